@@ -1,0 +1,29 @@
+import { homedir } from "node:os";
+import { join, resolve } from "node:path";
+
+/** Where everything under YARD_HOME lives. */
+export interface Home {
+  dir: string;
+  /** The API, for the local owner. */
+  socket: string;
+  database: string;
+  serverLock: string;
+  hostSocket: string;
+  hostLock: string;
+  hostPid: string;
+  hostLog: string;
+}
+
+export function findHome(env: Record<string, string | undefined> = process.env): Home {
+  const dir = resolve(env.YARD_HOME || join(env.XDG_STATE_HOME || join(homedir(), ".local", "state"), "yard"));
+  return {
+    dir,
+    socket: join(dir, "yard.sock"),
+    database: join(dir, "yard.db"),
+    serverLock: join(dir, "server.lock"),
+    hostSocket: join(dir, "host.sock"),
+    hostLock: join(dir, "host.lock"),
+    hostPid: join(dir, "host.pid"),
+    hostLog: join(dir, "host.log"),
+  };
+}

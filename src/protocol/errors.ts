@@ -1,0 +1,53 @@
+/** Every error code, with the HTTP status that carries it. */
+export const ERROR_STATUS = {
+  unauthorized: 401,
+  forbidden: 403,
+  terminals_disabled: 403,
+  untrusted_project: 403,
+  outside_workspace: 403,
+  launch_denied: 403,
+  not_found: 404,
+  terminal_ended: 409,
+  controlled: 409,
+  busy: 409,
+  limit_reached: 409,
+  conflict: 409,
+  too_large: 413,
+  invalid_request: 422,
+  launch_failed: 422,
+  rate_limited: 429,
+  internal: 500,
+  host_unreachable: 503,
+  storage_unavailable: 503,
+  /** Raised by clients, when no server answers. */
+  server_unreachable: 503,
+} as const;
+
+export type ErrorCode = keyof typeof ERROR_STATUS;
+
+export interface ErrorBody {
+  error: { code: ErrorCode; message: string };
+}
+
+/** The one error type. Its message is shown to people: it names the cause and the way out. */
+export class YardError extends Error {
+  override readonly name = "YardError";
+  readonly code: ErrorCode;
+
+  constructor(code: ErrorCode, message: string) {
+    super(message);
+    this.code = code;
+  }
+
+  get status(): number {
+    return ERROR_STATUS[this.code] ?? 500;
+  }
+
+  get body(): ErrorBody {
+    return { error: { code: this.code, message: this.message } };
+  }
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}

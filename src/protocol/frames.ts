@@ -1,0 +1,49 @@
+/** The text frames of a viewer's WebSocket. */
+import { z } from "zod";
+import { Cols, Rows } from "./terminal.ts";
+import type { State } from "./words.ts";
+
+export const AttachQuery = z.object({
+  offset: z.coerce.number<number>().int().min(0).optional(),
+  ack: z.stringbool().default(false),
+  watch: z.stringbool().default(false),
+});
+export type AttachQuery = z.infer<typeof AttachQuery>;
+
+export const ClientFrame = z.discriminatedUnion("type", [
+  z.object({ type: z.literal("resize"), cols: Cols, rows: Rows }),
+  z.object({ type: z.literal("ack"), offset: z.number().int().min(0) }),
+  z.object({
+    type: z.literal("control"),
+    action: z.enum(["request", "release", "grant", "deny"]),
+    viewer: z.string().optional(),
+  }),
+  z.object({ type: z.literal("visibility"), visible: z.boolean() }),
+  z.object({ type: z.literal("ping") }),
+]);
+export type ClientFrame = z.infer<typeof ClientFrame>;
+
+export type ViewerRole = "controller" | "observer";
+
+export interface ViewerInfo {
+  id: string;
+  user: string;
+  name: string;
+  canDrive: boolean;
+}
+
+export type ServerFrame =
+  | { type: "ready"; terminal: string; viewer: string; role: ViewerRole; cols: number; rows: number }
+  | { type: "snapshot"; offset: number; cols: number; rows: number; data: string }
+  | { type: "resume"; offset: number }
+  | { type: "resize"; cols: number; rows: number }
+  | {
+      type: "control";
+      role: ViewerRole;
+      controller: ViewerInfo | null;
+      requests: ViewerInfo[];
+      viewers: ViewerInfo[];
+    }
+  | { type: "exit"; state: State; exitCode: number | null; signal: string | null }
+  | { type: "error"; code: string; message: string }
+  | { type: "pong" };

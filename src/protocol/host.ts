@@ -1,0 +1,180 @@
+/**
+ * What a server may ask of a host, and what a host tells it. Released shapes only ever gain optional fields:
+ * a host outlives many servers.
+ */
+import { z } from "zod";
+import type { AttachQuery, ClientFrame, ServerFrame } from "./frames.ts";
+import { Inspection, LaunchOption, Worktree } from "./project.ts";
+import type { PtyDriverName } from "./pty.ts";
+import {
+  type Exec,
+  Executed,
+  LineMatch,
+  type ScreenQuery,
+  ScreenText,
+  type Send,
+  Sent,
+  Uploaded,
+  type Wait,
+  Waited,
+} from "./scripting.ts";
+import type { AuditDetail } from "./server.ts";
+import { Activity, type Launch, LiveTerminal } from "./terminal.ts";
+
+/** Who acts on a terminal. The server has checked that they may. */
+export interface Actor {
+  id: string;
+  name: string;
+  owner: boolean;
+  canDrive: boolean;
+}
+
+export interface HostSettings {
+  enableShell: boolean;
+  workspace: string;
+  maxTerminals: number;
+  /** 0 is never. */
+  idleTimeoutMs: number;
+  scrollback: number;
+  /** Left out for the platform's default. */
+  pty?: PtyDriverName;
+  /** SHELL_BIN, else $SHELL, of whoever gave these settings. */
+  defaultShell?: string;
+}
+
+export const HostInfo = z.object({
+  version: z.string(),
+  pid: z.number(),
+  platform: z.string(),
+  pty: z.string(),
+  enableShell: z.boolean(),
+  workspace: z.string(),
+  maxTerminals: z.number(),
+  idleTimeoutMs: z.number(),
+});
+export type HostInfo = z.infer<typeof HostInfo>;
+
+/** Where a launch happens: the default workspace when `project` is left out. */
+export interface Place {
+  project?: {
+    path: string;
+    /** Null while nobody has trusted the project. */
+    trustedHash: string | null;
+  };
+  /** An id, branch or path among the project's worktrees. */
+  worktree?: string;
+  cwd?: string;
+}
+
+interface On {
+  terminal: string;
+}
+
+export interface HostParams {
+  create: { id: string; launch: Launch; place: Place; cols: number; rows: number; keep: boolean };
+  /** Fresh facts about those of these terminals that the host knows. */
+  describe: { terminals: string[] };
+  update: On & { keep: boolean };
+  /** Resolves when every process is gone. */
+  close: On;
+  activity: On;
+  /** Someone has looked: `done` becomes `idle`. */
+  seen: On;
+  send: On & { actor: Actor; request: Send };
+  screen: On & ScreenQuery;
+  wait: On & { request: Wait };
+  exec: On & { actor: Actor; request: Exec };
+  previews: { terminals: string[]; lines: number };
+  search: { terminals: string[]; text: string; limit: number };
+  /** One base64 chunk of the file `upload`, from the controller. The last one types the path in. */
+  upload: On & { actor: Actor; upload: string; name: string; data: string; step: "more" | "last" | "abort" };
+  /** Opens the desktop's terminal program on `yard attach`. */
+  handoff: On;
+  inspect: { path: string };
+  launches: { place: Place };
+  worktrees: { path: string };
+  createWorktree: { path: string; branch: string; from?: string };
+  removeWorktree: { path: string; worktree: string };
+  /** Closes every terminal, answers, then ends the host's process. */
+  shutdown: Record<string, never>;
+}
+
+/** The server checks every answer, because a remote host is another person's machine. */
+export const HOST_RESULTS = {
+  create: z.object({ terminal: LiveTerminal, worktree: Worktree.nullable() }),
+  describe: z.array(LiveTerminal),
+  update: LiveTerminal,
+  close: LiveTerminal,
+  activity: Activity,
+  seen: LiveTerminal,
+  send: Sent,
+  screen: ScreenText,
+  wait: Waited,
+  exec: Executed,
+  previews: z.record(z.string(), z.string()),
+  search: z.object({ items: z.array(LineMatch), truncated: z.boolean() }),
+  upload: Uploaded.nullable(),
+  handoff: z.object({ program: z.string() }),
+  inspect: Inspection,
+  launches: z.array(LaunchOption),
+  worktrees: z.array(Worktree),
+  createWorktree: Worktree,
+  removeWorktree: Worktree,
+  shutdown: z.null(),
+} satisfies Record<keyof HostParams, z.ZodType>;
+
+export type HostMethod = keyof HostParams;
+export type HostResult<M extends HostMethod> = z.infer<(typeof HOST_RESULTS)[M]>;
+
+/** `signal` aborts when the caller hangs up or the link drops. Handlers throw YardError. */
+export type HostHandlers = {
+  [M in HostMethod]: (params: HostParams[M], signal: AbortSignal) => HostResult<M> | Promise<HostResult<M>>;
+};
+
+export type HostEvent =
+  /** Anything but `outputBytes` changed. Changes of title, directory and size may be merged. */
+  | { type: "terminal"; terminal: LiveTerminal }
+  /** A change of control, as `control.<verb>`. */
+  | { type: "audit"; terminal: string; action: string; user: string | null; detail: AuditDetail };
+
+export interface AttachOptions extends AttachQuery {
+  terminal: string;
+  actor: Actor;
+}
+
+/** The way to one viewer, as a terminal sees it. */
+export interface ViewerPort {
+  /** Bytes of output that the way takes now. A snapshot may overdraw it. */
+  readonly room: number;
+  /** Copies `bytes`. */
+  data(bytes: Uint8Array): void;
+  frame(frame: ServerFrame): void;
+  /** This much of the viewer's input has been written or dropped, so that it may send more. */
+  inputDone(bytes: number): void;
+  /** Nothing more is called on the viewer's handle, not even `detach`. */
+  close(code: number, reason: string): void;
+}
+
+/** One viewer's place in a terminal, as the link sees it. */
+export interface ViewerHandle {
+  /** The terminal may keep `bytes`. */
+  input(bytes: Uint8Array): void;
+  frame(frame: ClientFrame): void;
+  /** The port's `room` has grown. */
+  drained(): void;
+  detach(): void;
+}
+
+/** A host, as its link sees it. */
+export interface HostEndpoint {
+  readonly handlers: HostHandlers;
+  info(): HostInfo;
+  /** The live terminals and the ended ones still kept. */
+  terminals(): LiveTerminal[];
+  /** A local host takes the settings of each new server. They apply to terminals opened afterwards. */
+  configure(settings: HostSettings): void;
+  /** Throws `not_found`. May call the port before it returns. */
+  attach(options: AttachOptions, port: ViewerPort): ViewerHandle;
+  /** Returns the function that stops listening. */
+  listen(listener: (event: HostEvent) => void): () => void;
+}

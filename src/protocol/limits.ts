@@ -1,0 +1,83 @@
+/** The limits and timings that users see or that two rooms share. */
+
+const KiB = 1024;
+const MiB = 1024 * KiB;
+const SECOND = 1000;
+const MINUTE = 60 * SECOND;
+const HOUR = 60 * MINUTE;
+const DAY = 24 * HOUR;
+
+// Requests
+
+export const MIN_COLS = 2;
+export const MIN_ROWS = 2;
+export const MAX_COLS = 500;
+export const MAX_ROWS = 300;
+export const DEFAULT_COLS = 120;
+export const DEFAULT_ROWS = 32;
+export const MAX_NAME_CHARS = 160;
+export const MAX_SEND_BYTES = MiB;
+export const MAX_JSON_BYTES = 64 * KiB;
+export const MAX_UPLOAD_BYTES = 25 * MiB;
+/** Small enough that an upload shares the link with typing. */
+export const UPLOAD_CHUNK_BYTES = 192 * KiB;
+/** `exec`, `screen` and `wait` return the tail beyond this. */
+export const MAX_TEXT_BYTES = MiB;
+export const DEFAULT_SCREEN_LINES = 200;
+export const MAX_WAIT_MS = HOUR;
+export const DEFAULT_WAIT_MS = 30 * SECOND;
+export const DEFAULT_EXEC_MS = 2 * MINUTE;
+export const DEFAULT_PAGE_ITEMS = 100;
+export const MAX_PAGE_ITEMS = 1000;
+
+// Terminals
+
+export const DEFAULT_PORT = 7420;
+export const DEFAULT_MAX_TERMINALS = 5;
+export const DEFAULT_IDLE_TIMEOUT_MS = 30 * MINUTE;
+export const DEFAULT_SCROLLBACK_LINES = 5000;
+export const MAX_SCROLLBACK_LINES = 100_000;
+/** Ended terminals whose last screen a host keeps. */
+export const ENDED_SCREENS_KEPT = 100;
+/** Between SIGTERM and SIGKILL. */
+export const KILL_GRACE_MS = 2 * SECOND;
+/** Agents read an Enter that follows fast input within ~120 ms as part of that input. */
+export const SUBMIT_GAP_MS = 150;
+/** Scripts keep out of a line that a person may still be typing. */
+export const TYPING_GUARD_MS = 3 * SECOND;
+/** Long enough for a page reload to keep control. */
+export const CONTROL_GRACE_MS = 5 * SECOND;
+
+// Streams
+
+/** Output that a returning viewer can resume from. */
+export const RING_BYTES = MiB;
+export const MAX_OUTPUT_FRAME_BYTES = 32 * KiB;
+export const MAX_INPUT_FRAME_BYTES = 64 * KiB;
+export const MAX_CONTROL_FRAME_BYTES = KiB;
+/** Output in flight to one viewer between host and server: a flood queues no more than this ahead of others. */
+export const OUTPUT_WINDOW_BYTES = 256 * KiB;
+/** Input in flight from one viewer before its socket is paused. */
+export const INPUT_WINDOW_BYTES = 256 * KiB;
+/** Output sent but not yet drawn, for viewers that ack: it is what Ctrl-C has to wait for. */
+export const ACK_WINDOW_BYTES = 128 * KiB;
+/** A controller that takes nothing for this long stops holding the program back. */
+export const CONTROLLER_STALL_MS = 5 * SECOND;
+/** A viewer that takes nothing for this long is closed. */
+export const SLOW_CONSUMER_MS = 30 * SECOND;
+/** How often the link, viewers' sockets and event streams show that they are alive. */
+export const HEARTBEAT_MS = 2 * SECOND;
+/** Silence after which the other end of a link counts as unreachable. */
+export const LINK_SILENCE_MS = 8 * SECOND;
+/** Silence after which a viewer's socket counts as dead. Longer than the link's: phones stall. */
+export const VIEWER_SILENCE_MS = 15 * SECOND;
+
+// Access
+
+export const LOGIN_LINK_MS = 15 * MINUTE;
+export const INVITE_LINK_MS = 7 * DAY;
+export const LOGIN_MS = 30 * DAY;
+export const DEFAULT_SHARE_MS = HOUR;
+export const MAX_SHARE_MS = 30 * DAY;
+export const FAILED_LOGINS_PER_MINUTE = 20;
+export const DEFAULT_AUDIT_RETENTION_MS = 90 * DAY;

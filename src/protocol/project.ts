@@ -1,0 +1,70 @@
+import { z } from "zod";
+import { Name, Path, Ref, Timestamp } from "./common.ts";
+import { KINDS } from "./words.ts";
+
+export const ProjectFile = z.object({ path: z.string().describe("Relative to the project"), text: z.string() });
+export type ProjectFile = z.infer<typeof ProjectFile>;
+
+export const LaunchOption = z.object({
+  kind: z.enum(KINDS),
+  name: z.string().describe("The value for the launch's shell, service, database, provider or action"),
+  label: z.string(),
+  command: z.string().describe("What would run, for review"),
+  available: z.boolean(),
+  reason: z.string().nullable().describe("Why it is unavailable"),
+});
+export type LaunchOption = z.infer<typeof LaunchOption>;
+
+/** A project's directory as its host reads it now. Reading runs nothing that the project defines. */
+export const Inspection = z.object({
+  path: z.string().describe("With symlinks resolved"),
+  name: z.string(),
+  manifestHash: z.string(),
+  files: z.array(ProjectFile).describe("yard.toml and the Compose files: what the hash covers"),
+  error: z.string().nullable().describe("What is wrong with yard.toml"),
+  git: z.boolean(),
+});
+export type Inspection = z.infer<typeof Inspection>;
+
+export const Worktree = z.object({
+  id: z.string(),
+  branch: z.string().nullable(),
+  path: z.string(),
+  main: z.boolean().describe("Whether this is the project's own checkout"),
+});
+export type Worktree = z.infer<typeof Worktree>;
+
+export const Project = z.object({
+  id: z.string(),
+  name: z.string(),
+  path: z.string(),
+  host: z.string(),
+  hostName: z.string(),
+  trust: z.enum(["pending", "trusted", "changed", "rejected"]),
+  manifestHash: z.string().describe("Of the files as they are now"),
+  createdAt: Timestamp,
+});
+export type Project = z.infer<typeof Project>;
+
+export const ProjectDetail = Project.extend({
+  git: z.boolean(),
+  files: z.array(ProjectFile),
+  diff: z.string().nullable().describe("A unified diff from what was trusted, when `trust` is `changed`"),
+  error: z.string().nullable(),
+  worktrees: z.array(Worktree),
+  launches: z.array(LaunchOption),
+});
+export type ProjectDetail = z.infer<typeof ProjectDetail>;
+
+export const AddProject = z.strictObject({ path: Path, host: Ref.optional(), name: Name.optional() });
+export type AddProject = z.infer<typeof AddProject>;
+
+export const TrustProject = z.strictObject({ manifestHash: z.string().min(1).max(200) });
+export const CreateWorktree = z.strictObject({
+  branch: Name,
+  from: Name.optional().describe("Where a new branch starts"),
+});
+export type CreateWorktree = z.infer<typeof CreateWorktree>;
+
+export const LaunchQuery = z.object({ host: Ref.optional(), project: Ref.optional(), worktree: Ref.optional() });
+export type LaunchQuery = z.infer<typeof LaunchQuery>;

@@ -1,0 +1,59 @@
+/** The seam between `pty`, which implements it, and `terminal`, which is handed one. */
+
+export const PTY_DRIVERS = ["libc", "bun-pty"] as const;
+export type PtyDriverName = (typeof PTY_DRIVERS)[number];
+
+export interface PtyOptions {
+  /** `argv[0]` is an absolute path. */
+  argv: string[];
+  cwd: string;
+  /** The whole environment: nothing is inherited. */
+  env: Record<string, string>;
+  cols: number;
+  rows: number;
+}
+
+/** Both are null when the driver cannot know. */
+export interface PtyExit {
+  exitCode: number | null;
+  /** A name such as "SIGKILL". */
+  signal: string | null;
+}
+
+export interface PtyEvents {
+  /** The receiver may keep `bytes`. Never called before the spawn has returned. */
+  data(bytes: Uint8Array): void;
+  /** Once, after the last byte. */
+  exit(exit: PtyExit): void;
+}
+
+/** What the kernel's line discipline is doing with input right now. */
+export interface LineMode {
+  /** Input is collected into lines, and the kernel cuts those longer than `maxLineBytes`. */
+  canonical: boolean;
+  echo: boolean;
+  maxLineBytes: number;
+}
+
+export interface Pty {
+  readonly pid: number;
+  /** Writes keep their order. Resolves when the kernel has taken every byte, or the PTY has ended. Never rejects. */
+  write(bytes: Uint8Array): Promise<void>;
+  resize(cols: number, rows: number): void;
+  /** Stops the program at its next write. A chunk that was already read may still arrive. */
+  pause(): void;
+  resume(): void;
+  /** Null where the driver or the OS cannot tell. */
+  lineMode(): LineMode | null;
+  /** Whether a process group other than the first program's holds the terminal. Cheap. Null if unknown. */
+  hasForegroundJob(): boolean | null;
+  /** Whether any other process lives in the terminal, in the background too. */
+  hasJobs(): boolean;
+  /** The first program's directory according to the OS. Null if unknown. */
+  cwd(): string | null;
+  /** Ends every process of the terminal and resolves when they are gone. Harmless to repeat, and after `exit`. */
+  close(): Promise<void>;
+}
+
+/** Throws a YardError with the code `launch_failed` that names the cause. */
+export type SpawnPty = (options: PtyOptions, events: PtyEvents) => Pty;

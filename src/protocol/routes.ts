@@ -1,0 +1,126 @@
+/** The JSON API under `/api/v1`: one row for each verb. The server, its OpenAPI document and the client's types read it. */
+import { z } from "zod";
+import { PageQuery, pageOf } from "./common.ts";
+import {
+  AddProject,
+  CreateWorktree,
+  LaunchOption,
+  LaunchQuery,
+  Project,
+  ProjectDetail,
+  TrustProject,
+  Worktree,
+} from "./project.ts";
+import {
+  Exec,
+  Executed,
+  ScreenQuery,
+  ScreenText,
+  SearchQuery,
+  SearchResult,
+  Send,
+  Sent,
+  Uploaded,
+  UploadQuery,
+  Wait,
+  Waited,
+} from "./scripting.ts";
+import { AuditEntry, AuditQuery, Me, PruneAudit, Pruned, ServerStatus, Stop } from "./server.ts";
+import {
+  CreateHost,
+  CreateLoginLink,
+  CreateShare,
+  CreateToken,
+  CreateUser,
+  Host,
+  InvitedUser,
+  IssuedHost,
+  IssuedShare,
+  IssuedToken,
+  Login,
+  LoginLink,
+  Share,
+  Token,
+  User,
+} from "./team.ts";
+import { Activity, CreateTerminal, Terminal, TerminalQuery, UpdateTerminal } from "./terminal.ts";
+
+export const API_PREFIX = "/api/v1";
+
+export interface Route {
+  /** The method, a space and the path. `:id` and `:item` take an id or a name. */
+  at: `${"GET" | "POST" | "PATCH" | "DELETE"} /${string}`;
+  summary: string;
+  query?: z.ZodObject;
+  body?: z.ZodType;
+  returns: z.ZodType;
+  /** Answers 201. */
+  creates?: true;
+}
+
+// biome-ignore format: a table reads best with one row to a line
+export const ROUTES = {
+  status: { at: "GET /status", summary: "Describe the server and its local host", returns: ServerStatus },
+  stop: { at: "POST /stop", summary: "Stop the server and, with `all`, the local host and its terminals", body: Stop, returns: ServerStatus },
+  me: { at: "GET /me", summary: "Say who is calling", returns: Me },
+
+  createTerminal: { at: "POST /terminals", summary: "Open a terminal", body: CreateTerminal, returns: Terminal, creates: true },
+  listTerminals: { at: "GET /terminals", summary: "List terminals, newest first", query: TerminalQuery, returns: pageOf(Terminal) },
+  getTerminal: { at: "GET /terminals/:id", summary: "Describe a terminal", returns: Terminal },
+  updateTerminal: { at: "PATCH /terminals/:id", summary: "Rename, keep or share a terminal", body: UpdateTerminal, returns: Terminal },
+  closeTerminal: { at: "DELETE /terminals/:id", summary: "Close a terminal and wait for its processes to end", returns: Terminal },
+  send: { at: "POST /terminals/:id/send", summary: "Type text or keys, and optionally wait for the answer", body: Send, returns: Sent },
+  screen: { at: "GET /terminals/:id/screen", summary: "Read the rendered screen; bare text for `Accept: text/plain`", query: ScreenQuery, returns: ScreenText },
+  wait: { at: "POST /terminals/:id/wait", summary: "Wait for a match, quiet, an exit or a status", body: Wait, returns: Waited },
+  exec: { at: "POST /terminals/:id/exec", summary: "Run a command in the live shell", body: Exec, returns: Executed },
+  activity: { at: "GET /terminals/:id/activity", summary: "Say whether a job is running", returns: Activity },
+  markSeen: { at: "POST /terminals/:id/seen", summary: "Turn the status `done` into `idle`", returns: Terminal },
+  handoff: { at: "POST /terminals/:id/handoff", summary: "Open the terminal in the desktop's terminal program", returns: z.object({ program: z.string() }) },
+  upload: { at: "POST /terminals/:id/uploads", summary: "Store the raw body as a file on the terminal's host and type its path", query: UploadQuery, returns: Uploaded, creates: true },
+  search: { at: "GET /search", summary: "Search the screens and history of every terminal you may read", query: SearchQuery, returns: SearchResult },
+  listLaunches: { at: "GET /launches", summary: "List what can be started in a workspace, project or worktree", query: LaunchQuery, returns: pageOf(LaunchOption) },
+
+  createShare: { at: "POST /terminals/:id/shares", summary: "Make a link for one guest", body: CreateShare, returns: IssuedShare, creates: true },
+  listShares: { at: "GET /terminals/:id/shares", summary: "List a terminal's guest links", query: PageQuery, returns: pageOf(Share) },
+  revokeShare: { at: "DELETE /terminals/:id/shares/:item", summary: "Revoke a guest link", returns: Share },
+  listAllShares: { at: "GET /shares", summary: "List the guest links of all your terminals", query: PageQuery, returns: pageOf(Share) },
+  revokeAnyShare: { at: "DELETE /shares/:id", summary: "Revoke a guest link by its id alone", returns: Share },
+
+  addProject: { at: "POST /projects", summary: "Add a directory as a project", body: AddProject, returns: ProjectDetail, creates: true },
+  listProjects: { at: "GET /projects", summary: "List projects", query: PageQuery, returns: pageOf(Project) },
+  getProject: { at: "GET /projects/:id", summary: "Describe a project, its worktrees and what it can launch", returns: ProjectDetail },
+  trustProject: { at: "POST /projects/:id/trust", summary: "Trust the files that were reviewed", body: TrustProject, returns: ProjectDetail },
+  rejectProject: { at: "POST /projects/:id/reject", summary: "Refuse or withdraw trust", returns: ProjectDetail },
+  removeProject: { at: "DELETE /projects/:id", summary: "Forget a project; its files stay", returns: Project },
+  createWorktree: { at: "POST /projects/:id/worktrees", summary: "Create a git worktree for a branch", body: CreateWorktree, returns: Worktree, creates: true },
+  listWorktrees: { at: "GET /projects/:id/worktrees", summary: "List a project's git worktrees", query: PageQuery, returns: pageOf(Worktree) },
+  removeWorktree: { at: "DELETE /projects/:id/worktrees/:item", summary: "Remove a clean, unused worktree; its branch stays", returns: Worktree },
+
+  createUser: { at: "POST /users", summary: "Invite a person", body: CreateUser, returns: InvitedUser, creates: true },
+  listUsers: { at: "GET /users", summary: "List people", query: PageQuery, returns: pageOf(User) },
+  removeUser: { at: "DELETE /users/:id", summary: "Remove a person with their credentials, and close their terminals", returns: User },
+  createToken: { at: "POST /tokens", summary: "Create an API token", body: CreateToken, returns: IssuedToken, creates: true },
+  listTokens: { at: "GET /tokens", summary: "List API tokens", query: PageQuery, returns: pageOf(Token) },
+  revokeToken: { at: "DELETE /tokens/:id", summary: "Revoke an API token", returns: Token },
+  createLoginLink: { at: "POST /login-links", summary: "Make a one-time login link", body: CreateLoginLink, returns: LoginLink, creates: true },
+  listLogins: { at: "GET /logins", summary: "List logged-in devices", query: PageQuery, returns: pageOf(Login) },
+  revokeLogin: { at: "DELETE /logins/:id", summary: "Log a device out", returns: Login },
+
+  createHost: { at: "POST /hosts", summary: "Register a remote host", body: CreateHost, returns: IssuedHost, creates: true },
+  listHosts: { at: "GET /hosts", summary: "List hosts", query: PageQuery, returns: pageOf(Host) },
+  removeHost: { at: "DELETE /hosts/:id", summary: "Remove a remote host and close its link", returns: Host },
+
+  listAudit: { at: "GET /audit", summary: "Read the audit trail, newest first", query: AuditQuery, returns: pageOf(AuditEntry) },
+  pruneAudit: { at: "POST /audit/prune", summary: "Delete old audit entries", body: PruneAudit, returns: Pruned },
+} as const satisfies Record<string, Route>;
+
+export type Verb = keyof typeof ROUTES;
+
+/** The schema of a verb's body or query. */
+export type InputSchema<V extends Verb> = (typeof ROUTES)[V] extends { body: infer Body extends z.ZodType }
+  ? Body
+  : (typeof ROUTES)[V] extends { query: infer Query extends z.ZodType }
+    ? Query
+    : z.ZodUndefined;
+
+export type Output<V extends Verb> = z.infer<(typeof ROUTES)[V]["returns"]>;

@@ -1,0 +1,132 @@
+import { z } from "zod";
+import { Ref } from "./common.ts";
+import {
+  DEFAULT_EXEC_MS,
+  DEFAULT_SCREEN_LINES,
+  DEFAULT_WAIT_MS,
+  MAX_ROWS,
+  MAX_SCROLLBACK_LINES,
+  MAX_SEND_BYTES,
+  MAX_WAIT_MS,
+} from "./limits.ts";
+import { STATUSES } from "./words.ts";
+
+const Offset = z.number().int().min(0);
+const Milliseconds = z.number().int().min(0).max(MAX_WAIT_MS);
+const Status = z.enum(STATUSES);
+
+export const Wait = z
+  .strictObject({
+    match: z.string().min(1).max(4096).optional().describe("A regular expression; ^ and $ match at each line"),
+    quietMs: Milliseconds.optional().describe("Ends after this long without output"),
+    exit: z.boolean().optional(),
+    status: z.union([Status, z.array(Status).min(1)]).optional(),
+    since: Offset.optional().describe("Count output from this offset rather than from now"),
+    timeoutMs: Milliseconds.default(DEFAULT_WAIT_MS),
+  })
+  .refine(
+    (wait) => wait.match !== undefined || wait.quietMs !== undefined || wait.exit || wait.status,
+    "say what to wait for: match, quietMs, exit or status",
+  );
+export type Wait = z.infer<typeof Wait>;
+
+export const Waited = z.object({
+  reason: z.enum(["match", "quiet", "exit", "status", "timeout"]),
+  text: z.string(),
+  offset: Offset,
+  status: Status,
+  truncated: z.boolean(),
+});
+export type Waited = z.infer<typeof Waited>;
+
+export const Send = z
+  .strictObject({
+    text: z
+      .string()
+      .refine((text) => new TextEncoder().encode(text).length <= MAX_SEND_BYTES, {
+        message: "must be at most 1 MiB",
+        params: { tooLarge: true },
+      })
+      .optional(),
+    keys: z.array(z.string().min(1).max(32)).min(1).max(4096).optional(),
+    submit: z.boolean().optional().describe("Press Enter afterwards. True for text, false for keys"),
+    force: z.boolean().default(false),
+    wait: Wait.optional(),
+  })
+  .refine((send) => (send.text === undefined) !== (send.keys === undefined), "give either text or keys");
+export type Send = z.infer<typeof Send>;
+
+export const Sent = Waited.partial().extend({
+  offset: Offset.describe("Where output stood before the send or, with `wait`, when the wait ended"),
+  pasted: z.boolean(),
+});
+export type Sent = z.infer<typeof Sent>;
+
+export const ScreenQuery = z.object({
+  lines: z.coerce
+    .number<number>()
+    .int()
+    .min(1)
+    .max(MAX_SCROLLBACK_LINES + MAX_ROWS)
+    .default(DEFAULT_SCREEN_LINES),
+  format: z.enum(["text", "ansi"]).default("text"),
+});
+export type ScreenQuery = z.infer<typeof ScreenQuery>;
+
+export const ScreenText = z.object({
+  text: z.string(),
+  cursor: z.object({ row: z.number(), col: z.number() }),
+  cols: z.number(),
+  rows: z.number(),
+  altScreen: z.boolean(),
+  offset: Offset,
+  truncated: z.boolean(),
+});
+export type ScreenText = z.infer<typeof ScreenText>;
+
+export const Exec = z.strictObject({
+  command: z.string().regex(/\S/, "must not be empty"),
+  timeoutMs: Milliseconds.default(DEFAULT_EXEC_MS),
+  force: z.boolean().default(false),
+});
+export type Exec = z.infer<typeof Exec>;
+
+export const Executed = z.object({
+  output: z.string(),
+  exitCode: z.number().nullable(),
+  durationMs: z.number(),
+  truncated: z.boolean(),
+  timedOut: z.boolean(),
+});
+export type Executed = z.infer<typeof Executed>;
+
+export const SearchQuery = z.object({
+  q: z.string().min(1).max(500).describe("Plain text; case is ignored"),
+  project: Ref.optional(),
+  host: Ref.optional(),
+  limit: z.coerce.number<number>().int().min(1).max(1000).default(100),
+});
+export type SearchQuery = z.infer<typeof SearchQuery>;
+
+export const LineMatch = z.object({
+  terminal: z.string(),
+  line: z.number().describe("Counted from 0 at the oldest line that the host keeps"),
+  text: z.string().describe("The line, cut to the part around the match when it is long"),
+});
+export type LineMatch = z.infer<typeof LineMatch>;
+
+export const SearchResult = z.object({
+  items: z.array(LineMatch.extend({ name: z.string() })),
+  next: z.null(),
+  truncated: z.boolean(),
+  unreachable: z.array(z.string()).describe("Hosts that could not be searched"),
+});
+export type SearchResult = z.infer<typeof SearchResult>;
+
+export const UploadQuery = z.object({ name: z.string().min(1).max(255) });
+
+export const Uploaded = z.object({
+  path: z.string().describe("Where the file is on the terminal's host"),
+  quoted: z.string().describe("The path as it was typed in"),
+});
+export type Uploaded = z.infer<typeof Uploaded>;

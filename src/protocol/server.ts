@@ -1,0 +1,66 @@
+/** What the server says of itself and of what happens on it. */
+import { z } from "zod";
+import { Duration, PageQuery, Ref, Timestamp } from "./common.ts";
+import type { Host } from "./team.ts";
+import type { Terminal } from "./terminal.ts";
+import { ROLES, SCOPES } from "./words.ts";
+
+export const Health = z.object({ ok: z.literal(true), version: z.string() });
+export type Health = z.infer<typeof Health>;
+
+export const ServerStatus = z.object({
+  url: z.string().describe("The loopback address"),
+  publicUrl: z.string().nullable(),
+  version: z.string(),
+  serverPid: z.number(),
+  hostPid: z.number().nullable(),
+  hostVersion: z.string().nullable(),
+  hostReachable: z.boolean(),
+  hostOutdated: z.boolean().describe("Whether the local host runs another build than the server"),
+  terminalsEnabled: z.boolean(),
+});
+export type ServerStatus = z.infer<typeof ServerStatus>;
+
+export const Stop = z.strictObject({ all: z.boolean().default(false) });
+
+export const Me = z.object({
+  id: z.string(),
+  name: z.string(),
+  role: z.enum([...ROLES, "guest"]),
+  scope: z.enum(SCOPES),
+  project: z.string().nullable(),
+  terminal: z.string().nullable().describe("The one terminal that a guest may see"),
+});
+export type Me = z.infer<typeof Me>;
+
+export const AuditDetail = z.record(z.string(), z.union([z.string(), z.number(), z.boolean(), z.null()]));
+export type AuditDetail = z.infer<typeof AuditDetail>;
+
+export const AuditEntry = z.object({
+  id: z.number(),
+  at: Timestamp,
+  action: z.string().describe("Such as terminal.created or control.granted"),
+  user: z.string().nullable(),
+  userName: z.string().nullable(),
+  terminal: z.string().nullable(),
+  detail: AuditDetail,
+});
+export type AuditEntry = z.infer<typeof AuditEntry>;
+
+export const AuditQuery = PageQuery.extend({ terminal: Ref.optional() });
+export type AuditQuery = z.infer<typeof AuditQuery>;
+
+export const PruneAudit = z.strictObject({ olderThan: Duration });
+export const Pruned = z.object({ removed: z.number() });
+
+/** One server-sent event: its name is the `type`, its data the whole object. */
+export type YardEvent =
+  | { type: "ready" }
+  /** Created, changed or ended. */
+  | { type: "terminal"; terminal: Terminal }
+  /** Its status changed. */
+  | { type: "status"; terminal: Terminal }
+  /** No longer visible to this caller. */
+  | { type: "hidden"; id: string }
+  | { type: "host"; host: Host; removed: boolean }
+  | { type: "project"; id: string };

@@ -1,0 +1,121 @@
+import { z } from "zod";
+import { Name, PageQuery, Path, Ref, Timestamp } from "./common.ts";
+import { DEFAULT_COLS, DEFAULT_ROWS, MAX_COLS, MAX_ROWS, MIN_COLS, MIN_ROWS } from "./limits.ts";
+import { AGENT_CAPTURE, KINDS, SHARINGS, SHELLS, STATES, STATUSES } from "./words.ts";
+
+export const Cols = z.number().int().min(MIN_COLS).max(MAX_COLS);
+export const Rows = z.number().int().min(MIN_ROWS).max(MAX_ROWS);
+
+const shell = {
+  kind: z.literal("shell"),
+  shell: z.enum(SHELLS).optional(),
+};
+const service = {
+  kind: z.literal("service"),
+  service: Name,
+  shell: z.enum(SHELLS).optional(),
+};
+const database = { kind: z.literal("database"), database: Name };
+const agent = {
+  kind: z.literal("agent"),
+  provider: Name,
+  prompt: z
+    .string()
+    .regex(/^[^\0]*$/, "must not hold a NUL")
+    .optional(),
+};
+const action = { kind: z.literal("action"), action: Name };
+
+/** What to start. Never a command: the host turns it into one. */
+export const Launch = z.discriminatedUnion("kind", [
+  z.object(shell),
+  z.object(service),
+  z.object(database),
+  z.object(agent),
+  z.object(action),
+]);
+export type Launch = z.infer<typeof Launch>;
+
+const placement = {
+  name: Name.optional(),
+  host: Ref.optional(),
+  project: Ref.optional(),
+  worktree: Ref.optional().describe("A worktree's id, branch or path"),
+  cwd: Path.optional().describe("Absolute, or relative to the worktree, project or default workspace"),
+  cols: Cols.default(DEFAULT_COLS),
+  rows: Rows.default(DEFAULT_ROWS),
+  keep: z.boolean().default(false),
+};
+
+export const CreateTerminal = z.discriminatedUnion("kind", [
+  z.strictObject({ ...shell, ...placement }),
+  z.strictObject({ ...service, ...placement }),
+  z.strictObject({ ...database, ...placement }),
+  z.strictObject({ ...agent, ...placement }),
+  z.strictObject({ ...action, ...placement }),
+]);
+export type CreateTerminal = z.infer<typeof CreateTerminal>;
+
+export const UpdateTerminal = z.strictObject({
+  name: Name.optional(),
+  keep: z.boolean().optional(),
+  sharing: z.enum(SHARINGS).optional(),
+});
+export type UpdateTerminal = z.infer<typeof UpdateTerminal>;
+
+export const TerminalQuery = PageQuery.extend({
+  state: z
+    .enum([...STATES, "live", "ended"])
+    .optional()
+    .describe("One state, or `live` or `ended` for their groups"),
+  kind: z.enum(KINDS).optional(),
+  project: Ref.optional(),
+  host: Ref.optional(),
+});
+export type TerminalQuery = z.infer<typeof TerminalQuery>;
+
+/** What a host knows of a terminal. */
+export const LiveTerminal = z.object({
+  id: z.string(),
+  state: z.enum(STATES),
+  pid: z.number().nullable(),
+  cwd: z.string().describe("The live working directory where it is known, else where the terminal started"),
+  shell: z.string().nullable(),
+  cols: z.number(),
+  rows: z.number(),
+  exitCode: z.number().nullable(),
+  signal: z.string().nullable(),
+  status: z.enum(STATUSES),
+  title: z.string(),
+  keep: z.boolean(),
+  outputBytes: z.number(),
+  endedAt: Timestamp.nullable(),
+});
+export type LiveTerminal = z.infer<typeof LiveTerminal>;
+
+export const Terminal = LiveTerminal.extend({
+  name: z.string(),
+  named: z.boolean().describe("Whether someone chose the name"),
+  kind: z.enum(KINDS),
+  host: z.string(),
+  hostName: z.string(),
+  reachable: z.boolean().describe("Whether its host answers"),
+  project: z.string().nullable(),
+  projectName: z.string().nullable(),
+  worktree: z.string().nullable(),
+  branch: z.string().nullable(),
+  owner: z.string(),
+  ownerName: z.string(),
+  sharing: z.enum(SHARINGS),
+  access: z.enum(["owner", "drive", "watch", "none"]).describe("What the caller may do with its screen"),
+  createdAt: Timestamp,
+  provider: z.string().optional(),
+  capture: z.literal(AGENT_CAPTURE).optional(),
+  service: z.string().optional(),
+  database: z.string().optional(),
+  action: z.string().optional(),
+});
+export type Terminal = z.infer<typeof Terminal>;
+
+export const Activity = z.object({ job: z.boolean().describe("Whether closing it would end a running job") });
+export type Activity = z.infer<typeof Activity>;

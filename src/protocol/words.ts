@@ -1,0 +1,39 @@
+/** The fixed vocabulary, apart from the schemas so that the CLI and the browser load it without zod. */
+
+export const KINDS = ["shell", "service", "database", "agent", "action"] as const;
+export type Kind = (typeof KINDS)[number];
+
+export const SHELLS = ["sh", "bash", "zsh", "fish", "pwsh"] as const;
+export type ShellName = (typeof SHELLS)[number];
+
+export const LIVE_STATES = ["starting", "running"] as const;
+export const ENDED_STATES = ["exited", "terminated", "expired", "interrupted", "failed"] as const;
+export const STATES = [...LIVE_STATES, ...ENDED_STATES] as const;
+export type State = (typeof STATES)[number];
+
+export function isLive(state: State): boolean {
+  return state === "starting" || state === "running";
+}
+
+export const STATUSES = ["working", "needs_input", "done", "idle"] as const;
+export type Status = (typeof STATUSES)[number];
+
+export const SHARINGS = ["private", "watch", "drive"] as const;
+export type Sharing = (typeof SHARINGS)[number];
+
+export const ROLES = ["admin", "member"] as const;
+export type Role = (typeof ROLES)[number];
+
+export const SCOPES = ["full", "agents", "read"] as const;
+export type Scope = (typeof SCOPES)[number];
+
+export const AGENT_CAPTURE = "user_visible_terminal_output_only";
+
+/** The id and the name of the host that the server starts itself. */
+export const LOCAL_HOST = "local";
+
+/** A request with this header gives up whatever its credential allows beyond the named scope. */
+export const SCOPE_HEADER = "yard-scope";
+
+/** `OSC 7420 ; status ; <a Status> ST` sets a terminal's status: `yard notify` and agents' hooks write it. */
+export const YARD_OSC = 7420;
