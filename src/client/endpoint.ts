@@ -1,0 +1,64 @@
+import { findHome } from "../home/paths.ts";
+import { YardError } from "../protocol/errors.ts";
+import { SCOPE_HEADER, type Scope } from "../protocol/words.ts";
+
+export interface ClientOptions {
+  /** The server's address, with its sub-path if it has one. Defaults to YARD_URL. */
+  url?: string;
+  /** Defaults to YARD_TOKEN. The Unix socket needs none. */
+  token?: string;
+  /** The server's Unix socket. Without `url` or YARD_URL it defaults to the one in YARD_HOME. */
+  socket?: string;
+  /** Gives up whatever the credential allows beyond this scope. */
+  scope?: Scope;
+}
+
+/** Where requests go, and as whom. */
+export interface Endpoint {
+  /** The API's root, with no final slash. */
+  api: string;
+  socket: string | undefined;
+  headers: Record<string, string>;
+}
+
+const API_PREFIX = "/api/v1";
+
+export function resolveEndpoint(options: ClientOptions): Endpoint {
+  const env = options.socket ? {} : process.env;
+  const url = options.url || env.YARD_URL;
+  const token = (options.token ?? env.YARD_TOKEN)?.trim();
+  if (token && /[^\x21-\x7e]/.test(token)) {
+    throw new YardError("unauthorized", "The token holds characters that no token has. Copy it again.");
+  }
+  return {
+    api: `${url ? parseServerUrl(url) : "http://localhost"}${API_PREFIX}`,
+    socket: options.socket || (url ? undefined : findHome().socket),
+    headers: {
+      ...(token && { authorization: `Bearer ${token}` }),
+      ...(options.scope && { [SCOPE_HEADER]: options.scope }),
+    },
+  };
+}
+
+/** The origin and sub-path, with no final slash. */
+export function parseServerUrl(text: string): string {
+  const url = URL.canParse(text.trim()) ? new URL(text.trim()) : null;
+  if (!url || !/^https?:$/.test(url.protocol) || url.search || url.hash || url.username || url.password) {
+    throw new YardError(
+      "invalid_request",
+      "A server's address looks like https://example.com/yard or http://127.0.0.1:7420, with no login or query in it.",
+    );
+  }
+  return url.origin + url.pathname.replace(/\/+$/, "").replace(/\/api\/v1$/, "");
+}
+
+export function isLoopback(url: string): boolean {
+  return /^(localhost|127(\.\d+){3}|\[::1\])$/.test(new URL(url).hostname);
+}
+
+/** A name as one segment of a path. */
+export function segment(ref: string): string {
+  // URLs resolve dots: DELETE /projects/shop/worktrees/.. would remove the project.
+  if (/^\.{0,2}$/.test(ref)) throw new YardError("invalid_request", `"${ref}" cannot name anything. Use its id.`);
+  return encodeURIComponent(ref);
+}

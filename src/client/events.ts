@@ -1,0 +1,31 @@
+import { YardError } from "../protocol/errors.ts";
+import type { YardEvent } from "../protocol/server.ts";
+import type { Endpoint } from "./endpoint.ts";
+import { streamText } from "./transport.ts";
+
+/** The data of each server-sent event at `path`. */
+export async function* serverSentEvents(
+  endpoint: Endpoint,
+  path: string,
+  signal?: AbortSignal,
+): AsyncGenerator<string> {
+  const headers = { accept: "text/event-stream" };
+  let partial = "";
+  let data: string[] = [];
+  for await (const text of streamText(endpoint, { method: "GET", path, headers, signal })) {
+    const lines = (partial + text).split(/\r?\n/);
+    partial = lines.pop() ?? "";
+    for (const line of lines) {
+      if (line.startsWith("data:")) data.push(line.replace(/^data: ?/, ""));
+      if (line !== "" || data.length === 0) continue;
+      yield data.join("\n");
+      data = [];
+    }
+  }
+}
+
+/** Never ends by itself: a caller who would miss changes is told so by an error. */
+export async function* yardEvents(endpoint: Endpoint, signal?: AbortSignal): AsyncGenerator<YardEvent> {
+  for await (const data of serverSentEvents(endpoint, "/events", signal)) yield JSON.parse(data) as YardEvent;
+  throw new YardError("server_unreachable", "The server ended the event stream: it stopped, or access was revoked.");
+}

@@ -1,0 +1,147 @@
+/** The typed client of yard's API, for Bun and Node. Every call throws a YardError when it is refused. */
+import type { Page } from "../protocol/common.ts";
+import type { Executed, Sent, Uploaded } from "../protocol/scripting.ts";
+import type { Health, YardEvent } from "../protocol/server.ts";
+import { type BareCall, type Call, type CallOptions, callsTo, type Input, queryString } from "./calls.ts";
+import { type ClientOptions, type Endpoint, resolveEndpoint, segment } from "./endpoint.ts";
+import { yardEvents } from "./events.ts";
+import { requestJson } from "./transport.ts";
+
+export type { Page } from "../protocol/common.ts";
+export { type ErrorCode, YardError } from "../protocol/errors.ts";
+export type { LaunchOption, Project, ProjectDetail, Worktree } from "../protocol/project.ts";
+export type { Executed, ScreenText, SearchResult, Sent, Uploaded, Waited } from "../protocol/scripting.ts";
+export type { AuditEntry, Me, ServerStatus, YardEvent } from "../protocol/server.ts";
+export type { Host, Login, Share, Token, User } from "../protocol/team.ts";
+export type { Terminal } from "../protocol/terminal.ts";
+export type { CallOptions, ClientOptions, Endpoint, Input };
+
+/** Wherever a call takes an `id`, a name does too. */
+export interface Client {
+  endpoint: Endpoint;
+  health(options?: CallOptions): Promise<Health>;
+  status: BareCall<"GET /status">;
+  stop: Call<"POST /stop">;
+  me: BareCall<"GET /me">;
+  search: Call<"GET /search">;
+  /** Changes as they happen, after a first event of type `ready`. Leaving the loop hangs up. */
+  events(options?: CallOptions): AsyncGenerator<YardEvent>;
+  terminals: {
+    create: Call<"POST /terminals">;
+    list: Call<"GET /terminals">;
+    get: BareCall<"GET /terminals/:id">;
+    update: Call<"PATCH /terminals/:id">;
+    close: BareCall<"DELETE /terminals/:id">;
+    /** A string is short for `{ text }`. */
+    send(id: string, input: string | Input<"send">, options?: CallOptions): Promise<Sent>;
+    read: Call<"GET /terminals/:id/screen">;
+    wait: Call<"POST /terminals/:id/wait">;
+    /** A string is short for `{ command }`. */
+    exec(id: string, input: string | Input<"exec">, options?: CallOptions): Promise<Executed>;
+    activity: BareCall<"GET /terminals/:id/activity">;
+    markSeen: BareCall<"POST /terminals/:id/seen">;
+    handoff: BareCall<"POST /terminals/:id/handoff">;
+    upload(id: string, file: { name: string; data: string | Uint8Array }, options?: CallOptions): Promise<Uploaded>;
+  };
+  launches: { list: Call<"GET /launches"> };
+  shares: {
+    create: Call<"POST /terminals/:id/shares">;
+    list: Call<"GET /terminals/:id/shares">;
+    listAll: Call<"GET /shares">;
+    revoke: BareCall<"DELETE /shares/:id">;
+  };
+  projects: {
+    add: Call<"POST /projects">;
+    list: Call<"GET /projects">;
+    get: BareCall<"GET /projects/:id">;
+    trust: Call<"POST /projects/:id/trust">;
+    reject: BareCall<"POST /projects/:id/reject">;
+    remove: BareCall<"DELETE /projects/:id">;
+  };
+  worktrees: {
+    create: Call<"POST /projects/:id/worktrees">;
+    list: Call<"GET /projects/:id/worktrees">;
+    remove: BareCall<"DELETE /projects/:id/worktrees/:item">;
+  };
+  users: { create: Call<"POST /users">; list: Call<"GET /users">; remove: BareCall<"DELETE /users/:id"> };
+  tokens: { create: Call<"POST /tokens">; list: Call<"GET /tokens">; revoke: BareCall<"DELETE /tokens/:id"> };
+  logins: { createLink: Call<"POST /login-links">; list: Call<"GET /logins">; revoke: BareCall<"DELETE /logins/:id"> };
+  hosts: { create: Call<"POST /hosts">; list: Call<"GET /hosts">; remove: BareCall<"DELETE /hosts/:id"> };
+  audit: { list: Call<"GET /audit">; prune: Call<"POST /audit/prune"> };
+}
+
+export function createClient(options: ClientOptions = {}): Client {
+  const endpoint = resolveEndpoint(options);
+  const { call, bare } = callsTo(endpoint);
+  const send = call("POST /terminals/:id/send");
+  const exec = call("POST /terminals/:id/exec");
+  return {
+    endpoint,
+    health: async ({ signal } = {}) =>
+      (await requestJson(endpoint, { method: "GET", path: "/health", signal })) as Health,
+    status: bare("GET /status"),
+    stop: call("POST /stop"),
+    me: bare("GET /me"),
+    search: call("GET /search"),
+    events: ({ signal } = {}) => yardEvents(endpoint, signal),
+    terminals: {
+      create: call("POST /terminals"),
+      list: call("GET /terminals"),
+      get: bare("GET /terminals/:id"),
+      update: call("PATCH /terminals/:id"),
+      close: bare("DELETE /terminals/:id"),
+      send: (id, input, options) => send(id, typeof input === "string" ? { text: input } : input, options),
+      read: call("GET /terminals/:id/screen"),
+      wait: call("POST /terminals/:id/wait"),
+      exec: (id, input, options) => exec(id, typeof input === "string" ? { command: input } : input, options),
+      activity: bare("GET /terminals/:id/activity"),
+      markSeen: bare("POST /terminals/:id/seen"),
+      handoff: bare("POST /terminals/:id/handoff"),
+      upload: async (id, { name, data }, { signal } = {}) =>
+        (await requestJson(endpoint, {
+          method: "POST",
+          path: `/terminals/${segment(id)}/uploads${queryString({ name })}`,
+          headers: { "content-type": "application/octet-stream" },
+          body: data,
+          signal,
+        })) as Uploaded,
+    },
+    launches: { list: call("GET /launches") },
+    shares: {
+      create: call("POST /terminals/:id/shares"),
+      list: call("GET /terminals/:id/shares"),
+      listAll: call("GET /shares"),
+      revoke: bare("DELETE /shares/:id"),
+    },
+    projects: {
+      add: call("POST /projects"),
+      list: call("GET /projects"),
+      get: bare("GET /projects/:id"),
+      trust: call("POST /projects/:id/trust"),
+      reject: bare("POST /projects/:id/reject"),
+      remove: bare("DELETE /projects/:id"),
+    },
+    worktrees: {
+      create: call("POST /projects/:id/worktrees"),
+      list: call("GET /projects/:id/worktrees"),
+      remove: bare("DELETE /projects/:id/worktrees/:item"),
+    },
+    users: { create: call("POST /users"), list: call("GET /users"), remove: bare("DELETE /users/:id") },
+    tokens: { create: call("POST /tokens"), list: call("GET /tokens"), revoke: bare("DELETE /tokens/:id") },
+    logins: { createLink: call("POST /login-links"), list: call("GET /logins"), revoke: bare("DELETE /logins/:id") },
+    hosts: { create: call("POST /hosts"), list: call("GET /hosts"), remove: bare("DELETE /hosts/:id") },
+    audit: { list: call("GET /audit"), prune: call("POST /audit/prune") },
+  };
+}
+
+/** The items of every page: `await allItems((cursor) => client.terminals.list({ cursor }))`. */
+export async function allItems<T>(list: (cursor: string | undefined) => Promise<Page<T>>): Promise<T[]> {
+  const items: T[] = [];
+  let cursor: string | undefined;
+  do {
+    const page = await list(cursor);
+    items.push(...page.items);
+    cursor = page.next ?? undefined;
+  } while (cursor);
+  return items;
+}
