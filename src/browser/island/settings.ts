@@ -1,0 +1,82 @@
+/** One browser's preferences. Loads without xterm, so that every page can read them. */
+
+export const THEMES = ["system", "dark", "light"] as const;
+export const RENDERERS = ["auto", "webgl", "dom"] as const;
+export const MIN_FONT_SIZE = 8;
+export const MAX_FONT_SIZE = 32;
+
+export interface Settings {
+  theme: (typeof THEMES)[number];
+  /** In CSS pixels. */
+  fontSize: number;
+  /** An installed font to try before the built-in stack; empty for none. */
+  fontFamily: string;
+  /** `auto` is WebGL where a GPU draws it, else the DOM. */
+  renderer: (typeof RENDERERS)[number];
+  screenReader: boolean;
+  copyOnSelect: boolean;
+  /** On a Mac, Option sends Meta instead of typing accents. */
+  optionIsMeta: boolean;
+}
+
+export const DEFAULT_SETTINGS: Readonly<Settings> = {
+  theme: "system",
+  fontSize: 14,
+  fontFamily: "",
+  renderer: "auto",
+  screenReader: false,
+  copyOnSelect: false,
+  optionIsMeta: false,
+};
+
+const STORAGE_KEY = "yard.settings";
+const listeners = new Set<(settings: Settings) => void>();
+/** Stands in for storage where the browser refuses it. */
+let unsaved: Settings | undefined;
+
+/** Keeps what is valid in `stored` and takes the default for the rest. */
+export function parseSettings(stored: unknown): Settings {
+  const given: Partial<Record<keyof Settings, unknown>> = Object(stored);
+  const size = typeof given.fontSize === "number" && given.fontSize > 0 ? given.fontSize : DEFAULT_SETTINGS.fontSize;
+  return {
+    theme: THEMES.find((theme) => theme === given.theme) ?? DEFAULT_SETTINGS.theme,
+    fontSize: Math.min(MAX_FONT_SIZE, Math.max(MIN_FONT_SIZE, Math.round(size))),
+    fontFamily: typeof given.fontFamily === "string" ? given.fontFamily.trim() : "",
+    renderer: RENDERERS.find((renderer) => renderer === given.renderer) ?? DEFAULT_SETTINGS.renderer,
+    screenReader: given.screenReader === true,
+    copyOnSelect: given.copyOnSelect === true,
+    optionIsMeta: given.optionIsMeta === true,
+  };
+}
+
+export function readSettings(): Settings {
+  try {
+    return unsaved ?? parseSettings(JSON.parse(localStorage.getItem(STORAGE_KEY) ?? "{}"));
+  } catch {
+    return { ...DEFAULT_SETTINGS };
+  }
+}
+
+export function writeSettings(changes: Partial<Settings>): void {
+  const settings = parseSettings({ ...readSettings(), ...changes });
+  try {
+    localStorage.setItem(STORAGE_KEY, JSON.stringify(settings));
+    unsaved = undefined;
+  } catch {
+    unsaved = settings;
+  }
+  for (const listener of listeners) listener(settings);
+}
+
+/** Hears of changes made in this page or another. Returns the function that stops listening. */
+export function onSettings(listener: (settings: Settings) => void): () => void {
+  const onStorage = (event: StorageEvent): void => {
+    if (event.key === STORAGE_KEY || event.key === null) listener(readSettings());
+  };
+  listeners.add(listener);
+  addEventListener("storage", onStorage);
+  return () => {
+    listeners.delete(listener);
+    removeEventListener("storage", onStorage);
+  };
+}
