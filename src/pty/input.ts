@@ -1,0 +1,58 @@
+/** A full PTY is tried again after this long, doubling up to the second figure while the program reads nothing. */
+const FIRST_RETRY_MS = 1;
+const SLOWEST_RETRY_MS = 64;
+
+const TAKEN = Promise.resolve();
+
+interface Pending {
+  bytes: Uint8Array;
+  resolve(): void;
+}
+
+/** Input that the kernel has had no room for yet, in order. */
+export class InputQueue {
+  readonly #write: (bytes: Uint8Array) => number;
+  readonly #pending: Pending[] = [];
+  #timer: Timer | undefined;
+  #ended = false;
+
+  /** `write` never blocks, and returns how many bytes it took. */
+  constructor(write: (bytes: Uint8Array) => number) {
+    this.#write = write;
+  }
+
+  push(bytes: Uint8Array): Promise<void> {
+    if (this.#ended || bytes.length === 0) return TAKEN;
+    const idle = this.#pending.length === 0;
+    const taken = idle ? this.#write(bytes) : 0;
+    if (taken === bytes.length) return TAKEN;
+    if (idle) this.#retryIn(FIRST_RETRY_MS);
+    // A copy, because the caller may reuse its buffer.
+    return new Promise((resolve) => this.#pending.push({ bytes: new Uint8Array(bytes.subarray(taken)), resolve }));
+  }
+
+  end(): void {
+    this.#ended = true;
+    clearTimeout(this.#timer);
+    for (const { resolve } of this.#pending.splice(0)) resolve();
+  }
+
+  #retryIn(ms: number): void {
+    this.#timer = setTimeout(() => {
+      const moved = this.#flush();
+      if (this.#pending.length > 0) this.#retryIn(moved ? FIRST_RETRY_MS : Math.min(ms * 2, SLOWEST_RETRY_MS));
+    }, ms);
+  }
+
+  #flush(): boolean {
+    let moved = false;
+    for (let head = this.#pending[0]; head; head = this.#pending[0]) {
+      const taken = this.#write(head.bytes);
+      if (taken === 0) break;
+      moved = true;
+      head.bytes = head.bytes.subarray(taken);
+      if (head.bytes.length === 0) this.#pending.shift()?.resolve();
+    }
+    return moved;
+  }
+}

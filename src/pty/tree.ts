@@ -1,0 +1,126 @@
+/**
+ * The processes of one terminal. Its first program leads a session, and the tree is the closure of that session under
+ * "child of a member" and "in a member's session". That takes in every job, orphaned or not, and a descendant that
+ * called setsid as long as its parent lives.
+ *
+ * Ids are reused, so none is trusted for longer than something pins it. The leader's id is pinned until it is reaped.
+ * From then on the tree grows only from members that an earlier look found, known by id and start time.
+ *
+ * Reading the process table is the cost, so one timer reads it once for all the trees that are waiting.
+ */
+
+import { KILL_GRACE_MS } from "../protocol/limits.ts";
+import { type Process, type ProcessTable, readProcesses } from "./processes.ts";
+
+/** Looks at a closing tree start this far apart, as most programs end at once, and slow down to the second figure. */
+const FIRST_LOOK_MS = 4;
+const SLOWEST_LOOK_MS = 100;
+/** SIGKILL does not end another user's process, or one that is stuck in the kernel. Closing gives up on those. */
+const GIVE_UP_MS = KILL_GRACE_MS + 3000;
+/** A table answers `hasJobs` for this many times as long as it took to read, which bounds the time spent reading. */
+const REUSE_FACTOR = 10;
+
+type Look = (table: ProcessTable | null) => void;
+
+let waiting: Look[] = [];
+let nextLook: { at: number; timer: Timer } | null = null;
+let recent: { table: ProcessTable | null; until: number } | null = null;
+
+/** Resolves with a table that was read after this call, and no later than `withinMs` from now. */
+function freshTable(withinMs: number): Promise<ProcessTable | null> {
+  const at = performance.now() + withinMs;
+  if (!nextLook || at < nextLook.at) {
+    clearTimeout(nextLook?.timer);
+    nextLook = { at, timer: setTimeout(look, withinMs) };
+  }
+  return new Promise((resolve) => waiting.push(resolve));
+}
+
+function look(): void {
+  const served = waiting;
+  waiting = [];
+  nextLook = null;
+  const table = readProcesses();
+  for (const resolve of served) resolve(table);
+}
+
+function recentTable(): ProcessTable | null {
+  const start = performance.now();
+  if (!recent || start > recent.until) {
+    const table = readProcesses();
+    const end = performance.now();
+    recent = { table, until: end + (end - start) * REUSE_FACTOR };
+  }
+  return recent.table;
+}
+
+function signalGroup(group: number, signal: NodeJS.Signals): void {
+  // kill(2) reads 0 as "my own group" and -1 as "everyone".
+  if (!(group > 1)) return;
+  try {
+    process.kill(-group, signal);
+  } catch {
+    // It ended since the table was read, or belongs to another user.
+  }
+}
+
+export class ProcessTree {
+  readonly #leader: number;
+  #leaderPinned = true;
+  #members: Process[] = [];
+
+  constructor(leader: number) {
+    this.#leader = leader;
+  }
+
+  /** Takes a last look by the leader's id, at once, before that id can go to a stranger. */
+  leaderReaped(): void {
+    void freshTable(0).then((table) => {
+      if (table && !table.byPid.has(this.#leader)) this.#members = this.#find(table);
+      this.#leaderPinned = false;
+    });
+  }
+
+  hasJobs(): boolean {
+    const table = recentTable();
+    return !table || this.#find(table).some((member) => member.pid !== this.#leader);
+  }
+
+  /** Asks every process to end, kills those that stay, and resolves when they are gone. */
+  async end(): Promise<void> {
+    let groups = this.#groups(await freshTable(0));
+    // A stopped job acts on the first two only once it runs again.
+    for (const signal of ["SIGHUP", "SIGTERM", "SIGCONT"] as const) {
+      for (const group of groups) signalGroup(group, signal);
+    }
+    const start = performance.now();
+    for (let pause = FIRST_LOOK_MS; groups.size > 0; pause = Math.min(pause * 2, SLOWEST_LOOK_MS)) {
+      groups = this.#groups(await freshTable(pause));
+      const waited = performance.now() - start;
+      if (waited >= KILL_GRACE_MS) for (const group of groups) signalGroup(group, "SIGKILL");
+      if (waited >= GIVE_UP_MS) return;
+    }
+  }
+
+  #groups(table: ProcessTable | null): Set<number> {
+    if (!table) return new Set(this.#leaderPinned ? [this.#leader] : []);
+    this.#members = this.#find(table);
+    return new Set(this.#members.map((member) => member.group));
+  }
+
+  #find(table: ProcessTable): Process[] {
+    const found = new Set(this.#leaderPinned ? table.bySession.get(this.#leader) : []);
+    for (const { pid, started } of this.#members) {
+      const now = table.byPid.get(pid);
+      if (now?.started === started) found.add(now);
+    }
+    const sessions = new Set<number>();
+    for (const { pid, session } of found) {
+      for (const child of table.byParent.get(pid) ?? []) found.add(child);
+      if (session <= 1 || sessions.has(session)) continue;
+      sessions.add(session);
+      for (const peer of table.bySession.get(session) ?? []) found.add(peer);
+    }
+    return [...found];
+  }
+}
