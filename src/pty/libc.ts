@@ -16,7 +16,10 @@ import { ProcessTree } from "./tree.ts";
 /** More than the kernel and Bun's reader hold between them: beyond this, a surviving job is doing the writing. */
 const MAX_LAST_BYTES = 1024 * 1024;
 
-type Reader = Pick<ReadableStreamDefaultReader<Uint8Array>, "read" | "cancel">;
+interface Reader {
+  read(): Promise<{ value?: Uint8Array }>;
+  cancel(): Promise<void>;
+}
 
 const running = new Set<LibcPty>();
 
