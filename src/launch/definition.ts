@@ -1,0 +1,185 @@
+/**
+ * What a project defines: yard.toml, its Compose files, and every file that those pull in. Each is read once, and
+ * the hash, the text shown for review and the parsed manifest all come from that one reading.
+ */
+import { constants } from "node:fs";
+import { lstat, open } from "node:fs/promises";
+import { dirname, join, relative, resolve } from "node:path";
+import { messageOf, YardError } from "../protocol/errors.ts";
+import type { ProjectFile } from "../protocol/project.ts";
+import { EMPTY_MANIFEST, MANIFEST_FILE, type Manifest, parseManifest } from "./manifest.ts";
+import { isWithin, realPath } from "./paths.ts";
+
+/** Someone has to read these files, and they cross the link in one message. */
+const MAX_TOTAL_BYTES = 512 * 1024;
+const MAX_FILES = 100;
+/** In Compose's order of preference. It takes the first of each list. */
+const USUAL_NAMES = ["compose.yaml", "compose.yml", "docker-compose.yml", "docker-compose.yaml"];
+const OVERRIDE_NAMES = [
+  "compose.override.yml",
+  "compose.override.yaml",
+  "docker-compose.override.yml",
+  "docker-compose.override.yaml",
+];
+
+export interface Definition {
+  hash: string;
+  files: ProjectFile[];
+  /** Empty when `fault` is set. */
+  manifest: Manifest;
+  fault: YardError | null;
+  compose: ComposeFiles;
+}
+
+export interface ComposeFiles {
+  /** Absolute: the values of `--file`. */
+  paths: string[];
+  /** As the files spell them, for review while Compose itself may not be asked. */
+  services: Set<string>;
+  fault: YardError | null;
+}
+
+export async function readDefinition(project: string): Promise<Definition> {
+  const reading = new Reading(project);
+  const compose: ComposeFiles = { paths: [], services: new Set(), fault: null };
+  let manifest = EMPTY_MANIFEST;
+  let fault: YardError | null = null;
+  try {
+    if (await firstPresent(project, [MANIFEST_FILE])) {
+      manifest = parseManifest(await reading.read(join(project, MANIFEST_FILE)));
+    }
+  } catch (error) {
+    fault = asFault(error);
+  }
+  try {
+    compose.paths = (manifest.compose?.files ?? (await usualFiles(project))).map((file) => resolve(project, file));
+    for (const path of compose.paths) await reading.follow(path, dirname(compose.paths[0] ?? path), compose.services);
+  } catch (error) {
+    compose.fault = asFault(error);
+  }
+  return { hash: reading.hash(), files: reading.files(), manifest, fault, compose };
+}
+
+class Reading {
+  private readonly texts = new Map<string, string>();
+  private readonly followed = new Set<string>();
+  private readonly hasher = new Bun.CryptoHasher("sha256");
+  private room = MAX_TOTAL_BYTES;
+
+  constructor(private readonly project: string) {}
+
+  hash(): string {
+    return this.hasher.digest("hex");
+  }
+
+  files(): ProjectFile[] {
+    return [...this.texts].map(([path, text]) => ({ path, text }));
+  }
+
+  async read(path: string): Promise<string> {
+    const name = relative(this.project, path);
+    const known = this.texts.get(name);
+    if (known !== undefined) return known;
+    const real = await realPath(path);
+    if (!isWithin(this.project, real)) {
+      throw new YardError("outside_workspace", `${name} leads outside the project. Keep the file inside it.`);
+    }
+    const bytes = await readStart(real, name, this.room + 1);
+    this.room -= bytes.length;
+    if (this.room < 0 || this.texts.size >= MAX_FILES) {
+      const limit = `${MAX_FILES} files or ${MAX_TOTAL_BYTES / 1024} KiB`;
+      throw new Error(`${name} takes ${MANIFEST_FILE} and the Compose files past ${limit}, too much to review.`);
+    }
+    this.hasher.update(`${name}\0${bytes.length}\0`).update(bytes);
+    const text = decode(bytes, name);
+    this.texts.set(name, text);
+    return text;
+  }
+
+  /** Reads a Compose file and those it names. `base` is the directory that its relative paths start from. */
+  async follow(path: string, base: string, services: Set<string> | null): Promise<void> {
+    const visit = `${path}\0${base}\0${services === null}`;
+    if (this.followed.has(visit)) return;
+    this.followed.add(visit);
+    const name = relative(this.project, path);
+    if (this.followed.size > MAX_FILES * 2) throw new Error(`${name} is included too many times.`);
+    const locate = (reference: unknown): string => {
+      if (typeof reference === "string" && !/\$|^~|^git@|^github\.com\/|:\/\//.test(reference)) {
+        return resolve(base, reference);
+      }
+      const cause = `${name} pulls in ${JSON.stringify(reference)}, which cannot be reviewed`;
+      throw new YardError("launch_denied", `${cause}. Name a file in the project, without variables.`);
+    };
+    for (const document of parseYaml(await this.read(path), name)) {
+      for (const entry of listOf(field(document, "include"))) {
+        const paths = listOf(field(entry, "path") ?? entry).map(locate);
+        const directory = field(entry, "project_directory");
+        for (const included of paths) {
+          await this.follow(included, directory ? locate(directory) : dirname(paths[0] ?? included), services);
+        }
+      }
+      for (const [service, settings] of Object.entries(field(document, "services") ?? {})) {
+        services?.add(service);
+        const file = field(field(settings, "extends"), "file");
+        if (file) await this.follow(locate(file), dirname(locate(file)), null);
+      }
+    }
+  }
+}
+
+async function usualFiles(project: string): Promise<string[]> {
+  const main = await firstPresent(project, USUAL_NAMES);
+  const override = main && (await firstPresent(project, OVERRIDE_NAMES));
+  return [main, override].filter((name) => name !== null);
+}
+
+async function firstPresent(project: string, names: string[]): Promise<string | null> {
+  for (const name of names) if (await lstat(join(project, name)).catch(() => null)) return name;
+  return null;
+}
+
+async function readStart(path: string, name: string, maxBytes: number): Promise<Uint8Array> {
+  // Opening a named pipe would otherwise wait for a writer.
+  await using file = await open(path, constants.O_RDONLY | constants.O_NONBLOCK | constants.O_NOFOLLOW).catch(
+    ({ code }: NodeJS.ErrnoException) => {
+      throw new Error(code === "ENOENT" ? `${name} does not exist.` : `${name} cannot be read (${code}).`);
+    },
+  );
+  const stats = await file.stat();
+  if (!stats.isFile()) throw new Error(`${name} is not a regular file.`);
+  const { buffer, bytesRead } = await file.read({ buffer: new Uint8Array(Math.min(stats.size, maxBytes)) });
+  return buffer.subarray(0, bytesRead);
+}
+
+/** UTF-8, or the UTF-16 that Windows PowerShell and Notepad write. Files begin in ASCII, which gives it away. */
+function decode(bytes: Uint8Array, name: string): string {
+  const [first, second] = bytes;
+  const encoding = first === 0xff || second === 0 ? "utf-16le" : first === 0xfe || first === 0 ? "utf-16be" : "utf-8";
+  try {
+    return new TextDecoder(encoding as Bun.Encoding, { fatal: true }).decode(bytes);
+  } catch {
+    const line = (new TextDecoder().decode(bytes).split("\ufffd")[0] ?? "").split("\n").length;
+    throw new Error(`${name}, line ${line}: this is not UTF-8 text. Save the file as UTF-8.`);
+  }
+}
+
+/** One value for each document in the file. */
+function parseYaml(text: string, name: string): unknown[] {
+  try {
+    return listOf(Bun.YAML.parse(text));
+  } catch (error) {
+    throw new Error(`${name}: ${messageOf(error)}. \`docker compose config\` shows where.`);
+  }
+}
+
+function field(value: unknown, key: string): unknown {
+  return typeof value === "object" ? (value as Record<string, unknown> | null)?.[key] : undefined;
+}
+
+function listOf(value: unknown): unknown[] {
+  return Array.isArray(value) ? value : value == null ? [] : [value];
+}
+
+function asFault(error: unknown): YardError {
+  return error instanceof YardError ? error : new YardError("launch_failed", messageOf(error));
+}
