@@ -7,8 +7,8 @@ export interface PtyDriver {
 }
 
 const LOADERS: Record<PtyDriverName, () => Promise<SpawnPty>> = {
-  libc: async () => (await import("./libc.ts")).loadLibcDriver(),
-  "bun-pty": async () => (await import("./portable.ts")).loadPortableDriver(),
+  libc: async () => (await import("./libc.ts")).spawn,
+  "bun-pty": async () => (await import("./portable.ts")).spawn,
 };
 
 /** With no name: `libc` where it loads, else `bun-pty`. A driver that was asked for by name is never swapped. */

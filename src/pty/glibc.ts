@@ -1,51 +1,50 @@
-/** The calls into glibc. Its constants and structure layouts here are the same on x64 and arm64. */
+/** The calls that only the libc driver makes. They need Linux and glibc 2.29, on x64 or arm64. */
 
-import { dlopen, type Pointer, ptr, read } from "bun:ffi";
+import { dlopen, type Pointer, read as peek, ptr } from "bun:ffi";
 import { readdirSync } from "node:fs";
 import { constants } from "node:os";
-import type { LineMode, PtyExit, PtyOptions } from "../protocol/pty.ts";
-
-const LIBRARY = "libc.so.6";
+import type { PtyExit, PtyOptions } from "../protocol/pty.ts";
+import { C_LIBRARY, exitOf, nameIn } from "./posix.ts";
 
 const O_RDWR = 0o2;
 const O_NOCTTY = 0o400;
 const O_NONBLOCK = 0o4000;
+const O_ASYNC = 0o20000;
 const O_CLOEXEC = 0o2000000;
 const TIOCSWINSZ = 0x5414;
-const POLLIN = 1;
+const F_SETFL = 4;
+const F_SETOWN = 8;
+const F_SETSIG = 10;
+const EPOLL_CTL_ADD = 1;
+const EPOLL_CTL_DEL = 2;
+const EPOLLIN = 1;
+/** `struct epoll_event` in 32-bit words, and where its data starts: it is packed on x64 alone. */
+const [EVENT_WORDS, EVENT_DATA] = process.arch === "x64" ? [3, 1] : [4, 2];
+/** As many as Linux has PTYs by default. */
+const MAX_EVENTS = 4096;
 const WNOHANG = 1;
 const SPAWN_SETSIGDEF = 0x04;
 const SPAWN_SETSIGMASK = 0x08;
 const SPAWN_SETSID = 0x80;
-const IUTF8 = 0o40000;
-const ICANON = 0o2;
-const ECHO = 0o10;
-/** Indexes of `struct termios`, read as 32-bit words. */
-const INPUT_FLAGS = 0;
-const LOCAL_FLAGS = 3;
-const TERMIOS_WORDS = 16;
 const SIGSET_BYTES = 128;
 /** More than `posix_spawnattr_t` and `posix_spawn_file_actions_t` take. */
 const OPAQUE_BYTES = 512;
-/** The line discipline's buffer, less one byte for the newline. */
-const MAX_LINE_BYTES = 4095;
 
 if (process.platform !== "linux") throw new Error("it needs Linux");
 
-const c = dlopen(LIBRARY, {
+const c = dlopen(C_LIBRARY, {
   __errno_location: { returns: "ptr" },
   posix_openpt: { args: ["i32"], returns: "i32" },
   unlockpt: { args: ["i32"], returns: "i32" },
-  ptsname_r: { args: ["i32", "ptr", "u64"], returns: "i32" },
   open: { args: ["ptr", "i32"], returns: "i32" },
   close: { args: ["i32"], returns: "i32" },
-  read: { args: ["i32", "ptr", "u64"], returns: "i32" },
-  write: { args: ["i32", "ptr", "u64"], returns: "i32" },
-  poll: { args: ["ptr", "u64", "i32"], returns: "i32" },
+  read: { args: ["i32", "ptr", "u32"], returns: "i32" },
+  write: { args: ["i32", "ptr", "u32"], returns: "i32" },
   ioctl: { args: ["i32", "u64", "ptr"], returns: "i32" },
-  tcgetattr: { args: ["i32", "ptr"], returns: "i32" },
-  tcsetattr: { args: ["i32", "i32", "ptr"], returns: "i32" },
-  tcgetpgrp: { args: ["i32"], returns: "i32" },
+  fcntl: { args: ["i32", "i32", "i32"], returns: "i32" },
+  epoll_create1: { args: ["i32"], returns: "i32" },
+  epoll_ctl: { args: ["i32", "i32", "i32", "ptr"], returns: "i32" },
+  epoll_wait: { args: ["i32", "ptr", "i32", "i32"], returns: "i32" },
   waitpid: { args: ["i32", "ptr", "i32"], returns: "i32" },
   posix_spawn: { args: ["ptr", "ptr", "ptr", "ptr", "ptr", "ptr"], returns: "i32" },
   posix_spawnattr_init: { args: ["ptr"], returns: "i32" },
@@ -60,11 +59,7 @@ const c = dlopen(LIBRARY, {
 }).symbols;
 
 const errnoAddress = c.__errno_location() as Pointer;
-const errno = (): number => read.i32(errnoAddress);
-
-function nameIn(table: object, number: number): string | undefined {
-  return Object.entries(table).find(([, value]) => value === number)?.[0];
-}
+const errno = (): number => peek.i32(errnoAddress);
 
 /** An error like those of node:fs, whose `code` is a name such as "EMFILE". */
 function systemError(number: number): Error {
@@ -94,7 +89,7 @@ function cStrings(texts: string[]): Buffer {
 /** One call since glibc 2.34. Before that, one for each descriptor that is open now. */
 const closeFrom = ((): ((actions: Uint8Array, lowest: number) => void) => {
   try {
-    return dlopen(LIBRARY, { posix_spawn_file_actions_addclosefrom_np: { args: ["ptr", "i32"], returns: "i32" } })
+    return dlopen(C_LIBRARY, { posix_spawn_file_actions_addclosefrom_np: { args: ["ptr", "i32"], returns: "i32" } })
       .symbols.posix_spawn_file_actions_addclosefrom_np;
   } catch {
     return (actions, lowest) => {
@@ -111,16 +106,13 @@ c.posix_spawnattr_setflags(attributes, SPAWN_SETSID | SPAWN_SETSIGDEF | SPAWN_SE
 // Not sigfillset: it leaves out glibc's two private signals, which the program would then start with ignored.
 c.posix_spawnattr_setsigdefault(attributes, new Uint8Array(SIGSET_BYTES).fill(0xff));
 
-export function openMaster(): number {
-  return checked(c.posix_openpt(O_RDWR | O_NOCTTY | O_NONBLOCK | O_CLOEXEC));
-}
-
-export function slavePath(master: number): string {
-  const name = Buffer.alloc(64);
-  checked(c.unlockpt(master));
-  const failure = c.ptsname_r(master, name, name.length);
-  if (failure) throw systemError(failure);
-  return name.toString("latin1", 0, name.indexOf(0));
+/** `signal` is what this process is sent when output arrives on a master that is being watched. */
+export function openMaster(signal: number): number {
+  const master = checked(c.posix_openpt(O_RDWR | O_NOCTTY | O_NONBLOCK | O_CLOEXEC));
+  c.unlockpt(master);
+  c.fcntl(master, F_SETOWN, process.pid);
+  c.fcntl(master, F_SETSIG, signal);
+  return master;
 }
 
 export function openSlave(path: string): number {
@@ -163,36 +155,32 @@ export function write(fd: number, bytes: Uint8Array): number {
   return Math.max(0, c.write(fd, bytes, bytes.length));
 }
 
-export function isReadable(fd: number): boolean {
-  return c.poll(Int32Array.of(fd, POLLIN), 1, 0) > 0;
+/** How many bytes were read into `buffer`, from `at` on: 0 when there are none. */
+export function read(fd: number, buffer: Uint8Array, at: number): number {
+  return Math.max(0, c.read(fd, at === 0 ? buffer : buffer.subarray(at), buffer.length - at));
+}
+
+const epoll = checked(c.epoll_create1(O_CLOEXEC));
+const events = new Int32Array(EVENT_WORDS * MAX_EVENTS);
+
+export function watch(master: number, on: boolean): void {
+  const event = new Int32Array(EVENT_WORDS);
+  event[0] = EPOLLIN;
+  event[EVENT_DATA] = master;
+  c.fcntl(master, F_SETFL, on ? O_NONBLOCK | O_ASYNC : O_NONBLOCK);
+  c.epoll_ctl(epoll, on ? EPOLL_CTL_ADD : EPOLL_CTL_DEL, master, event);
+}
+
+/** The watched masters that have output. Never waits. */
+export function readableMasters(): number[] {
+  const masters: number[] = [];
+  const count = c.epoll_wait(epoll, events, MAX_EVENTS, 0);
+  for (let index = 0; index < count; index++) masters.push(events[index * EVENT_WORDS + EVENT_DATA] as number);
+  return masters;
 }
 
 export function setSize(fd: number, cols: number, rows: number): void {
   c.ioctl(fd, TIOCSWINSZ, Uint16Array.of(rows, cols, 0, 0));
-}
-
-function termios(fd: number): Uint32Array | null {
-  const words = new Uint32Array(TERMIOS_WORDS);
-  return c.tcgetattr(fd, words) === 0 ? words : null;
-}
-
-/** Makes Backspace erase a whole character, not its last byte, for programs that leave line editing to the kernel. */
-export function enableUtf8(fd: number): void {
-  const words = termios(fd);
-  if (!words) return;
-  words[INPUT_FLAGS] = (words[INPUT_FLAGS] as number) | IUTF8;
-  c.tcsetattr(fd, 0, words);
-}
-
-export function lineMode(fd: number): LineMode | null {
-  const flags = termios(fd)?.[LOCAL_FLAGS];
-  if (flags === undefined) return null;
-  return { canonical: (flags & ICANON) !== 0, echo: (flags & ECHO) !== 0, maxLineBytes: MAX_LINE_BYTES };
-}
-
-export function foregroundGroup(master: number): number | null {
-  const group = c.tcgetpgrp(master);
-  return group > 0 ? group : null;
 }
 
 /** Collects a child that has ended. Null while it runs. */
@@ -201,10 +189,4 @@ export function reap(pid: number): PtyExit | null {
   const result = c.waitpid(pid, status, WNOHANG);
   if (result === 0) return null;
   return result < 0 ? { exitCode: null, signal: null } : exitOf(status[0] as number);
-}
-
-function exitOf(status: number): PtyExit {
-  const signal = status & 0x7f;
-  if (signal === 0) return { exitCode: (status >> 8) & 0xff, signal: null };
-  return { exitCode: null, signal: nameIn(constants.signals, signal) ?? `SIG${signal}` };
 }

@@ -48,10 +48,10 @@ export class InputQueue {
     let moved = false;
     for (let head = this.#pending[0]; head; head = this.#pending[0]) {
       const taken = this.#write(head.bytes);
-      if (taken === 0) break;
-      moved = true;
+      moved ||= taken > 0;
       head.bytes = head.bytes.subarray(taken);
-      if (head.bytes.length === 0) this.#pending.shift()?.resolve();
+      if (head.bytes.length > 0) break;
+      this.#pending.shift()?.resolve();
     }
     return moved;
   }

@@ -1,72 +1,61 @@
 /**
  * The driver that talks to glibc itself.
  *
- * It holds the slave open as well as the master, so reading never ends by itself: not when a program closes its
- * standard streams and later opens /dev/tty, and not only when the last background job lets go. The end is the first
- * program's exit, which SIGCHLD reports, followed by whatever output the kernel still holds.
+ * It holds the slave open as well as the master, so output never ends by itself: a program may close its standard
+ * streams and open /dev/tty later. The end is the first program's exit, which SIGCHLD reports, after whatever output
+ * the kernel still holds. Jobs that outlive it do not delay that.
  */
 
 import type { LineMode, Pty, PtyEvents, PtyExit, PtyOptions, SpawnPty } from "../protocol/pty.ts";
 import { checkOptions, launchFailure } from "./failure.ts";
 import * as glibc from "./glibc.ts";
 import { InputQueue } from "./input.ts";
+import { OUTPUT_SIGNAL, OutputReader } from "./output.ts";
+import * as posix from "./posix.ts";
 import { directoryOf } from "./processes.ts";
 import { ProcessTree } from "./tree.ts";
 
-/** More than the kernel and Bun's reader hold between them: beyond this, a surviving job is doing the writing. */
-const MAX_LAST_BYTES = 1024 * 1024;
+const unreaped = new Set<LibcPty>();
+/** Listening for a signal does not keep this process running, but a terminal should. */
+const keepAlive = setInterval(() => {}, 2 ** 30).unref();
 
-interface Reader {
-  read(): Promise<{ value?: Uint8Array }>;
-  cancel(): Promise<void>;
-}
+process.on("SIGCHLD", () => {
+  for (const pty of unreaped) queueMicrotask(() => pty.reap());
+});
 
-const running = new Set<LibcPty>();
-
-function reapChildren(): void {
-  for (const pty of running) pty.reap();
-}
-
-export function loadLibcDriver(): SpawnPty {
-  process.off("SIGCHLD", reapChildren).on("SIGCHLD", reapChildren);
-  return (options, events) => new LibcPty(options, events);
-}
+export const spawn: SpawnPty = (options, events) => new LibcPty(options, events);
 
 class LibcPty implements Pty {
   readonly pid: number;
   readonly #master: number = -1;
   readonly #slave: number = -1;
-  readonly #reader: Reader;
   readonly #events: PtyEvents;
   readonly #tree: ProcessTree;
+  readonly #output: OutputReader;
   readonly #input = new InputQueue((bytes) => glibc.write(this.#master, bytes));
-  readonly #ended = Promise.withResolvers<void>();
-  #state: "running" | "reaped" | "ended" = "running";
-  #paused = false;
-  #reading = false;
-  #bytesRead = 0;
+  /** Once false, the descriptors' numbers may belong to another terminal. */
+  #open = true;
   #closing: Promise<void> | null = null;
 
   constructor(options: PtyOptions, events: PtyEvents) {
     checkOptions(options);
-    let reader: Reader | undefined;
     try {
-      this.#master = glibc.openMaster();
-      const path = glibc.slavePath(this.#master);
+      this.#master = glibc.openMaster(OUTPUT_SIGNAL);
+      const path = posix.slavePath(this.#master);
       this.#slave = glibc.openSlave(path);
       glibc.setSize(this.#master, options.cols, options.rows);
-      glibc.enableUtf8(this.#master);
-      reader = Bun.file(this.#master).stream().getReader();
+      posix.enableUtf8(this.#master);
       this.pid = glibc.spawnOn(path, options);
     } catch (error) {
-      this.#release(reader);
+      this.#closeDescriptors();
       throw launchFailure(options, error);
     }
-    this.#reader = reader;
     this.#events = events;
     this.#tree = new ProcessTree(this.pid);
-    running.add(this);
-    void this.#read();
+    this.#output = new OutputReader(this.#master, (bytes) => events.data(bytes));
+    this.#output.start();
+    unreaped.add(this);
+    keepAlive.ref();
   }
 
   write(bytes: Uint8Array): Promise<void> {
@@ -74,25 +63,27 @@ class LibcPty implements Pty {
   }
 
   resize(cols: number, rows: number): void {
-    if (this.#state === "running") glibc.setSize(this.#master, cols, rows);
+    if (this.#open) glibc.setSize(this.#master, cols, rows);
   }
 
   pause(): void {
-    this.#paused = this.#state === "running";
+    if (!this.#closing) this.#output.stop();
   }
 
   resume(): void {
-    this.#paused = false;
-    void this.#read();
+    if (this.#open) this.#output.start();
   }
 
   lineMode(): LineMode | null {
-    return this.#state === "running" ? glibc.lineMode(this.#master) : null;
+    return this.#open ? posix.lineMode(this.#master) : null;
+  }
+
+  unreadInput(): number | null {
+    return this.#open ? posix.unreadInput(this.#slave) : null;
   }
 
   hasForegroundJob(): boolean | null {
-    const group = this.#state === "running" ? glibc.foregroundGroup(this.#master) : null;
-    return group === null ? null : group !== this.pid;
+    return this.#open ? posix.hasForegroundJob(this.#master, this.pid) : null;
   }
 
   hasJobs(): boolean {
@@ -100,57 +91,42 @@ class LibcPty implements Pty {
   }
 
   cwd(): string | null {
-    return this.#state === "running" ? directoryOf(this.pid) : null;
+    return this.#open ? directoryOf(this.pid) : null;
   }
 
   close(): Promise<void> {
+    // A program that prints as it leaves must not be stuck in that write.
+    this.resume();
     this.#closing ??= this.#tree.end().then(() => {
       this.reap();
-      if (this.#state === "running") void this.#finish({ exitCode: null, signal: null });
-      return this.#ended.promise;
+      this.#end({ exitCode: null, signal: null });
     });
     return this.#closing;
   }
 
   reap(): void {
-    const exit = running.has(this) ? glibc.reap(this.pid) : null;
+    const exit = unreaped.has(this) ? glibc.reap(this.pid) : null;
     if (!exit) return;
-    running.delete(this);
+    unreaped.delete(this);
+    if (unreaped.size === 0) keepAlive.unref();
     this.#tree.leaderReaped();
-    if (this.#state === "running") void this.#finish(exit);
+    this.#end(exit);
   }
 
-  async #read(): Promise<void> {
-    if (this.#reading) return;
-    this.#reading = true;
-    while (!this.#paused) {
-      const { value } = await this.#reader.read().catch(() => ({ value: undefined }));
-      if (!value) return;
-      this.#bytesRead += value.length;
-      this.#events.data(value);
-    }
-    this.#reading = false;
-  }
-
-  /** Delivers the last bytes, paused or not, then the exit. */
-  async #finish(exit: PtyExit): Promise<void> {
-    this.#state = "reaped";
+  #end(exit: PtyExit): void {
+    if (!this.#open) return;
+    this.#open = false;
     this.#input.end();
-    this.resume();
-    const limit = this.#bytesRead + MAX_LAST_BYTES;
-    let before: number;
-    do {
-      before = this.#bytesRead;
-      await new Promise((resolve) => setImmediate(resolve));
-    } while ((this.#bytesRead > before || glibc.isReadable(this.#master)) && this.#bytesRead < limit);
-    this.#state = "ended";
-    this.#release(this.#reader);
-    this.#ended.resolve();
-    this.#events.exit(exit);
+    try {
+      this.#output.drain();
+    } finally {
+      this.#output.stop();
+      this.#closeDescriptors();
+      this.#events.exit(exit);
+    }
   }
 
-  #release(reader: Reader | undefined): void {
-    reader?.cancel().catch(() => {});
+  #closeDescriptors(): void {
     for (const fd of [this.#slave, this.#master]) if (fd >= 0) glibc.close(fd);
   }
 }

@@ -1,6 +1,7 @@
-/** The machine's process table, read from /proc. */
+/** The machine's process table, read from /proc on Linux and from ps on macOS. */
 
 import { closeSync, openSync, readdirSync, readlinkSync, readSync } from "node:fs";
+import { sessionOf } from "./posix.ts";
 
 export interface Process {
   pid: number;
@@ -51,10 +52,25 @@ function fromProc(pid: number): Process[] {
   return [{ pid, parent: Number(parent), group: Number(group), session: Number(session), started: fields[19] ?? "" }];
 }
 
+/** Apple's ps prints no session ids, so those come from getsid. */
+export function listByPs(): Process[] {
+  const { stdout, success } = Bun.spawnSync(["/bin/ps", "-axo", "pid=,ppid=,pgid=,stat=,lstart="]);
+  if (!success) throw new Error("ps failed");
+  return [...stdout.toString().matchAll(/^ *(\d+) +(\d+) +(\d+) +[^Z\s]\S* +(.+)$/gm)].map((row) => {
+    const pid = Number(row[1]);
+    return { pid, parent: Number(row[2]), group: Number(row[3]), session: sessionOf(pid), started: row[4] ?? "" };
+  });
+}
+
+function listByProc(): Process[] {
+  return readdirSync("/proc").map(Number).filter(Boolean).flatMap(fromProc);
+}
+
 /** Null when the table cannot be read, as when this process is out of descriptors. */
 export function readProcesses(): ProcessTable | null {
+  if (process.platform === "win32") return null;
   try {
-    return new ProcessTable(readdirSync("/proc").map(Number).filter(Boolean).flatMap(fromProc));
+    return new ProcessTable(process.platform === "linux" ? listByProc() : listByPs());
   } catch {
     return null;
   }

@@ -75,6 +75,7 @@ export class ProcessTree {
 
   /** Takes a last look by the leader's id, at once, before that id can go to a stranger. */
   leaderReaped(): void {
+    if (process.platform === "win32") this.#leaderPinned = false;
     void freshTable(0).then((table) => {
       if (table && !table.byPid.has(this.#leader)) this.#members = this.#find(table);
       this.#leaderPinned = false;
@@ -83,11 +84,13 @@ export class ProcessTree {
 
   hasJobs(): boolean {
     const table = recentTable();
+    // Not knowing counts as yes, so that a terminal is never expired or closed unasked on a guess.
     return !table || this.#find(table).some((member) => member.pid !== this.#leader);
   }
 
   /** Asks every process to end, kills those that stay, and resolves when they are gone. */
   async end(): Promise<void> {
+    if (process.platform === "win32") return this.#endOnWindows();
     let groups = this.#groups(await freshTable(0));
     // A stopped job acts on the first two only once it runs again.
     for (const signal of ["SIGHUP", "SIGTERM", "SIGCONT"] as const) {
@@ -100,6 +103,14 @@ export class ProcessTree {
       if (waited >= KILL_GRACE_MS) for (const group of groups) signalGroup(group, "SIGKILL");
       if (waited >= GIVE_UP_MS) return;
     }
+  }
+
+  /** Windows has neither signals nor sessions. What taskkill cannot reach ends when the console is closed. */
+  async #endOnWindows(): Promise<void> {
+    if (!this.#leaderPinned || !(this.#leader > 1)) return;
+    const taskkill = `${process.env.SystemRoot}\\System32\\taskkill.exe`;
+    await Bun.spawn([taskkill, "/T", "/F", "/PID", String(this.#leader)], { stderr: "ignore", windowsHide: true })
+      .exited;
   }
 
   #groups(table: ProcessTable | null): Set<number> {

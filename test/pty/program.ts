@@ -1,0 +1,69 @@
+import { readFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+
+const DEADLINE_MS = 20_000;
+
+/** For what raises no event, such as a process ending elsewhere. */
+export async function until(what, check) {
+  for (const end = Date.now() + DEADLINE_MS; !check(); await Bun.sleep(10)) {
+    if (Date.now() > end) throw new Error(`Timed out waiting until ${what}`);
+  }
+}
+
+/** The state letter from /proc, or null for a process that is gone and reaped. */
+export function stateOf(pid) {
+  try {
+    return /\) (\w) [^)]*$/.exec(readFileSync(`/proc/${pid}/stat`, "utf8"))[1];
+  } catch {
+    return null;
+  }
+}
+
+/** An orphan may stay a zombie where init is slow to reap. */
+export const isAlive = (pid) => ![null, "Z", "X"].includes(stateOf(pid));
+
+/** Runs a script in sh, or an argv, and records what the driver reports. */
+export function startProgram(driver, command, options = {}) {
+  const chunks = [];
+  const exits = [];
+  const exited = Promise.withResolvers();
+  const pty = driver.spawn(
+    {
+      argv: Array.isArray(command) ? command : ["/bin/sh", "-c", command],
+      cwd: tmpdir(),
+      env: { PATH: "/usr/bin:/bin", LANG: "C.UTF-8", TERM: "xterm-256color" },
+      cols: 80,
+      rows: 24,
+      ...options,
+    },
+    {
+      data(bytes) {
+        if (exits.length > 0) throw new Error("Output came after the exit");
+        chunks.push(bytes);
+      },
+      exit(exit) {
+        exits.push(exit);
+        exited.resolve(exit);
+      },
+    },
+  );
+  const bytes = () => Buffer.concat(chunks);
+  const text = () => bytes().toString();
+  return {
+    pty,
+    exits,
+    exited: exited.promise,
+    bytes,
+    text,
+    type: (input) => pty.write(Buffer.from(input)),
+    async sees(pattern) {
+      await until(`${pattern} is printed`, () => pattern.test(text()));
+      return pattern.exec(text());
+    },
+    async output() {
+      await exited.promise;
+      return text();
+    },
+    [Symbol.asyncDispose]: () => pty.close(),
+  };
+}
