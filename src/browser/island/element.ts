@@ -1,14 +1,54 @@
-import { Terminal } from "@xterm/xterm";
+/**
+ * `<yard-terminal terminal="ID" label="NAME" idle-timeout="MS" [watch]>`: one terminal, with its own socket.
+ * It reflects `data-state` and fires a bubbling `yard:state` when that changes.
+ */
+import type { Terminal } from "@xterm/xterm";
+import { createEmulator } from "./emulator.ts";
+import { Island } from "./island.ts";
+
+/** An element that is back in the page within this time was only being moved. */
+const MOVE_GRACE_MS = 250;
 
 export class YardTerminal extends HTMLElement {
-  readonly term = new Terminal();
+  static readonly observedAttributes = ["label", "idle-timeout"];
+
+  #term: Terminal | undefined;
+  #island: Island | undefined;
+
+  get term(): Terminal {
+    this.#term ??= createEmulator();
+    return this.#term;
+  }
 
   connectedCallback(): void {
-    this.term.open(this);
+    if (this.isConnected) this.#island ??= new Island(this, this.term);
+  }
+
+  disconnectedCallback(): void {
+    setTimeout(() => {
+      if (this.isConnected) return;
+      this.#island?.dispose();
+      this.#island = this.#term = undefined;
+    }, MOVE_GRACE_MS);
+  }
+
+  attributeChangedCallback(): void {
+    this.#island?.render();
   }
 
   override focus(): void {
-    this.term.focus();
+    this.#island?.focus();
+  }
+
+  /** Opens the find box on `text`. */
+  find(text: string): void {
+    this.#island?.search.open(text);
+  }
+}
+
+declare global {
+  interface HTMLElementTagNameMap {
+    "yard-terminal": YardTerminal;
   }
 }
 

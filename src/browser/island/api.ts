@@ -1,0 +1,46 @@
+/** The island's two HTTP calls. */
+import type { ErrorBody } from "../../protocol/errors.ts";
+import type { Terminal } from "../../protocol/terminal.ts";
+
+const LOOK_UP_TIMEOUT_MS = 5000;
+
+export type Exit = Pick<Terminal, "state" | "exitCode" | "signal">;
+
+export function terminalUrl(id: string): URL {
+  return new URL(`api/v1/terminals/${encodeURIComponent(id)}`, document.baseURI);
+}
+
+/** The terminal's record, or why this browser cannot have it. */
+export async function lookUp(url: URL): Promise<Terminal | "network" | "logged_out" | "revoked"> {
+  try {
+    const response = await fetch(url, { cache: "no-store", signal: AbortSignal.timeout(LOOK_UP_TIMEOUT_MS) });
+    if (response.status === 401) return "logged_out";
+    // Parsed first: a proxy's own 403 or 404 page says nothing about access.
+    const body: Terminal | ErrorBody = await response.json();
+    if ("error" in body) return response.status === 403 || response.status === 404 ? "revoked" : "network";
+    if (!response.ok) return "network";
+    return body.access === "none" ? "revoked" : body;
+  } catch {
+    return "network";
+  }
+}
+
+/** Rejects with a message for the user. It uses XMLHttpRequest because `fetch` reports no progress. */
+export function upload(url: URL, file: File, signal: AbortSignal, progress: (share: number) => void): Promise<void> {
+  return new Promise((resolve, reject) => {
+    const request = new XMLHttpRequest();
+    request.open("POST", `${url}/uploads?name=${encodeURIComponent(file.name)}`);
+    request.setRequestHeader("content-type", "application/octet-stream");
+    request.responseType = "json";
+    request.upload.onprogress = ({ loaded, total }) => progress(total ? loaded / total : 1);
+    request.onloadend = () => {
+      const body: Partial<ErrorBody> | null = request.response;
+      if (request.status === 201) resolve();
+      else if (body?.error) reject(new Error(body.error.message));
+      else if (request.status) reject(new Error(`A proxy in front of yard answered ${request.status}.`));
+      else reject(new Error("It could not be read, or the connection dropped. Folders cannot be sent."));
+    };
+    signal.addEventListener("abort", () => request.abort());
+    request.send(file);
+  });
+}

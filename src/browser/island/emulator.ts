@@ -1,0 +1,69 @@
+/** The xterm instance, set up to mirror the host's emulator and to leave every answer to it. */
+import { Unicode11Addon } from "@xterm/addon-unicode11";
+import { type IFunctionIdentifier, Terminal } from "@xterm/xterm";
+import { DEFAULT_COLS, DEFAULT_ROWS } from "../../protocol/limits.ts";
+import { cleanPaste } from "./keys.ts";
+
+/** Twice the host's default. A full line of 120 columns takes about 1.5 KB. */
+const SCROLLBACK_LINES = 10_000;
+const SCROLLBAR_PX = 10;
+
+/** Device attributes, status and cursor reports, mode reports and the version. */
+const CSI_QUERIES: IFunctionIdentifier[] = [
+  { final: "c" },
+  { prefix: ">", final: "c" },
+  { final: "n" },
+  { prefix: "?", final: "n" },
+  { intermediates: "$", final: "p" },
+  { prefix: "?", intermediates: "$", final: "p" },
+  { prefix: ">", final: "q" },
+];
+/** The palette, foreground, background and cursor colours: each is set by a value and asked for by "?". */
+const COLOR_OSCS = [4, 10, 11, 12];
+
+/**
+ * What `reset` leaves behind. CAN ends a half-received sequence, and as a byte a half-received character too.
+ * The rest shows the cursor and restores the colours.
+ */
+const BEFORE_RESET = new TextEncoder().encode("\x18\x1b[?25h\x1b]104\x07\x1b]110\x07\x1b]111\x07\x1b]112\x07");
+
+export function createEmulator(): Terminal {
+  const term = new Terminal({
+    allowProposedApi: true,
+    cols: DEFAULT_COLS,
+    rows: DEFAULT_ROWS,
+    scrollback: SCROLLBACK_LINES,
+    lineHeight: 1.15,
+    minimumContrastRatio: 4.5,
+    cursorInactiveStyle: "outline",
+    macOptionClickForcesSelection: true,
+    rescaleOverlappingGlyphs: true,
+    overviewRuler: { width: SCROLLBAR_PX },
+    // It would log every malformed sequence, output included, to the console.
+    logLevel: "off",
+  });
+  term.loadAddon(new Unicode11Addon());
+  term.unicode.activeVersion = "11";
+
+  for (const query of CSI_QUERIES) term.parser.registerCsiHandler(query, () => true);
+  term.parser.registerDcsHandler({ intermediates: "$", final: "q" }, () => true);
+  for (const osc of COLOR_OSCS) term.parser.registerOscHandler(osc, (data) => data.split(";").includes("?"));
+
+  const paste = term.paste.bind(term);
+  term.paste = (text) => paste(cleanPaste(text));
+  return term;
+}
+
+/** Runs `step` once everything written so far is parsed, and before anything written later. */
+export function inOrder(term: Terminal, step: () => void): void {
+  term.write("", step);
+}
+
+export function restore(term: Terminal, snapshot: { cols: number; rows: number; data: string }): void {
+  term.write(BEFORE_RESET, () => {
+    for (const marker of [...term.markers]) marker.dispose();
+    term.reset();
+    term.resize(snapshot.cols, snapshot.rows);
+  });
+  term.write(snapshot.data);
+}

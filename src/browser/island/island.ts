@@ -1,0 +1,269 @@
+/** Everything inside one `<yard-terminal>`, wired together. */
+import type { Terminal } from "@xterm/xterm";
+import { terminalUrl } from "./api.ts";
+import { type Action, Bar } from "./bar.ts";
+import { Clipboard } from "./clipboard.ts";
+import { Commands } from "./commands.ts";
+import { HANDHELD, TOUCH, watchDevice } from "./device.ts";
+import { h } from "./dom.ts";
+import { downloadHistory } from "./history.ts";
+import { Keypad } from "./keypad.ts";
+import { isReport, SHIFT_ENTER } from "./keys.ts";
+import { Layout } from "./layout.ts";
+import { enableLinks, openUrl, webUrl } from "./links.ts";
+import { Notices } from "./notices.ts";
+import { Renderer } from "./renderer.ts";
+import { Search } from "./search.ts";
+import { Session } from "./session.ts";
+import { onSettings, readSettings } from "./settings.ts";
+import { matchShortcut, type ShortcutName, shortcutKeys } from "./shortcuts.ts";
+import { showRequests, statusOf } from "./status.ts";
+import { fontStack, terminalTheme } from "./theme.ts";
+import { Touch } from "./touch.ts";
+import { Uploads } from "./uploads.ts";
+import { describeLifetime } from "./wording.ts";
+
+/** In CSS pixels: how far an observer's text shrinks before the grid pans instead. */
+const SMALLEST_FONT = { desktop: 9, handheld: 12, wholeScreen: 3 };
+
+export class Island {
+  readonly search: Search;
+  readonly #host: HTMLElement;
+  readonly #term: Terminal;
+  readonly #notices = new Notices(() => this.focus());
+  readonly #session: Session;
+  readonly #layout: Layout;
+  readonly #renderer: Renderer;
+  readonly #commands: Commands;
+  readonly #clipboard: Clipboard;
+  readonly #uploads: Uploads;
+  readonly #bar: Bar;
+  readonly #lifetime = new AbortController();
+  #shown = false;
+  #wholeScreen = false;
+  /** A phone sets the size only once its user has asked, and until someone else drives. */
+  #fitted = false;
+  #setSize = false;
+
+  constructor(host: HTMLElement, term: Terminal) {
+    this.#host = host;
+    this.#term = term;
+    const url = terminalUrl(host.getAttribute("terminal") ?? "");
+    const notices = this.#notices;
+    const grid = h("div", { class: "island-grid" });
+    const box = h("div", { class: "island-box" }, grid);
+    const hint = h("div", { class: "island-hint", hidden: "" });
+
+    this.#session = new Session(term, url, notices, {
+      passive: () => host.hasAttribute("watch") || HANDHELD.matches,
+      visible: () => this.#shown && !document.hidden,
+      changed: () => this.render(),
+      refused: () => this.#explainRefusal(),
+    });
+    this.#layout = new Layout(term, box, {
+      fontSize: () => readSettings().fontSize,
+      smallestFontSize: () =>
+        SMALLEST_FONT[this.#wholeScreen ? "wholeScreen" : HANDHELD.matches ? "handheld" : "desktop"],
+      setsSize: () => this.#setsSize,
+      propose: (size) => this.#session.resize(size),
+      shown: (shown) => {
+        this.#shown = shown;
+        this.#session.reportVisibility();
+        if (shown) void this.#renderer.use(readSettings().renderer);
+      },
+    });
+    host.dataset.renderer = "dom";
+    this.#renderer = new Renderer(term, (name) => {
+      host.dataset.renderer = name;
+      // The two round a cell's width differently.
+      this.#layout.update();
+    });
+    this.search = new Search(term, () => this.focus());
+    this.#commands = new Commands(term);
+    this.#uploads = new Uploads(url, notices, (work) => this.#withControl(work));
+    this.#clipboard = new Clipboard(term, box, notices, {
+      driving: () => this.#session.seat.driving,
+      text: (text) => (HANDHELD.matches ? void this.#withControl(() => term.paste(text)) : term.paste(text)),
+      files: (files) => this.#uploads.send(files),
+    });
+    this.#bar = new Bar({ find: () => this.search.open(), menu: () => this.#menu(), refocus: () => this.focus() });
+    const keypad = new Keypad(term, {
+      press: (data) => void this.#withControl(() => term.input(data), true),
+      reply: async (text) => (await this.#withControl(() => this.#session.submit(text), true)) === true,
+      files: (files) => this.#uploads.send(files),
+      chooseFiles: () => this.#uploads.choose(),
+    });
+    new Touch(term, box, (text) => this.#offerSelection(text));
+    enableLinks(term, hint);
+
+    // The notices follow the bar, so that Tab reaches them after leaving the terminal.
+    const stage = h("div", { class: "island-stage" }, box, hint, this.search.element);
+    host.replaceChildren(stage, this.#bar.element, notices.element, keypad.element);
+    this.#uploads.acceptDrops(stage);
+    this.#applySettings();
+    term.open(grid);
+    term.attachCustomKeyEventHandler((event) => this.#onKey(event));
+    term.onData((data) => this.#session.type(isReport(data) ? data : keypad.modify(data)));
+    term.onBinary((data) => this.#session.type(data, true));
+
+    const { signal } = this.#lifetime;
+    signal.addEventListener(
+      "abort",
+      onSettings(() => this.#applySettings()),
+    );
+    watchDevice(host, signal, {
+      woke: () => this.#session.wake(),
+      visibility: () => this.#session.reportVisibility(),
+      appearance: () => this.#applySettings(),
+    });
+    this.render();
+    this.#session.start();
+  }
+
+  dispose(): void {
+    this.#lifetime.abort();
+    this.#session.stop();
+    this.#layout.dispose();
+    this.#renderer.release();
+    this.#term.dispose();
+  }
+
+  /** Not on a touch screen, where it would raise the keyboard over what the user came to read. */
+  focus(): void {
+    if (!TOUCH.matches) this.#term.focus();
+  }
+
+  render(): void {
+    const host = this.#host;
+    const { seat, state, exit, size } = this.#session;
+    if (seat.controller && !seat.driving && !seat.waiting && state === "observing") this.#fitted = false;
+    // A grid that is already this phone's width was fitted here before a reload or a sleep.
+    if (seat.driving && size && size.cols === this.#layout.natural?.cols) this.#fitted = true;
+    if (seat.driving && this.#fitted) seat.keep();
+    if (seat.driving) this.#notices.hide("control");
+    if (state !== "offline" && (this.#setSize !== this.#setsSize || host.dataset.state !== state)) {
+      this.#setSize = this.#setsSize;
+      this.#layout.update();
+    }
+
+    this.#bar.show(this.#status());
+    showRequests(seat, this.#notices);
+    host.toggleAttribute("data-failed", exit !== undefined && exit.exitCode !== 0 && exit.state !== "terminated");
+    host.toggleAttribute("data-watch-only", seat.me?.canDrive === false);
+    const { textarea } = this.#term;
+    if (textarea) {
+      const label = host.getAttribute("label") ?? "";
+      textarea.ariaLabel = `Terminal ${label}. ${shortcutKeys("leave").join("+")} moves focus out.`;
+      textarea.inputMode = seat.driving ? "text" : "none";
+    }
+    if (host.dataset.state === state) return;
+    host.dataset.state = state;
+    const detail = { terminal: host.getAttribute("terminal"), state };
+    host.dispatchEvent(new CustomEvent("yard:state", { bubbles: true, detail }));
+  }
+
+  get #setsSize(): boolean {
+    return this.#session.seat.driving && (!HANDHELD.matches || this.#fitted);
+  }
+
+  get #lifetimeNote(): string {
+    return describeLifetime(Number(this.#host.getAttribute("idle-timeout")));
+  }
+
+  #status(): ReturnType<typeof statusOf> {
+    return statusOf(this.#session, { lifetime: this.#lifetimeNote, setsSize: this.#setsSize, take: () => this.#take() });
+  }
+
+  #take(): void {
+    this.#fitted = true;
+    if (this.#session.seat.driving) this.render();
+    else this.#session.seat.request();
+  }
+
+  /** Runs `work` if this viewer drives. A phone, and the keypad anywhere, borrows control for it. */
+  async #withControl<T>(work: () => T | Promise<T>, borrow: boolean = HANDHELD.matches): Promise<T | undefined> {
+    const { seat } = this.#session;
+    if (borrow ? await seat.borrow() : seat.driving) return seat.during(work);
+    this.#explainRefusal();
+    return undefined;
+  }
+
+  #explainRefusal(): void {
+    const { message, action } = this.#status();
+    const actions = action?.primary ? { [action.label]: action.run } : {};
+    this.#notices.show("control", { text: `Not sent. ${message}`, actions });
+  }
+
+  #applySettings(): void {
+    const { fontFamily, screenReader, optionIsMeta, renderer } = readSettings();
+    Object.assign(this.#term.options, {
+      theme: terminalTheme(this.#host),
+      fontFamily: fontStack(fontFamily),
+      screenReaderMode: screenReader,
+      macOptionIsMeta: optionIsMeta,
+    });
+    if (!this.#shown) return;
+    void this.#renderer.use(renderer);
+    this.#layout.update();
+  }
+
+  /** Returns whether xterm should handle the key. */
+  #onKey(event: KeyboardEvent): boolean {
+    // xterm would send the unfinished text for an Enter, and again when the IME commits it.
+    if (event.isComposing) return false;
+    const shortcut = matchShortcut(event);
+    const newline = event.key === "Enter" && event.shiftKey && !(event.ctrlKey || event.altKey || event.metaKey);
+    if (!shortcut && !newline) return true;
+    if (event.type !== "keydown") return false;
+    const run = shortcut ? this.#shortcuts[shortcut] : () => this.#term.input(SHIFT_ENTER);
+    if (run) {
+      event.preventDefault();
+      run();
+    }
+    return false;
+  }
+
+  /** Pasting is left to the browser, which then needs no permission, and the page's shortcuts bubble. */
+  readonly #shortcuts: Partial<Record<ShortcutName, () => void>> = {
+    leave: () => this.#bar.focus(),
+    search: () => this.search.open(),
+    previousCommand: () => this.#jump("previous"),
+    nextCommand: () => this.#jump("next"),
+    copy: () => void this.#clipboard.copySelection(),
+  };
+
+  #jump(direction: "previous" | "next"): void {
+    if (this.#commands.jump(direction)) return;
+    this.#notices.show("jump", { text: "No commands to jump to. They are marked at bash, zsh and fish prompts." });
+  }
+
+  #offerSelection(text: string): void {
+    this.#notices.hide("selection");
+    if (!text) return;
+    const url = webUrl(text);
+    const actions = { Copy: () => void this.#clipboard.copySelection(), ...(url && { Open: () => openUrl(url) }) };
+    this.#notices.show("selection", { text: url ? url.host : "Text selected.", actions, stay: "task" });
+  }
+
+  #menu(): { actions: Action[]; note: string } {
+    const { seat, state } = this.#session;
+    const types = state === "live" || (HANDHELD.matches && state === "observing" && seat.me?.canDrive);
+    const scales = this.#wholeScreen || this.#host.querySelector("[data-pans]");
+    const toggleScale = (): void => {
+      this.#wholeScreen = !this.#wholeScreen;
+      this.#layout.update();
+    };
+    const download = (): void => downloadHistory(this.#term, this.#host.getAttribute("label") ?? "");
+    const actions: (Action | false | null | undefined)[] = [
+      this.#term.hasSelection() && { label: "Copy", shortcut: "copy", run: () => void this.#clipboard.copySelection() },
+      types && { label: "Paste", shortcut: "paste", run: () => void this.#clipboard.read() },
+      types && { label: "Send a file…", run: () => this.#uploads.choose() },
+      { label: "Previous command", shortcut: "previousCommand", run: () => this.#jump("previous") },
+      { label: "Next command", shortcut: "nextCommand", run: () => this.#jump("next") },
+      { label: "Download history", run: download },
+      scales && { label: this.#wholeScreen ? "Show readable text" : "Show the whole screen", run: toggleScale },
+      seat.driving && { label: "Release control", run: () => seat.release() },
+    ];
+    return { actions: actions.filter((action) => !!action), note: state === "ended" ? "" : this.#lifetimeNote };
+  }
+}

@@ -1,0 +1,73 @@
+import { button, h, iconButton, keepFocus } from "./dom.ts";
+
+const NOTICE_MS = 4000;
+
+export interface Notice {
+  text: string;
+  /** The first is the suggested one. Each also dismisses the notice. */
+  actions?: Record<string, () => void>;
+  /** `brief` goes by itself, `sticky` when dismissed, `task` when its owner hides it. */
+  stay?: "brief" | "sticky" | "task";
+  tone?: "danger";
+}
+
+interface Shown {
+  card: HTMLElement;
+  timer?: ReturnType<typeof setTimeout>;
+}
+
+/** Small cards over a corner of the terminal, at most one for each topic. */
+export class Notices {
+  readonly element = h("div", { class: "island-notices", role: "log", "aria-label": "Terminal notices" });
+  readonly #shown = new Map<string, Shown>();
+  readonly #refocus: () => void;
+
+  constructor(refocus: () => void) {
+    this.#refocus = refocus;
+    keepFocus(this.element);
+  }
+
+  get topics(): string[] {
+    return [...this.#shown.keys()];
+  }
+
+  show(topic: string, { text, actions = {}, stay = "brief", tone }: Notice): void {
+    let shown = this.#shown.get(topic);
+    if (stay === "sticky" || shown?.card.firstChild?.textContent !== text) {
+      this.hide(topic);
+      const buttons = Object.entries(actions).map(([label, action], index) =>
+        button(
+          label,
+          () => {
+            this.hide(topic);
+            action();
+          },
+          index === 0 && label !== "Cancel" ? { class: "island-button island-primary" } : {},
+        ),
+      );
+      if (stay === "sticky") buttons.push(iconButton("close", "Dismiss", () => this.hide(topic)));
+      shown = { card: h("div", { class: "island-notice", "data-tone": tone ?? "" }, h("span", {}, text), ...buttons) };
+      this.#shown.set(topic, shown);
+      this.element.append(shown.card);
+    }
+    clearTimeout(shown.timer);
+    if (stay === "brief") shown.timer = setTimeout(() => this.hide(topic), NOTICE_MS);
+  }
+
+  /** Adds a bar to the topic's notice, or moves it. `share` runs from 0 to 1. */
+  progress(topic: string, share: number): void {
+    const card = this.#shown.get(topic)?.card;
+    if (!card) return;
+    const bar = card.querySelector("progress") ?? card.appendChild(h("progress", { "aria-label": "Progress" }));
+    bar.value = share;
+  }
+
+  hide(topic: string): void {
+    const shown = this.#shown.get(topic);
+    if (!shown) return;
+    clearTimeout(shown.timer);
+    if (shown.card.contains(document.activeElement)) this.#refocus();
+    shown.card.remove();
+    this.#shown.delete(topic);
+  }
+}

@@ -1,0 +1,183 @@
+/** Joins one xterm to one terminal: output and sizes come in, keys go out, and `state` says how that is going. */
+import type { Terminal } from "@xterm/xterm";
+import type { ServerFrame } from "../../protocol/frames.ts";
+import { SUBMIT_GAP_MS } from "../../protocol/limits.ts";
+import { type Exit, lookUp } from "./api.ts";
+import type { IslandState } from "./bar.ts";
+import { Connection, type Outage } from "./connection.ts";
+import { inOrder, restore } from "./emulator.ts";
+import { cleanPaste, isReport } from "./keys.ts";
+import type { Size } from "./layout.ts";
+import type { Notices } from "./notices.ts";
+import { Seat } from "./seat.ts";
+
+const encoder = new TextEncoder();
+
+export interface SessionListener {
+  /** Whether this viewer leaves control alone unless its user asks for it. */
+  passive(): boolean;
+  visible(): boolean;
+  changed(): void;
+  /** Keys were pressed that this viewer may not send. */
+  refused(): void;
+}
+
+export class Session {
+  readonly seat: Seat;
+  outage: Outage | undefined;
+  exit: Exit | undefined;
+  /** Owners take control without asking. */
+  owner = false;
+
+  readonly #term: Terminal;
+  readonly #url: URL;
+  readonly #notices: Notices;
+  readonly #listener: SessionListener;
+  readonly #connection: Connection;
+  #attached = false;
+  #askedOwner = false;
+  /** The size that the host has, or has been asked for. */
+  #size: Size | undefined;
+
+  constructor(term: Terminal, url: URL, notices: Notices, listener: SessionListener) {
+    this.#term = term;
+    this.#url = url;
+    this.#notices = notices;
+    this.#listener = listener;
+    this.seat = new Seat({
+      send: (frame) => this.#connection.send(frame),
+      input: (bytes) => this.#connection.input(bytes),
+      eager: () => !listener.passive() && listener.visible(),
+      refused: () => listener.refused(),
+      denied: () => notices.show("control", { text: "Your request for control was declined." }),
+      unsent: (send) => {
+        const text = "What you typed while offline was not sent.";
+        notices.show("unsent", { text, actions: { "Send it": send }, stay: "sticky" });
+      },
+    });
+    this.#connection = new Connection(url, {
+      watchOnly: () => listener.passive() || this.seat.returnsToWatch,
+      frame: (frame) => this.#onFrame(frame),
+      output: (bytes, drawn) => term.write(bytes, drawn),
+      dropped: (inputInDoubt) => {
+        this.seat.dropped();
+        if (inputInDoubt) {
+          const text = "The connection dropped just after you typed. Check that your last keys arrived.";
+          notices.show("doubt", { text, stay: "sticky" });
+        }
+        if (this.#attached) this.#setOutage("network");
+      },
+      outage: (cause) => this.#setOutage(cause),
+      ended: (exit) => {
+        this.seat.dropped();
+        notices.hide("doubt");
+        this.exit = exit;
+        term.write("\x18\x1b[?25l\x1b[?1000l", () => listener.changed());
+      },
+    });
+  }
+
+  get state(): IslandState {
+    if (this.exit || this.outage === "revoked") return "ended";
+    if (this.outage) return "offline";
+    if (!this.#attached) return "connecting";
+    return this.seat.driving ? "live" : "observing";
+  }
+
+  get size(): Size | undefined {
+    return this.#size;
+  }
+
+  start(): void {
+    this.#connection.open();
+  }
+
+  stop(): void {
+    this.#connection.stop();
+    this.seat.keep();
+  }
+
+  wake(): void {
+    this.#connection.wake();
+  }
+
+  reportVisibility(): void {
+    this.#connection.send({ type: "visibility", visible: this.#listener.visible() });
+    this.seat.reclaim();
+  }
+
+  resize({ cols, rows }: Size): void {
+    if (!this.seat.driving || (cols === this.#size?.cols && rows === this.#size.rows)) return;
+    this.#size = { cols, rows };
+    this.#connection.send({ type: "resize", cols, rows });
+  }
+
+  /** `binary` data holds one byte in each character, as xterm's oldest mouse reports do. */
+  type(data: string, binary: boolean = false): void {
+    if (!data || this.state === "ended" || (isReport(data) && !this.seat.driving)) return;
+    this.seat.type(binary ? Uint8Array.from(data, (char) => char.charCodeAt(0)) : encoder.encode(data));
+    if (this.state === "offline" && !this.seat.returnsToWatch) {
+      this.#notices.show("held", { text: "Offline. Your keys are kept until the connection returns." });
+    }
+  }
+
+  /** Types a message and submits it. Resolves to whether the text arrived. */
+  async submit(message: string): Promise<boolean> {
+    const text = cleanPaste(message);
+    if (text) {
+      if (/[\n\t]/.test(text)) this.#term.paste(text);
+      else this.#term.input(text);
+      // The gap counts from the text's arrival: a slow network would otherwise deliver both together.
+      if (!(await this.#connection.delivered())) return false;
+      await new Promise((resolve) => setTimeout(resolve, SUBMIT_GAP_MS));
+    }
+    this.#term.input("\r");
+    return true;
+  }
+
+  #setOutage(cause: Outage): void {
+    this.outage = cause;
+    this.#attached = false;
+    this.#listener.changed();
+  }
+
+  #onFrame(frame: ServerFrame): void {
+    const term = this.#term;
+    switch (frame.type) {
+      case "ready":
+        this.#size = { cols: frame.cols, rows: frame.rows };
+        this.seat.ready(frame.viewer);
+        this.reportVisibility();
+        break;
+      case "snapshot":
+        this.#size = { cols: frame.cols, rows: frame.rows };
+        restore(term, frame);
+        break;
+      case "resize":
+        this.#size = { cols: frame.cols, rows: frame.rows };
+        inOrder(term, () => term.resize(frame.cols, frame.rows));
+        break;
+      case "control":
+        this.seat.update(frame);
+        this.#attached = true;
+        this.outage = undefined;
+        this.#notices.hide("held");
+        if (!this.seat.driving) void this.#askOwner();
+        this.#listener.changed();
+        break;
+      case "error":
+        if (frame.code === "not_controller") this.#listener.refused();
+        else this.#notices.show("error", { text: frame.message, tone: "danger" });
+        break;
+    }
+  }
+
+  async #askOwner(): Promise<void> {
+    if (this.#askedOwner) return;
+    this.#askedOwner = true;
+    const found = await lookUp(this.#url);
+    this.#askedOwner = typeof found !== "string";
+    this.owner = typeof found !== "string" && found.access === "owner";
+    this.#listener.changed();
+  }
+}
