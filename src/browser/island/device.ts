@@ -1,4 +1,5 @@
 /** What the island needs to know about the device and the page around it. */
+import { webFontSettled } from "./fonts.ts";
 import { SYSTEM_DARK } from "./theme.ts";
 
 /** A phone, either way up, or a window as narrow as one. */
@@ -11,7 +12,7 @@ export interface DeviceListener {
   appearance(): void;
 }
 
-export function watchDevice(island: HTMLElement, signal: AbortSignal, listener: DeviceListener): void {
+export function watchDevice(signal: AbortSignal, listener: DeviceListener): void {
   for (const type of ["online", "offline", "pageshow", "focus"]) addEventListener(type, listener.woke, { signal });
   const onVisibility = (): void => {
     listener.visibility();
@@ -23,13 +24,5 @@ export function watchDevice(island: HTMLElement, signal: AbortSignal, listener: 
   const theme = new MutationObserver(listener.appearance);
   theme.observe(document.documentElement, { attributeFilter: ["data-theme"] });
   signal.addEventListener("abort", () => theme.disconnect());
-
-  // Safari lays the soft keyboard over the page instead of shrinking it.
-  const avoidKeyboard = (): void => {
-    if (!visualViewport || !TOUCH.matches) return;
-    const { offsetTop, height, scale } = visualViewport;
-    const covered = scale > 1.01 ? 0 : island.getBoundingClientRect().bottom - offsetTop - height;
-    island.style.paddingBottom = covered >= 1 ? `${covered}px` : "";
-  };
-  for (const type of ["resize", "scroll"]) visualViewport?.addEventListener(type, avoidKeyboard, { signal });
+  void webFontSettled.then(() => signal.aborted || listener.appearance());
 }

@@ -33,7 +33,6 @@ export function createEmulator(): Terminal {
     cols: DEFAULT_COLS,
     rows: DEFAULT_ROWS,
     scrollback: SCROLLBACK_LINES,
-    lineHeight: 1.15,
     minimumContrastRatio: 4.5,
     cursorInactiveStyle: "outline",
     macOptionClickForcesSelection: true,

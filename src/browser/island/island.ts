@@ -6,6 +6,7 @@ import { Clipboard } from "./clipboard.ts";
 import { Commands } from "./commands.ts";
 import { HANDHELD, TOUCH, watchDevice } from "./device.ts";
 import { h } from "./dom.ts";
+import { fontStack, webFontSettled } from "./fonts.ts";
 import { downloadHistory } from "./history.ts";
 import { Keypad } from "./keypad.ts";
 import { isReport, SHIFT_ENTER } from "./keys.ts";
@@ -18,13 +19,14 @@ import { Session } from "./session.ts";
 import { onSettings, readSettings } from "./settings.ts";
 import { matchShortcut, type ShortcutName, shortcutKeys } from "./shortcuts.ts";
 import { showRequests, statusOf } from "./status.ts";
-import { fontStack, terminalTheme } from "./theme.ts";
+import { terminalTheme } from "./theme.ts";
 import { Touch } from "./touch.ts";
 import { Uploads } from "./uploads.ts";
 import { describeLifetime } from "./wording.ts";
 
 /** In CSS pixels: how far an observer's text shrinks before the grid pans instead. */
 const SMALLEST_FONT = { desktop: 9, handheld: 12, wholeScreen: 3 };
+const FONT_WAIT_MS = 500;
 
 export class Island {
   readonly search: Search;
@@ -111,13 +113,16 @@ export class Island {
       "abort",
       onSettings(() => this.#applySettings()),
     );
-    watchDevice(host, signal, {
+    watchDevice(signal, {
       woke: () => this.#session.wake(),
       visibility: () => this.#session.reportVisibility(),
       appearance: () => this.#applySettings(),
     });
     this.render();
-    this.#session.start();
+    // Connecting sooner would size the terminal twice, once for each font.
+    void Promise.race([webFontSettled, new Promise((resolve) => setTimeout(resolve, FONT_WAIT_MS))]).then(() => {
+      if (!signal.aborted) this.#session.start();
+    });
   }
 
   dispose(): void {
@@ -171,7 +176,11 @@ export class Island {
   }
 
   #status(): ReturnType<typeof statusOf> {
-    return statusOf(this.#session, { lifetime: this.#lifetimeNote, setsSize: this.#setsSize, take: () => this.#take() });
+    return statusOf(this.#session, {
+      lifetime: this.#lifetimeNote,
+      setsSize: this.#setsSize,
+      take: () => this.#take(),
+    });
   }
 
   #take(): void {

@@ -54,7 +54,12 @@ export class Keypad {
     const send = iconButton("send", "Send", () => void this.#send());
     send.className = "island-button island-primary";
     for (const element of [keys, send]) keepFocus(element);
-    this.element = h("div", { class: "island-keypad" }, keys, h("div", { class: "island-compose" }, attach, this.#box, send));
+    this.element = h(
+      "div",
+      { class: "island-keypad" },
+      keys,
+      h("div", { class: "island-compose" }, attach, this.#box, send),
+    );
 
     this.#box.addEventListener("keydown", (event) => {
       // Safari ends a composition before the Enter that ended it arrives, which leaves only the key code to tell by.

@@ -1,27 +1,5 @@
 import type { ITheme } from "@xterm/xterm";
 
-const FONTS = [
-  "MesloLGS NF",
-  "MesloLGS Nerd Font",
-  "JetBrainsMono Nerd Font",
-  "FiraCode Nerd Font",
-  "Hack Nerd Font",
-  "CaskaydiaCove Nerd Font",
-  "JetBrains Mono",
-  "SF Mono",
-  "Menlo",
-  "Cascadia Mono",
-  "Consolas",
-  "DejaVu Sans Mono",
-  "Liberation Mono",
-];
-
-/** The symbols font comes last: it has no letters, and only fills in the icons that the others lack. */
-export function fontStack(preferred: string): string {
-  const named = [...preferred.split(",").map((name) => name.replace(/[^\p{L}\p{N} ._-]/gu, "").trim()), ...FONTS];
-  return [...named.filter(Boolean).map((name) => `"${name}"`), "monospace", '"Symbols Nerd Font Mono"'].join(", ");
-}
-
 const DARK = {
   foreground: "#d8dce3",
   cursor: "#d8dce3",
