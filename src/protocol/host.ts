@@ -134,6 +134,8 @@ export type HostHandlers = {
 export type HostEvent =
   /** Anything but `outputBytes` changed. Changes of title, directory and size may be merged. */
   | { type: "terminal"; terminal: LiveTerminal }
+  /** These terminals printed something. At most one a second from a host. */
+  | { type: "output"; terminals: string[] }
   /** A change of control, as `control.<verb>`. */
   | { type: "audit"; terminal: string; action: string; user: string | null; detail: AuditDetail };
 

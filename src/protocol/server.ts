@@ -60,6 +60,8 @@ export type YardEvent =
   | { type: "terminal"; terminal: Terminal }
   /** Its status changed. */
   | { type: "status"; terminal: Terminal }
+  /** These printed something. At most one a second for each host. */
+  | { type: "output"; terminals: string[] }
   /** No longer visible to this caller. */
   | { type: "hidden"; id: string }
   | { type: "host"; host: Host; removed: boolean }

@@ -1,0 +1,3 @@
+import { defineConfig } from "drizzle-kit";
+
+export default defineConfig({ dialect: "sqlite", schema: "src/store/schema.ts", out: "drizzle", casing: "snake_case" });

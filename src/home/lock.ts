@@ -1,0 +1,38 @@
+/**
+ * Locks that the kernel frees when their process ends, however it ends. They are SQLite's own locks on an empty file,
+ * which behave alike on every platform and are not passed on to child processes.
+ */
+import { Database } from "bun:sqlite";
+
+/** Outlasts another process that is only testing the lock. */
+const CONTEND_MS = 500;
+
+/** Keeps held locks from the garbage collector, which would free them. */
+const held = new Set<Database>();
+
+/** Holds the lock until this process ends. False if another process holds it. */
+export function takeLock(path: string): boolean {
+  const lock = tryLock(path, CONTEND_MS);
+  if (lock) held.add(lock);
+  return lock !== null;
+}
+
+export function isLocked(path: string): boolean {
+  const lock = tryLock(path, 0);
+  lock?.close();
+  return lock === null;
+}
+
+function tryLock(path: string, waitMs: number): Database | null {
+  const lock = new Database(path, { create: true });
+  try {
+    lock.run(`PRAGMA busy_timeout = ${waitMs}`);
+    lock.run("PRAGMA journal_mode = MEMORY");
+    lock.run("BEGIN EXCLUSIVE");
+    return lock;
+  } catch (error) {
+    lock.close();
+    if ((error as { code?: string }).code === "SQLITE_BUSY") return null;
+    throw error;
+  }
+}

@@ -1,0 +1,195 @@
+import { CLOSE } from "../protocol/close-codes.ts";
+import { messageOf, YardError } from "../protocol/errors.ts";
+import type { ServerFrame } from "../protocol/frames.ts";
+import type { AttachOptions, HostEndpoint, HostEvent, ViewerHandle, ViewerPort } from "../protocol/host.ts";
+import { INPUT_WINDOW_BYTES, OUTPUT_WINDOW_BYTES } from "../protocol/limits.ts";
+import { BUILD } from "../protocol/version.ts";
+import { frameCost, type HostMessage, LINK_VERSION, type ServerMessage } from "./messages.ts";
+import { type Socket, type SocketListener, Wire } from "./wire.ts";
+
+/** Audit events kept for the next server while none is connected. */
+const MAX_BACKLOG = 1000;
+/** Credit goes back in batches, so a keystroke costs no second message. */
+const INPUT_CREDIT_BYTES = INPUT_WINDOW_BYTES / 4;
+
+export interface LinkWatcher {
+  welcomed?(): void;
+  closed?(code: number, reason: string): void;
+}
+
+/** Serves one host to whichever server is connected. */
+export class HostLinks {
+  private readonly instance = crypto.randomUUID();
+  private readonly ends = new Set<HostEnd>();
+  private readonly backlog: HostEvent[] = [];
+
+  /** Only the server on the same machine may reconfigure a host or shut it down. */
+  constructor(
+    private readonly host: HostEndpoint,
+    private readonly local: boolean,
+  ) {
+    host.listen((event) => {
+      for (const end of this.ends) end.send(event);
+      if (this.ends.size === 0 && event.type === "audit" && this.backlog.length < MAX_BACKLOG) this.backlog.push(event);
+    });
+  }
+
+  connect(socket: Socket, watcher: LinkWatcher = {}): SocketListener {
+    const end = new HostEnd(socket, this.host, this.local, {
+      welcomed: () => {
+        for (const event of this.backlog.splice(0)) end.send(event);
+        watcher.welcomed?.();
+      },
+      closed: (code, reason) => {
+        this.ends.delete(end);
+        watcher.closed?.(code, reason);
+      },
+    });
+    this.ends.add(end);
+    end.send({
+      type: "hello",
+      protocol: LINK_VERSION,
+      instance: this.instance,
+      build: BUILD,
+      info: this.host.info(),
+      terminals: this.host.terminals(),
+    });
+    return end.wire;
+  }
+}
+
+class HostEnd {
+  readonly wire: Wire;
+  readonly ports = new Map<number, LinkPort>();
+  private readonly calls = new Map<number, AbortController>();
+
+  constructor(
+    socket: Socket,
+    private readonly host: HostEndpoint,
+    private readonly local: boolean,
+    private readonly watcher: Required<LinkWatcher>,
+  ) {
+    this.wire = new Wire(socket, {
+      message: (message) => this.receive(message as ServerMessage),
+      data: (stream, bytes) => this.ports.get(stream)?.viewer?.input(bytes),
+      closed: (code, reason) => {
+        watcher.closed(code, reason);
+        for (const call of this.calls.values()) call.abort();
+        for (const stream of this.ports.keys()) this.detach(stream);
+      },
+    });
+  }
+
+  send(message: HostMessage): void {
+    this.wire.send(message);
+  }
+
+  private receive(message: ServerMessage): void {
+    switch (message.type) {
+      case "welcome":
+        if (this.local && message.settings) this.host.configure(message.settings);
+        this.send({ type: "info", info: this.host.info() });
+        this.watcher.welcomed();
+        break;
+      case "call":
+        void this.answer(message.id, message.method, message.params);
+        break;
+      case "cancel":
+        this.calls.get(message.id)?.abort();
+        break;
+      case "open":
+        this.attach(message.stream, message.options);
+        break;
+      case "frame":
+        this.ports.get(message.stream)?.viewer?.frame(message.frame);
+        break;
+      case "credit":
+        this.ports.get(message.stream)?.credit(message.bytes);
+        break;
+      case "close":
+        this.detach(message.stream);
+        break;
+    }
+  }
+
+  private async answer(id: number, method: string, params: unknown): Promise<void> {
+    const call = new AbortController();
+    this.calls.set(id, call);
+    try {
+      this.send({ type: "reply", id, result: await this.handler(method)(params, call.signal) });
+    } catch (error) {
+      const known =
+        error instanceof YardError ? error : new YardError("internal", `The host failed: ${messageOf(error)}`);
+      this.send({ type: "reply", id, error: known.body.error });
+    } finally {
+      this.calls.delete(id);
+    }
+  }
+
+  private handler(method: string): (params: unknown, signal: AbortSignal) => unknown {
+    const handlers = this.host.handlers as Record<string, (params: unknown, signal: AbortSignal) => unknown>;
+    const handler = Object.hasOwn(handlers, method) ? handlers[method] : undefined;
+    if (!handler) throw new YardError("conflict", `This host's yard is too old for "${method}". Upgrade the host.`);
+    if (method === "shutdown" && !this.local)
+      throw new YardError("forbidden", "Stop a remote host on its own machine.");
+    return handler;
+  }
+
+  private attach(stream: number, options: AttachOptions): void {
+    const port = new LinkPort(this, stream);
+    this.ports.set(stream, port);
+    try {
+      port.viewer = this.host.attach(options, port);
+    } catch (error) {
+      port.frame({
+        type: "error",
+        code: error instanceof YardError ? error.code : "internal",
+        message: messageOf(error),
+      });
+      port.close(CLOSE.policy, messageOf(error));
+    }
+  }
+
+  private detach(stream: number): void {
+    const port = this.ports.get(stream);
+    this.ports.delete(stream);
+    port?.viewer?.detach();
+  }
+}
+
+class LinkPort implements ViewerPort {
+  room = OUTPUT_WINDOW_BYTES;
+  viewer: ViewerHandle | undefined;
+  private inputOwed = 0;
+
+  constructor(
+    private readonly end: HostEnd,
+    private readonly stream: number,
+  ) {}
+
+  data(bytes: Uint8Array): void {
+    this.room -= bytes.length;
+    this.end.wire.sendData(this.stream, bytes);
+  }
+
+  frame(frame: ServerFrame): void {
+    this.room -= frameCost(frame);
+    this.end.send({ type: "frame", stream: this.stream, frame });
+  }
+
+  inputDone(bytes: number): void {
+    this.inputOwed += bytes;
+    if (this.inputOwed < INPUT_CREDIT_BYTES) return;
+    this.end.send({ type: "credit", stream: this.stream, bytes: this.inputOwed });
+    this.inputOwed = 0;
+  }
+
+  close(code: number, reason: string): void {
+    if (this.end.ports.delete(this.stream)) this.end.send({ type: "close", stream: this.stream, code, reason });
+  }
+
+  credit(bytes: number): void {
+    this.room += bytes;
+    this.viewer?.drained();
+  }
+}

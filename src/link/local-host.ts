@@ -1,0 +1,101 @@
+import { closeSync, openSync, readFileSync } from "node:fs";
+import { isLocked } from "../home/lock.ts";
+import type { Home } from "../home/paths.ts";
+import { messageOf } from "../protocol/errors.ts";
+import { dialLink } from "./sockets.ts";
+import type { Socket, SocketListener } from "./wire.ts";
+
+const FIRST_RETRY_MS = 10;
+const LAST_RETRY_MS = 1000;
+
+export interface LocalHostOptions {
+  home: Home;
+  /** Runs the host role of this binary. */
+  command: string[];
+  /** `closed` is to be called when the link ends. */
+  connect(socket: Socket, closed: () => void): SocketListener;
+  /** No host process exists, so neither do its terminals. */
+  gone(): void;
+  failed(cause: string): void;
+}
+
+/**
+ * Keeps the server linked to its local host. The host's lock, which the kernel frees when the process ends, is the only
+ * proof of death: a host that merely does not answer is dialled again and again, and never replaced.
+ */
+export class LocalHost {
+  private stopped = false;
+  private child: Bun.Subprocess | undefined;
+
+  constructor(private readonly options: LocalHostOptions) {}
+
+  async run(): Promise<void> {
+    let retryMs = FIRST_RETRY_MS;
+    while (!this.stopped) {
+      const began = performance.now();
+      this.startIfGone();
+      await this.link().catch(() => {});
+      const lasted = performance.now() - began > LAST_RETRY_MS;
+      retryMs = lasted ? FIRST_RETRY_MS : Math.min(retryMs * 1.2, LAST_RETRY_MS);
+      await Bun.sleep(retryMs);
+    }
+  }
+
+  stop(): void {
+    this.stopped = true;
+  }
+
+  private async link(): Promise<void> {
+    const closed = Promise.withResolvers<void>();
+    const { home, connect } = this.options;
+    await dialLink(`ws+unix://${encodeURI(home.hostSocket).replace(/[:?#]/g, encodeURIComponent)}`, {}, (socket) =>
+      connect(socket, closed.resolve),
+    );
+    await closed.promise;
+  }
+
+  private startIfGone(): void {
+    try {
+      if (this.child || isLocked(this.options.home.hostLock)) return;
+      this.options.gone();
+      this.start();
+    } catch (error) {
+      this.options.failed(messageOf(error));
+    }
+  }
+
+  private start(): void {
+    const { home, command, failed } = this.options;
+    const log = openSync(home.hostLog, "w", 0o600);
+    try {
+      this.child = Bun.spawn(command, {
+        cwd: "/",
+        env: { ...process.env, YARD_HOME: home.dir },
+        stdio: ["ignore", "ignore", log],
+        detached: true,
+        onExit: (_child, exitCode) => {
+          this.child = undefined;
+          if (exitCode) failed(lastLine(home.hostLog) ?? `it exited with code ${exitCode}`);
+        },
+      });
+      this.child.unref();
+    } finally {
+      closeSync(log);
+    }
+  }
+}
+
+/** The pid of the running local host, even of one that does not answer. */
+export function localHostPid(home: Home): number | null {
+  if (!isLocked(home.hostLock)) return null;
+  const pid = Number(lastLine(home.hostPid));
+  return Number.isInteger(pid) && pid > 1 ? pid : null;
+}
+
+function lastLine(path: string): string | undefined {
+  try {
+    return readFileSync(path, "utf8").trim().split("\n").at(-1) || undefined;
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,45 @@
+/** The JSON messages of a link. Each end ignores types that it does not know, so later versions can add some. */
+import type { ErrorBody } from "../protocol/errors.ts";
+import type { ClientFrame, ServerFrame } from "../protocol/frames.ts";
+import type { AttachOptions, HostEvent, HostInfo, HostSettings } from "../protocol/host.ts";
+import type { LiveTerminal } from "../protocol/terminal.ts";
+
+/** Raised only for a change that an older peer would misread. A server keeps speaking every released version. */
+export const LINK_VERSION = 1;
+export const OLDEST_LINK_VERSION = 1;
+
+/** The host speaks first. */
+export interface Hello {
+  type: "hello";
+  protocol: number;
+  /** Differs for each process, which tells a host that came back from a second one using its token. */
+  instance: string;
+  build: string;
+  info: HostInfo;
+  terminals: LiveTerminal[];
+}
+
+export type HostMessage =
+  | Hello
+  | HostEvent
+  | { type: "info"; info: HostInfo }
+  | { type: "reply"; id: number; result?: unknown; error?: ErrorBody["error"] }
+  | { type: "frame"; stream: number; frame: ServerFrame }
+  /** This much more input may be sent. */
+  | { type: "credit"; stream: number; bytes: number }
+  | { type: "close"; stream: number; code: number; reason: string };
+
+export type ServerMessage =
+  | { type: "welcome"; settings?: HostSettings }
+  | { type: "call"; id: number; method: string; params: unknown }
+  | { type: "cancel"; id: number }
+  | { type: "open"; stream: number; options: AttachOptions }
+  | { type: "frame"; stream: number; frame: ClientFrame }
+  /** This much more output may be sent. */
+  | { type: "credit"; stream: number; bytes: number }
+  | { type: "close"; stream: number };
+
+/** How much of its stream's window a frame uses. */
+export function frameCost(frame: ServerFrame): number {
+  return frame.type === "snapshot" ? frame.data.length : 0;
+}

@@ -1,0 +1,193 @@
+import { z } from "zod";
+import { CLOSE } from "../protocol/close-codes.ts";
+import { ERROR_STATUS, type ErrorCode, YardError } from "../protocol/errors.ts";
+import type { ServerFrame } from "../protocol/frames.ts";
+import {
+  type AttachOptions,
+  HOST_RESULTS,
+  type HostEvent,
+  HostInfo,
+  type HostMethod,
+  type HostParams,
+  type HostResult,
+  type HostSettings,
+} from "../protocol/host.ts";
+import { AuditDetail } from "../protocol/server.ts";
+import { LiveTerminal } from "../protocol/terminal.ts";
+import { VERSION } from "../protocol/version.ts";
+import { type Hello, LINK_VERSION, OLDEST_LINK_VERSION, type ServerMessage } from "./messages.ts";
+import { type ViewerSocket, ViewerStream } from "./viewer-stream.ts";
+import { LINK_CLOSE, type Socket, Wire } from "./wire.ts";
+
+const Count = z.number().int().min(0);
+const Greeting = z.object({ type: z.literal("hello"), protocol: z.number() });
+const HelloMessage = Greeting.extend({
+  instance: z.string(),
+  build: z.string(),
+  info: HostInfo,
+  terminals: z.array(LiveTerminal),
+});
+const ViewerFrame = z
+  .looseObject({ type: z.string(), data: z.string().optional() })
+  .refine((frame) => frame.type !== "snapshot" || frame.data !== undefined);
+const Message = z.discriminatedUnion("type", [
+  z.object({ type: z.literal("info"), info: HostInfo }),
+  z.object({ type: z.literal("terminal"), terminal: LiveTerminal }),
+  z.object({ type: z.literal("output"), terminals: z.array(z.string()) }),
+  z.object({
+    type: z.literal("audit"),
+    terminal: z.string(),
+    action: z.string().regex(/^control\.\w{1,40}$/),
+    user: z.string().max(200).nullable(),
+    detail: AuditDetail.refine((detail) => JSON.stringify(detail).length < 4096),
+  }),
+  z.object({
+    type: z.literal("reply"),
+    id: Count,
+    result: z.unknown().optional(),
+    error: z.object({ code: z.string(), message: z.string() }).optional(),
+  }),
+  z.object({ type: z.literal("frame"), stream: Count, frame: ViewerFrame }),
+  z.object({ type: z.literal("credit"), stream: Count, bytes: Count }),
+  z.object({ type: z.literal("close"), stream: Count, code: z.literal(Object.values(CLOSE)), reason: z.string() }),
+]);
+const KNOWN_TYPES = new Set<unknown>(Message.options.map((option) => option.shape.type.value));
+
+export interface ServerEndListener {
+  /** The listener answers with `welcome` or `close`. */
+  hello(hello: Hello): void;
+  /** The host has taken the welcome, or its settings changed. */
+  info(info: HostInfo): void;
+  event(event: HostEvent): void;
+  closed(code: number, reason: string): void;
+}
+
+interface Call {
+  resolve(result: unknown): void;
+  reject(error: YardError): void;
+}
+
+/** The server's end of one link. It checks everything that arrives, because a host may be another person's machine. */
+export class ServerEnd {
+  readonly wire: Wire;
+  private greeted = false;
+  private ended = false;
+  private nextId = 1;
+  private readonly calls = new Map<number, Call>();
+  private readonly streams = new Map<number, ViewerStream>();
+
+  constructor(
+    socket: Socket,
+    private readonly listener: ServerEndListener,
+  ) {
+    this.wire = new Wire(socket, {
+      message: (message) => (this.greeted ? this.receive(message) : this.greet(message)),
+      data: (stream, bytes) => this.streams.get(stream)?.hostData(bytes),
+      closed: (code, reason) => this.end(code, reason),
+    });
+  }
+
+  welcome(settings?: HostSettings): void {
+    this.send({ type: "welcome", settings });
+  }
+
+  async call<M extends HostMethod>(method: M, params: HostParams[M], signal?: AbortSignal): Promise<HostResult<M>> {
+    if (this.ended) throw unreachable();
+    signal?.throwIfAborted();
+    const id = this.nextId++;
+    const { promise, resolve, reject } = Promise.withResolvers<unknown>();
+    const cancel = (): void => {
+      this.send({ type: "cancel", id });
+      reject(signal?.reason);
+    };
+    this.calls.set(id, { resolve, reject });
+    signal?.addEventListener("abort", cancel);
+    this.send({ type: "call", id, method, params });
+    try {
+      const result = HOST_RESULTS[method].safeParse(await promise);
+      if (!result.success) throw new YardError("internal", `The host's answer to "${method}" was malformed.`);
+      return result.data as HostResult<M>;
+    } finally {
+      this.calls.delete(id);
+      signal?.removeEventListener("abort", cancel);
+    }
+  }
+
+  open(options: AttachOptions, socket: ViewerSocket): ViewerStream {
+    const id = this.nextId++;
+    const stream = new ViewerStream(this.wire, id, socket, () => this.streams.delete(id));
+    this.streams.set(id, stream);
+    this.send({ type: "open", stream: id, options });
+    return stream;
+  }
+
+  private send(message: ServerMessage): void {
+    this.wire.send(message);
+  }
+
+  private greet(message: unknown): void {
+    const { protocol } = Greeting.parse(message);
+    if (protocol >= OLDEST_LINK_VERSION && protocol <= LINK_VERSION) {
+      this.greeted = true;
+      this.listener.hello(HelloMessage.parse(message));
+      return;
+    }
+    const older = protocol > LINK_VERSION ? "server" : "host";
+    this.wire.close(
+      LINK_CLOSE.version,
+      `The host speaks link version ${protocol}, the server (yard ${VERSION}) ${LINK_VERSION}. Upgrade the ${older}.`,
+    );
+  }
+
+  private receive(raw: unknown): void {
+    if (!KNOWN_TYPES.has((raw as { type?: unknown }).type)) return;
+    const message = Message.parse(raw);
+    switch (message.type) {
+      case "info":
+        this.listener.info(message.info);
+        break;
+      case "terminal":
+      case "output":
+      case "audit":
+        this.listener.event(message);
+        break;
+      case "reply":
+        if (message.error) this.calls.get(message.id)?.reject(hostError(message.error));
+        else this.calls.get(message.id)?.resolve(message.result);
+        break;
+      case "frame":
+        this.streams.get(message.stream)?.hostFrame(message.frame as ServerFrame);
+        break;
+      case "credit":
+        this.streams.get(message.stream)?.hostCredit(message.bytes);
+        break;
+      case "close":
+        this.closeStream(message.stream, message.code, message.reason);
+        break;
+    }
+  }
+
+  private closeStream(id: number, code: number, reason: string): void {
+    const stream = this.streams.get(id);
+    this.streams.delete(id);
+    stream?.socket.close(code, reason);
+  }
+
+  private end(code: number, reason: string): void {
+    this.ended = true;
+    this.listener.closed(code, reason);
+    for (const call of this.calls.values()) call.reject(unreachable());
+    for (const id of this.streams.keys()) this.closeStream(id, CLOSE.tryAgain, "The terminal's host is unreachable.");
+  }
+}
+
+function unreachable(): YardError {
+  return new YardError(
+    "host_unreachable",
+    "The link to the host dropped before it answered. Check the terminal, then try again.",
+  );
+}
+
+function hostError({ code, message }: { code: string; message: string }): YardError {
+  return new YardError(Object.hasOwn(ERROR_STATUS, code) ? (code as ErrorCode) : "internal", message);
+}

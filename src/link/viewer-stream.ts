@@ -1,0 +1,91 @@
+/**
+ * One viewer's stream, at the server's end of a link. Two windows bound what is in flight.
+ *
+ * Output: the host sends at most OUTPUT_WINDOW_BYTES that the server has not credited, and the server credits bytes
+ * only once the viewer's socket has taken them. A viewer that stops reading thus stops its own stream and no other.
+ * Input: past INPUT_WINDOW_BYTES that the host has not written, the viewer's socket is no longer read.
+ */
+import type { ClientFrame, ServerFrame } from "../protocol/frames.ts";
+import { INPUT_WINDOW_BYTES, OUTPUT_WINDOW_BYTES } from "../protocol/limits.ts";
+import { frameCost, type ServerMessage } from "./messages.ts";
+import type { Wire } from "./wire.ts";
+
+/** Credit goes back in batches, so an echo costs no second message. */
+const OUTPUT_CREDIT_BYTES = OUTPUT_WINDOW_BYTES / 4;
+
+/** The viewer's own socket. */
+export interface ViewerSocket {
+  /** False when the socket had to queue it: the stream is then told when it has `drained`. */
+  send(data: string | Uint8Array): boolean;
+  pause(): void;
+  resume(): void;
+  close(code: number, reason: string): void;
+}
+
+export class ViewerStream {
+  inputBytes = 0;
+  private outputOwed = 0;
+  private inputInFlight = 0;
+  private congested = false;
+  private paused = false;
+
+  constructor(
+    private readonly wire: Wire,
+    private readonly stream: number,
+    readonly socket: ViewerSocket,
+    private readonly forget: () => boolean,
+  ) {}
+
+  input(bytes: Uint8Array): void {
+    this.wire.sendData(this.stream, bytes);
+    this.inputBytes += bytes.length;
+    this.inputInFlight += bytes.length;
+    if (this.paused || this.inputInFlight < INPUT_WINDOW_BYTES) return;
+    this.paused = true;
+    this.socket.pause();
+  }
+
+  frame(frame: ClientFrame): void {
+    this.send({ type: "frame", stream: this.stream, frame });
+  }
+
+  drained(): void {
+    this.congested = false;
+    this.repay();
+  }
+
+  detach(): void {
+    if (this.forget()) this.send({ type: "close", stream: this.stream });
+  }
+
+  hostData(bytes: Uint8Array): void {
+    this.relay(bytes, bytes.length);
+  }
+
+  hostFrame(frame: ServerFrame): void {
+    this.relay(JSON.stringify(frame), frameCost(frame));
+  }
+
+  hostCredit(bytes: number): void {
+    this.inputInFlight -= bytes;
+    if (!this.paused || this.inputInFlight >= INPUT_WINDOW_BYTES) return;
+    this.paused = false;
+    this.socket.resume();
+  }
+
+  private relay(data: string | Uint8Array, cost: number): void {
+    this.congested = !this.socket.send(data);
+    this.outputOwed += cost;
+    this.repay();
+  }
+
+  private repay(): void {
+    if (this.congested || this.outputOwed < OUTPUT_CREDIT_BYTES) return;
+    this.send({ type: "credit", stream: this.stream, bytes: this.outputOwed });
+    this.outputOwed = 0;
+  }
+
+  private send(message: ServerMessage): void {
+    this.wire.send(message);
+  }
+}

@@ -1,0 +1,155 @@
+/**
+ * A link is one WebSocket, over a Unix socket to the local host or over the network from a remote one.
+ *
+ * Text frames are JSON messages. A binary frame is one byte of kind, four of stream number, then a payload:
+ * a viewer's PTY bytes, or a piece of a JSON message too long to send whole. Pieces keep each frame small,
+ * so a slow link still shows signs of life while it carries a large snapshot.
+ */
+import { HEARTBEAT_MS, LINK_SILENCE_MS } from "../protocol/limits.ts";
+
+/** A socket, whichever side dialled. */
+export interface Socket {
+  /** Copies `data`. */
+  send(data: string | Uint8Array): void;
+  close(code: number, reason: string): void;
+  /** Drops the connection without waiting for the other end. */
+  terminate(): void;
+}
+
+/** What a socket's owner calls. */
+export interface SocketListener {
+  message(data: string | Uint8Array): void;
+  closed(code: number, reason: string): void;
+}
+
+export interface WireListener {
+  message(message: unknown): void;
+  data(stream: number, bytes: Uint8Array): void;
+  /** Once, however the link ends. */
+  closed(code: number, reason: string): void;
+}
+
+export const LINK_CLOSE = {
+  /** Worth another try. */
+  dropped: 4000,
+  malformed: 4001,
+  version: 4002,
+  removed: 4003,
+  duplicate: 4004,
+} as const;
+
+const DATA = 0;
+const PIECE = 1;
+const LAST_PIECE = 2;
+const HEADER_BYTES = 5;
+const PIECE_BYTES = 64 * 1024;
+/** Above the snapshot of a full history at the largest grid. */
+const MAX_MESSAGE_BYTES = 256 * 1024 * 1024;
+/** A close frame holds 123 bytes of reason. */
+const MAX_REASON_BYTES = 123;
+
+/** Sockets copy what they are given, so one buffer serves every frame. */
+const scratch = Buffer.allocUnsafe(HEADER_BYTES + PIECE_BYTES);
+
+export function closeReason(text: string): string {
+  const { read } = new TextEncoder().encodeInto(text, new Uint8Array(MAX_REASON_BYTES));
+  return text.slice(0, read);
+}
+
+/** Framing and heartbeats, the same at both ends. */
+export class Wire implements SocketListener {
+  private open = true;
+  private pieces: Uint8Array[] = [];
+  private pieceBytes = 0;
+  /** Counted in ticks rather than by the clock, so that waking from sleep does not look like silence. */
+  private silentTicks = 0;
+  private readonly heartbeat = setInterval(() => this.tick(), HEARTBEAT_MS);
+
+  constructor(
+    private readonly socket: Socket,
+    private readonly listener: WireListener,
+  ) {}
+
+  send(message: object): void {
+    if (!this.open) return;
+    const text = JSON.stringify(message);
+    if (text.length <= PIECE_BYTES) {
+      this.socket.send(text);
+      return;
+    }
+    const bytes = Buffer.from(text);
+    for (let at = 0; at < bytes.length; at += PIECE_BYTES) {
+      this.sendBinary(at + PIECE_BYTES < bytes.length ? PIECE : LAST_PIECE, 0, bytes.subarray(at, at + PIECE_BYTES));
+    }
+  }
+
+  sendData(stream: number, bytes: Uint8Array): void {
+    if (bytes.length <= PIECE_BYTES) this.sendBinary(DATA, stream, bytes);
+    else
+      for (let at = 0; at < bytes.length; at += PIECE_BYTES)
+        this.sendData(stream, bytes.subarray(at, at + PIECE_BYTES));
+  }
+
+  close(code: number, reason: string): void {
+    if (!this.open) return;
+    this.closed(code, reason);
+    this.socket.close(code, closeReason(reason));
+  }
+
+  message(data: string | Uint8Array): void {
+    if (!this.open) return;
+    this.silentTicks = 0;
+    try {
+      if (typeof data !== "string") this.receiveBinary(data);
+      else if (data !== "") this.listener.message(JSON.parse(data));
+    } catch (error) {
+      // The error's own text may quote terminal output, which must stay out of logs.
+      this.close(LINK_CLOSE.malformed, `A link message could not be handled (${(error as Error).name}).`);
+    }
+  }
+
+  closed(code: number, reason: string): void {
+    if (!this.open) return;
+    this.open = false;
+    this.pieces = [];
+    clearInterval(this.heartbeat);
+    this.listener.closed(code, reason);
+  }
+
+  private sendBinary(kind: number, stream: number, payload: Uint8Array): void {
+    if (!this.open) return;
+    scratch[0] = kind;
+    scratch.writeUInt32BE(stream, 1);
+    scratch.set(payload, HEADER_BYTES);
+    this.socket.send(scratch.subarray(0, HEADER_BYTES + payload.length));
+  }
+
+  private receiveBinary(frame: Uint8Array): void {
+    if (frame.length < HEADER_BYTES) throw new RangeError("short frame");
+    const kind = frame[0];
+    const payload = frame.subarray(HEADER_BYTES);
+    if (kind === DATA) {
+      this.listener.data(Buffer.prototype.readUInt32BE.call(frame, 1), payload);
+      return;
+    }
+    if (kind !== PIECE && kind !== LAST_PIECE) throw new RangeError("unknown frame");
+    this.pieces.push(payload);
+    this.pieceBytes += frame.length;
+    if (this.pieceBytes > MAX_MESSAGE_BYTES) throw new RangeError("message too long");
+    if (kind === PIECE) return;
+    const text = Buffer.concat(this.pieces).toString();
+    this.pieces = [];
+    this.pieceBytes = 0;
+    this.listener.message(JSON.parse(text));
+  }
+
+  /** An empty text frame is the heartbeat. */
+  private tick(): void {
+    if (++this.silentTicks * HEARTBEAT_MS <= LINK_SILENCE_MS) {
+      this.socket.send("");
+      return;
+    }
+    this.closed(LINK_CLOSE.dropped, "The other end stopped answering.");
+    this.socket.terminate();
+  }
+}

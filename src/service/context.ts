@@ -1,0 +1,56 @@
+import type { z } from "zod";
+import type { Page } from "../protocol/common.ts";
+import type { InputSchema, Output, Verb } from "../protocol/routes.ts";
+import type { Store } from "../store/store.ts";
+import type { Caller } from "./caller.ts";
+import type { Feed } from "./feed.ts";
+import type { Fleet } from "./fleet.ts";
+import type { Holds } from "./holds.ts";
+
+/** What the service knows of the process around it. */
+export interface Surroundings {
+  readonly url: string;
+  readonly publicUrl: string | null;
+  readonly enableShell: boolean;
+  localHostPid(): number | null;
+  /** Stops starting the local host and, with `all`, ends it. The server then exits, after answering. */
+  stop(all: boolean): Promise<void>;
+}
+
+export interface Context {
+  readonly store: Store;
+  readonly fleet: Fleet;
+  readonly feed: Feed;
+  readonly holds: Holds;
+  readonly server: Surroundings;
+}
+
+/** One call of a verb. `id` and `item` are the references in its path. */
+export interface Call<Input = unknown> extends Context {
+  readonly caller: Caller;
+  readonly id: string;
+  readonly item: string;
+  readonly input: Input;
+  readonly body?: ReadableStream<Uint8Array> | null;
+  readonly signal?: AbortSignal;
+}
+
+/** A caller at work, whatever the verb. */
+export type Acting = Context & { readonly caller: Caller };
+
+export type Verbs = { [V in Verb]: (call: Call<z.infer<InputSchema<V>>>) => Output<V> | Promise<Output<V>> };
+
+export function mapPage<Row, Item>(page: Page<Row>, view: (row: Row) => Item): Page<Item> {
+  return { items: page.items.map(view), next: page.next };
+}
+
+export function iso(ms: number): string;
+export function iso(ms: number | null): string | null;
+export function iso(ms: number | null): string | null {
+  return ms === null ? null : new Date(ms).toISOString();
+}
+
+/** The address that links and commands for other people carry. */
+export function outwardUrl({ server }: Context): string {
+  return server.publicUrl ?? server.url;
+}

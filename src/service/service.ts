@@ -1,0 +1,68 @@
+import type { Socket, SocketListener } from "../link/wire.ts";
+import { messageOf, YardError } from "../protocol/errors.ts";
+import type { HostSettings } from "../protocol/host.ts";
+import { LOCAL_HOST } from "../protocol/words.ts";
+import type { Store } from "../store/store.ts";
+import { prune } from "./audit-trail.ts";
+import { authenticate, authenticateHost, type OpenedLink, openLink, type Proof } from "./authentication.ts";
+import type { Context, Surroundings } from "./context.ts";
+import { Feed } from "./feed.ts";
+import { Fleet } from "./fleet.ts";
+import { Holds } from "./holds.ts";
+import { newId } from "./secrets.ts";
+import { Session } from "./session.ts";
+
+/** The server's rules, below every transport. */
+export class Service {
+  readonly fleet: Fleet;
+  private readonly context: Context;
+
+  constructor(
+    private readonly store: Store,
+    server: Surroundings,
+    local: { settings: HostSettings; ownerName: string },
+  ) {
+    if (!store.hosts.find(LOCAL_HOST)) store.transaction(() => found(store, local.ownerName));
+    const feed = new Feed();
+    this.fleet = new Fleet(store, feed, local.settings);
+    this.context = { store, feed, server, fleet: this.fleet, holds: new Holds(store) };
+  }
+
+  /** Throws `unauthorized`. `signal` aborts when the caller hangs up. */
+  session(proof: Proof, signal?: AbortSignal): Session {
+    return new Session({ ...this.context, caller: authenticate(this.store, proof) }, signal);
+  }
+
+  openLink(kind: "login" | "share", link: string, browser: { device: string; cookies: string[] }): OpenedLink {
+    return openLink(this.store, kind, link, browser);
+  }
+
+  /** Throws `unauthorized`. */
+  admitHost(token: string | undefined): (socket: Socket) => SocketListener {
+    const hostId = authenticateHost(this.store, token);
+    return (socket) => this.fleet.connect(hostId, socket);
+  }
+
+  /** Forgets what has aged out. A retention of 0 keeps the audit trail for ever. */
+  tidy(auditRetentionMs: number): void {
+    this.store.eventually(() => {
+      this.store.credentials.pruneExpired();
+      if (auditRetentionMs > 0) prune(this.store, auditRetentionMs);
+    });
+  }
+
+  /** Any error, as one that may be shown to the caller. Null for a bug. */
+  explain(error: unknown): YardError | null {
+    if (error instanceof YardError) return error;
+    const exhausted = /\bE[MN]FILE\b/.test(messageOf(error));
+    if (exhausted) return new YardError("limit_reached", "The server has run out of file descriptors. Raise `ulimit -n`.");
+    return this.store.explain(error);
+  }
+}
+
+/** One person on one machine needs no set-up: whoever runs the server is its first administrator. */
+function found(store: Store, name: string): void {
+  const createdAt = Date.now();
+  const owner = store.users.add({ id: newId("u"), name, role: "admin", createdAt });
+  store.hosts.add({ id: LOCAL_HOST, name: LOCAL_HOST, ownerId: owner.id, createdAt });
+}

@@ -1,0 +1,77 @@
+import { messageOf, type YardError } from "../protocol/errors.ts";
+import { Audit } from "./audit.ts";
+import { Credentials } from "./credentials.ts";
+import { type Db, openDatabase, storageError } from "./database.ts";
+import { Hosts } from "./hosts.ts";
+import { Projects } from "./projects.ts";
+import { Terminals } from "./terminals.ts";
+import { Users } from "./users.ts";
+
+const RETRY_MS = 1000;
+/** Past this the newest are dropped: hosts tell the terminals' states again when they next connect. */
+const MAX_DEFERRED_WRITES = 10_000;
+
+export class Store {
+  readonly users: Users;
+  readonly hosts: Hosts;
+  readonly projects: Projects;
+  readonly terminals: Terminals;
+  readonly credentials: Credentials;
+  readonly audit: Audit;
+  private readonly db: Db;
+  private readonly deferred: (() => void)[] = [];
+  private retry: Timer | undefined;
+
+  constructor(
+    private readonly path: string,
+    migrationsFolder: string,
+    private readonly report: (line: string) => void,
+  ) {
+    this.db = openDatabase(path, migrationsFolder);
+    this.users = new Users(this.db);
+    this.hosts = new Hosts(this.db);
+    this.projects = new Projects(this.db);
+    this.terminals = new Terminals(this.db);
+    this.credentials = new Credentials(this.db);
+    this.audit = new Audit(this.db);
+  }
+
+  transaction<T>(work: () => T): T {
+    return this.db.$client.transaction(work).immediate();
+  }
+
+  /** Records something that has happened whether or not the database works: now, or in order once it does again. */
+  eventually(write: () => void): void {
+    if (this.deferred.length < MAX_DEFERRED_WRITES) this.deferred.push(write);
+    if (!this.retry) this.flush(true);
+  }
+
+  explain(error: unknown): YardError | null {
+    return storageError(error, this.path);
+  }
+
+  close(): void {
+    this.flush(false);
+    clearTimeout(this.retry);
+    this.db.$client.close();
+  }
+
+  private flush(firstTry: boolean): void {
+    clearTimeout(this.retry);
+    this.retry = undefined;
+    for (let write = this.deferred[0]; write; write = this.deferred[0]) {
+      try {
+        write();
+      } catch (error) {
+        const fault = this.explain(error);
+        if (fault) {
+          if (firstTry) this.report(fault.message);
+          this.retry = setTimeout(() => this.flush(false), RETRY_MS);
+          return;
+        }
+        this.report(`A record could not be written: ${messageOf(error)}`);
+      }
+      this.deferred.shift();
+    }
+  }
+}
