@@ -39,6 +39,15 @@ export interface ComposeFiles {
   fault: YardError | null;
 }
 
+/** Of the default workspace, whose files nobody has trusted. */
+export const NO_DEFINITION: Definition = {
+  hash: "",
+  files: [],
+  manifest: EMPTY_MANIFEST,
+  fault: null,
+  compose: { paths: [], services: new Set(), fault: null },
+};
+
 export async function readDefinition(project: string): Promise<Definition> {
   const reading = new Reading(project);
   const compose: ComposeFiles = { paths: [], services: new Set(), fault: null };

@@ -1,14 +1,15 @@
 import { basename } from "node:path";
-import { YardError } from "../protocol/errors.ts";
 import type { HostParams, HostResult, HostSettings } from "../protocol/host.ts";
 import type { Worktree } from "../protocol/project.ts";
-import { SHELLS } from "../protocol/words.ts";
+import { SHELLS, type ShellName } from "../protocol/words.ts";
 import type { Env } from "./child.ts";
 import { baseEnvironment, terminalEnvironment, writeOwnCommand } from "./environment.ts";
+import { LoginEnvironment } from "./login.ts";
+import { offer, type Plan, requireProgram } from "./plan.ts";
 import { findProgram, quote } from "./programs.ts";
 import { Repository } from "./repository.ts";
 import { defaultShell, shellArgv, shellName } from "./shells.ts";
-import { findSite, projectDirectory } from "./site.ts";
+import { composeProjectName, findSite, projectDirectory, untrusted } from "./site.ts";
 
 export interface Resolved {
   /** `argv[0]` is absolute. */
@@ -23,6 +24,7 @@ export interface Resolved {
 /** Turns typed launches into programs to start, and answers for the projects on this machine. */
 export class Launcher {
   private base: Promise<Env> | undefined;
+  private readonly login = new LoginEnvironment();
 
   constructor(
     private readonly settings: () => HostSettings,
@@ -30,13 +32,23 @@ export class Launcher {
   ) {}
 
   async resolve({ id, launch, place }: Pick<HostParams["create"], "id" | "launch" | "place">): Promise<Resolved> {
-    if (place.project?.trustedHash === null) throw new YardError("untrusted_project", "Trust this project first.");
-    if (launch.kind !== "shell") throw new YardError("launch_failed", "This host starts only shells.");
+    if (place.project && !place.project.trustedHash) throw untrusted(place.project.path);
     const base = await this.env();
-    const { cwd, worktree } = await findSite(place, this.settings().workspace, base);
-    const shell = await defaultShell(launch.shell ?? this.settings().defaultShell, base);
-    const env = { ...terminalEnvironment(base, id, cwd, this.home.dir), SHELL: shell };
-    return { argv: shellArgv(shell), cwd, env, shell: shellName(shell), worktree };
+    const site = await findSite(place, this.settings().workspace, base);
+    const composeName = composeProjectName(site);
+    const finish = ({ argv, cwd = site.cwd, env: own }: Plan, inherited: Env, shell: string | null): Resolved => {
+      const env = terminalEnvironment(inherited, id, cwd, this.home.dir);
+      // So that a `docker compose up` typed in a worktree starts that worktree's containers.
+      if (composeName) env.COMPOSE_PROJECT_NAME = composeName;
+      return { argv, cwd, env: { ...env, ...own }, shell, worktree: site.worktree };
+    };
+    if (launch.kind === "shell") {
+      const path = await this.shell(launch.shell);
+      return finish({ argv: shellArgv(path), env: { SHELL: path } }, base, shellName(path));
+    }
+    const [{ Catalog }, login] = await Promise.all([import("./catalog.ts"), this.loginEnv()]);
+    const catalog = await Catalog.read(site, login);
+    return finish(await catalog.plan(launch, this.home.dir), login, null);
   }
 
   async inspect(params: HostParams["inspect"]): Promise<HostResult<"inspect">> {
@@ -45,23 +57,20 @@ export class Launcher {
     const { hash, files, manifest, fault, compose } = await readDefinition(path);
     const git = (await Repository.find(path, await this.env())) !== null;
     const error = (fault ?? compose.fault)?.message ?? null;
-    return { path, name: manifest.name ?? basename(path), manifestHash: hash, files, error, git };
+    return { path, name: manifest.name ?? (basename(path) || path), manifestHash: hash, files, error, git };
   }
 
-  async launches(_params: HostParams["launches"]): Promise<HostResult<"launches">> {
-    const env = await this.env();
-    return SHELLS.map((name) => {
-      const path = findProgram(name, env);
-      const reason = path ? null : `${name} is not installed on this host.`;
-      return {
-        kind: "shell",
-        name,
-        label: name,
-        command: quote(...shellArgv(path ?? name)),
-        available: !reason,
-        reason,
-      };
-    });
+  async launches({ place }: HostParams["launches"]): Promise<HostResult<"launches">> {
+    const site = await findSite(place, this.settings().workspace, await this.env());
+    const [{ Catalog }, login] = await Promise.all([import("./catalog.ts"), this.loginEnv()]);
+    const usual = await this.shell().then(shellName, () => null);
+    const shells = SHELLS.toSorted((a, b) => Number(b === usual) - Number(a === usual)).map((name) =>
+      offer({ kind: "shell", name, command: quote(...shellArgv(name)) }, async () => {
+        if (site.project && !site.trustedHash) throw untrusted(site.project);
+        return this.shell(name);
+      }),
+    );
+    return [...(await Promise.all(shells)), ...(await (await Catalog.read(site, login)).options())];
   }
 
   async worktrees({ path }: HostParams["worktrees"]): Promise<HostResult<"worktrees">> {
@@ -79,7 +88,17 @@ export class Launcher {
   }
 
   async handoff({ terminal }: HostParams["handoff"]): Promise<HostResult<"handoff">> {
-    throw new YardError("launch_failed", `Run \`yard attach ${terminal}\` in a terminal of your own.`);
+    const { handOff } = await import("./handoff.ts");
+    return { program: await handOff(terminal, await this.loginEnv(), this.home.dir) };
+  }
+
+  private async shell(name?: ShellName): Promise<string> {
+    const env = await this.env();
+    const usual = defaultShell(this.settings().defaultShell, env);
+    if (!name) return usual;
+    const path = await usual.catch(() => null);
+    if (path && shellName(path) === name) return path;
+    return findProgram(name, env) ?? requireProgram(name, await this.loginEnv());
   }
 
   private async repository(path: string): Promise<Repository> {
@@ -93,5 +112,11 @@ export class Launcher {
       .catch(() => {})
       .then(() => baseEnvironment(process.env));
     return this.base;
+  }
+
+  private async loginEnv(): Promise<Env> {
+    const base = await this.env();
+    const shell = await this.shell().catch(() => null);
+    return shell ? this.login.read(shell, base) : base;
   }
 }

@@ -5,12 +5,26 @@ import { pathEntries } from "./programs.ts";
 
 /** Start-up files that load nvm or conda take seconds on a busy machine. */
 const LOGIN_DEADLINE_MS = 10_000;
+/** A reading serves this many times as long as it took: quick start-up files are read afresh, slow ones seldom. */
+const REUSE_FACTOR = 30;
 
-/**
- * The environment that the user's start-up files build, where agents' PATH entries and keys usually come from.
- * Falls back to `base` if the shell fails or hangs.
- */
-export async function loginEnvironment(shell: string, base: Env): Promise<Env> {
+/** The environment that the user's start-up files build, where agents' PATH entries and keys usually come from. */
+export class LoginEnvironment {
+  private last: { shell: string; env: Promise<Env>; staleAt: number } | undefined;
+
+  read(shell: string, base: Env): Promise<Env> {
+    const started = performance.now();
+    if (this.last?.shell === shell && started < this.last.staleAt) return this.last.env;
+    const reading = { shell, env: askShell(shell, base), staleAt: Number.POSITIVE_INFINITY };
+    this.last = reading;
+    return reading.env.finally(() => {
+      reading.staleAt = started + (performance.now() - started) * REUSE_FACTOR;
+    });
+  }
+}
+
+/** Falls back to `base` if the shell fails or hangs. */
+async function askShell(shell: string, base: Env): Promise<Env> {
   if (process.platform === "win32") return base;
   const start = crypto.randomUUID();
   const end = crypto.randomUUID();

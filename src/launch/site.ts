@@ -1,4 +1,4 @@
-import { isAbsolute, join, resolve } from "node:path";
+import { basename, isAbsolute, join, resolve } from "node:path";
 import { YardError } from "../protocol/errors.ts";
 import type { Place } from "../protocol/host.ts";
 import type { Worktree } from "../protocol/project.ts";
@@ -12,6 +12,7 @@ export interface Site {
   root: string;
   cwd: string;
   project: string | null;
+  trustedHash: string | null;
   worktree: Worktree | null;
 }
 
@@ -22,7 +23,7 @@ export async function findSite(place: Place, workspace: string, env: Env): Promi
     const root = await realPath(resolve(workspace));
     await requireDirectory(root, "The default workspace", "launch_failed");
     const cwd = await directoryWithin(root, expandHome(place.cwd ?? ".", env), "the default workspace");
-    return { root, cwd, project: null, worktree: null };
+    return { root, cwd, project: null, trustedHash: null, worktree: null };
   }
   const project = await projectDirectory(place.project.path, env);
   const checkouts = (await (await Repository.find(project, env))?.checkouts()) ?? [];
@@ -34,7 +35,20 @@ export async function findSite(place: Place, workspace: string, env: Env): Promi
   if ((await realPath(root)) !== root) throw outside(root, "its worktree", checkout?.top ?? root);
   await requireDirectory(root, "The project's folder", "launch_failed");
   const cwd = await directoryWithin(root, resolve(place.worktree ? root : project, asked), "the project");
-  return { root, cwd, project, worktree: checkout?.worktree ?? null };
+  return { root, cwd, project, trustedHash: place.project.trustedHash, worktree: checkout?.worktree ?? null };
+}
+
+export function untrusted(project: string): YardError {
+  const wayOut = "Review it on its page, or with `yard project trust`";
+  return new YardError("untrusted_project", `${project} has not been trusted. ${wayOut}.`);
+}
+
+/** Null for the project's own checkout, which keeps the name that Compose gives it. */
+export function composeProjectName({ project, worktree }: Site): string | null {
+  if (!project || !worktree || worktree.main) return null;
+  // Not by branch: that can change while the containers run.
+  const words = `${basename(project)} ${worktree.id}`.normalize("NFD").replace(/\p{M}/gu, "").toLowerCase();
+  return words.replace(/[^a-z0-9]+/g, "-").replace(/^-/, "");
 }
 
 export async function projectDirectory(path: string, env: Env): Promise<string> {
@@ -48,7 +62,7 @@ export async function projectDirectory(path: string, env: Env): Promise<string> 
 }
 
 /** `path` is absolute or relative to `root`. `what` names `root` in the refusal. */
-export async function directoryWithin(root: string, path: string, what: string): Promise<string> {
+async function directoryWithin(root: string, path: string, what: string): Promise<string> {
   const real = await realPath(resolve(root, path));
   if (!isWithin(root, real)) throw outside(path, what, root);
   await requireDirectory(real, "The directory", "invalid_request");

@@ -1,0 +1,90 @@
+/**
+ * A model for real agent CLIs to talk to, in OpenAI's Responses and Anthropic's Messages formats. It answers by the
+ * last thing it was told:
+ *
+ *   "… say WORD"   replies "answer-WORD"
+ *   "… run FILE"   asks to run `touch FILE`, which needs approval, then replies "answer-ran"
+ *   "… slowly …"   holds the reply for as long as the file `hold` exists
+ *
+ * It appends each message from the user to `heard.jsonl`. Run it as `bun mock-model.ts PORT DIRECTORY`.
+ */
+import { appendFileSync, existsSync } from "node:fs";
+import { join } from "node:path";
+
+const [port, directory] = process.argv.slice(2);
+
+async function decide(texts, afterTool, hasTools) {
+  if (afterTool) return { text: "answer-ran" };
+  const message = texts.findLast((text) => /\b(say|run) \S+\s*$/.test(text));
+  // Agents also ask for titles and suggestions, without offering tools.
+  if (!message || !hasTools) return { text: "ok" };
+  appendFileSync(join(directory, "heard.jsonl"), `${JSON.stringify(message)}\n`);
+  while (message.includes("slowly") && existsSync(join(directory, "hold"))) await Bun.sleep(25);
+  const [, verb, word] = message.match(/(say|run) (\S+)\s*$/);
+  return verb === "run" ? { command: `touch ${word}` } : { text: `answer-${word}` };
+}
+
+function partsOf(message) {
+  return typeof message?.content === "string" ? [{ text: message.content }] : (message?.content ?? []);
+}
+
+function textsOf(message) {
+  return partsOf(message).flatMap((part) => part.text ?? []);
+}
+
+async function responses({ input, tools }) {
+  const last = input.findLast((item) => item.role === "user" || item.type === "function_call_output");
+  const { text, command } = await decide(textsOf(last), last.type === "function_call_output", tools?.length);
+  const id = crypto.randomUUID();
+  const call = { cmd: command, sandbox_permissions: "require_escalated", justification: "May I?" };
+  const item = command
+    ? { type: "function_call", call_id: id, name: "exec_command", arguments: JSON.stringify(call) }
+    : { type: "message", role: "assistant", id, content: [{ type: "output_text", text }] };
+  return [
+    { type: "response.created", response: { id } },
+    { type: "response.output_item.done", item },
+    { type: "response.completed", response: { id, usage: { input_tokens: 1, output_tokens: 1, total_tokens: 2 } } },
+  ];
+}
+
+async function messages({ messages, tools, model }) {
+  const last = messages.findLast((message) => message.role === "user");
+  const afterTool = partsOf(last).at(-1)?.type === "tool_result";
+  const { text, command } = await decide(textsOf(last), afterTool, tools?.length);
+  const id = crypto.randomUUID();
+  const usage = { input_tokens: 1, output_tokens: 1 };
+  const [block, delta] = command
+    ? [
+        { type: "tool_use", id, name: "Bash", input: {} },
+        { type: "input_json_delta", partial_json: JSON.stringify({ command }) },
+      ]
+    : [
+        { type: "text", text: "" },
+        { type: "text_delta", text },
+      ];
+  return [
+    { type: "message_start", message: { id, type: "message", role: "assistant", model, content: [], usage } },
+    { type: "content_block_start", index: 0, content_block: block },
+    { type: "content_block_delta", index: 0, delta },
+    { type: "content_block_stop", index: 0 },
+    { type: "message_delta", delta: { stop_reason: command ? "tool_use" : "end_turn" }, usage },
+    { type: "message_stop" },
+  ];
+}
+
+function streaming(answer) {
+  return async (request) => {
+    const events = await answer(await request.json());
+    const body = events.map((event) => `event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`).join("");
+    return new Response(body, { headers: { "content-type": "text/event-stream" } });
+  };
+}
+
+Bun.serve({
+  hostname: "127.0.0.1",
+  port: Number(port),
+  idleTimeout: 0,
+  routes: { "/v1/responses": { POST: streaming(responses) }, "/v1/messages": { POST: streaming(messages) } },
+  fetch: () => new Response(null, { status: 404 }),
+});
+console.log("listening");

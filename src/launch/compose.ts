@@ -1,0 +1,90 @@
+import { YardError } from "../protocol/errors.ts";
+import { causeOf, type Env, runChild } from "./child.ts";
+import type { ComposeFiles } from "./definition.ts";
+import type { Plan } from "./plan.ts";
+import { findProgram } from "./programs.ts";
+import { composeProjectName, type Site } from "./site.ts";
+
+/** A container engine that is waking from sleep takes a few seconds. */
+const COMPOSE_DEADLINE_MS = 10_000;
+/** Images differ in the shells they have. */
+export const BEST_SHELL = ["sh", "-c", "command -v bash >/dev/null && exec bash; exec sh"];
+
+/**
+ * Compose for one request: each question is put to it once. The files are always those of the project's own checkout,
+ * which were trusted, and are always named, so that COMPOSE_FILE cannot swap them. A worktree differs only in its
+ * project name, which is all that `exec` finds containers by.
+ */
+export class Compose {
+  private program: Promise<string[]> | undefined;
+  private readonly answers = new Map<string, Promise<string[]>>();
+
+  constructor(
+    private readonly files: ComposeFiles,
+    private readonly site: Site,
+    private readonly env: Env,
+  ) {}
+
+  services(): Promise<string[]> {
+    return this.ask(["config", "--services"], "Compose cannot read the project's files");
+  }
+
+  async exec(service: string, command: string[]): Promise<Plan> {
+    const services = await this.services();
+    if (!services.includes(service)) {
+      const known = services.toSorted().join(", ") || "none";
+      throw new YardError("not_found", `The Compose files have no service "${service}". They have: ${known}.`);
+    }
+    const running = await this.ask(["ps", "--services", "--status", "running"], "Compose cannot reach the containers");
+    if (!running.includes(service)) {
+      const start = `docker compose up -d ${service}`;
+      const where = composeProjectName(this.site) ? "a yard shell of this worktree" : "the project";
+      throw new YardError("launch_failed", `${service} is not running. Start it with \`${start}\` in ${where}.`);
+    }
+    // The engine's client sets TERM=xterm, whatever the terminal is.
+    const terminal = ["--env", "TERM=xterm-256color", "--env", "COLORTERM=truecolor"];
+    return { argv: await this.argv(["exec", ...terminal, "--", service, ...command]) };
+  }
+
+  private ask(args: string[], failure: string): Promise<string[]> {
+    const answer =
+      this.answers.get(failure) ??
+      this.argv(args).then(async (argv) => {
+        const result = await runChild(argv, { cwd: this.site.root, env: this.env, deadlineMs: COMPOSE_DEADLINE_MS });
+        if (!result.ok) throw new YardError("launch_failed", `${failure}: ${causeOf(result)}.`);
+        return result.stdout.match(/\S+/g) ?? [];
+      });
+    this.answers.set(failure, answer);
+    return answer;
+  }
+
+  private async argv(args: string[]): Promise<string[]> {
+    const { fault, paths } = this.files;
+    if (fault) throw fault;
+    if (!paths.length) {
+      throw new YardError("not_found", "This project has no Compose file. Add compose.yaml, or name one in yard.toml.");
+    }
+    this.program ??= findCompose(this.env);
+    const name = composeProjectName(this.site);
+    return [
+      ...(await this.program),
+      ...paths.flatMap((path) => ["--file", path]),
+      ...(name ? ["--project-name", name] : []),
+      // Otherwise services that belong to a profile are hidden.
+      ...["--profile", "*"],
+      ...args,
+    ];
+  }
+}
+
+async function findCompose(env: Env): Promise<string[]> {
+  const docker = findProgram("docker", env);
+  const options = { cwd: "/", env, deadlineMs: COMPOSE_DEADLINE_MS };
+  if (docker && (await runChild([docker, "compose", "version"], options)).ok) return [docker, "compose"];
+  const standalone = findProgram("docker-compose", env);
+  if (standalone) return [standalone];
+  throw new YardError(
+    "launch_failed",
+    "Docker Compose is not installed on this host. Install `docker compose`, or put docker-compose 2 or newer on the login PATH.",
+  );
+}

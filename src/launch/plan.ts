@@ -1,0 +1,26 @@
+import { messageOf, YardError } from "../protocol/errors.ts";
+import type { LaunchOption } from "../protocol/project.ts";
+import type { Env } from "./child.ts";
+import { findProgram } from "./programs.ts";
+
+/** A program to start. `cwd` and `env` are what differs from the terminal's own. */
+export interface Plan {
+  /** `argv[0]` is absolute. */
+  argv: string[];
+  cwd?: string;
+  env?: Env;
+}
+
+export function requireProgram(name: string, env: Env, wayOut = "Install it on this host."): string {
+  const path = findProgram(name, env);
+  if (path) return path;
+  throw new YardError("launch_failed", `${name} is not on the login PATH. ${wayOut}`);
+}
+
+type Offered = Pick<LaunchOption, "kind" | "name" | "command"> & { label?: string };
+
+/** Available if `plan` succeeds. Otherwise its error is the reason. */
+export async function offer(offered: Offered, plan: () => Promise<unknown>): Promise<LaunchOption> {
+  const reason = await plan().then(() => null, messageOf);
+  return { ...offered, label: offered.label ?? offered.name, available: reason === null, reason };
+}
