@@ -1,8 +1,5 @@
 # Sourced by the scripts, with ROOT set to the checkout. POSIX sh.
 # Puts the pinned Bun first on PATH, names it in BUN, and installs the locked packages.
-# PATH_WITHOUT_TOOLS keeps the caller's PATH, for starting programs that should not see .tools.
-
-PATH_WITHOUT_TOOLS=$PATH
 
 fail() {
   echo "${0##*/}: $*" >&2

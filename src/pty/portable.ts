@@ -15,7 +15,7 @@ import { ProcessTree } from "./tree.ts";
 const WINDOWS = process.platform === "win32";
 /** The wait between polls is this share of the time since the last activity, from 1 ms up to the second figure. */
 const POLL_SHARE = 0.1;
-const SLOWEST_POLL_MS = 50;
+const SLOWEST_POLL_MS = 100;
 /** How long `close` waits for the library to notice an exit, after the processes are gone or given up on. */
 const EXIT_REPORT_MS = 1000;
 /** Input goes to the library's endless queue in pieces of this size, and only while the program keeps up. */
@@ -208,7 +208,10 @@ class PortablePty implements Pty {
       this.#pollSoon();
       this.#events.data(bytes);
     } else {
-      this.#pollIn(Math.min(1 + (performance.now() - this.#lastActive) * POLL_SHARE, SLOWEST_POLL_MS));
+      const now = performance.now();
+      const wait = 1 + (now - this.#lastActive) * POLL_SHARE;
+      // Idle terminals keep to one beat, so the process wakes once for all of them.
+      this.#pollIn(wait < SLOWEST_POLL_MS ? wait : SLOWEST_POLL_MS + 1 - (now % SLOWEST_POLL_MS));
     }
     if (this.#pty.exitCode !== null) this.#end();
   };

@@ -1,0 +1,73 @@
+# Sourced after bun.sh. Gets the real programs that the tests run, and puts them on PATH. Fetches only what is missing.
+
+PATH=$PATH:/usr/sbin:/sbin:$ROOT/.tools/compose/bin
+export PATH
+
+# Each row: a program on PATH or a file, and the Debian package that has it.
+NEEDED='
+chromium chromium
+curl curl
+fish fish
+git git
+htop htop
+less less
+nginx nginx
+openssl openssl
+ps procps
+psql postgresql
+python3 python3
+redis-server redis-server
+redis-cli redis-tools
+sqlite3 sqlite3
+tput ncurses-bin
+unshare util-linux
+vim vim
+zsh zsh
+ip iproute2
+/usr/lib/postgresql/*/bin/initdb postgresql
+/usr/share/fonts/truetype/dejavu/DejaVuSansMono.ttf fonts-dejavu-core
+/usr/share/fonts/opentype/noto/NotoSansCJK-Regular.ttc fonts-noto-cjk
+/usr/share/fonts/truetype/noto/NotoColorEmoji.ttf fonts-noto-color-emoji
+'
+# Only root runs the tests that use these.
+NEEDED_BY_ROOT='
+busybox busybox-static
+podman podman
+runc runc
+'
+
+missing_packages() {
+  echo "$1" | while read -r wanted package; do
+    case $wanted in
+      '') ;;
+      /*) ls $wanted >/dev/null 2>&1 || echo "$package" ;;
+      *) command -v "$wanted" >/dev/null || echo "$package" ;;
+    esac
+  done | sort -u | xargs
+}
+
+install_packages() {
+  command -v apt-get >/dev/null || return 1
+  as_root=
+  if [ "$(id -u)" != 0 ]; then
+    # Without a terminal nobody can type a password.
+    if [ -t 0 ]; then as_root=sudo; else as_root='sudo -n'; fi
+    command -v sudo >/dev/null || return 1
+  fi
+  echo "Installing what the tests need: $*" >&2
+  $as_root apt-get update -qq >&2 || true
+  $as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@" >&2
+}
+
+if [ "$(id -u)" = 0 ]; then NEEDED=$NEEDED$NEEDED_BY_ROOT; fi
+packages=$(missing_packages "$NEEDED")
+if [ -n "$packages" ] && ! install_packages $packages; then
+  echo "These are missing, so the tests that use them will fail. On Debian:
+  sudo apt-get install $packages" >&2
+fi
+
+if [ "$(id -u)" = 0 ] && ! docker compose version >/dev/null 2>&1 && ! command -v docker-compose >/dev/null; then
+  echo "Fetching Docker Compose into .tools/" >&2
+  micromamba create -q -y -p "$ROOT/.tools/compose" -c conda-forge docker-compose >&2 ||
+    echo "Docker Compose is missing, so its tests will fail. Install it, or micromamba so that it can be fetched." >&2
+fi

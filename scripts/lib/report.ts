@@ -1,0 +1,33 @@
+/** Reads the JUnit report of `bun test`. */
+
+export interface Report {
+  passed: number;
+  failed: string[];
+  skipped: string[];
+}
+
+/** A test may be skipped only for one of these, named in its own title or its group's. */
+const ALLOWED_SKIP = /\(needs (root|a container engine|network namespaces)\b[^)]*\)/;
+
+const ENTITIES: Record<string, string> = { lt: "<", gt: ">", amp: "&", quot: '"', apos: "'" };
+
+function attribute(tag: string, name: string): string {
+  const value = new RegExp(` ${name}="([^"]*)"`).exec(tag)?.[1] ?? "";
+  return value.replace(/&(\w+);/g, (entity, word: string) => ENTITIES[word] ?? entity);
+}
+
+/** A skip counts as a failure unless it gives an allowed reason and `maySkip` is set. */
+export function readReport(xml: string, maySkip: boolean): Report {
+  const report: Report = { passed: 0, failed: [], skipped: [] };
+  for (const [, tag = "", outcome] of xml.matchAll(/<testcase( [^>]*)>\s*(?:<(skipped|failure|error)\b)?/g)) {
+    const title = ["file", "classname", "name"]
+      .map((name) => attribute(tag, name))
+      .filter(Boolean)
+      .join(" > ");
+    if (!outcome) report.passed++;
+    else if (outcome !== "skipped") report.failed.push(title);
+    else if (maySkip && ALLOWED_SKIP.test(title)) report.skipped.push(title);
+    else report.failed.push(`${title} was skipped${maySkip ? " without an allowed reason" : ", and CI skips nothing"}`);
+  }
+  return report;
+}

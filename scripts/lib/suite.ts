@@ -1,0 +1,65 @@
+/** The steps of scripts/test. A step that fails does not stop the later ones, so one run shows everything. */
+
+import { existsSync, mkdirSync, readFileSync, rmSync } from "node:fs";
+import { availableParallelism } from "node:os";
+import { join, relative, resolve } from "node:path";
+import { type Report, readReport } from "./report.ts";
+
+const ROOT = resolve(import.meta.dir, "../..");
+const JUNIT = join(ROOT, "test-results/junit.xml");
+/** Generous: tests await events, and only a hung one gets this far. */
+const TEST_TIMEOUT_MS = 60_000;
+/** Each file starts servers and browsers of its own, so more than this gains little and costs much memory. */
+const MAX_PARALLEL_FILES = 6;
+
+async function run(title: string, argv: string[]): Promise<boolean> {
+  console.log(`\n== ${title}`);
+  return (await Bun.spawn(argv, { cwd: ROOT, stdio: ["ignore", "inherit", "inherit"] }).exited) === 0;
+}
+
+const failedSteps: string[] = [];
+
+async function step(title: string, argv: string[]): Promise<void> {
+  if (!(await run(title, argv))) failedSteps.push(title);
+}
+
+async function runTests(selection: string[]): Promise<Report> {
+  rmSync(JUNIT, { force: true });
+  mkdirSync(join(JUNIT, ".."), { recursive: true });
+  const succeeded = await run("tests", [
+    process.execPath,
+    "test",
+    `--parallel=${Math.min(availableParallelism(), MAX_PARALLEL_FILES)}`,
+    `--timeout=${TEST_TIMEOUT_MS}`,
+    "--reporter=junit",
+    `--reporter-outfile=${JUNIT}`,
+    ...selection,
+  ]);
+  const report = readReport(existsSync(JUNIT) ? readFileSync(JUNIT, "utf8") : "", process.env.CI !== "true");
+  if (report.failed.length === 0 && (!succeeded || report.passed + report.skipped.length === 0)) {
+    report.failed.push("bun test failed outside any test, or found none");
+  }
+  return report;
+}
+
+function list(heading: string, lines: string[]): void {
+  if (lines.length > 0) console.log(`\n${heading}:\n${lines.map((line) => `  ${line}`).join("\n")}`);
+}
+
+// bun test matches a bare word anywhere in a file's path, and takes "./" to mean that very path.
+const selection = process.argv.slice(2).map((word) => (existsSync(word) ? `./${relative(ROOT, word)}` : word));
+const bunx = [process.execPath, "x", "--bun", "--no-install"];
+
+if (selection.length === 0) {
+  await step("lint", [...bunx, "biome", "check", "--error-on-warnings"]);
+  await step("types", [...bunx, "tsc", "-p", "."]);
+  await step("browser types", [...bunx, "tsc", "-p", "src/browser"]);
+}
+await step("build", [join(ROOT, "scripts/build")]);
+const { passed, failed, skipped } = await runTests(selection);
+
+failed.unshift(...failedSteps);
+list("Skipped", skipped);
+list("Failed", failed);
+console.log(`\n${passed} passed, ${failed.length} failed, ${skipped.length} skipped`);
+process.exit(failed.length > 0 ? 1 : 0);
