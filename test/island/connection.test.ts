@@ -1,0 +1,149 @@
+import { expect, test } from "bun:test";
+import { Connection } from "../../src/browser/island/connection.ts";
+import { MAX_INPUT_FRAME_BYTES } from "../../src/protocol/limits.ts";
+
+async function until(check) {
+  while (!check()) await Bun.sleep(2);
+}
+
+/** A connection to a scripted server, over a real WebSocket. */
+async function connect({ heartbeatMs = 60_000 } = {}) {
+  const peer = {
+    sockets: [],
+    queries: [],
+    frames: [],
+    input: [],
+    pongs: true,
+    upgrades: true,
+    lookUps: 0,
+    record: () => Response.json({ state: "running", reachable: true, access: "owner" }),
+    say: (frame) => peer.sockets.at(-1).send(JSON.stringify(frame)),
+  };
+  const server = Bun.serve({
+    hostname: "127.0.0.1",
+    port: 0,
+    fetch(request) {
+      const url = new URL(request.url);
+      if (!url.pathname.endsWith("/attach")) {
+        peer.lookUps++;
+        return peer.record();
+      }
+      peer.queries.push(url.search);
+      return peer.upgrades && server.upgrade(request) ? undefined : new Response(null, { status: 409 });
+    },
+    websocket: {
+      open(socket) {
+        peer.sockets.push(socket);
+        peer.say({ type: "snapshot", offset: 100, cols: 80, rows: 24, data: "" });
+      },
+      message(_, message) {
+        if (typeof message !== "string") return void peer.input.push(Buffer.from(message));
+        const frame = JSON.parse(message);
+        peer.frames.push(frame);
+        if (frame.type === "ping" && peer.pongs) peer.say({ type: "pong" });
+      },
+    },
+  });
+  const heard = { frames: [], undrawn: [], drops: [], outages: [], exit: undefined };
+  const listener = {
+    watchOnly: () => false,
+    frame: (frame) => heard.frames.push(frame),
+    output: (_, drawn) => heard.undrawn.push(drawn),
+    dropped: (doubt) => heard.drops.push(doubt),
+    outage: (cause) => heard.outages.push(cause),
+    ended: (exit) => Object.assign(heard, { exit }),
+  };
+  const connection = new Connection(new URL("/sub/api/v1/terminals/t", server.url), listener, heartbeatMs);
+  connection.open();
+  await until(() => heard.frames.length);
+  return {
+    connection,
+    peer,
+    heard,
+    [Symbol.dispose]() {
+      connection.stop();
+      server.stop(true);
+    },
+  };
+}
+
+const refusal = (status) => () => Response.json({ error: { code: "any", message: "" } }, { status });
+
+test("acks follow what is drawn, and a new socket resumes after what was received", async () => {
+  using link = await connect();
+  const { peer, heard } = link;
+  peer.sockets[0].send(new Uint8Array(10));
+  peer.sockets[0].send(new Uint8Array(5));
+  await until(() => heard.undrawn.length === 2);
+  heard.undrawn[0]();
+  await until(() => peer.frames.length);
+  expect(peer.frames).toEqual([{ type: "ack", offset: 110 }]);
+
+  peer.sockets[0].close(1013);
+  await until(() => peer.queries.length === 2);
+  expect(peer.queries).toEqual(["?ack=1", "?ack=1&offset=115"]);
+  expect(heard.drops).toEqual([false]);
+});
+
+test("a large paste goes whole and in order, one confirmed frame at a time", async () => {
+  using link = await connect();
+  const { connection, peer } = link;
+  const paste = Uint8Array.from({ length: 300_000 }, (_, index) => index % 251);
+  peer.pongs = false;
+  connection.input(paste);
+  connection.input(Uint8Array.of(13));
+  await until(() => peer.frames.length);
+  expect(peer.input.map(({ length }) => length)).toEqual([MAX_INPUT_FRAME_BYTES]);
+
+  peer.pongs = true;
+  peer.say({ type: "pong" });
+  expect(await connection.delivered()).toBe(true);
+  expect(Buffer.concat(peer.input).equals(Buffer.concat([paste, Uint8Array.of(13)]))).toBe(true);
+});
+
+test("a silent socket is replaced, and keys sent into it are reported as in doubt", async () => {
+  using link = await connect({ heartbeatMs: 100 });
+  link.peer.pongs = false;
+  link.connection.input(Uint8Array.of(97));
+  expect(await link.connection.delivered()).toBe(false);
+  expect(link.heard.drops).toEqual([true]);
+  await until(() => link.peer.sockets.length === 2);
+});
+
+test.each([
+  ["revoked", refusal(404)],
+  ["revoked", () => Response.json({ state: "running", reachable: true, access: "none" })],
+  ["logged_out", refusal(401)],
+  ["host", () => Response.json({ state: "running", reachable: false, access: "owner" })],
+  ["network", () => new Response("<h1>Not Found</h1>", { status: 404 })],
+])("the API tells that a closed socket means %s", async (cause, record) => {
+  using link = await connect();
+  link.peer.record = record;
+  link.peer.sockets[0].close(1008);
+  await until(() => link.heard.outages.length);
+  expect(link.heard.outages[0]).toBe(cause);
+  expect(link.peer.queries).toHaveLength(1);
+});
+
+test("waking reconnects a browser that has logged in again", async () => {
+  using link = await connect();
+  const { connection, peer, heard } = link;
+  const running = peer.record;
+  peer.record = refusal(401);
+  peer.sockets[0].close(1008);
+  await until(() => heard.outages.length);
+  peer.record = running;
+  connection.wake();
+  await until(() => peer.sockets.length === 2);
+  expect(peer.lookUps).toBe(2);
+});
+
+test("a terminal that ended during an outage is asked once for its last output", async () => {
+  using link = await connect();
+  link.peer.upgrades = false;
+  link.peer.record = () => Response.json({ state: "exited", exitCode: 3, signal: null, access: "owner" });
+  link.peer.sockets[0].close(1013);
+  await until(() => link.heard.exit);
+  expect(link.heard.exit).toMatchObject({ state: "exited", exitCode: 3 });
+  expect(link.peer.queries).toHaveLength(2);
+});
