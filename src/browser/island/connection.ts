@@ -130,16 +130,15 @@ export class Connection {
   }
 
   #pump(): void {
-    while (this.#socket?.readyState === WebSocket.OPEN) {
-      if (this.#sentBytes - this.#confirmedBytes >= MAX_INPUT_FRAME_BYTES) {
-        if (this.#pings.at(-1) !== this.#sentBytes) this.#ping();
-        return;
-      }
+    if (this.#socket?.readyState !== WebSocket.OPEN) return;
+    const full = (): boolean => this.#sentBytes - this.#confirmedBytes >= MAX_INPUT_FRAME_BYTES;
+    while (!full()) {
       const bytes = this.#input.shift();
-      if (!bytes) return;
+      if (!bytes) break;
       this.#socket.send(bytes);
       this.#sentBytes += bytes.length;
     }
+    if ((full() || this.#deliveries.length > 0) && this.#pings.at(-1) !== this.#sentBytes) this.#ping();
   }
 
   #ping(): void {
@@ -150,8 +149,8 @@ export class Connection {
 
   #onPong(): void {
     this.#confirmedBytes = this.#pings.shift() ?? this.#confirmedBytes;
-    this.#pump();
     if (!this.#inputInDoubt) for (const resolve of this.#deliveries.splice(0)) resolve(true);
+    this.#pump();
   }
 
   #beat(): void {
