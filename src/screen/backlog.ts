@@ -1,0 +1,172 @@
+/**
+ * Plain output that has been taken but not yet drawn.
+ *
+ * Plain means text, CR, LF, TAB, SGR and EL. It asks nothing, raises nothing and changes no mode, so it can wait until
+ * someone looks or something else arrives. By then most of a flood would have scrolled out of history, and that part
+ * is never drawn: of the bytes before a CR that enough line feeds follow, only the colours matter.
+ *
+ *   0          start                    end        length
+ *   | done with | waiting to be drawn    | free     |
+ */
+import type { Feed } from "./feed.ts";
+
+const LF = 0x0a;
+const CR = 0x0d;
+const ESC = 0x1b;
+const SGR = 0x6d;
+const EL = 0x4b;
+
+/** Drawing this much takes some tens of milliseconds, which a reader may have to wait. */
+const MAX_BYTES = 4 * 1024 * 1024;
+/** Room for each cell of the rows that must be kept: skipping pays only when they are a small part of the whole. */
+const BYTES_PER_CELL = 4;
+const FIRST_BYTES = 16 * 1024;
+
+// The scanner's states are shift counts: an entry of STEPS packs, for one byte, the next state from each state.
+// A step is then one load and one shift, with no branch to mispredict.
+const TEXT = 0;
+const AFTER_ESC = 5;
+const IN_CSI = 10;
+/** 0xC2 starts the C1 controls as well as ordinary characters. */
+const AFTER_C2 = 15;
+const NOT_PLAIN = 20;
+const STATE = 31;
+const SCAN_STRIDE_BYTES = 256;
+
+const STEPS = Int32Array.from({ length: 256 }, (_, byte) => {
+  const isText = byte >= 0x20 || byte === CR || byte === LF || byte === 0x09;
+  const fromText = byte === ESC ? AFTER_ESC : byte === 0xc2 ? AFTER_C2 : isText ? TEXT : NOT_PLAIN;
+  const fromEsc = byte === 0x5b ? IN_CSI : NOT_PLAIN;
+  const fromCsi = byte >= 0x30 && byte <= 0x3b ? IN_CSI : byte === SGR || byte === EL ? TEXT : NOT_PLAIN;
+  const fromC2 = byte >= 0x80 && byte < 0xa0 ? NOT_PLAIN : fromText;
+  return (
+    (fromText << TEXT) | (fromEsc << AFTER_ESC) | (fromCsi << IN_CSI) | (fromC2 << AFTER_C2) | (NOT_PLAIN << NOT_PLAIN)
+  );
+});
+
+function scan(bytes: Uint8Array, from: number): number {
+  const steps = STEPS;
+  const { length } = bytes;
+  let state = from;
+  let at = 0;
+  while (at + 4 <= length && (state & STATE) !== NOT_PLAIN) {
+    const stop = Math.min(length - 3, at + SCAN_STRIDE_BYTES);
+    for (; at < stop; at += 4) {
+      state = (steps[bytes[at] as number] as number) >> state;
+      state = (steps[bytes[at + 1] as number] as number) >> state;
+      state = (steps[bytes[at + 2] as number] as number) >> state;
+      state = (steps[bytes[at + 3] as number] as number) >> state;
+    }
+  }
+  for (; at < length && (state & STATE) !== NOT_PLAIN; at++) state = (steps[bytes[at] as number] as number) >> state;
+  return state & STATE;
+}
+
+const NO_BYTES = new Uint8Array(0);
+
+export class Backlog {
+  private bytes = NO_BYTES;
+  private start = 0;
+  private end = 0;
+  private state = TEXT;
+  private draining = false;
+  /** Line feeds after which nothing that came before them is left on the screen or in history. */
+  private lines = 0;
+  private capacity = 0;
+
+  constructor(private readonly feed: Feed) {}
+
+  get empty(): boolean {
+    return this.end === 0;
+  }
+
+  /** Call while it is empty. */
+  fit(cols: number, rows: number, scrollback: number): void {
+    // One screenful may go to reaching the bottom row, over old text, before rows begin to scroll.
+    this.lines = scrollback + 2 * rows;
+    this.capacity = Math.min(MAX_BYTES, this.lines * cols * BYTES_PER_CELL);
+  }
+
+  /** Takes all of `bytes` or none. While it is empty, the feed must be at rest and the whole screen must scroll. */
+  hold(bytes: Uint8Array): boolean {
+    if (this.draining) return false;
+    const state = scan(bytes, this.state);
+    if (state === NOT_PLAIN || !this.makeRoom(bytes.length)) return false;
+    this.bytes.set(bytes, this.end);
+    this.end += bytes.length;
+    this.state = state;
+    return true;
+  }
+
+  /** Draws what is waiting, and returns whether it finished before the deadline. */
+  drain(deadline: number): boolean {
+    if (this.empty) return true;
+    if (!this.draining) this.skipUnseen();
+    this.start = this.feed.run(this.bytes, this.start, this.end, 0, deadline);
+    this.draining = this.start < this.end;
+    if (this.draining) return false;
+    this.bytes = NO_BYTES;
+    this.start = 0;
+    this.end = 0;
+    this.state = TEXT;
+    return true;
+  }
+
+  private makeRoom(count: number): boolean {
+    if (this.end + count <= this.bytes.length) return true;
+    this.skipUnseen();
+    const needed = this.end - this.start + count;
+    // Less free room than this, and moving the kept part costs more than skipping saves.
+    if (needed > this.capacity * 0.75) return false;
+    const wanted = Math.min(this.capacity, Math.max(FIRST_BYTES, needed * 8));
+    if (wanted > this.bytes.length) {
+      const grown = new Uint8Array(Math.min(this.capacity, wanted * 2));
+      grown.set(this.bytes.subarray(this.start, this.end));
+      this.bytes = grown;
+    } else this.bytes.copyWithin(0, this.start, this.end);
+    this.end -= this.start;
+    this.start = 0;
+    return true;
+  }
+
+  private skipUnseen(): void {
+    if (this.end - this.start <= this.lines) return;
+    const waiting = Buffer.from(this.bytes.buffer, this.start, this.end - this.start);
+    let at = waiting.length;
+    for (let lines = this.lines; lines > 0 && at > 0; lines--) at = waiting.lastIndexOf(LF, at - 1);
+    const cut = at > 0 ? waiting.lastIndexOf(CR, at) : -1;
+    if (cut <= 0) return;
+    this.carryColors(waiting.subarray(0, cut));
+    this.start += cut;
+  }
+
+  /** Applies the SGR sequences of skipped text, from the last one that resets everything. */
+  private carryColors(skipped: Buffer): void {
+    const reset = Math.max(0, lastReset(skipped));
+    for (let at = skipped.indexOf(ESC, reset); at >= 0; at = skipped.indexOf(ESC, at + 1)) {
+      const final = finalOf(skipped, at);
+      if (skipped[final] === SGR) this.feed.run(skipped, at, final + 1, 0, Number.POSITIVE_INFINITY);
+    }
+  }
+}
+
+/** Text that resets its colours at all does so every few lines. */
+const RESET_SEARCH_SEQUENCES = 256;
+
+function lastReset(text: Buffer): number {
+  let at = text.length;
+  for (let left = RESET_SEARCH_SEQUENCES; left > 0 && at > 0; left--) {
+    at = text.lastIndexOf(ESC, at - 1);
+    if (at < 0) break;
+    let next = at + 2;
+    while (text[next] === 0x30) next++;
+    if ((text[next] === SGR || text[next] === 0x3b) && text[finalOf(text, at)] === SGR) return at;
+  }
+  return -1;
+}
+
+function finalOf(text: Buffer, sequence: number): number {
+  let at = sequence + 2;
+  while ((text[at] as number) < 0x40) at++;
+  return at;
+}

@@ -1,0 +1,153 @@
+/** The screen as text. A line is what a program printed: one row, or several that soft wraps join. */
+import { MAX_TEXT_BYTES } from "../protocol/limits.ts";
+import { BLANK, CELL_WORDS, CODE_POINT, COMBINED, type Grid, HAS_TEXT, type Row } from "../protocol/xterm-internals.ts";
+import { endOfStyle, PLAIN, sameLook, sgr, styleOfCell } from "./style.ts";
+import { isContinuation } from "./utf8.ts";
+
+export interface Line {
+  /** The row it starts on. */
+  row: number;
+  text: string;
+}
+
+/** Characters shown on each side of a match in a long line. */
+const MATCH_CONTEXT_CHARS = 100;
+const SPACE = 0x20;
+
+/** The characters of cells `from` to `to`, with a space for each blank. */
+export function textOfCells(row: Row, from: number, to: number): string {
+  const cells = row._data;
+  const units: number[] = [];
+  for (let x = from; x < to; x++) {
+    const content = cells[x * CELL_WORDS] as number;
+    const code = content & CODE_POINT;
+    if (content & COMBINED || code > 0xffff) {
+      const text = row.getString(x);
+      for (let index = 0; index < text.length; index++) units.push(text.charCodeAt(index));
+    } else if (content !== 0) units.push(code || SPACE);
+  }
+  return String.fromCharCode.apply(null, units);
+}
+
+/** Reads the lines of one buffer. Rows are counted from the top of its history. */
+export class Lines {
+  private readonly height: number;
+
+  constructor(
+    private readonly grid: Grid,
+    private readonly cols: number,
+    rows: number,
+  ) {
+    this.height = grid.ybase + rows;
+  }
+
+  /** From the line that holds this row to the end of the buffer, blank lines included. */
+  from(row: number): Line[] {
+    const lines: Line[] = [];
+    for (const [first, end] of this.backwards()) {
+      if (end <= row) break;
+      lines.push({ row: first, text: this.plain(first, end) });
+    }
+    return lines.reverse();
+  }
+
+  /** The last `count` lines, not counting blank ones at the end. */
+  tail(count: number, format: "text" | "ansi"): { text: string; truncated: boolean } {
+    const lines: string[] = [];
+    let room = MAX_TEXT_BYTES + 1;
+    let truncated = false;
+    for (const [first, end] of this.backwards()) {
+      if (lines.length === count) break;
+      const text = format === "ansi" ? this.styled(first, end) : this.plain(first, end);
+      if (text === "" && lines.length === 0) continue;
+      room -= Buffer.byteLength(text) + 1;
+      truncated = room < 0;
+      if (truncated) {
+        if (lines.length === 0) lines.push(lastBytes(text));
+        break;
+      }
+      lines.push(text);
+    }
+    return { text: lines.reverse().join("\n"), truncated };
+  }
+
+  /** The last `limit` lines that hold the text in any case, oldest first. */
+  search(text: string, limit: number): Line[] {
+    const pattern = new RegExp(RegExp.escape(text), "iu");
+    const found: Line[] = [];
+    for (const [first, end] of this.backwards()) {
+      if (found.length >= limit) break;
+      const line = this.plain(first, end);
+      const match = pattern.exec(line);
+      if (!match) continue;
+      const from = Math.max(0, match.index - MATCH_CONTEXT_CHARS);
+      const to = match.index + match[0].length + MATCH_CONTEXT_CHARS;
+      found.push({ row: first, text: line.slice(from, to).toWellFormed() });
+    }
+    return found.reverse();
+  }
+
+  private *backwards(): Generator<[first: number, end: number]> {
+    for (let end = this.height, first = end - 1; first >= 0; first--) {
+      if (first > 0 && this.grid.lines.get(first).isWrapped) continue;
+      yield [first, end];
+      end = first;
+    }
+  }
+
+  private plain(first: number, end: number): string {
+    let text = "";
+    this.eachRow(first, end, (row, width) => {
+      text += textOfCells(row, 0, width);
+    });
+    return text;
+  }
+
+  /** Each line stands alone: it starts and ends in the plain style. */
+  private styled(first: number, end: number): string {
+    let text = "";
+    let current = PLAIN;
+    this.eachRow(first, end, (row, width) => {
+      for (let x = 0, next = 0; x < width; x = next) {
+        next = endOfStyle(row, x, width);
+        const style = styleOfCell(row, x);
+        if (!sameLook(style, current)) text += sgr(style);
+        current = style;
+        text += textOfCells(row, x, next);
+      }
+    });
+    return sameLook(current, PLAIN) ? text : text + sgr(PLAIN);
+  }
+
+  /** Visits a line's rows, each with the number of cells that belong to its text. */
+  private eachRow(first: number, end: number, visit: (row: Row, width: number) => void): void {
+    const { lines } = this.grid;
+    let last = end - 1;
+    let lastWidth = this.inkWidth(lines.get(last));
+    while (lastWidth === 0 && last > first) lastWidth = this.inkWidth(lines.get(--last));
+    for (let y = first; y < last; y++) {
+      const row = lines.get(y);
+      const leftGap = row._data[(this.cols - 1) * CELL_WORDS] === BLANK && lines.get(y + 1).getWidth(0) === 2;
+      visit(row, leftGap ? this.cols - 1 : this.cols);
+    }
+    visit(lines.get(last), lastWidth);
+  }
+
+  private inkWidth({ _data: cells }: Row): number {
+    for (let width = this.cols; width > 0; width--) {
+      const text = (cells[(width - 1) * CELL_WORDS] as number) & HAS_TEXT;
+      if (text !== 0 && text !== SPACE) return width;
+    }
+    return 0;
+  }
+}
+
+/** The end of one overlong line, starting at neither half a character nor half a sequence. */
+function lastBytes(text: string): string {
+  const bytes = Buffer.from(text);
+  let start = bytes.length - MAX_TEXT_BYTES;
+  const sequence = bytes.lastIndexOf("\x1b", start - 1);
+  if (sequence >= 0) start = Math.max(start, bytes.indexOf("m", sequence) + 1);
+  while (isContinuation(bytes[start] as number)) start++;
+  return bytes.toString("utf8", start);
+}
