@@ -29,6 +29,7 @@ export class Launcher {
   constructor(
     private readonly settings: () => HostSettings,
     private readonly home: { dir: string },
+    private readonly inherited: Record<string, string | undefined> = process.env,
   ) {}
 
   async resolve({ id, launch, place }: Pick<HostParams["create"], "id" | "launch" | "place">): Promise<Resolved> {
@@ -110,7 +111,7 @@ export class Launcher {
     // A full disk must not keep shells from starting.
     this.base ??= writeOwnCommand(this.home.dir)
       .catch(() => {})
-      .then(() => baseEnvironment(process.env));
+      .then(() => baseEnvironment(this.inherited));
     return this.base;
   }
 
