@@ -7,6 +7,13 @@ export const PROMPT_SLOT = "{prompt}";
 
 const CLIENTS = ["psql", "mysql", "mariadb", "redis-cli", "mongosh", "sqlite3"] as const;
 const FAULTS_SHOWN = 5;
+/** Faults that come with pasted text and are hard to see. */
+const HINTS: [RegExp, string][] = [
+  [/[“”‘’]/, ' Use straight quotes (") instead of curly ones.'],
+  [/[\u00a0\u200b\u202f\u3000]/, " The line holds a no-break or invisible space: retype its spaces."],
+  [/\r./, " The lines end in CR alone: save the file with LF or CRLF."],
+  [/^```/, " Remove the Markdown fence."],
+];
 
 function expecting(what: string): { error: (issue: { input?: unknown }) => string } {
   return { error: ({ input }) => (input === undefined ? `is missing: it must be ${what}` : `must be ${what}`) };
@@ -85,7 +92,7 @@ function parseToml(text: string): unknown {
     if (!(error instanceof TomlError)) throw error;
     const cause = error.message.split("\n")[0]?.replace("Invalid TOML document: ", "");
     const line = text.split("\n")[error.line - 1] ?? "";
-    const hint = /[“”‘’]/.test(line) ? ' Use straight quotes (") instead of curly ones.' : "";
+    const hint = HINTS.find(([pattern]) => pattern.test(line))?.[1] ?? "";
     throw new Error(`${MANIFEST_FILE}, line ${error.line}, column ${error.column}: ${cause}.${hint}`);
   }
 }
