@@ -44,6 +44,9 @@ async function viaNode({ api, socket }: Endpoint, { path, body, ...options }: Ou
   return socket ? withPlainPath(socket, send) : send();
 }
 
+/** Nothing listens on the Unix socket: the one failure that proves there is no server. */
+export class NoServerError extends YardError {}
+
 function placeOf({ api, socket }: Endpoint): string {
   return socket ?? api.replace(/\/api\/v1$/, "");
 }
@@ -56,7 +59,8 @@ function unreachable(endpoint: Endpoint, error: unknown): YardError {
     return fail(`The server at ${place} hung up before it had answered. Terminals keep running: see \`yard status\`.`);
   }
   if (endpoint.socket && /ENOENT|ECONNREFUSED|ConnectionRefused|FailedToOpenSocket/.test(code)) {
-    return fail(
+    return new NoServerError(
+      "server_unreachable",
       `No yard server is running (nothing answers on ${place}). Start one with \`yard serve --enable-shell\`.`,
     );
   }

@@ -1,0 +1,55 @@
+import { Command, CommanderError } from "commander";
+import { messageOf } from "../protocol/errors.ts";
+import type { Roles } from "../protocol/roles.ts";
+import { VERSION } from "../protocol/version.ts";
+import { addAudit } from "./commands/audit.ts";
+import { addProjects } from "./commands/projects.ts";
+import { addScripting } from "./commands/scripting.ts";
+import { addServe } from "./commands/serve.ts";
+import { addServer } from "./commands/server.ts";
+import { addTeam } from "./commands/team.ts";
+import { addTerminals } from "./commands/terminals.ts";
+import { EXIT, exitCodeOf } from "./exit.ts";
+import { note, STDERR, STDOUT, safeLines, write } from "./output.ts";
+
+const FOOTER = `
+Start with \`yard serve --enable-shell\`. Terminals and projects go by id or by name.
+State lives in YARD_HOME; YARD_URL and YARD_TOKEN point at another server.`;
+
+export function buildProgram(roles: Roles): Command {
+  const program = new Command("yard")
+    .description("Real terminals that keep running, shared by people, scripts and coding agents")
+    .version(VERSION, "-V, --version", "print the version")
+    .helpOption("-h, --help", "print this help")
+    .helpCommand(false)
+    .enablePositionalOptions()
+    .exitOverride()
+    .showHelpAfterError("Add --help to see how it is used.")
+    .configureHelp({ subcommandTerm: (command) => command.name() })
+    .configureOutput({
+      writeOut: (text) => write(STDOUT, text),
+      writeErr: (text) => write(STDERR, safeLines(text)),
+      outputError: (text, writeErr) => writeErr(text.replace(/^error:/, "yard:")),
+    })
+    .addHelpText("after", FOOTER);
+  addServe(program.commandsGroup("Server:"), roles);
+  addServer(program, roles);
+  addTerminals(program.commandsGroup("Terminals:"));
+  addScripting(program.commandsGroup("Scripting:"));
+  addProjects(program.commandsGroup("Projects:"));
+  addTeam(program.commandsGroup("Team:"), roles);
+  addAudit(program);
+  return program.commandsGroup("Other:").helpCommand("help [command]", "Print a command's help");
+}
+
+/** Runs one command line, given without the program's name, and resolves to its exit code. */
+export async function runCli(argv: string[], roles: Roles): Promise<number> {
+  try {
+    await buildProgram(roles).parseAsync(argv.length > 0 ? argv : ["--help"], { from: "user" });
+    return 0;
+  } catch (error) {
+    if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : EXIT.usage;
+    if (messageOf(error)) note(`yard: ${messageOf(error)}`);
+    return exitCodeOf(error);
+  }
+}

@@ -1,0 +1,144 @@
+import { resolve } from "node:path";
+import { type Command, Option } from "commander";
+import { type Client, createClient, type Input } from "../../client/index.ts";
+import { ensureWorktree } from "../../client/steps.ts";
+import { MAX_COLS, MAX_JSON_BYTES, MAX_ROWS, MIN_COLS, MIN_ROWS } from "../../protocol/limits.ts";
+import { SHELLS, type ShellName } from "../../protocol/words.ts";
+import { EXIT, Exit } from "../exit.ts";
+import { choice, integer, recordCommand } from "../flags.ts";
+import { canAsk, readStdin } from "../input.ts";
+import { type JsonFlag, reportValue } from "../output.ts";
+import { checkoutOf, isThisMachine, looksLikePath, placeOf, realDirectory } from "../place.ts";
+import { reviewAndTrust } from "../review.ts";
+
+interface NewFlags extends JsonFlag {
+  name?: string;
+  shell?: ShellName;
+  agent?: string;
+  prompt?: string;
+  service?: string;
+  database?: string;
+  action?: string;
+  project?: string;
+  worktree?: string;
+  branch?: string;
+  from?: string;
+  trust?: boolean;
+  cwd?: string;
+  host?: string;
+  cols?: number;
+  rows?: number;
+  keep?: boolean;
+  attach?: boolean;
+}
+
+type Where = Pick<Input<"createTerminal">, "project" | "worktree" | "cwd">;
+
+async function launchOf(flags: NewFlags): Promise<Input<"createTerminal">> {
+  const { shell, agent, prompt, service, database, action } = flags;
+  if (agent !== undefined) {
+    return { kind: "agent", provider: agent, prompt: prompt === "-" ? await readStdin(MAX_JSON_BYTES) : prompt };
+  }
+  if (prompt !== undefined) throw new Exit(EXIT.usage, "--prompt is an agent's first message: add --agent.");
+  if (service !== undefined) return { kind: "service", service, shell };
+  if (database !== undefined) return { kind: "database", database };
+  if (action !== undefined) return { kind: "action", action };
+  return { kind: "shell", shell };
+}
+
+/** The project around a directory. If the launch needs one and there is none yet, the repository becomes one. */
+async function whereInDirectory(client: Client, flags: NewFlags): Promise<Where> {
+  const { project, worktree, branch, service, database, action, agent } = flags;
+  const chosen = project ?? worktree ?? branch;
+  const dir = realDirectory(project ?? (chosen ? "." : (flags.cwd ?? ".")));
+  const place = await placeOf(client, dir);
+  const needed = chosen ?? service ?? database ?? action ?? flags.trust;
+  if (!needed && !(agent && (place || (canAsk() && checkoutOf(dir))))) {
+    const inside = place?.project.trust === "trusted" || place?.project.trust === "changed";
+    return inside ? { project: place.project.id, worktree: place.worktree, cwd: dir } : { cwd: flags.cwd && dir };
+  }
+  if (!place) await client.projects.add({ path: project ? dir : (checkoutOf(dir)?.main ?? dir) });
+  const found = place ?? (await placeOf(client, dir));
+  const cwd = chosen ? flags.cwd : agent || flags.cwd || !(service ?? database ?? action) ? dir : undefined;
+  return { project: found?.project.id, worktree: found?.worktree, cwd };
+}
+
+async function whereOf(client: Client, flags: NewFlags): Promise<Where> {
+  const { branch, from } = flags;
+  const here = isThisMachine(client, flags.host);
+  const byPath = here && (flags.project === undefined || looksLikePath(flags.project));
+  const where: Where = byPath ? await whereInDirectory(client, flags) : { project: flags.project, cwd: flags.cwd };
+  if (flags.worktree) where.worktree = here && looksLikePath(flags.worktree) ? resolve(flags.worktree) : flags.worktree;
+  if (!where.project) {
+    if (branch) throw new Exit(EXIT.usage, "--branch needs a project: add --project.");
+    return where;
+  }
+  if (flags.trust || canAsk()) {
+    const project = await client.projects.get(where.project);
+    const defined = flags.service ?? flags.database ?? flags.action ?? flags.trust;
+    if (project.trust === "pending" || (project.trust === "changed" && defined)) {
+      await reviewAndTrust(client, project, flags.trust);
+    }
+  }
+  if (branch) where.worktree = (await ensureWorktree(client, where.project, { branch, from })).id;
+  return where;
+}
+
+async function create(name: string | undefined, flags: NewFlags): Promise<void> {
+  if (flags.from && !flags.branch) throw new Exit(EXIT.usage, "--from says where a new branch starts: add --branch.");
+  const client = createClient();
+  const attaching = flags.attach ? await import("../attach/attach.ts") : undefined;
+  const window = attaching?.windowSize();
+  const terminal = await client.terminals.create({
+    ...(await launchOf(flags)),
+    ...(await whereOf(client, flags)),
+    name: flags.name ?? name,
+    host: flags.host,
+    cols: flags.cols ?? window?.cols,
+    rows: flags.rows ?? window?.rows,
+    keep: flags.keep,
+  });
+  if (attaching) return attaching.attach(client, terminal, {});
+  const remark = `${terminal.name} runs in ${terminal.cwd}. To use it here: yard attach ${terminal.id}`;
+  reportValue(flags, terminal, terminal.id, remark);
+}
+
+const EXAMPLES = `
+Examples:
+  yard new build                                  a shell called build
+  yard new --agent claude --branch fix-login -a   from this repository to an agent on its own branch
+  yard new --project shop --database main         a database client from the project's yard.toml
+
+Inside a trusted project the terminal starts where you are; elsewhere, in the server's workspace.`;
+
+export function addNew(program: Command): void {
+  recordCommand(program, "new [name]", "Open a terminal and print its id")
+    .option("-n, --name <name>", "the same as the argument")
+    .option("--keep", "never close it for being idle")
+    .option("--cols <count>", "its width", integer(MIN_COLS, MAX_COLS))
+    .option("--rows <count>", "its height", integer(MIN_ROWS, MAX_ROWS))
+    .addOption(new Option("-a, --attach", "use it in this window at once").conflicts("json"))
+    .optionsGroup("What to start (default: your shell):")
+    .addOption(choice("--shell <shell>", "this shell", SHELLS).conflicts(["agent", "database", "action"]))
+    .addOption(
+      new Option("--agent <agent>", "claude, codex, gemini, opencode or one from yard.toml").conflicts([
+        "service",
+        "database",
+        "action",
+      ]),
+    )
+    .option("--prompt <text>", "the agent's first message; - reads stdin")
+    .addOption(new Option("--service <service>", "a shell in a Compose service").conflicts(["database", "action"]))
+    .addOption(new Option("--database <database>", "a database client from yard.toml").conflicts("action"))
+    .option("--action <action>", "an action from yard.toml")
+    .optionsGroup("Where:")
+    .option("-p, --project <project>", "an id, a name or a path, which is added if it is new")
+    .addOption(new Option("-w, --worktree <worktree>", "an existing worktree's id, branch or path").conflicts("branch"))
+    .option("-b, --branch <branch>", "this branch's worktree; both are made if they are new")
+    .option("--from <ref>", "where a new branch starts")
+    .option("--trust", "trust the project without a review")
+    .option("--cwd <dir>", "relative to the project or worktree if you name one, else to where you are")
+    .option("--host <host>", "on another machine")
+    .addHelpText("after", EXAMPLES)
+    .action(create);
+}

@@ -1,0 +1,182 @@
+import { basename } from "node:path";
+import { type Command, InvalidArgumentError, Option } from "commander";
+import { createClient, type Input, type Terminal } from "../../client/index.ts";
+import { messageOf } from "../../protocol/errors.ts";
+import { DEFAULT_PAGE_ITEMS, MAX_UPLOAD_BYTES } from "../../protocol/limits.ts";
+import { isLive, KINDS, LOCAL_HOST, STATES, type Status } from "../../protocol/words.ts";
+import { EXIT, Exit, exitCodeOf } from "../exit.ts";
+import { choice, integer, recordCommand } from "../flags.ts";
+import { type ListFlags, listCommand, printList } from "../lists.ts";
+import { type JsonFlag, note, printJson, report, reportValue, type Style } from "../output.ts";
+import { projectFilter } from "../place.ts";
+import { type Columns, printFields, printTable, relative } from "../table.ts";
+import { addNew } from "./new.ts";
+
+const STATUS_STYLE: Partial<Record<Status, Style>> = { needs_input: "yellow", done: "green", working: "cyan" };
+
+function stateOf({ state, reachable, exitCode, signal }: Terminal): string {
+  if (isLive(state)) return reachable ? state : "unreachable";
+  return state === "exited" && (signal ?? exitCode) !== null ? `exited (${signal ?? exitCode})` : state;
+}
+
+function kindOf({ kind, provider, service, database, action, shell }: Terminal): string {
+  return `${kind} ${provider ?? service ?? database ?? action ?? basename(shell ?? "")}`.trim();
+}
+
+const COLUMNS: Columns<Terminal> = {
+  ID: (row) => row.id,
+  NAME: (row) => row.name,
+  KIND: kindOf,
+  STATE: (row) => ({ text: stateOf(row), style: isLive(row.state) ? undefined : "dim" }),
+  STATUS: ({ state, status }) => (isLive(state) ? { text: status, style: STATUS_STYLE[status] } : null),
+  HOST: (row) => (row.host === LOCAL_HOST ? null : row.hostName),
+  OWNER: (row) => (row.access === "owner" ? null : row.ownerName),
+  SHARED: (row) => (row.sharing === "private" ? null : row.sharing),
+  PROJECT: (row) => row.projectName && (row.branch ? `${row.projectName}@${row.branch}` : row.projectName),
+  DIRECTORY: (row) => row.cwd,
+};
+
+async function list(flags: ListFlags & Input<"listTerminals"> & { all?: boolean }): Promise<void> {
+  const client = createClient();
+  const { kind, host } = flags;
+  const state = flags.state ?? (flags.all || flags.json ? undefined : "live");
+  const project = await projectFilter(client, flags.project);
+  await printList(
+    // Ended terminals pile up without bound, so a list that has them comes a page at a time.
+    { limit: state === "live" || flags.all ? undefined : DEFAULT_PAGE_ITEMS, ...flags },
+    (paging) => client.terminals.list({ ...paging, state, kind, host, project }),
+    COLUMNS,
+    state === "live" ? "No live terminals. `yard new` opens one; --all lists ended ones too." : "No terminals.",
+  );
+}
+
+async function show(ref: string, flags: JsonFlag): Promise<void> {
+  const terminal = await createClient().terminals.get(ref);
+  if (flags.json) return void printJson(terminal);
+  printFields({
+    ID: terminal.id,
+    Name: terminal.name,
+    Title: terminal.title,
+    Kind: kindOf(terminal),
+    State: stateOf(terminal),
+    Status: isLive(terminal.state) ? terminal.status : null,
+    Host: terminal.hostName,
+    Project: terminal.projectName,
+    Branch: terminal.branch,
+    Directory: terminal.cwd,
+    Process: terminal.pid,
+    Size: `${terminal.cols}×${terminal.rows}`,
+    Output: `${terminal.outputBytes} bytes`,
+    Owner: terminal.ownerName,
+    Sharing: terminal.sharing,
+    Keep: terminal.keep ? "yes" : "no",
+    Capture: terminal.capture,
+    Opened: relative(terminal.createdAt),
+    Ended: terminal.endedAt && relative(terminal.endedAt),
+  });
+}
+
+/** Closes every one that it can, and then fails if it could not close them all. */
+async function close(refs: string[], flags: JsonFlag): Promise<void> {
+  const { terminals } = createClient();
+  const results = await Promise.allSettled(refs.map((ref) => terminals.close(ref)));
+  for (const result of results) {
+    if (result.status === "fulfilled") report(flags, result.value, `Closed ${result.value.name}.`);
+  }
+  const errors = results.flatMap((result) => (result.status === "rejected" ? [result.reason] : []));
+  if (errors.length > 0) throw new Exit(exitCodeOf(errors[0]), errors.map(messageOf).join("\n"));
+}
+
+async function search(words: string[], { json, ...flags }: JsonFlag & Omit<Input<"search">, "q">): Promise<void> {
+  const client = createClient();
+  const found = await client.search({
+    ...flags,
+    q: words.join(" "),
+    project: await projectFilter(client, flags.project),
+  });
+  if (json) printJson(found);
+  else if (found.items.length > 0) {
+    printTable(found.items, { ID: (row) => row.terminal, NAME: (row) => row.name, TEXT: (row) => row.text });
+  }
+  if (found.truncated) note("There are more matches. Narrow the search, or raise --limit.");
+  if (found.unreachable.length > 0) note(`Not searched, because unreachable: ${found.unreachable.join(", ")}`);
+  if (found.items.length === 0 && !json) throw new Exit(EXIT.failed, "No terminal shows that text.");
+}
+
+async function upload(ref: string, path: string, flags: JsonFlag): Promise<void> {
+  const file = Bun.file(path);
+  if (!(await file.exists())) throw new Exit(EXIT.usage, `${path} is not a file. Check the path.`);
+  if (file.size > MAX_UPLOAD_BYTES) {
+    throw new Exit(EXIT.usage, `${path} is over ${MAX_UPLOAD_BYTES / 2 ** 20} MiB. Copy it with scp or rsync.`);
+  }
+  const stored = await createClient().terminals.upload(ref, { name: basename(path), data: await file.bytes() });
+  reportValue(flags, stored, stored.path, "Its path was typed in. The file is removed when the terminal ends.");
+}
+
+/** The byte that "ctrl-]", "C-a" or "^b" sends. Ctrl-[ is Escape, which begins every arrow key. */
+function controlKey(text: string): number {
+  const key = /^(?:ctrl[-+]|c-|\^)([a-z\\\]^_])$/i.exec(text)?.[1];
+  if (!key) throw new InvalidArgumentError("Give ctrl- and a letter or one of \\ ] ^ _, such as ctrl-b.");
+  return key.toUpperCase().charCodeAt(0) - 64;
+}
+
+const ATTACH_KEYS = `
+Press Ctrl-] and then:
+  d      detach; the terminal keeps running
+  c, r   ask for control, or release it
+  y, n   grant or deny someone's request for control
+  w      see who is watching
+Ctrl-] twice types it. While you watch a larger terminal, the arrow keys move over it.`;
+
+export function addTerminals(program: Command): void {
+  addNew(program);
+  listCommand(program, "ls", "List terminals")
+    .option("-a, --all", "ended ones too, which --json always has, and every page")
+    .addOption(choice("--state <state>", "only in this state", ["live", "ended", ...STATES]))
+    .addOption(choice("--kind <kind>", "only of this kind", KINDS))
+    .option("-p, --project <project>", "only in this project")
+    .option("--host <host>", "only on this host")
+    .action(list);
+  program
+    .command("attach <terminal>")
+    .description("Use a terminal in this window; Ctrl-] d detaches")
+    .option("--watch", "only watch, even if nobody is driving")
+    .addOption(new Option("--take", "ask for control at once if someone has it").conflicts("watch"))
+    .addOption(
+      new Option("--detach-key <key>", "use this key instead of ctrl-]").argParser(controlKey).env("YARD_DETACH_KEY"),
+    )
+    .addHelpText("after", ATTACH_KEYS)
+    .action(async (ref: string, flags) => {
+      const client = createClient();
+      const [terminal, { attach }] = await Promise.all([client.terminals.get(ref), import("../attach/attach.ts")]);
+      await attach(client, terminal, flags);
+    });
+  recordCommand(program, "show <terminal>", "Describe a terminal").action(show);
+  recordCommand(program, "rename <terminal> <name>", "Rename a terminal").action(
+    async (ref: string, name: string, flags: JsonFlag) => {
+      const terminal = await createClient().terminals.update(ref, { name });
+      report(flags, terminal, `${terminal.id} is now called ${terminal.name}.`);
+    },
+  );
+  recordCommand(program, "keep <terminal>", "Never close a terminal for being idle")
+    .option("--off", "let it expire again")
+    .action(async (ref: string, flags: JsonFlag & { off?: boolean }) => {
+      const terminal = await createClient().terminals.update(ref, { keep: !flags.off });
+      report(flags, terminal, `${terminal.name} ${terminal.keep ? "is kept" : "may expire"} when idle.`);
+    });
+  recordCommand(program, "close <terminal...>", "Close terminals and end their processes").action(close);
+  recordCommand(program, "search <text...>", "Find text in the screens and history of all terminals")
+    .option("-p, --project <project>", "only in this project")
+    .option("--host <host>", "only on this host")
+    .option("--limit <count>", "at most this many matches", integer(1))
+    .action(search);
+  recordCommand(program, "upload <terminal> <file>", "Copy a file to a terminal's host and type its path").action(
+    upload,
+  );
+  recordCommand(program, "handoff <terminal>", "Open a terminal in the desktop's own terminal program").action(
+    async (ref: string, flags: JsonFlag) => {
+      const opened = await createClient().terminals.handoff(ref);
+      report(flags, opened, `Opened in ${opened.program}.`);
+    },
+  );
+}

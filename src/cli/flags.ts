@@ -1,0 +1,41 @@
+/** Parsers for the values of flags, and the flags that several commands share. */
+import { type Command, InvalidArgumentError, Option } from "commander";
+import { parseServerUrl } from "../client/endpoint.ts";
+import { DURATION_HINT, formatDuration, parseDuration } from "../protocol/duration.ts";
+import { messageOf } from "../protocol/errors.ts";
+
+export function integer(min: number, max = Number.MAX_SAFE_INTEGER): (text: string) => number {
+  return (text) => {
+    const value = /^\d+$/.test(text.trim()) ? Number(text) : Number.NaN;
+    if (value >= min && value <= max) return value;
+    const range = max === Number.MAX_SAFE_INTEGER ? `of at least ${min}` : `from ${min} to ${max}`;
+    throw new InvalidArgumentError(`Give a whole number ${range}.`);
+  };
+}
+
+/** Parses to milliseconds. */
+export function duration(maxMs = Number.MAX_SAFE_INTEGER): (text: string) => number {
+  return (text) => {
+    const ms = parseDuration(text);
+    if (ms === null) throw new InvalidArgumentError(`Give ${DURATION_HINT}.`);
+    if (ms > maxMs) throw new InvalidArgumentError(`The longest is ${formatDuration(maxMs)}.`);
+    return ms;
+  };
+}
+
+export function serverUrl(text: string): string {
+  try {
+    return parseServerUrl(text);
+  } catch (error) {
+    throw new InvalidArgumentError(messageOf(error));
+  }
+}
+
+export function choice(flags: string, description: string, choices: readonly string[]): Option {
+  return new Option(flags, description).choices(choices);
+}
+
+/** A subcommand that prints a record, and so has --json. */
+export function recordCommand(parent: Command, nameAndArgs: string, description: string): Command {
+  return parent.command(nameAndArgs).description(description).option("--json", "print the API's answer as JSON");
+}

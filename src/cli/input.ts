@@ -1,0 +1,44 @@
+import { isatty } from "node:tty";
+import { EXIT, Exit } from "./exit.ts";
+import { STDERR, STDIN } from "./output.ts";
+
+export function canAsk(): boolean {
+  return isatty(STDIN) && isatty(STDERR);
+}
+
+/** Asks a question whose default answer is no. */
+export async function confirm(question: string): Promise<boolean> {
+  const { createInterface } = await import("node:readline");
+  const lines = createInterface({ input: process.stdin, output: process.stderr });
+  const answer = await new Promise<string>((resolve) => {
+    lines.once("close", () => resolve(""));
+    lines.question(`${question} [y/N] `, resolve);
+  });
+  lines.close();
+  return /^y(es)?$/i.test(answer.trim());
+}
+
+/** Text as editors and shells save it: UTF-8, or UTF-16 with a byte order mark. The mark is dropped. */
+export function decodeText(bytes: Uint8Array, source: string): string {
+  const encoding = bytes[0] === 0xff && bytes[1] === 0xfe ? "utf-16" : "utf-8";
+  try {
+    return new TextDecoder(encoding, { fatal: true }).decode(bytes);
+  } catch {
+    throw new Exit(EXIT.usage, `${source} is not UTF-8 text. Convert it, for example with iconv.`);
+  }
+}
+
+/** All of stdin without its final newline. Stops reading as soon as there is too much. */
+export async function readStdin(maxBytes: number): Promise<string> {
+  const markAndNewline = 5;
+  const chunks: Uint8Array[] = [];
+  let size = 0;
+  for await (const chunk of Bun.stdin.stream()) {
+    chunks.push(chunk);
+    size += chunk.length;
+    if (size > maxBytes + markAndNewline) {
+      throw new Exit(EXIT.usage, `The input is over ${maxBytes / 1024} KiB. Send it in parts, or use \`yard upload\`.`);
+    }
+  }
+  return decodeText(Buffer.concat(chunks), "The input").replace(/\r?\n$/, "");
+}

@@ -1,0 +1,28 @@
+import { type Client, type ServerStatus, YardError } from "../client/index.ts";
+import { VERSION } from "../protocol/version.ts";
+
+/** A server that is frozen accepts connections and never answers. */
+export const ANSWER_MS = 10_000;
+
+export async function serverStatus(client: Client): Promise<ServerStatus> {
+  const signal = AbortSignal.timeout(ANSWER_MS);
+  return client.status({ signal }).catch((error: unknown) => {
+    if (!signal.aborted) throw error;
+    throw new YardError("server_unreachable", "The server takes connections but does not answer. Is it suspended?");
+  });
+}
+
+export const DISABLED_ADVICE = "Terminals are off. Restart the server with --enable-shell.";
+
+export function serverAdvice({ version }: ServerStatus): string | null {
+  if (version === VERSION) return null;
+  return `The server runs ${version} and this command is ${VERSION}. Restart the server to upgrade it: terminals live on.`;
+}
+
+export function hostAdvice({ hostPid, hostReachable, hostOutdated }: ServerStatus): string | null {
+  if (hostPid !== null && !hostReachable) {
+    return `The host does not answer. If it is suspended, \`kill -CONT ${hostPid}\` brings its terminals back.`;
+  }
+  if (!hostOutdated) return null;
+  return "The host is older than the server, and keeps working. To renew it, run `yard stop --all`, which closes its terminals, and then `yard serve`.";
+}

@@ -1,0 +1,31 @@
+import { type Endpoint, isLoopback } from "./endpoint.ts";
+import { withPlainPath } from "./socket-path.ts";
+
+/** Through a proxy that swallows the upgrade, a handshake would wait for ever. */
+const HANDSHAKE_MS = 10_000;
+
+export interface SocketEvents {
+  message(data: string | Buffer): void;
+  close(code: number, reason: string): void;
+}
+
+/** Opens a WebSocket below the API's root. Bun only: Node's WebSocket takes no headers and no Unix socket. */
+export function openSocket({ api, socket, headers }: Endpoint, path: string, events: SocketEvents): Promise<WebSocket> {
+  const open = (url: string): Promise<WebSocket> =>
+    new Promise((resolve, reject) => {
+      const ws = new WebSocket(url, { headers, ...(isLoopback(api) && { proxy: "" }) });
+      const deadline = setTimeout(() => ws.terminate(), HANDSHAKE_MS);
+      ws.onmessage = ({ data }) => events.message(data);
+      ws.onclose = ({ reason }) => {
+        clearTimeout(deadline);
+        reject(new Error(reason || "no answer"));
+      };
+      ws.onopen = () => {
+        clearTimeout(deadline);
+        ws.onclose = ({ code, reason }) => events.close(code, reason);
+        resolve(ws);
+      };
+    });
+  if (!socket) return open(api.replace(/^http/, "ws") + path);
+  return withPlainPath(socket, (plain) => open(`ws+unix://${plain}:${new URL(api).pathname}${path}`));
+}
