@@ -1,0 +1,45 @@
+/** Bundles the pages' scripts and styles into static/build/, under names that change with their contents. */
+import { cp, rm } from "node:fs/promises";
+import { basename, join } from "node:path";
+import type { BuildConfig } from "bun";
+
+const ROOT = join(import.meta.dir, "..");
+const OUT = join(ROOT, "static/build");
+
+/** Under the names that static/css/tokens.css uses, with the licences that must travel with what is bundled. */
+const COPIES = {
+  "inter.woff2": "@fontsource-variable/inter/files/inter-latin-wght-normal.woff2",
+  "inter.LICENSE.txt": "@fontsource-variable/inter/LICENSE",
+  "jetbrains-mono.woff2": "@fontsource-variable/jetbrains-mono/files/jetbrains-mono-latin-wght-normal.woff2",
+  "jetbrains-mono.LICENSE.txt": "@fontsource-variable/jetbrains-mono/LICENSE",
+  "lucide.LICENSE.txt": "lucide-static/LICENSE",
+  "xterm.LICENSE.txt": "@xterm/xterm/LICENSE",
+};
+
+const BUILDS: BuildConfig[] = [
+  { entrypoints: ["src/browser/theme.ts"], format: "iife" },
+  // Only the terminal page loads the island, and xterm with it.
+  { entrypoints: ["src/browser/app.ts", "src/browser/island/element.ts"], splitting: true },
+  { entrypoints: ["static/css/app.css", "src/browser/island/island.css"], external: ["*.woff2"] },
+];
+
+export async function buildAssets(): Promise<void> {
+  await rm(OUT, { recursive: true, force: true });
+  const bundles: Record<string, string> = {};
+  for (const build of BUILDS) {
+    const { outputs } = await Bun.build({
+      ...build,
+      entrypoints: build.entrypoints.map((path) => join(ROOT, path)),
+      outdir: OUT,
+      minify: true,
+      naming: { entry: "[name]-[hash].[ext]", chunk: "chunk-[hash].[ext]" },
+    });
+    for (const file of outputs.map(({ path }) => basename(path))) {
+      if (!file.startsWith("chunk-")) bundles[file.replace(/-\w+\./, ".")] = `static/build/${file}`;
+    }
+  }
+  for (const [name, source] of Object.entries(COPIES)) await cp(join(ROOT, "node_modules", source), join(OUT, name));
+  await Bun.write(join(OUT, "bundles.json"), JSON.stringify(bundles));
+}
+
+if (import.meta.main) await buildAssets();

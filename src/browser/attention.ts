@@ -1,0 +1,42 @@
+/** Counts the terminals that need you in the tab's title and icon, and announces each new one. */
+import { all, byId } from "./dom.ts";
+import { REFRESHED_EVENT } from "./live.ts";
+import { notify } from "./notifications.ts";
+import { isShown } from "./stage.ts";
+import { isLeader } from "./stream.ts";
+
+function countIcon(count: number): string {
+  const svg =
+    '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 32 32"><rect width="32" height="32" rx="8" fill="#f0b03c"/>' +
+    '<text x="16" y="24" text-anchor="middle" font-family="sans-serif" font-size="22" font-weight="700" fill="#1a1e26">' +
+    `${count > 9 ? "9+" : count}</text></svg>`;
+  return `data:image/svg+xml,${encodeURIComponent(svg)}`;
+}
+
+function waiting(): Map<string, HTMLDataElement> {
+  return new Map(all<HTMLDataElement>("#attention data").map((item) => [`${item.value} ${item.dataset.status}`, item]));
+}
+
+export function startAttention(): void {
+  const icon = document.querySelector('link[rel="icon"]') as HTMLLinkElement;
+  const plainIcon = icon.href;
+  let known = waiting();
+
+  const update = (): void => {
+    const now = waiting();
+    const count = now.size;
+    document.title = `${count ? `(${count}) ` : ""}${byId("content").dataset.title} · yard`;
+    const href = count ? countIcon(count) : plainIcon;
+    if (icon.href !== href) icon.href = href;
+    for (const button of all(".menu-button")) button.dataset.count = count ? String(count) : "";
+    navigator.setAppBadge?.(count).catch(() => {});
+
+    for (const [key, { value: id, dataset, textContent, title }] of now) {
+      if (known.has(key) || !isLeader() || (document.hasFocus() && isShown(id))) continue;
+      void notify(id, `${textContent} ${dataset.status === "done" ? "is done" : "needs input"}`, title);
+    }
+    known = now;
+  };
+  update();
+  document.addEventListener(REFRESHED_EVENT, update);
+}

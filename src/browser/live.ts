@@ -1,0 +1,115 @@
+/**
+ * Keeps the page current. An event says only that something changed: the page then asks its own address for its live
+ * parts, and htmx morphs them in. One request is in flight at a time, and an idle server causes none.
+ */
+import htmx from "htmx.org";
+import { HELD_HEADER, REFRESH_DEPTHS, REFRESH_HEADER, type RefreshDepth } from "../protocol/pages.ts";
+import { all, byId } from "./dom.ts";
+import { listen, type Signal } from "./stream.ts";
+
+export const REFRESHED_EVENT = "yard:refreshed";
+
+/** The least pause between refreshes that events cause. A slow refresh lengthens it, so a busy server is spared. */
+const PAUSE_MS = 250;
+/** How often previews are read again while some terminal is working. */
+const PREVIEW_MS = 1500;
+const RETRY_MS = 3000;
+const TIMEOUT_MS = 15_000;
+
+/** An index into `REFRESH_DEPTHS`; -1 when nothing is out of date. */
+let wanted = -1;
+let busy = false;
+/** Whether the next refresh goes without the pause. */
+let urgent = false;
+let lastAnswer = "";
+let timer: number | undefined;
+let endPause: (() => void) | undefined;
+
+function heldTerminals(): string {
+  const drafts = all<HTMLTextAreaElement>("[data-draft]").filter((area) => area.value || area.matches(":focus"));
+  return [...drafts.map((area) => area.dataset.draft), ...all("[data-pane]").map((pane) => pane.dataset.pane)].join();
+}
+
+function address(): string {
+  return location.pathname + location.search;
+}
+
+async function load(depth: RefreshDepth): Promise<void> {
+  const [url, held] = [address(), heldTerminals()];
+  const response = await fetch(url, {
+    headers: { [REFRESH_HEADER]: depth, [HELD_HEADER]: held },
+    cache: "no-store",
+    signal: AbortSignal.timeout(TIMEOUT_MS),
+  });
+  const text = await response.text();
+  // The answer is for a page that has since moved on, and could sweep away a reply that was just begun.
+  if (url !== address() || held !== heldTerminals()) return refresh(depth);
+  // The page itself says best why it may no longer be seen.
+  if ([401, 403, 404].includes(response.status)) return location.reload();
+  if (!response.ok) throw new Error(response.statusText);
+  if (text === lastAnswer) return;
+  lastAnswer = text;
+  await htmx.swap({ text, sourceElement: document.body, target: document.body, swap: "none" });
+  document.dispatchEvent(new Event(REFRESHED_EVENT));
+}
+
+async function drain(): Promise<void> {
+  busy = true;
+  while (wanted >= 0) {
+    const depth = document.hidden ? "attention" : (REFRESH_DEPTHS[wanted] as RefreshDepth);
+    const start = performance.now();
+    wanted = -1;
+    urgent = false;
+    try {
+      await load(depth);
+      if (depth === "content") later(byId("content").hasAttribute("data-moving") ? PREVIEW_MS : undefined);
+    } catch {
+      later(RETRY_MS);
+    }
+    // Browsers hold a hidden tab's timers for up to a minute, which would make its count late.
+    if (!document.hidden && !urgent) await pause(Math.max(PAUSE_MS, 2 * (performance.now() - start)));
+  }
+  busy = false;
+}
+
+function pause(ms: number): Promise<void> {
+  return new Promise((resolve) => {
+    endPause = resolve;
+    setTimeout(resolve, ms);
+  });
+}
+
+function later(ms: number | undefined): void {
+  clearTimeout(timer);
+  if (ms) timer = setTimeout(() => want(fullDepth()), ms);
+}
+
+/** A page that follows no event changes only by its reader's own actions. */
+function fullDepth(): RefreshDepth {
+  return byId("content").dataset.follows ? "content" : "sidebar";
+}
+
+function want(depth: RefreshDepth): void {
+  wanted = Math.max(wanted, REFRESH_DEPTHS.indexOf(depth));
+  if (!busy) void drain();
+}
+
+/** Refreshes without the pause: someone has acted, and is waiting to see it. */
+export function refresh(depth: RefreshDepth = "content"): void {
+  urgent = true;
+  endPause?.();
+  want(depth);
+}
+
+function hear(signal: Signal): void {
+  if (signal === "unauthorized") return refresh("attention");
+  // Each terminal has an offline state of its own, and a banner above it would resize it.
+  byId("offline").hidden = signal !== "down" || document.getElementById("stage") !== null;
+  if (signal === "down") return later(undefined);
+  const follows = byId("content").dataset.follows?.split(" ").includes(signal);
+  want(signal === "ready" || follows ? fullDepth() : "sidebar");
+}
+
+export function startLive(): void {
+  listen(hear);
+}

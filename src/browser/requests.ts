@@ -1,0 +1,64 @@
+/** What follows any htmx request: a failure shows beside its cause; a success tidies up and refreshes the page. */
+import type { HtmxRequestCtx } from "htmx.org";
+import { ERROR_HEADER } from "../protocol/pages.ts";
+import { closeDialog } from "./dialog.ts";
+import { errorSlot, on } from "./dom.ts";
+import { refresh } from "./live.ts";
+
+const NO_ANSWER = "The server did not answer. Check that yard is running, then try again.";
+
+/** A form that acts on every change shows what the server last accepted. */
+function settleChoices(form: HTMLFormElement, accepted: boolean): void {
+  if (!accepted) form.reset();
+  for (const input of form.querySelectorAll("input")) input.defaultChecked = input.checked;
+}
+
+/** Empties the fields that were sent, but not one in which the next thing is already being typed. */
+function clearSent(form: HTMLFormElement, sent: URLSearchParams): void {
+  for (const field of form.querySelectorAll<HTMLInputElement>("input, textarea")) {
+    if (field.value.replaceAll("\r", "") === sent.get(field.name)?.replaceAll("\r", "")) field.value = "";
+  }
+}
+
+function finish({ sourceElement: source, request, response }: HtmxRequestCtx): void {
+  if (request.method !== "POST" || !response) return;
+  const accepted = response.status < 300 && !response.headers.has(ERROR_HEADER);
+  if (source instanceof HTMLFormElement && source.hasAttribute("data-revert")) settleChoices(source, accepted);
+  else if (response.status === 204 && source.closest("#dialog")) closeDialog();
+  if (!accepted) return;
+  if (source instanceof HTMLFormElement && source.hasAttribute("data-reset")) {
+    clearSent(source, request.body as URLSearchParams);
+  }
+  refresh();
+}
+
+export function startRequests(): void {
+  document.addEventListener("htmx:before:request", ({ detail: { ctx } }) => {
+    errorSlot().replaceChildren();
+    errorSlot(ctx.sourceElement).replaceChildren();
+    // Stands a refusal in for a lost connection or a proxy's error page, so that all failures take one path.
+    const send = async (url: RequestInfo | URL, init?: RequestInit): Promise<Response> => {
+      const response = await fetch(url, init).catch((error: unknown) => {
+        if (init?.signal?.aborted && init.signal.reason !== "timeout") throw error;
+      });
+      if (response && (response.ok || response.headers.has(ERROR_HEADER))) return response;
+      const message = response && response.status < 500 ? `The request was refused (${response.status}).` : NO_ANSWER;
+      return new Response(message, { headers: { [ERROR_HEADER]: "server_unreachable" } });
+    };
+    Object.assign(ctx, { fetch: send });
+  });
+  document.addEventListener("htmx:after:request", ({ detail: { ctx } }) => {
+    if (!ctx.response?.headers.has(ERROR_HEADER)) return;
+    ctx.target = errorSlot(ctx.sourceElement);
+    ctx.swap = "innerHTML";
+  });
+  document.addEventListener("htmx:finally:request", ({ detail: { ctx } }) => finish(ctx));
+
+  // In a reply Enter sends and Shift+Enter makes a line; in a first prompt Ctrl+Enter starts.
+  on("keydown", "textarea[data-draft], #launch-prompt", (area: HTMLTextAreaElement, event) => {
+    if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
+    if (!area.dataset.draft && !event.ctrlKey && !event.metaKey) return;
+    event.preventDefault();
+    area.form?.requestSubmit();
+  });
+}

@@ -1,0 +1,16 @@
+/** What a page's script and the page routes say to each other. None of it is public API. */
+
+/** Asks a page's own address for its live parts. Each of `REFRESH_DEPTHS` includes those before it. */
+export const REFRESH_HEADER = "yard-refresh";
+export const REFRESH_DEPTHS = ["attention", "sidebar", "content"] as const;
+export type RefreshDepth = (typeof REFRESH_DEPTHS)[number];
+
+/** The ids of the terminals that a refresh must leave on the page: a reply is being typed, or a pane is open. */
+export const HELD_HEADER = "yard-held";
+
+/** Marks an answer to htmx as a refusal, whose body belongs in an error slot. */
+export const ERROR_HEADER = "yard-error";
+
+/** Events that an action raises in the page. Each carries a terminal's `id`. */
+export const OPENED_EVENT = "yard:opened";
+export const CLOSED_EVENT = "yard:closed";

@@ -1,0 +1,138 @@
+/** The dialogs about one terminal, apart from sharing. */
+import type { Child } from "hono/jsx";
+import type { JSX } from "hono/jsx/jsx-runtime";
+import type { Terminal } from "../src/protocol/terminal.ts";
+import { isLive } from "../src/protocol/words.ts";
+import { Icon } from "./icon.tsx";
+import { Cancel, Choice, Copyable, ErrorSlot, Field, formatBytes, opensDialog, posts, Sheet, Submit, TextInput, Time } from "./parts.tsx";
+import { labelOf } from "./places.ts";
+import { Badge, lookOf } from "./status.tsx";
+
+function factsOf(terminal: Terminal): [name: string, value: Child][] {
+  const { project, projectName, endedAt } = terminal;
+  return [
+    ["Status", <Badge {...lookOf(terminal)} />],
+    ["Name", terminal.name],
+    ["Title", terminal.title],
+    ["Provider", terminal.provider],
+    ["Service", terminal.service],
+    ["Database", terminal.database],
+    ["Action", terminal.action],
+    ["Shell", terminal.shell],
+    ["Project", project && <a href={`projects/${project}`}>{projectName}</a>],
+    ["Worktree", terminal.branch ?? terminal.worktree],
+    ["Directory", <code data-volatile>{terminal.cwd}</code>],
+    ["Host", terminal.hostName],
+    ["Owner", terminal.ownerName],
+    ["Process", terminal.pid && <span data-volatile>{terminal.pid}</span>],
+    ["Output", <span data-volatile>{formatBytes(terminal.outputBytes)}</span>],
+    ["Started", <Time at={terminal.createdAt} exact />],
+    ["Ended", endedAt && <Time at={endedAt} exact />],
+    ["Capture", terminal.capture && "User-visible terminal output only. yard has no access to the agent's hidden reasoning."],
+  ];
+}
+
+export interface DetailsProps {
+  terminal: Terminal;
+  attachCommand: string;
+  /** Whether the browser is on the server's machine, where a desktop window would be seen. */
+  nearby: boolean;
+}
+
+export function Details({ terminal, attachCommand, nearby }: DetailsProps): JSX.Element {
+  const at = `terminals/${terminal.id}`;
+  const live = isLive(terminal.state);
+  const owned = terminal.access === "owner";
+  return (
+    <Sheet title={labelOf(terminal).main}>
+      <dl class="facts">
+        {factsOf(terminal).map(
+          ([name, value]) =>
+            value && (
+              <>
+                <dt>{name}</dt>
+                <dd>{value}</dd>
+              </>
+            ),
+        )}
+      </dl>
+      {live && owned && terminal.kind !== "agent" && (
+        <form class="divided stack" hx-trigger="change" data-revert {...posts(`${at}/keep`)} hx-sync="queue last">
+          <Choice name="keep" checked={terminal.keep} label="Keep" hint="Never close this terminal for being idle." />
+          <ErrorSlot />
+        </form>
+      )}
+      {live && (
+        <div class="divided stack">
+          <h3>Continue in your own terminal program</h3>
+          <Copyable text={attachCommand} what="the attach command" />
+          {nearby && owned && (
+            <div class="row wrap">
+              <button type="button" class="button" {...posts(`${at}/handoff`)} hx-target="#handed-off">
+                <Icon name="external" />
+                Open on this desktop
+              </button>
+              <span id="handed-off" class="hint" role="status" />
+            </div>
+          )}
+          <ErrorSlot />
+        </div>
+      )}
+      {owned && (
+        <footer class="divided row wrap">
+          <a class="button quiet" href={`settings/audit?terminal=${terminal.id}`}>
+            Audit trail
+          </a>
+          <button type="button" class="button push" {...opensDialog(`${at}/rename`)}>
+            Rename
+          </button>
+          {live && (
+            <button type="button" class="button danger" {...posts(`${at}/close`)}>
+              Close terminal
+            </button>
+          )}
+        </footer>
+      )}
+    </Sheet>
+  );
+}
+
+export function HandedOff({ program }: { program: string }): JSX.Element {
+  return <span>Opened in {program}.</span>;
+}
+
+export function Rename({ terminal }: { terminal: Terminal }): JSX.Element {
+  return (
+    <Sheet title="Rename terminal">
+      <form class="stack" {...posts(`terminals/${terminal.id}/rename`)}>
+        <Field label="Name" hint="Scripts and the CLI can call the terminal by this name.">
+          <TextInput name="name" value={terminal.name} required autofocus />
+        </Field>
+        <ErrorSlot />
+        <footer class="row">
+          <Cancel />
+          <Submit>Rename</Submit>
+        </footer>
+      </form>
+    </Sheet>
+  );
+}
+
+export function ConfirmClose({ terminal }: { terminal: Terminal }): JSX.Element {
+  return (
+    <Sheet title={`Close ${labelOf(terminal).main}?`}>
+      <p>
+        {terminal.access === "owner" ? "A job is still running in it." : `It belongs to ${terminal.ownerName}.`} Closing
+        the terminal ends every process that it started.
+      </p>
+      <footer class="row">
+        <button type="button" class="button" data-action="dismiss" autofocus>
+          Leave it running
+        </button>
+        <button type="button" class="button danger" {...posts(`terminals/${terminal.id}/close?confirmed=1`)}>
+          Close terminal
+        </button>
+      </footer>
+    </Sheet>
+  );
+}

@@ -1,0 +1,48 @@
+import type { JSX } from "hono/jsx/jsx-runtime";
+import type { YardError } from "../src/protocol/errors.ts";
+import { Html, type Site } from "./frame.tsx";
+import { Icon } from "./icon.tsx";
+
+const TITLES: Record<number, string> = {
+  401: "Log in to yard",
+  403: "Not allowed",
+  404: "Nothing here",
+  429: "Too many attempts",
+  503: "Not available right now",
+};
+
+export function ErrorDocument({ site, error }: { site: Site; error: YardError }): JSX.Element {
+  const title = TITLES[error.status] ?? "That did not work";
+  const loggedOut = error.code === "unauthorized";
+  return (
+    <Html site={site} title={title}>
+      <main class="app">
+        <div class="empty">
+          <Icon name={loggedOut ? "lock" : "warning"} />
+          <h1>{title}</h1>
+          <p>{error.message}</p>
+          {loggedOut ? (
+            <>
+              <pre class="panel">yard open</pre>
+              <p class="hint">
+                Run it on the machine where yard runs: it makes a login link that works once. If you were invited, ask
+                for a new link.
+              </p>
+            </>
+          ) : (
+            <div class="row">
+              <a class="button" href="./">
+                Go to the overview
+              </a>
+            </div>
+          )}
+        </div>
+      </main>
+    </Html>
+  );
+}
+
+/** What goes into the error slot beside a failed action. */
+export function ErrorMessage({ error }: { error: YardError }): JSX.Element {
+  return <span data-code={error.code}>{error.message}</span>;
+}

@@ -1,0 +1,191 @@
+/** The document around every page, and the parts of it that a live page asks for again. */
+import { raw } from "hono/html";
+import type { Child, PropsWithChildren } from "hono/jsx";
+import type { JSX } from "hono/jsx/jsx-runtime";
+import type { Project } from "../src/protocol/project.ts";
+import type { Me, YardEvent } from "../src/protocol/server.ts";
+import type { Terminal } from "../src/protocol/terminal.ts";
+import { Icon } from "./icon.tsx";
+import { Cancel, ErrorSlot } from "./parts.tsx";
+import { describePlace, labelOf, needsYou, placeOf } from "./places.ts";
+import { Brand, Sidebar } from "./sidebar.tsx";
+
+/** The address of each bundle, relative to the base. */
+export type Bundles = Record<"theme.js" | "app.js" | "app.css" | "element.js" | "island.css", string>;
+
+export interface Site {
+  /** The path that every address is relative to, ending in a slash. */
+  base: string;
+  bundles: Bundles;
+}
+
+/** What every page knows. */
+export interface Frame extends Site {
+  me: Me;
+  /** The live ones, oldest first. */
+  terminals: Terminal[];
+  projects: Project[];
+  /** The address of this page, relative to the base. */
+  path: string;
+}
+
+export interface View {
+  title: string;
+  content: Child;
+  /** The events after which `content` is out of date. */
+  follows?: YardEvent["type"][];
+  /** Whether `content` shows output that is changing, of which no event tells. */
+  moving?: boolean;
+  /** The terminal page's panes. They stand outside `content`, so no refresh touches them. */
+  stage?: Child;
+}
+
+const HTMX_CONFIG = JSON.stringify({
+  history: false,
+  includeIndicatorCSS: false,
+  // A refresh leaves a <details> as its reader left it.
+  morphIgnore: ["data-htmx-powered", "open"],
+});
+
+export function Html({ site, title, head, children }: PropsWithChildren<{ site: Site; title: string; head?: Child }>): JSX.Element {
+  return (
+    <>
+      {raw("<!doctype html>")}
+      <html lang="en">
+        <head>
+          <meta charset="utf-8" />
+          <base href={site.base} />
+          <meta
+            name="viewport"
+            content="width=device-width, initial-scale=1, viewport-fit=cover, interactive-widget=resizes-content"
+          />
+          <meta name="theme-color" content="#f6f7f9" media="(prefers-color-scheme: light)" />
+          <meta name="theme-color" content="#16191e" media="(prefers-color-scheme: dark)" />
+          <title>{`${title} · yard`}</title>
+          <link rel="icon" href="static/icon.svg" type="image/svg+xml" />
+          <link rel="apple-touch-icon" href="static/icon-192.png" />
+          <link rel="manifest" href="static/manifest.webmanifest" />
+          <script src={site.bundles["theme.js"]} />
+          <link rel="stylesheet" href={site.bundles["app.css"]} />
+          {head}
+        </head>
+        <body>{children}</body>
+      </html>
+    </>
+  );
+}
+
+export function Document({ frame, view }: { frame: Frame; view: View }): JSX.Element {
+  const { bundles } = frame;
+  const guest = frame.me.role === "guest";
+  const head = (
+    <>
+      <meta name="htmx-config" content={HTMX_CONFIG} />
+      <script type="module" src={bundles["app.js"]} />
+      {view.stage && <link rel="stylesheet" href={bundles["island.css"]} />}
+      {view.stage && <script type="module" src={bundles["element.js"]} />}
+    </>
+  );
+  return (
+    <Html site={frame} title={view.title} head={head}>
+      <div class="app">
+        {!guest && (
+          <>
+            <nav id="sidebar" class="sidebar" aria-label="Projects and terminals">
+              <Sidebar frame={frame} />
+            </nav>
+            <div class="scrim" data-action="drawer" />
+          </>
+        )}
+        <main id="main" class="main" tabindex={-1}>
+          {!view.stage && (
+            <div class="topbar row narrow-only">
+              <MenuButton />
+              <Brand />
+            </div>
+          )}
+          <p id="offline" class="offline" role="status" hidden>
+            <strong>Offline.</strong> Terminals keep running, and this page reconnects by itself. If the server was
+            stopped, start it with <code>yard serve</code>.
+          </p>
+          <Content view={view} />
+          {view.stage}
+          <ErrorSlot />
+        </main>
+      </div>
+      <Attention frame={frame} />
+      <dialog id="dialog" class="dialog" aria-labelledby="dialog-title" />
+      <dialog id="confirm" class="dialog brief" role="alertdialog" aria-labelledby="question">
+        <form class="sheet stack" method="dialog">
+          <p id="question" />
+          <footer class="row">
+            <Cancel />
+            <button type="submit" class="button danger" value="yes" />
+          </footer>
+        </form>
+      </dialog>
+    </Html>
+  );
+}
+
+export function MenuButton(): JSX.Element {
+  return (
+    <button
+      type="button"
+      class="button quiet square menu-button narrow-only"
+      aria-label="Menu"
+      aria-controls="sidebar"
+      data-action="drawer"
+    >
+      <Icon name="menu" />
+    </button>
+  );
+}
+
+function Content({ view }: { view: View }): JSX.Element {
+  return (
+    <div
+      id="content"
+      class="content"
+      data-title={view.title}
+      data-follows={view.follows?.join(" ")}
+      data-moving={view.moving ? "" : undefined}
+    >
+      {view.content}
+    </div>
+  );
+}
+
+/** The terminals that need this person, for the tab's title, its icon and notifications. */
+function Attention({ frame }: { frame: Frame }): JSX.Element {
+  return (
+    <div id="attention" hidden>
+      {frame.terminals.filter(needsYou).map((terminal) => (
+        <data value={terminal.id} data-status={terminal.status} title={describePlace(placeOf(terminal))}>
+          {labelOf(terminal).main}
+        </data>
+      ))}
+    </div>
+  );
+}
+
+/** The answer to a live page. A hidden tab gets only who needs attention. */
+export function Refresh({ frame, view, hidden }: { frame: Frame; view?: View; hidden: boolean }): JSX.Element {
+  return (
+    <>
+      <hx-partial hx-target="#attention" hx-swap="outerMorph">
+        <Attention frame={frame} />
+      </hx-partial>
+      {!hidden && frame.me.role !== "guest" && (
+        <hx-partial hx-target="#sidebar" hx-swap="innerMorph">
+          <Sidebar frame={frame} />
+        </hx-partial>
+      )}
+      {view && (
+        <hx-partial hx-target="#content" hx-swap="outerMorph">
+          <Content view={view} />
+        </hx-partial>
+      )}
+    </>
+  );
+}

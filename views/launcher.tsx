@@ -1,0 +1,133 @@
+import type { JSX } from "hono/jsx/jsx-runtime";
+import type { LaunchOption, Project, ProjectDetail } from "../src/protocol/project.ts";
+import type { Host } from "../src/protocol/team.ts";
+import { HostNotice, isUsable } from "./availability.tsx";
+import { Icon } from "./icon.tsx";
+import { Cancel, ErrorSlot, Field, Notice, type Option, posts, Select, Sheet, Submit, TextInput } from "./parts.tsx";
+
+/** The choice of worktree that stands for "make one". No id looks like it. */
+export const NEW_WORKTREE = "+";
+
+export interface LauncherProps {
+  hosts: Host[];
+  host: Host;
+  projects: Project[];
+  project: ProjectDetail | undefined;
+  launches: LaunchOption[];
+  /** Why the place could not be read. */
+  problem: string | undefined;
+  /** What has been filled in so far: choosing another place draws the form again. */
+  form: Record<string, string | undefined>;
+}
+
+export function launchValue({ kind, name }: LaunchOption): string {
+  return `${kind}:${name}`;
+}
+
+const REDRAW = {
+  "hx-post": "launch",
+  "hx-target": "#dialog",
+  "hx-swap": "innerMorph",
+  "hx-sync": "#dialog:replace",
+  "hx-indicator": "closest form",
+};
+
+export function Launcher({ hosts, host, projects, project, launches, problem, form }: LauncherProps): JSX.Element {
+  const available = launches.filter((launch) => launch.available);
+  const unavailable = launches.filter((launch) => !launch.available);
+  const chosen = available.find((launch) => launchValue(launch) === form.launch) ?? available[0];
+  const projectOptions = projects.filter((each) => each.host === host.id).map(({ id, name }): Option => [id, name]);
+  return (
+    <Sheet title="Launch">
+      <form id="launcher" class="launcher" {...posts("terminals")}>
+        <div class="stack">
+          <div class="fields">
+            {hosts.length > 1 ? (
+              <Field label="Host">
+                <Select id="launch-host" name="host" value={host.id} options={hosts.map(({ id, name }) => [id, name])} {...REDRAW} />
+              </Field>
+            ) : (
+              <input type="hidden" name="host" value={host.id} />
+            )}
+            <Field label="Project">
+              <Select id="launch-project" name="project" value={form.project} options={[["", "Default workspace"], ...projectOptions]} {...REDRAW} />
+            </Field>
+            {project?.git && <WorktreeField project={project} value={form.worktree} />}
+          </div>
+          {project?.git && (
+            <div class="for-new-branch">
+              <Field label="Branch" hint="It gets a worktree of its own. A branch that does not exist yet is created.">
+                <TextInput id="launch-branch" name="branch" value={form.branch} placeholder="fix-login" />
+              </Field>
+            </div>
+          )}
+          {!isUsable(host) && <HostNotice host={host} />}
+          {problem && <Notice>{problem}</Notice>}
+          {project && project.trust !== "trusted" && (
+            <Notice>
+              <p>
+                {project.trust === "changed" ? "Its files have changed since it was trusted." : "It is not trusted."}{" "}
+                <a href={`projects/${project.id}`}>Review {project.name}</a>
+              </p>
+            </Notice>
+          )}
+          {chosen && (
+            <fieldset id="launch-choices">
+              <legend>Start</legend>
+              <div class="launches">
+                {available.map((launch) => (
+                  <label class="row" title={launch.command}>
+                    <input id={`launch-${encodeURIComponent(launchValue(launch))}`} type="radio" name="launch" value={launchValue(launch)} checked={launch === chosen} />
+                    <Icon name={launch.kind} />
+                    <span class="clip">{launch.label}</span>
+                  </label>
+                ))}
+              </div>
+            </fieldset>
+          )}
+          {unavailable.length > 0 && <Unavailable launches={unavailable} />}
+          <div class="for-agents">
+            <Field label="First prompt (optional)">
+              <textarea id="launch-prompt" name="prompt" rows={3} placeholder="What should the agent do?" />
+            </Field>
+          </div>
+          {chosen && (
+            <Field label="Name (optional)">
+              <TextInput id="launch-name" name="name" />
+            </Field>
+          )}
+          <ErrorSlot />
+          <footer class="row">
+            <Cancel />
+            {chosen && <Submit>Start</Submit>}
+          </footer>
+        </div>
+      </form>
+    </Sheet>
+  );
+}
+
+function WorktreeField({ project, value }: { project: ProjectDetail; value: string | undefined }): JSX.Element {
+  const options = project.worktrees.map(({ id, branch, path, main }): Option => [main ? "" : id, branch ?? path]);
+  return (
+    <Field label="Worktree">
+      <Select id={`launch-worktree-${project.id}`} name="worktree" value={value} options={[...options, [NEW_WORKTREE, "New branch…"]]} {...REDRAW} />
+    </Field>
+  );
+}
+
+function Unavailable({ launches }: { launches: LaunchOption[] }): JSX.Element {
+  return (
+    <details id="launch-unavailable" class="unavailable">
+      <summary class="hint">{launches.length} unavailable here</summary>
+      <dl class="facts">
+        {launches.map(({ label, reason }) => (
+          <>
+            <dt>{label}</dt>
+            <dd>{reason}</dd>
+          </>
+        ))}
+      </dl>
+    </details>
+  );
+}

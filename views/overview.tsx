@@ -1,0 +1,175 @@
+import type { JSX } from "hono/jsx/jsx-runtime";
+import type { Host } from "../src/protocol/team.ts";
+import type { Terminal } from "../src/protocol/terminal.ts";
+import { LOCAL_HOST } from "../src/protocol/words.ts";
+import { defaultHost, HostNotice, HostProblem, isUsable, opensShell } from "./availability.tsx";
+import { Card, WaitingCard } from "./card.tsx";
+import { Icon } from "./icon.tsx";
+import { Empty, ErrorSlot, IconButton, Item, opensDialog, opensTerminal, PageHead, Time } from "./parts.tsx";
+import { canRead, describePlace, labelOf, type Place, placeOf, withQuery } from "./places.ts";
+import { PlaceName } from "./sidebar.tsx";
+import { Badge, lookOf } from "./status.tsx";
+
+/** The first of some terminals, with the number left out. */
+export interface Shelf {
+  shown: Terminal[];
+  more: number;
+}
+
+export interface OverviewProps {
+  hosts: Host[];
+  waiting: Shelf;
+  places: (Place & Shelf)[];
+  ended: Terminal[];
+  previews: Record<string, string>;
+}
+
+export function Overview({ hosts, waiting, places, ended, previews }: OverviewProps): JSX.Element {
+  const host = defaultHost(hosts);
+  const empty = places.length === 0 && waiting.shown.length === 0;
+  const usable = new Set(hosts.filter(isUsable).map(({ id }) => id));
+  const troubled = hosts.filter(
+    ({ id, state, canOpen, enabled }) => canOpen && (state === "unreachable" || (id === LOCAL_HOST && !enabled)),
+  );
+  return (
+    <div class="page wide">
+      <PageHead title="Overview">
+        {(!empty || ended.length > 0) && <SearchBox />}
+        {host && !empty && <Starters host={host} />}
+      </PageHead>
+      <div id="results" class="results stack" aria-live="polite" hx-morph-skip />
+      {(host || !empty) && troubled.map((host) => <HostNotice host={host} />)}
+      {waiting.shown.length > 0 && (
+        <section id="waiting" class="stack" aria-labelledby="waiting-title">
+          <h2 id="waiting-title" class="section-head row">
+            Needs you
+          </h2>
+          <div class="cards large">
+            {waiting.shown.map((terminal) => (
+              <WaitingCard terminal={terminal} preview={previews[terminal.id]} />
+            ))}
+          </div>
+          <More count={waiting.more} shelf="waiting" />
+        </section>
+      )}
+      {places.map((place) => (
+        <section id={`place-${place.key}`} class="stack">
+          <div class="section-head row">
+            <h2 class="row">
+              <Icon name={place.where.project ? "project" : "folder"} />
+              <PlaceName place={place} />
+            </h2>
+            {place.shown.some((terminal) => usable.has(terminal.host)) && (
+              <IconButton icon="add" label={`New shell in ${describePlace(place)}`} class="small" {...opensShell(place.where)} />
+            )}
+          </div>
+          <ErrorSlot />
+          <div class="cards">
+            {place.shown.map((terminal) => (
+              <Card terminal={terminal} preview={previews[terminal.id]} />
+            ))}
+          </div>
+          <More count={place.more} shelf={place.key} />
+        </section>
+      ))}
+      {empty && <NothingRunning hosts={hosts} />}
+      {ended.length > 0 && <Ended terminals={ended} />}
+    </div>
+  );
+}
+
+function SearchBox(): JSX.Element {
+  return (
+    <search class="search">
+      <Icon name="search" />
+      <input
+        id="search"
+        type="search"
+        name="q"
+        maxlength={500}
+        autocomplete="off"
+        aria-label="Search all terminals"
+        placeholder="Search all terminals"
+        hx-get="search"
+        hx-trigger="input delay:200ms, search"
+        hx-target="#results"
+        hx-sync="replace"
+      />
+    </search>
+  );
+}
+
+function Starters({ host }: { host: Host }): JSX.Element {
+  return (
+    <div id="starters" class="row">
+      <button type="button" class="button" {...opensDialog("launch")}>
+        <Icon name="launch" />
+        Launch…
+      </button>
+      <button type="button" class="button primary" data-shortcut="newTerminal" {...opensShell({ host: host.id })}>
+        <Icon name="add" />
+        New shell
+      </button>
+    </div>
+  );
+}
+
+function More({ count, shelf }: { count: number; shelf: string }): JSX.Element | null {
+  if (count === 0) return null;
+  return (
+    <p>
+      <a href={withQuery("./", { all: shelf })}>Show {count} more</a>
+    </p>
+  );
+}
+
+function NothingRunning({ hosts }: { hosts: Host[] }): JSX.Element {
+  const host = defaultHost(hosts);
+  if (host) {
+    return (
+      <Empty icon="shell" title="No terminals are running">
+        <p>A terminal keeps running when you close this page, and is there again on any device.</p>
+        <Starters host={host} />
+        <ErrorSlot />
+        <p class="hint">
+          To put agents on their own branches, <a href="projects">add a project</a>.
+        </p>
+      </Empty>
+    );
+  }
+  const nearest = hosts.find(({ canOpen }) => canOpen) ?? hosts[0];
+  const title = !nearest?.canOpen
+    ? "Nothing is shared with you yet"
+    : nearest.state === "online"
+      ? "Terminals are disabled"
+      : "No host is answering";
+  return (
+    <Empty icon="lock" title={title}>
+      {nearest ? <HostProblem host={nearest} /> : <p>Ask an administrator to share a terminal with you.</p>}
+    </Empty>
+  );
+}
+
+function Ended({ terminals }: { terminals: Terminal[] }): JSX.Element {
+  return (
+    <details id="ended" class="ended" open>
+      <summary>Recently ended</summary>
+      <ul class="records">
+        {terminals.map((terminal) => (
+          <Item
+            id={terminal.id}
+            icon={terminal.kind}
+            title={canRead(terminal) ? <a {...opensTerminal(terminal)}>{labelOf(terminal).main}</a> : terminal.name}
+            detail={
+              <>
+                {describePlace(placeOf(terminal))} · <Time at={terminal.endedAt ?? terminal.createdAt} />
+              </>
+            }
+          >
+            <Badge {...lookOf(terminal)} />
+          </Item>
+        ))}
+      </ul>
+    </details>
+  );
+}

@@ -1,0 +1,93 @@
+/** How terminals are named, grouped and ordered on every page. */
+import type { Project } from "../src/protocol/project.ts";
+import type { Terminal } from "../src/protocol/terminal.ts";
+import { isLive, LOCAL_HOST } from "../src/protocol/words.ts";
+
+/** Where a terminal starts: a host's default workspace, a project, or one of its worktrees. */
+export interface Where {
+  host?: string | null;
+  project?: string | null;
+  worktree?: string | null;
+}
+
+export interface Place {
+  key: string;
+  where: Where;
+  name: string;
+  branch: string | null;
+  /** Null for the local host, which goes without saying. */
+  hostName: string | null;
+  terminals: Terminal[];
+}
+
+export function placeOf(terminal: Terminal): Place {
+  const { host, project, worktree, branch } = terminal;
+  return {
+    key: project ? `${project}-${worktree ?? ""}` : host,
+    where: project ? { project, worktree } : { host },
+    name: terminal.projectName ?? "Workspace",
+    branch,
+    hostName: host === LOCAL_HOST ? null : terminal.hostName,
+    terminals: [],
+  };
+}
+
+export function describePlace({ name, branch, hostName }: Place): string {
+  return `${name}${branch ? ` / ${branch}` : ""}${hostName ? ` on ${hostName}` : ""}`;
+}
+
+const alphabet = new Intl.Collator("en", { numeric: true });
+
+/** Workspaces come first, then projects by name. Each of `projects` gets a place even if it has no terminal. */
+export function groupByPlace(terminals: Terminal[], projects: Project[] = []): Place[] {
+  const places = new Map<string, Place>();
+  for (const terminal of terminals) {
+    const place = placeOf(terminal);
+    if (!places.has(place.key)) places.set(place.key, place);
+    places.get(place.key)?.terminals.push(terminal);
+  }
+  const inUse = new Set(terminals.map((terminal) => terminal.project));
+  for (const { id, name, host, hostName } of projects.filter((project) => !inUse.has(project.id))) {
+    const remote = host === LOCAL_HOST ? null : hostName;
+    places.set(id, { key: id, where: { project: id }, name, branch: null, hostName: remote, terminals: [] });
+  }
+  return [...places.values()].sort(
+    (a, b) =>
+      Number(Boolean(a.where.project)) - Number(Boolean(b.where.project)) ||
+      alphabet.compare(describePlace(a), describePlace(b)),
+  );
+}
+
+export function canRead(terminal: Terminal): boolean {
+  return terminal.access !== "none";
+}
+
+export function canDrive(terminal: Terminal): boolean {
+  return terminal.access === "owner" || terminal.access === "drive";
+}
+
+export function needsYou(terminal: Terminal): boolean {
+  const waiting = terminal.status === "needs_input" || terminal.status === "done";
+  return waiting && isLive(terminal.state) && terminal.reachable && canDrive(terminal);
+}
+
+/** The title that many shells set, `user@machine: directory`, says nothing that a label does not. */
+const STOCK_TITLE = /^[\w.-]+@[\w.-]+: ?[~/]/;
+
+/** A shell that nobody named goes by its directory, any other terminal by its name. */
+export function labelOf({ name, named, kind, cwd, title }: Terminal): { main: string; detail: string } {
+  const directory = cwd.split(/[\\/]/).findLast(Boolean) ?? cwd;
+  const [main, other] = named || kind !== "shell" || !directory ? [name, directory] : [directory, name];
+  const details = new Set([other, STOCK_TITLE.test(title) ? "" : title]);
+  return { main, detail: [...details].filter((part) => part && part !== main).join(" · ") };
+}
+
+/** The fields that have a value. */
+export function given(fields: object): Record<string, string> {
+  return Object.fromEntries(Object.entries(fields).filter(([, value]) => value));
+}
+
+export function withQuery(path: string, fields: object): string {
+  const query = String(new URLSearchParams(given(fields)));
+  return query ? `${path}?${query}` : path;
+}

@@ -1,0 +1,203 @@
+import type { PropsWithChildren } from "hono/jsx";
+import type { JSX } from "hono/jsx/jsx-runtime";
+import type { Project, ProjectDetail } from "../src/protocol/project.ts";
+import { opensShell } from "./availability.tsx";
+import { Icon } from "./icon.tsx";
+import { ErrorSlot, Field, IconButton, Item, Notice, opensDialog, PageHead, posts, Remove, Submit, TextInput } from "./parts.tsx";
+import { withQuery } from "./places.ts";
+import { TRUST_LOOKS } from "./projects.tsx";
+import { Badge } from "./status.tsx";
+
+const REVIEWS = {
+  pending: ["Do you trust this project?", "Read what it could run, below. Nothing starts here until you trust it."],
+  changed: [
+    "Its files have changed since you trusted it",
+    "Shells and built-in agents still start. Whatever these files define is refused until you trust them again.",
+  ],
+  rejected: ["This project was rejected", "Nothing starts here. Read what it could run, below, before you trust it."],
+} as const;
+
+function Head({ project, children }: PropsWithChildren<{ project: Project }>): JSX.Element {
+  const lead = (
+    <span data-volatile>
+      {project.path} on {project.hostName}
+    </span>
+  );
+  return (
+    <PageHead title={project.name} lead={lead}>
+      {children}
+    </PageHead>
+  );
+}
+
+export function ProjectPage({ project }: { project: ProjectDetail }): JSX.Element {
+  const { id, trust } = project;
+  const startable = trust === "trusted" || trust === "changed";
+  return (
+    <div class="page">
+      <Head project={project}>
+        <span class="tag">
+          <Badge {...TRUST_LOOKS[trust]} />
+        </span>
+        {startable && (
+          <>
+            <button type="button" class="button" data-shortcut="newTerminal" {...opensShell({ project: id })}>
+              <Icon name="add" />
+              New shell
+            </button>
+            <button type="button" class="button primary" {...opensDialog(withQuery("launch", { project: id }))}>
+              <Icon name="launch" />
+              Launch…
+            </button>
+          </>
+        )}
+      </Head>
+      {project.error && (
+        <Notice>
+          <strong>The manifest cannot be used</strong>
+          <code>{project.error}</code>
+          <p>Mend the file, then reload this page.</p>
+        </Notice>
+      )}
+      {trust !== "trusted" && (
+        <section id="review" class="panel stack">
+          <div>
+            <h2>{REVIEWS[trust][0]}</h2>
+            <p class="muted">{REVIEWS[trust][1]}</p>
+          </div>
+          {project.diff && <Diff diff={project.diff} />}
+          <div class="row">
+            <button type="button" class="button primary" {...posts(withQuery(`projects/${id}/trust`, { manifestHash: project.manifestHash }))}>
+              Trust project
+            </button>
+            {trust !== "rejected" && (
+              <button type="button" class="button" {...posts(`projects/${id}/reject`)}>
+                Reject
+              </button>
+            )}
+          </div>
+          <ErrorSlot />
+        </section>
+      )}
+      {startable && project.git && <Worktrees project={project} />}
+      <Launches project={project} />
+      {project.files.length > 0 && (
+        <section id={`files-${trust}`} class="stack">
+          <h2>Files that trust covers</h2>
+          {project.files.map(({ path, text }) => (
+            <details class="file" open={!startable}>
+              <summary>{path}</summary>
+              <pre>
+                <span>{text}</span>
+              </pre>
+            </details>
+          ))}
+        </section>
+      )}
+      <Removal project={project} />
+    </div>
+  );
+}
+
+/** A project whose directory or host cannot be read can still be removed. */
+export function UnreadableProject({ project, problem }: { project: Project; problem: string }): JSX.Element {
+  return (
+    <div class="page">
+      <Head project={project} />
+      <Notice>{problem}</Notice>
+      <Removal project={project} />
+    </div>
+  );
+}
+
+function Removal({ project: { id, name, trust } }: { project: Project }): JSX.Element {
+  return (
+    <div id="removal" class="stack">
+      <div class="row">
+        {trust === "trusted" && (
+          <button type="button" class="button small" {...posts(`projects/${id}/reject`)}>
+            Withdraw trust
+          </button>
+        )}
+        <Remove url={`projects/${id}/remove`} verb="Remove project" name={name} question={`Remove ${name} from yard? Its files stay where they are.`} />
+      </div>
+      <ErrorSlot />
+    </div>
+  );
+}
+
+function Diff({ diff }: { diff: string }): JSX.Element {
+  return (
+    <details class="file" open>
+      <summary>What changed</summary>
+      <pre>
+        {diff.trimEnd().split(/\r?\n/).map((line) => {
+          if (line.startsWith("+")) return <ins>{line}</ins>;
+          if (line.startsWith("-")) return <del>{line}</del>;
+          return <span class={line.startsWith(" ") ? undefined : "muted"}>{line}</span>;
+        })}
+      </pre>
+    </details>
+  );
+}
+
+function Launches({ project }: { project: ProjectDetail }): JSX.Element {
+  const shells = project.launches.filter(({ kind, available }) => kind === "shell" && available);
+  return (
+    <section id="launches" class="stack">
+      <h2>What it could run</h2>
+      <ul class="records">
+        {project.launches
+          .filter(({ kind }) => kind !== "shell")
+          .map(({ kind, label, command, reason }) => (
+            <Item
+              icon={kind}
+              title={label}
+              tags={[kind]}
+              detail={
+                <>
+                  <code>{command}</code>
+                  {reason && <div>{reason}</div>}
+                </>
+              }
+            />
+          ))}
+        <Item icon="shell" title="Shells" detail={shells.map(({ label }) => label).join(", ") || "Your own, once the project is trusted."} />
+      </ul>
+    </section>
+  );
+}
+
+function Worktrees({ project }: { project: ProjectDetail }): JSX.Element {
+  const at = `projects/${project.id}/worktrees`;
+  return (
+    <section id="worktrees" class="stack">
+      <h2>Worktrees</h2>
+      <ul class="records">
+        {project.worktrees.map(({ id, branch, path, main }) => {
+          const name = branch ?? "detached HEAD";
+          const where = { project: project.id, worktree: main ? null : id };
+          return (
+            <Item id={id} icon="branch" title={name} tags={[main && "main checkout"]} detail={<code data-volatile>{path}</code>}>
+              {!main && <Remove url={`${at}/${id}/remove`} verb="Remove" name={name} question={`Remove the worktree of ${name}? Its directory is deleted; the branch stays.`} />}
+              <button type="button" class="button small" aria-label={`Launch in ${name}`} {...opensDialog(withQuery("launch", where))}>
+                Launch…
+              </button>
+              <IconButton icon="add" label={`New shell in ${name}`} class="small" {...opensShell(where)} />
+            </Item>
+          );
+        })}
+      </ul>
+      <form id="add-worktree" class="fields" data-reset {...posts(at)}>
+        <Field label="Branch">
+          <TextInput name="branch" required placeholder="New or existing" />
+        </Field>
+        <Field label="Starting from (optional)">
+          <TextInput name="from" placeholder="HEAD" />
+        </Field>
+        <Submit plain>Create worktree</Submit>
+        <ErrorSlot />
+      </form>
+    </section>
+  );
+}

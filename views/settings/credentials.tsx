@@ -1,0 +1,98 @@
+import type { JSX } from "hono/jsx/jsx-runtime";
+import type { Project } from "../../src/protocol/project.ts";
+import type { Me } from "../../src/protocol/server.ts";
+import type { Login, Token } from "../../src/protocol/team.ts";
+import { Icon } from "../icon.tsx";
+import { Empty, ErrorSlot, Field, Item, type Option, posts, Remove, Select, Submit, TextInput } from "../parts.tsx";
+import { Usage } from "./section.tsx";
+
+const SCOPES: Option[] = [
+  ["full", "Everything"],
+  ["agents", "Agents only"],
+  ["read", "Read only"],
+];
+
+const LIFETIMES: Option[] = [
+  ["", "Never"],
+  ["1d", "In 1 day"],
+  ["30d", "In 30 days"],
+  ["365d", "In 1 year"],
+];
+
+export function Devices({ me, logins }: { me: Me; logins: Login[] }): JSX.Element {
+  return (
+    <>
+      <div class="stack">
+        <div class="row wrap">
+          <p class="record muted">Browsers that are logged in. Logging one out disconnects it at once.</p>
+          <button type="button" class="button primary" {...posts("settings/devices")}>
+            <Icon name="device" />
+            Log in a phone
+          </button>
+        </div>
+        <ErrorSlot />
+      </div>
+      <ul class="records">
+        {logins.map((login) => (
+          <Item
+            id={login.id}
+            icon="device"
+            title={login.device}
+            tags={[login.current && "this browser", login.user !== me.id && login.userName]}
+            detail={<Usage {...login} />}
+          >
+            <Remove
+              url={`settings/devices/${login.id}/revoke`}
+              verb="Log out"
+              name={login.device}
+              question={`Log out ${login.current ? "this browser" : login.device}? It will need a new login link.`}
+            />
+          </Item>
+        ))}
+      </ul>
+    </>
+  );
+}
+
+export function Tokens({ me, tokens, projects }: { me: Me; tokens: Token[]; projects: Project[] }): JSX.Element {
+  const projectName = (id: string): string => projects.find((project) => project.id === id)?.name ?? id;
+  return (
+    <>
+      <form id="add-token" class="panel fields" data-reset {...posts("settings/tokens")}>
+        <Field label="Name">
+          <TextInput name="name" required placeholder="What it is for" />
+        </Field>
+        <Field label="Scope">
+          <Select name="scope" options={SCOPES} />
+        </Field>
+        <Field label="Project">
+          <Select name="project" options={[["", "Any"], ...projects.map(({ id, name }): Option => [id, name])]} />
+        </Field>
+        <Field label="Expires">
+          <Select name="expiresIn" options={LIFETIMES} />
+        </Field>
+        <Submit>Create token</Submit>
+        <ErrorSlot />
+      </form>
+      {tokens.length === 0 ? (
+        <Empty icon="token" title="No tokens">
+          <p>A token lets a script, the SDK or an MCP client act as you. The CLI on the server's machine needs none.</p>
+        </Empty>
+      ) : (
+        <ul class="records">
+          {tokens.map((token) => (
+            <Item
+              id={token.id}
+              icon="token"
+              title={token.name}
+              tags={[token.scope, token.project && projectName(token.project), token.user !== me.id && token.userName]}
+              detail={<Usage {...token} />}
+            >
+              <Remove url={`settings/tokens/${token.id}/revoke`} verb="Revoke" name={token.name} question={`Revoke ${token.name}? Whatever uses it stops working at once.`} />
+            </Item>
+          ))}
+        </ul>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,111 @@
+import type { JSX } from "hono/jsx/jsx-runtime";
+import type { Me } from "../../src/protocol/server.ts";
+import type { Host, User } from "../../src/protocol/team.ts";
+import { LOCAL_HOST } from "../../src/protocol/words.ts";
+import { ErrorSlot, Field, Item, posts, Remove, Select, Submit, TextInput, Time } from "../parts.tsx";
+import { Badge, type Look } from "../status.tsx";
+
+const HOST_LOOKS: Record<Host["state"], Look> = {
+  online: { mark: "good", words: "Online" },
+  unreachable: { mark: "unreachable", words: "Unreachable" },
+  never_joined: { mark: "idle", words: "Not joined yet" },
+};
+
+function AskAdministrator({ users, to }: { users: User[]; to: string }): JSX.Element {
+  const names = users.filter(({ role }) => role === "admin").map(({ name }) => name);
+  return (
+    <p class="muted">
+      To {to}, ask an administrator{names.length > 0 && `: ${names.join(", ")}`}.
+    </p>
+  );
+}
+
+export function People({ me, users }: { me: Me; users: User[] }): JSX.Element {
+  const admin = me.role === "admin";
+  return (
+    <>
+      {admin ? (
+        <form id="add-person" class="panel fields" data-reset {...posts("settings/people")}>
+          <Field label="Name">
+            <TextInput name="name" required />
+          </Field>
+          <Field label="Role">
+            <Select name="role" options={[["member", "Member: sees what is shared"], ["admin", "Administrator: opens terminals on any host"]]} />
+          </Field>
+          <Submit>Invite</Submit>
+          <ErrorSlot />
+        </form>
+      ) : (
+        <AskAdministrator users={users} to="invite someone" />
+      )}
+      <ul class="records" hidden={users.length === 0}>
+        {users.map(({ id, name, role, createdAt }) => (
+          <Item
+            id={id}
+            icon="person"
+            title={name}
+            tags={[id === me.id && "you"]}
+            detail={
+              <>
+                {role === "admin" ? "Administrator" : "Member"} · added <Time at={createdAt} />
+              </>
+            }
+          >
+            {admin && id !== me.id && (
+              <>
+                <button type="button" class="button small" aria-label={`New login link for ${name}`} {...posts(`settings/people/${id}/link`)}>
+                  New login link
+                </button>
+                <Remove url={`settings/people/${id}/remove`} verb="Remove" name={name} question={`Remove ${name}? Their terminals are closed, and their logins and tokens revoked.`} />
+              </>
+            )}
+          </Item>
+        ))}
+      </ul>
+    </>
+  );
+}
+
+export function Hosts({ me, hosts, users }: { me: Me; hosts: Host[]; users: User[] }): JSX.Element {
+  const admin = me.role === "admin";
+  return (
+    <>
+      {admin ? (
+        <form id="add-host" class="panel fields" data-reset {...posts("settings/hosts")}>
+          <Field label="Name">
+            <TextInput name="name" required placeholder="Another machine" />
+          </Field>
+          <Field label="Owner">
+            <Select name="owner" value={me.id} options={users.map(({ id, name }) => [id, name])} />
+          </Field>
+          <Submit>Add host</Submit>
+          <ErrorSlot />
+        </form>
+      ) : (
+        <AskAdministrator users={users} to="add a machine of your own" />
+      )}
+      <ul class="records">
+        {hosts.map((host) => (
+          <Item
+            id={host.id}
+            icon="host"
+            title={host.name}
+            tags={[host.state === "online" && !host.enabled && "terminals disabled"]}
+            detail={
+              <span data-volatile>
+                {[`Owner: ${host.ownerName}`, host.platform, host.version && `yard ${host.version}`, host.maxTerminals && `up to ${host.maxTerminals} terminals`]
+                  .filter(Boolean)
+                  .join(" · ")}
+              </span>
+            }
+          >
+            <Badge {...HOST_LOOKS[host.state]} />
+            {host.canOpen && host.id !== LOCAL_HOST && (
+              <Remove url={`settings/hosts/${host.id}/remove`} verb="Remove" name={host.name} question={`Remove ${host.name}? Its link is closed, and its terminals can no longer be reached from here.`} />
+            )}
+          </Item>
+        ))}
+      </ul>
+    </>
+  );
+}
