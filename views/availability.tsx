@@ -31,7 +31,8 @@ export function HostProblem({ host }: { host: Host }): JSX.Element {
       </p>
     );
   }
-  if (host.state === "never_joined") return <p>{host.name} has not joined yet. Run its join command on that machine.</p>;
+  if (host.state === "never_joined")
+    return <p>{host.name} has not joined yet. Run its join command on that machine.</p>;
   if (host.state === "unreachable") {
     return (
       <p>

@@ -104,7 +104,12 @@ export function WaitingCard({ terminal, preview }: CardProps): JSX.Element {
           <span class="push" />
           {status === "needs_input" &&
             REPLY_KEYS.map(([key, cap]) => (
-              <button type="button" class="button small" aria-label={`Press ${key}`} {...posts(`terminals/${id}/keys/${key}`)}>
+              <button
+                type="button"
+                class="button small"
+                aria-label={`Press ${key}`}
+                {...posts(`terminals/${id}/keys/${key}`)}
+              >
                 {cap}
               </button>
             ))}

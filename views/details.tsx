@@ -4,7 +4,20 @@ import type { JSX } from "hono/jsx/jsx-runtime";
 import type { Terminal } from "../src/protocol/terminal.ts";
 import { isLive } from "../src/protocol/words.ts";
 import { Icon } from "./icon.tsx";
-import { Cancel, Choice, Copyable, ErrorSlot, Field, formatBytes, opensDialog, posts, Sheet, Submit, TextInput, Time } from "./parts.tsx";
+import {
+  Cancel,
+  Choice,
+  Copyable,
+  ErrorSlot,
+  Field,
+  formatBytes,
+  opensDialog,
+  posts,
+  Sheet,
+  Submit,
+  TextInput,
+  Time,
+} from "./parts.tsx";
 import { labelOf } from "./places.ts";
 import { Badge, lookOf } from "./status.tsx";
 
@@ -28,7 +41,10 @@ function factsOf(terminal: Terminal): [name: string, value: Child][] {
     ["Output", <span data-volatile>{formatBytes(terminal.outputBytes)}</span>],
     ["Started", <Time at={terminal.createdAt} exact />],
     ["Ended", endedAt && <Time at={endedAt} exact />],
-    ["Capture", terminal.capture && "User-visible terminal output only. yard has no access to the agent's hidden reasoning."],
+    [
+      "Capture",
+      terminal.capture && "User-visible terminal output only. yard has no access to the agent's hidden reasoning.",
+    ],
   ];
 }
 

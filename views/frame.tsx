@@ -34,8 +34,7 @@ export interface View {
   content: Child;
   /** The events after which `content` is out of date. */
   follows?: YardEvent["type"][];
-  /** Whether `content` shows output that is changing, of which no event tells. */
-  moving?: boolean;
+
   /** The terminal page's panes. They stand outside `content`, so no refresh touches them. */
   stage?: Child;
 }
@@ -47,7 +46,12 @@ const HTMX_CONFIG = JSON.stringify({
   morphIgnore: ["data-htmx-powered", "open"],
 });
 
-export function Html({ site, title, head, children }: PropsWithChildren<{ site: Site; title: string; head?: Child }>): JSX.Element {
+export function Html({
+  site,
+  title,
+  head,
+  children,
+}: PropsWithChildren<{ site: Site; title: string; head?: Child }>): JSX.Element {
   return (
     <>
       {raw("<!doctype html>")}
@@ -144,13 +148,7 @@ export function MenuButton(): JSX.Element {
 
 function Content({ view }: { view: View }): JSX.Element {
   return (
-    <div
-      id="content"
-      class="content"
-      data-title={view.title}
-      data-follows={view.follows?.join(" ")}
-      data-moving={view.moving ? "" : undefined}
-    >
+    <div id="content" class="content" data-title={view.title} data-follows={view.follows?.join(" ")}>
       {view.content}
     </div>
   );

@@ -44,13 +44,25 @@ export function Launcher({ hosts, host, projects, project, launches, problem, fo
           <div class="fields">
             {hosts.length > 1 ? (
               <Field label="Host">
-                <Select id="launch-host" name="host" value={host.id} options={hosts.map(({ id, name }) => [id, name])} {...REDRAW} />
+                <Select
+                  id="launch-host"
+                  name="host"
+                  value={host.id}
+                  options={hosts.map(({ id, name }) => [id, name])}
+                  {...REDRAW}
+                />
               </Field>
             ) : (
               <input type="hidden" name="host" value={host.id} />
             )}
             <Field label="Project">
-              <Select id="launch-project" name="project" value={form.project} options={[["", "Default workspace"], ...projectOptions]} {...REDRAW} />
+              <Select
+                id="launch-project"
+                name="project"
+                value={form.project}
+                options={[["", "Default workspace"], ...projectOptions]}
+                {...REDRAW}
+              />
             </Field>
             {project?.git && <WorktreeField project={project} value={form.worktree} />}
           </div>
@@ -77,7 +89,13 @@ export function Launcher({ hosts, host, projects, project, launches, problem, fo
               <div class="launches">
                 {available.map((launch) => (
                   <label class="row" title={launch.command}>
-                    <input id={`launch-${encodeURIComponent(launchValue(launch))}`} type="radio" name="launch" value={launchValue(launch)} checked={launch === chosen} />
+                    <input
+                      id={`launch-${encodeURIComponent(launchValue(launch))}`}
+                      type="radio"
+                      name="launch"
+                      value={launchValue(launch)}
+                      checked={launch === chosen}
+                    />
                     <Icon name={launch.kind} />
                     <span class="clip">{launch.label}</span>
                   </label>
@@ -111,7 +129,13 @@ function WorktreeField({ project, value }: { project: ProjectDetail; value: stri
   const options = project.worktrees.map(({ id, branch, path, main }): Option => [main ? "" : id, branch ?? path]);
   return (
     <Field label="Worktree">
-      <Select id={`launch-worktree-${project.id}`} name="worktree" value={value} options={[...options, [NEW_WORKTREE, "New branch…"]]} {...REDRAW} />
+      <Select
+        id={`launch-worktree-${project.id}`}
+        name="worktree"
+        value={value}
+        options={[...options, [NEW_WORKTREE, "New branch…"]]}
+        {...REDRAW}
+      />
     </Field>
   );
 }

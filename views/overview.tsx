@@ -60,7 +60,12 @@ export function Overview({ hosts, waiting, places, ended, previews }: OverviewPr
               <PlaceName place={place} />
             </h2>
             {place.shown.some((terminal) => usable.has(terminal.host)) && (
-              <IconButton icon="add" label={`New shell in ${describePlace(place)}`} class="small" {...opensShell(place.where)} />
+              <IconButton
+                icon="add"
+                label={`New shell in ${describePlace(place)}`}
+                class="small"
+                {...opensShell(place.where)}
+              />
             )}
           </div>
           <ErrorSlot />

@@ -86,7 +86,15 @@ export function Select({ options, value, ...attributes }: SelectProps): JSX.Elem
   );
 }
 
-export function Choice({ label, hint, ...input }: { label: string; hint: string; [name: string]: unknown }): JSX.Element {
+export function Choice({
+  label,
+  hint,
+  ...input
+}: {
+  label: string;
+  hint: string;
+  [name: string]: unknown;
+}): JSX.Element {
   return (
     <label class="choice">
       <input type="checkbox" {...input} />

@@ -3,7 +3,19 @@ import type { JSX } from "hono/jsx/jsx-runtime";
 import type { Project, ProjectDetail } from "../src/protocol/project.ts";
 import { opensShell } from "./availability.tsx";
 import { Icon } from "./icon.tsx";
-import { ErrorSlot, Field, IconButton, Item, Notice, opensDialog, PageHead, posts, Remove, Submit, TextInput } from "./parts.tsx";
+import {
+  ErrorSlot,
+  Field,
+  IconButton,
+  Item,
+  Notice,
+  opensDialog,
+  PageHead,
+  posts,
+  Remove,
+  Submit,
+  TextInput,
+} from "./parts.tsx";
 import { withQuery } from "./places.ts";
 import { TRUST_LOOKS } from "./projects.tsx";
 import { Badge } from "./status.tsx";
@@ -67,7 +79,11 @@ export function ProjectPage({ project }: { project: ProjectDetail }): JSX.Elemen
           </div>
           {project.diff && <Diff diff={project.diff} />}
           <div class="row">
-            <button type="button" class="button primary" {...posts(withQuery(`projects/${id}/trust`, { manifestHash: project.manifestHash }))}>
+            <button
+              type="button"
+              class="button primary"
+              {...posts(withQuery(`projects/${id}/trust`, { manifestHash: project.manifestHash }))}
+            >
               Trust project
             </button>
             {trust !== "rejected" && (
@@ -119,7 +135,12 @@ function Removal({ project: { id, name, trust } }: { project: Project }): JSX.El
             Withdraw trust
           </button>
         )}
-        <Remove url={`projects/${id}/remove`} verb="Remove project" name={name} question={`Remove ${name} from yard? Its files stay where they are.`} />
+        <Remove
+          url={`projects/${id}/remove`}
+          verb="Remove project"
+          name={name}
+          question={`Remove ${name} from yard? Its files stay where they are.`}
+        />
       </div>
       <ErrorSlot />
     </div>
@@ -131,11 +152,14 @@ function Diff({ diff }: { diff: string }): JSX.Element {
     <details class="file" open>
       <summary>What changed</summary>
       <pre>
-        {diff.trimEnd().split(/\r?\n/).map((line) => {
-          if (line.startsWith("+")) return <ins>{line}</ins>;
-          if (line.startsWith("-")) return <del>{line}</del>;
-          return <span class={line.startsWith(" ") ? undefined : "muted"}>{line}</span>;
-        })}
+        {diff
+          .trimEnd()
+          .split(/\r?\n/)
+          .map((line) => {
+            if (line.startsWith("+")) return <ins>{line}</ins>;
+            if (line.startsWith("-")) return <del>{line}</del>;
+            return <span class={line.startsWith(" ") ? undefined : "muted"}>{line}</span>;
+          })}
       </pre>
     </details>
   );
@@ -162,7 +186,11 @@ function Launches({ project }: { project: ProjectDetail }): JSX.Element {
               }
             />
           ))}
-        <Item icon="shell" title="Shells" detail={shells.map(({ label }) => label).join(", ") || "Your own, once the project is trusted."} />
+        <Item
+          icon="shell"
+          title="Shells"
+          detail={shells.map(({ label }) => label).join(", ") || "Your own, once the project is trusted."}
+        />
       </ul>
     </section>
   );
@@ -178,9 +206,27 @@ function Worktrees({ project }: { project: ProjectDetail }): JSX.Element {
           const name = branch ?? "detached HEAD";
           const where = { project: project.id, worktree: main ? null : id };
           return (
-            <Item id={id} icon="branch" title={name} tags={[main && "main checkout"]} detail={<code data-volatile>{path}</code>}>
-              {!main && <Remove url={`${at}/${id}/remove`} verb="Remove" name={name} question={`Remove the worktree of ${name}? Its directory is deleted; the branch stays.`} />}
-              <button type="button" class="button small" aria-label={`Launch in ${name}`} {...opensDialog(withQuery("launch", where))}>
+            <Item
+              id={id}
+              icon="branch"
+              title={name}
+              tags={[main && "main checkout"]}
+              detail={<code data-volatile>{path}</code>}
+            >
+              {!main && (
+                <Remove
+                  url={`${at}/${id}/remove`}
+                  verb="Remove"
+                  name={name}
+                  question={`Remove the worktree of ${name}? Its directory is deleted; the branch stays.`}
+                />
+              )}
+              <button
+                type="button"
+                class="button small"
+                aria-label={`Launch in ${name}`}
+                {...opensDialog(withQuery("launch", where))}
+              >
                 Launch…
               </button>
               <IconButton icon="add" label={`New shell in ${name}`} class="small" {...opensShell(where)} />

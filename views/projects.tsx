@@ -53,7 +53,11 @@ export function Projects({ projects, hosts }: { projects: Project[]; hosts: Host
             >
               <Badge {...TRUST_LOOKS[project.trust]} />
               {project.trust === "trusted" ? (
-                <button type="button" class="button small" {...opensDialog(withQuery("launch", { project: project.id }))}>
+                <button
+                  type="button"
+                  class="button small"
+                  {...opensDialog(withQuery("launch", { project: project.id }))}
+                >
                   Launch…
                 </button>
               ) : (

@@ -12,7 +12,9 @@ export function SearchResults({ query, result }: { query: string; result: Search
           ? `No screen or history holds “${query}”`
           : `${truncated ? "The first " : ""}${items.length} ${items.length === 1 ? "match" : "matches"}`}
       </h2>
-      {unreachable.length > 0 && <Notice>These hosts did not answer, and were not searched: {unreachable.join(", ")}.</Notice>}
+      {unreachable.length > 0 && (
+        <Notice>These hosts did not answer, and were not searched: {unreachable.join(", ")}.</Notice>
+      )}
       {[...Map.groupBy(items, (match) => match.terminal)].map(([id, matches]) => (
         <section class="panel">
           <h3 class="clip">{matches[0]?.name}</h3>

@@ -1,7 +1,21 @@
 import type { JSX } from "hono/jsx/jsx-runtime";
 import type { IssuedShare, Share } from "../src/protocol/team.ts";
 import type { Terminal } from "../src/protocol/terminal.ts";
-import { Choice, Copyable, ErrorSlot, Field, Item, Notice, type Option, posts, Select, Sheet, Submit, TextInput, Time } from "./parts.tsx";
+import {
+  Choice,
+  Copyable,
+  ErrorSlot,
+  Field,
+  Item,
+  Notice,
+  type Option,
+  posts,
+  Select,
+  Sheet,
+  Submit,
+  TextInput,
+  Time,
+} from "./parts.tsx";
 import { labelOf } from "./places.ts";
 
 const TEAM_CHOICES = [
@@ -43,7 +57,14 @@ export function ShareDialog({ terminal, shares, issued }: ShareDialogProps): JSX
         <fieldset class="stack">
           <legend class="sr-only">Team access</legend>
           {TEAM_CHOICES.map(([value, label, hint]) => (
-            <Choice type="radio" name="sharing" value={value} checked={terminal.sharing === value} label={label} hint={hint} />
+            <Choice
+              type="radio"
+              name="sharing"
+              value={value}
+              checked={terminal.sharing === value}
+              label={label}
+              hint={hint}
+            />
           ))}
         </fieldset>
         <ErrorSlot />
@@ -81,7 +102,12 @@ export function ShareDialog({ terminal, shares, issued }: ShareDialogProps): JSX
                   </>
                 }
               >
-                <button type="button" class="button small danger" aria-label={`Revoke ${share.name}`} {...posts(`${at}/shares/${share.id}/revoke`)}>
+                <button
+                  type="button"
+                  class="button small danger"
+                  aria-label={`Revoke ${share.name}`}
+                  {...posts(`${at}/shares/${share.id}/revoke`)}
+                >
                   Revoke
                 </button>
               </Item>

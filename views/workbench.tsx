@@ -46,7 +46,7 @@ export function Workbench({ terminal, beside, tabs, hosts }: WorkbenchProps): JS
                   aria-current={tab.id === terminal.id ? "page" : undefined}
                   data-shown={tab.id === beside?.id ? "" : undefined}
                   data-label={labelOf(tab).main}
- data-renamable={tab.access === "owner" ? "" : undefined}
+                  data-renamable={tab.access === "owner" ? "" : undefined}
                   data-idle-timeout={idleTimeoutOf(tab, hosts)}
                   {...opensTerminal(tab)}
                 >
@@ -56,15 +56,25 @@ export function Workbench({ terminal, beside, tabs, hosts }: WorkbenchProps): JS
                 {isLive(tab.state) ? (
                   tab.access === "owner" && <CloseButton terminal={tab} />
                 ) : (
-                  <IconButton icon="close" label={`Close ${labelOf(tab).main}`} class="small" data-action="leave" value={tab.id} />
+                  <IconButton
+                    icon="close"
+                    label={`Close ${labelOf(tab).main}`}
+                    class="small"
+                    data-action="leave"
+                    value={tab.id}
+                  />
                 )}
               </li>
             ))}
           </ul>
         </nav>
-        {canOpen && <IconButton id="new" icon="add" label="New shell" data-shortcut="newTerminal" {...opensShell(place.where)} />}
+        {canOpen && (
+          <IconButton id="new" icon="add" label="New shell" data-shortcut="newTerminal" {...opensShell(place.where)} />
+        )}
         <span class="push" />
-        {owned && <IconButton id="rename" icon="rename" label="Rename" class="wide-only" {...opensDialog(`${at}/rename`)} />}
+        {owned && (
+          <IconButton id="rename" icon="rename" label="Rename" class="wide-only" {...opensDialog(`${at}/rename`)} />
+        )}
         <IconButton
           id="split"
           icon="split"
@@ -74,7 +84,9 @@ export function Workbench({ terminal, beside, tabs, hosts }: WorkbenchProps): JS
           data-action="split"
           data-shortcut="split"
         />
-        {owned && isLive(terminal.state) && <IconButton id="share" icon="people" label="Share" {...opensDialog(`${at}/share`)} />}
+        {owned && isLive(terminal.state) && (
+          <IconButton id="share" icon="people" label="Share" {...opensDialog(`${at}/share`)} />
+        )}
         <IconButton id="details" icon="more" label="Details" {...opensDialog(`${at}/details`)} />
       </div>
       <div class="context row">
@@ -109,7 +121,15 @@ export function GuestBar({ terminal }: { terminal: Terminal }): JSX.Element {
   );
 }
 
-export function Pane({ terminal, hosts, hidden }: { terminal: Terminal; hosts: Host[]; hidden?: boolean }): JSX.Element {
+export function Pane({
+  terminal,
+  hosts,
+  hidden,
+}: {
+  terminal: Terminal;
+  hosts: Host[];
+  hidden?: boolean;
+}): JSX.Element {
   return (
     <div id={`pane-${terminal.id}`} class="pane" data-pane={terminal.id} hidden={hidden}>
       <yard-terminal

@@ -19,7 +19,11 @@ class YardKeys extends HTMLElement {
 class YardShortcuts extends HTMLElement {
   connectedCallback(): void {
     const rows = (Object.keys(SHORTCUTS) as ShortcutName[]).map((name) =>
-      element("div", element("dt", SHORTCUTS[name].label), element("dd", ...shortcutKeys(name).map((key) => element("kbd", key)))),
+      element(
+        "div",
+        element("dt", SHORTCUTS[name].label),
+        element("dd", ...shortcutKeys(name).map((key) => element("kbd", key))),
+      ),
     );
     this.replaceChildren(element("dl", ...rows));
   }

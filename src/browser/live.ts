@@ -11,8 +11,7 @@ export const REFRESHED_EVENT = "yard:refreshed";
 
 /** The least pause between refreshes that events cause. A slow refresh lengthens it, so a busy server is spared. */
 const PAUSE_MS = 250;
-/** How often previews are read again while some terminal is working. */
-const PREVIEW_MS = 1500;
+
 const RETRY_MS = 3000;
 const TIMEOUT_MS = 15_000;
 
@@ -22,7 +21,7 @@ let busy = false;
 /** Whether the next refresh goes without the pause. */
 let urgent = false;
 let lastAnswer = "";
-let timer: number | undefined;
+let retry: number | undefined;
 let endPause: (() => void) | undefined;
 
 function heldTerminals(): string {
@@ -62,9 +61,9 @@ async function drain(): Promise<void> {
     urgent = false;
     try {
       await load(depth);
-      if (depth === "content") later(byId("content").hasAttribute("data-moving") ? PREVIEW_MS : undefined);
     } catch {
-      later(RETRY_MS);
+      clearTimeout(retry);
+      retry = setTimeout(() => want(depth), RETRY_MS);
     }
     // Browsers hold a hidden tab's timers for up to a minute, which would make its count late.
     if (!document.hidden && !urgent) await pause(Math.max(PAUSE_MS, 2 * (performance.now() - start)));
@@ -77,11 +76,6 @@ function pause(ms: number): Promise<void> {
     endPause = resolve;
     setTimeout(resolve, ms);
   });
-}
-
-function later(ms: number | undefined): void {
-  clearTimeout(timer);
-  if (ms) timer = setTimeout(() => want(fullDepth()), ms);
 }
 
 /** A page that follows no event changes only by its reader's own actions. */
@@ -102,12 +96,14 @@ export function refresh(depth: RefreshDepth = "content"): void {
 }
 
 function hear(signal: Signal): void {
-  if (signal === "unauthorized") return refresh("attention");
+  const follows = byId("content").dataset.follows?.split(" ").includes(signal);
   // Each terminal has an offline state of its own, and a banner above it would resize it.
   byId("offline").hidden = signal !== "down" || document.getElementById("stage") !== null;
-  if (signal === "down") return later(undefined);
-  const follows = byId("content").dataset.follows?.split(" ").includes(signal);
-  want(signal === "ready" || follows ? fullDepth() : "sidebar");
+  if (signal === "down") clearTimeout(retry);
+  else if (signal === "unauthorized") refresh("attention");
+  else if (signal === "ready") want(fullDepth());
+  else if (signal !== "output") want(follows ? "content" : "sidebar");
+  else if (follows && !document.hidden) want("content");
 }
 
 export function startLive(): void {

@@ -21,7 +21,8 @@ export function startPreferences(): void {
   form.addEventListener("change", async ({ target }) => {
     const input = target as HTMLInputElement;
     if (input.name !== "notifications") {
-      const value = input.type === "checkbox" ? input.checked : input.type === "number" ? input.valueAsNumber : input.value;
+      const value =
+        input.type === "checkbox" ? input.checked : input.type === "number" ? input.valueAsNumber : input.value;
       return writeSettings({ [input.name]: value });
     }
     errorSlot(input).replaceChildren();

@@ -56,7 +56,8 @@ async function mount(id: string): Promise<void> {
   if (paneOf(id)) return;
   // Each request has a source of its own, or htmx would queue one behind another and report it done.
   const source = document.body.appendChild(document.createElement("template"));
-  const request = mounting.get(id) ?? htmx.ajax("GET", `terminals/${id}/pane`, { source, target: "#stage", swap: "beforeend" });
+  const request =
+    mounting.get(id) ?? htmx.ajax("GET", `terminals/${id}/pane`, { source, target: "#stage", swap: "beforeend" });
   mounting.set(id, request);
   await request;
   mounting.delete(id);

@@ -31,7 +31,10 @@ function filter(query: string): void {
 }
 
 export function startSwitcher(): void {
-  byId("dialog").addEventListener("htmx:after:settle", ({ target }) => target === byId("dialog") && select(options()[0]));
+  byId("dialog").addEventListener(
+    "htmx:after:settle",
+    ({ target }) => target === byId("dialog") && select(options()[0]),
+  );
   on("input", FIELD, (field: HTMLInputElement) => filter(field.value));
   on("keydown", FIELD, (_, event) => {
     if (event.isComposing || !["ArrowDown", "ArrowUp", "Enter"].includes(event.key)) return;

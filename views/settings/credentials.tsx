@@ -88,7 +88,12 @@ export function Tokens({ me, tokens, projects }: { me: Me; tokens: Token[]; proj
               tags={[token.scope, token.project && projectName(token.project), token.user !== me.id && token.userName]}
               detail={<Usage {...token} />}
             >
-              <Remove url={`settings/tokens/${token.id}/revoke`} verb="Revoke" name={token.name} question={`Revoke ${token.name}? Whatever uses it stops working at once.`} />
+              <Remove
+                url={`settings/tokens/${token.id}/revoke`}
+                verb="Revoke"
+                name={token.name}
+                question={`Revoke ${token.name}? Whatever uses it stops working at once.`}
+              />
             </Item>
           ))}
         </ul>

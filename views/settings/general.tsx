@@ -13,7 +13,14 @@ export function General({ me, version }: { me: Me; version: string }): JSX.Eleme
         </div>
         <div class="fields">
           <Field label="Theme">
-            <Select name="theme" options={[["system", "Follow the system"], ["dark", "Dark"], ["light", "Light"]]} />
+            <Select
+              name="theme"
+              options={[
+                ["system", "Follow the system"],
+                ["dark", "Dark"],
+                ["light", "Light"],
+              ]}
+            />
           </Field>
           <Field label="Terminal font size">
             <input type="number" name="fontSize" />
@@ -22,17 +29,36 @@ export function General({ me, version }: { me: Me; version: string }): JSX.Eleme
             <TextInput name="fontFamily" placeholder="Nerd Font, if installed" />
           </Field>
           <Field label="Renderer">
-            <Select name="renderer" options={[["auto", "Automatic"], ["webgl", "WebGL"], ["dom", "DOM"]]} />
+            <Select
+              name="renderer"
+              options={[
+                ["auto", "Automatic"],
+                ["webgl", "WebGL"],
+                ["dom", "DOM"],
+              ]}
+            />
           </Field>
         </div>
         <h2>Behaviour</h2>
         <div class="stack">
-          <Choice name="notifications" label="Notify me" hint="When a terminal needs input or is done, while yard is open in some tab." />
+          <Choice
+            name="notifications"
+            label="Notify me"
+            hint="When a terminal needs input or is done, while yard is open in some tab."
+          />
           <ErrorSlot />
         </div>
-        <Choice name="screenReader" label="Screen-reader mode" hint="Makes terminal output readable by assistive technology." />
+        <Choice
+          name="screenReader"
+          label="Screen-reader mode"
+          hint="Makes terminal output readable by assistive technology."
+        />
         <Choice name="copyOnSelect" label="Copy on select" hint="Selecting text in a terminal copies it." />
-        <Choice name="optionIsMeta" label="Option is Meta" hint="On a Mac, Option sends Meta instead of typing accents." />
+        <Choice
+          name="optionIsMeta"
+          label="Option is Meta"
+          hint="On a Mac, Option sends Meta instead of typing accents."
+        />
       </form>
       <section class="stack">
         <h2>Keyboard</h2>

@@ -1,6 +1,7 @@
 /** The dialogs that show a secret, the one time that it can be shown. */
 import type { JSX } from "hono/jsx/jsx-runtime";
 import { encode } from "uqr";
+import { isLoopback } from "../../src/protocol/address.ts";
 import type { IssuedHost, IssuedToken, LoginLink } from "../../src/protocol/team.ts";
 import { Copyable, Notice, Sheet, Time } from "../parts.tsx";
 
@@ -15,7 +16,7 @@ function QrCode({ text }: { text: string }): JSX.Element {
 }
 
 function LoopbackNotice({ url }: { url: string }): JSX.Element | null {
-  if (!/^(localhost|127\.[\d.]+|\[::1\])$/.test(new URL(url).hostname)) return null;
+  if (!isLoopback(new URL(url).hostname)) return null;
   return (
     <Notice>
       <p>
@@ -64,10 +65,13 @@ export function NewToken({ token }: { token: IssuedToken }): JSX.Element {
 export function JoinInstructions({ host }: { host: IssuedHost }): JSX.Element {
   return (
     <Sheet title={`Connect ${host.name}`}>
-      <p>On that machine, save this token in a file that only you can read. It is shown only once.</p>
-      <Copyable text={host.token} what="the token" autofocus />
-      <p>Then run this there, naming that file. The host dials out, so it needs no open port.</p>
-      <Copyable text={host.command} what="the join command" />
+      <p>Run this on that machine. The host dials out, so it needs no open port.</p>
+      <Copyable text={host.command} what="the join command" autofocus />
+      <p>
+        To start it unattended, keep its token in a private file and pass <code>--token-file</code>. The token is shown
+        only once.
+      </p>
+      <Copyable text={host.token} what="the token" />
     </Sheet>
   );
 }

@@ -34,8 +34,21 @@ export function SettingsSection({ name, children }: PropsWithChildren<{ name: Se
 export function Usage({ lastUsedAt, expiresAt }: { lastUsedAt: string | null; expiresAt: string | null }): JSX.Element {
   return (
     <>
-      {lastUsedAt ? <>Last used <Time at={lastUsedAt} /></> : "Never used"} ·{" "}
-      {expiresAt ? <>expires <Time at={expiresAt} /></> : "does not expire"}
+      {lastUsedAt ? (
+        <>
+          Last used <Time at={lastUsedAt} />
+        </>
+      ) : (
+        "Never used"
+      )}{" "}
+      ·{" "}
+      {expiresAt ? (
+        <>
+          expires <Time at={expiresAt} />
+        </>
+      ) : (
+        "does not expire"
+      )}
     </>
   );
 }

@@ -5,22 +5,28 @@ import { LOCAL_HOST } from "../../src/protocol/words.ts";
 import { ErrorSlot, Field, Item, posts, Remove, Select, Submit, TextInput, Time } from "../parts.tsx";
 import { Badge, type Look } from "../status.tsx";
 
+interface TeamProps {
+  me: Me;
+  hosts: Host[];
+  /** Empty for a member. */
+  users: User[];
+}
+
 const HOST_LOOKS: Record<Host["state"], Look> = {
   online: { mark: "good", words: "Online" },
   unreachable: { mark: "unreachable", words: "Unreachable" },
   never_joined: { mark: "idle", words: "Not joined yet" },
 };
 
-function AskAdministrator({ users, to }: { users: User[]; to: string }): JSX.Element {
-  const names = users.filter(({ role }) => role === "admin").map(({ name }) => name);
+function AskAdministrator({ hosts, to }: { hosts: Host[]; to: string }): JSX.Element {
   return (
     <p class="muted">
-      To {to}, ask an administrator{names.length > 0 && `: ${names.join(", ")}`}.
+      To {to}, ask an administrator, such as {hosts.find(({ id }) => id === LOCAL_HOST)?.ownerName}.
     </p>
   );
 }
 
-export function People({ me, users }: { me: Me; users: User[] }): JSX.Element {
+export function People({ me, hosts, users }: TeamProps): JSX.Element {
   const admin = me.role === "admin";
   return (
     <>
@@ -30,13 +36,19 @@ export function People({ me, users }: { me: Me; users: User[] }): JSX.Element {
             <TextInput name="name" required />
           </Field>
           <Field label="Role">
-            <Select name="role" options={[["member", "Member: sees what is shared"], ["admin", "Administrator: opens terminals on any host"]]} />
+            <Select
+              name="role"
+              options={[
+                ["member", "Member: sees what is shared"],
+                ["admin", "Administrator: opens terminals on any host"],
+              ]}
+            />
           </Field>
           <Submit>Invite</Submit>
           <ErrorSlot />
         </form>
       ) : (
-        <AskAdministrator users={users} to="invite someone" />
+        <AskAdministrator hosts={hosts} to="invite someone" />
       )}
       <ul class="records" hidden={users.length === 0}>
         {users.map(({ id, name, role, createdAt }) => (
@@ -53,10 +65,20 @@ export function People({ me, users }: { me: Me; users: User[] }): JSX.Element {
           >
             {admin && id !== me.id && (
               <>
-                <button type="button" class="button small" aria-label={`New login link for ${name}`} {...posts(`settings/people/${id}/link`)}>
+                <button
+                  type="button"
+                  class="button small"
+                  aria-label={`New login link for ${name}`}
+                  {...posts(`settings/people/${id}/link`)}
+                >
                   New login link
                 </button>
-                <Remove url={`settings/people/${id}/remove`} verb="Remove" name={name} question={`Remove ${name}? Their terminals are closed, and their logins and tokens revoked.`} />
+                <Remove
+                  url={`settings/people/${id}/remove`}
+                  verb="Remove"
+                  name={name}
+                  question={`Remove ${name}? Their terminals are closed, and their logins and tokens revoked.`}
+                />
               </>
             )}
           </Item>
@@ -66,7 +88,7 @@ export function People({ me, users }: { me: Me; users: User[] }): JSX.Element {
   );
 }
 
-export function Hosts({ me, hosts, users }: { me: Me; hosts: Host[]; users: User[] }): JSX.Element {
+export function Hosts({ me, hosts, users }: TeamProps): JSX.Element {
   const admin = me.role === "admin";
   return (
     <>
@@ -82,7 +104,7 @@ export function Hosts({ me, hosts, users }: { me: Me; hosts: Host[]; users: User
           <ErrorSlot />
         </form>
       ) : (
-        <AskAdministrator users={users} to="add a machine of your own" />
+        <AskAdministrator hosts={hosts} to="add a machine of your own" />
       )}
       <ul class="records">
         {hosts.map((host) => (
@@ -93,7 +115,12 @@ export function Hosts({ me, hosts, users }: { me: Me; hosts: Host[]; users: User
             tags={[host.state === "online" && !host.enabled && "terminals disabled"]}
             detail={
               <span data-volatile>
-                {[`Owner: ${host.ownerName}`, host.platform, host.version && `yard ${host.version}`, host.maxTerminals && `up to ${host.maxTerminals} terminals`]
+                {[
+                  `Owner: ${host.ownerName}`,
+                  host.platform,
+                  host.version && `yard ${host.version}`,
+                  host.maxTerminals && `up to ${host.maxTerminals} terminals`,
+                ]
                   .filter(Boolean)
                   .join(" · ")}
               </span>
@@ -101,7 +128,12 @@ export function Hosts({ me, hosts, users }: { me: Me; hosts: Host[]; users: User
           >
             <Badge {...HOST_LOOKS[host.state]} />
             {host.canOpen && host.id !== LOCAL_HOST && (
-              <Remove url={`settings/hosts/${host.id}/remove`} verb="Remove" name={host.name} question={`Remove ${host.name}? Its link is closed, and its terminals can no longer be reached from here.`} />
+              <Remove
+                url={`settings/hosts/${host.id}/remove`}
+                verb="Remove"
+                name={host.name}
+                question={`Remove ${host.name}? Its link is closed, and its terminals can no longer be reached from here.`}
+              />
             )}
           </Item>
         ))}

@@ -1,0 +1,91 @@
+/** What a page route is given, and the few kinds of answer that it gives. */
+import type { JSX } from "hono/jsx/jsx-runtime";
+import { Document, type Frame, Refresh, type View } from "../../../views/frame.tsx";
+import type { Page } from "../../protocol/common.ts";
+import { YardError } from "../../protocol/errors.ts";
+import { MAX_PAGE_ITEMS } from "../../protocol/limits.ts";
+import { HELD_HEADER, REFRESH_HEADER } from "../../protocol/pages.ts";
+import type { Output, Verb } from "../../protocol/routes.ts";
+import type { Terminal } from "../../protocol/terminal.ts";
+import { bundles } from "../assets.ts";
+import type { Visit } from "../context.ts";
+
+export interface Ask {
+  request: Request;
+  visit: Visit;
+  /** The path's `:id` and `:item`. */
+  id: string;
+  item: string;
+  /** The query and the form together. A field left empty is left out. */
+  fields: Record<string, string | undefined>;
+}
+
+export type PageRoutes = Record<`${"GET" | "POST"} /${string}`, (ask: Ask) => Response | Promise<Response>>;
+
+export function html(markup: JSX.Element | null, init: { status?: number; headers?: object } = {}): Response {
+  const headers = { "content-type": "text/html; charset=utf-8", ...init.headers };
+  return new Response(String(markup ?? ""), { status: init.status, headers });
+}
+
+/** The action worked. The page closes the dialog that it came from, and refreshes. */
+export function done(headers: Record<string, string> = {}): Response {
+  return new Response(null, { status: 204, headers });
+}
+
+export function raise(event: string, { id }: Terminal): Response {
+  return done({ "hx-trigger": JSON.stringify({ [event]: { id } }) });
+}
+
+export function goTo({ base }: Visit, path: string): Response {
+  return done({ "hx-redirect": base + path });
+}
+
+/** Draws a whole page or, for one that is already open, its live parts. */
+export async function page({ request, visit }: Ask, draw: (frame: Frame) => View | Promise<View>): Promise<Response> {
+  const depth = request.headers.get(REFRESH_HEADER);
+  const { me, base } = visit;
+  const frame: Frame = {
+    me,
+    base,
+    bundles: bundles(),
+    path: new URL(request.url).pathname.slice(1),
+    terminals: await liveTerminals(visit),
+    projects: me.role === "guest" || depth === "attention" ? [] : await listAll(visit, "listProjects"),
+  };
+  if (!depth) return html(<Document frame={frame} view={await draw(frame)} />);
+  const view = depth === "content" ? await draw(frame) : undefined;
+  return html(<Refresh frame={frame} view={view} hidden={depth === "attention"} />);
+}
+
+export function heldTerminals({ headers }: Request): Set<string> {
+  return new Set(headers.get(HELD_HEADER)?.split(",").filter(Boolean));
+}
+
+type ItemOf<V extends Verb> = Output<V> extends Page<infer Item> ? Item : never;
+
+export async function listAll<V extends Verb & `list${string}`>(
+  visit: Visit,
+  verb: V,
+  { id, ...query }: Record<string, string | undefined> = {},
+): Promise<ItemOf<V>[]> {
+  const items: ItemOf<V>[] = [];
+  let cursor: string | undefined;
+  do {
+    const input = { ...query, cursor, limit: MAX_PAGE_ITEMS };
+    const part = (await visit.call(verb, { id, input })) as Page<ItemOf<V>>;
+    items.push(...part.items);
+    cursor = part.next ?? undefined;
+  } while (cursor);
+  return items;
+}
+
+/** Oldest first, so that a new one never moves the others. */
+export async function liveTerminals(visit: Visit): Promise<Terminal[]> {
+  return (await listAll(visit, "listTerminals", { state: "live" })).reverse();
+}
+
+/** For the parts of a page that can say why they are missing. */
+export function refusal(error: unknown): YardError {
+  if (error instanceof YardError) return error;
+  throw error;
+}

@@ -1,0 +1,78 @@
+import { Overview, type Shelf } from "../../../views/overview.tsx";
+import { canDrive, canRead, groupByPlace, needsYou } from "../../../views/places.ts";
+import { SearchResults } from "../../../views/search.tsx";
+import type { Terminal } from "../../protocol/terminal.ts";
+import { type Ask, heldTerminals, html, listAll, type PageRoutes, page, refusal } from "./answers.tsx";
+
+/** Cards that the overview shares out among its places, so that it costs the same with 500 terminals as with 60. */
+const CARDS = 60;
+const MIN_CARDS_PER_PLACE = 4;
+const WAITING_CARDS = 12;
+const ENDED_ROWS = 8;
+const PREVIEW_LINES = 7;
+const WAITING_LINES = 14;
+
+function shelve(terminals: Terminal[], room: number, held = new Set<string>()): Shelf {
+  const shown = terminals.filter(({ id }, index) => index < room || held.has(id));
+  return { shown, more: terminals.length - shown.length };
+}
+
+function overview(ask: Ask): Promise<Response> {
+  const { request, visit, fields } = ask;
+  return page(ask, async ({ terminals }) => {
+    const held = heldTerminals(request);
+    const ended = (await visit.call("listTerminals", { input: { state: "ended", limit: ENDED_ROWS } })).items;
+    // A card in which a reply is being typed stays, even if its terminal has moved on or ended.
+    const live = new Set(terminals.map(({ id }) => id));
+    const gone = await Promise.all(
+      [...held].filter((id) => !live.has(id)).map((id) => visit.call("getTerminal", { id }).catch(refusal)),
+    );
+    const onTop = new Set(
+      [...terminals, ...gone.filter((each) => "state" in each)].filter(
+        (terminal) => needsYou(terminal) || (held.has(terminal.id) && canDrive(terminal)),
+      ),
+    );
+    const asking = (terminal: Terminal): number => Number(terminal.status === "needs_input");
+    const room = (shelf: string, usual: number): number => (fields.all === shelf ? Infinity : usual);
+    const waiting = shelve(
+      [...onTop].sort((a, b) => asking(b) - asking(a)),
+      room("waiting", WAITING_CARDS),
+      held,
+    );
+    const groups = groupByPlace(terminals.filter((terminal) => !onTop.has(terminal)));
+    const each = Math.max(MIN_CARDS_PER_PLACE, Math.floor(CARDS / groups.length));
+    const places = groups.map((place) => ({ ...place, ...shelve(place.terminals, room(place.key, each)) }));
+
+    const preview = (shown: Terminal[], lines: number): Promise<Record<string, string>> =>
+      visit.previews(
+        shown.filter(canRead).map(({ id }) => id),
+        lines,
+      );
+    const [hosts, long, short] = await Promise.all([
+      listAll(visit, "listHosts"),
+      preview(waiting.shown, WAITING_LINES),
+      preview(
+        places.flatMap(({ shown }) => shown),
+        PREVIEW_LINES,
+      ),
+    ]);
+    return {
+      title: "Overview",
+      follows: ["terminal", "status", "output", "hidden", "host", "project"],
+      content: <Overview {...{ hosts, waiting, places, ended }} previews={{ ...long, ...short }} />,
+    };
+  });
+}
+
+export const overviewRoutes: PageRoutes = {
+  "GET /"(ask) {
+    const { me, base } = ask.visit;
+    if (!me.terminal) return overview(ask);
+    return new Response(null, { status: 303, headers: { location: `${base}terminals/${me.terminal}` } });
+  },
+
+  async "GET /search"({ visit, fields: { q } }) {
+    if (!q?.trim()) return html(null);
+    return html(<SearchResults query={q} result={await visit.call("search", { input: { q } })} />);
+  },
+};

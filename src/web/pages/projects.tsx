@@ -1,0 +1,65 @@
+import { ProjectPage, UnreadableProject } from "../../../views/project.tsx";
+import { Projects } from "../../../views/projects.tsx";
+import { done, goTo, listAll, type PageRoutes, page, refusal } from "./answers.tsx";
+
+export const projectRoutes: PageRoutes = {
+  "GET /projects": (ask) =>
+    page(ask, async () => {
+      const [projects, hosts] = await Promise.all([
+        listAll(ask.visit, "listProjects"),
+        listAll(ask.visit, "listHosts"),
+      ]);
+      return {
+        title: "Projects",
+        follows: ["project", "host"],
+        content: <Projects projects={projects} hosts={hosts} />,
+      };
+    }),
+
+  async "POST /projects"({ visit, fields }) {
+    const { id } = await visit.call("addProject", { input: { ...fields, path: fields.path?.trim() } });
+    return goTo(visit, `projects/${id}`);
+  },
+
+  "GET /projects/:id": (ask) =>
+    page(ask, async ({ projects }) => {
+      const project = await ask.visit.call("getProject", { id: ask.id }).catch(refusal);
+      if ("trust" in project) {
+        // What is under review must not change beneath the reader: the button trusts the hash that was shown.
+        const follows = project.trust === "trusted" ? (["project"] as const) : [];
+        return { title: project.name, follows: [...follows], content: <ProjectPage project={project} /> };
+      }
+      const known = projects.find(({ id }) => id === ask.id);
+      if (!known) throw project;
+      return {
+        title: known.name,
+        follows: ["host"],
+        content: <UnreadableProject project={known} problem={project.message} />,
+      };
+    }),
+
+  async "POST /projects/:id/trust"({ visit, id, fields }) {
+    await visit.call("trustProject", { id, input: fields });
+    return done();
+  },
+
+  async "POST /projects/:id/reject"({ visit, id }) {
+    await visit.call("rejectProject", { id });
+    return done();
+  },
+
+  async "POST /projects/:id/remove"({ visit, id }) {
+    await visit.call("removeProject", { id });
+    return goTo(visit, "projects");
+  },
+
+  async "POST /projects/:id/worktrees"({ visit, id, fields }) {
+    await visit.call("createWorktree", { id, input: fields });
+    return done();
+  },
+
+  async "POST /projects/:id/worktrees/:item/remove"({ visit, id, item }) {
+    await visit.call("removeWorktree", { id, item });
+    return done();
+  },
+};

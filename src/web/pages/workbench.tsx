@@ -1,0 +1,79 @@
+import { canRead, labelOf, needsYou, placeOf } from "../../../views/places.ts";
+import { Switcher } from "../../../views/switcher.tsx";
+import { GuestBar, Pane, Stage, Workbench } from "../../../views/workbench.tsx";
+import type { Host } from "../../protocol/team.ts";
+import type { Terminal } from "../../protocol/terminal.ts";
+import type { Visit } from "../context.ts";
+import { type Ask, heldTerminals, html, listAll, liveTerminals, type PageRoutes, page, refusal } from "./answers.tsx";
+
+/** Tabs on either side of the active one. The switcher reaches the rest. */
+const TABS_AROUND = 20;
+
+/** Throws the service's own refusal for a terminal whose screen may not be read. */
+async function readable(visit: Visit, id: string): Promise<Terminal> {
+  const terminal = await visit.call("getTerminal", { id });
+  if (!canRead(terminal)) await visit.call("screen", { id });
+  return terminal;
+}
+
+async function hostsOf(visit: Visit): Promise<Host[]> {
+  return visit.me.role === "guest" ? [] : listAll(visit, "listHosts");
+}
+
+/** The live terminals of the same place, and any that ended while the page had them open. */
+async function tabsOf(
+  { request, visit }: Ask,
+  live: Terminal[],
+  active: Terminal,
+  beside?: Terminal,
+): Promise<Terminal[]> {
+  const known = new Map([...live, active, ...(beside ? [beside] : [])].map((terminal) => [terminal.id, terminal]));
+  for (const id of heldTerminals(request)) {
+    const terminal = known.get(id) ?? (await readable(visit, id).catch(refusal));
+    if ("state" in terminal) known.set(id, terminal);
+  }
+  const { key } = placeOf(active);
+  const tabs = [...known.values()]
+    .filter((terminal) => terminal === beside || (canRead(terminal) && placeOf(terminal).key === key))
+    .sort((a, b) => a.createdAt.localeCompare(b.createdAt));
+  const middle = tabs.indexOf(active);
+  return tabs.filter((tab, index) => tab === beside || Math.abs(index - middle) <= TABS_AROUND);
+}
+
+export const workbenchRoutes: PageRoutes = {
+  async "GET /terminals/:id"(ask) {
+    const { visit, id, fields } = ask;
+    const terminal = await readable(visit, id);
+    // The page's script reads ids from the address, so a name is only a way in.
+    if (terminal.id !== id) {
+      return new Response(null, { status: 303, headers: { location: `${visit.base}terminals/${terminal.id}` } });
+    }
+    return page(ask, async ({ me, terminals }) => {
+      const besideId = fields.left ?? fields.right;
+      const other = besideId ? await readable(visit, besideId).catch(refusal) : undefined;
+      const beside = other && "state" in other && other.id !== id ? other : undefined;
+      const hosts = await hostsOf(visit);
+      const tabs = await tabsOf(ask, terminals, terminal, beside);
+      return {
+        title: labelOf(terminal).main,
+        // Only an agent's bar shows the size of its output.
+        follows: ["terminal", "status", "hidden", "host", ...(terminal.kind === "agent" ? ["output" as const] : [])],
+        content:
+          me.role === "guest" ? <GuestBar terminal={terminal} /> : <Workbench {...{ terminal, beside, tabs, hosts }} />,
+        stage: <Stage terminals={beside ? [terminal, beside] : [terminal]} hosts={hosts} />,
+      };
+    });
+  },
+
+  async "GET /terminals/:id/pane"({ visit, id }) {
+    return html(<Pane terminal={await readable(visit, id)} hosts={await hostsOf(visit)} hidden />);
+  },
+
+  async "GET /switcher"({ visit, fields }) {
+    const beside = fields.beside ? await visit.call("getTerminal", { id: fields.beside }) : undefined;
+    const terminals = (await liveTerminals(visit))
+      .filter((terminal) => canRead(terminal) && terminal.id !== beside?.id)
+      .sort((a, b) => Number(needsYou(b)) - Number(needsYou(a)));
+    return html(<Switcher terminals={terminals} beside={beside && placeOf(beside).where} />);
+  },
+};
