@@ -1,0 +1,302 @@
+import { sep } from "node:path";
+import type { Home } from "../home/paths.ts";
+import { Launcher } from "../launch/launcher.ts";
+import { addMarks } from "../launch/marks/marks.ts";
+import { quote } from "../launch/programs.ts";
+import { YardError } from "../protocol/errors.ts";
+import type {
+  AttachOptions,
+  HostEndpoint,
+  HostEvent,
+  HostHandlers,
+  HostInfo,
+  HostParams,
+  HostResult,
+  HostSettings,
+  ViewerHandle,
+  ViewerPort,
+} from "../protocol/host.ts";
+import { ENDED_SCREENS_KEPT } from "../protocol/limits.ts";
+import type { LiveTerminal } from "../protocol/terminal.ts";
+import { VERSION } from "../protocol/version.ts";
+import { loadPtyDriver, type PtyDriver } from "../pty/driver.ts";
+import { Alarm, type Clock, pause, systemClock } from "../terminal/clock.ts";
+import { Terminal } from "../terminal/terminal.ts";
+import { Expiry } from "./expiry.ts";
+import { Uploads } from "./uploads.ts";
+
+/** How long a pass over many terminals may keep the thread before typing gets a turn. */
+const TURN_MS = 2;
+/** Pages refresh their previews on each `output` event. */
+const OUTPUT_NEWS_MS = 1000;
+const MAX_PREVIEW_LINE_CHARS = 500;
+
+export interface HostOptions {
+  home: Home;
+  /** The `shutdown` handler has closed every terminal. */
+  onShutdown(): void;
+  clock?: Clock;
+}
+
+/** The terminals of one machine. */
+export class Host implements HostEndpoint {
+  readonly handlers: HostHandlers = {
+    create: (params, signal) => this.#create(params, signal),
+    describe: ({ terminals }) => terminals.flatMap((id) => this.#terminals.get(id)?.describe() ?? []),
+    update: ({ terminal, keep }) => this.#after(terminal, (found) => found.keep(keep)),
+    seen: ({ terminal }) => this.#after(terminal, (found) => found.seen()),
+    close: ({ terminal }) => this.#close(terminal),
+    activity: ({ terminal }) => ({ job: this.#find(terminal).hasJob }),
+    send: ({ terminal, actor, request }, signal) => this.#find(terminal).scripts.send(actor, request, signal),
+    screen: ({ terminal, ...query }) => this.#find(terminal).scripts.read(query),
+    wait: ({ terminal, request }, signal) => this.#find(terminal).scripts.wait(request, signal),
+    exec: ({ terminal, actor, request }, signal) => this.#find(terminal).scripts.exec(actor, request, signal),
+    previews: (params, signal) => this.#previews(params, signal),
+    search: (params, signal) => this.#search(params, signal),
+    upload: (params) => this.#upload(params),
+    handoff: ({ terminal }) => this.#launcher.handoff({ terminal: this.#findLive(terminal).id }),
+    inspect: (params) => this.#launcher.inspect(params),
+    launches: (params) => this.#launcher.launches(params),
+    worktrees: (params) => this.#launcher.worktrees(params),
+    createWorktree: (params) => this.#launcher.createWorktree(params),
+    removeWorktree: (params) => this.#removeWorktree(params),
+    shutdown: () => this.#shutdown(),
+  };
+
+  readonly #options: HostOptions;
+  readonly #clock: Clock;
+  readonly #launcher: Launcher;
+  readonly #expiry: Expiry;
+  readonly #terminals = new Map<string, Terminal>();
+  /** Launches that are being resolved. Each already holds a place under the limit. */
+  readonly #starting = new Map<string, Promise<unknown>>();
+  /** Oldest first. */
+  readonly #ended: Terminal[] = [];
+  readonly #uploads = new Map<Terminal, Uploads>();
+  readonly #listeners = new Set<(event: HostEvent) => void>();
+  /** The terminals that have printed since the last `output` event. */
+  readonly #printed = new Set<string>();
+  readonly #outputNews: Alarm;
+  #settings: HostSettings;
+  #driver: PtyDriver;
+  #stopping = false;
+
+  static async start(settings: HostSettings, options: HostOptions): Promise<Host> {
+    return new Host(settings, options, await loadPtyDriver(settings.pty));
+  }
+
+  private constructor(settings: HostSettings, options: HostOptions, driver: PtyDriver) {
+    this.#settings = settings;
+    this.#options = options;
+    this.#driver = driver;
+    this.#clock = options.clock ?? systemClock;
+    this.#launcher = new Launcher(() => this.#settings, options.home);
+    this.#expiry = new Expiry(this.#clock);
+    this.#outputNews = new Alarm(this.#clock, () => {
+      this.#emit({ type: "output", terminals: [...this.#printed] });
+      this.#printed.clear();
+    });
+  }
+
+  info(): HostInfo {
+    const { enableShell, workspace, maxTerminals, idleTimeoutMs, pty = this.#driver.name } = this.#settings;
+    const { pid, platform } = process;
+    return { version: VERSION, pid, platform, pty, enableShell, workspace, maxTerminals, idleTimeoutMs };
+  }
+
+  terminals(): LiveTerminal[] {
+    return Array.from(this.#terminals.values(), (terminal) => terminal.describe());
+  }
+
+  configure(settings: HostSettings): void {
+    this.#settings = settings;
+  }
+
+  attach(options: AttachOptions, port: ViewerPort): ViewerHandle {
+    return this.#find(options.terminal).attach(options, port);
+  }
+
+  listen(listener: (event: HostEvent) => void): () => void {
+    this.#listeners.add(listener);
+    return () => this.#listeners.delete(listener);
+  }
+
+  async #create(params: HostParams["create"], signal: AbortSignal): Promise<HostResult<"create">> {
+    const { enableShell, maxTerminals } = this.#settings;
+    if (!enableShell) {
+      throw new YardError("terminals_disabled", "Terminals are off on this host. Restart it with --enable-shell.");
+    }
+    if (this.#terminals.has(params.id) || this.#starting.has(params.id)) {
+      throw new YardError("conflict", "This host already has a terminal with that id.");
+    }
+    const open = this.#terminals.size - this.#ended.length + this.#starting.size;
+    if (open >= maxTerminals) {
+      throw new YardError(
+        "limit_reached",
+        `${open} of ${maxTerminals} terminals are open on this host. Close one, or restart with --max-terminals ${open * 2}.`,
+      );
+    }
+    const launching = this.#launch(params, signal).finally(() => this.#starting.delete(params.id));
+    this.#starting.set(params.id, launching);
+    return launching;
+  }
+
+  async #launch(params: HostParams["create"], signal: AbortSignal): Promise<HostResult<"create">> {
+    const { id, launch, cols, rows, keep } = params;
+    const { scrollback, idleTimeoutMs, pty } = this.#settings;
+    const resolved = await this.#launcher.resolve(params);
+    const { argv, env, marks } = await addMarks(resolved, this.#options.home.dir);
+    this.#driver = await loadPtyDriver(pty);
+    signal.throwIfAborted();
+    if (this.#stopping) throw new YardError("host_unreachable", "This host is stopping.");
+
+    const { cwd, shell, worktree } = resolved;
+    const terminal = new Terminal({
+      ...{ id, kind: launch.kind, cwd, shell, marks, cols, rows, scrollback, keep },
+      clock: this.#clock,
+      spawn: (events) => this.#driver.spawn({ argv, cwd, env, cols, rows }, events),
+      emit: (event) => {
+        if (!terminal.live && this.#terminals.has(id) && !this.#ended.includes(terminal)) this.#retire(terminal);
+        this.#emit(event);
+      },
+      printed: () => {
+        this.#printed.add(id);
+        if (!this.#outputNews.armed) this.#outputNews.within(OUTPUT_NEWS_MS);
+      },
+    });
+    this.#starting.delete(id);
+    this.#terminals.set(id, terminal);
+    this.#expiry.watch(terminal, idleTimeoutMs);
+    return { terminal: terminal.describe(), worktree };
+  }
+
+  #emit(event: HostEvent): void {
+    for (const listener of this.#listeners) listener(event);
+  }
+
+  #retire(terminal: Terminal): void {
+    this.#expiry.forget(terminal);
+    void this.#removeUploads(terminal);
+    if (this.#ended.push(terminal) > ENDED_SCREENS_KEPT) this.#terminals.delete(this.#ended.shift()?.id ?? "");
+  }
+
+  async #removeUploads(terminal: Terminal): Promise<void> {
+    await this.#uploads.get(terminal)?.remove();
+    this.#uploads.delete(terminal);
+  }
+
+  async #close(id: string): Promise<LiveTerminal> {
+    await this.#starting.get(id)?.catch(() => {});
+    const terminal = this.#find(id);
+    await terminal.close("terminated");
+    await this.#removeUploads(terminal);
+    return terminal.describe();
+  }
+
+  async #shutdown(): Promise<null> {
+    this.#stopping = true;
+    await Promise.allSettled(this.#live().map(({ id }) => this.#close(id)));
+    this.#options.onShutdown();
+    return null;
+  }
+
+  async #previews({ terminals, lines }: HostParams["previews"], signal: AbortSignal): Promise<HostResult<"previews">> {
+    const previews: Record<string, string> = {};
+    for await (const { id, screen } of this.#inTurns(terminals, signal)) {
+      const shown = screen.read({ lines, format: "text" }).text.split("\n");
+      previews[id] = shown.map((line) => line.slice(0, MAX_PREVIEW_LINE_CHARS).toWellFormed()).join("\n");
+    }
+    return previews;
+  }
+
+  async #search({ terminals, text, limit }: HostParams["search"], signal: AbortSignal): Promise<HostResult<"search">> {
+    const items: HostResult<"search">["items"] = [];
+    for await (const { id, screen } of this.#inTurns(terminals, signal)) {
+      const room = limit - items.length;
+      const found = screen.search(text, room + 1);
+      items.push(...found.slice(Math.max(0, found.length - room)).map((match) => ({ terminal: id, ...match })));
+      if (found.length > room) return { items, truncated: true };
+    }
+    return { items, truncated: false };
+  }
+
+  /** Those of these terminals that the host knows, with pauses for everyone else. */
+  async *#inTurns(ids: string[], signal: AbortSignal): AsyncGenerator<Terminal> {
+    let deadline = performance.now() + TURN_MS;
+    for (const id of ids) {
+      if (performance.now() > deadline) {
+        await pause(systemClock, 1);
+        signal.throwIfAborted();
+        deadline = performance.now() + TURN_MS;
+      }
+      const terminal = this.#terminals.get(id);
+      if (terminal) yield terminal;
+    }
+  }
+
+  async #upload({
+    terminal: id,
+    actor,
+    upload,
+    name,
+    data,
+    step,
+  }: HostParams["upload"]): Promise<HostResult<"upload">> {
+    if (step === "abort") {
+      await this.#uploads.get(this.#find(id))?.abort(upload);
+      return null;
+    }
+    const terminal = this.#findLive(id);
+    const uploads = this.#uploads.get(terminal) ?? new Uploads();
+    this.#uploads.set(terminal, uploads);
+    if (terminal.controller !== actor.id) {
+      await uploads.abort(upload);
+      throw new YardError("controlled", "Only the controller can add a file to a terminal. Take control first.");
+    }
+    const path = await uploads.append(upload, name, Buffer.from(data, "base64"));
+    if (step === "more") return null;
+    uploads.finish(upload);
+    const quoted = quote(path);
+    await terminal.scripts.insert(`${quoted} `);
+    return { path, quoted };
+  }
+
+  async #removeWorktree(params: HostParams["removeWorktree"]): Promise<HostResult<"removeWorktree">> {
+    const worktrees = await this.#launcher.worktrees(params);
+    await Promise.allSettled(this.#starting.values());
+    const doomed = worktrees.find(({ id, branch, path }) => [id, branch, path].includes(params.worktree));
+    if (doomed && !doomed.main) {
+      const isInside = (directory: string): boolean => (directory + sep).startsWith(doomed.path + sep);
+      const { length } = this.#live().filter(({ directories }) => directories.some(isInside));
+      const count = length === 1 ? "A terminal is" : `${length} terminals are`;
+      if (length) throw new YardError("conflict", `${count} still live in ${doomed.path}. Close them first.`);
+    }
+    return this.#launcher.removeWorktree(params);
+  }
+
+  #live(): Terminal[] {
+    return [...this.#terminals.values()].filter((terminal) => terminal.live);
+  }
+
+  #after(id: string, act: (terminal: Terminal) => void): LiveTerminal {
+    const terminal = this.#find(id);
+    act(terminal);
+    return terminal.describe();
+  }
+
+  #find(id: string): Terminal {
+    const terminal = this.#terminals.get(id);
+    if (terminal) return terminal;
+    if (this.#starting.has(id)) throw new YardError("busy", "This terminal is still starting. Try again in a moment.");
+    throw new YardError(
+      "not_found",
+      `The host no longer has this terminal: it keeps the screens of the last ${ENDED_SCREENS_KEPT} that ended, until it stops.`,
+    );
+  }
+
+  #findLive(id: string): Terminal {
+    const terminal = this.#find(id);
+    if (terminal.live) return terminal;
+    throw new YardError("terminal_ended", "This terminal has ended.");
+  }
+}

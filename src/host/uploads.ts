@@ -1,0 +1,75 @@
+import { appendFile, mkdir, mkdtemp, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import { messageOf, YardError } from "../protocol/errors.ts";
+import { MAX_UPLOAD_BYTES } from "../protocol/limits.ts";
+
+/** Leaves room under the 255 bytes that file systems allow. */
+const MAX_NAME_BYTES = 200;
+/** Bounds what one terminal keeps in the temp directory. */
+const MAX_KEPT_BYTES = 40 * MAX_UPLOAD_BYTES;
+
+/** The files dropped on one terminal, each in a numbered folder of one private directory so that it keeps its name. */
+export class Uploads {
+  #dir: Promise<string> | undefined;
+  readonly #unfinished = new Map<string, { path: string; bytes: number }>();
+  #count = 0;
+  #keptBytes = 0;
+
+  /** Adds a chunk to the file `id`, and returns its path. A file that fails is removed. */
+  async append(id: string, name: string, chunk: Uint8Array): Promise<string> {
+    try {
+      const file = this.#unfinished.get(id) ?? (await this.#begin(id, name));
+      file.bytes += chunk.length;
+      this.#keptBytes += chunk.length;
+      if (file.bytes > MAX_UPLOAD_BYTES) {
+        throw new YardError("too_large", `A file may be at most ${MAX_UPLOAD_BYTES / 2 ** 20} MiB.`);
+      }
+      if (this.#keptBytes > MAX_KEPT_BYTES) {
+        throw new YardError("limit_reached", "This terminal holds too many uploads. Open another one for more.");
+      }
+      await appendFile(file.path, chunk, { mode: 0o600 });
+      return file.path;
+    } catch (error) {
+      await this.abort(id);
+      if (error instanceof YardError) throw error;
+      throw new YardError("storage_unavailable", `The host could not store the file: ${messageOf(error)}`);
+    }
+  }
+
+  finish(id: string): void {
+    this.#unfinished.delete(id);
+  }
+
+  async abort(id: string): Promise<void> {
+    const file = this.#unfinished.get(id);
+    if (!file) return;
+    this.#unfinished.delete(id);
+    this.#keptBytes -= file.bytes;
+    await rm(dirname(file.path), { recursive: true, force: true });
+  }
+
+  async remove(): Promise<void> {
+    await this.#dir?.then((dir) => rm(dir, { recursive: true, force: true })).catch(() => {});
+  }
+
+  async #begin(id: string, name: string): Promise<{ path: string; bytes: number }> {
+    this.#dir ??= mkdtemp(join(tmpdir(), "yard-uploads-")).catch((error) => {
+      this.#dir = undefined;
+      throw error;
+    });
+    const folder = join(await this.#dir, String(++this.#count));
+    await mkdir(folder, { mode: 0o700 });
+    const file = { path: join(folder, safeName(name)), bytes: 0 };
+    this.#unfinished.set(id, file);
+    return file;
+  }
+}
+
+/** The last part of a path, without anything that a shell, a terminal or a file system would act on. */
+export function safeName(name: string): string {
+  const base = name.normalize().split(/[/\\]/).at(-1) ?? "";
+  const characters = [...base.replace(/[^\p{L}\p{M}\p{N} ._+,@=()-]/gu, "_")];
+  while (Buffer.byteLength(characters.join("")) > MAX_NAME_BYTES) characters.shift();
+  return characters.join("").replace(/^[ .-]+|[ .]+$/g, "") || "file";
+}

@@ -1,0 +1,71 @@
+# yard's shell marks (OSC 133) for bash.
+# A login shell ignores --rcfile, so bash is started with --posix, where it reads $ENV instead of its own start-up
+# files. This file leaves POSIX mode and then reads those files just as a login shell does.
+
+_yard_tag="yard=$YARD_MARK"
+if [[ -n ${YARD_USER_ENV+set} ]]; then ENV=$YARD_USER_ENV; else unset ENV; fi
+unset YARD_MARK YARD_USER_ENV
+set +o posix
+shopt -u inherit_errexit 2>/dev/null
+[[ ${HISTFILE-} == */.sh_history ]] && HISTFILE=$HOME/.bash_history
+
+[[ -r /etc/profile ]] && . /etc/profile
+for _yard_file in ~/.bash_profile ~/.bash_login ~/.profile; do
+  if [[ -r $_yard_file ]]; then
+    . "$_yard_file"
+    break
+  fi
+done
+unset _yard_file
+
+# /etc/profile may have replaced PATH.
+if [[ -n ${YARD_BIN_DIR-} ]] && ! command -v yard >/dev/null; then PATH=$PATH:$YARD_BIN_DIR; fi
+
+# The prompts name these variables rather than hold the marks, so that an exported PS1 gives nothing away.
+_yard_b=$'\e]133;B;'$_yard_tag$'\a'
+_yard_c=$'\e]133;C;'$_yard_tag$'\a'
+# `&& :` keeps the status for the user's own hook without tripping `set -e`; the redirection hides `set -x`.
+_yard_first=$'{ _yard_before && :; } 2>/dev/null\n'
+_yard_last=$'\n{ _yard_after && :; } 2>/dev/null'
+
+# \# grows only when a command has run: an empty line or Ctrl-C finishes nothing.
+_yard_finish() {
+  local number='\#'
+  number=${number@P}
+  if [[ ${_yard_number-$number} != "$number" ]]; then builtin printf '\e]133;D;%s;%s\a' "$1" "$_yard_tag" >/dev/tty; fi
+  _yard_number=$number
+}
+
+_yard_before() {
+  local status=$?
+  # Behind another hook, the status would be that hook's.
+  if [[ ${PROMPT_COMMAND-} == "$_yard_first"* ]]; then _yard_finish "$status"; fi
+  return "$status"
+}
+
+_yard_after() {
+  local status=$? path=${PWD//%/%25} b='\[${_yard_b-}\]' c='${_yard_c-}'
+  _yard_finish "$status"
+  builtin printf '\e]7;file://%s%s\a\e]133;A;%s\a' "${HOSTNAME-}" "${path//[[:cntrl:]]/?}" "$_yard_tag" >/dev/tty
+  builtin shopt -q promptvars || b="\\[$_yard_b\\]" c=$_yard_c
+  PS1=${PS1-} PS0=${PS0-}
+  [[ $PS1 == *"$b" ]] || PS1=${PS1//"$b"/}$b
+  [[ $PS0 == *"$c" ]] || PS0=${PS0//"$c"/}$c
+  _yard_hook
+  return "$status"
+}
+
+# Puts yard's hooks first and last, again after anything that has changed PROMPT_COMMAND.
+_yard_hook() {
+  local own=${PROMPT_COMMAND-}
+  [[ $own == "$_yard_first"* ]] || PROMPT_COMMAND=$_yard_first${own//"$_yard_first"/}
+  if ((BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1] < 501)); then
+    [[ $PROMPT_COMMAND == *"$_yard_last" ]] || PROMPT_COMMAND=${PROMPT_COMMAND//"$_yard_last"/}$_yard_last
+  else
+    # An element of its own survives a plain assignment, and is given the command's status.
+    PROMPT_COMMAND[1000]=$_yard_last
+  fi
+}
+
+# PS0 came with bash 4.4.
+if ((BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1] >= 404)); then _yard_hook; fi

@@ -1,0 +1,89 @@
+/**
+ * Tells the echo of sent text from the program's answer. Programs wrap, indent and frame what they echo, so lines are
+ * compared without white space and box drawing. A line is echo when it carries the next part of the sent text:
+ *
+ * - after a prompt (`>>> `, `› `), any number of times: type-ahead shows twice, and agents repeat it in their history;
+ * - with nothing before it, once: the second `hello` from `cat` is its answer.
+ */
+
+export interface Sending {
+  text: string;
+  /** What stood before the cursor. */
+  prompt: string;
+  /** `kernel`: the tty echoes it for certain. `program`: the program may. `none`: only ever after a prompt. */
+  echo: "kernel" | "program" | "none";
+}
+
+const DECORATION = /[\s\0\u2500-\u259f]+/g;
+const PROMPT_END = /[>$#%❯›»➜λ]/g;
+const MAX_PROMPT_CHARS = 200;
+/** A line with only the beginning of a sent line is a wrapped echo if it holds at least this much. */
+const MIN_WRAPPED_CHARS = 12;
+
+export function squeeze(text: string): string {
+  return text.replace(DECORATION, "");
+}
+
+export class Echo {
+  readonly #sending: Sending;
+  readonly #prompt: string;
+  readonly #lines: string[];
+  /** The next part to expect: a line of `#lines`, and how much of it has been seen. */
+  #at = { line: 0, seen: 0 };
+  #bare: boolean;
+
+  constructor(sending: Sending) {
+    this.#sending = sending;
+    this.#prompt = squeeze(sending.prompt);
+    this.#lines = sending.text.split("\n").map(squeeze).filter(Boolean);
+    this.#bare = sending.echo !== "none";
+  }
+
+  /** A cheap test for a batch of lines: false if none of them can be echo. */
+  mayShowIn(text: string): boolean {
+    const start = /\S{1,8}/.exec(this.#sending.text)?.[0];
+    return start !== undefined && (this.#at.line > 0 || this.#at.seen > 0 || text.includes(start));
+  }
+
+  /**
+   * Returns what is left of the next line without its echo, or null if it is all echo.
+   * A line that is not `finished` is only looked at: it will be given again.
+   */
+  strip(line: string, finished: boolean): string | null {
+    const squeezed = squeeze(line);
+    const { line: index, seen } = this.#at;
+    const expected = this.#lines[index]?.slice(seen);
+    if (!expected) return line;
+    const begun = index > 0 || seen > 0;
+    if (!squeezed) return begun ? null : line;
+
+    const take = (chars: number): null => {
+      if (!finished) return null;
+      this.#bare = false;
+      this.#at = chars < expected.length ? { line: index, seen: seen + chars } : { line: index + 1, seen: 0 };
+      if (this.#at.line === this.#lines.length) this.#at.line = 0;
+      return null;
+    };
+    for (const start of this.#starts(squeezed, begun)) {
+      const rest = squeezed.slice(start);
+      const enough = !finished || seen > 0 || rest.length >= Math.min(expected.length, MIN_WRAPPED_CHARS);
+      if (rest && enough && expected.startsWith(rest)) return take(rest.length);
+    }
+    // Continuation prompts take any shape.
+    if (begun) return squeezed.endsWith(expected) ? take(expected.length) : line;
+    if (!this.#bare || this.#sending.echo !== "kernel") return line;
+
+    // The kernel echoes into the middle of whatever the program is printing.
+    const sent = this.#sending.text.trimStart().split("\n", 1)[0] ?? "";
+    if (!line.includes(sent)) return line;
+    take(expected.length);
+    return line.replace(sent, "");
+  }
+
+  /** The places in a line where echo may begin. */
+  *#starts(squeezed: string, begun: boolean): Generator<number> {
+    if (begun || this.#bare) yield 0;
+    if (this.#prompt && squeezed.startsWith(this.#prompt)) yield this.#prompt.length;
+    for (const { index } of squeezed.slice(0, MAX_PROMPT_CHARS).matchAll(PROMPT_END)) yield index + 1;
+  }
+}

@@ -1,0 +1,120 @@
+import { YardError } from "../protocol/errors.ts";
+import type { Actor } from "../protocol/host.ts";
+import type { PtyExit } from "../protocol/pty.ts";
+import type { Exec, Executed } from "../protocol/scripting.ts";
+import { pause } from "./clock.ts";
+import { commandLine } from "./command-line.ts";
+import { assertLive, assertMayDrive, framePaste, type Parts } from "./parts.ts";
+import type { Command, Prompt } from "./prompt.ts";
+import { joinLines, Transcript, tailOf } from "./transcript.ts";
+
+/** A command that was just sent or interrupted gets this long to return to the prompt before the shell is `busy`. */
+const BUSY_GRACE_MS = 300;
+/** How long the user's own prompt may take to draw. */
+const DRAWING_MS = 15_000;
+
+/** Runs commands in a live shell, one at a time, and cuts each one's output out of the stream by its marks. */
+export class Executor {
+  readonly #parts: Parts;
+  readonly #exit: () => PtyExit;
+  #taken = false;
+
+  constructor(parts: Parts, exit: () => PtyExit) {
+    this.#parts = parts;
+    this.#exit = exit;
+  }
+
+  async run(actor: Actor, request: Exec, signal: AbortSignal): Promise<Executed> {
+    const { prompt, input, output } = this.#parts;
+    assertLive(this.#parts);
+    if (!prompt) throw unmarked("This terminal does not run one of them");
+    if (request.command.includes("\0")) throw new YardError("invalid_request", "command: a shell cannot take a NUL.");
+    assertMayDrive(this.#parts, actor, request.force);
+    if (this.#taken) throw new YardError("busy", "Another exec is running in this shell. Wait for it to return.");
+    this.#taken = true;
+    try {
+      const line = commandLine(request.command, prompt.shell);
+      const { executed } = await input.turn(line.length, async (write) => {
+        await this.#awaitPrompt(prompt, signal);
+        assertMayDrive(this.#parts, actor, request.force);
+        const executed = this.#collect(prompt, request.timeoutMs, signal);
+        void write(output.screen.modes.bracketedPaste ? framePaste(line) : line);
+        void write("\r");
+        return { executed };
+      });
+      return await executed;
+    } finally {
+      this.#taken = false;
+    }
+  }
+
+  async #awaitPrompt(prompt: Prompt, signal: AbortSignal): Promise<void> {
+    const { output } = this.#parts;
+    await output.until(() => prompt.phase !== "starting", prompt.patienceMs, signal);
+    // Typed-ahead commands may run one after another, so look again after each wait.
+    const giveUpAt = output.clock.now() + BUSY_GRACE_MS;
+    const settled = (): boolean => prompt.unsettledMs <= 0 && prompt.vacant;
+    while (prompt.phase !== "starting" && !settled() && !output.ended && !signal.aborted) {
+      const leftMs = giveUpAt - output.clock.now();
+      if (prompt.phase === "drawing") {
+        if (!(await output.until(() => prompt.phase !== "drawing", DRAWING_MS, signal))) break;
+      } else if (prompt.phase === "ready" && prompt.unsettledMs > 0) {
+        await pause(output.clock, prompt.unsettledMs);
+      } else if (!(await output.until(() => prompt.phase === "drawing" || prompt.vacant, leftMs, signal))) {
+        break;
+      }
+    }
+    signal.throwIfAborted();
+    assertLive(this.#parts);
+    if (prompt.phase === "starting") {
+      throw unmarked(
+        "This shell has shown no marked prompt: its start-up files may be waiting, or may have replaced it",
+      );
+    }
+    if (prompt.vacant) return;
+    throw new YardError(
+      "busy",
+      prompt.phase === "ready"
+        ? "The shell has a half-typed line. Finish it, or clear it by sending the key C-c."
+        : "The shell is running something. Wait for it, talk to it with send, or interrupt it with the key C-c.",
+    );
+  }
+
+  async #collect(prompt: Prompt, timeoutMs: number, signal: AbortSignal): Promise<Executed> {
+    const { output, attention } = this.#parts;
+    const { ring, clock } = output;
+    const transcript = new Transcript(output.screen);
+    const before = { command: prompt.command, count: prompt.count, at: clock.now() };
+    const own: { command?: Command; read: number } = { read: 0 };
+
+    const over = await output.until(
+      () => {
+        if (!own.command && prompt.command && prompt.command !== before.command) {
+          own.command = prompt.command;
+          own.read = own.command.start;
+        }
+        if (!own.command) return output.ended || prompt.count > before.count;
+        for (const end = own.command.end ?? ring.end; own.read < end; ) {
+          const bytes = ring.view(own.read, end - own.read);
+          transcript.write(bytes);
+          own.read += bytes.length;
+        }
+        return output.ended || own.command.end !== null;
+      },
+      timeoutMs,
+      signal,
+    );
+    // The caller has the result, so nobody else needs calling to it.
+    if (over) attention.seen();
+    const { text, truncated } = tailOf(joinLines(transcript.from(0)), transcript.first > 0);
+    const exitCode = own.command?.exitCode ?? (output.ended ? this.#exit().exitCode : null);
+    return { output: text, exitCode, durationMs: Math.round(clock.now() - before.at), truncated, timedOut: !over };
+  }
+}
+
+function unmarked(cause: string): YardError {
+  return new YardError(
+    "conflict",
+    `exec needs the marks that yard adds to bash (4.4 or newer), zsh and fish. ${cause}. Use send with a wait instead.`,
+  );
+}

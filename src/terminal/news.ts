@@ -1,0 +1,228 @@
+/**
+ * The rendered text that is new since an offset, without old output and without the echo of what was sent.
+ *
+ * While the program prints lines, that is a Transcript of the bytes since the offset, which misses nothing in a flood.
+ * Once it paints, bytes say little: it may rewrite old lines and skip unchanged cells of new ones. Then the news is the
+ * difference between the screen and the Origin, a copy of its text taken at the offset.
+ */
+import { MAX_OUTPUT_FRAME_BYTES } from "../protocol/limits.ts";
+import type { Screen } from "../screen/screen.ts";
+import { Echo, type Sending, squeeze } from "./echo.ts";
+import { newLines } from "./novelty.ts";
+import type { Output } from "./output.ts";
+import { cursorLine } from "./prompt.ts";
+import { joinLines, Transcript, tailOf } from "./transcript.ts";
+
+/** History that counts as old, for programs that repaint more than the screen. */
+const HISTORY_ROWS = 300;
+/** Offsets handed to callers, for which `since` finds a copy of the screen. */
+const ORIGINS_KEPT = 4;
+/** Text before the newest that a match may reach back into. */
+const OVERLAP_LINES = 40;
+const OVERLAP_CHARS = 4096;
+const READ_BYTES = MAX_OUTPUT_FRAME_BYTES / 2;
+
+export interface Origin {
+  offset: number;
+  /** The screen's first row, and the first row of `lines`. */
+  top: number;
+  row: number;
+  lines: string[];
+  altScreen: boolean;
+  /** What stood before the cursor. */
+  prompt: string;
+  /** The screen as it stood just before Enter, with the sent text in the program's input box. */
+  typed?: string[];
+  sending?: Sending;
+  /** Where the output of the shell command that was sent begins. Nothing before it is news. */
+  commandAt?: number;
+}
+
+export class Origins {
+  readonly #screen: Screen;
+  readonly #kept: Origin[] = [];
+
+  constructor(screen: Screen) {
+    this.#screen = screen;
+  }
+
+  /** Copies the screen's text, and remembers the copy for a later `since`. */
+  take(): Origin {
+    const screen = this.#screen;
+    const { offset, top } = screen;
+    const row = top - HISTORY_ROWS;
+    const { text, col } = cursorLine(screen);
+    const lines = screen.linesFrom(row).map((line) => line.text);
+    const prompt = text.slice(0, col).padEnd(col);
+    const origin = { offset, top, row, lines, prompt, altScreen: screen.modes.altScreen };
+    if (this.#kept.push(origin) > ORIGINS_KEPT) this.#kept.shift();
+    return origin;
+  }
+
+  find(offset: number): Origin | null {
+    if (offset === 0) return { offset, top: 0, row: 0, lines: [], prompt: "", altScreen: false };
+    return this.#kept.findLast((origin) => origin.offset === offset) ?? null;
+  }
+}
+
+/** Text that may hold a new match. `open` is its last line, if the program may still be writing it. */
+export interface Candidate {
+  text: string;
+  open: string;
+  /** The number of that line. */
+  line: number;
+}
+
+export class News {
+  /** How far the output has been read. */
+  offset: number;
+  readonly #output: Output;
+  readonly #origin: Origin | null;
+  #sending: Sending | undefined;
+  #transcript: Transcript;
+  #echo: Echo | null;
+  /** Lines of the transcript that held echo, with what is left of each. */
+  readonly #echoed = new Map<number, string | null>();
+  /** Lines before this one have been through `#echo`. */
+  #sifted = 0;
+  #lost: boolean;
+  #inCommand = false;
+  /** Lines that have gone by since the screen was last compared. */
+  #unseenLines = 0;
+  #lastPainted = "";
+
+  /** `sending` is the last send, when the origin has none of its own. */
+  constructor(output: Output, since: number, origin: Origin | null, sending?: Sending) {
+    this.#output = output;
+    this.#origin = origin;
+    this.#sending = origin?.sending ?? sending;
+    this.#echo = this.#sending ? new Echo(this.#sending) : null;
+    this.#transcript = new Transcript(output.screen, origin?.prompt);
+    this.offset = Math.max(since, output.ring.start);
+    this.#lost = this.offset > since;
+  }
+
+  get behind(): number {
+    return this.#output.ring.end - this.offset;
+  }
+
+  /** Whether the screen rather than the transcript holds the news. */
+  get painted(): boolean {
+    const origin = this.#origin;
+    if (!origin) return false;
+    return this.#output.screen.modes.altScreen || (this.#transcript.painted && !origin.altScreen);
+  }
+
+  /** Reads a little more of the ring. */
+  advance(): void {
+    const { ring, screen } = this.#output;
+    const commandAt = this.#inCommand ? undefined : this.#origin?.commandAt;
+    if (commandAt !== undefined) {
+      this.#inCommand = true;
+      this.#transcript = new Transcript(screen);
+      this.#echo = this.#sending ? new Echo({ ...this.#sending, echo: "none" }) : null;
+      this.#echoed.clear();
+      this.#sifted = 0;
+      this.offset = commandAt;
+    }
+    if (this.offset < ring.start) {
+      this.offset = ring.start;
+      this.#lost = true;
+    }
+    const bytes = ring.view(this.offset, READ_BYTES);
+    const before = this.#transcript.last;
+    this.#transcript.write(bytes);
+    this.offset += bytes.length;
+    this.#unseenLines += Math.max(0, this.#transcript.last - before);
+    this.#sift();
+  }
+
+  /** What the transcript has gained since the last call. Null while the screen is the better witness. */
+  printed(screenLines: number): Candidate | null {
+    if (this.painted && this.#unseenLines < screenLines) return null;
+    const transcript = this.#transcript;
+    const { changedFrom, last } = transcript;
+    let from = changedFrom;
+    const earlier = transcript.from(changedFrom - OVERLAP_LINES).slice(0, Math.min(OVERLAP_LINES, changedFrom));
+    for (let chars = 0; earlier.length && chars < OVERLAP_CHARS; from--) chars += earlier.pop()?.length ?? 0;
+    transcript.changedFrom = last;
+    const lines = this.#lines(from);
+    const open = lines.pop() ?? "";
+    return { text: lines.length ? joinLines([...lines, ""]) : "", open, line: last };
+  }
+
+  /** The screen's news, from shortly before where it differs from the last call's. */
+  repainted(): string {
+    const text = this.#screenText();
+    let same = 0;
+    while (same < text.length && text[same] === this.#lastPainted[same]) same++;
+    this.#lastPainted = text;
+    this.#unseenLines = 0;
+    return same <= OVERLAP_CHARS ? text : text.slice(text.lastIndexOf("\n", same - OVERLAP_CHARS) + 1);
+  }
+
+  text(source: "screen" | "transcript"): { text: string; truncated: boolean } {
+    if (source === "screen") return tailOf(this.#screenText(), false);
+    return tailOf(joinLines(this.#lines(0)), this.#lost || this.#transcript.first > 0);
+  }
+
+  #sift(): void {
+    const { first, last } = this.#transcript;
+    const from = Math.max(this.#sifted, first);
+    this.#sifted = last;
+    if (!this.#echo || from >= last) return;
+    const lines = this.#transcript.from(from);
+    if (!this.#echo.mayShowIn(lines.join(""))) return;
+    for (let number = from; number < last; number++) {
+      const line = this.#withoutPrompt(lines[number - from] ?? "", number);
+      const left = this.#echo.strip(line, true);
+      if (left !== line) this.#echoed.set(number, left);
+    }
+    for (const number of this.#echoed.keys()) {
+      if (number >= first) break;
+      this.#echoed.delete(number);
+    }
+  }
+
+  /** The transcript's lines from this number on. The last is the open one, and is never left out. */
+  #lines(from: number): string[] {
+    const first = Math.max(from, this.#transcript.first);
+    const lines: (string | null)[] = this.#transcript.from(first);
+    lines[0] = this.#withoutPrompt(lines[0] ?? "", first);
+    const open = lines.pop() ?? "";
+    for (const [number, left] of this.#echoed)
+      if (number >= first && number - first < lines.length) lines[number - first] = left;
+    const kept = lines.filter((line) => line !== null);
+    kept.push(this.#echo ? (this.#echo.strip(open, false) ?? "") : open);
+    return kept;
+  }
+
+  #withoutPrompt(line: string, number: number): string {
+    const prompt = number === 0 && !this.#inCommand ? (this.#origin?.prompt ?? "") : "";
+    return line.startsWith(prompt) ? line.slice(prompt.length) : line;
+  }
+
+  #screenText(): string {
+    const { screen } = this.#output;
+    const origin = this.#origin as Origin;
+    // A command that wipes the screen is not repainting the output of earlier ones.
+    const blank = origin.altScreen !== screen.modes.altScreen || (this.#inCommand && this.#transcript.cleared);
+    const cursorRow = screen.top + screen.cursor.row;
+    const now = screen
+      .linesFrom(screen.modes.altScreen ? 0 : blank ? origin.top : origin.row)
+      .map(({ row, text }) => (row === cursorRow && text ? text.padEnd(screen.cursor.col) : text));
+    const fresh = newLines(blank ? [] : origin.lines, now);
+    const sending = this.#sending;
+    if (!sending) return fresh.join("\n");
+
+    const echo = new Echo(this.#inCommand ? { ...sending, echo: "none" } : sending);
+    const sent = squeeze(sending.text);
+    // An input box may show only the end of a long message.
+    const boxed = new Set(origin.typed?.map(squeeze).filter((line) => line && sent.includes(line)));
+    return fresh
+      .flatMap((line) => echo.strip(line, true) ?? [])
+      .filter((line) => !boxed.has(squeeze(line)))
+      .join("\n")
+      .replace(/^\n+/, "");
+  }
+}

@@ -1,0 +1,171 @@
+/**
+ * The way from the PTY to everything that reads it.
+ *
+ *   PTY ─► backlog ─► screen ─► ring ─► listeners (viewers, waits, exec)
+ *
+ * The screen and the ring always stand at the same offset. Bytes wait in the backlog when this turn's time is used up
+ * or while a brake holds, and the PTY is paused for as long as any wait there, so the backlog is a read or two long.
+ */
+import type { Pty } from "../protocol/pty.ts";
+import type { Screen } from "../screen/screen.ts";
+import { Alarm, type Clock, NEVER } from "./clock.ts";
+import { Ring } from "./ring.ts";
+
+/** How long one terminal may keep the thread before the others get a turn. */
+const TURN_MS = 1;
+/** Brakes are asked between slices, so this bounds how far output overshoots one. */
+const SLICE_BYTES = 128 * 1024;
+/** A program that never ends its synchronized frame is read anyway after this long. */
+const FRAME_DEADLINE_MS = 1000;
+const FRAME_END = Buffer.from("\x1b[?2026l");
+
+/** A reader that must lose nothing. It calls `Output.pump` when it may have let go. */
+export interface Brake {
+  readonly holds: boolean;
+}
+
+export class Output {
+  readonly ring = new Ring();
+  readonly brakes: Brake[] = [];
+  readonly screen: Screen;
+  readonly clock: Clock;
+  lastAt = NEVER;
+  /** The last byte is in the ring. */
+  ended = false;
+  readonly #pty: Pick<Pty, "pause" | "resume">;
+  readonly #backlog: Uint8Array[] = [];
+  readonly #turn: Alarm;
+  /** Replaced rather than changed, so a listener may leave while they are being called. */
+  #listeners: (() => void)[] = [];
+  #frameReaders = 0;
+  #paused = false;
+  #pumping = false;
+  #braking = true;
+  #drained: (() => void) | null = null;
+
+  constructor(screen: Screen, pty: Pick<Pty, "pause" | "resume">, clock: Clock) {
+    this.screen = screen;
+    this.#pty = pty;
+    this.clock = clock;
+    this.#turn = new Alarm(clock, () => this.pump());
+  }
+
+  push(bytes: Uint8Array): void {
+    this.#backlog.push(bytes);
+    this.pump();
+  }
+
+  pump(): void {
+    if (this.#pumping || this.ended) return;
+    this.#pumping = true;
+    try {
+      if (this.#backlog.length && !this.#turn.armed) this.#takeTurn();
+    } finally {
+      this.#pumping = false;
+    }
+    const waiting = this.#backlog.length > 0;
+    if (!waiting && this.#drained) {
+      this.ended = true;
+      this.#drained();
+      this.#notify();
+    } else if (waiting !== this.#paused) {
+      this.#paused = waiting;
+      if (waiting) this.#pty.pause();
+      else this.#pty.resume();
+    }
+  }
+
+  /** No more will be pushed. `drained` runs after the last byte, before listeners hear of the end. */
+  finish(drained: () => void): void {
+    this.#drained = drained;
+    this.pump();
+  }
+
+  /** A terminal that is being closed waits for nobody. */
+  releaseBrakes(): void {
+    this.#braking = false;
+    this.pump();
+  }
+
+  /** Called after each slice of output and at the end. Returns the function that stops listening. */
+  listen(listener: () => void): () => void {
+    this.#listeners = [...this.#listeners, listener];
+    return () => {
+      this.#listeners = this.#listeners.filter((other) => other !== listener);
+    };
+  }
+
+  /** Resolves to whether `test` passed, now or after some output, before the time, the terminal or the caller ended. */
+  until(test: () => boolean, ms: number, signal?: AbortSignal): Promise<boolean> {
+    if (test()) return Promise.resolve(true);
+    if (this.ended || ms <= 0 || signal?.aborted) return Promise.resolve(false);
+    return new Promise((resolve) => {
+      const settle = (passed: boolean): void => {
+        stopListening();
+        cancel();
+        signal?.removeEventListener("abort", giveUp);
+        resolve(passed);
+      };
+      const giveUp = (): void => settle(false);
+      const cancel = this.clock.after(ms, giveUp);
+      const stopListening = this.listen(() => {
+        if (test()) settle(true);
+        else if (this.ended) giveUp();
+      });
+      signal?.addEventListener("abort", giveUp);
+    });
+  }
+
+  /** Runs `read` between two synchronized frames (mode 2026), never in the middle of one. */
+  async whole<T>(read: () => T): Promise<T> {
+    let result: { value: T } | undefined;
+    this.#frameReaders++;
+    try {
+      await this.until(() => {
+        if (!this.screen.modes.synchronized) result = { value: read() };
+        return result !== undefined;
+      }, FRAME_DEADLINE_MS);
+    } finally {
+      this.#frameReaders--;
+    }
+    return result ? result.value : read();
+  }
+
+  #takeTurn(): void {
+    const deadline = performance.now() + TURN_MS;
+    for (let chunk = this.#backlog[0]; chunk && !this.#held(); chunk = this.#backlog[0]) {
+      const slice = this.#slice(chunk);
+      const taken = this.screen.write(slice, deadline);
+      if (taken === chunk.length) {
+        this.ring.append(chunk);
+        this.#backlog.shift();
+      } else {
+        this.ring.append(chunk.subarray(0, taken));
+        this.#backlog[0] = chunk.subarray(taken);
+      }
+      this.lastAt = this.clock.now();
+      this.#notify();
+      if (this.#backlog.length && performance.now() >= deadline) {
+        this.#turn.within(0);
+        return;
+      }
+    }
+  }
+
+  /** While someone waits for a whole frame, a slice ends where the frame does: the next one may begin at once. */
+  #slice(chunk: Uint8Array): Uint8Array {
+    const slice = chunk.length > SLICE_BYTES ? chunk.subarray(0, SLICE_BYTES) : chunk;
+    if (!this.#frameReaders) return slice;
+    const at = Buffer.from(slice.buffer, slice.byteOffset, slice.length).indexOf(FRAME_END);
+    return at < 0 ? slice : slice.subarray(0, at + FRAME_END.length);
+  }
+
+  #held(): boolean {
+    if (this.#braking) for (const brake of this.brakes) if (brake.holds) return true;
+    return false;
+  }
+
+  #notify(): void {
+    for (const listener of this.#listeners) listener();
+  }
+}

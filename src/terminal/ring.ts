@@ -1,0 +1,46 @@
+import { RING_BYTES } from "../protocol/limits.ts";
+
+const FIRST_BYTES = 1024;
+const EMPTY = new Uint8Array(0);
+
+/**
+ * The newest output, addressed by stream offset: the byte at offset `n` lives at `n % capacity`.
+ * The buffer doubles until it reaches RING_BYTES and wraps only after that, so growing never moves a byte.
+ */
+export class Ring {
+  #bytes = EMPTY;
+  /** The offset of the next byte. */
+  end = 0;
+
+  /** The offset of the oldest byte kept. */
+  get start(): number {
+    return Math.max(0, this.end - RING_BYTES);
+  }
+
+  /** `bytes` is at most RING_BYTES long. */
+  append(bytes: Uint8Array): void {
+    const end = this.end + bytes.length;
+    if (end > this.#bytes.length && this.#bytes.length < RING_BYTES) this.#grow(end);
+    const at = this.end % RING_BYTES;
+    const fits = RING_BYTES - at;
+    if (bytes.length <= fits) {
+      this.#bytes.set(bytes, at);
+    } else {
+      this.#bytes.set(bytes.subarray(0, fits), at);
+      this.#bytes.set(bytes.subarray(fits));
+    }
+    this.end = end;
+  }
+
+  /** A view of up to `most` bytes from `offset`, valid until the next append. It stops short where the ring wraps. */
+  view(offset: number, most: number): Uint8Array {
+    const at = offset % RING_BYTES;
+    return this.#bytes.subarray(at, at + Math.min(most, this.end - offset));
+  }
+
+  #grow(needed: number): void {
+    const grown = new Uint8Array(Math.min(RING_BYTES, Math.max(FIRST_BYTES, 2 ** Math.ceil(Math.log2(needed)))));
+    grown.set(this.#bytes);
+    this.#bytes = grown;
+  }
+}

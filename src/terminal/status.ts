@@ -1,0 +1,183 @@
+/**
+ * Whether a terminal needs someone. Evidence is ranked, and weaker evidence never undoes stronger until new input
+ * starts another round:
+ *
+ *   report (an agent's hook or title, `yard notify`)  >  alert (bell, OSC 9, 777)  >  shell mark  >  output, quiet
+ */
+import type { Status } from "../protocol/words.ts";
+import type { Alert } from "../screen/screen.ts";
+import { Alarm, type Clock, NEVER } from "./clock.ts";
+import type { Stroke } from "./input.ts";
+
+const ACTIVITY = 0;
+const MARK = 1;
+const ALERT = 2;
+const REPORT = 3;
+
+/** Silence after which a program counts as having finished. Spinners and progress bars are quicker. */
+const QUIET_MS = 2000;
+/** Output or a bell this soon after a keystroke or a resize is the program's reaction to it, not news. */
+const REACTION_MS = 500;
+/** Output that nobody asked for is worth a `done` only if it went on for this long. */
+const NOTABLE_MS = 3000;
+/** A title that stops spinning means `done`, unless a hook says within this long that the agent has a question. */
+const TITLE_SETTLE_MS = 300;
+
+/** What Codex, Claude Code and Gemini CLI put in front of their titles. */
+const ASKING_TITLE = /^(?:\[ [!.] \] |✋\s+)Action Required/;
+const BUSY_TITLE = /^[\u2801-\u28ff◐◑◒◓✦⏲]\s/;
+
+export interface Surroundings {
+  /** Whether someone is looking. */
+  watched(): boolean;
+  /** Whether a shell with marks is between commands. */
+  atPrompt(): boolean;
+  /** Whether silence means work: a shell's command that is not waiting for keys. */
+  worksSilently(): boolean;
+  /** Output has stopped. */
+  quiet(): void;
+  changed(): void;
+}
+
+export class Attention {
+  status: Status = "idle";
+  /** Hear every verdict: one that repeats the last, and a `done` that is seen at once, too. */
+  readonly listeners = new Set<(status: Status) => void>();
+  readonly #clock: Clock;
+  readonly #around: Surroundings;
+  readonly #quiet: Alarm;
+  #rank = ACTIVITY;
+  readonly #titleSettled: Alarm;
+  /** Null until the program's title has said something. */
+  #title: "asking" | "busy" | "plain" | null = null;
+  /** The program announces its work itself, so its output is no evidence. */
+  #hooked = false;
+  /** The present work was asked for. */
+  #asked = false;
+  #workingAt = NEVER;
+  #activeAt = NEVER;
+  #touchedAt = NEVER;
+
+  constructor(clock: Clock, around: Surroundings) {
+    this.#clock = clock;
+    this.#around = around;
+    this.#quiet = new Alarm(clock, () => this.#checkQuiet());
+    this.#titleSettled = new Alarm(clock, () => {
+      if (this.status === "working") this.#conclude(REPORT);
+    });
+  }
+
+  output(now: number): void {
+    this.#activeAt = now;
+    if (!this.#quiet.armed) this.#quiet.within(QUIET_MS);
+    if (this.status === "working" || this.#rank > MARK || this.#hooked) return;
+    if (now - this.#touchedAt < REACTION_MS || this.#around.atPrompt()) return;
+    this.#asked ||= this.status === "done";
+    this.#set("working", ACTIVITY);
+  }
+
+  /** The program is about to repaint for a reason that is no work of its own. */
+  touched(): void {
+    this.#touchedAt = this.#clock.now();
+  }
+
+  written(stroke: Stroke): void {
+    const submits = stroke === "enter" || stroke === "lines";
+    this.#touchedAt = submits ? NEVER : this.#clock.now();
+    if (this.#around.atPrompt()) {
+      if (this.status !== "idle" || this.#rank !== ACTIVITY) this.#set("idle", ACTIVITY);
+    } else if (this.status === "needs_input" ? stroke !== "navigation" : submits) {
+      // An agent may report nothing about a refusal or a local command, so silence can end this.
+      this.#ask(this.status === "working" && !this.#titleSettled.armed ? this.#rank : ACTIVITY);
+    } else if (this.status === "working" && stroke === "interrupt") {
+      // Agents run no hook for an interrupted turn, so only silence will tell that it is over.
+      this.#ask(ACTIVITY);
+    } else {
+      this.seen();
+    }
+  }
+
+  alert(alert: Alert): void {
+    if (alert.kind === "status") {
+      if (alert.status === "working" || alert.status === "idle") this.#hooked = true;
+      if (alert.status !== "working") this.#titleSettled.cancel();
+      this.#set(alert.status, REPORT);
+    } else if (alert.kind !== "progress") {
+      const reaction = alert.kind === "bell" && this.#clock.now() - this.#touchedAt < REACTION_MS;
+      const outranked = this.#title !== null || ((this.#hooked || this.#rank === REPORT) && this.status !== "working");
+      if (!reaction && !outranked) this.#set("needs_input", ALERT);
+    }
+  }
+
+  title(text: string): void {
+    const before = this.#title;
+    const title = ASKING_TITLE.test(text) ? "asking" : BUSY_TITLE.test(text) ? "busy" : before && "plain";
+    if (title === before || this.#around.atPrompt()) return;
+    this.#title = title;
+    this.#hooked = true;
+    // Codex spins for an instant as it starts. Anything longer is a turn.
+    if (before === "busy" && this.#clock.now() - this.#workingAt >= TITLE_SETTLE_MS) this.#asked = true;
+    this.#titleSettled.cancel();
+    if (title === "asking") {
+      this.#set("needs_input", REPORT);
+    } else if (this.status !== "needs_input" || before === "asking" || this.#rank < REPORT) {
+      // A spinner may be painted once more just after a hook has reported a question, which must stand.
+      if (title === "busy" || before === "asking") this.#set("working", REPORT);
+      if (title === "plain") this.#titleSettled.within(TITLE_SETTLE_MS);
+    }
+  }
+
+  command(event: "began" | "finished"): void {
+    this.#title = null;
+    this.#hooked = false;
+    if (event === "began") this.#ask(MARK);
+    else if (this.#rank <= MARK || this.status === "working") this.#set("done", MARK);
+  }
+
+  seen(): void {
+    if (this.status === "done") this.#set("idle", this.#rank);
+  }
+
+  /** `notable` is whether the end is news: the program finished by itself. */
+  end(notable: boolean): void {
+    this.#quiet.cancel();
+    this.#titleSettled.cancel();
+    this.#set(notable ? "done" : "idle", REPORT);
+  }
+
+  #ask(rank: number): void {
+    this.#asked = true;
+    this.#titleSettled.cancel();
+    this.#activeAt = this.#clock.now();
+    this.#quiet.within(QUIET_MS);
+    this.#set("working", rank);
+  }
+
+  #checkQuiet(): void {
+    const left = this.#activeAt + QUIET_MS - this.#clock.now();
+    if (left > 0) {
+      this.#quiet.within(left);
+      return;
+    }
+    this.#around.quiet();
+    if (this.status !== "working" || this.#rank > MARK || this.#around.worksSilently()) return;
+    this.#conclude(ACTIVITY);
+  }
+
+  #conclude(rank: number): void {
+    this.#set(this.#asked || this.#activeAt - this.#workingAt >= NOTABLE_MS ? "done" : "idle", rank);
+  }
+
+  #set(verdict: Status, rank: number): void {
+    const before = this.status;
+    if (verdict === "working" && before !== "working") this.#workingAt = this.#clock.now();
+    if (verdict === "done" || verdict === "idle") this.#asked = false;
+    this.status = verdict === "done" && this.#around.watched() ? "idle" : verdict;
+    this.#rank = rank;
+    for (const listener of this.listeners) {
+      listener(verdict);
+      if (this.status !== verdict) listener(this.status);
+    }
+    if (this.status !== before) this.#around.changed();
+  }
+}

@@ -1,0 +1,215 @@
+/**
+ * Output as lines of plain text, with no grid: lines keep their tabs and full length, and none scrolls away until
+ * the text outgrows MAX_TEXT_BYTES. It follows what line-oriented programs do (carriage returns, backspaces, erasing,
+ * moving up to redraw a progress bar). For a program that paints a whole screen it is only a rough copy, and says so.
+ *
+ * Lines are numbered from 0 as they appear; `lines[0]` has the number `first`. An overlong line is kept as several
+ * pieces, all but the last ending in GLUE, so that editing its end stays cheap.
+ */
+import { MAX_TEXT_BYTES } from "../protocol/limits.ts";
+
+const GLUE = "\0";
+const PIECE_CHARS = 8192;
+/** An escape sequence that is still unfinished after this much is dropped. */
+const MAX_SEQUENCE_CHARS = 256;
+
+const COLOURS = /\x1b\[[\d;:]*m/g;
+const CONTROL = /[\x00-\x08\x0b-\x1f\x7f-\x9f]/g;
+const SEQUENCE = /\x1b(?:\[([0-?]*)[ -/]*([@-~])|([\]PX^_])|[ -/]*([0-Z\\`-~]))/y;
+const UNFINISHED = /\x1b(?:\[[0-?]*)?[ -/]*$/y;
+const STRING_END = /[\x07\x18\x1a\x1b]/g;
+const ALT_SCREEN = /^\?(?:.*;)?(?:47|1047|1049)(?:;|$)/;
+
+export class Transcript {
+  first = 0;
+  /** The program has moved up or jumped about, so only the real screen shows what it means. */
+  painted = false;
+  /** The program has wiped the screen. */
+  cleared = false;
+  /** The number of the first line that has changed since the reader last set this. */
+  changedFrom = 0;
+  #lines: string[];
+  #row = 0;
+  #col: number;
+  /** The cursor got here by printing: in the last column, it has not wrapped yet. */
+  #printed = false;
+  /** Added to `#lines` since they were last trimmed. */
+  #chars = 0;
+  #carry = "";
+  #inString = false;
+  #onAlt = false;
+  #paintedBeforeAlt = false;
+  readonly #size: { cols: number; rows: number };
+  readonly #decoder = new TextDecoder("utf-8", { ignoreBOM: true });
+
+  /** `start` is what stands before the cursor on the first line. */
+  constructor(size: { cols: number; rows: number }, start = "") {
+    this.#size = size;
+    this.#lines = [start];
+    this.#col = start.length;
+  }
+
+  /** The number of the last line, which has no line end yet. */
+  get last(): number {
+    return this.first + this.#lines.length - 1;
+  }
+
+  /** The lines from this number on. Join them with `joinLines`. */
+  from(number: number): string[] {
+    return this.#lines.slice(Math.max(0, number - this.first));
+  }
+
+  write(bytes: Uint8Array): void {
+    const decoded = this.#carry + this.#decoder.decode(bytes, { stream: true });
+    const text = decoded.replaceAll("\r\n", "\n").replace(COLOURS, "");
+    this.#carry = "";
+    for (let at = 0; at < text.length; ) {
+      const stop = this.#inString ? STRING_END : CONTROL;
+      stop.lastIndex = at;
+      const end = stop.test(text) ? stop.lastIndex - 1 : text.length;
+      if (end > at && !this.#inString) this.#print(text.slice(at, end));
+      if (end === text.length) break;
+      this.#inString = false;
+      at = this.#control(text, end);
+    }
+    if (this.#chars > 2 * MAX_TEXT_BYTES) this.#trim();
+  }
+
+  /** Obeys the control character at `at`, and returns where text goes on. */
+  #control(text: string, at: number): number {
+    const character = text[at];
+    if (character === "\r") this.#moveTo(this.#rowStart());
+    else if (character === "\b") this.#moveTo(this.#col - 1);
+    if (character !== "\x1b") return at + 1;
+
+    SEQUENCE.lastIndex = UNFINISHED.lastIndex = at;
+    const found = SEQUENCE.exec(text);
+    if (!found) {
+      if (text.length - at > MAX_SEQUENCE_CHARS || !UNFINISHED.test(text)) return at + 1;
+      this.#carry = text.slice(at);
+      return text.length;
+    }
+    const [whole, params = "", final, string, short] = found;
+    if (final) this.#csi(params, final);
+    else if (string) this.#inString = true;
+    else if (whole.length === 2 && (short === "M" || short === "8" || short === "c")) this.painted = true;
+    return at + whole.length;
+  }
+
+  #csi(params: string, final: string): void {
+    if ((final === "h" || final === "l") && ALT_SCREEN.test(params)) {
+      if (final === "h" && !this.#onAlt) this.#paintedBeforeAlt = this.painted;
+      this.painted = final === "h" || (this.#onAlt ? this.#paintedBeforeAlt : this.painted);
+      this.#onAlt = final === "h";
+      return;
+    }
+    if (/^[<-?]/.test(params)) return;
+    const { cols, rows } = this.#size;
+    const [first = 0, second = 0] = params.split(";").map((param) => Number.parseInt(param, 10) || 0);
+    const count = Math.min(first || 1, cols);
+    const line = this.#lines[this.#row] ?? "";
+    const col = this.#col;
+    if ("AFHfdrLMST".includes(final)) this.painted = true;
+    if (final === "C") this.#moveTo(Math.min(col + count, this.#rowStart() + cols - 1));
+    else if (final === "D") this.#moveTo(Math.max(col - count, this.#rowStart()));
+    else if (final === "G") this.#moveTo(this.#rowStart() + count - 1);
+    else if (final === "P") this.#edit(line.slice(0, col) + line.slice(col + count));
+    else if (final === "@") this.#edit(line.slice(0, col) + " ".repeat(count) + line.slice(col));
+    else if (final === "K")
+      this.#edit(first === 0 ? line.slice(0, col) : first === 1 ? line.slice(col + 1).padStart(line.length) : "");
+    else if (final === "J") this.#eraseScreen(first);
+    else if (final === "A" || final === "F") this.#moveRows(-Math.min(first || 1, rows), final === "F");
+    else if (final === "B" || final === "E") this.#moveRows(Math.min(first || 1, rows), final === "E");
+    else if (final === "H" || final === "f" || final === "d") {
+      this.#row = this.#lines.length - 1;
+      if (this.#lines[this.#row]) this.#print("\n");
+      this.#moveTo(Math.min(second, cols) - 1);
+    }
+  }
+
+  #print(text: string): void {
+    this.#chars += text.length;
+    const parts = text.split("\n");
+    for (let index = 0; index < parts.length; index++) {
+      const part = parts[index] as string;
+      if (index > 0) {
+        this.#col = 0;
+        if (++this.#row === this.#lines.length) {
+          // The common case, and the only one in a flood: a whole line at the end.
+          const whole = index < parts.length - 1;
+          this.#lines.push(whole ? part : "");
+          if (whole) continue;
+        }
+      }
+      if (part) this.#overwrite(part);
+    }
+    this.#printed = true;
+  }
+
+  #overwrite(text: string): void {
+    const line = this.#lines[this.#row] ?? "";
+    const col = this.#col;
+    this.#edit(
+      col === line.length ? line + text : line.slice(0, col).padEnd(col) + text + line.slice(col + text.length),
+    );
+    this.#col += text.length;
+    if (this.#col < PIECE_CHARS + this.#size.cols) return;
+    const long = this.#lines[this.#row] ?? "";
+    const cut = this.#col - (this.#col % this.#size.cols) - this.#size.cols;
+    this.#lines.splice(this.#row++, 1, long.slice(0, cut) + GLUE, long.slice(cut));
+    this.#col -= cut;
+  }
+
+  #edit(line: string): void {
+    this.#chars += Math.max(0, line.length - (this.#lines[this.#row]?.length ?? 0));
+    this.#lines[this.#row] = line;
+    this.changedFrom = Math.min(this.changedFrom, this.first + this.#row);
+  }
+
+  #eraseScreen(mode: number): void {
+    const atTop = this.painted && this.#col === 0 && !this.#lines[this.#row];
+    if (mode >= 2 || atTop) this.cleared = true;
+    if (mode !== 0) return;
+    this.#edit((this.#lines[this.#row] ?? "").slice(0, this.#col));
+    this.#lines.length = this.#row + 1;
+  }
+
+  /** Where the cursor's screen row begins within a line that wraps. */
+  #rowStart(): number {
+    const col = this.#printed && this.#col > 0 ? this.#col - 1 : this.#col;
+    return col - (col % this.#size.cols);
+  }
+
+  #moveTo(col: number): void {
+    this.#col = Math.max(0, col);
+    this.#printed = false;
+  }
+
+  #moveRows(count: number, toStart: boolean): void {
+    this.#row = Math.max(0, this.#row + count);
+    for (; this.#lines.length <= this.#row; this.#chars++) this.#lines.push("");
+    this.#moveTo(toStart ? 0 : this.#col - this.#rowStart());
+  }
+
+  #trim(): void {
+    let keep = this.#row;
+    for (let chars = 0; keep > 0 && chars <= MAX_TEXT_BYTES; ) chars += (this.#lines[--keep]?.length ?? 0) + 1;
+    this.#lines = this.#lines.slice(keep);
+    this.first += keep;
+    this.#row -= keep;
+    this.#chars = 0;
+  }
+}
+
+export function joinLines(lines: string[]): string {
+  return lines.join("\n").replaceAll(`${GLUE}\n`, "").replaceAll(GLUE, "");
+}
+
+/** The last MAX_TEXT_BYTES of a text, beginning at a whole character. */
+export function tailOf(text: string, alreadyCut: boolean): { text: string; truncated: boolean } {
+  if (Buffer.byteLength(text) <= MAX_TEXT_BYTES) return { text: text.toWellFormed(), truncated: alreadyCut };
+  const bytes = Buffer.from(text);
+  let start = bytes.length - MAX_TEXT_BYTES;
+  while (((bytes[start] ?? 0) & 0xc0) === 0x80) start++;
+  return { text: bytes.toString("utf8", start), truncated: true };
+}

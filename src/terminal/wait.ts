@@ -1,0 +1,188 @@
+import { RING_BYTES } from "../protocol/limits.ts";
+import type { Wait, Waited } from "../protocol/scripting.ts";
+import type { Status } from "../protocol/words.ts";
+import { Alarm, type Clock } from "./clock.ts";
+import type { News } from "./news.ts";
+import type { Brake, Output } from "./output.ts";
+import type { Pattern } from "./pattern.ts";
+import type { Attention } from "./status.ts";
+
+/** How long a wait may read and match before other terminals get a turn. */
+const TURN_MS = 2;
+/** The program waits for a reader that is this far behind, so that no match leaves the ring unread. */
+const BRAKE_BYTES = RING_BYTES / 4;
+/** An unfinished line counts once it has stayed unfinished this long: `15` may be the start of `150`. */
+const OPEN_LINE_MS = 15;
+/** Comparing screens takes at most one part in this many of the host's time. */
+const COMPARE_SHARE = 5;
+/** A hook may report before the program has drawn its answer: wait for a lull, but not for ever. */
+const LULL_MS = 150;
+const LONGEST_LULL_WAIT_MS = 1000;
+
+export interface Watched {
+  output: Output;
+  attention: Attention;
+  /** How many lines the screen and its history hold. */
+  capacity: number;
+  /** Whether a status comes in order with the output, as a shell's marks do. */
+  orderly(): boolean;
+}
+
+/** One wait. It reads from the moment it is made, and may end only after `start`. */
+export class Waiting implements Brake {
+  readonly #on: Watched;
+  readonly #clock: Clock;
+  readonly #request: Wait;
+  readonly #pattern: Pattern | null;
+  readonly #news: News;
+  readonly #alarm: Alarm;
+  readonly #stopListening: () => void;
+  readonly #hear = (status: Status): void => {
+    if (!this.#wanted.includes(status) || this.#reached) return;
+    this.#reached = { status, at: this.#clock.now() };
+    this.#alarm.within(0);
+  };
+  #wanted: Status[] = [];
+  #reached: { status: Status; at: number } | null = null;
+  #resolve: ((waited: Waited) => void) | null = null;
+  #startedAt = 0;
+  #matched: "screen" | "transcript" | null = null;
+  #openMatch: { line: number; at: number } | null = null;
+  #compared = { offset: -1, nextAt: 0 };
+  #comparing = false;
+
+  constructor(on: Watched, request: Wait, pattern: Pattern | null, news: News) {
+    this.#on = on;
+    this.#clock = on.output.clock;
+    this.#request = request;
+    this.#pattern = pattern;
+    this.#news = news;
+    this.#alarm = new Alarm(this.#clock, () => this.#step());
+    this.#stopListening = on.output.listen(() => this.#alarm.within(0));
+    on.output.brakes.push(this);
+    on.attention.listeners.add(this.#hear);
+  }
+
+  get holds(): boolean {
+    return this.#news.behind > BRAKE_BYTES;
+  }
+
+  /** From now on a status counts. After a send, only `working` may be the one that already stands. */
+  heedStatus(afterSend: boolean): void {
+    this.#wanted = [this.#request.status ?? []].flat();
+    // The caller is about to see the result, so for it `done` is as good as `idle`.
+    if (afterSend && this.#wanted.includes("idle")) this.#wanted.push("done");
+    const { status } = this.#on.attention;
+    if (!afterSend || status === "working") this.#hear(status);
+  }
+
+  /** Rejects with the signal's reason when the caller hangs up. */
+  start(signal: AbortSignal): Promise<Waited> {
+    signal.throwIfAborted();
+    this.#startedAt = this.#clock.now();
+    const { promise, resolve, reject } = Promise.withResolvers<Waited>();
+    const abort = (): void => reject(signal.reason);
+    signal.addEventListener("abort", abort);
+    this.#resolve = resolve;
+    this.#step();
+    return promise.finally(() => signal.removeEventListener("abort", abort));
+  }
+
+  [Symbol.dispose](): void {
+    const { output, attention } = this.#on;
+    this.#resolve = null;
+    this.#alarm.cancel();
+    this.#stopListening();
+    attention.listeners.delete(this.#hear);
+    output.brakes.splice(output.brakes.indexOf(this), 1);
+    output.pump();
+  }
+
+  #step(): void {
+    const news = this.#news;
+    // Until the send is over, what looks like news may still turn out to be a shell's echo.
+    if (!this.#resolve && !this.holds) return;
+    const deadline = performance.now() + TURN_MS;
+    do {
+      news.advance();
+      this.#matchPrinted();
+    } while (news.behind > 0 && !this.#matched && performance.now() < deadline);
+    if (this.#resolve) this.#decide();
+    if (news.behind > 0) this.#alarm.within(0);
+    this.#on.output.pump();
+  }
+
+  #decide(): void {
+    const { output } = this.#on;
+    const { quietMs, timeoutMs } = this.#request;
+    const now = this.#clock.now();
+    const caughtUp = this.#news.behind === 0;
+    const reached = this.#reached;
+    const silentMs = now - Math.max(output.lastAt, this.#startedAt);
+    const passed = (leftMs: number): boolean => {
+      if (leftMs > 0) this.#alarm.within(leftMs);
+      return leftMs <= 0;
+    };
+
+    if (caughtUp) this.#matchPainted();
+    const open = this.#openMatch;
+    if (open && caughtUp && (output.ended || !timeoutMs || passed(open.at + OPEN_LINE_MS - now))) {
+      this.#matched ??= "transcript";
+    }
+    const lullMs = (at: number): number =>
+      reached?.status === "working" || this.#on.orderly()
+        ? 0
+        : Math.min(Math.max(output.lastAt, at) + LULL_MS, at + LONGEST_LULL_WAIT_MS) - now;
+
+    if (this.#matched) this.#finish("match");
+    else if (caughtUp && output.ended) this.#finish("exit");
+    else if (caughtUp && reached && passed(lullMs(reached.at))) this.#finish("status");
+    else if (caughtUp && quietMs !== undefined && passed(quietMs - silentMs)) this.#finish("quiet");
+    else if (passed(this.#startedAt + timeoutMs - now)) this.#finish(reached ? "status" : "timeout");
+  }
+
+  #matchPrinted(): void {
+    if (!this.#pattern || this.#matched) return;
+    const candidate = this.#news.printed(this.#on.capacity / 2);
+    const { text = "", open = "", line = -1 } = candidate ?? {};
+    if (!(text || open) || !this.#pattern.test(text + open)) this.#openMatch = null;
+    else if (!open || (text && this.#pattern.test(text))) this.#matched = "transcript";
+    else if (this.#openMatch?.line !== line) this.#openMatch = { line, at: this.#clock.now() };
+  }
+
+  #matchPainted(): void {
+    const { output } = this.#on;
+    if (!this.#pattern || this.#matched || !this.#news.painted || this.#compared.offset === output.ring.end) return;
+    const early = this.#compared.nextAt - this.#clock.now();
+    if (output.ended) {
+      this.#compare();
+    } else if (early > 0) {
+      this.#alarm.within(early);
+    } else if (!this.#comparing) {
+      this.#comparing = true;
+      void output.whole(() => {
+        this.#comparing = false;
+        if (this.#resolve) this.#compare();
+      });
+    }
+  }
+
+  #compare(): void {
+    const began = this.#clock.now();
+    const text = this.#news.repainted();
+    const matches = text !== "" && this.#pattern?.test(text);
+    this.#compared = { offset: this.#on.output.ring.end, nextAt: began + (this.#clock.now() - began) * COMPARE_SHARE };
+    if (!matches) return;
+    this.#matched = "screen";
+    this.#finish("match");
+  }
+
+  #finish(reason: Waited["reason"]): void {
+    const resolve = this.#resolve;
+    this.#resolve = null;
+    const source = this.#matched ?? (this.#news.painted ? "screen" : "transcript");
+    const status = reason === "status" && this.#reached ? this.#reached.status : this.#on.attention.status;
+    const offset = source === "screen" ? this.#on.output.ring.end : this.#news.offset;
+    resolve?.({ reason, ...this.#news.text(source), offset, status });
+  }
+}
