@@ -217,10 +217,21 @@ function guardResizing({ _inputHandler: handler, _bufferService: screen }: Core)
       for (const stop of Object.keys(grid.tabs).map(Number)) if (stop >= screen.cols) delete grid.tabs[stop];
     }
     handler._parser.precedingJoinState = 0;
+    // Rewrapping a full history stores rows that no longer fit before its start, which in a ring is the screen.
+    const { set } = normal.lines;
+    normal.lines.set = (index, row) => index >= 0 && set.call(normal.lines, index, row);
     resize(cols, rows);
+    normal.lines.set = set;
     if (screen.buffer !== alt) alt.clear();
     const blank: Attributes = normal.getNullCell();
-    for (const { lines } of [normal, alt]) {
+    // When rewrapping overflows a short history, xterm loses count of the rows.
+    while (normal.lines.length < screen.rows) normal.lines.push(normal.getBlankLine(blank));
+    const miscount = normal.lines.length - screen.rows - normal.ybase;
+    normal.ybase += miscount;
+    normal.ydisp = Math.max(0, normal.ydisp + miscount);
+    for (const grid of [normal, alt]) {
+      const { lines } = grid;
+      grid.savedY = grid.ybase + savedRow(grid, screen.rows);
       for (let y = 0; y < lines.length; y++) {
         const row = lines.get(y);
         row.resize(screen.cols, blank);

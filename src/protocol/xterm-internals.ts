@@ -71,9 +71,17 @@ export interface Row {
 export type Charset = Record<string, string> | undefined;
 
 export interface Grid {
-  lines: { length: number; get(index: number): Row; onTrim(listener: (count: number) => void): unknown };
+  lines: {
+    length: number;
+    get(index: number): Row;
+    set(index: number, row: Row): void;
+    push(row: Row): void;
+    onTrim(listener: (count: number) => void): unknown;
+  };
   /** Rows of history above the screen. */
   ybase: number;
+  /** The first row in view. */
+  ydisp: number;
   /** Equal to the number of columns while a wrap is pending. */
   x: number;
   y: number;
@@ -86,6 +94,7 @@ export interface Grid {
   savedCurAttrData: Attributes;
   savedCharset: Charset;
   _memoryCleanupQueue: { flush(): void };
+  getBlankLine(fill: Attributes): Row;
   getNullCell(): Attributes;
   clear(): void;
 }

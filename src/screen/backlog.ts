@@ -20,7 +20,7 @@ const EL = 0x4b;
 const MAX_BYTES = 4 * 1024 * 1024;
 /** Room for each cell of the rows that must be kept: skipping pays only when they are a small part of the whole. */
 const BYTES_PER_CELL = 4;
-const FIRST_BYTES = 16 * 1024;
+const GROWTH = 8;
 
 // The scanner's states are shift counts: an entry of STEPS packs, for one byte, the next state from each state.
 // A step is then one load and one shift, with no branch to mispredict.
@@ -118,9 +118,8 @@ export class Backlog {
     const needed = this.end - this.start + count;
     // Less free room than this, and moving the kept part costs more than skipping saves.
     if (needed > this.capacity * 0.75) return false;
-    const wanted = Math.min(this.capacity, Math.max(FIRST_BYTES, needed * 8));
-    if (wanted > this.bytes.length) {
-      const grown = new Uint8Array(Math.min(this.capacity, wanted * 2));
+    if (this.bytes.length < this.capacity) {
+      const grown = new Uint8Array(Math.min(this.capacity, (this.end + count) * GROWTH));
       grown.set(this.bytes.subarray(this.start, this.end));
       this.bytes = grown;
     } else this.bytes.copyWithin(0, this.start, this.end);
@@ -142,31 +141,38 @@ export class Backlog {
 
   /** Applies the SGR sequences of skipped text, from the last one that resets everything. */
   private carryColors(skipped: Buffer): void {
-    const reset = Math.max(0, lastReset(skipped));
-    for (let at = skipped.indexOf(ESC, reset); at >= 0; at = skipped.indexOf(ESC, at + 1)) {
-      const final = finalOf(skipped, at);
-      if (skipped[final] === SGR) this.feed.run(skipped, at, final + 1, 0, Number.POSITIVE_INFINITY);
-    }
+    const colors = keepColors(skipped, lastReset(skipped));
+    this.feed.run(skipped, 0, colors, 0, Number.POSITIVE_INFINITY);
   }
 }
 
 /** Text that resets its colours at all does so every few lines. */
-const RESET_SEARCH_SEQUENCES = 256;
+const RESET_SEARCH_BYTES = 8192;
 
-function lastReset(text: Buffer): number {
-  let at = text.length;
-  for (let left = RESET_SEARCH_SEQUENCES; left > 0 && at > 0; left--) {
-    at = text.lastIndexOf(ESC, at - 1);
-    if (at < 0) break;
+/** Where the last SGR that starts with a reset is, or 0. */
+function lastReset(text: Uint8Array): number {
+  for (let at = text.length - 1; at > 0 && at > text.length - RESET_SEARCH_BYTES; at--) {
+    if (text[at] !== ESC) continue;
     let next = at + 2;
     while (text[next] === 0x30) next++;
-    if ((text[next] === SGR || text[next] === 0x3b) && text[finalOf(text, at)] === SGR) return at;
+    if (text[next] === 0x3b) while ((text[next] as number) < 0x40) next++;
+    if (text[next] === SGR) return at;
   }
-  return -1;
+  return 0;
 }
 
-function finalOf(text: Buffer, sequence: number): number {
-  let at = sequence + 2;
-  while ((text[at] as number) < 0x40) at++;
-  return at;
+/** Moves the SGR sequences at and after `from` to the front of `text`, and returns their length. */
+function keepColors(text: Buffer, from: number): number {
+  let kept = 0;
+  const first = text.indexOf(ESC, from);
+  for (let at = first; at >= 0 && at < text.length; at++) {
+    if (text[at] !== ESC) continue;
+    const sequence = kept;
+    text[kept++] = ESC;
+    text[kept++] = text[++at] as number;
+    do text[kept++] = text[++at] as number;
+    while ((text[at] as number) < 0x40);
+    if (text[at] !== SGR) kept = sequence;
+  }
+  return kept;
 }

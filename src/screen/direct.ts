@@ -1,5 +1,5 @@
 /**
- * Draws what nearly all output consists of (text, CR, LF, colours, CUP and EL) straight from bytes into xterm's rows,
+ * Draws what nearly all output consists of (text, CR, LF, colours, cursor moves and EL) straight from bytes into xterm's rows,
  * several times faster than its general parser. It stops before anything else, and before any awkward case of these.
  */
 import {
@@ -17,13 +17,21 @@ import {
   FG_BOLD,
   FG_INVERSE,
   type Pen,
+  type Row,
   WIDTH_SHIFT,
 } from "../protocol/xterm-internals.ts";
-import { decode, lengthOf } from "./utf8.ts";
+import { DROPPED, decode, lengthOf } from "./utf8.ts";
 
 const LF = 0x0a;
 const CR = 0x0d;
 const ESC = 0x1b;
+// The final bytes of the commands handled here.
+const CUF = 0x43;
+const CHA = 0x47;
+const CUP = 0x48;
+const EL = 0x4b;
+const VPA = 0x64;
+const SGR = 0x6d;
 const MAX_PARAM = 9999;
 const params = new Int32Array(16);
 
@@ -73,8 +81,12 @@ function drawText(core: Core, bytes: Uint8Array, start: number, end: number): nu
       at++;
     } else {
       const length = lengthOf(byte);
-      if (length < 2 || at + length > end) break;
-      const code = decode(bytes, at, length);
+      if (length === 1 || at + length > end) break;
+      const code = length === 0 ? DROPPED : decode(bytes, at, length);
+      if (code === DROPPED) {
+        at++;
+        continue;
+      }
       if (code < 0xa0) break;
       const needs = core.unicodeService.wcwidth(code);
       if (needs === 0 || cell + needs * CELL_WORDS > edge) break;
@@ -92,7 +104,7 @@ function drawText(core: Core, bytes: Uint8Array, start: number, end: number): nu
     cells[cell + 2] = bg;
     cell += CELL_WORDS;
   }
-  if (at === start) return start;
+  if (cell === first) return at;
 
   const x = (cell / CELL_WORDS) | 0;
   if (bg & BG_EXTENDED) for (let col = grid.x; col < x; col++) row._extendedAttrs[col] = pen.extended;
@@ -115,9 +127,14 @@ function erase(cells: Uint32Array, from: number, to: number, bg: number): void {
   }
 }
 
-/** A whole SGR, CUP or EL with plain numbers. */
+/** A whole SGR, CUP, CHA, VPA, CUF or EL with plain numbers. */
 function runCommand(core: Core, bytes: Uint8Array, start: number, end: number): number {
-  if (start + 2 >= end || bytes[start + 1] !== 0x5b) return start;
+  if (start + 2 >= end) return start;
+  if (bytes[start + 1] !== 0x5b) {
+    // terminfo resets attributes with ESC ( B before the SGR, and nearly always it changes nothing.
+    const selectsAscii = bytes[start + 1] === 0x28 && bytes[start + 2] === 0x42;
+    return selectsAscii && core._charsetService.glevel === 0 ? start + 3 : start;
+  }
   let at = start + 2;
   let count = 0;
   let value = 0;
@@ -136,24 +153,40 @@ function runCommand(core: Core, bytes: Uint8Array, start: number, end: number): 
     if (byte !== 0x3b) break;
   }
   const pen = core._inputHandler._curAttrData;
-  if (byte === 0x6d) return setPen(pen, count) ? at : start;
+  if (byte === SGR) return setPen(pen, count) ? at : start;
 
   if (core.coreService.decPrivateModes.origin) return start;
   const { buffer: grid, cols, rows } = core._bufferService;
-  if (byte === 0x48) {
-    grid.y = Math.min(params[0] || 1, rows) - 1;
-    grid.x = count > 1 ? Math.min(params[1] || 1, cols) - 1 : 0;
-    return at;
+  const first = params[0] || 1;
+  switch (byte) {
+    case CUP:
+      grid.y = Math.min(first, rows) - 1;
+      grid.x = count > 1 ? Math.min(params[1] || 1, cols) - 1 : 0;
+      return at;
+    case CHA:
+      grid.x = Math.min(first, cols) - 1;
+      return at;
+    case VPA:
+      grid.y = Math.min(first, rows) - 1;
+      grid.x = Math.min(grid.x, cols - 1);
+      return at;
+    case CUF:
+      grid.x = Math.min(grid.x + first, cols - 1);
+      return at;
+    case EL:
+      if (params[0] !== 0) return start;
+      eraseToEdge(cursorRow(grid), grid.x, cols, pen.bg);
+      return at;
+    default:
+      return start;
   }
-  if (byte === 0x4b && params[0] === 0) {
-    const row = cursorRow(grid);
-    const cell = grid.x * CELL_WORDS;
-    const splits = cell > 0 && isWide(row._data, cell - CELL_WORDS);
-    erase(row._data, splits ? cell - CELL_WORDS : cell, cols * CELL_WORDS, pen.bg);
-    if (cell === 0) row.isWrapped = false;
-    return at;
-  }
-  return start;
+}
+
+function eraseToEdge(row: Row, x: number, cols: number, bg: number): void {
+  const cell = x * CELL_WORDS;
+  const splits = x > 0 && isWide(row._data, cell - CELL_WORDS);
+  erase(row._data, splits ? cell - CELL_WORDS : cell, cols * CELL_WORDS, bg);
+  if (x === 0) row.isWrapped = false;
 }
 
 /** Changes nothing, and says so, unless every parameter is a common one. */

@@ -38,7 +38,9 @@ export class Feed {
   /** Whether the string being handled ended in BEL rather than ST: its answer should end alike. */
   endedInBell = false;
   private state = GROUND;
-  private sequence: number[] = [];
+  /** The first `length` entries are what has arrived of the current sequence. */
+  private readonly sequence: number[] = [];
+  private length = 0;
   private sequenceStart = 0;
   /** The start of a string that an ESC has just ended, until the next byte shows whether that ESC began an ST. */
   private stringStart: number | undefined;
@@ -61,8 +63,8 @@ export class Feed {
 
   /** What has arrived of the current sequence, or as much as makes another parser treat the rest alike. */
   get unfinished(): string {
-    if (this.state === OSC_STRING && this.sequence.length >= MAX_SEQUENCE_CODES) return "\x1b]-";
-    return String.fromCodePoint(...this.sequence);
+    if (this.state === OSC_STRING && this.length >= MAX_SEQUENCE_CODES) return "\x1b]-";
+    return String.fromCodePoint(...this.sequence.slice(0, this.length));
   }
 
   /** Takes bytes from `start` on, at least one, and returns where it stopped. `bytes[0]` is at stream offset `base`. */
@@ -131,7 +133,8 @@ export class Feed {
     if (next === GROUND) this.rest();
     else if (code === ESC || (code >= 0x80 && C1_OPENERS.includes(code))) this.open(code, next, start);
     else {
-      if (next !== this.state || (code >= 0x20 && this.sequence.length < MAX_SEQUENCE_CODES)) this.sequence.push(code);
+      if (next !== this.state || (code >= 0x20 && this.length < MAX_SEQUENCE_CODES))
+        this.sequence[this.length++] = code;
       this.state = next;
     }
     return false;
@@ -148,21 +151,22 @@ export class Feed {
   }
 
   private dispatch(final: number): void {
-    const { sequence } = this;
-    for (let index = 0; index < sequence.length; index++) codes[index] = sequence[index] as number;
-    codes[sequence.length] = final;
+    const { sequence, length } = this;
+    for (let index = 0; index < length; index++) codes[index] = sequence[index] as number;
+    codes[length] = final;
     this.rest();
-    this.core._inputHandler._parser.parse(codes, sequence.length + 1);
+    this.core._inputHandler._parser.parse(codes, length + 1);
   }
 
   private open(code: number, state: number, start: number): void {
     this.state = state;
-    this.sequence = [code];
+    this.sequence[0] = code;
+    this.length = 1;
     this.sequenceStart = start;
   }
 
   private rest(): void {
     this.state = GROUND;
-    this.sequence = [];
+    this.length = 0;
   }
 }
