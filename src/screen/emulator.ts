@@ -1,4 +1,4 @@
-import { Unicode11Addon } from "@xterm/addon-unicode11";
+import { Unicode11Addon } from "@xterm/addon-unicode11/lib/addon-unicode11.mjs";
 import { Terminal } from "@xterm/headless";
 import { guardXterm } from "../protocol/xterm-guards.ts";
 import { coreOf } from "../protocol/xterm-internals.ts";

@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { Unicode11Addon } from "@xterm/addon-unicode11";
+import { Unicode11Addon } from "@xterm/addon-unicode11/lib/addon-unicode11.mjs";
 import { Terminal as StockTerminal } from "@xterm/headless/lib-headless/xterm-headless.mjs";
 import { XTERM_RESET } from "../../src/protocol/xterm-guards.ts";
 import { Screen } from "../../src/screen/screen.ts";
