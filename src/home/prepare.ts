@@ -2,8 +2,8 @@ import { accessSync, chmodSync, constants, mkdirSync, statSync } from "node:fs";
 import { messageOf, YardError } from "../protocol/errors.ts";
 import type { Home } from "./paths.ts";
 
-/** The size of `sun_path`, less its NUL. */
-const MAX_SOCKET_PATH_BYTES = process.platform === "darwin" ? 103 : 107;
+/** The size of `sun_path`, less its NUL. On Linux, Bun reaches longer paths through their directory's descriptor. */
+const MAX_SOCKET_PATH_BYTES = process.platform === "linux" ? 1000 : 103;
 
 /** Creates YARD_HOME, private to this user: whoever can reach the socket in it is the owner. */
 export function prepareHome(home: Home): void {

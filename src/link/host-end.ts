@@ -3,9 +3,10 @@ import { messageOf, YardError } from "../protocol/errors.ts";
 import type { ServerFrame } from "../protocol/frames.ts";
 import type { AttachOptions, HostEndpoint, HostEvent, ViewerHandle, ViewerPort } from "../protocol/host.ts";
 import { INPUT_WINDOW_BYTES, OUTPUT_WINDOW_BYTES } from "../protocol/limits.ts";
+import type { Socket, SocketListener } from "../protocol/sockets.ts";
 import { BUILD } from "../protocol/version.ts";
 import { frameCost, type HostMessage, LINK_VERSION, type ServerMessage } from "./messages.ts";
-import { type Socket, type SocketListener, Wire } from "./wire.ts";
+import { Wire } from "./wire.ts";
 
 /** Audit events kept for the next server while none is connected. */
 const MAX_BACKLOG = 1000;

@@ -1,9 +1,14 @@
 import { closeSync, openSync, readFileSync } from "node:fs";
 import { isLocked } from "../home/lock.ts";
 import type { Home } from "../home/paths.ts";
+import { withPlainPath } from "../home/socket-path.ts";
 import { messageOf } from "../protocol/errors.ts";
-import { dialLink } from "./sockets.ts";
-import type { Socket, SocketListener } from "./wire.ts";
+import type { HostSettings } from "../protocol/host.ts";
+import type { Socket, SocketListener } from "../protocol/sockets.ts";
+import { dialLink } from "./dial.ts";
+
+/** Carries the first settings to a new host. */
+export const SETTINGS_VARIABLE = "YARD_HOST_SETTINGS";
 
 const FIRST_RETRY_MS = 10;
 const LAST_RETRY_MS = 1000;
@@ -12,6 +17,7 @@ export interface LocalHostOptions {
   home: Home;
   /** Runs the host role of this binary. */
   command: string[];
+  settings: HostSettings;
   /** `closed` is to be called when the link ends. */
   connect(socket: Socket, closed: () => void): SocketListener;
   /** No host process exists, so neither do its terminals. */
@@ -48,8 +54,8 @@ export class LocalHost {
   private async link(): Promise<void> {
     const closed = Promise.withResolvers<void>();
     const { home, connect } = this.options;
-    await dialLink(`ws+unix://${encodeURI(home.hostSocket).replace(/[:?#]/g, encodeURIComponent)}`, {}, (socket) =>
-      connect(socket, closed.resolve),
+    await withPlainPath(home.hostSocket, (path) =>
+      dialLink(`ws+unix://${path}`, {}, (socket) => connect(socket, closed.resolve)),
     );
     await closed.promise;
   }
@@ -65,12 +71,12 @@ export class LocalHost {
   }
 
   private start(): void {
-    const { home, command, failed } = this.options;
+    const { home, command, settings, failed } = this.options;
     const log = openSync(home.hostLog, "w", 0o600);
     try {
       this.child = Bun.spawn(command, {
         cwd: "/",
-        env: { ...process.env, YARD_HOME: home.dir },
+        env: { ...process.env, YARD_HOME: home.dir, [SETTINGS_VARIABLE]: JSON.stringify(settings) },
         stdio: ["ignore", "ignore", log],
         detached: true,
         onExit: (_child, exitCode) => {

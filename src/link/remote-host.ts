@@ -1,8 +1,8 @@
 import { isLoopback, LINK_PATH } from "../protocol/address.ts";
 import { type ErrorBody, messageOf, YardError } from "../protocol/errors.ts";
 import { LINK_SILENCE_MS } from "../protocol/limits.ts";
+import { dialLink } from "./dial.ts";
 import type { HostLinks } from "./host-end.ts";
-import { dialLink } from "./sockets.ts";
 import { LINK_CLOSE } from "./wire.ts";
 
 const FIRST_RETRY_MS = 100;

@@ -13,11 +13,12 @@ import {
   type HostSettings,
 } from "../protocol/host.ts";
 import { AuditDetail } from "../protocol/server.ts";
+import type { Socket, ViewerSocket } from "../protocol/sockets.ts";
 import { LiveTerminal } from "../protocol/terminal.ts";
 import { VERSION } from "../protocol/version.ts";
 import { type Hello, LINK_VERSION, OLDEST_LINK_VERSION, type ServerMessage } from "./messages.ts";
-import { type ViewerSocket, ViewerStream } from "./viewer-stream.ts";
-import { LINK_CLOSE, type Socket, Wire } from "./wire.ts";
+import { ViewerStream } from "./viewer-stream.ts";
+import { LINK_CLOSE, Wire } from "./wire.ts";
 
 const Count = z.number().int().min(0);
 const Greeting = z.object({ type: z.literal("hello"), protocol: z.number() });

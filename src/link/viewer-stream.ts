@@ -7,20 +7,12 @@
  */
 import type { ClientFrame, ServerFrame } from "../protocol/frames.ts";
 import { INPUT_WINDOW_BYTES, OUTPUT_WINDOW_BYTES } from "../protocol/limits.ts";
+import type { ViewerSocket } from "../protocol/sockets.ts";
 import { frameCost, type ServerMessage } from "./messages.ts";
 import type { Wire } from "./wire.ts";
 
 /** Credit goes back in batches, so an echo costs no second message. */
 const OUTPUT_CREDIT_BYTES = OUTPUT_WINDOW_BYTES / 4;
-
-/** The viewer's own socket. */
-export interface ViewerSocket {
-  /** False when the socket had to queue it: the stream is then told when it has `drained`. */
-  send(data: string | Uint8Array): boolean;
-  pause(): void;
-  resume(): void;
-  close(code: number, reason: string): void;
-}
 
 export class ViewerStream {
   inputBytes = 0;

@@ -6,21 +6,7 @@
  * so a slow link still shows signs of life while it carries a large snapshot.
  */
 import { HEARTBEAT_MS, LINK_SILENCE_MS } from "../protocol/limits.ts";
-
-/** A socket, whichever side dialled. */
-export interface Socket {
-  /** Copies `data`. */
-  send(data: string | Uint8Array): void;
-  close(code: number, reason: string): void;
-  /** Drops the connection without waiting for the other end. */
-  terminate(): void;
-}
-
-/** What a socket's owner calls. */
-export interface SocketListener {
-  message(data: string | Uint8Array): void;
-  closed(code: number, reason: string): void;
-}
+import { closeReason, type Socket, type SocketListener } from "../protocol/sockets.ts";
 
 export interface WireListener {
   message(message: unknown): void;
@@ -45,16 +31,8 @@ const HEADER_BYTES = 5;
 const PIECE_BYTES = 64 * 1024;
 /** Above the snapshot of a full history at the largest grid. */
 const MAX_MESSAGE_BYTES = 256 * 1024 * 1024;
-/** A close frame holds 123 bytes of reason. */
-const MAX_REASON_BYTES = 123;
-
 /** Sockets copy what they are given, so one buffer serves every frame. */
 const scratch = Buffer.allocUnsafe(HEADER_BYTES + PIECE_BYTES);
-
-export function closeReason(text: string): string {
-  const { read } = new TextEncoder().encodeInto(text, new Uint8Array(MAX_REASON_BYTES));
-  return text.slice(0, read);
-}
 
 /** Framing and heartbeats, the same at both ends. */
 export class Wire implements SocketListener {

@@ -45,6 +45,8 @@ export interface Pty {
   resume(): void;
   /** Null where the driver or the OS cannot tell. */
   lineMode(): LineMode | null;
+  /** Bytes of input that the program has not read yet (whole lines only, in canonical mode). Null if unknown. */
+  unreadInput(): number | null;
   /** Whether a process group other than the first program's holds the terminal. Cheap. Null if unknown. */
   hasForegroundJob(): boolean | null;
   /** Whether any other process lives in the terminal, in the background too. */

@@ -22,6 +22,7 @@ export interface JoinOptions {
 export interface Roles {
   serve(options: ServeOptions): Promise<void>;
   join(options: JoinOptions): Promise<void>;
+  mcp(options: { allowShells: boolean }): Promise<void>;
   /** Ends the local host while no server runs. Resolves to whether one was running. */
   stopLocalHost(): Promise<boolean>;
 }

@@ -37,7 +37,10 @@ function identify(store: Store, { local, token, cookies }: Proof): Caller {
     const credential = use(store, token);
     const caller = credential?.kind === "token" ? callerOf(store, credential, []) : null;
     if (caller) return caller;
-    throw new YardError("unauthorized", "This token is unknown, expired or revoked. Make one with `yard token create`.");
+    throw new YardError(
+      "unauthorized",
+      "This token is unknown, expired or revoked. Make one with `yard token create`.",
+    );
   }
   if (local) return { user: localOwner(store), credential: null, scope: "full", projectId: null, shares: [] };
   const found = cookies.flatMap((cookie) => use(store, cookie) ?? []);

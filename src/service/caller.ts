@@ -23,7 +23,8 @@ export function requireUser(caller: Caller): UserRow {
 }
 
 export function requireWriting(caller: Caller): void {
-  if (caller.scope === "read") throw new YardError("forbidden", "This token can only read. Use one with the scope full.");
+  if (caller.scope === "read")
+    throw new YardError("forbidden", "This token can only read. Use one with the scope full.");
 }
 
 export function requireFullScope(caller: Caller): void {

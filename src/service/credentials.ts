@@ -22,12 +22,20 @@ export const credentialVerbs = {
       projectId: project && findProject(call, project).id,
       expiresAt: expiresIn && createdAt + expiresIn,
     });
-    record(call.store, call.caller.user, "token.created", { token: row.id, user: user.id, scope, project: row.projectId });
+    record(call.store, call.caller.user, "token.created", {
+      token: row.id,
+      user: user.id,
+      scope,
+      project: row.projectId,
+    });
     return { ...tokenView({ ...row, userName: user.name }), token: secret.text };
   },
 
   listTokens({ store, caller, input }) {
-    return mapPage(store.credentials.list(input, { kind: "token", userId: ownUnlessAdmin(requireAccount(caller)) }), tokenView);
+    return mapPage(
+      store.credentials.list(input, { kind: "token", userId: ownUnlessAdmin(requireAccount(caller)) }),
+      tokenView,
+    );
   },
 
   revokeToken: (call) => tokenView(revokeOwn(call, "token")),
@@ -40,7 +48,10 @@ export const credentialVerbs = {
   },
 
   listLogins(call) {
-    const page = call.store.credentials.list(call.input, { kind: "login", userId: ownUnlessAdmin(requireAccount(call.caller)) });
+    const page = call.store.credentials.list(call.input, {
+      kind: "login",
+      userId: ownUnlessAdmin(requireAccount(call.caller)),
+    });
     return mapPage(page, (row) => loginView(call, row));
   },
 
@@ -51,7 +62,15 @@ export function issueLoginLink(context: Context, user: UserRow, validMs: number)
   const secret = newSecret();
   const createdAt = Date.now();
   const expiresAt = createdAt + validMs;
-  context.store.credentials.add({ id: newId("l"), kind: "login", name: "", userId: user.id, linkHash: secret.hash, createdAt, expiresAt });
+  context.store.credentials.add({
+    id: newId("l"),
+    kind: "login",
+    name: "",
+    userId: user.id,
+    linkHash: secret.hash,
+    createdAt,
+    expiresAt,
+  });
   return { url: `${outwardUrl(context)}/login/${secret.text}`, expiresAt: iso(expiresAt) };
 }
 

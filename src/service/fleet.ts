@@ -1,8 +1,9 @@
 import type { Hello } from "../link/messages.ts";
 import { ServerEnd } from "../link/server-end.ts";
-import { LINK_CLOSE, type Socket, type SocketListener } from "../link/wire.ts";
+import { LINK_CLOSE } from "../link/wire.ts";
 import { YardError } from "../protocol/errors.ts";
 import type { HostInfo, HostMethod, HostParams, HostResult, HostSettings } from "../protocol/host.ts";
+import type { Socket, SocketListener } from "../protocol/sockets.ts";
 import { LOCAL_HOST } from "../protocol/words.ts";
 import type { HostRow } from "../store/hosts.ts";
 import type { Store } from "../store/store.ts";
@@ -74,11 +75,18 @@ export class Fleet {
     if (!presence.end && patience > 0) await Promise.race([presence.back.promise, Bun.sleep(patience)]);
     if (presence.end) return presence.end;
     const name = JSON.stringify(this.store.hosts.find(hostId)?.name ?? hostId);
-    const cause = presence.failure ? `could not start: ${presence.failure}` : "is not answering. Its terminals may well be running; try again when it is back.";
+    const cause = presence.failure
+      ? `could not start: ${presence.failure}`
+      : "is not answering. Its terminals may well be running; try again when it is back.";
     throw new YardError("host_unreachable", `The host ${name} ${cause}`);
   }
 
-  async call<M extends HostMethod>(hostId: string, method: M, params: HostParams[M], signal?: AbortSignal): Promise<HostResult<M>> {
+  async call<M extends HostMethod>(
+    hostId: string,
+    method: M,
+    params: HostParams[M],
+    signal?: AbortSignal,
+  ): Promise<HostResult<M>> {
     return (await this.link(hostId)).call(method, params, signal);
   }
 
@@ -113,7 +121,10 @@ export class Fleet {
       return;
     }
     if (presence.end && presence.hello?.instance !== hello.instance) {
-      end.wire.close(LINK_CLOSE.duplicate, "Another process has joined with this host's token. Give each machine its own.");
+      end.wire.close(
+        LINK_CLOSE.duplicate,
+        "Another process has joined with this host's token. Give each machine its own.",
+      );
       return;
     }
     presence.end?.wire.close(LINK_CLOSE.dropped, "The host dialled again.");

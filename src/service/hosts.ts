@@ -15,13 +15,22 @@ export const hostVerbs = {
     const { name, owner } = call.input;
     const admin = requireAdmin(call.caller);
     const ownerId = (owner === undefined ? admin : findUser(call, owner)).id;
-    if (store.hosts.find(name)) throw new YardError("conflict", `There is already a host ${JSON.stringify(name)}. Choose another name.`);
+    if (store.hosts.find(name))
+      throw new YardError("conflict", `There is already a host ${JSON.stringify(name)}. Choose another name.`);
     const id = newId("h");
     const secret = newSecret();
     const createdAt = Date.now();
     store.transaction(() => {
       store.hosts.add({ id, name, ownerId, createdAt });
-      store.credentials.add({ id: newId("k"), kind: "host", name, userId: ownerId, hostId: id, secretHash: secret.hash, createdAt });
+      store.credentials.add({
+        id: newId("k"),
+        kind: "host",
+        name,
+        userId: ownerId,
+        hostId: id,
+        secretHash: secret.hash,
+        createdAt,
+      });
     });
     record(store, admin, "host.added", { host: id, owner: ownerId });
     const row = findHost(call, id);
@@ -39,8 +48,10 @@ export const hostVerbs = {
     const { store, caller } = call;
     const user = requireAccount(caller);
     const row = findHost(call, call.id);
-    if (!mayOpenOn(caller, row)) throw new YardError("forbidden", `Only an administrator or ${row.ownerName} may remove this host.`);
-    if (row.id === LOCAL_HOST) throw new YardError("conflict", "The local host is part of the server. `yard stop --all` ends it.");
+    if (!mayOpenOn(caller, row))
+      throw new YardError("forbidden", `Only an administrator or ${row.ownerName} may remove this host.`);
+    if (row.id === LOCAL_HOST)
+      throw new YardError("conflict", "The local host is part of the server. `yard stop --all` ends it.");
     store.transaction(() => store.hosts.remove(row.id));
     call.fleet.dismiss(row);
     call.holds.recheck();

@@ -40,7 +40,8 @@ export class Ledger {
     } else if (event.type === "terminal") {
       for (const row of own(event.terminal.id)) this.learn(row, event.terminal);
     } else {
-      for (const row of own(event.terminal)) record(this.store, this.person(event.user), event.action, event.detail, row);
+      for (const row of own(event.terminal))
+        record(this.store, this.person(event.user), event.action, event.detail, row);
     }
   }
 

@@ -22,10 +22,20 @@ export const projectVerbs = {
     const inspection = await call.fleet.call(host.id, "inspect", { path: input.path });
     const { path, manifestHash } = inspection;
     const twin = store.projects.matching(path).find((row) => row.hostId === host.id && row.path === path);
-    if (twin) throw new YardError("conflict", `${path} is already the project ${JSON.stringify(twin.name)} (${twin.id}).`);
+    if (twin)
+      throw new YardError("conflict", `${path} is already the project ${JSON.stringify(twin.name)} (${twin.id}).`);
     const id = newId("p");
     const name = (input.name ?? inspection.name).normalize();
-    store.projects.add({ id, name, path, hostId: host.id, verdict: "pending", manifestHash, files: [], createdAt: Date.now() });
+    store.projects.add({
+      id,
+      name,
+      path,
+      hostId: host.id,
+      verdict: "pending",
+      manifestHash,
+      files: [],
+      createdAt: Date.now(),
+    });
     record(store, user, "project.added", { project: id, host: host.id });
     return detail(call, changed(call, id), inspection);
   },
@@ -33,7 +43,9 @@ export const projectVerbs = {
   async listProjects(call) {
     const { items, next } = call.store.projects.list(call.input, projectReach(call.caller));
     const views = items.map(async (row) => {
-      const now = call.fleet.online(row.hostId)?.call("inspect", { path: row.path }, AbortSignal.timeout(LIST_INSPECT_MS));
+      const now = call.fleet
+        .online(row.hostId)
+        ?.call("inspect", { path: row.path }, AbortSignal.timeout(LIST_INSPECT_MS));
       return projectView(row, await now?.catch(() => undefined));
     });
     return { items: await Promise.all(views), next };
@@ -65,7 +77,8 @@ export const projectVerbs = {
     const row = findProject(call, call.id);
     const user = requireAccount(call.caller);
     const names = call.store.terminals.live({ projectId: row.id }).map(({ name }) => name);
-    if (names.length > 0) throw new YardError("conflict", `Terminals are open in this project: ${names.join(", ")}. Close them first.`);
+    if (names.length > 0)
+      throw new YardError("conflict", `Terminals are open in this project: ${names.join(", ")}. Close them first.`);
     call.store.projects.remove(row.id);
     call.holds.recheck();
     record(call.store, user, "project.removed", { project: row.id });
@@ -100,7 +113,10 @@ function findTrusted(call: Call, requireScope: typeof requireWriting): ProjectRo
   const row = findProject(call, call.id);
   requireScope(call.caller);
   if (row.verdict === "trusted") return row;
-  throw new YardError("untrusted_project", `The project ${JSON.stringify(row.name)} is not trusted. Review it with \`yard project trust\`.`);
+  throw new YardError(
+    "untrusted_project",
+    `The project ${JSON.stringify(row.name)} is not trusted. Review it with \`yard project trust\`.`,
+  );
 }
 
 /** A directory that has gone is a fact about the project, so that it can still be looked at and removed. */
@@ -149,9 +165,13 @@ function diffFiles(trusted: ProjectFile[], now: ProjectFile[]): string {
   const patches = [...paths].map((path) => {
     const [before, after] = [trusted, now].map((files) => files.find((file) => file.path === path)?.text);
     if (before === after) return "";
-    const names = [before === undefined ? "/dev/null" : `a/${path}`, after === undefined ? "/dev/null" : `b/${path}`] as const;
+    const names = [
+      before === undefined ? "/dev/null" : `a/${path}`,
+      after === undefined ? "/dev/null" : `b/${path}`,
+    ] as const;
     const options = { timeout: DIFF_MS, headerOptions: FILE_HEADERS_ONLY };
-    const patch = (from = "", to = ""): string | undefined => createTwoFilesPatch(...names, from, to, undefined, undefined, options);
+    const patch = (from = "", to = ""): string | undefined =>
+      createTwoFilesPatch(...names, from, to, undefined, undefined, options);
     return patch(before, after) ?? `${path} changed too much to compare: read it whole.\n`;
   });
   return patches.join("");

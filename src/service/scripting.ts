@@ -44,7 +44,13 @@ export const scriptingVerbs = {
     const result = await ask(call, row, "drive", "exec", { terminal: row.id, actor, request: call.input });
     const { exitCode, durationMs, timedOut } = result;
     const bytes = Buffer.byteLength(call.input.command);
-    record(call.store, actor, "terminal.executed", { bytes, exitCode, durationMs, timedOut, force: call.input.force }, row);
+    record(
+      call.store,
+      actor,
+      "terminal.executed",
+      { bytes, exitCode, durationMs, timedOut, force: call.input.force },
+      row,
+    );
     return result;
   },
 
@@ -86,7 +92,10 @@ function findRunning(call: Call, need: "drive" | "own"): TerminalRow {
   const row = findTerminal(call, call.id, need);
   const { state } = call.fleet.ledger.facts(row);
   if (isLive(state)) return row;
-  throw new YardError("terminal_ended", `The terminal ${JSON.stringify(row.name)} has ended (${state}). Open a new one.`);
+  throw new YardError(
+    "terminal_ended",
+    `The terminal ${JSON.stringify(row.name)} has ended (${state}). Open a new one.`,
+  );
 }
 
 /** Asks the terminal's host, for as long as the caller stays on the line and keeps the right to. */
@@ -104,7 +113,10 @@ async function ask<M extends HostMethod>(
     () => revoked.abort(new YardError("forbidden", "Your access to this terminal has ended.")),
   );
   const gone = (): YardError =>
-    new YardError("terminal_ended", `The terminal ${JSON.stringify(row.name)} has ended, and its screen is no longer kept.`);
+    new YardError(
+      "terminal_ended",
+      `The terminal ${JSON.stringify(row.name)} has ended, and its screen is no longer kept.`,
+    );
   try {
     if (call.fleet.ledger.facts(row).state === "interrupted") throw gone();
     const signal = call.signal ? AbortSignal.any([call.signal, revoked.signal]) : revoked.signal;

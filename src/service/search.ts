@@ -25,7 +25,11 @@ export const searchVerbs = {
     ];
     const result: SearchResult = { items: [], next: null, truncated: false, unreachable: [] };
     result.unreachable = await askHosts(call, rows, async (link, own) => {
-      const found = await link.call("search", { terminals: [...own.keys()], text: input.q, limit: input.limit }, signal);
+      const found = await link.call(
+        "search",
+        { terminals: [...own.keys()], text: input.q, limit: input.limit },
+        signal,
+      );
       result.truncated ||= found.truncated;
       for (const match of found.items) {
         const row = own.get(match.terminal);

@@ -41,7 +41,14 @@ export const serverVerbs = {
 
 export function meOf({ user, shares: [share], scope, projectId }: Caller): Me {
   const who = user ?? { id: share?.id ?? "", name: share?.name ?? "", role: "guest" as const };
-  return { id: who.id, name: who.name, role: who.role, scope, project: projectId, terminal: user ? null : (share?.terminalId ?? null) };
+  return {
+    id: who.id,
+    name: who.name,
+    role: who.role,
+    scope,
+    project: projectId,
+    terminal: user ? null : (share?.terminalId ?? null),
+  };
 }
 
 function statusOf({ fleet, server }: Context): ServerStatus {

@@ -1,6 +1,6 @@
-import type { Socket, SocketListener } from "../link/wire.ts";
 import { messageOf, YardError } from "../protocol/errors.ts";
 import type { HostSettings } from "../protocol/host.ts";
+import type { Connect } from "../protocol/sockets.ts";
 import { LOCAL_HOST } from "../protocol/words.ts";
 import type { Store } from "../store/store.ts";
 import { prune } from "./audit-trail.ts";
@@ -38,7 +38,7 @@ export class Service {
   }
 
   /** Throws `unauthorized`. */
-  admitHost(token: string | undefined): (socket: Socket) => SocketListener {
+  admitHost(token: string | undefined): Connect {
     const hostId = authenticateHost(this.store, token);
     return (socket) => this.fleet.connect(hostId, socket);
   }
@@ -55,7 +55,8 @@ export class Service {
   explain(error: unknown): YardError | null {
     if (error instanceof YardError) return error;
     const exhausted = /\bE[MN]FILE\b/.test(messageOf(error));
-    if (exhausted) return new YardError("limit_reached", "The server has run out of file descriptors. Raise `ulimit -n`.");
+    if (exhausted)
+      return new YardError("limit_reached", "The server has run out of file descriptors. Raise `ulimit -n`.");
     return this.store.explain(error);
   }
 }

@@ -50,7 +50,14 @@ export class Session {
   async call<V extends Verb>(verb: V, { id = "", item = "", input = {}, body }: Arguments<V> = {}): Promise<Output<V>> {
     const route: Route = ROUTES[verb];
     const schema = route.body ?? route.query;
-    const call: Call = { ...this.acting, id, item, body, signal: this.signal, input: schema && parseInput(schema, input) };
+    const call: Call = {
+      ...this.acting,
+      id,
+      item,
+      body,
+      signal: this.signal,
+      input: schema && parseInput(schema, input),
+    };
     try {
       return await (VERBS[verb] as (call: Call) => Output<V> | Promise<Output<V>>)(call);
     } catch (error) {

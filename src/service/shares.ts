@@ -17,7 +17,8 @@ export const shareVerbs = {
   createShare(call) {
     const { access, name, expiresIn = DEFAULT_SHARE_MS } = call.input;
     const terminal = findOwn(call);
-    if (expiresIn > MAX_SHARE_MS) throw new YardError("invalid_request", `expiresIn: must be at most ${formatDuration(MAX_SHARE_MS)}`);
+    if (expiresIn > MAX_SHARE_MS)
+      throw new YardError("invalid_request", `expiresIn: must be at most ${formatDuration(MAX_SHARE_MS)}`);
     if (!isLive(call.fleet.ledger.facts(terminal).state)) {
       throw new YardError("terminal_ended", "This terminal has ended, so there is nothing to share.");
     }
@@ -45,11 +46,17 @@ export const shareVerbs = {
   },
 
   listAllShares({ store, caller, input }) {
-    return mapPage(store.credentials.list(input, { kind: "share", userId: ownUnlessAdmin(requireAccount(caller)) }), shareView);
+    return mapPage(
+      store.credentials.list(input, { kind: "share", userId: ownUnlessAdmin(requireAccount(caller)) }),
+      shareView,
+    );
   },
 
   revokeAnyShare(call) {
-    const rows = call.store.credentials.matching(call.id, { kind: "share", userId: ownUnlessAdmin(requireAccount(call.caller)) });
+    const rows = call.store.credentials.matching(call.id, {
+      kind: "share",
+      userId: ownUnlessAdmin(requireAccount(call.caller)),
+    });
     return shareView(revoke(call, single(rows, "share", call.id)));
   },
 } satisfies Partial<Verbs>;

@@ -61,7 +61,10 @@ export function findTerminal(acting: Acting, ref: string, need: Need): TerminalR
   if (need !== "watch") requireWriting(caller);
   if (need === "close" || need === "own") {
     if (access === "owner" || (need === "close" && caller.user?.role === "admin")) return row;
-    throw new YardError("forbidden", `Only its owner, ${row.ownerName}, may ${need === "own" ? "change" : "close"} this terminal.`);
+    throw new YardError(
+      "forbidden",
+      `Only its owner, ${row.ownerName}, may ${need === "own" ? "change" : "close"} this terminal.`,
+    );
   }
   if (!(need === "drive" ? mayDrive : mayRead)(access)) {
     throw new YardError("forbidden", `You may not ${need} this terminal. Ask ${row.ownerName} to share it for that.`);

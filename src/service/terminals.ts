@@ -120,7 +120,13 @@ async function createTerminal(call: Call<CreateTerminal>): Promise<Terminal> {
   const where = { cwd: terminal.cwd, worktreeId: worktree?.id ?? null, branch: worktree?.branch ?? null };
   store.eventually(() => store.terminals.update(id, where));
   const row = { ...reread(call, id), ...where };
-  record(store, user, "terminal.created", { kind, host: host.id, project: row.projectId, pid: terminal.pid, cols, rows }, row);
+  record(
+    store,
+    user,
+    "terminal.created",
+    { kind, host: host.id, project: row.projectId, pid: terminal.pid, cols, rows },
+    row,
+  );
   if (fleet.ledger.facts(row).state === "starting") fleet.ledger.learn(row, terminal);
   else call.feed.tell({ type: "terminal", row });
   return terminalView(call, row);
@@ -178,7 +184,9 @@ async function refresh({ fleet }: Context, rows: TerminalRow[]): Promise<void> {
   const running = rows.filter((row) => fleet.ledger.facts(row).state === "running");
   const asking = [...Map.groupBy(running, (row) => row.hostId)].map(async ([hostId, own]) => {
     const byId = new Map(own.map((row) => [row.id, row]));
-    const answer = fleet.online(hostId)?.call("describe", { terminals: [...byId.keys()] }, AbortSignal.timeout(REFRESH_MS));
+    const answer = fleet
+      .online(hostId)
+      ?.call("describe", { terminals: [...byId.keys()] }, AbortSignal.timeout(REFRESH_MS));
     for (const facts of (await answer) ?? []) {
       const row = byId.get(facts.id);
       if (row) fleet.ledger.learn(row, facts);

@@ -1,8 +1,9 @@
 import type { ServerEnd } from "../link/server-end.ts";
-import type { ViewerSocket, ViewerStream } from "../link/viewer-stream.ts";
+import type { ViewerStream } from "../link/viewer-stream.ts";
 import { CLOSE } from "../protocol/close-codes.ts";
 import { messageOf, YardError } from "../protocol/errors.ts";
 import type { AttachQuery, ServerFrame } from "../protocol/frames.ts";
+import type { ViewerSocket } from "../protocol/sockets.ts";
 import { isLive } from "../protocol/words.ts";
 import type { TerminalRow } from "../store/terminals.ts";
 import { record } from "./audit-trail.ts";

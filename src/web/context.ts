@@ -1,12 +1,12 @@
 import type { Server } from "bun";
-import type { SocketHandler } from "../link/sockets.ts";
 import { YardError } from "../protocol/errors.ts";
+import type { SocketHandler } from "../protocol/sockets.ts";
+import { SCOPE_HEADER, SCOPES } from "../protocol/words.ts";
 import type { Service } from "../service/service.ts";
 import type { Session } from "../service/session.ts";
 import type { CookieJar } from "./cookies.ts";
 import type { FailedLogins } from "./failed-logins.ts";
 import type { Approach } from "./guards.ts";
-import { SCOPE_HEADER, SCOPES } from "../protocol/words.ts";
 
 /** A request that has passed the guards. */
 export interface Arrival extends Approach {
@@ -49,13 +49,18 @@ export class Web {
     const arrival = this.arrival(request);
     const asked = headers.get(SCOPE_HEADER);
     const scope = SCOPES.find((known) => known === asked);
-    if (asked !== null && !scope) throw new YardError("invalid_request", `${SCOPE_HEADER}: must be ${SCOPES.join(", ")}`);
+    if (asked !== null && !scope)
+      throw new YardError("invalid_request", `${SCOPE_HEADER}: must be ${SCOPES.join(", ")}`);
     const token = bearerToken(request);
     const local = arrival?.local ?? false;
-    const open = (): Session => this.service.session({ local, token, cookies: this.cookies.read(request), scope }, request.signal);
+    const open = (): Session =>
+      this.service.session({ local, token, cookies: this.cookies.read(request), scope }, request.signal);
     const session = token === undefined ? open() : this.failedLogins.count(arrival?.client, open);
     if (!local && token === undefined && arrival?.needsOrigin) {
-      throw new YardError("forbidden", "A write or a WebSocket made with the login cookie must carry this site's Origin header.");
+      throw new YardError(
+        "forbidden",
+        "A write or a WebSocket made with the login cookie must carry this site's Origin header.",
+      );
     }
     return Object.assign(session, { base: this.base(request) });
   }

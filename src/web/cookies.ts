@@ -16,13 +16,22 @@ export class CookieJar {
 
   /** The newest first. */
   read(request: Request): string[] {
-    return [...this.own(request)].map(([, value]) => value).reverse().slice(0, MAX_COOKIES);
+    return [...this.own(request)]
+      .map(([, value]) => value)
+      .reverse()
+      .slice(0, MAX_COOKIES);
   }
 
   /** `slot` keeps a guest link's cookie from replacing the login. */
   set(slot: string, value: string, expiresAt: number, { path, secure }: CookieScope): string {
     const maxAge = Math.max(0, Math.ceil((expiresAt - Date.now()) / 1000));
-    return new Bun.Cookie(`${this.prefix}_${slot}`, value, { path, secure, maxAge, httpOnly: true, sameSite: "strict" }).serialize();
+    return new Bun.Cookie(`${this.prefix}_${slot}`, value, {
+      path,
+      secure,
+      maxAge,
+      httpOnly: true,
+      sameSite: "strict",
+    }).serialize();
   }
 
   clear(request: Request, scope: CookieScope): string[] {
@@ -31,6 +40,8 @@ export class CookieJar {
 
   private own(request: Request): [string, string][] {
     const header = request.headers.get("cookie");
-    return header ? [...new Bun.CookieMap(header)].filter(([name]) => name.startsWith(`${this.prefix}_`) && /^\w+$/.test(name)) : [];
+    return header
+      ? [...new Bun.CookieMap(header)].filter(([name]) => name.startsWith(`${this.prefix}_`) && /^\w+$/.test(name))
+      : [];
   }
 }

@@ -56,14 +56,23 @@ export function guard(request: Request, path: string, publicUrl: URL | null): Ap
   const loopback = isLoopback(hostname);
 
   if (!loopback && hostname !== publicUrl?.hostname) {
-    const remedy = publicUrl ? `It answers to ${publicUrl.host}.` : "To reach it through a proxy, start it with --public-url.";
-    throw new YardError("forbidden", `This server does not answer to the host name ${JSON.stringify(host.slice(0, 100))}. ${remedy}`);
+    const remedy = publicUrl
+      ? `It answers to ${publicUrl.host}.`
+      : "To reach it through a proxy, start it with --public-url.";
+    throw new YardError(
+      "forbidden",
+      `This server does not answer to the host name ${JSON.stringify(host.slice(0, 100))}. ${remedy}`,
+    );
   }
   if (forwarding && !publicUrl) {
-    throw new YardError("forbidden", `The ${forwarding} header shows that a proxy passed this on. To allow one, start yard with --public-url.`);
+    throw new YardError(
+      "forbidden",
+      `The ${forwarding} header shows that a proxy passed this on. To allow one, start yard with --public-url.`,
+    );
   }
 
-  const proxied = publicUrl && (forwarding || !loopback || host === publicUrl.host || subPathOf(path, publicUrl)) ? publicUrl : null;
+  const proxied =
+    publicUrl && (forwarding || !loopback || host === publicUrl.host || subPathOf(path, publicUrl)) ? publicUrl : null;
   const origin = headers.get("origin");
   const ownOrigin = loopback && !forwarding ? `http://${host}` : null;
   if (origin !== null && origin !== ownOrigin && origin !== publicUrl?.origin) {

@@ -1,7 +1,29 @@
-/** Bun's two kinds of WebSocket, each as a link's `Socket`. */
+/** The seams between WebSockets and the code that speaks over them. */
 import type { ServerWebSocket, WebSocketHandler } from "bun";
-import { LINK_SILENCE_MS } from "../protocol/limits.ts";
-import { type Socket, type SocketListener } from "./wire.ts";
+
+/** A socket, whichever side dialled. */
+export interface Socket {
+  /** Copies `data`. */
+  send(data: string | Uint8Array): void;
+  close(code: number, reason: string): void;
+  /** Drops the connection without waiting for the other end. */
+  terminate(): void;
+}
+
+/** What a socket's owner calls. */
+export interface SocketListener {
+  message(data: string | Uint8Array): void;
+  closed(code: number, reason: string): void;
+}
+
+/** The viewer's own socket. */
+export interface ViewerSocket {
+  /** False when the socket had to queue it: the stream is then told when it has `drained`. */
+  send(data: string | Uint8Array): boolean;
+  pause(): void;
+  resume(): void;
+  close(code: number, reason: string): void;
+}
 
 /** What an accepted socket does, given to `server.upgrade` as its data. */
 export interface SocketHandler {
@@ -40,26 +62,10 @@ export function acceptLink(connect: Connect): SocketHandler {
   };
 }
 
-/** Resolves once the socket is open and handed to `connect`, or rejects with the reason it did not open. */
-export function dialLink(url: string, headers: Record<string, string>, connect: Connect): Promise<void> {
-  const { promise, resolve, reject } = Promise.withResolvers<void>();
-  const socket = new WebSocket(url, { headers, perMessageDeflate: false });
-  let listener: SocketListener | undefined;
-  const deadline = setTimeout(() => {
-    reject(new Error("no answer"));
-    socket.terminate();
-  }, LINK_SILENCE_MS);
-  socket.onopen = () => {
-    clearTimeout(deadline);
-    listener = connect(socket);
-    resolve();
-  };
-  socket.onmessage = (event) => listener?.message(event.data);
-  socket.onclose = ({ code, reason }) => {
-    clearTimeout(deadline);
-    if (listener)
-      listener.closed(code, reason || "The connection closed.");
-    else reject(new Error(reason || "the connection closed"));
-  };
-  return promise;
+/** A close frame holds 123 bytes of reason. */
+const MAX_REASON_BYTES = 123;
+
+export function closeReason(text: string): string {
+  const { read } = new TextEncoder().encodeInto(text, new Uint8Array(MAX_REASON_BYTES));
+  return text.slice(0, read);
 }

@@ -1,0 +1,22 @@
+/** Picks the role. Each is imported only when chosen, so a short command does not pay for the server. */
+import { messageOf } from "./protocol/errors.ts";
+import type { Roles } from "./protocol/roles.ts";
+import { HOST_ROLE, report } from "./roles/process.ts";
+
+const roles: Roles = {
+  serve: async (options) => (await import("./roles/serve.ts")).serve(options),
+  join: async (options) => (await import("./roles/join.ts")).join(options),
+  mcp: async (options) => (await import("./mcp/mcp.ts")).serveMcp(options),
+  stopLocalHost: async () => (await import("./roles/stop-local-host.ts")).stopLocalHost(),
+};
+
+async function run(argv: string[]): Promise<number> {
+  if (argv[0] !== HOST_ROLE) return (await import("./cli/cli.ts")).runCli(argv, roles);
+  await (await import("./roles/local-host.ts")).runLocalHost();
+  return 0;
+}
+
+run(process.argv.slice(2)).then(process.exit, (error: unknown) => {
+  report(messageOf(error));
+  process.exit(1);
+});

@@ -1,0 +1,42 @@
+import { rmSync, writeFileSync } from "node:fs";
+import { takeLock } from "../home/lock.ts";
+import { findHome } from "../home/paths.ts";
+import { Host } from "../host/host.ts";
+import { HostLinks } from "../link/host-end.ts";
+import { SETTINGS_VARIABLE } from "../link/local-host.ts";
+import type { HostSettings } from "../protocol/host.ts";
+import { ACCEPTED_SOCKETS, acceptLink } from "../protocol/sockets.ts";
+import { stopSignal, surviveBugs } from "./process.ts";
+
+/** Lets the terminals' last frames reach the server. */
+const LAST_FRAMES_MS = 50;
+
+/** The detached process that owns this machine's terminals, and outlives the servers that dial it. */
+export async function runLocalHost(): Promise<void> {
+  const home = findHome();
+  const settings = JSON.parse(process.env[SETTINGS_VARIABLE] ?? "") as HostSettings;
+  delete process.env[SETTINGS_VARIABLE];
+  const stopped = stopSignal();
+  if (!takeLock(home.hostLock)) return;
+  writeFileSync(home.hostPid, `${process.pid}\n`);
+
+  const host = await Host.start(settings, { home, onShutdown() {} });
+  const links = new HostLinks(host, true);
+  rmSync(home.hostSocket, { force: true });
+  Bun.serve({
+    unix: home.hostSocket,
+    fetch(request, server) {
+      const upgraded = server.upgrade(request, { data: acceptLink((socket) => links.connect(socket)) });
+      return upgraded
+        ? undefined
+        : new Response("This socket is the server's link to its host. The API is on yard.sock.\n", { status: 426 });
+    },
+    websocket: ACCEPTED_SOCKETS,
+  });
+  surviveBugs();
+
+  await stopped;
+  await host.handlers.shutdown({}, new AbortController().signal);
+  await Bun.sleep(LAST_FRAMES_MS);
+  rmSync(home.hostSocket, { force: true });
+}

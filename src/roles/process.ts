@@ -1,0 +1,34 @@
+/** What the long-running roles share about being a process. */
+import { join } from "node:path";
+
+/** The argument that makes the binary the local host. Only the server passes it. */
+export const HOST_ROLE = "--local-host";
+
+export function hostCommand(): string[] {
+  return Bun.isStandaloneExecutable ? [process.execPath, HOST_ROLE] : [process.execPath, Bun.main, HOST_ROLE];
+}
+
+/** A folder of the checkout that the build embeds. */
+export function embedded(folder: string): string {
+  return Bun.isStandaloneExecutable ? join(import.meta.dir, folder) : join(import.meta.dir, "..", "..", folder);
+}
+
+export function report(line: string): void {
+  console.error(`yard: ${line}`);
+}
+
+export function stopSignal(): Promise<void> {
+  return new Promise((resolve) => {
+    for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"] as const) process.on(signal, () => resolve());
+  });
+}
+
+/** One terminal's bug must not end the others. Only where it happened is logged: a message may quote a terminal. */
+export function surviveBugs(): void {
+  const log = (error: unknown): void => {
+    const frames = error instanceof Error ? (error.stack ?? "").split("\n").filter((line) => /^\s+at /.test(line)) : [];
+    report([`unexpected ${error instanceof Error ? error.name : typeof error}`, ...frames].join("\n"));
+  };
+  process.on("uncaughtException", log);
+  process.on("unhandledRejection", log);
+}

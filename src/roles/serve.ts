@@ -1,0 +1,126 @@
+import { rmSync } from "node:fs";
+import { userInfo } from "node:os";
+import { takeLock } from "../home/lock.ts";
+import { findHome } from "../home/paths.ts";
+import { prepareHome } from "../home/prepare.ts";
+import { LocalHost, localHostPid } from "../link/local-host.ts";
+import { isLoopback } from "../protocol/address.ts";
+import { messageOf, YardError } from "../protocol/errors.ts";
+import type { ServeOptions } from "../protocol/roles.ts";
+import { VERSION } from "../protocol/version.ts";
+import { LOCAL_HOST } from "../protocol/words.ts";
+import { Service } from "../service/service.ts";
+import { Store } from "../store/store.ts";
+import { App } from "../web/app.ts";
+import { embedded, hostCommand, report, stopSignal, surviveBugs } from "./process.ts";
+import { stopLocalHost } from "./stop-local-host.ts";
+
+const TIDY_MS = 3_600_000;
+/** Lets the answer to `yard stop` leave before the listeners close. */
+const LAST_ANSWER_MS = 50;
+
+export async function serve(options: ServeOptions): Promise<void> {
+  const publicUrl = checkPublicUrl(options.publicUrl);
+  const home = findHome();
+  prepareHome(home);
+  if (!takeLock(home.serverLock)) {
+    throw new YardError(
+      "conflict",
+      `A server is already running for ${home.dir}. \`yard open\` gives a link to it and \`yard stop\` stops it; another YARD_HOME runs a second one.`,
+    );
+  }
+  const store = new Store(home.database, embedded("drizzle"), report);
+  const stopping = Promise.withResolvers<void>();
+  const surroundings = {
+    url: "",
+    publicUrl: publicUrl?.href.replace(/\/+$/, "") ?? null,
+    enableShell: options.host.enableShell,
+    localHostPid: () => localHostPid(home),
+    async stop(all: boolean): Promise<void> {
+      localHost.stop();
+      try {
+        if (all) await stopLocalHost(home);
+      } finally {
+        setTimeout(stopping.resolve, LAST_ANSWER_MS);
+      }
+    },
+  };
+  const service = new Service(store, surroundings, { settings: options.host, ownerName: ownerName() });
+  const { fleet } = service;
+  const localHost = new LocalHost({
+    home,
+    command: hostCommand(),
+    settings: options.host,
+    connect: (socket, closed) => fleet.connect(LOCAL_HOST, socket, closed),
+    gone: () => fleet.localHostGone(),
+    failed: (cause) => fleet.localHostFailed(cause),
+  });
+
+  // The port comes first, so that a start that fails leaves no host behind.
+  const app = new App(service, { homeDir: home.dir, publicUrl, report });
+  const tcp = listenOnPort(app, options.port);
+  surroundings.url = `http://127.0.0.1:${tcp.port}`;
+  surviveBugs();
+  void stopSignal().then(stopping.resolve);
+  void localHost.run();
+  await fleet.link(LOCAL_HOST).catch((error) => report(messageOf(error)));
+  // The lock shows that no server is behind a socket file that is still there.
+  rmSync(home.socket, { force: true });
+  const unix = app.listen({ unix: home.socket });
+  service.tidy(options.auditRetentionMs);
+  setInterval(() => service.tidy(options.auditRetentionMs), TIDY_MS).unref();
+  await greet(service);
+
+  await stopping.promise;
+  localHost.stop();
+  void tcp.stop(true);
+  void unix.stop(true);
+  rmSync(home.socket, { force: true });
+  store.close();
+}
+
+function listenOnPort(app: App, port: number): ReturnType<App["listen"]> {
+  try {
+    return app.listen({ port });
+  } catch (error) {
+    const taken = (error as { code?: string }).code === "EADDRINUSE";
+    const cause = taken ? "is already in use" : `cannot be used (${messageOf(error)})`;
+    throw new YardError("conflict", `Port ${port} ${cause}. Choose another with --port, or --port 0 for any free one.`);
+  }
+}
+
+function checkPublicUrl(text: string | undefined): URL | null {
+  const url = text === undefined ? null : new URL(text);
+  if (!url || url.protocol === "https:" || isLoopback(url.hostname)) return url;
+  throw new YardError(
+    "invalid_request",
+    `--public-url must start with https://. Over ${url.origin}, logins and keystrokes would cross the network in the clear.`,
+  );
+}
+
+function ownerName(): string {
+  try {
+    const { username } = userInfo();
+    return username && username !== "unknown" ? username : "owner";
+  } catch {
+    return "owner";
+  }
+}
+
+async function greet(service: Service): Promise<void> {
+  const owner = service.session({ local: true, cookies: [] });
+  const status = await owner.call("status");
+  const link = await owner.call("createLoginLink").then(
+    ({ url }) => `Log in with this one-time link (\`yard open\` gives another):\n\n  ${url}\n`,
+    (error) => `No login link could be made. ${messageOf(error)}`,
+  );
+  const lines = [
+    `yard ${VERSION} is listening on 127.0.0.1:${new URL(status.url).port}.`,
+    status.terminalsEnabled
+      ? "Stopping it leaves terminals running; `yard stop --all` closes them too."
+      : "Terminals are off. Restart with --enable-shell to switch them on.",
+    status.hostOutdated && "The local host still runs an earlier build: see `yard status`.",
+    link,
+  ];
+  console.log(lines.filter(Boolean).join("\n"));
+}

@@ -1,0 +1,26 @@
+import { existsSync } from "node:fs";
+import { findHome, type Home } from "../home/paths.ts";
+import { localHostPid } from "../link/local-host.ts";
+import { YardError } from "../protocol/errors.ts";
+import { KILL_GRACE_MS } from "../protocol/limits.ts";
+
+const PATIENCE_MS = KILL_GRACE_MS + 13_000;
+const POLL_MS = 10;
+
+/** The host closes its terminals on SIGTERM. Resolves, once it is gone, to whether one was running. */
+export async function stopLocalHost(home: Home = findHome()): Promise<boolean> {
+  const pid = existsSync(home.hostLock) ? localHostPid(home) : null;
+  if (pid === null) return false;
+  process.kill(pid, "SIGTERM");
+  const deadline = performance.now() + PATIENCE_MS;
+  while (localHostPid(home) === pid) {
+    if (performance.now() > deadline) {
+      throw new YardError(
+        "host_unreachable",
+        `The local host (pid ${pid}) was asked to stop and has not. It may be suspended.`,
+      );
+    }
+    await Bun.sleep(POLL_MS);
+  }
+  return true;
+}

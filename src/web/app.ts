@@ -1,0 +1,106 @@
+import type { Server } from "bun";
+import { Elysia } from "elysia";
+import { messageOf, YardError } from "../protocol/errors.ts";
+import { MAX_UPLOAD_BYTES } from "../protocol/limits.ts";
+import { ACCEPTED_SOCKETS, type SocketHandler } from "../protocol/sockets.ts";
+import type { Service } from "../service/service.ts";
+import { apiRoutes } from "./api.ts";
+import { refuseLonger } from "./body.ts";
+import { Web } from "./context.ts";
+import { CookieJar } from "./cookies.ts";
+import { FailedLogins } from "./failed-logins.ts";
+import { guard, harden, LOCAL_APPROACH, subPathOf } from "./guards.ts";
+import { loginRoutes } from "./login.ts";
+
+/** A form may carry a reply of 1 MiB, percent-encoded. */
+const MAX_FORM_BYTES = 4 * 1024 * 1024;
+/** Routes refuse by their own limits, in words. Past this Bun cuts a body off with a bare 413. */
+const MAX_BODY_BYTES = 10 * MAX_UPLOAD_BYTES;
+
+export interface AppOptions {
+  homeDir: string;
+  publicUrl: URL | null;
+  report(line: string): void;
+}
+
+/**
+ * Elysia routes; `Bun.serve` listens. Keeping the listeners out of Elysia gives routes Bun's own WebSockets, which
+ * Elysia's would wrap with text coercion, and lets one application answer on TCP and on the Unix socket.
+ */
+export class App {
+  private readonly web: Web;
+  private readonly routes = new Elysia();
+
+  constructor(
+    service: Service,
+    private readonly options: AppOptions,
+  ) {
+    const web = new Web(service, new CookieJar(options.homeDir), new FailedLogins());
+    this.web = web;
+    this.routes
+      .onError({ as: "global" }, ({ request, code, error }) =>
+        this.refuse(request, routingError(request, code) ?? error),
+      )
+      .use(apiRoutes(web))
+      .use(loginRoutes(web));
+  }
+
+  listen(address: { port: number } | { unix: string }): Server<SocketHandler> {
+    const local = "unix" in address;
+    const common = {
+      fetch: (request: Request, server: Server<SocketHandler>) => this.answer(request, server, local),
+      websocket: ACCEPTED_SOCKETS,
+      maxRequestBodySize: MAX_BODY_BYTES,
+      development: false,
+    };
+    return local
+      ? Bun.serve({ ...common, ...address })
+      : Bun.serve({ ...common, ...address, hostname: "127.0.0.1", reusePort: false });
+  }
+
+  private async answer(original: Request, server: Server<SocketHandler>, local: boolean): Promise<Response> {
+    let response: Response;
+    try {
+      response = await this.routes.fetch(this.admit(original, server, local));
+    } catch (error) {
+      response = this.refuse(original, error);
+    }
+    harden(response);
+    return response;
+  }
+
+  private admit(original: Request, server: Server<SocketHandler>, local: boolean): Request {
+    const { publicUrl } = this.options;
+    const url = new URL(original.url, "http://localhost");
+    const approach = local ? LOCAL_APPROACH : guard(original, url.pathname, publicUrl);
+    const path = url.pathname.slice(subPathOf(url.pathname, publicUrl).length) || "/";
+    // Elysia finds the path by assuming a host name of some length, so it is given a request whose shape is known.
+    const plain = path === url.pathname && url.host.length >= "localhost".length && original.url.startsWith("http");
+    const request = plain ? original : new Request(`http://localhost${path}${url.search}`, original);
+    this.web.arrived(request, { ...approach, original, server });
+    if (!path.startsWith("/api/")) refuseLonger(request, MAX_FORM_BYTES, "4 MiB");
+    return request;
+  }
+
+  private refuse(request: Request, cause: unknown): Response {
+    let error = this.web.service.explain(cause);
+    if (!error) {
+      const unexpected = !request.signal.aborted;
+      if (unexpected) this.options.report(cause instanceof Error ? (cause.stack ?? cause.message) : messageOf(cause));
+      error = new YardError("internal", "The server failed. Its log has the cause.");
+    }
+    const response = Response.json(error.body, { status: error.status });
+    if (error.code === "unauthorized") response.headers.set("www-authenticate", "Bearer");
+    if (error.code === "rate_limited") response.headers.set("retry-after", "60");
+    return response;
+  }
+}
+
+function routingError(request: Request, code: string | number): YardError | null {
+  if (code === "PARSE" || code === "VALIDATION") return new YardError("invalid_request", "The request is malformed.");
+  if (code !== "NOT_FOUND") return null;
+  return new YardError(
+    "not_found",
+    `There is nothing at ${request.method} ${new URL(request.url).pathname.slice(0, 200)}.`,
+  );
+}

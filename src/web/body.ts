@@ -1,0 +1,46 @@
+import { messageOf, YardError } from "../protocol/errors.ts";
+
+/** Refuses a body whose stated length is over the limit, before any of it is read. */
+export function refuseLonger(request: Request, maxBytes: number, limit: string): void {
+  if (Number(request.headers.get("content-length")) > maxBytes) throw tooLarge(limit);
+}
+
+/** Any content type is read as JSON, so that `curl -d` works as it is. An empty body is `{}`. */
+export async function readJson(request: Request, maxBytes: number, limit: string): Promise<unknown> {
+  refuseLonger(request, maxBytes, limit);
+  const bytes = request.headers.has("content-length")
+    ? await request.bytes()
+    : await readUpTo(request, maxBytes, limit);
+  const text = decode(bytes);
+  try {
+    return text.trim() === "" ? {} : JSON.parse(text);
+  } catch (error) {
+    throw new YardError("invalid_request", `The body is not JSON (${messageOf(error)}).`);
+  }
+}
+
+async function readUpTo(request: Request, maxBytes: number, limit: string): Promise<Uint8Array> {
+  const chunks: Uint8Array[] = [];
+  let size = 0;
+  for await (const chunk of request.body ?? []) {
+    size += chunk.length;
+    if (size > maxBytes) throw tooLarge(limit);
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks);
+}
+
+/** Windows PowerShell writes files as UTF-16, with a byte-order mark. */
+function decode(bytes: Uint8Array): string {
+  const mark = ((bytes[0] ?? 0) << 8) | (bytes[1] ?? 0);
+  const encoding = mark === 0xfffe ? "utf-16le" : mark === 0xfeff ? "utf-16be" : "utf-8";
+  try {
+    return new TextDecoder(encoding as Bun.Encoding, { fatal: true }).decode(bytes);
+  } catch {
+    throw new YardError("invalid_request", "The body is not valid UTF-8. Save or send it as UTF-8.");
+  }
+}
+
+function tooLarge(limit: string): YardError {
+  return new YardError("too_large", `The request is too large: the limit is ${limit}.`);
+}
