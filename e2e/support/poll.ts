@@ -1,0 +1,21 @@
+const PATIENCE_MS = 20_000;
+
+/** Resolves to the first truthy value of `probe`. For what announces itself with no event, such as a file or a pid. */
+export async function until<T>(
+  probe: () => T | Promise<T>,
+  what = String(probe),
+  patienceMs = PATIENCE_MS,
+): Promise<NonNullable<Exclude<T, false>>> {
+  const deadline = performance.now() + patienceMs;
+  let failure: unknown;
+  for (let pauseMs = 5; performance.now() < deadline; pauseMs = Math.min(pauseMs * 1.5, 100)) {
+    try {
+      const value = await probe();
+      if (value) return value as NonNullable<Exclude<T, false>>;
+    } catch (error) {
+      failure = error;
+    }
+    await Bun.sleep(pauseMs);
+  }
+  throw new Error(`Gave up waiting for ${what}`, { cause: failure });
+}

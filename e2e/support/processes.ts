@@ -1,0 +1,62 @@
+import { readdirSync, readFileSync } from "node:fs";
+
+/** Signals one process. A missing pid must never turn into "everyone". */
+export function signal(pid: number | null | undefined, name: NodeJS.Signals): void {
+  if (!pid || pid <= 1) throw new Error(`Refusing to send ${name} to pid ${pid}`);
+  process.kill(pid, name);
+}
+
+/** A zombie counts as gone. */
+export function alive(pid: number): boolean {
+  try {
+    return !/^State:\s+Z/m.test(readFileSync(`/proc/${pid}/status`, "utf8"));
+  } catch {
+    return false;
+  }
+}
+
+export function residentBytes(pid: number): number {
+  return Number(/^VmRSS:\s+(\d+)/m.exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1]) * 1024;
+}
+
+export function descriptors(pid: number): number {
+  return readdirSync(`/proc/${pid}/fd`).length;
+}
+
+/** A running command whose output is collected as it comes. */
+export class Running {
+  readonly process: Bun.Subprocess;
+  output = "";
+  private grew = Promise.withResolvers<void>();
+  private readonly drained: Promise<unknown>;
+
+  constructor(command: string[], options: { cwd: string; env: Record<string, string | undefined> }) {
+    const child = Bun.spawn(command, { ...options, stdio: ["ignore", "pipe", "pipe"] });
+    this.process = child;
+    this.drained = Promise.all([this.collect(child.stdout), this.collect(child.stderr)]);
+  }
+
+  /** Rejects, with all that it printed, if it ends first. */
+  async prints(pattern: RegExp, from = 0): Promise<RegExpExecArray> {
+    let ended = false;
+    for (;;) {
+      const match = pattern.exec(this.output.slice(from));
+      if (match) return match;
+      if (ended) throw new Error(`It ended without printing ${pattern}:\n${this.output}`);
+      ended = await Promise.race([this.grew.promise.then(() => false), this.drained.then(() => true)]);
+    }
+  }
+
+  async end(name: NodeJS.Signals = "SIGTERM"): Promise<number> {
+    this.process.kill(name);
+    return this.process.exited;
+  }
+
+  private async collect(stream: ReadableStream<Uint8Array>): Promise<void> {
+    for await (const text of stream.pipeThrough(new TextDecoderStream())) {
+      this.output += text;
+      this.grew.resolve();
+      this.grew = Promise.withResolvers();
+    }
+  }
+}
