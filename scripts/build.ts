@@ -1,6 +1,7 @@
 /** Compiles the one executable, with its pages, assets and migrations inside. */
 import { readFileSync, renameSync } from "node:fs";
 import { join, resolve } from "node:path";
+import { buildAssets } from "./build-assets.ts";
 
 const ROOT = resolve(import.meta.dir, "..");
 
@@ -29,7 +30,7 @@ export async function compile(options: CompileOptions = {}): Promise<string> {
       outfile: fresh,
       ...(target && { target }),
       ...(executablePath && { executablePath }),
-      assets: ["./drizzle"],
+      assets: ["./drizzle", "./static"],
       // Otherwise the binary would read .env and run the preload scripts of whatever directory it starts in.
       autoloadDotenv: false,
       autoloadBunfig: false,
@@ -48,5 +49,6 @@ function hashSources(): string {
 
 if (import.meta.main) {
   process.chdir(ROOT);
+  await buildAssets();
   console.error(`Built ${await compile()}`);
 }

@@ -57,7 +57,7 @@ export async function serve(options: ServeOptions): Promise<void> {
   });
 
   // The port comes first, so that a start that fails leaves no host behind.
-  const app = new App(service, { homeDir: home.dir, publicUrl, report });
+  const app = await App.create(service, { homeDir: home.dir, publicUrl, report });
   const tcp = listenOnPort(app, options.port);
   surroundings.url = `http://127.0.0.1:${tcp.port}`;
   surviveBugs();

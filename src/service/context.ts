@@ -23,6 +23,8 @@ export interface Context {
   readonly feed: Feed;
   readonly holds: Holds;
   readonly server: Surroundings;
+  /** Each project's manifest hash when its files were last read. */
+  readonly seenHashes: Map<string, string>;
 }
 
 /** One call of a verb. `id` and `item` are the references in its path. */

@@ -1,5 +1,6 @@
 import { createTwoFilesPatch, FILE_HEADERS_ONLY } from "diff";
 import { YardError } from "../protocol/errors.ts";
+import { MAX_PAGE_ITEMS } from "../protocol/limits.ts";
 import type { Inspection, Project, ProjectDetail, ProjectFile } from "../protocol/project.ts";
 import { LOCAL_HOST } from "../protocol/words.ts";
 import type { ProjectRow } from "../store/projects.ts";
@@ -46,7 +47,7 @@ export const projectVerbs = {
       const now = call.fleet
         .online(row.hostId)
         ?.call("inspect", { path: row.path }, AbortSignal.timeout(LIST_INSPECT_MS));
-      return projectView(row, await now?.catch(() => undefined));
+      return projectView(call, row, await now?.catch(() => undefined));
     });
     return { items: await Promise.all(views), next };
   },
@@ -83,7 +84,8 @@ export const projectVerbs = {
     call.holds.recheck();
     record(call.store, user, "project.removed", { project: row.id });
     call.feed.tell({ type: "project", row });
-    return projectView(row);
+    call.seenHashes.delete(row.id);
+    return projectView(call, row);
   },
 
   async listWorktrees(call) {
@@ -107,6 +109,12 @@ export const projectVerbs = {
     return worktree;
   },
 } satisfies Partial<Verbs>;
+
+/** The caller's projects as they were last read, without asking any host. */
+export function knownProjects(acting: Acting): Project[] {
+  const { items } = acting.store.projects.list({ limit: MAX_PAGE_ITEMS }, projectReach(acting.caller));
+  return items.map((row) => projectView(acting, row));
+}
 
 /** Checking files out runs the repository's filters, so it takes trust. */
 function findTrusted(call: Call, requireScope: typeof requireWriting): ProjectRow {
@@ -142,15 +150,17 @@ function changed(acting: Acting, id: string): ProjectRow {
   return row;
 }
 
-function projectView(row: ProjectRow, now?: Inspection): Project {
+function projectView({ seenHashes }: Acting, row: ProjectRow, now?: Inspection): Project {
   const { id, name, path, hostName, verdict } = row;
-  const manifestHash = now?.manifestHash ?? row.manifestHash;
+  if (now) seenHashes.set(id, now.manifestHash);
+  const manifestHash = seenHashes.get(id) ?? row.manifestHash;
   const trust = verdict === "trusted" && manifestHash !== row.manifestHash ? "changed" : verdict;
   return { id, name, path, host: row.hostId, hostName, trust, manifestHash, createdAt: iso(row.createdAt) };
 }
 
-async function detail({ fleet }: Acting, row: ProjectRow, now: Inspection): Promise<ProjectDetail> {
-  const project = projectView(row, now);
+async function detail(acting: Acting, row: ProjectRow, now: Inspection): Promise<ProjectDetail> {
+  const { fleet } = acting;
+  const project = projectView(acting, row, now);
   const readable = now.manifestHash !== "";
   const [worktrees, launches] = await Promise.all([
     now.git ? fleet.call(row.hostId, "worktrees", { path: row.path }) : [],

@@ -25,7 +25,7 @@ export class Service {
     if (!store.hosts.find(LOCAL_HOST)) store.transaction(() => found(store, local.ownerName));
     const feed = new Feed();
     this.fleet = new Fleet(store, feed, local.settings);
-    this.context = { store, feed, server, fleet: this.fleet, holds: new Holds(store) };
+    this.context = { store, feed, server, fleet: this.fleet, holds: new Holds(store), seenHashes: new Map() };
   }
 
   /** Throws `unauthorized`. `signal` aborts when the caller hangs up. */

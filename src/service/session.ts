@@ -1,13 +1,14 @@
 import type { z } from "zod";
 import { parseInput } from "../protocol/common.ts";
 import { AttachQuery } from "../protocol/frames.ts";
+import type { Project } from "../protocol/project.ts";
 import { type InputSchema, type Output, ROUTES, type Route, type Verb } from "../protocol/routes.ts";
 import type { Me, YardEvent } from "../protocol/server.ts";
 import type { Acting, Call, Verbs } from "./context.ts";
 import { credentialVerbs, revoke } from "./credentials.ts";
 import { followEvents } from "./events.ts";
 import { hostVerbs } from "./hosts.ts";
-import { projectVerbs } from "./projects.ts";
+import { knownProjects, projectVerbs } from "./projects.ts";
 import { scriptingVerbs } from "./scripting.ts";
 import { previews, searchVerbs } from "./search.ts";
 import { meOf, serverVerbs } from "./server.ts";
@@ -63,6 +64,10 @@ export class Session {
     } catch (error) {
       throw this.acting.store.explain(error) ?? error;
     }
+  }
+
+  knownProjects(): Project[] {
+    return knownProjects(this.acting);
   }
 
   previews(ids: string[], lines: number): Promise<Record<string, string>> {

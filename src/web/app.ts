@@ -5,15 +5,15 @@ import { MAX_UPLOAD_BYTES } from "../protocol/limits.ts";
 import { ACCEPTED_SOCKETS, type SocketHandler } from "../protocol/sockets.ts";
 import type { Service } from "../service/service.ts";
 import { apiRoutes } from "./api.ts";
-import { refuseLonger } from "./body.ts";
+import { assetRoutes } from "./assets.ts";
 import { Web } from "./context.ts";
 import { CookieJar } from "./cookies.ts";
 import { FailedLogins } from "./failed-logins.ts";
 import { guard, harden, LOCAL_APPROACH, subPathOf } from "./guards.ts";
 import { loginRoutes } from "./login.ts";
+import { errorPage } from "./pages/error.ts";
+import { pageRoutes } from "./pages/routes.ts";
 
-/** A form may carry a reply of 1 MiB, percent-encoded. */
-const MAX_FORM_BYTES = 4 * 1024 * 1024;
 /** Routes refuse by their own limits, in words. Past this Bun cuts a body off with a bare 413. */
 const MAX_BODY_BYTES = 10 * MAX_UPLOAD_BYTES;
 
@@ -31,8 +31,13 @@ export class App {
   private readonly web: Web;
   private readonly routes = new Elysia();
 
-  constructor(
+  static async create(service: Service, options: AppOptions): Promise<App> {
+    return new App(service, await assetRoutes(), options);
+  }
+
+  private constructor(
     service: Service,
+    assets: Elysia,
     private readonly options: AppOptions,
   ) {
     const web = new Web(service, new CookieJar(options.homeDir), new FailedLogins());
@@ -42,7 +47,9 @@ export class App {
         this.refuse(request, routingError(request, code) ?? error),
       )
       .use(apiRoutes(web))
-      .use(loginRoutes(web));
+      .use(loginRoutes(web))
+      .use(pageRoutes(web))
+      .use(assets);
   }
 
   listen(address: { port: number } | { unix: string }): Server<SocketHandler> {
@@ -78,7 +85,6 @@ export class App {
     const plain = path === url.pathname && url.host.length >= "localhost".length && original.url.startsWith("http");
     const request = plain ? original : new Request(`http://localhost${path}${url.search}`, original);
     this.web.arrived(request, { ...approach, original, server });
-    if (!path.startsWith("/api/")) refuseLonger(request, MAX_FORM_BYTES, "4 MiB");
     return request;
   }
 
@@ -89,7 +95,9 @@ export class App {
       if (unexpected) this.options.report(cause instanceof Error ? (cause.stack ?? cause.message) : messageOf(cause));
       error = new YardError("internal", "The server failed. Its log has the cause.");
     }
-    const response = Response.json(error.body, { status: error.status });
+    // A request that the guards turned away has not arrived, and gets no page.
+    const page = this.web.arrival(request) && !new URL(request.url).pathname.startsWith("/api/");
+    const response = page ? errorPage(this.web, request, error) : Response.json(error.body, { status: error.status });
     if (error.code === "unauthorized") response.headers.set("www-authenticate", "Bearer");
     if (error.code === "rate_limited") response.headers.set("retry-after", "60");
     return response;
