@@ -18,7 +18,8 @@ const refusal = async (...request: Parameters<Yard["api"]>) => {
   const { status, body } = await yard.api(...request);
   return `${status} ${body.error?.code}`;
 };
-const upgrade = (headers: Record<string, string>) => askUpgrade(yard.port, `/api/v1/terminals/${shell.id}/attach`, headers);
+const upgrade = (headers: Record<string, string>) =>
+  askUpgrade(yard.port, `/api/v1/terminals/${shell.id}/attach`, headers);
 
 describe("who may come in", () => {
   test("no token and a wrong token are unauthorized", async () => {
@@ -41,7 +42,10 @@ describe("who may come in", () => {
     { "x-real-ip": "127.0.0.1" },
   ])("%j is forbidden even with a good token", async (headers) => {
     expect(await refusal("GET", "/terminals", undefined, { headers })).toBe("403 forbidden");
-    expect(await upgrade({ authorization: `Bearer ${yard.token}`, ...headers })).toEqual({ status: 403, code: "forbidden" });
+    expect(await upgrade({ authorization: `Bearer ${yard.token}`, ...headers })).toEqual({
+      status: 403,
+      code: "forbidden",
+    });
   });
 
   test("a login link works once, and a chat program's preview does not use it up", async () => {
@@ -130,13 +134,19 @@ describe("what may come in", () => {
 
   test("bodies past their limits are too large", async () => {
     expect(await refusal("POST", "/terminals", { kind: "shell", name: "x".repeat(65 * 1024) })).toBe("413 too_large");
-    expect(await refusal("POST", `/terminals/${shell.id}/send`, { text: "é".repeat(512 * 1024 + 1) })).toBe("413 too_large");
-    expect(await refusal("POST", `/terminals/${shell.id}/uploads?name=big`, "x".repeat(25 * 1024 * 1024 + 1))).toBe("413 too_large");
+    expect(await refusal("POST", `/terminals/${shell.id}/send`, { text: "é".repeat(512 * 1024 + 1) })).toBe(
+      "413 too_large",
+    );
+    expect(await refusal("POST", `/terminals/${shell.id}/uploads?name=big`, "x".repeat(25 * 1024 * 1024 + 1))).toBe(
+      "413 too_large",
+    );
   });
 
   test("a body saved with a BOM and CRLF works, whatever its content type", async () => {
     const headers = { "content-type": "application/x-www-form-urlencoded" };
-    const { body } = await yard.api("PATCH", `/terminals/${shell.id}`, '\ufeff{\r\n"name": "café, 007/b"\r\n}\r\n', { headers });
+    const { body } = await yard.api("PATCH", `/terminals/${shell.id}`, '\ufeff{\r\n"name": "café, 007/b"\r\n}\r\n', {
+      headers,
+    });
 
     expect(body.name).toBe("café, 007/b");
     expect((await yard.client.terminals.get("café, 007/b")).id).toBe(shell.id);
@@ -155,7 +165,9 @@ describe("what may come in", () => {
 
   test("one terminal over the default limit of five is refused, even in a race", async () => {
     await using own = await startYard({ args: ["--max-terminals", "5"] });
-    const answers = await Promise.all(Array.from({ length: 6 }, () => own.api("POST", "/terminals", { kind: "shell" })));
+    const answers = await Promise.all(
+      Array.from({ length: 6 }, () => own.api("POST", "/terminals", { kind: "shell" })),
+    );
 
     expect(answers.map(({ status }) => status).sort()).toEqual([201, 201, 201, 201, 201, 409]);
     expect(answers.find(({ status }) => status === 409).body.error.code).toBe("limit_reached");
@@ -165,11 +177,16 @@ describe("what may come in", () => {
 describe("the API's own description", () => {
   test("OpenAPI needs no login and describes every route with its schemas", async () => {
     const { body } = await yard.api("GET", "/openapi.json", undefined, { token: null });
-    const operations = Object.values(body.paths).flatMap((methods) => Object.values(methods).map(({ operationId }) => operationId));
+    const operations = Object.values(body.paths).flatMap((methods) =>
+      Object.values(methods).map(({ operationId }) => operationId),
+    );
 
     expect(operations).toEqual(expect.arrayContaining([...Object.keys(ROUTES), "health", "events", "attach"]));
     const send = body.paths["/api/v1/terminals/{id}/send"].post;
-    expect(send.requestBody.content["application/json"].schema).toMatchObject({ additionalProperties: false, properties: { text: { type: "string" } } });
+    expect(send.requestBody.content["application/json"].schema).toMatchObject({
+      additionalProperties: false,
+      properties: { text: { type: "string" } },
+    });
   });
 
   test("lists are paged without gaps or repeats", async () => {
@@ -187,7 +204,9 @@ test("nothing that passes through a terminal, and no secret, reaches a file unde
   await using own = await startYard({ env: { PRIVATE: "marker-environment" } });
   const terminal = await own.newShell();
   const { cookie } = await openLink(await own.loginLink());
-  await terminal.exec("mkdir marker-directory; cd marker-directory; printf '\\e]0;marker-title\\a'; echo marker-$PRIVATE");
+  await terminal.exec(
+    "mkdir marker-directory; cd marker-directory; printf '\\e]0;marker-title\\a'; echo marker-$PRIVATE",
+  );
   await terminal.send("echo marker-sent", { wait: { match: "marker-sent" } });
   await own.client.search({ q: "marker-searched" });
   using viewer = await terminal.attach();
@@ -196,7 +215,8 @@ test("nothing that passes through a terminal, and no secret, reaches a file unde
   await own.killAndRestartServer();
 
   const files = readdirSync(own.home, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile());
-  const stored = files.map((file) => readFileSync(join(file.parentPath, file.name), "latin1")).join("") + own.server.output;
+  const stored =
+    files.map((file) => readFileSync(join(file.parentPath, file.name), "latin1")).join("") + own.server.output;
   expect(stored).toContain(terminal.id);
   for (const secret of ["marker-", own.token, cookie.split("=")[1]]) expect(stored.includes(secret)).toBe(false);
 });

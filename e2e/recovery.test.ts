@@ -58,7 +58,9 @@ test.concurrent("an exit while no server runs is recorded by the next one", asyn
 
   await until(async () => (await shell.get()).state === "exited");
   expect((await shell.get()).exitCode).toBe(7);
-  expect((await yard.client.audit.list({ terminal: shell.id })).items.map(({ action }) => action)).toContain("terminal.exited");
+  expect((await yard.client.audit.list({ terminal: shell.id })).items.map(({ action }) => action)).toContain(
+    "terminal.exited",
+  );
 });
 
 test("replacing the binary keeps terminals alive, and status says how to renew the host", async () => {

@@ -21,7 +21,13 @@ test("the binary serves pages and a shell with nothing on PATH, and prints a lin
 test("the server listens on loopback alone", async () => {
   await using yard = await startYard();
   const port = yard.port.toString(16).toUpperCase().padStart(4, "0");
-  const tables = await Promise.all(["tcp", "tcp6"].map((name) => Bun.file(`/proc/net/${name}`).text().catch(() => "")));
+  const tables = await Promise.all(
+    ["tcp", "tcp6"].map((name) =>
+      Bun.file(`/proc/net/${name}`)
+        .text()
+        .catch(() => ""),
+    ),
+  );
   const listening = [...tables.join("").matchAll(new RegExp(`(\\w+):${port} 0+:0000 0A`, "g"))];
 
   expect(listening.map(([, address]) => address)).toEqual(["0100007F"]);

@@ -1,7 +1,11 @@
 import { connect } from "node:net";
 
 /** Asks for a WebSocket with exactly these headers. Gives the status, and the error code of a refusal. */
-export function askUpgrade(port: number, path: string, headers: Record<string, string>): Promise<{ status: number; code?: string }> {
+export function askUpgrade(
+  port: number,
+  path: string,
+  headers: Record<string, string>,
+): Promise<{ status: number; code?: string }> {
   const all = {
     host: `127.0.0.1:${port}`,
     connection: "Upgrade",

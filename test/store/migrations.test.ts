@@ -64,7 +64,10 @@ test("the migrations are those that the schema generates", async () => {
   const schema = join(ROOT, "src/store/schema.ts");
   const kit = join(ROOT, "node_modules/drizzle-kit/bin.cjs");
 
-  const said = await Bun.$`${process.execPath} ${kit} generate --dialect sqlite --casing snake_case --schema ${schema} --out generated`.cwd(dir).text();
+  const said =
+    await Bun.$`${process.execPath} ${kit} generate --dialect sqlite --casing snake_case --schema ${schema} --out generated`
+      .cwd(dir)
+      .text();
 
   expect(said).toContain("No schema changes");
 });
