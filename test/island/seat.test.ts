@@ -14,7 +14,6 @@ function seated(controller, { eager = true } = {}) {
     input: (bytes) => Object.assign(heard, { typed: heard.typed + Buffer.from(bytes) }),
     eager: () => eager,
     refused: () => heard.events.push("refused"),
-    denied: () => heard.events.push("denied"),
     unsent: (sendAnyway) => Object.assign(heard, { sendAnyway }),
   });
   let me = here;
@@ -83,13 +82,12 @@ test("borrowed control is given back after a pause, but not during an upload", a
   expect(heard.actions).toEqual(["request", "release"]);
 });
 
-test("borrowing from another user becomes a request, which they may decline", async () => {
+test("borrowing from another user becomes a request", async () => {
   const { seat, heard, control } = seated(member);
   const borrowed = seat.borrow();
   control(member, [here]);
   expect(await borrowed).toBe(false);
-  control(member);
-  expect(heard.events).toEqual(["denied"]);
+  expect(heard.actions).toEqual(["request"]);
 });
 
 test("a laptop takes control back from its user's phone, but not after another user", () => {

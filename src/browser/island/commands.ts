@@ -24,6 +24,11 @@ export class Commands {
       if (term.buffer.active.type === "normal") this.#onMark(data.split(";"));
       return true;
     });
+    // A full reset replaces the buffer without telling its markers.
+    term.parser.registerEscHandler({ final: "c" }, () => {
+      for (const { prompt } of [...this.#commands]) prompt.dispose();
+      return false;
+    });
     term.onKey(() => {
       this.#landed = undefined;
     });

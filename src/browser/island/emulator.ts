@@ -2,6 +2,7 @@
 import { Unicode11Addon } from "@xterm/addon-unicode11";
 import { type IFunctionIdentifier, Terminal } from "@xterm/xterm";
 import { DEFAULT_COLS, DEFAULT_ROWS } from "../../protocol/limits.ts";
+import { guardXterm, XTERM_RESET } from "../../protocol/xterm-guards.ts";
 import { cleanPaste } from "./keys.ts";
 
 /** Twice the host's default. A full line of 120 columns takes about 1.5 KB. */
@@ -21,12 +22,6 @@ const CSI_QUERIES: IFunctionIdentifier[] = [
 /** The palette, foreground, background and cursor colours: each is set by a value and asked for by "?". */
 const COLOR_OSCS = [4, 10, 11, 12];
 
-/**
- * What `reset` leaves behind. CAN ends a half-received sequence, and as a byte a half-received character too.
- * The rest shows the cursor and restores the colours.
- */
-const BEFORE_RESET = new TextEncoder().encode("\x18\x1b[?25h\x1b]104\x07\x1b]110\x07\x1b]111\x07\x1b]112\x07");
-
 export function createEmulator(): Terminal {
   const term = new Terminal({
     allowProposedApi: true,
@@ -38,11 +33,13 @@ export function createEmulator(): Terminal {
     macOptionClickForcesSelection: true,
     rescaleOverlappingGlyphs: true,
     overviewRuler: { width: SCROLLBAR_PX },
+    windowOptions: { pushTitle: true, popTitle: true },
     // It would log every malformed sequence, output included, to the console.
     logLevel: "off",
   });
   term.loadAddon(new Unicode11Addon());
   term.unicode.activeVersion = "11";
+  guardXterm(term);
 
   for (const query of CSI_QUERIES) term.parser.registerCsiHandler(query, () => true);
   term.parser.registerDcsHandler({ intermediates: "$", final: "q" }, () => true);
@@ -59,10 +56,6 @@ export function inOrder(term: Terminal, step: () => void): void {
 }
 
 export function restore(term: Terminal, snapshot: { cols: number; rows: number; data: string }): void {
-  term.write(BEFORE_RESET, () => {
-    for (const marker of [...term.markers]) marker.dispose();
-    term.reset();
-    term.resize(snapshot.cols, snapshot.rows);
-  });
+  term.write(XTERM_RESET, () => term.resize(snapshot.cols, snapshot.rows));
   term.write(snapshot.data);
 }

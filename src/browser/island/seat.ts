@@ -23,7 +23,6 @@ export interface SeatListener {
   refused(): void;
   /** Keys waited too long for the connection. `send` sends them after all. */
   unsent(send: () => void): void;
-  denied(): void;
 }
 
 export class Seat {
@@ -82,7 +81,6 @@ export class Seat {
   }
 
   update({ role, controller, requests, viewers }: ControlFrame): void {
-    const wasWaiting = this.waiting;
     Object.assign(this, { controller, requests, viewers });
 
     // After a silent outage the host may still count this viewer's dead socket as the controller.
@@ -98,7 +96,6 @@ export class Seat {
 
     if (this.driving) this.#displaced = this.#released = false;
     else this.keep();
-    if (wasWaiting && !this.waiting && !this.driving && !this.#released) this.#listener.denied();
     if (this.driving || this.waiting) this.#answerBorrowers(this.driving);
     this.#settleHeld();
     this.reclaim();

@@ -49,7 +49,6 @@ export class Session {
       input: (bytes) => this.#connection.input(bytes),
       eager: () => !listener.passive() && listener.visible(),
       refused: () => listener.refused(),
-      denied: () => notices.show("control", { text: "Your request for control was declined." }),
       unsent: (send) => {
         const text = "What you typed while offline was not sent.";
         notices.show("unsent", { text, actions: { "Send it": send }, stay: "sticky" });
@@ -167,6 +166,7 @@ export class Session {
         break;
       case "error":
         if (frame.code === "not_controller") this.#listener.refused();
+        else if (frame.code === "control_denied") this.#notices.show("control", { text: frame.message });
         else this.#notices.show("error", { text: frame.message, tone: "danger" });
         break;
     }

@@ -1,27 +1,13 @@
 import type { ITheme } from "@xterm/xterm";
+import { DARK_ANSI, DARK_FOREGROUND } from "../../protocol/colors.ts";
 
 const DARK = {
-  foreground: "#d8dce3",
-  cursor: "#d8dce3",
+  ...DARK_ANSI,
+  foreground: DARK_FOREGROUND,
+  cursor: DARK_FOREGROUND,
   selectionBackground: "#5b8def59",
   selectionInactiveBackground: "#8a93a340",
-  black: "#22262e",
-  red: "#f0717a",
-  green: "#7ccf8b",
-  yellow: "#e6c170",
-  blue: "#6ea8f7",
-  magenta: "#c893f0",
-  cyan: "#5cc8d4",
-  white: "#c5cad3",
-  brightBlack: "#7d8594",
-  brightRed: "#ff949b",
-  brightGreen: "#9be5a7",
-  brightYellow: "#f5d78f",
-  brightBlue: "#94c1ff",
-  brightMagenta: "#dcb2fa",
-  brightCyan: "#86e0ea",
-  brightWhite: "#f5f7fa",
-} satisfies ITheme;
+};
 
 const LIGHT: typeof DARK = {
   foreground: "#23272f",
