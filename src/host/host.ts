@@ -35,6 +35,8 @@ export interface HostOptions {
   home: Home;
   /** The `shutdown` handler has closed every terminal. */
   onShutdown(): void;
+  /** What terminals inherit, if not this process's environment. */
+  env?: Record<string, string | undefined>;
   clock?: Clock;
 }
 
@@ -90,7 +92,7 @@ export class Host implements HostEndpoint {
     this.#options = options;
     this.#driver = driver;
     this.#clock = options.clock ?? systemClock;
-    this.#launcher = new Launcher(() => this.#settings, options.home);
+    this.#launcher = new Launcher(() => this.#settings, options.home, options.env);
     this.#expiry = new Expiry(this.#clock);
     this.#outputNews = new Alarm(this.#clock, () => {
       this.#emit({ type: "output", terminals: [...this.#printed] });

@@ -5,12 +5,12 @@
  */
 import type { MarkedShell } from "./prompt.ts";
 
-const WORD = String.raw`(?:[\w@%+=:,./~-]|'[^'\\]*'|"[^"\\$\x60]*")+`;
+const WORD = String.raw`(?:[\w@%+=:,./~-]|\$[A-Za-z_]|'[^'\\]*'|"[^"\\$\x60]*")+`;
 const KEYWORD =
   "(?:if|then|else|elif|fi|for|foreach|select|while|until|do|done|case|switch|esac|in|function|begin|end|time|coproc" +
   "|repeat|nocorrect|and|or|not|break|continue|return|exec|command|builtin)";
 const SIMPLE = String.raw`(?!${KEYWORD}\b)[\w./~][\w./~+-]*(?: +${WORD})*(?: >>? ?${WORD})?`;
-const PLAIN = new RegExp(String.raw`^${SIMPLE}(?:(?: *; *| +(?:&&|\|\|) +)${SIMPLE})*$`);
+const PLAIN = new RegExp(String.raw`^${SIMPLE}(?:(?: *; *| +(?:&&|\|\|?) +)${SIMPLE})*$`);
 const MAX_PLAIN_CHARS = 1000;
 
 export function commandLine(command: string, shell: MarkedShell): string {

@@ -163,7 +163,10 @@ export class News {
 
   text(source: "screen" | "transcript"): { text: string; truncated: boolean } {
     if (source === "screen") return tailOf(this.#screenText(), false);
-    return tailOf(joinLines(this.#lines(0)), this.#lost || this.#transcript.first > 0);
+    const lines = this.#lines(0);
+    // zsh and fish begin each prompt with a line of spaces.
+    if (!lines.at(-1)?.trim()) lines[lines.length - 1] = "";
+    return tailOf(joinLines(lines), this.#lost || this.#transcript.first > 0);
   }
 
   #sift(): void {

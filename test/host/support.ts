@@ -22,7 +22,7 @@ export async function startHost({ files = {}, clock, ...settings } = {}) {
   const home = findHome({ YARD_HOME: join(root, "state") });
   const host = await Host.start(
     { enableShell: true, workspace, maxTerminals: 50, idleTimeoutMs: 0, scrollback: 1000, ...settings },
-    { home, clock, onShutdown() {} },
+    { home, clock, env: { PATH: process.env.PATH, HOME: workspace }, onShutdown() {} },
   );
   const call = async (method, params, signal = NEVER_ABORTED) => host.handlers[method](params, signal);
   const events = [];
@@ -41,13 +41,6 @@ export async function startHost({ files = {}, clock, ...settings } = {}) {
       close: () => call("close", { terminal }),
     };
   }
-
-  // The launcher reads the environment once, at its first launch.
-  const { env } = process;
-  process.env = { PATH: env.PATH, HOME: workspace };
-  await call("launches", { place: {} }).finally(() => {
-    process.env = env;
-  });
 
   return {
     host,

@@ -48,9 +48,9 @@ _yard_after() {
   _yard_finish "$status"
   builtin printf '\e]7;file://%s%s\a\e]133;A;%s\a' "${HOSTNAME-}" "${path//[[:cntrl:]]/?}" "$_yard_tag" >/dev/tty
   builtin shopt -q promptvars || b="\\[$_yard_b\\]" c=$_yard_c
-  PS1=${PS1-} PS0=${PS0-}
-  [[ $PS1 == *"$b" ]] || PS1=${PS1//"$b"/}$b
-  [[ $PS0 == *"$c" ]] || PS0=${PS0//"$c"/}$c
+  # Only when needed: after a syntax error bash still points at the old PS0, and would print freed memory.
+  [[ ${PS1-} == *"$b" ]] || PS1=${PS1:+${PS1//"$b"/}}$b
+  [[ ${PS0-} == *"$c" ]] || PS0=${PS0:+${PS0//"$c"/}}$c
   _yard_hook
   return "$status"
 }
