@@ -32,7 +32,9 @@ fetch_bun() {
   echo "Fetching Bun $bun_version into .tools/" >&2
   mkdir -p "$ROOT/.tools/bin"
   download=$(mktemp -d "$ROOT/.tools/download.XXXXXX")
-  (cd "$download" && npm pack --loglevel=error "$package@$bun_version" >/dev/null && tar -xzf ./*.tgz) &&
+  # Under `npm pack`, that command's own flags reach this one through the environment.
+  npm pack --loglevel=error --dry-run=false --pack-destination "$download" "$package@$bun_version" >/dev/null &&
+    tar -xzf "$download"/*.tgz -C "$download" &&
     chmod +x "$download/package/bin/bun" && mv -f "$download/package/bin/bun" "$BUN" && ln -sf bun "${BUN}x"
   rm -rf "$download"
   is_pinned_bun "$BUN" || fail "npm did not give a working $package@$bun_version. Install Bun $bun_version yourself."

@@ -1,0 +1,195 @@
+/**
+ * Terminals print numbered lines while viewers come, go and stall, and the server is killed again and again.
+ * The seed fixes what is done and in which order. It cannot fix the timing.
+ */
+import { until } from "./poll.ts";
+import { alive, descriptors, residentBytes } from "./processes.ts";
+import type { Viewer } from "./viewer.ts";
+import { type Shell, startYard, type Yard } from "./yard.ts";
+
+export interface SoakPlan {
+  seed: number;
+  terminals: number;
+  kills: number;
+  onKill?(count: number): void;
+}
+
+const VIEWERS_EACH = 3;
+const MOVES_PER_KILL = 12;
+const LONGEST_GAP_MS = 60;
+/** Lines in each burst. Every fourth terminal is fast enough to overrun the ring while a viewer is away. */
+const BURSTS = [600, 5, 40, 1];
+/** What the garbage collector may be sitting on. */
+const MEMORY_SLACK_BYTES = 48 * 1024 * 1024;
+
+const FILLER = "x".repeat(96);
+const LINE = new RegExp(`line (\\d+) ${FILLER}\\.`, "g");
+
+const counter = (burst: number): string =>
+  `stty -echo; i=0; until read -t 0.05; do for ((n = 0; n < ${burst}; n++)); do` +
+  ` printf 'line %d %s.\\n' $((++i)) ${FILLER}; done; done; echo "total $i"`;
+
+/** One person's view of one terminal, across all of their connections. */
+class Watcher {
+  lines = 0;
+  resumes = 0;
+  resyncs = 0;
+  readonly faults: string[] = [];
+  /** The newest line that it has seen, in the stream or in a snapshot. */
+  last = 0;
+  private viewer: Viewer | null = null;
+  private offset: number | undefined;
+  /** The start of a line whose end has not come. Null after a snapshot, which may have cut one. */
+  private partial: string | null = null;
+
+  constructor(private readonly shell: Shell) {}
+
+  async join(): Promise<void> {
+    if (this.viewer && !this.viewer.ended) return;
+    this.leave();
+    const early: Buffer[] = [];
+    let onData = (bytes: Buffer): void => void early.push(bytes);
+    this.viewer = await this.shell.attach({ offset: this.offset, onData: (bytes) => onData(bytes) });
+    onData = (bytes) => this.take(bytes);
+    early.forEach(onData);
+  }
+
+  leave(): void {
+    if (!this.viewer) return;
+    this.readFrames();
+    this.offset = this.viewer.offset;
+    this.viewer.socket.onmessage = null;
+    this.viewer.socket.terminate();
+    this.viewer = null;
+  }
+
+  stall(stalled: boolean): void {
+    const socket = this.viewer?.socket as { pause(): void; resume(): void } | undefined;
+    if (stalled) socket?.pause();
+    else socket?.resume();
+  }
+
+  readFrames(): void {
+    for (const frame of this.viewer?.frames.splice(0) ?? []) {
+      if (frame.type === "resume") {
+        this.resumes++;
+        if (frame.offset !== this.offset) this.faults.push(`resumed at ${frame.offset}, not ${this.offset}`);
+      } else if (frame.type === "snapshot") {
+        if (this.offset !== undefined || this.lines > 0) this.resyncs++;
+        const newest = Number([...frame.data.matchAll(LINE)].at(-1)?.[1] ?? 0);
+        if (newest < this.last) this.faults.push(`a snapshot went back from line ${this.last} to ${newest}`);
+        this.last = newest;
+        this.partial = null;
+      }
+    }
+  }
+
+  private take(bytes: Buffer): void {
+    this.readFrames();
+    const text = (this.partial ?? "") + bytes.toString("latin1");
+    const end = text.lastIndexOf("\n") + 1;
+    if (this.partial === null) {
+      if (end === 0) return;
+      // What is left of the line that the snapshot cut still counts as that line.
+      const first = text.slice(0, text.indexOf("\n"));
+      if (first.endsWith(".\r") && !first.match(LINE)) this.last++;
+    }
+    this.partial = text.slice(end);
+    for (const [, number] of text.slice(0, end).matchAll(LINE)) {
+      if (Number(number) !== this.last + 1) this.faults.push(`line ${number} came after line ${this.last}`);
+      this.last = Number(number);
+      this.lines++;
+    }
+  }
+}
+
+function seeded(seed: number): (below: number) => number {
+  let draws = 0;
+  return (below) => Bun.hash.xxHash32(String(draws++), seed) % below;
+}
+
+async function churn(yard: Yard, watchers: Watcher[], plan: SoakPlan, afterKill: (count: number) => void) {
+  const random = seeded(plan.seed);
+  for (let kill = 1; kill <= plan.kills; kill++) {
+    for (let move = 0; move < MOVES_PER_KILL; move++) {
+      const watcher = watchers[random(watchers.length)] as Watcher;
+      const roll = random(10);
+      if (roll < 6) await watcher.join();
+      else if (roll < 7) watcher.leave();
+      else watcher.stall(roll < 9);
+      await Bun.sleep(random(LONGEST_GAP_MS));
+    }
+    await yard.killAndRestartServer();
+    // Their sockets died with the server. Most come straight back, as pages do.
+    for (const watcher of watchers) watcher.leave();
+    await Promise.all(watchers.filter(() => random(4) > 0).map((watcher) => watcher.join()));
+    afterKill(kill);
+  }
+}
+
+/** `faults` is empty if every promise held. */
+export async function soak(plan: SoakPlan) {
+  await using yard = await startYard({ args: ["--max-terminals", String(plan.terminals)] });
+  const faults: string[] = [];
+  const check = (holds: () => unknown, promise: string) =>
+    until(holds, promise).catch(() => void faults.push(`expected ${promise}`));
+
+  // Whatever is opened once, on first use, belongs to the baseline.
+  const first = await yard.newShell();
+  await first.exec("true");
+  await first.close();
+  const host = await yard.hostPid();
+  const idleDescriptors = { host: descriptors(host), server: descriptors(yard.server.process.pid) };
+
+  const shells = await Promise.all(Array.from({ length: plan.terminals }, () => yard.newShell()));
+  // Memory is compared between times when every ring and every history is full.
+  for (const shell of shells) await shell.exec("seq -f %0118.0f 10000");
+  await Promise.all(shells.map((shell, index) => shell.send(counter(BURSTS[index % BURSTS.length] as number))));
+  const audiences = shells.map((shell) => Array.from({ length: VIEWERS_EACH }, () => new Watcher(shell)));
+  const watchers = audiences.flat();
+
+  const memory: number[] = [];
+  await churn(yard, watchers, plan, (count) => {
+    memory.push(residentBytes(host));
+    plan.onKill?.(count);
+  });
+
+  for (const [index, shell] of shells.entries()) {
+    const { state, pid } = await shell.get();
+    if (state !== "running" || pid !== shell.pid || !alive(pid)) faults.push(`terminal ${index} is ${state}`);
+    await shell.send(["Enter"], { force: true });
+    const total = Number(/^total (\d+)/m.exec(await shell.shows(/^total \d+/m))?.[1]);
+    for (const watcher of audiences[index] ?? []) {
+      await watcher.join();
+      await check(() => {
+        watcher.readFrames();
+        return watcher.last === total;
+      }, `a viewer of terminal ${index} to reach line ${total}`);
+      watcher.leave();
+      faults.push(...watcher.faults.map((fault) => `terminal ${index}: ${fault}`));
+    }
+  }
+
+  // The lowest of a quarter of the run is what is left after a collection.
+  const quarter = Math.ceil(memory.length / 4);
+  const hostBytes = { early: Math.min(...memory.slice(0, quarter)), late: Math.min(...memory.slice(-quarter)) };
+  if (hostBytes.late > hostBytes.early + MEMORY_SLACK_BYTES) faults.push("the host's memory grew");
+  if ((await yard.hostPid()) !== host) faults.push("the host was replaced");
+
+  for (const shell of shells) await shell.close();
+  await check(() => descriptors(host) <= idleDescriptors.host, "the host's descriptors back at baseline");
+  await check(
+    () => descriptors(yard.server.process.pid) <= idleDescriptors.server,
+    "the server's descriptors back at baseline",
+  );
+
+  const sum = (count: "lines" | "resumes" | "resyncs") => watchers.reduce((all, watcher) => all + watcher[count], 0);
+  return {
+    faults,
+    lines: sum("lines"),
+    resumes: sum("resumes"),
+    resyncs: sum("resyncs"),
+    hostBytes,
+    hostDescriptors: { before: idleDescriptors.host, after: descriptors(host) },
+  };
+}

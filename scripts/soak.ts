@@ -1,0 +1,27 @@
+import { Command, InvalidArgumentError } from "commander";
+import { soak } from "../e2e/support/soak.ts";
+
+function count(text: string): number {
+  if (!/^[1-9]\d{0,8}$/.test(text)) throw new InvalidArgumentError("Give a whole number above 0.");
+  return Number(text);
+}
+
+const plan = new Command("scripts/soak")
+  .option("--kills <n>", "how often the server is killed", count, 100)
+  .option("--terminals <n>", "how many terminals print", count, 12)
+  .option("--seed <n>", "repeats an earlier run's moves", count, 1 + (Date.now() % 1_000_000))
+  .parse()
+  .opts<{ kills: number; terminals: number; seed: number }>();
+
+const megabytes = (bytes: number): string => `${Math.round(bytes / 1e6)} MB`;
+
+console.log(`Seed ${plan.seed}: ${plan.terminals} terminals, ${plan.kills} kills`);
+const { faults, lines, resumes, resyncs, hostBytes, hostDescriptors } = await soak({
+  ...plan,
+  onKill: (kills) => kills % 10 === 0 && console.log(`${kills} kills`),
+});
+console.log(`Viewers checked ${lines} lines, resumed ${resumes} times and were resynced ${resyncs} times`);
+console.log(`Host memory: ${megabytes(hostBytes.early)} early, ${megabytes(hostBytes.late)} late`);
+console.log(`Host descriptors: ${hostDescriptors.before} before, ${hostDescriptors.after} after`);
+console.log([...faults, `${faults.length} faults`].join("\n"));
+process.exit(faults.length > 0 ? 1 : 0);
