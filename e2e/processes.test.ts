@@ -3,7 +3,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { PTY_DRIVERS } from "../src/protocol/pty.ts";
 import { until } from "./support/poll.ts";
-import { alive, descriptors } from "./support/processes.ts";
+import { alive, descriptors, signal } from "./support/processes.ts";
 import { startYard, Yard } from "./support/yard.ts";
 
 describe.each(PTY_DRIVERS)("with the %s driver inside the binary", (driver) => {
@@ -51,13 +51,12 @@ describe.each(PTY_DRIVERS)("with the %s driver inside the binary", (driver) => {
     expect([shell.pid, ...pids].filter(alive)).toEqual([]);
   });
 
-  test.concurrent("closing a terminal whose shell has exited ends the job that it left", async () => {
+  test.concurrent("a shell that exits ends its terminal, and leaves a job that ignores SIGHUP running", async () => {
     const shell = await yard.newShell();
-    const job = Number((await shell.exec("(trap '' HUP; sleep 999 & echo $!)")).output);
-    await shell.send("exit", { wait: { exit: true } });
-    await shell.close();
-    expect(job).toBeGreaterThan(1);
-    expect(alive(job)).toBe(false);
+    const job = Number((await shell.exec("(trap '' HUP; sleep 60 & echo $!)")).output);
+    expect((await shell.send("exit", { wait: { exit: true } })).reason).toBe("exit");
+    expect(alive(job)).toBe(true);
+    signal(job, "SIGKILL");
   });
 
   test("opening and closing 50 terminals leaves no process and no descriptor", async () => {

@@ -52,7 +52,7 @@ export class Running {
     return this.process.exited;
   }
 
-  private async collect(stream: ReadableStream<Uint8Array>): Promise<void> {
+  private async collect(stream: ReadableStream<Uint8Array<ArrayBuffer>>): Promise<void> {
     for await (const text of stream.pipeThrough(new TextDecoderStream())) {
       this.output += text;
       this.grew.resolve();
