@@ -144,12 +144,17 @@ describe("what may come in", () => {
 
   test("a body saved with a BOM and CRLF works, whatever its content type", async () => {
     const headers = { "content-type": "application/x-www-form-urlencoded" };
-    const { body } = await yard.api("PATCH", `/terminals/${shell.id}`, '\ufeff{\r\n"name": "café, 007/b"\r\n}\r\n', {
-      headers,
-    });
+    const { body } = await yard.api(
+      "PATCH",
+      `/terminals/${shell.id}`,
+      '\ufeff{\r\n"name": "café, 007/b 5%25"\r\n}\r\n',
+      {
+        headers,
+      },
+    );
 
-    expect(body.name).toBe("café, 007/b");
-    expect((await yard.client.terminals.get("café, 007/b")).id).toBe(shell.id);
+    expect(body.name).toBe("café, 007/b 5%25");
+    expect((await yard.client.terminals.get("café, 007/b 5%25")).id).toBe(shell.id);
   });
 
   test("a cwd outside the workspace is refused, by symlink too, and nothing is started", async () => {

@@ -1,3 +1,4 @@
+import { unescape as unescapeSegment } from "node:querystring";
 import { Elysia } from "elysia";
 import { LINK_PATH } from "../protocol/address.ts";
 import { YardError } from "../protocol/errors.ts";
@@ -28,18 +29,18 @@ const SOCKET_PROBE: SocketHandler = {
 };
 
 type Params = Record<string, string | undefined>;
+type Answer = (request: Request, params: Params) => Response | Promise<Response>;
 
 export function apiRoutes(web: Web): Elysia {
   const app = new Elysia();
-  const get = (path: string, answer: (request: Request, params: Params) => Response | Promise<Response>): void => {
-    app.get(path, ({ request, params }) => answer(request, params ?? {}));
+  const route = (method: string, path: string, answer: Answer): void => {
+    app.route(method, path, ({ request }) => answer(request, paramsOf(request, path)), { parse: "none" });
   };
+  const get = (path: string, answer: Answer): void => route("GET", path, answer);
 
   for (const [verb, { at }] of Object.entries(ROUTES) as [Verb, Route][]) {
     const [method = "", path] = at.split(" ");
-    app.route(method, API_PREFIX + path, ({ request, params }) => answerVerb(web, verb, request, params ?? {}), {
-      parse: "none",
-    });
+    route(method, API_PREFIX + path, (request, params) => answerVerb(web, verb, request, params));
   }
 
   get(`${API_PREFIX}/health`, () => Response.json({ ok: true, version: VERSION } satisfies Health));
@@ -88,6 +89,16 @@ function readBody(verb: Verb, request: Request): Promise<unknown> {
   return verb === "send"
     ? readJson(request, MAX_SEND_JSON_BYTES, "1 MiB of text")
     : readJson(request, MAX_JSON_BYTES, "64 KiB");
+}
+
+/** Not Elysia's, which leaves %2F as it is: a name or a branch may hold a slash. */
+function paramsOf(request: Request, pattern: string): Params {
+  const segments = new URL(request.url).pathname.split("/");
+  const params: Params = {};
+  for (const [index, part] of pattern.split("/").entries()) {
+    if (part.startsWith(":")) params[part.slice(1)] = unescapeSegment(segments[index] ?? "");
+  }
+  return params;
 }
 
 /** Not Elysia's, which splits values on commas and parses those that look like JSON. */

@@ -9,13 +9,27 @@ const ErrorBody = z.object({ error: z.object({ code: z.enum(Object.keys(ERROR_ST
 
 type Described = Omit<Route, "returns"> & Partial<Route>;
 
+const EVENT_STREAM = { 200: { description: "Server-sent events", content: { "text/event-stream": {} } } };
+
 /** The routes that are no verb of the service, each with what sets it apart. */
 const OTHERS: Record<string, [Described, object]> = {
   health: [{ at: "GET /health", summary: "Say that the server is up", returns: Health }, { security: [] }],
   openapi: [{ at: "GET /openapi.json", summary: "This document", returns: z.looseObject({}) }, { security: [] }],
+  probeSocket: [
+    { at: "GET /health/socket", summary: "Test that WebSockets get through: sends `ok` and closes" },
+    { security: [], responses: { 101: { description: "A WebSocket" } } },
+  ],
+  probeStream: [
+    { at: "GET /health/stream", summary: "Test that event streams get through: sends one event at once" },
+    { security: [], responses: EVENT_STREAM },
+  ],
+  link: [
+    { at: "GET /link", summary: "The link that `yard host join` opens, with a host's token" },
+    { responses: { 101: { description: "A WebSocket" } } },
+  ],
   events: [
     { at: "GET /events", summary: "Follow terminal, status, host and project changes" },
-    { responses: { 200: { description: "Server-sent events", content: { "text/event-stream": {} } } } },
+    { responses: EVENT_STREAM },
   ],
   attach: [
     { at: "GET /terminals/:id/attach", summary: "View or drive a terminal over a WebSocket", query: AttachQuery },
