@@ -61,7 +61,9 @@ export const projectVerbs = {
     const row = findProject(call, call.id);
     requireAccount(call.caller);
     const inspection = await inspect(call, row);
-    if (inspection.error) throw new YardError("invalid_request", inspection.error);
+    // Broken files may be trusted: the host refuses what they define, and shells and built-in agents need none of it.
+    if (inspection.manifestHash === "")
+      throw new YardError("invalid_request", inspection.error ?? "The project cannot be read.");
     if (inspection.manifestHash !== call.input.manifestHash) {
       throw new YardError("conflict", "The project's files are not the ones that were reviewed. Review them again.");
     }
