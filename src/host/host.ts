@@ -33,8 +33,6 @@ const MAX_PREVIEW_LINE_CHARS = 500;
 
 export interface HostOptions {
   home: Home;
-  /** The `shutdown` handler has closed every terminal. */
-  onShutdown(): void;
   /** What terminals inherit, if not this process's environment. */
   env?: Record<string, string | undefined>;
   clock?: Clock;
@@ -62,7 +60,6 @@ export class Host implements HostEndpoint {
     worktrees: (params) => this.#launcher.worktrees(params),
     createWorktree: (params) => this.#launcher.createWorktree(params),
     removeWorktree: (params) => this.#removeWorktree(params),
-    shutdown: () => this.#shutdown(),
   };
 
   readonly #options: HostOptions;
@@ -121,6 +118,13 @@ export class Host implements HostEndpoint {
   listen(listener: (event: HostEvent) => void): () => void {
     this.#listeners.add(listener);
     return () => this.#listeners.delete(listener);
+  }
+
+  /** Closes every terminal, and opens no more. */
+  async close(): Promise<void> {
+    this.#stopping = true;
+    await Promise.allSettled(this.#live().map(({ id }) => this.#close(id)));
+    this.#outputNews.cancel();
   }
 
   async #create(params: HostParams["create"], signal: AbortSignal): Promise<HostResult<"create">> {
@@ -193,13 +197,6 @@ export class Host implements HostEndpoint {
     await terminal.close("terminated");
     await this.#removeUploads(terminal);
     return terminal.describe();
-  }
-
-  async #shutdown(): Promise<null> {
-    this.#stopping = true;
-    await Promise.allSettled(this.#live().map(({ id }) => this.#close(id)));
-    this.#options.onShutdown();
-    return null;
   }
 
   async #previews({ terminals, lines }: HostParams["previews"], signal: AbortSignal): Promise<HostResult<"previews">> {

@@ -131,8 +131,6 @@ class HostEnd {
     const handlers = this.host.handlers as Record<string, (params: unknown, signal: AbortSignal) => unknown>;
     const handler = Object.hasOwn(handlers, method) ? handlers[method] : undefined;
     if (!handler) throw new YardError("conflict", `This host's yard is too old for "${method}". Upgrade the host.`);
-    if (method === "shutdown" && !this.local)
-      throw new YardError("forbidden", "Stop a remote host on its own machine.");
     return handler;
   }
 

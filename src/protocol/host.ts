@@ -95,8 +95,6 @@ export interface HostParams {
   worktrees: { path: string };
   createWorktree: { path: string; branch: string; from?: string };
   removeWorktree: { path: string; worktree: string };
-  /** Closes every terminal, answers, then ends the host's process. */
-  shutdown: Record<string, never>;
 }
 
 /** The server checks every answer, because a remote host is another person's machine. */
@@ -120,7 +118,6 @@ export const HOST_RESULTS = {
   worktrees: z.array(Worktree),
   createWorktree: Worktree,
   removeWorktree: Worktree,
-  shutdown: z.null(),
 } satisfies Record<keyof HostParams, z.ZodType>;
 
 export type HostMethod = keyof HostParams;

@@ -15,7 +15,7 @@ export async function join({ host: settings, url: server, token, insecure }: Joi
   const url = linkUrl(server, insecure);
   const home = findHome();
   prepareHome(home);
-  const host = await Host.start(settings, { home, onShutdown() {} });
+  const host = await Host.start(settings, { home });
   const links = new HostLinks(host, false);
   surviveBugs();
   if (!settings.enableShell) report("Terminals are off on this host. Restart with --enable-shell to switch them on.");
@@ -23,7 +23,7 @@ export async function join({ host: settings, url: server, token, insecure }: Joi
   try {
     await Promise.race([stopSignal(), stayLinked({ url, token, links, hasTerminals, report: console.log })]);
   } finally {
-    await host.handlers.shutdown({}, new AbortController().signal);
+    await host.close();
     await Bun.sleep(LAST_FRAMES_MS);
   }
 }

@@ -20,7 +20,7 @@ export async function runLocalHost(): Promise<void> {
   if (!takeLock(home.hostLock)) return;
   writeFileSync(home.hostPid, `${process.pid}\n`);
 
-  const host = await Host.start(settings, { home, onShutdown() {} });
+  const host = await Host.start(settings, { home });
   const links = new HostLinks(host, true);
   rmSync(home.hostSocket, { force: true });
   Bun.serve({
@@ -36,7 +36,7 @@ export async function runLocalHost(): Promise<void> {
   surviveBugs();
 
   await stopped;
-  await host.handlers.shutdown({}, new AbortController().signal);
+  await host.close();
   await Bun.sleep(LAST_FRAMES_MS);
   rmSync(home.hostSocket, { force: true });
 }

@@ -22,7 +22,7 @@ export async function startHost({ files = {}, clock, ...settings } = {}) {
   const home = findHome({ YARD_HOME: join(root, "state") });
   const host = await Host.start(
     { enableShell: true, workspace, maxTerminals: 50, idleTimeoutMs: 0, scrollback: 1000, ...settings },
-    { home, clock, env: { PATH: process.env.PATH, HOME: workspace }, onShutdown() {} },
+    { home, clock, env: { PATH: process.env.PATH, HOME: workspace } },
   );
   const call = async (method, params, signal = NEVER_ABORTED) => host.handlers[method](params, signal);
   const events = [];
@@ -50,7 +50,7 @@ export async function startHost({ files = {}, clock, ...settings } = {}) {
     workspace,
     home,
     async [Symbol.asyncDispose]() {
-      await call("shutdown", {});
+      await host.close();
       rmSync(root, { recursive: true, force: true });
     },
   };

@@ -37,6 +37,8 @@ _yard_begin() {
   # zsh prints this mark and a line of spaces before any hook runs, so the command's output has to end inside it.
   typeset -g PROMPT_EOL_MARK=$_yard_d${PROMPT_EOL_MARK-%B%S%#%s%b} _yard_running=1
   builtin printf '\e]133;C;%s\a' "$_yard_tag" >/dev/tty
+  # In case the command replaces the list of hooks, as reading .zshrc again may.
+  if zmodload -e zsh/sched; then sched +0 'if (( ${+_yard_running} )); then _yard_after; fi'; fi
 }
 
 # A scheduled event runs after the user's files and after their hooks for the first prompt, so it cannot be overwritten

@@ -1,0 +1,120 @@
+import { afterAll, describe, expect, test } from "bun:test";
+import { mkdirSync } from "node:fs";
+import { join } from "node:path";
+import { startHost } from "./support.ts";
+
+const h = await startHost({
+  files: {
+    ".bash_profile": `export FROM=profile; PS1='two\\nown:$? '; PROMPT_COMMAND='LAST=$?; echo hook'; alias hi='echo hello'`,
+    ".zshenv": "FROM=pro",
+    ".zprofile": "FROM+=file",
+    ".zshrc": `PS1=$'two\\nown:%? '; RPS1=right; hook() { echo hook }; precmd_functions=(hook); alias hi='echo hello'`,
+    ".config/fish/config.fish": `set -g FROM profile; alias hi 'echo hello'
+      function fish_prompt; printf 'two\\nown:%s ' $status; end
+      function fish_right_prompt; echo right; end`,
+  },
+});
+afterAll(() => h[Symbol.asyncDispose]());
+
+const DIALECTS = {
+  bash: { login: "shopt -q login_shell", reload: "source ~/.bash_profile" },
+  zsh: { login: "[[ -o login ]]", reload: "source ~/.zshrc" },
+  fish: { login: "status is-login", reload: "source ~/.config/fish/config.fish", set: "set kept 1" },
+};
+
+describe.each(Object.keys(DIALECTS))("exec in %s", (name) => {
+  const { login, reload, set = "kept=1" } = DIALECTS[name];
+  const result = async (shell, command) => {
+    const { output, exitCode } = await shell.exec(command);
+    return [output, exitCode];
+  };
+
+  test.concurrent("runs in a login shell with the user's files and prompt, also after they are read again", async () => {
+    const shell = await h.open(name);
+    expect(await result(shell, `${login} && hi $FROM`)).toEqual(["hello profile\n", 0]);
+    expect(await result(shell, "env | grep -e YARD_MARK -e ZDOTDIR -e ^ENV= -e YARD_USER")).toEqual(["", 1]);
+    expect(await result(shell, `${reload}; sh -c 'exit 6'`)).toEqual([expect.any(String), 6]);
+    expect(await result(shell, "sh -c 'exit 7'")).toEqual(["", 7]);
+    await shell.exec("true");
+    expect(await shell.screen()).toMatch(/^two\nown:7 +true/m);
+  });
+
+  test.concurrent("returns exactly the command's output and code", async () => {
+    const shell = await h.open(name);
+    const long = "x".repeat(20_000);
+    const cases = [
+      ["printf 'no newline'", "no newline"],
+      ["printf 'a\tb  \\n\\n'", "a\tb  \n\n"],
+      ["echo one\r\necho two # comment\n", "one\ntwo\n"],
+      [`echo "wow!ls" 'it'"'"'s!!' é😀`, "wow!ls it's!! é😀\n"],
+      ["printf '\\033[31mred\\033[m\\n' >&2", "red\n"],
+      ["printf '\\033]133;D;9\\007\\033]133;A\\007forged'", "forged"],
+      ["# nothing", ""],
+      [`echo ${long}`, `${long}\n`],
+      ["seq 20000", `${Array.from({ length: 20_000 }, (_, index) => index + 1).join("\n")}\n`],
+      ...(name === "fish" ? [] : [["cat <<'END'\n\t$x !\nEND", "\t$x !\n"]]),
+    ];
+    for (const [command, output] of cases) expect(await result(shell, command)).toEqual([output, 0]);
+    const flood = await shell.exec("seq 400000");
+    expect([flood.truncated, flood.output.length, flood.output.slice(-7)]).toEqual([true, 2 ** 20, "400000\n"]);
+  });
+
+  test.concurrent("reports bad and unfinished commands, and carries on", async () => {
+    const shell = await h.open(name);
+    for (const command of ["echo 'open", "if true", "echo )", "echo a |", "no-such-program"]) {
+      const [output, code] = await result(shell, command);
+      expect([command, output !== "", code > 0]).toEqual([command, true, true]);
+      expect(await result(shell, "echo fine")).toEqual(["fine\n", 0]);
+    }
+  });
+
+  test.concurrent("keeps the directory and variables, and ends with the shell", async () => {
+    const shell = await h.open(name);
+    const directory = join(h.workspace, `${name} 100% é#`);
+    mkdirSync(directory);
+    await shell.exec(`cd '${directory}'\n${set}`);
+    expect(await result(shell, "echo $kept; pwd")).toEqual([`1\n${directory}\n`, 0]);
+    expect((await shell.describe()).cwd).toBe(directory);
+    expect(await shell.exec("exit 5")).toMatchObject({ exitCode: 5, timedOut: false });
+    await expect(shell.exec("true")).rejects.toMatchObject({ code: "terminal_ended" });
+  });
+
+  test.concurrent("is busy behind a running command or a half-typed line", async () => {
+    const shell = await h.open(name);
+    const slow = await shell.exec("echo so far; sleep 100", { timeoutMs: 1500 });
+    expect(slow).toMatchObject({ output: "so far\n", exitCode: null, timedOut: true });
+    await expect(shell.exec("true")).rejects.toMatchObject({ code: "busy" });
+    await shell.send({ keys: ["C-c"], wait: { match: "own:" } });
+
+    await shell.send({ text: "echo dra", submit: false });
+    await expect(shell.exec("true")).rejects.toThrow("half-typed");
+    await shell.send({ keys: ["C-a"] });
+    await expect(shell.exec("true")).rejects.toThrow("half-typed");
+    await shell.send({ keys: ["C-k"] });
+    expect(await result(shell, "echo clean")).toEqual(["clean\n", 0]);
+  });
+
+  test.concurrent("a send's wait sees the command's output alone, each time", async () => {
+    const shell = await h.open(name);
+    for (const text of ["echo DONE", "echo DONE", "clear; echo DONE", "sleep 0.2\necho DONE"]) {
+      const { reason, text: news } = await shell.send({ text, wait: { match: "DONE" } });
+      expect([text, reason, news.split("\n")[0]]).toEqual([text, "match", "DONE"]);
+      await shell.wait({ status: "done" });
+    }
+  });
+});
+
+test.concurrent("exec is refused in a shell without marks", async () => {
+  const shell = await h.open("sh");
+  await expect(shell.exec("true")).rejects.toMatchObject({
+    code: "conflict",
+    message: expect.stringContaining("marks"),
+  });
+});
+
+test.concurrent("bash's own hook still gets the status, under strict options too", async () => {
+  const shell = await h.open("bash");
+  await shell.exec("set -eu");
+  expect((await shell.exec("false && true")).exitCode).toBe(1);
+  expect((await shell.exec("echo $LAST $HISTFILE")).output).toBe(`1 ${h.workspace}/.bash_history\n`);
+});
