@@ -54,10 +54,10 @@ export class LocalHost {
   private async link(): Promise<void> {
     const closed = Promise.withResolvers<void>();
     const { home, connect } = this.options;
-    await withPlainPath(home.hostSocket, (path) =>
+    const dialled = await withPlainPath(home.hostSocket, (path) =>
       dialLink(`ws+unix://${path}`, {}, (socket) => connect(socket, closed.resolve)),
     );
-    await closed.promise;
+    if (dialled === "open") await closed.promise;
   }
 
   private startIfGone(): void {

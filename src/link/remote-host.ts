@@ -1,6 +1,7 @@
 import { isLoopback, LINK_PATH } from "../protocol/address.ts";
 import { type ErrorBody, messageOf, YardError } from "../protocol/errors.ts";
 import { LINK_SILENCE_MS } from "../protocol/limits.ts";
+import type { Connect } from "../protocol/sockets.ts";
 import { dialLink } from "./dial.ts";
 import type { HostLinks } from "./host-end.ts";
 import { LINK_CLOSE } from "./wire.ts";
@@ -68,13 +69,10 @@ async function linkOnce({ url, token, links }: RemoteHostOptions, welcomed: () =
     const kind = code === LINK_CLOSE.removed ? "removed" : code === LINK_CLOSE.version ? "refused" : "dropped";
     ending.resolve({ cause, kind });
   };
-  try {
-    await dialLink(url.href.replace(/^http/, "ws"), headers, (socket) => links.connect(socket, { welcomed, closed }));
-  } catch (error) {
-    const cause = `Cannot reach ${url.origin}: ${messageOf(error)}.`;
-    return /101/.test(cause) ? askWhy(url, headers) : { cause, kind: "dropped" };
-  }
-  return ending.promise;
+  const connect: Connect = (socket) => links.connect(socket, { welcomed, closed });
+  const dialled = await dialLink(url.href.replace(/^http/, "ws"), headers, connect);
+  if (dialled === "silent") return { cause: `${url.origin} does not answer.`, kind: "dropped" };
+  return dialled === "failed" ? askWhy(url, headers) : ending.promise;
 }
 
 /** A failed upgrade hides the response, so the same request is made again without one. */
