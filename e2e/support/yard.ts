@@ -9,6 +9,12 @@ import { Viewer, type ViewerOptions } from "./viewer.ts";
 
 export const BINARY = process.env.YARD_BINARY ?? resolve(import.meta.dir, "../../dist/yard");
 
+/** A test that times out is abandoned where it stands, so what it started is ended here. */
+const undisposed = new Set<Machine>();
+process.on("exit", () => {
+  for (const machine of undisposed) machine.abandon();
+});
+
 type Env = Record<string, string | undefined>;
 
 export interface YardOptions {
@@ -43,6 +49,7 @@ export class Machine {
     for (const dir of [this.userHome, this.workspace]) mkdirSync(dir);
     const own = { HOME: this.userHome, YARD_HOME: join(this.dir, "state") };
     this.env = { PATH: process.env.PATH, SHELL: "/bin/bash", LANG: "C.UTF-8", ...own, ...options.env };
+    undisposed.add(this);
   }
 
   /** YARD_HOME. */
@@ -69,6 +76,12 @@ export class Machine {
     await Promise.all(this.started.map((running) => running.end()));
     if (existsSync(join(this.home, "host.sock"))) await this.cli(["stop", "--all"]);
     rmSync(this.dir, { recursive: true, force: true, maxRetries: 3 });
+    undisposed.delete(this);
+  }
+
+  abandon(): void {
+    for (const running of this.started) running.process.kill();
+    Bun.spawnSync([this.binary, "stop", "--all"], { env: this.env, timeout: 5000 });
   }
 
   private command(args: string[]): string[] {

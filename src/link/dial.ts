@@ -3,7 +3,11 @@ import type { Connect, SocketListener } from "../protocol/sockets.ts";
 import { LINK_CLOSE } from "./wire.ts";
 
 /** Resolves once the socket is open and handed to `connect`, or is known not to open. */
-export function dialLink(url: string, headers: Record<string, string>, connect: Connect): Promise<"open" | "failed" | "silent"> {
+export function dialLink(
+  url: string,
+  headers: Record<string, string>,
+  connect: Connect,
+): Promise<"open" | "failed" | "silent"> {
   return new Promise((resolve) => {
     const socket = new WebSocket(url, { headers, perMessageDeflate: false });
     let listener: SocketListener | undefined;

@@ -80,6 +80,9 @@ async function askWhy(url: URL, headers: Record<string, string>): Promise<Ending
   try {
     const response = await fetch(url, { headers, redirect: "manual", signal: AbortSignal.timeout(LINK_SILENCE_MS) });
     const body = (await response.json().catch(() => null)) as Partial<ErrorBody> | null;
+    // 422 is the server taking the token and missing the upgrade, which this request never asked for.
+    if (response.status === 422)
+      return { cause: `${url.origin} answers, but a WebSocket did not get through to it.`, kind: "dropped" };
     const refused = body?.error && [401, 403, 404].includes(response.status);
     const cause =
       body?.error?.message ?? `${url.href} answered HTTP ${response.status} instead of opening a WebSocket.`;

@@ -3,15 +3,28 @@ import { HostLinks } from "../../src/link/host-end.ts";
 import { ServerEnd } from "../../src/link/server-end.ts";
 import { LINK_CLOSE } from "../../src/link/wire.ts";
 import { INPUT_WINDOW_BYTES, OUTPUT_WINDOW_BYTES } from "../../src/protocol/limits.ts";
-import { seeded } from "../support/random.ts";
+import { seeded } from "../screen/streams.ts";
 
-const INFO = { version: "1", pid: 2, platform: "linux", pty: "libc", enableShell: true, workspace: "/", maxTerminals: 5, idleTimeoutMs: 0 };
+const INFO = {
+  version: "1",
+  pid: 2,
+  platform: "linux",
+  pty: "libc",
+  enableShell: true,
+  workspace: "/",
+  maxTerminals: 5,
+  idleTimeoutMs: 0,
+};
 const ATTACH = { terminal: "t", ack: false, watch: false, actor: { id: "u", name: "u", owner: true, canDrive: true } };
 
 /** Both ends of a link, joined by queues that the test empties when it chooses. */
 function linked(handlers = {}) {
   const queues = { toServer: [], toHost: [] };
-  const socket = (queue) => ({ send: (data) => queue.push(typeof data === "string" ? data : Buffer.from(data)), close() {}, terminate() {} });
+  const socket = (queue) => ({
+    send: (data) => queue.push(typeof data === "string" ? data : Buffer.from(data)),
+    close() {},
+    terminate() {},
+  });
   const rig = { ports: [], inputs: [], closes: [], queues };
   const endpoint = {
     handlers,
@@ -24,7 +37,12 @@ function linked(handlers = {}) {
       return { input: (bytes) => rig.inputs.push(bytes), frame() {}, drained() {}, detach() {} };
     },
   };
-  const server = new ServerEnd(socket(queues.toHost), { hello: () => server.welcome(), info() {}, event() {}, closed: (code) => rig.closes.push(code) });
+  const server = new ServerEnd(socket(queues.toHost), {
+    hello: () => server.welcome(),
+    info() {},
+    event() {},
+    closed: (code) => rig.closes.push(code),
+  });
   const host = new HostLinks(endpoint, true).connect(socket(queues.toServer));
   const pump = () => {
     while (queues.toServer.length + queues.toHost.length > 0) {
@@ -129,9 +147,40 @@ test("whatever arrives, an end either carries on or closes the link as malformed
       () => [],
       () => (depth > 1 ? 1e21 : message(depth + 1)),
     ])();
-  const TYPES = ["hello", "info", "terminal", "output", "audit", "reply", "frame", "credit", "close", "welcome", "call", "cancel", "open", "snapshot"];
-  const FIELDS = ["stream", "id", "frame", "bytes", "code", "reason", "terminal", "error", "result", "data", "options", "method"];
-  const message = (depth = 0) => ({ type: pick(TYPES), ...Object.fromEntries(FIELDS.filter(() => int(2)).map((field) => [field, value(depth)])) });
+  const TYPES = [
+    "hello",
+    "info",
+    "terminal",
+    "output",
+    "audit",
+    "reply",
+    "frame",
+    "credit",
+    "close",
+    "welcome",
+    "call",
+    "cancel",
+    "open",
+    "snapshot",
+  ];
+  const FIELDS = [
+    "stream",
+    "id",
+    "frame",
+    "bytes",
+    "code",
+    "reason",
+    "terminal",
+    "error",
+    "result",
+    "data",
+    "options",
+    "method",
+  ];
+  const message = (depth = 0) => ({
+    type: pick(TYPES),
+    ...Object.fromEntries(FIELDS.filter(() => int(2)).map((field) => [field, value(depth)])),
+  });
   const frames = [
     () => JSON.stringify(message()),
     () => JSON.stringify(value()),
