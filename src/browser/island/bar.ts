@@ -48,6 +48,8 @@ export class Bar {
 
   constructor(listener: BarListener) {
     this.#listener = listener;
+    const find = iconButton("search", "Find", () => listener.find());
+    find.classList.add("island-find");
     this.element = h(
       "div",
       { class: "island-bar" },
@@ -55,7 +57,7 @@ export class Bar {
       this.#action,
       this.#people,
       this.#roster,
-      iconButton("search", "Find", () => listener.find()),
+      find,
       this.#more,
       this.#menu,
     );

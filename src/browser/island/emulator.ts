@@ -47,7 +47,17 @@ export function createEmulator(): Terminal {
 
   const paste = term.paste.bind(term);
   term.paste = (text) => paste(cleanPaste(text));
+  // xterm draws no cursor until it is focused or changes buffers, and an observer's may never be.
+  term.write("\x1b[?47l");
   return term;
+}
+
+export function openEmulator(term: Terminal, parent: HTMLElement): void {
+  term.open(parent);
+  // After a shortcut moves focus, xterm would think the key still held and drop dictated or picked text.
+  term.textarea?.addEventListener("blur", ({ target }) => {
+    target?.dispatchEvent(new KeyboardEvent("keyup", { key: "Shift", keyCode: 16 }));
+  });
 }
 
 /** Runs `step` once everything written so far is parsed, and before anything written later. */

@@ -6,6 +6,7 @@ import { Clipboard } from "./clipboard.ts";
 import { Commands } from "./commands.ts";
 import { HANDHELD, TOUCH, watchDevice } from "./device.ts";
 import { h } from "./dom.ts";
+import { openEmulator } from "./emulator.ts";
 import { fontStack, webFontSettled } from "./fonts.ts";
 import { downloadHistory } from "./history.ts";
 import { Keypad } from "./keypad.ts";
@@ -25,7 +26,9 @@ import { Uploads } from "./uploads.ts";
 import { describeLifetime } from "./wording.ts";
 
 /** In CSS pixels: how far an observer's text shrinks before the grid pans instead. */
-const SMALLEST_FONT = { desktop: 9, handheld: 12, wholeScreen: 3 };
+const SMALLEST_FONT_PX = 9;
+const HANDHELD_SHRINK_PX = 2;
+const WHOLE_SCREEN_FONT_PX = 3;
 const FONT_WAIT_MS = 500;
 
 export class Island {
@@ -64,8 +67,7 @@ export class Island {
     });
     this.#layout = new Layout(term, box, {
       fontSize: () => readSettings().fontSize,
-      smallestFontSize: () =>
-        SMALLEST_FONT[this.#wholeScreen ? "wholeScreen" : HANDHELD.matches ? "handheld" : "desktop"],
+      smallestFontSize: () => this.#smallestFontSize,
       setsSize: () => this.#setsSize,
       propose: (size) => this.#session.resize(size),
       shown: (shown) => {
@@ -103,7 +105,7 @@ export class Island {
     host.replaceChildren(stage, this.#bar.element, notices.element, keypad.element);
     this.#uploads.acceptDrops(stage);
     this.#applySettings();
-    term.open(grid);
+    openEmulator(term, grid);
     term.attachCustomKeyEventHandler((event) => this.#onKey(event));
     term.onData((data) => this.#session.type(isReport(data) ? data : keypad.modify(data)));
     term.onBinary((data) => this.#session.type(data, true));
@@ -169,6 +171,11 @@ export class Island {
 
   get #setsSize(): boolean {
     return this.#session.seat.driving && (!HANDHELD.matches || this.#fitted);
+  }
+
+  get #smallestFontSize(): number {
+    if (this.#wholeScreen) return WHOLE_SCREEN_FONT_PX;
+    return HANDHELD.matches ? readSettings().fontSize - HANDHELD_SHRINK_PX : SMALLEST_FONT_PX;
   }
 
   get #lifetimeNote(): string {
@@ -267,6 +274,7 @@ export class Island {
       this.#term.hasSelection() && { label: "Copy", shortcut: "copy", run: () => void this.#clipboard.copySelection() },
       types && { label: "Paste", shortcut: "paste", run: () => void this.#clipboard.read() },
       types && { label: "Send a file…", run: () => this.#uploads.choose() },
+      { label: "Find", shortcut: "search", run: () => this.search.open() },
       { label: "Previous command", shortcut: "previousCommand", run: () => this.#jump("previous") },
       { label: "Next command", shortcut: "nextCommand", run: () => this.#jump("next") },
       { label: "Download history", run: download },

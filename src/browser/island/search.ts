@@ -97,6 +97,7 @@ export class Search {
           matchBackground: match,
           matchOverviewRuler: ruler,
           activeMatchBackground: active,
+          activeMatchBorder: ruler,
           activeMatchColorOverviewRuler: ruler,
         },
       });

@@ -49,7 +49,7 @@ export function statusOf(session: Session, { lifetime, setsSize, take }: StatusC
   }
   const others = [...new Set(seat.viewers.filter(({ user }) => user !== seat.me?.user).map(({ name }) => name))];
   const watchers = `${new Intl.ListFormat("en").format(others)} ${others.length === 1 ? "is" : "are"} watching. `;
-  const release = viewers.length > 1 ? { label: "Release control", run: () => seat.release() } : undefined;
+  const release = others.length > 0 ? { label: "Release control", run: () => seat.release() } : undefined;
   const action = setsSize ? release : { label: "Fit to this screen", run: take };
   return { state, message: `${others.length ? watchers : ""}${lifetime}`, action, viewers };
 }

@@ -4,8 +4,8 @@ import type { Outage } from "./connection.ts";
 
 export const OUTAGES: Record<Outage, string> = {
   network: "Reconnecting. The terminal keeps running.",
-  host: "Its host is not answering. Reconnecting when it does.",
-  logged_out: "You are logged out. Open a new login link to continue.",
+  host: "Its host is not answering. Retrying.",
+  logged_out: "Logged out. Open a new login link to continue.",
   revoked: "You no longer have access to this terminal.",
 };
 
