@@ -115,7 +115,9 @@ export async function record(yard: Yard, shell: Shell, setup = "") {
   return {
     async got(ending: string, encoding: BufferEncoding = "utf8"): Promise<string> {
       const read = () => readFileSync(file, encoding);
-      await until(() => read().endsWith(ending)).catch(() => {});
+      await until(() => read().endsWith(ending)).catch(() => {
+        throw new Error(`Expected ${JSON.stringify(ending)} at the end of ${JSON.stringify(read().slice(-300))}`);
+      });
       return read();
     },
   };
