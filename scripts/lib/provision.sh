@@ -71,3 +71,16 @@ if [ "$(id -u)" = 0 ] && ! docker compose version >/dev/null 2>&1 && ! command -
   micromamba create -q -y -p "$ROOT/.tools/compose" -c conda-forge docker-compose >&2 ||
     echo "Docker Compose is missing, so its tests will fail. Install it, or micromamba so that it can be fetched." >&2
 fi
+
+# The real agent CLIs stay off PATH: their tests run them in a network namespace, against a mock model.
+AGENTS='@openai/codex@0.177.3 @anthropic-ai/claude-code@2.1.358'
+if unshare --net true 2>/dev/null && [ "$(cat "$ROOT/.tools/agents/pinned" 2>/dev/null)" != "$AGENTS" ]; then
+  echo "Fetching the Codex and Claude Code CLIs into .tools/" >&2
+  mkdir -p "$ROOT/.tools/agents"
+  echo '{"trustedDependencies": ["@anthropic-ai/claude-code"]}' >"$ROOT/.tools/agents/package.json"
+  if "$BUN" add --cwd "$ROOT/.tools/agents" --exact $AGENTS >&2; then
+    echo "$AGENTS" >"$ROOT/.tools/agents/pinned"
+  else
+    echo "The agent CLIs could not be fetched, so their tests will fail." >&2
+  fi
+fi

@@ -47,7 +47,7 @@ export class Launcher {
       const path = await this.shell(launch.shell);
       return finish({ argv: shellArgv(path), env: { SHELL: path } }, base, shellName(path));
     }
-    const [{ Catalog }, login] = await Promise.all([import("./catalog.ts"), this.loginEnv()]);
+    const [{ Catalog }, login] = await Promise.all([import("./catalog.ts"), this.loginEnv("fresh")]);
     const catalog = await Catalog.read(site, login);
     return finish(await catalog.plan(launch, this.home.dir), login, null);
   }
@@ -63,7 +63,7 @@ export class Launcher {
 
   async launches({ place }: HostParams["launches"]): Promise<HostResult<"launches">> {
     const site = await findSite(place, this.settings().workspace, await this.env());
-    const [{ Catalog }, login] = await Promise.all([import("./catalog.ts"), this.loginEnv()]);
+    const [{ Catalog }, login] = await Promise.all([import("./catalog.ts"), this.loginEnv("recent")]);
     const usual = await this.shell().then(shellName, () => null);
     const shells = SHELLS.toSorted((a, b) => Number(b === usual) - Number(a === usual)).map((name) =>
       offer({ kind: "shell", name, command: quote(...shellArgv(name)) }, async () => {
@@ -90,7 +90,7 @@ export class Launcher {
 
   async handoff({ terminal }: HostParams["handoff"]): Promise<HostResult<"handoff">> {
     const { handOff } = await import("./handoff.ts");
-    return { program: await handOff(terminal, await this.loginEnv(), this.home.dir) };
+    return { program: await handOff(terminal, await this.loginEnv("fresh"), this.home.dir) };
   }
 
   private async shell(name?: ShellName): Promise<string> {
@@ -99,7 +99,7 @@ export class Launcher {
     if (!name) return usual;
     const path = await usual.catch(() => null);
     if (path && shellName(path) === name) return path;
-    return findProgram(name, env) ?? requireProgram(name, await this.loginEnv());
+    return findProgram(name, env) ?? requireProgram(name, await this.loginEnv("recent"));
   }
 
   private async repository(path: string): Promise<Repository> {
@@ -115,9 +115,9 @@ export class Launcher {
     return this.base;
   }
 
-  private async loginEnv(): Promise<Env> {
+  private async loginEnv(age: "fresh" | "recent"): Promise<Env> {
     const base = await this.env();
     const shell = await this.shell().catch(() => null);
-    return shell ? this.login.read(shell, base) : base;
+    return shell ? this.login[age](shell, base) : base;
   }
 }

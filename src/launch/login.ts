@@ -5,25 +5,47 @@ import { pathEntries } from "./programs.ts";
 
 /** Start-up files that load nvm or conda take seconds on a busy machine. */
 const LOGIN_DEADLINE_MS = 10_000;
-/** A reading serves this many times as long as it took: quick start-up files are read afresh, slow ones seldom. */
+/** A reading is reused for this many times as long as it took, so slow start-up files are seldom run. */
 const REUSE_FACTOR = 30;
 
-/** The environment that the user's start-up files build, where agents' PATH entries and keys usually come from. */
-export class LoginEnvironment {
-  private last: { shell: string; env: Promise<Env>; staleAt: number } | undefined;
+interface Reading {
+  shell: string;
+  env: Promise<Env>;
+  staleAt: number;
+  hung: boolean;
+}
 
-  read(shell: string, base: Env): Promise<Env> {
-    const started = performance.now();
-    if (this.last?.shell === shell && started < this.last.staleAt) return this.last.env;
-    const reading = { shell, env: askShell(shell, base), staleAt: Number.POSITIVE_INFINITY };
-    this.last = reading;
-    return reading.env.finally(() => {
-      reading.staleAt = started + (performance.now() - started) * REUSE_FACTOR;
-    });
+/**
+ * The environment that the user's start-up files build, where agents' PATH entries and keys usually come from.
+ * It is `base` when the shell fails or hangs.
+ */
+export class LoginEnvironment {
+  private last: Reading | undefined;
+
+  /** For listing what could start, which pages do often. */
+  recent(shell: string, base: Env): Promise<Env> {
+    if (this.last?.shell !== shell || performance.now() > this.last.staleAt) this.last = read(shell, base);
+    return this.last.env;
+  }
+
+  /** For starting something: a key that was exported a moment ago counts, as it would in a new shell. */
+  fresh(shell: string, base: Env): Promise<Env> {
+    if (!this.last?.hung) this.last = undefined;
+    return this.recent(shell, base);
   }
 }
 
-/** Falls back to `base` if the shell fails or hangs. */
+function read(shell: string, base: Env): Reading {
+  const started = performance.now();
+  const env = askShell(shell, base).finally(() => {
+    const tookMs = performance.now() - started;
+    reading.staleAt = started + tookMs * REUSE_FACTOR;
+    reading.hung = tookMs >= LOGIN_DEADLINE_MS;
+  });
+  const reading: Reading = { shell, env, staleAt: Number.POSITIVE_INFINITY, hung: false };
+  return reading;
+}
+
 async function askShell(shell: string, base: Env): Promise<Env> {
   if (process.platform === "win32") return base;
   const start = crypto.randomUUID();
