@@ -1,53 +1,18 @@
 import { afterAll, beforeAll, expect, test } from "bun:test";
 import { existsSync, mkdtempSync, readFileSync, realpathSync, rmSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import type { Project, Worktree } from "../src/client/index.ts";
 import { writeFiles } from "../test/launch/files.ts";
+import { AGENTS, MODEL_PORT, SETTINGS } from "./support/agents.ts";
 import { describeNeeding } from "./support/needs.ts";
 import { until } from "./support/poll.ts";
 import { Running } from "./support/processes.ts";
 import { addTrustedProject } from "./support/projects.ts";
 import { type Shell, startYard, type Yard } from "./support/yard.ts";
 
-const AGENTS = resolve(import.meta.dir, "../.tools/agents/node_modules/.bin");
-const PORT = 8099;
-const MODEL_URL = `http://127.0.0.1:${PORT}`;
 /** Codex refuses a home in the temporary directory. */
 const PARENT = "/var/tmp";
 const PATIENCE_MS = 20_000;
-
-/** Each agent's settings for a user who has been through its first run, and who has a hook of their own. */
-const SETTINGS = {
-  codex: (project, ownHook) => ({
-    ".codex/config.toml": Bun.TOML.stringify({
-      model: "mock",
-      model_provider: "mock",
-      check_for_update_on_startup: false,
-      approval_policy: "on-request",
-      sandbox_mode: "read-only",
-      notify: ["sh", "-c", ownHook],
-      analytics: { enabled: false },
-      model_providers: { mock: { name: "mock", base_url: `${MODEL_URL}/v1`, wire_api: "responses" } },
-      projects: { [project]: { trust_level: "trusted" } },
-    }),
-  }),
-  claude: (project, ownHook) => ({
-    ".claude.json": JSON.stringify({
-      hasCompletedOnboarding: true,
-      hasSeenAutoDefaultNudge: true,
-      projects: { [project]: { hasTrustDialogAccepted: true } },
-    }),
-    ".claude/settings.json": JSON.stringify({
-      env: {
-        ANTHROPIC_BASE_URL: MODEL_URL,
-        ANTHROPIC_AUTH_TOKEN: "mock",
-        CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
-      },
-      permissions: { defaultMode: "default" },
-      hooks: { Stop: [{ hooks: [{ type: "command", command: ownHook }] }] },
-    }),
-  }),
-};
 
 for (const provider of ["codex", "claude"]) {
   // The tests are one conversation, in order.
@@ -71,7 +36,7 @@ for (const provider of ["codex", "claude"]) {
     beforeAll(async () => {
       if (!existsSync(join(AGENTS, provider))) throw new Error(`${AGENTS}/${provider} is missing: run scripts/test.`);
       dir = realpathSync(mkdtempSync(join(PARENT, "yard-model-")));
-      const mock = [process.execPath, join(import.meta.dir, "support/mock-model.ts"), String(PORT), dir];
+      const mock = [process.execPath, join(import.meta.dir, "support/mock-model.ts"), String(MODEL_PORT), dir];
       const isolated = ["unshare", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"];
       model = new Running([...isolated, ...mock], { cwd: dir, env: { PATH: process.env.PATH } });
       await model.prints(/listening/);
@@ -129,7 +94,7 @@ for (const provider of ["codex", "claude"]) {
     });
 
     test("needs input at an approval prompt, and runs the command only once it is approved", async () => {
-      await ask("run approved.txt", "needs_input");
+      await ask("run `touch approved.txt`", "needs_input");
       await agent.shows(/1\. Yes/);
       expect(await agent.wait({ status: "done", timeoutMs: 1500 })).toMatchObject({ reason: "timeout" });
       expect((await agent.get()).status).toBe("needs_input");
@@ -139,7 +104,7 @@ for (const provider of ["codex", "claude"]) {
     });
 
     test("stops asking for attention when the prompt is dismissed", async () => {
-      await ask("run denied.txt", "needs_input");
+      await ask("run `touch denied.txt`", "needs_input");
       await agent.shows(/1\. Yes/);
       await agent.send(["Escape"]);
       await until(async () => ["done", "idle"].includes((await agent.get()).status));

@@ -2,26 +2,27 @@
  * A model for real agent CLIs to talk to, in OpenAI's Responses and Anthropic's Messages formats. It answers by the
  * last thing it was told:
  *
- *   "… say WORD"   replies "answer-WORD"
- *   "… run FILE"   asks to run `touch FILE`, which needs approval, then replies "answer-ran"
- *   "… slowly …"   holds the reply for as long as the file `hold` exists
+ *   "… say WORD"        replies "answer-WORD"
+ *   "… run `COMMAND`"   asks to run it, which needs approval, then replies "answer-ran"
+ *   "… slowly …"        holds the reply for as long as the file `hold` exists
  *
  * It appends each message from the user to `heard.jsonl`. Run it as `bun mock-model.ts PORT DIRECTORY`.
  */
 import { appendFileSync, existsSync } from "node:fs";
 import { join } from "node:path";
 
+const ORDER = /\b(?:say (\S+)|run `(.+)`\.?)\s*$/;
 const [port, directory] = process.argv.slice(2);
 
 async function decide(texts, afterTool, hasTools) {
   if (afterTool) return { text: "answer-ran" };
-  const message = texts.findLast((text) => /\b(say|run) \S+\s*$/.test(text));
+  const message = texts.findLast((text) => ORDER.test(text));
   // Agents also ask for titles and suggestions, without offering tools.
   if (!message || !hasTools) return { text: "ok" };
   appendFileSync(join(directory, "heard.jsonl"), `${JSON.stringify(message)}\n`);
   while (message.includes("slowly") && existsSync(join(directory, "hold"))) await Bun.sleep(25);
-  const [, verb, word] = message.match(/(say|run) (\S+)\s*$/);
-  return verb === "run" ? { command: `touch ${word}` } : { text: `answer-${word}` };
+  const [, word, command] = message.match(ORDER);
+  return command ? { command } : { text: `answer-${word}` };
 }
 
 function partsOf(message) {
@@ -36,7 +37,11 @@ async function responses({ input, tools }) {
   const last = input.findLast((item) => item.role === "user" || item.type === "function_call_output");
   const { text, command } = await decide(textsOf(last), last.type === "function_call_output", tools?.length);
   const id = crypto.randomUUID();
-  const call = { cmd: command, sandbox_permissions: "require_escalated", justification: "May I?" };
+  const call = {
+    cmd: command,
+    sandbox_permissions: "require_escalated",
+    justification: "It writes outside the sandbox.",
+  };
   const item = command
     ? { type: "function_call", call_id: id, name: "exec_command", arguments: JSON.stringify(call) }
     : { type: "message", role: "assistant", id, content: [{ type: "output_text", text }] };
