@@ -10,7 +10,7 @@ import {
   type Row,
   WIDTH_SHIFT,
 } from "../protocol/xterm-internals.ts";
-import { endOfStyle, PLAIN, type Style, sameLook, sgr, styleOfCell } from "./style.ts";
+import { endOfStyle, PLAIN, type Style, sameLook, sgr, styleOfCell } from "../protocol/xterm-style.ts";
 import { textOfCells } from "./text.ts";
 
 /** A snapshot leaves out its oldest history beyond this. 5,000 rows of coloured logs take a tenth of it. */

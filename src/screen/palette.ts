@@ -1,15 +1,13 @@
+import { DARK_ANSI, DARK_BACKGROUND, DARK_FOREGROUND } from "../protocol/colors.ts";
 import type { ColorRequest } from "../protocol/xterm-internals.ts";
 
 const INDEXED = 256;
 /** xterm numbers the foreground, background and cursor colours after the indexed ones; OSC 10 to 12 name them. */
 const FIRST_SPECIAL_OSC = 10;
 
-/** Viewers choose their own themes, so programs are told of one dark theme. */
-const SPECIAL = [0xd8dee9, 0x0f1115, 0xd8dee9];
-const ANSI = [
-  0x2e3436, 0xcc0000, 0x4e9a06, 0xc4a000, 0x3465a4, 0x75507b, 0x06989a, 0xd3d7cf, 0x555753, 0xef2929, 0x8ae234,
-  0xfce94f, 0x729fcf, 0xad7fa8, 0x34e2e2, 0xeeeeec,
-];
+/** Viewers choose their own themes, so programs are told of the dark one. */
+const SPECIAL = [DARK_FOREGROUND, DARK_BACKGROUND, DARK_FOREGROUND].map(fromHex);
+const ANSI = Object.values(DARK_ANSI).map(fromHex);
 const CUBE_START = 16;
 const GREY_START = 232;
 
@@ -30,6 +28,10 @@ export class Palette {
   snapshot(): string {
     return [...this.changed].map(([index, color]) => `${describe(index, color)}\x1b\\`).join("");
   }
+}
+
+function fromHex(color: string): number {
+  return Number.parseInt(color.slice(1), 16);
 }
 
 function rgb(red: number, green: number, blue: number): number {

@@ -5,8 +5,8 @@
 import type { Terminal } from "@xterm/headless";
 import { VERSION } from "../protocol/version.ts";
 import { coreOf } from "../protocol/xterm-internals.ts";
+import { sgrParams, styleOfPen } from "../protocol/xterm-style.ts";
 import { cursorShape } from "./snapshot.ts";
-import { sgrParams, styleOfPen } from "./style.ts";
 
 const STEADY_BLOCK = 2;
 

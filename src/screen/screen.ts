@@ -7,9 +7,10 @@
  */
 import type { Terminal } from "@xterm/headless";
 import type { ScreenQuery, ScreenText } from "../protocol/scripting.ts";
+import { createEmulator, type ScreenSize } from "../protocol/xterm-emulator.ts";
 import { type Core, coreOf, type Grid } from "../protocol/xterm-internals.ts";
+import { archiveHistory } from "./archive.ts";
 import { Backlog } from "./backlog.ts";
-import { createEmulator, type ScreenSize } from "./emulator.ts";
 import { Feed } from "./feed.ts";
 import { ALERT_OSCS, type Alert, type Mark, parseAlert, parseDirectory, parseMark } from "./notices.ts";
 import { Palette } from "./palette.ts";
@@ -185,6 +186,12 @@ export class Screen {
     return this.linesOf(grid)
       .from(absoluteRow - first)
       .map(({ row, text }) => ({ row: first + row, text }));
+  }
+
+  /** Makes it small. Call once, after the last write and resize; it can still be read. */
+  archive(): void {
+    this.drawn();
+    archiveHistory(this.normal);
   }
 
   dispose(): void {

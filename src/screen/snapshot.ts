@@ -12,9 +12,9 @@
  */
 import { savedRow } from "../protocol/xterm-guards.ts";
 import { type Charset, type Core, cursorRow, type Grid } from "../protocol/xterm-internals.ts";
+import { PLAIN, styleOfCell, styleOfPen } from "../protocol/xterm-style.ts";
 import { designatorOf } from "./charsets.ts";
 import { isBlank, Painter } from "./painter.ts";
-import { PLAIN, styleOfCell, styleOfPen } from "./style.ts";
 
 const TAB_COLS = 8;
 const MOUSE_MODES = { NONE: 0, X10: 9, VT200: 1000, DRAG: 1002, ANY: 1003, DEFAULT: 0, SGR: 1006, SGR_PIXELS: 1016 };

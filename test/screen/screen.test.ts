@@ -147,6 +147,15 @@ describe("text", () => {
     expect(screen.linesFrom(0)[0].row).toBeGreaterThan(40);
   });
 
+  test("an archived screen reads as it did", () => {
+    const line = (number) => `\x1b[4:3;3${number % 8}m${"漢e\u0301 ".repeat(number % 9)}${number}\r\n`;
+    const { screen, text } = show(numbers(1, 400).map(line).join(""), { scrollback: 300 });
+    const readings = () => [screen.snapshot(), text(999, "ansi"), screen.search("33", 99), screen.linesFrom(0)];
+    const before = readings();
+    screen.archive();
+    expect(readings()).toEqual(before);
+  });
+
   test("narrowing with a full history leaves the newest lines alone", () => {
     for (const scrollback of numbers(20, 24)) {
       const lines = numbers(100, 160).map((number) => `${number}`.repeat(6));

@@ -1,6 +1,7 @@
 /** Everything about a terminal that anyone could see, now or after more output, as plain data to compare. */
+
+import { createEmulator } from "../../src/protocol/xterm-emulator.ts";
 import { coreOf } from "../../src/protocol/xterm-internals.ts";
-import { createEmulator } from "../../src/screen/emulator.ts";
 import { Palette } from "../../src/screen/palette.ts";
 
 /** An xterm that parses every byte by itself, as a browser's does. */

@@ -1,7 +1,7 @@
 import { Unicode11Addon } from "@xterm/addon-unicode11/lib/addon-unicode11.mjs";
 import { Terminal } from "@xterm/headless";
-import { guardXterm } from "../protocol/xterm-guards.ts";
-import { coreOf } from "../protocol/xterm-internals.ts";
+import { guardXterm } from "./xterm-guards.ts";
+import { coreOf } from "./xterm-internals.ts";
 
 export interface ScreenSize {
   cols: number;

@@ -18,7 +18,7 @@ import {
   FG_UNDERLINE,
   type Row,
   UNDERLINE_STYLE_SHIFT,
-} from "../protocol/xterm-internals.ts";
+} from "./xterm-internals.ts";
 
 /** How a cell looks, in xterm's packed words. */
 export interface Style {

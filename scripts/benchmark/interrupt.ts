@@ -1,0 +1,50 @@
+/** In Chromium, with each contender's own page: from Ctrl-C in a flood until the prompt is drawn. */
+import type { Browser } from "playwright";
+import { LAPTOP, launchBrowser } from "../../e2e/support/browser.ts";
+import { type Contender, type Field, interleave, RIVALS } from "./contenders.ts";
+import { median, type Row, spreads, times } from "./figures.ts";
+import { PROMPT } from "./session.ts";
+
+const FLOOD_MS = 2000;
+const PATIENCE_MS = 60_000;
+
+// These run in the page.
+const XTERM = `(document.querySelector("yard-terminal") ?? window).term`;
+const AT_PROMPT = `((buffer) =>
+  buffer?.getLine(buffer.baseY + buffer.cursorY).translateToString().trim() === "${PROMPT}")(${XTERM}?.buffer.active)`;
+/** An event's own time stamp includes its wait for a busy page. */
+const STOPWATCH = `void (window.stopwatch = new Promise((resolve) => {
+  let pressed;
+  addEventListener("keydown", (event) => { if (event.ctrlKey && event.key === "c") pressed = event.timeStamp }, true);
+  ${XTERM}.onRender(() => { if (pressed && ${AT_PROMPT}) resolve(performance.now() - pressed) });
+  setTimeout(() => resolve(null), ${PATIENCE_MS});
+}))`;
+
+async function interruptOnce(browser: Browser, contender: Contender): Promise<number> {
+  await using terminal = await contender.open();
+  await using context = await browser.newContext(LAPTOP);
+  const page = await context.newPage();
+  for (const url of await terminal.pages()) {
+    await page.goto(url);
+    await page.locator("main, .xterm").first().waitFor();
+  }
+  await page.waitForFunction(AT_PROMPT);
+  await page.evaluate(`${XTERM}.focus(); ${STOPWATCH}`);
+  await page.keyboard.type("yes\n");
+  await page.waitForFunction(
+    `${XTERM}.buffer.active.getLine(${XTERM}.buffer.active.baseY + 9).translateToString(true) === "y"`,
+  );
+  await Bun.sleep(FLOOD_MS);
+  await page.keyboard.press("Control+c");
+  const elapsed = await page.evaluate<number | null>("window.stopwatch");
+  if (elapsed === null) throw new Error(`${page.url()} never showed the prompt again.`);
+  return elapsed;
+}
+
+export async function interrupt(field: Field): Promise<Row[]> {
+  await using browser = await launchBrowser();
+  const samples = await interleave(RIVALS, field.size(5, 1), (name) => interruptOnce(browser, field[name]));
+  const ratio = median(samples.yard) / median(samples.tmux);
+  const goal = { target: "≤ 0.5× ttyd + tmux", result: times(ratio), met: ratio <= 0.5 };
+  return [{ measure: "Ctrl-C after 2 s of `yes`, in Chromium", ...spreads(samples, "ms"), goal }];
+}
