@@ -9,6 +9,16 @@ import { composeProjectName, type Site } from "./site.ts";
 const COMPOSE_DEADLINE_MS = 10_000;
 /** Images differ in the shells they have. */
 export const BEST_SHELL = ["sh", "-c", "command -v bash >/dev/null && exec bash; exec sh"];
+/** An engine keeps an exec's processes when its client goes. They are known by the terminal's id, which is $1. */
+const END_REMNANTS = `
+signal() {
+  found=
+  for process in /proc/[0-9]*; do
+    case $(cat "$process/environ") in *"YARD_TERMINAL_ID=$1"*) kill "-$2" "\${process#/proc/}" && found=1 ;; esac
+  done
+  [ "$found" ]
+}
+signal "$1" HUP && signal "$1" TERM && sleep 1 && signal "$1" KILL`;
 
 /**
  * Compose for one request: each question is put to it once. The files are always those of the project's own checkout,
@@ -41,9 +51,14 @@ export class Compose {
       const where = composeProjectName(this.site) ? "a yard shell of this worktree" : "the project";
       throw new YardError("launch_failed", `${service} is not running. Start it with \`${start}\` in ${where}.`);
     }
-    // The engine's client sets TERM=xterm, whatever the terminal is.
-    const terminal = ["--env", "TERM=xterm-256color", "--env", "COLORTERM=truecolor"];
-    return { argv: await this.argv(["exec", ...terminal, "--", service, ...command]) };
+    // Named without values, these are passed on from the terminal's environment.
+    const passed = ["TERM", "COLORTERM", "YARD_TERMINAL_ID"].flatMap((name) => ["--env", name]);
+    const ender = await this.argv(["exec", "-T", "--", service, "sh", "-c", END_REMNANTS, "sh"]);
+    const options = { cwd: this.site.root, env: this.env, deadlineMs: COMPOSE_DEADLINE_MS };
+    return {
+      argv: await this.argv(["exec", ...passed, "--", service, ...command]),
+      endRemnants: async (id) => void (await runChild([...ender, id], options).catch(() => {})),
+    };
   }
 
   private ask(args: string[], failure: string): Promise<string[]> {

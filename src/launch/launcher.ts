@@ -19,6 +19,7 @@ export interface Resolved {
   /** The shell's name, when `argv` starts a shell on this host. */
   shell: string | null;
   worktree: Worktree | null;
+  endRemnants?: Plan["endRemnants"];
 }
 
 /** Turns typed launches into programs to start, and answers for the projects on this machine. */
@@ -37,11 +38,15 @@ export class Launcher {
     const base = await this.env();
     const site = await findSite(place, this.settings().workspace, base);
     const composeName = composeProjectName(site);
-    const finish = ({ argv, cwd = site.cwd, env: own }: Plan, inherited: Env, shell: string | null): Resolved => {
+    const finish = (
+      { argv, cwd = site.cwd, env: own, endRemnants }: Plan,
+      inherited: Env,
+      shell: string | null,
+    ): Resolved => {
       const env = terminalEnvironment(inherited, id, cwd, this.home.dir);
       // So that a `docker compose up` typed in a worktree starts that worktree's containers.
       if (composeName) env.COMPOSE_PROJECT_NAME = composeName;
-      return { argv, cwd, env: { ...env, ...own }, shell, worktree: site.worktree };
+      return { argv, cwd, env: { ...env, ...own }, shell, worktree: site.worktree, endRemnants };
     };
     if (launch.kind === "shell") {
       const path = await this.shell(launch.shell);

@@ -9,6 +9,8 @@ export interface Plan {
   argv: string[];
   cwd?: string;
   env?: Env;
+  /** Ends what the terminal with this id left where the host's signals do not reach. Never rejects. */
+  endRemnants?(id: string): Promise<void>;
 }
 
 export function requireProgram(name: string, env: Env, wayOut = "Install it on this host."): string {
