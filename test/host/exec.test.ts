@@ -35,8 +35,8 @@ describe.each(Object.keys(DIALECTS))("exec in %s", (name) => {
     expect(await result(shell, "env | grep -e YARD_MARK -e ZDOTDIR -e ^ENV= -e YARD_USER")).toEqual(["", 1]);
     expect(await result(shell, `${reload}; sh -c 'exit 6'`)).toEqual([expect.any(String), 6]);
     expect(await result(shell, "sh -c 'exit 7'")).toEqual(["", 7]);
-    await shell.exec("true");
-    expect(await shell.screen()).toMatch(/^two\nown:7 +true/m);
+    expect(await result(shell, `echo ${name === "fish" ? "$status" : "$?"}`)).toEqual(["7\n", 0]);
+    expect(await shell.screen()).toMatch(/^two\nown:7 .*echo/m);
   });
 
   test.concurrent("returns exactly the command's output and code", async () => {

@@ -22,6 +22,9 @@ _yard_after() {
   _yard_before
   if [[ -o prompt_percent ]]; then PS1=${PS1//"$_yard_b"/}$_yard_b; else local plain=1; fi
   emulate -L zsh
+  # The hook has run, so the spare event is not needed. It would reset $? and $pipestatus.
+  local spare=${zsh_scheduled_events[(I)*:_yard_after]}
+  if (( spare )); then sched -$spare; fi
   # /etc/zprofile may have replaced PATH.
   if (( ! ${+_yard_started} )) && [[ -n $YARD_BIN_DIR ]] && ! whence -p yard >/dev/null; then path+=($YARD_BIN_DIR); fi
   typeset -g _yard_started=1
@@ -38,7 +41,7 @@ _yard_begin() {
   typeset -g PROMPT_EOL_MARK=$_yard_d${PROMPT_EOL_MARK-%B%S%#%s%b} _yard_running=1
   builtin printf '\e]133;C;%s\a' "$_yard_tag" >/dev/tty
   # In case the command replaces the list of hooks, as reading .zshrc again may.
-  if zmodload -e zsh/sched; then sched +0 'if (( ${+_yard_running} )); then _yard_after; fi'; fi
+  if zmodload -e zsh/sched; then sched +0 _yard_after; fi
 }
 
 # A scheduled event runs after the user's files and after their hooks for the first prompt, so it cannot be overwritten
