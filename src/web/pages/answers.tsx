@@ -50,7 +50,7 @@ export async function page({ request, visit }: Ask, draw: (frame: Frame) => View
     bundles: bundles(),
     path: new URL(request.url).pathname.slice(1),
     terminals: await liveTerminals(visit),
-    projects: me.role === "guest" || depth === "attention" ? [] : await listAll(visit, "listProjects"),
+    projects: me.role === "guest" || depth === "attention" ? [] : visit.knownProjects(),
   };
   if (!depth) return html(<Document frame={frame} view={await draw(frame)} />);
   const view = depth === "content" ? await draw(frame) : undefined;
