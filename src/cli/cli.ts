@@ -3,6 +3,7 @@ import { messageOf } from "../protocol/errors.ts";
 import type { Roles } from "../protocol/roles.ts";
 import { VERSION } from "../protocol/version.ts";
 import { addAudit } from "./commands/audit.ts";
+import { addIntegrations } from "./commands/integrations.ts";
 import { addProjects } from "./commands/projects.ts";
 import { addScripting } from "./commands/scripting.ts";
 import { addServe } from "./commands/serve.ts";
@@ -39,7 +40,8 @@ export function buildProgram(roles: Roles): Command {
   addProjects(program.commandsGroup("Projects:"));
   addTeam(program.commandsGroup("Team:"), roles);
   addAudit(program);
-  return program.commandsGroup("Other:").helpCommand("help [command]", "Print a command's help");
+  addIntegrations(program.commandsGroup("Other:"), roles);
+  return program.helpCommand("help [command]", "Print a command's help");
 }
 
 /** Runs one command line, given without the program's name, and resolves to its exit code. */

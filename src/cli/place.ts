@@ -1,7 +1,7 @@
 /** Works out which project a directory on this machine belongs to, so that commands run inside one need not name it. */
 import { existsSync, realpathSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
-import { isLoopback } from "../client/endpoint.ts";
+import { isLocalUrl } from "../client/endpoint.ts";
 import type { Client, Project } from "../client/index.ts";
 import { LOCAL_HOST } from "../protocol/words.ts";
 import { EXIT, Exit } from "./exit.ts";
@@ -15,7 +15,7 @@ export interface Place {
 
 /** Whether paths here mean the same on that host. */
 export function isThisMachine(client: Client, host = LOCAL_HOST): boolean {
-  return host === LOCAL_HOST && isLoopback(client.endpoint.api);
+  return host === LOCAL_HOST && isLocalUrl(client.endpoint.api);
 }
 
 export function looksLikePath(ref: string): boolean {

@@ -10,7 +10,7 @@ const GAP = 2;
 /** A narrow window cuts no column below this, so ids stay whole. */
 const MIN_CUT_WIDTH = 20;
 
-function cut(text: string, width: number): string {
+export function cut(text: string, width: number): string {
   if (Bun.stringWidth(text) <= width) return text;
   let kept = "";
   for (const { segment } of new Intl.Segmenter().segment(text)) {

@@ -1,4 +1,5 @@
 import { findHome } from "../home/paths.ts";
+import { isLoopback } from "../protocol/address.ts";
 import { YardError } from "../protocol/errors.ts";
 import { SCOPE_HEADER, type Scope } from "../protocol/words.ts";
 
@@ -52,8 +53,8 @@ export function parseServerUrl(text: string): string {
   return url.origin + url.pathname.replace(/\/+$/, "").replace(/\/api\/v1$/, "");
 }
 
-export function isLoopback(url: string): boolean {
-  return /^(localhost|127(\.\d+){3}|\[::1\])$/.test(new URL(url).hostname);
+export function isLocalUrl(url: string): boolean {
+  return isLoopback(new URL(url).hostname);
 }
 
 /** A name as one segment of a path. */

@@ -1,10 +1,12 @@
-import { type Endpoint, isLoopback } from "./endpoint.ts";
+import { type Endpoint, isLocalUrl } from "./endpoint.ts";
 import { withPlainPath } from "./socket-path.ts";
 
 /** Through a proxy that swallows the upgrade, a handshake would wait for ever. */
 const HANDSHAKE_MS = 10_000;
 
 export interface SocketEvents {
+  /** Before the first message, which the promise may come after. */
+  open?(socket: WebSocket): void;
   message(data: string | Buffer): void;
   close(code: number, reason: string): void;
 }
@@ -13,7 +15,7 @@ export interface SocketEvents {
 export function openSocket({ api, socket, headers }: Endpoint, path: string, events: SocketEvents): Promise<WebSocket> {
   const open = (url: string): Promise<WebSocket> =>
     new Promise((resolve, reject) => {
-      const ws = new WebSocket(url, { headers, ...(isLoopback(api) && { proxy: "" }) });
+      const ws = new WebSocket(url, { headers, ...(isLocalUrl(api) && { proxy: "" }) });
       const deadline = setTimeout(() => ws.terminate(), HANDSHAKE_MS);
       ws.onmessage = ({ data }) => events.message(data);
       ws.onclose = ({ reason }) => {
@@ -23,6 +25,7 @@ export function openSocket({ api, socket, headers }: Endpoint, path: string, eve
       ws.onopen = () => {
         clearTimeout(deadline);
         ws.onclose = ({ code, reason }) => events.close(code, reason);
+        events.open?.(ws);
         resolve(ws);
       };
     });

@@ -1,6 +1,6 @@
 /** HTTP with no deadline of its own, over TCP or a Unix socket, in Bun and in Node. */
 import { type ErrorBody, type ErrorCode, messageOf, YardError } from "../protocol/errors.ts";
-import { type Endpoint, isLoopback } from "./endpoint.ts";
+import { type Endpoint, isLocalUrl } from "./endpoint.ts";
 import { withPlainPath } from "./socket-path.ts";
 
 export interface Outgoing {
@@ -24,7 +24,7 @@ async function viaBun({ api, socket }: Endpoint, { path, ...request }: Outgoing)
     timeout: false,
     unix: socket,
     // HTTP_PROXY would hand the token to a machine that cannot reach this loopback anyway.
-    ...(isLoopback(api) && { proxy: false }),
+    ...(isLocalUrl(api) && { proxy: false }),
   });
   return { status: response.status, chunks: response.body ?? [] };
 }

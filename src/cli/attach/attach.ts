@@ -1,7 +1,69 @@
+import { constants } from "node:os";
+import { isatty } from "node:tty";
 import type { Client, Terminal } from "../../client/index.ts";
-export function windowSize(): { cols: number; rows: number } {
-  return { cols: 80, rows: 24 };
+import { DEFAULT_COLS, DEFAULT_ROWS, MAX_COLS, MAX_ROWS, MIN_COLS, MIN_ROWS } from "../../protocol/limits.ts";
+import { EXIT, Exit } from "../exit.ts";
+import { note, STDIN, STDOUT } from "../output.ts";
+import type { Size } from "./mirror.ts";
+import { type AttachFlags, type Ending, Viewer } from "./viewer.ts";
+
+const ENDING_SIGNALS = ["SIGHUP", "SIGINT", "SIGQUIT", "SIGTERM"] as const;
+
+/** The window's size, within the limits of a grid. Throws if there is no window. */
+export function windowSize(): Size {
+  if (!isatty(STDIN) || !isatty(STDOUT)) {
+    throw new Exit(EXIT.usage, "Attaching needs a terminal. From a script use `yard read`, `yard send` or `yard exec`.");
+  }
+  const { columns, rows } = process.stdout;
+  return {
+    cols: Math.max(MIN_COLS, Math.min(columns || DEFAULT_COLS, MAX_COLS)),
+    rows: Math.max(MIN_ROWS, Math.min(rows || DEFAULT_ROWS, MAX_ROWS)),
+  };
 }
-export async function attach(_c: Client, _t: Terminal, _f: object): Promise<void> {
-  throw new Error("attach is not built yet");
+
+function codeOfSignal(signal: string): number {
+  return 128 + (constants.signals[signal as NodeJS.Signals] ?? 0);
+}
+
+/** Lends the outer terminal to the viewer, and takes it back however that ends. */
+async function lendTerminal(viewer: Viewer): Promise<Ending | NodeJS.Signals> {
+  const { stdin, stdout } = process;
+  const signalled = Promise.withResolvers<NodeJS.Signals>();
+  const giveBack = (): void => {
+    viewer.display.close();
+    if (isatty(STDIN)) stdin.setRawMode(false);
+  };
+  for (const signal of ENDING_SIGNALS) process.on(signal, () => signalled.resolve(signal));
+  process.on("exit", giveBack);
+  // A shell puts its own settings back while this process is stopped.
+  process.on("SIGCONT", () => {
+    stdin.setRawMode(false).setRawMode(true);
+    viewer.resize(windowSize());
+  });
+  stdout.on("resize", () => viewer.resize(windowSize()));
+  stdin.setRawMode(true).on("data", (bytes: Buffer) => viewer.keyboard.feed(bytes));
+  for (const event of ["end", "error"]) stdin.on(event, () => signalled.resolve("SIGHUP"));
+  try {
+    return await Promise.race([viewer.ended, signalled.promise]);
+  } finally {
+    viewer.detach();
+    stdin.pause();
+    giveBack();
+    await viewer.close();
+  }
+}
+
+export async function attach(client: Client, terminal: Terminal, flags: AttachFlags): Promise<void> {
+  const { id, name } = terminal;
+  if (id === process.env.YARD_TERMINAL_ID) {
+    throw new Exit(EXIT.usage, `You are inside ${name}, which cannot show itself. Attach from another window.`);
+  }
+  const ending = await lendTerminal(new Viewer(client, id, windowSize(), flags));
+  if (typeof ending === "string") throw new Exit(codeOfSignal(ending));
+  if (ending.type === "detached") return note(`Detached; ${name} keeps running. To return: yard attach ${id}`);
+  const { state, exitCode, signal } = ending;
+  const how = signal ? ` by ${signal}` : exitCode === null ? "" : ` with code ${exitCode}`;
+  note(`${name} has ended: ${state}${how}.`);
+  const code = state === "exited" ? (exitCode ?? (signal ? codeOfSignal(signal) : EXIT.ended)) : EXIT.ended;
+  if (code !== 0) throw new Exit(code);
 }

@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process";
 import { readFileSync } from "node:fs";
 import type { Command } from "commander";
-import { isLoopback } from "../../client/endpoint.ts";
+import { isLocalUrl } from "../../client/endpoint.ts";
 import { type Client, createClient } from "../../client/index.ts";
 import { NoServerError } from "../../client/transport.ts";
 import type { Roles } from "../../protocol/roles.ts";
@@ -86,7 +86,7 @@ async function open(flags: JsonFlag & { print?: boolean; qr?: boolean; user?: st
   print(safe(link.url));
   if (flags.print) return;
   note(`The link works once, and expires ${relative(link.expiresAt)}.`);
-  if (flags.qr && isLoopback(link.url))
+  if (flags.qr && isLocalUrl(link.url))
     note("A phone cannot reach this address. Serve with --public-url behind a TLS proxy.");
   if (!flags.qr && !flags.user) openBrowser(link.url);
 }

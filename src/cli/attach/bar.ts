@@ -1,0 +1,47 @@
+/** The words on the window's last row. A controller with nothing to be told has no bar. */
+import type { ServerFrame, ViewerInfo } from "../../protocol/frames.ts";
+import type { Size } from "./mirror.ts";
+
+export type Control = Extract<ServerFrame, { type: "control" }>;
+
+export interface BarState {
+  /** The escape key's name. */
+  key: string;
+  escaped: boolean;
+  /** Null while online; otherwise the cause, if it is known. */
+  offline: string | null;
+  notice: string;
+  me: string;
+  control: Control | undefined;
+  grid: Size;
+  window: Size;
+}
+
+export function whoIsHere({ controller, viewers }: Control, me: string): string {
+  const name = (viewer: ViewerInfo): string => (viewer.id === me ? "you" : viewer.name);
+  const watchers = viewers.filter(({ id }) => id !== controller?.id).map(name);
+  return `Driving: ${controller ? name(controller) : "nobody"}. Watching: ${watchers.join(", ") || "nobody"}.`;
+}
+
+function observing({ key, me, grid, window }: BarState, { controller, requests, viewers }: Control): string {
+  const asked = requests.some(({ id }) => id === me);
+  const canDrive = viewers.some(({ id, canDrive }) => id === me && canDrive);
+  const cropped = grid.cols > window.cols || grid.rows > window.rows;
+  return [
+    asked ? `Asked ${controller?.name} for control` : `Watching${controller ? ` ${controller.name}` : ""}`,
+    cropped && `${grid.cols}×${grid.rows}, arrows move`,
+    canDrive && !asked && `${key} c drives`,
+    `${key} d detaches`,
+  ]
+    .filter(Boolean)
+    .join(" · ");
+}
+
+export function barText(state: BarState): string {
+  const { key, control, offline } = state;
+  if (state.escaped) return `d detach · c control · r release · y grant · n deny · w who · ${key} type it`;
+  if (offline !== null) return `Offline, reconnecting · ${key} d detaches${offline && ` · ${offline}`}`;
+  const asker = control?.role === "controller" && control.requests[0];
+  if (asker) return `${asker.name} asks for control · ${key} y grants · ${key} n denies`;
+  return state.notice || (control?.role === "observer" ? observing(state, control) : "");
+}

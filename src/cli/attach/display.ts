@@ -1,0 +1,97 @@
+import { STDOUT, safe, write } from "../output.ts";
+import { Mirror, type Size } from "./mirror.ts";
+import { changeModes, type Modes, modesOf } from "./modes.ts";
+import { Painter } from "./painter.ts";
+
+/** An echo is drawn at once; a flood, this often. */
+const FRAME_MS = 10;
+/** A program that opens a synchronized update and never closes it is drawn after this long. */
+const SYNCHRONIZED_MS = 250;
+const SAVE_TITLE = "\x1b[22;0t";
+const RESTORE_TITLE = "\x1b[23;0t";
+
+/** The outer terminal, from the first drawing until it has been put back as it was. */
+export class Display {
+  readonly mirror: Mirror;
+  readonly #painter: Painter;
+  #modes: Modes = new Map();
+  #bar = "";
+  #controls = false;
+  #titled = false;
+  #state: "untouched" | "drawn" | "closed" = "untouched";
+  #drawnAt = 0;
+  #waitingSince: number | undefined;
+  #timer: Timer | undefined;
+
+  constructor(window: Size) {
+    this.mirror = new Mirror({
+      changed: () => this.#drawSoon(),
+      // Without the bar, which would otherwise stay behind on a screen that is being left.
+      due: () => {
+        this.#draw("");
+        if (this.#bar) this.#drawSoon();
+      },
+      bell: () => this.#write("\x07"),
+      title: (title) => {
+        if (title || this.#titled) this.#write(`${this.#titled ? "" : SAVE_TITLE}\x1b]2;${safe(title)}\x07`);
+        this.#titled ||= title !== "";
+      },
+      copy: (base64) => this.#controls && this.#write(`\x1b]52;c;${base64}\x07`),
+    });
+    this.#painter = new Painter(this.mirror, window);
+  }
+
+  /** An empty `bar` gives the last row back to the program. */
+  show(bar: string, controls: boolean): void {
+    this.#bar = safe(bar);
+    this.#controls = controls;
+    this.#drawSoon();
+  }
+
+  resize(window: Size): void {
+    this.#painter.resize(window);
+    this.#drawSoon();
+  }
+
+  pan(right: number, down: number): void {
+    this.#painter.pan(right, down);
+    this.#drawSoon();
+  }
+
+  close(): void {
+    clearTimeout(this.#timer);
+    if (this.#state === "drawn") {
+      this.#draw("");
+      this.#write(this.#painter.end() + changeModes(this.#modes, new Map()));
+    }
+    if (this.#titled) this.#write(RESTORE_TITLE);
+    this.#state = "closed";
+  }
+
+  #write(text: string): void {
+    if (this.#state !== "closed") write(STDOUT, text);
+  }
+
+  #drawSoon(): void {
+    clearTimeout(this.#timer);
+    if (this.mirror.restoring || this.#state === "closed") return;
+    const now = performance.now();
+    this.#waitingSince ??= now;
+    const synchronizing = this.mirror.terminal.modes.synchronizedOutputMode;
+    const due = synchronizing ? this.#waitingSince + SYNCHRONIZED_MS : this.#drawnAt + FRAME_MS;
+    if (due <= now) this.#draw(this.#bar);
+    else this.#timer = setTimeout(() => this.#drawSoon(), due - now);
+  }
+
+  #draw(bar: string): void {
+    if (this.#state === "closed") return;
+    const opening = this.#state === "untouched" ? this.#painter.begin() : "";
+    const { text, cursorInView } = this.#painter.paint(bar);
+    const modes = modesOf(this.mirror, this.#controls, cursorInView);
+    this.#write(`\x1b[?2026h${opening}${changeModes(this.#modes, modes)}${text}\x1b[?2026l`);
+    this.#modes = modes;
+    this.#state = "drawn";
+    this.#drawnAt = performance.now();
+    this.#waitingSince = undefined;
+  }
+}

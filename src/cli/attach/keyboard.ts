@@ -1,0 +1,52 @@
+export interface KeyboardEvents {
+  /** Bytes for the program. */
+  typed(bytes: Buffer): void;
+  /** The key after the escape key. Returns false if it means nothing, and then both are typed. */
+  command(key: string): boolean;
+  /** `escaped` has changed. */
+  changed(): void;
+}
+
+const PASTE_START = "\x1b[200~";
+const PASTE_END = "\x1b[201~";
+
+/** Picks yard's own two-key commands out of what is typed. A paste holds none. */
+export class Keyboard {
+  /** Whether the next key is a command. */
+  escaped = false;
+  readonly #escape: string;
+  readonly #events: KeyboardEvents;
+  #pasting = false;
+  /** The last bytes, for paste markers that arrive in pieces. */
+  #recent = "";
+
+  constructor(escapeByte: number, events: KeyboardEvents) {
+    this.#escape = String.fromCharCode(escapeByte);
+    this.#events = events;
+  }
+
+  feed(bytes: Buffer): void {
+    const was = this.escaped;
+    let typed = "";
+    const flush = (): void => {
+      if (typed) this.#events.typed(Buffer.from(typed, "latin1"));
+      typed = "";
+    };
+    for (const char of bytes.toString("latin1")) {
+      this.#recent = (this.#recent + char).slice(-PASTE_START.length);
+      if (this.#recent === (this.#pasting ? PASTE_END : PASTE_START)) this.#pasting = !this.#pasting;
+      if (this.escaped) {
+        this.escaped = false;
+        flush();
+        if (char === this.#escape) typed = char;
+        else if (!this.#events.command(char)) typed = this.#escape + char;
+      } else if (char === this.#escape && !this.#pasting) {
+        this.escaped = true;
+      } else {
+        typed += char;
+      }
+    }
+    flush();
+    if (this.escaped !== was) this.#events.changed();
+  }
+}

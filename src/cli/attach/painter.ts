@@ -1,0 +1,159 @@
+/**
+ * Draws a mirror into a window that may have another size.
+ *
+ * `#shown` holds what each row of the window shows, so only changed rows are sent. Rows that enter the mirror's history
+ * are drawn on the top row and scrolled off, which puts them in the outer terminal's own scrollback, where its
+ * scrolling, search and selection work on them. The outer terminal's autowrap is off throughout.
+ */
+import { BG_EXTENDED, CELL_WORDS, HAS_TEXT, type Row } from "../../protocol/xterm-internals.ts";
+import { endOfStyle, sgr, styleOfCell } from "../../protocol/xterm-style.ts";
+import { cut } from "../table.ts";
+import type { Mirror, Size } from "./mirror.ts";
+
+const PLAIN = "\x1b[0m";
+const LINK_END = "\x1b]8;;\x1b\\";
+/** Terminals disagree on how wide these are, so the column is set anew after each. */
+const DISPUTED_WIDTH = /\p{Extended_Pictographic}|\p{Regional_Indicator}/u;
+
+function at(row: number, col = 0): string {
+  return `\x1b[${row + 1};${col + 1}H`;
+}
+
+function clamp(value: number, most: number): number {
+  return Math.max(0, Math.min(value, most));
+}
+
+/** The column after the last cell that shows something. */
+function endOf(row: Row): number {
+  let end = row.length;
+  for (; end > 0; end--) {
+    const cell = (end - 1) * CELL_WORDS;
+    const blank = !((row._data[cell] as number) & HAS_TEXT) && !((row._data[cell + 2] as number) & ~BG_EXTENDED);
+    if (!blank || row.getWidth(end - 1) === 0) break;
+  }
+  return end;
+}
+
+export class Painter {
+  readonly #mirror: Mirror;
+  #window: Size;
+  #shown: (string | undefined)[] = [];
+  #alternate = false;
+  /** How far the viewer has moved the window over a larger grid. */
+  #pan = { x: 0, y: 0 };
+  /** The window's last row with text of the normal screen on it. */
+  #lastRow = 0;
+
+  constructor(mirror: Mirror, window: Size) {
+    this.#mirror = mirror;
+    this.#window = window;
+  }
+
+  /** Scrolls what the window shows into its scrollback, rather than erasing it. */
+  begin(): string {
+    return `\r${"\n".repeat(this.#window.rows - 1)}${at(0)}`;
+  }
+
+  /** Leaves the cursor on a fresh line below the text. */
+  end(): string {
+    return `${this.#alternate ? "\x1b[?1049l" : ""}${PLAIN}${at(this.#lastRow)}\r\n`;
+  }
+
+  resize(window: Size): void {
+    this.#window = window;
+    this.#shown = [];
+  }
+
+  /** Moves by half windows. */
+  pan(right: number, down: number): void {
+    this.#pan.x += right * (this.#window.cols >> 1);
+    this.#pan.y += down * (this.#window.rows >> 1);
+  }
+
+  /** What brings the window up to date, with `bar` on its last row, and whether the cursor is in view. */
+  paint(bar: string): { text: string; cursorInView: boolean } {
+    const mirror = this.#mirror;
+    const { cols, rows, buffer } = mirror.terminal;
+    const height = this.#window.rows - (bar ? 1 : 0);
+    let text = this.#switchScreens();
+    this.#pan.x = clamp(this.#pan.x, cols - this.#window.cols);
+
+    for (let y = -mirror.takeHistory(); y < 0; y++) {
+      text += this.#putRow(0, y);
+      if (mirror.row(y + 1).isWrapped) text += this.#putRow(1, y + 1);
+      text += `${at(this.#window.rows - 1)}\n`;
+      this.#shown.shift();
+    }
+
+    const { cursorX, cursorY } = buffer.active;
+    let last = rows - 1;
+    while (last > cursorY && endOf(mirror.row(last)) === 0) last--;
+    // A full-screen program keeps its place under the bar, or mouse clicks would land a row off.
+    const natural = clamp((mirror.alternate ? cursorY : last) + 1 - height, cursorY);
+    const top = clamp(natural + this.#pan.y, rows - height);
+    this.#pan.y = top - natural;
+    for (let y = 0; y < height; y++) text += top + y < rows ? this.#putRow(y, top + y) : this.#put(y, "");
+    if (bar) text += this.#put(height, this.#barRow(bar));
+    if (!mirror.alternate) this.#lastRow = clamp(last - top, height - 1);
+
+    const x = Math.min(cursorX, cols - 1) - this.#pan.x;
+    const y = cursorY - top;
+    const cursorInView = x >= 0 && x < this.#window.cols && y >= 0 && y < height;
+    return { text: cursorInView ? text + at(y, x) : text, cursorInView };
+  }
+
+  #switchScreens(): string {
+    if (this.#alternate === this.#mirror.alternate) return "";
+    this.#alternate = this.#mirror.alternate;
+    this.#shown = [];
+    return this.#alternate ? "\x1b[?1049h" : "\x1b[?1049l";
+  }
+
+  #barRow(bar: string): string {
+    const label = cut(` ${bar}`, this.#window.cols);
+    return `\x1b[7m${label}${" ".repeat(this.#window.cols - Bun.stringWidth(label))}${PLAIN}`;
+  }
+
+  #put(y: number, drawing: string): string {
+    if (this.#shown[y] === drawing) return "";
+    this.#shown[y] = drawing;
+    // Erasing a row also forgets that it ran on into the next.
+    if (this.#shown[y + 1]?.startsWith("\x1b[A")) this.#shown[y + 1] = undefined;
+    return `${at(y)}\x1b[2K${drawing}`;
+  }
+
+  #putRow(y: number, source: number): string {
+    const { cols } = this.#window;
+    const row = this.#mirror.row(source);
+    const cells = this.#cells(row, this.#pan.x, this.#pan.x + cols);
+    const runsOn = y > 0 && row.isWrapped && row.length === cols;
+    const edge = runsOn && this.#cells(this.#mirror.row(source - 1), cols - 1, cols, cols - 1);
+    const wide = runsOn && this.#mirror.row(source - 1).getWidth(cols - 1) === 0;
+    // Really wrapping from the row above is the only way to have the two copied and rewrapped as one line.
+    const join = edge && !wide ? `\x1b[A\x1b[${cols}G\x1b[?7h${edge} \x1b[?7l\r` : "";
+    return this.#put(y, join + cells);
+  }
+
+  /** Columns `from` up to `to`, for a cursor in the window's column `origin`. */
+  #cells(row: Row, from: number, to: number, origin = 0): string {
+    const end = Math.min(to, endOf(row));
+    let text = "";
+    for (let x = from; x < end; ) {
+      const style = styleOfCell(row, x);
+      let run = "";
+      for (const stop = endOfStyle(row, x, end); x < stop; x++) {
+        const width = row.getWidth(x);
+        if (width === 0 && x > from) continue;
+        const char = (x + width <= to && row.getString(x)) || " ";
+        run += char;
+        if (char > "\u2000" && x + width < end && DISPUTED_WIDTH.test(char)) {
+          run += `\x1b[${origin + x + width - from + 1}G`;
+        }
+      }
+      const uri = style.link ? this.#mirror.core._oscLinkService.getLinkData(style.link)?.uri : undefined;
+      if (uri && /^https?:[\x21-\x7e]+$/.test(uri)) run = `\x1b]8;;${uri}\x1b\\${run}${LINK_END}`;
+      text += style.fg || style.bg ? sgr(style) + run + PLAIN : run;
+    }
+    return text;
+  }
+}
