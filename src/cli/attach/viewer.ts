@@ -131,9 +131,9 @@ export class Viewer {
     const reclaims = arriving && this.#drives && control.controller?.id === this.#formerSelf;
     const before = this.#control;
     if (!drives && (reclaims || this.#take)) {
-      this.#take = false;
       this.#connection.send({ type: "control", action: "request" });
-      return;
+      // The old socket was this viewer's own, so the answer is certain: held keys wait for it.
+      if (reclaims) return;
     }
     this.#take = false;
     this.#control = control;

@@ -1,0 +1,191 @@
+import { afterAll, beforeAll, expect, test } from "bun:test";
+import { mkdtempSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { until } from "./support/poll.ts";
+import { signal } from "./support/processes.ts";
+import { Relay } from "./support/relay.ts";
+import { Window } from "./support/window.ts";
+import { startYard, type Yard } from "./support/yard.ts";
+
+const ESCAPE_KEY = "\x1d";
+let yard: Yard;
+
+beforeAll(async () => {
+  yard = await startYard();
+});
+afterAll(() => yard[Symbol.asyncDispose]());
+
+/** Attaches from a shell that reports what is left afterwards. */
+function attach(args: string, options = {}, machine = yard) {
+  const script = `echo earlier-text; before=$(stty -g); sh -c 'echo $$ > "$1.pid"; exec yard attach "$@"' - ${args}
+    code=$?; [ "$before" = "$(stty -g)" ] && echo "exit $code, same settings"; read -r _`;
+  return new Window(machine, ["sh", "-c", script], options);
+}
+
+async function driving(args: string, options = {}, machine = yard) {
+  const window = attach(args, options, machine);
+  await window.shows(/^ Ctrl-. d detaches/im);
+  return window;
+}
+
+test.concurrent("types, follows the window's size, and detaches leaving the shell running", async () => {
+  const shell = await yard.newShell({ name: "typing" });
+  await shell.exec("echo from-before");
+  await using window = await driving("typing", { cols: 91, rows: 27 });
+  window.type("stty size; echo 日本語 $((6*7))\r");
+  await window.shows("27 91\n日本語 42");
+  window.resize(70, 20);
+  await until(async () => (await shell.get()).cols === 70);
+  window.type("stty size\r");
+  await window.shows("20 70");
+
+  window.type(`${ESCAPE_KEY}d`);
+
+  await window.shows(/earlier-text[\s\S]*from-before[\s\S]*Detached.*\nexit 0, same settings/);
+  expect(window.text).not.toContain("d detaches");
+  expect((await shell.exec("echo $$")).output).toBe(`${shell.pid}\n`);
+});
+
+test.concurrent("every line reaches the window's own scrollback once, and long lines stay one line", async () => {
+  const shell = await yard.newShell();
+  await using window = await driving(shell.id);
+  window.type("seq 20000; printf '%0200d\\n' 7; seq 30; printf '%0200d\\n' 8; echo end-$?\r");
+  await window.shows("end-0");
+  const count = (to: number) => Array.from({ length: to }, (_, index) => `${index + 1}\n`).join("");
+  const expected = `\n${count(20_000)}${"7".padStart(200, "0")}\n${count(30)}${"8".padStart(200, "0")}\nend-0`;
+  expect(window.text.includes(expected)).toBe(true);
+});
+
+for (const [ending, code] of [
+  ["a detach", 0],
+  ["SIGTERM", 143],
+  ["the terminal being closed", 7],
+] as const) {
+  test.concurrent(`a program's modes are undone after ${ending}`, async () => {
+    const shell = await yard.newShell();
+    await using window = await driving(shell.id);
+    const plain = { ...window.xterm.modes, bracketedPasteMode: false, wraparoundMode: true };
+    window.type(String.raw`printf '\e[?1049h\e[?1002;1006;1004;2004;1h\e=\e[?25l\e[2;9r\e[31m\e(0\e['; sleep 99` + "\r");
+    await until(() => window.xterm.modes.mouseTrackingMode === "drag" && window.xterm.buffer.active.type === "alternate");
+
+    if (ending === "a detach") window.type(`${ESCAPE_KEY}d`);
+    else if (ending === "SIGTERM") signal(Number(readFileSync(join(yard.workspace, `${shell.id}.pid`))), "SIGTERM");
+    else await shell.close();
+
+    await window.shows(new RegExp(`earlier-text[^]*exit ${code}, same settings`));
+    expect(window.xterm.modes).toEqual(plain);
+    expect(window.raw.lastIndexOf("\x1b[?25h")).toBeGreaterThan(window.raw.lastIndexOf("\x1b[?25l"));
+    expect(window.raw).toContain("\x1b[?1006l");
+  });
+}
+
+test.concurrent("a query is answered once, by the host, and keys arrive byte for byte", async () => {
+  const shell = await yard.newShell();
+  await using window = await driving(shell.id);
+  const ask = String.raw`printf '\e[c\e]52;c;?\a\e[?2004hasked-%s' once`;
+  window.type(`stty raw -echo; ${ask}; cat > queries.bin\r`);
+  await window.shows("asked-once");
+  const paste = `\x1b[200~${ESCAPE_KEY}d${"é".repeat(1000)}\x1b[201~`;
+  window.type(`\x03\x1b[A${ESCAPE_KEY}${ESCAPE_KEY}${paste}.`);
+
+  const got = await until(() => /.*\.$/s.exec(readFileSync(join(yard.workspace, "queries.bin"), "utf8"))?.[0]);
+  expect(got.replace(/^\x1b\[\?[\d;]+c/, "<reply>")).toBe(`<reply>\x03\x1b[A${ESCAPE_KEY}${paste}.`);
+  expect(window.raw).not.toContain("]52;");
+});
+
+test.concurrent("vim survives a killed server, and keys typed while offline are not lost", async () => {
+  await using own = await startYard({ parent: mkdtempSync(join(yard.dir, "état ".repeat(20))) });
+  const shell = await own.newShell();
+  await using window = await driving(`${shell.id} --detach-key ctrl-b`, {}, own);
+  window.type("vim -u NONE -N note.txt\r");
+  await window.shows(/^~/m);
+  window.type("ibefore");
+  await window.shows(/^before/m);
+
+  await own.killServer();
+  await window.shows("Offline");
+  window.type(" during");
+  await own.startServer();
+  await window.shows("before during");
+  window.type("\x1b:wq\r");
+  await until(() => window.xterm.buffer.active.type === "normal");
+  window.type("cat note.txt; exit 3\r");
+
+  await window.shows(/before during\n[\s\S]*exited with code 3.\nexit 3, same settings/);
+});
+
+test.concurrent("a link that goes silent is noticed, and output resumes with nothing lost or repeated", async () => {
+  const shell = await yard.newShell();
+  using relay = await Relay.start(yard.port);
+  await using window = await driving(shell.id, { env: { YARD_URL: relay.url, YARD_TOKEN: yard.token } });
+  window.type("while [ ! -e gap ]; do sleep 0.05; done; seq 7001 7100\r");
+  await shell.shows("7100");
+  relay.blackHole();
+  relay.restore();
+  await Bun.write(join(yard.workspace, "gap"), "");
+
+  await window.shows("\n7100\n");
+  window.type("echo back-$?\r");
+
+  await window.shows("back-0");
+  expect(window.raw).toContain("Offline");
+  expect(window.text.match(/^7\d{3}$/gm)).toHaveLength(100);
+});
+
+test.concurrent("a watcher in a small window sees a crop, and neither types nor resizes", async () => {
+  const shell = await yard.newShell({ cols: 120, rows: 40 });
+  await shell.exec("clear; seq 30; printf 'left%111s\\n' far-right");
+  await using window = attach(`${shell.id} --watch`, { cols: 60, rows: 12 });
+  await window.shows(/30\nleft *\n[\s\S]*Watching · 120×40/);
+  expect(window.text).not.toContain("far-right");
+  window.type("\x1b[C\x1b[C");
+  await window.shows("far-right");
+  window.type("echo intruder\r");
+  await window.shows("Not sent");
+  window.type("\x03");
+
+  await window.shows("exit 0, same settings");
+  expect((await shell.exec("stty size")).output).toBe("40 120\n");
+  expect(await shell.screen()).not.toContain("intruder");
+});
+
+test.concurrent("two people ask for, deny, grant and release control, until access ends", async () => {
+  const member = await yard.addUser("member");
+  const shell = await yard.newShell();
+  await yard.client.terminals.update(shell.id, { sharing: "drive" });
+  await using owner = await driving(shell.id);
+  await using other = attach(shell.id, { cols: 100, rows: 30, env: { YARD_URL: yard.url, YARD_TOKEN: member.token } });
+  await owner.shows("Driving: you. Watching: member.");
+  await other.shows("c drives");
+
+  other.type(`${ESCAPE_KEY}c`);
+  await owner.shows("member asks for control");
+  owner.type(`${ESCAPE_KEY}n`);
+  await other.shows("keeping control");
+  other.type(`${ESCAPE_KEY}c`);
+  await owner.shows("member asks for control");
+  owner.type(`${ESCAPE_KEY}y`);
+  await other.shows("You have control");
+  other.type("stty size\r");
+  await owner.shows(/30 100[\s\S]*Watching member/);
+  other.type(`${ESCAPE_KEY}r`);
+  await owner.shows("Watching ·");
+  await yard.client.terminals.update(shell.id, { sharing: "private" });
+
+  await other.shows(/access to this terminal has ended.*\nexit 5, same settings/);
+});
+
+test.concurrent("--take gets control from the owner's other window, and new --attach starts at the window's size", async () => {
+  await using first = new Window(yard, ["yard", "new", "taken", "--attach"], { cols: 77, rows: 21 });
+  await first.shows("d detaches");
+  expect(await yard.client.terminals.get("taken")).toMatchObject({ cols: 77, rows: 21 });
+  await using second = attach("taken --take");
+  await second.shows("You have control");
+  second.type(`${yard.binary} attach taken\r`);
+  await first.shows(/cannot show itself[\s\S]*Watching/);
+});
+
+test.concurrent("without a terminal, attach says what scripts use instead", async () => {
+  const shell = await yard.newShell();
+  expect(await yard.cli(["attach", shell.id])).toMatchObject({ exitCode: 2, stderr: expect.stringContaining("yard read") });
+});
