@@ -28,12 +28,18 @@ async function driving(args: string, options = {}, machine = yard) {
   return window;
 }
 
+async function detach(window: Window) {
+  window.type(`${ESCAPE_KEY}d`);
+  await window.shows("Detached");
+}
+
 test.concurrent("types, follows the window's size, and detaches leaving the shell running", async () => {
   const shell = await yard.newShell({ name: "typing" });
-  await shell.exec("echo from-before");
-  await using window = await driving("typing", { cols: 91, rows: 27 });
+  await shell.exec("echo from-before; seq 101 160");
+  await using window = await driving("typing", { cols: 91, rows: 47 });
   window.type("stty size; echo 日本語 $((6*7))\r");
-  await window.shows("27 91\n日本語 42");
+  await window.shows("47 91\n日本語 42");
+  await until(() => !window.text.includes("d detaches"));
   window.resize(70, 20);
   await until(async () => (await shell.get()).cols === 70);
   window.type("stty size\r");
@@ -42,18 +48,19 @@ test.concurrent("types, follows the window's size, and detaches leaving the shel
   window.type(`${ESCAPE_KEY}d`);
 
   await window.shows(/earlier-text[\s\S]*from-before[\s\S]*Detached.*\nexit 0, same settings/);
-  expect(window.text).not.toContain("d detaches");
-  expect((await shell.exec("echo $$")).output).toBe(`${shell.pid}\n`);
+  expect(window.text.match(/^1\d\d$/gm)).toEqual(Array.from({ length: 60 }, (_, index) => `${101 + index}`));
+  expect((await shell.exec("echo $$", { force: true })).output).toBe(`${shell.pid}\n`);
 });
 
 test.concurrent("every line reaches the window's own scrollback once, and long lines stay one line", async () => {
   const shell = await yard.newShell();
   await using window = await driving(shell.id);
-  window.type("seq 20000; printf '%0200d\\n' 7; seq 30; printf '%0200d\\n' 8; echo end-$?\r");
+  window.type("echo; seq 20000; printf '%0200d\\n' 7; seq 30; printf '%0200d\\n' 8; echo end-$?\r");
   await window.shows("end-0");
+  await detach(window);
   const count = (to: number) => Array.from({ length: to }, (_, index) => `${index + 1}\n`).join("");
   const expected = `\n${count(20_000)}${"7".padStart(200, "0")}\n${count(30)}${"8".padStart(200, "0")}\nend-0`;
-  expect(window.text.includes(expected)).toBe(true);
+  expect(window.text.slice(window.text.indexOf("\n1\n"), window.text.indexOf("end-0") + 5)).toBe(expected);
 });
 
 for (const [ending, code] of [
@@ -65,8 +72,11 @@ for (const [ending, code] of [
     const shell = await yard.newShell();
     await using window = await driving(shell.id);
     const plain = { ...window.xterm.modes, bracketedPasteMode: false, wraparoundMode: true };
-    window.type(String.raw`printf '\e[?1049h\e[?1002;1006;1004;2004;1h\e=\e[?25l\e[2;9r\e[31m\e(0\e['; sleep 99` + "\r");
-    await until(() => window.xterm.modes.mouseTrackingMode === "drag" && window.xterm.buffer.active.type === "alternate");
+    const modes = String.raw`\e[?1049h\e[?1002;1006;1004;2004;1h\e=\e[?25l\e[2;9r\e[31m\e(0\e[`;
+    window.type(`printf '${modes}'; sleep 99\r`);
+    await until(
+      () => window.xterm.modes.mouseTrackingMode === "drag" && window.xterm.buffer.active.type === "alternate",
+    );
 
     if (ending === "a detach") window.type(`${ESCAPE_KEY}d`);
     else if (ending === "SIGTERM") signal(Number(readFileSync(join(yard.workspace, `${shell.id}.pid`))), "SIGTERM");
@@ -90,7 +100,7 @@ test.concurrent("a query is answered once, by the host, and keys arrive byte for
 
   const got = await until(() => /.*\.$/s.exec(readFileSync(join(yard.workspace, "queries.bin"), "utf8"))?.[0]);
   expect(got.replace(/^\x1b\[\?[\d;]+c/, "<reply>")).toBe(`<reply>\x03\x1b[A${ESCAPE_KEY}${paste}.`);
-  expect(window.raw).not.toContain("]52;");
+  expect(window.raw).not.toContain("\x1b]52;");
 });
 
 test.concurrent("vim survives a killed server, and keys typed while offline are not lost", async () => {
@@ -128,8 +138,9 @@ test.concurrent("a link that goes silent is noticed, and output resumes with not
   window.type("echo back-$?\r");
 
   await window.shows("back-0");
+  await detach(window);
   expect(window.raw).toContain("Offline");
-  expect(window.text.match(/^7\d{3}$/gm)).toHaveLength(100);
+  expect(window.text.match(/^7\d{3}$/gm)).toEqual(Array.from({ length: 100 }, (_, index) => `${7001 + index}`));
 });
 
 test.concurrent("a watcher in a small window sees a crop, and neither types nor resizes", async () => {
@@ -187,5 +198,8 @@ test.concurrent("--take gets control from the owner's other window, and new --at
 
 test.concurrent("without a terminal, attach says what scripts use instead", async () => {
   const shell = await yard.newShell();
-  expect(await yard.cli(["attach", shell.id])).toMatchObject({ exitCode: 2, stderr: expect.stringContaining("yard read") });
+  expect(await yard.cli(["attach", shell.id])).toMatchObject({
+    exitCode: 2,
+    stderr: expect.stringContaining("yard read"),
+  });
 });

@@ -1,6 +1,7 @@
 import { afterAll, beforeAll, describe, expect, test } from "bun:test";
 import { appendFileSync, existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { openLink } from "./support/cookies.ts";
 import { until } from "./support/poll.ts";
 import { alive } from "./support/processes.ts";
 import { makeRepository } from "./support/repository.ts";
@@ -33,7 +34,7 @@ async function fails(args: string, exitCode: number, says: string | RegExp, opti
 }
 
 describe("terminals", () => {
-  test.concurrent("new, ls, show, rename, keep, search, upload and close", async () => {
+  test.concurrent("new, ls, show, rename, keep, search, handoff and close", async () => {
     const id = await ok("new first --shell zsh --cols 90");
     await ok(["rename", "first", "日本 / été?"]);
     await ok(["keep", "日本 / été?"]);
@@ -44,9 +45,7 @@ describe("terminals", () => {
     await ok(`exec ${shell} -- echo needle-$((1+1))`);
     expect(await ok("search NEEDLE-2")).toContain(shell);
     await fails("search no-such-needle", 1, "No terminal shows");
-    writeFileSync(join(yard.workspace, "a b.txt"), "uploaded");
-    expect(readFileSync(await ok(["upload", shell, "a b.txt"]), "utf8")).toBe("uploaded");
-    await fails(`handoff ${shell}`, 1, "yard attach").catch(() => fails(`handoff ${shell}`, 2, "yard attach"));
+    await fails(`handoff ${shell}`, 1, `yard attach ${shell}`);
 
     await fails(`close ${id} no-such-terminal ${shell}`, 4, "no-such-terminal");
     expect(await ok("ls")).not.toContain(id);
@@ -55,7 +54,11 @@ describe("terminals", () => {
 
   test.concurrent("exec passes on output and exit code, all of it, and stops quietly for head", async () => {
     const { id } = await yard.newShell();
-    expect(await yard.cli(["exec", id, "--", "printf", "-- -n;", "(exit 42)"])).toEqual({ stdout: "-n", stderr: "", exitCode: 42 });
+    expect(await yard.cli(["exec", id, "--", "printf", "-- -n;", "(exit 42)"])).toEqual({
+      stdout: "-n",
+      stderr: "",
+      exitCode: 42,
+    });
     const pipes = `yard exec ${id} -- seq 100000 | (sleep 0.2; wc -l); yard exec ${id} -- seq 100000 | head -1`;
     const piped = await Bun.$`bash -o pipefail -c ${pipes}`.env(envWithYard(yard)).quiet();
     expect([`${piped.stdout}`, `${piped.stderr}`]).toEqual(["100000\n1\n", ""]);
@@ -66,7 +69,13 @@ describe("terminals", () => {
 
   test.concurrent("send takes a file as an editor saved it, and a wait's exit code says how it ended", async () => {
     const shell = await yard.newShell();
-    await ok(["send", shell.id, "stty raw -echo; printf 'rec%s' ording; head -c 9 > sent.bin; exit", "--match", "recording"]);
+    await ok([
+      "send",
+      shell.id,
+      "stty raw -echo; printf 'rec%s' ording; head -c 9 > sent.bin; exit",
+      "--match",
+      "recording",
+    ]);
     await fails(`wait ${shell.id} --match never --timeout 100ms`, 124, "--since");
     await fails(`send ${shell.id}`, 2, "nothing was sent", { stdin: "" });
     await fails(`send ${shell.id}`, 2, "over 1024 KiB", { stdin: "x".repeat(2 ** 21) });
@@ -143,14 +152,19 @@ describe("team", () => {
   test.concurrent("users, tokens and devices come and go", async () => {
     const invitation = await ok("user add teammate");
     expect(await ok("user ls")).toMatch(/teammate +member/);
-    const env = { YARD_URL: `${yard.url}/`, YARD_TOKEN: await ok("token create laptop --user teammate --expires-in 2d") };
+    const env = {
+      YARD_URL: `${yard.url}/`,
+      YARD_TOKEN: await ok("token create laptop --user teammate --expires-in 2d"),
+    };
     expect(await ok("token ls")).toMatch(/laptop +teammate +full +never +in 2d/);
     await fails("new", 5, /ask/i, { env });
     await ok("token revoke laptop");
     await fails("ls", 5, /token/i, { env });
 
-    await fetch(invitation, { method: "POST", headers: { origin: yard.url }, redirect: "manual" });
-    const { id } = (await json("device ls")).items.find(({ userName }: { userName: string }) => userName === "teammate");
+    await openLink(invitation);
+    const { id } = (await json("device ls")).items.find(
+      ({ userName }: { userName: string }) => userName === "teammate",
+    );
     await ok(`device revoke ${id}`);
     expect(await ok("device ls")).not.toContain(id);
     await ok("user remove teammate");
@@ -167,7 +181,9 @@ describe("team", () => {
 
     const { stdout, stderr } = await fails(`audit --terminal ${id} --limit 1`, 0, "--cursor");
     expect(stdout).toContain("share.revoked");
-    expect(await ok(`audit --terminal ${id} --cursor ${stderr.trim().split(" ").at(-1)}`)).toContain("terminal.created");
+    expect(await ok(`audit --terminal ${id} --cursor ${stderr.trim().split(" ").at(-1)}`)).toContain(
+      "terminal.created",
+    );
     expect(await json("audit prune --older-than 1d")).toEqual({ removed: 0 });
   });
 
@@ -218,7 +234,9 @@ describe("the server", () => {
   });
 
   test.concurrent("doctor passes, and names what a careless proxy breaks", async () => {
-    expect(await ok("doctor")).toMatch(/ok +PTY driver +libc\nok +shell .* answers\n[\s\S]*ok +WebSockets.*\nok +event streams/);
+    expect(await ok("doctor")).toMatch(
+      /ok +PTY driver +libc\nok +shell .* answers\n[\s\S]*ok +WebSockets.*\nok +event streams/,
+    );
     using proxy = Bun.serve({
       hostname: "127.0.0.1",
       port: 0,
@@ -246,7 +264,11 @@ describe("tab completion", () => {
       await using window = new Window(yard, [...command], { cols: 200 });
       window.type(`${setUp}; printf 'set-%s\\n' up\r`);
       await window.shows("set-up");
-      for (const [typed, completed] of [["yard sho\t", "yard show"], ["--js\t", "--json"], [`${name}\\ \t`, "ran"]]) {
+      for (const [typed, completed] of [
+        ["yard sho\t", "yard show"],
+        ["--js\t", "--json"],
+        [`${name}\\ \t`, "ran"],
+      ]) {
         window.type(typed as string);
         await window.shows(completed as string);
       }

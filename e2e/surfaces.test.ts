@@ -45,8 +45,10 @@ async function connectMcp(...flags: string[]) {
   return { client, raw, call, [Symbol.asyncDispose]: () => client.close() };
 }
 
+type Json = ReturnType<typeof JSON.parse>;
+
 /** One verb on one terminal. A refusal comes back as `{error}`. */
-type Surface = (verb: string, id: string, input?: object) => Promise<any>;
+type Surface = (verb: string, id: string, input?: Json) => Promise<Json>;
 
 async function scenario(call: Surface) {
   const { id } = await call("create", "", { kind: "shell" });
@@ -75,17 +77,19 @@ test.concurrent("the scenario passes through curl", () =>
     const body = input ? ["-H", "Content-Type: application/json", "-d", JSON.stringify(input)] : [];
     const request = ["-X", `${method}`, "-H", `Authorization: Bearer ${yard.token}`, ...body];
     return JSON.parse(await run(["curl", "-s", ...request, `${yard.url}/api/v1/terminals${path}`]));
-  }),
-);
+  }));
 
 test.concurrent("the scenario passes through the CLI", () =>
-  scenario(async (verb, id, { command, text, wait, match = wait?.match, since }: any = {}) => {
+  scenario(async (verb, id, { command, text, wait, match = wait?.match, since } = {}) => {
     const head = { create: ["new"], list: ["ls"] }[verb] ?? [verb, id];
-    const flags = [match && ["--match", match], since && ["--since", `${since}`], (command ?? text) && ["--", command ?? text]];
+    const flags = [
+      match && ["--match", match],
+      since && ["--since", `${since}`],
+      (command ?? text) && ["--", command ?? text],
+    ];
     const { stdout, exitCode } = await yard.cli([...head, "--json", ...flags.filter(Boolean).flat()]);
     return exitCode === 7 ? { error: { code: "terminal_ended" } } : JSON.parse(stdout);
-  }),
-);
+  }));
 
 for (const runtime of ["node", process.execPath]) {
   for (const over of ["the Unix socket", "TCP"]) {
@@ -117,7 +121,10 @@ test.concurrent("the scenario passes through the official MCP client", async () 
 
 test.concurrent("by default MCP reaches agents and no shell", async () => {
   const shell = await yard.newShell();
-  const path = await makeRepository(join(yard.dir, "shop"), `[agents.parrot]\ncommand = ["sed", "-u", "s/^/heard /"]\n`);
+  const path = await makeRepository(
+    join(yard.dir, "shop"),
+    `[agents.parrot]\ncommand = ["sed", "-u", "s/^/heard /"]\n`,
+  );
   const { id: project, manifestHash } = await yard.client.projects.add({ path });
   await yard.client.projects.trust(project, { manifestHash });
   await using mcp = await connectMcp();
@@ -155,7 +162,9 @@ test.concurrent("the scripting guide's examples print what it says", async () =>
   const guide = readFileSync(join(ROOT, "docs/scripting.md"), "utf8");
   const examples = [...guide.matchAll(/```(sh|js)\n(.*?)```\n```text\n(.*?)```/gs)];
   expect(examples.length * 4).toBe(guide.match(/```/g)?.length as number);
-  const steps = examples.map(([, language, code]) => (language === "js" ? `node --input-type=module <<'END'\n${code}END` : code));
+  const steps = examples.map(([, language, code]) =>
+    language === "js" ? `node --input-type=module <<'END'\n${code}END` : code,
+  );
   const printed = await run(["bash", "-ec", steps.join("\necho ---\n")], { TMPDIR: yard.dir });
   expect(printed.split("---\n")).toEqual(examples.map((example) => example[3] as string));
 });

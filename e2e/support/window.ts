@@ -45,11 +45,6 @@ export class Window {
     return text;
   }
 
-  get lastRow(): string {
-    const buffer = this.xterm.buffer.active;
-    return buffer.getLine(buffer.length - 1)?.translateToString(true) ?? "";
-  }
-
   type(keys: string): void {
     if (!this.process.terminal?.closed) this.process.terminal?.write(keys);
   }
@@ -60,9 +55,11 @@ export class Window {
   }
 
   async shows(pattern: string | RegExp): Promise<void> {
-    await until(() => (typeof pattern === "string" ? this.text.includes(pattern) : pattern.test(this.text))).catch(() => {
-      throw new Error(`The window never showed ${pattern}:\n${this.text.slice(-3000)}`);
-    });
+    await until(() => (typeof pattern === "string" ? this.text.includes(pattern) : pattern.test(this.text))).catch(
+      () => {
+        throw new Error(`The window never showed ${pattern}:\n${this.text.slice(-3000)}`);
+      },
+    );
   }
 
   async [Symbol.asyncDispose](): Promise<void> {

@@ -7,7 +7,7 @@ import { projectRef } from "./place.ts";
 export type Candidate = [value: string, description: string];
 
 /** Tab must not hang on a server that does not answer. */
-const LOOKUP_MS = 2000;
+const LOOKUP_MS = 5000;
 const limit = MAX_PAGE_ITEMS;
 
 async function named(page: Promise<Page<{ id: string; name: string }>>): Promise<Candidate[]> {
@@ -39,7 +39,8 @@ const LOOKUPS: Record<string, Lookup> = {
   host: (client, options) => named(client.hosts.list({ limit }, options)),
   user: (client, options) => named(client.users.list({ limit }, options)),
   token: (client, options) => named(client.tokens.list({ limit }, options)),
-  share: async (client, options) => (await client.shares.listAll({ limit }, options)).items.map(({ id, name }) => [id, name]),
+  share: async (client, options) =>
+    (await client.shares.listAll({ limit }, options)).items.map(({ id, name }) => [id, name]),
   device: async (client, options) =>
     (await client.logins.list({ limit }, options)).items.map(({ id, device }) => [id, device]),
   agent: launches("agent"),

@@ -27,7 +27,10 @@ function fromProc(pid: number): Ancestor {
 }
 
 function fromPs(pid: number): Ancestor {
-  const [parent, tty] = Bun.spawnSync(["ps", "-o", "ppid=,tty=", "-p", `${pid}`]).stdout.toString().trim().split(/\s+/);
+  const [parent, tty] = Bun.spawnSync(["ps", "-o", "ppid=,tty=", "-p", `${pid}`])
+    .stdout.toString()
+    .trim()
+    .split(/\s+/);
   return { parent: Number(parent), devices: tty && !tty.includes("?") ? [`/dev/${tty}`] : [] };
 }
 

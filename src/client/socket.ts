@@ -1,5 +1,5 @@
-import { type Endpoint, isLocalUrl } from "./endpoint.ts";
 import { withPlainPath } from "../home/socket-path.ts";
+import { type Endpoint, isLocalUrl } from "./endpoint.ts";
 
 /** Through a proxy that swallows the upgrade, a handshake would wait for ever. */
 const HANDSHAKE_MS = 10_000;

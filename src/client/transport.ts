@@ -1,7 +1,8 @@
 /** HTTP with no deadline of its own, over TCP or a Unix socket, in Bun and in Node. */
+
+import { withPlainPath } from "../home/socket-path.ts";
 import { type ErrorBody, type ErrorCode, messageOf, YardError } from "../protocol/errors.ts";
 import { type Endpoint, isLocalUrl } from "./endpoint.ts";
-import { withPlainPath } from "../home/socket-path.ts";
 
 export interface Outgoing {
   method: string;

@@ -31,7 +31,10 @@ async function locate(client: Client, { terminal, host }: { terminal: string; ho
   const named = all.filter(({ id, name }) => id === terminal || name === terminal.normalize());
   const live = named.filter(({ state }) => isLive(state));
   if (live.length > 1) {
-    throw new YardError("conflict", `Several terminals have that name. Use an id: ${live.map(({ id }) => id).join(", ")}`);
+    throw new YardError(
+      "conflict",
+      `Several terminals have that name. Use an id: ${live.map(({ id }) => id).join(", ")}`,
+    );
   }
   const found = live[0] ?? named[0];
   if (!found) throw new YardError("not_found", `${host} has no terminal ${terminal}. See terminals_list.`);
@@ -41,7 +44,8 @@ async function locate(client: Client, { terminal, host }: { terminal: string; ho
 export function addTerminalTools(server: McpServer, client: Client): void {
   addTool(server, "terminals_list", {
     title: "List terminals",
-    description: "List terminals, newest first. A status is working, needs_input, done (finished, not yet seen) or idle.",
+    description:
+      "List terminals, newest first. A status is working, needs_input, done (finished, not yet seen) or idle.",
     effect: EFFECTS.reads,
     input: {
       host: z.string().optional().describe("Only on this host"),
@@ -100,7 +104,11 @@ export function addTerminalTools(server: McpServer, client: Client): void {
     input: { ...target, ...until, since },
     async run({ terminal, host, ...wait }, options) {
       const id = await locate(client, { terminal, host });
-      const { text, truncated, ...facts } = await client.terminals.wait(id, await untilAnswered(client, id, wait), options);
+      const { text, truncated, ...facts } = await client.terminals.wait(
+        id,
+        await untilAnswered(client, id, wait),
+        options,
+      );
       return reply(facts, { text, truncated });
     },
   });
@@ -147,7 +155,8 @@ export function addShellTools(server: McpServer, client: Client): void {
       ...placement,
     },
     // The server says which fields a kind needs.
-    run: async (launch, options) => reply(summary(await client.terminals.create(launch as Input<"createTerminal">, options))),
+    run: async (launch, options) =>
+      reply(summary(await client.terminals.create(launch as Input<"createTerminal">, options))),
   });
   addTool(server, "terminals_exec", {
     title: "Run a command",

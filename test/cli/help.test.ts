@@ -16,7 +16,10 @@ function below(command: Command): Command[] {
 
 test("the reference names every command and every variable", () => {
   const commands = below(program).filter((command) => command.name() !== "link");
-  const words = commands.flatMap((command) => [command.name(), ...command.options.flatMap(({ envVar }) => envVar ?? [])]);
+  const words = commands.flatMap((command) => [
+    command.name(),
+    ...command.options.flatMap(({ envVar }) => envVar ?? []),
+  ]);
   expect(words).toContain("YARD_PORT");
   expect(words.filter((word) => !new RegExp(`[\`| ]${word}[\`\\\\ ]`).test(reference))).toEqual([]);
 });

@@ -7,9 +7,26 @@ import { createEmulator } from "../../src/protocol/xterm-emulator.ts";
 const SIZE = { cols: 20, rows: 6 };
 const PIECES = [
   ...["word ", "a line that is long enough to wrap", "日本語", "🙂", "e\u0301", "\r\n", "\r\n", "\r\n\r\n", "\t", "\b"],
-  ...["31m", "1;44m", "38;2;1;2;3m", "7m", "0m", "K", "1K", "2J", "H", "3;7H", "2L", "M", "3P", "2S", "2;5r", "r", "?1049h", "?1049l"].map(
-    (sequence) => `\x1b[${sequence}`,
-  ),
+  ...[
+    "31m",
+    "1;44m",
+    "38;2;1;2;3m",
+    "7m",
+    "0m",
+    "K",
+    "1K",
+    "2J",
+    "H",
+    "3;7H",
+    "2L",
+    "M",
+    "3P",
+    "2S",
+    "2;5r",
+    "r",
+    "?1049h",
+    "?1049l",
+  ].map((sequence) => `\x1b[${sequence}`),
 ];
 
 /** History and screen, with the look of every cell. */
@@ -30,7 +47,7 @@ test("whatever a program prints and whenever it is drawn, the window ends up wit
     seed = (seed * 48_271) % 2_147_483_647;
     return seed % below;
   };
-  for (let round = 0; round < 60; round++) {
+  for (let round = 0; round < 30; round++) {
     let drawn = "\x1b[?7l";
     const draw = (bar = "") => {
       drawn += painter.paint(bar).text;

@@ -3,7 +3,10 @@ import { allItems, createClient } from "../../src/client/index.ts";
 
 function serve(fetch: (request: Request) => Response | Promise<Response>) {
   const server = Bun.serve({ hostname: "127.0.0.1", port: 0, fetch });
-  return { client: createClient({ url: `${server.url}sub/`, token: "secret" }), [Symbol.dispose]: () => void server.stop(true) };
+  return {
+    client: createClient({ url: `${server.url}sub/`, token: "secret" }),
+    [Symbol.dispose]: () => void server.stop(true),
+  };
 }
 
 test("a name stays one segment of the path, below the sub-path", async () => {
@@ -14,7 +17,11 @@ test("a name stays one segment of the path, below the sub-path", async () => {
 });
 
 test("an answer that is not yard's is an error that says so, and a redirect is not followed", async () => {
-  for (const answer of [new Response("<h1>Bad gateway</h1>", { status: 502 }), new Response("<html>"), Response.redirect("/login")]) {
+  for (const answer of [
+    new Response("<h1>Bad gateway</h1>", { status: 502 }),
+    new Response("<html>"),
+    Response.redirect("/login"),
+  ]) {
     using api = serve(() => answer);
     const message = expect.stringContaining(`HTTP ${answer.status}`);
     await expect(api.client.status()).rejects.toMatchObject({ code: "server_unreachable", message });
@@ -34,7 +41,9 @@ test("aborting a call hangs up, and rejects with the signal's reason", async () 
 });
 
 test("events survive being cut anywhere, and their end is an error", async () => {
-  const bytes = Buffer.from(': alive\n\nevent: project\r\ndata: {"type":"project","id":"é"}\r\n\r\ndata:{"type":"ready"}\n\n');
+  const bytes = Buffer.from(
+    ': alive\n\nevent: project\r\ndata: {"type":"project","id":"é"}\r\n\r\ndata:{"type":"ready"}\n\n',
+  );
   async function* oneByOne() {
     for (const byte of bytes) yield await Bun.sleep(1).then(() => Uint8Array.of(byte));
   }
@@ -46,6 +55,8 @@ test("events survive being cut anywhere, and their end is an error", async () =>
 });
 
 test("allItems follows every page", async () => {
-  using api = serve(({ url }) => Response.json(url.endsWith("cursor=b") ? { items: [2], next: null } : { items: [1], next: "b" }));
+  using api = serve(({ url }) =>
+    Response.json(url.endsWith("cursor=b") ? { items: [2], next: null } : { items: [1], next: "b" }),
+  );
   expect<unknown>(await allItems((cursor) => api.client.users.list({ cursor }))).toEqual([1, 2]);
 });

@@ -12,7 +12,10 @@ const ENDING_SIGNALS = ["SIGHUP", "SIGINT", "SIGQUIT", "SIGTERM"] as const;
 /** The window's size, within the limits of a grid. Throws if there is no window. */
 export function windowSize(): Size {
   if (!isatty(STDIN) || !isatty(STDOUT)) {
-    throw new Exit(EXIT.usage, "Attaching needs a terminal. From a script use `yard read`, `yard send` or `yard exec`.");
+    throw new Exit(
+      EXIT.usage,
+      "Attaching needs a terminal. From a script use `yard read`, `yard send` or `yard exec`.",
+    );
   }
   const { columns, rows } = process.stdout;
   return {

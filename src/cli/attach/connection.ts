@@ -107,7 +107,8 @@ export class Connection {
     const signal = AbortSignal.any([this.#closed.signal, AbortSignal.timeout(LINK_SILENCE_MS)]);
     try {
       const { access } = await this.#client.terminals.get(this.#terminal, { signal });
-      if (access === "none") return { code: CLOSE.policy, reason: "This terminal is private. Ask its owner to share it." };
+      if (access === "none")
+        return { code: CLOSE.policy, reason: "This terminal is private. Ask its owner to share it." };
       return { code: CLOSE.tryAgain, reason: "The WebSocket does not get through; see `yard doctor`." };
     } catch (error) {
       const final = error instanceof YardError && [401, 403, 404].includes(error.status);

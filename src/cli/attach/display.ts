@@ -7,6 +7,8 @@ import { Painter } from "./painter.ts";
 const FRAME_MS = 10;
 /** A program that opens a synchronized update and never closes it is drawn after this long. */
 const SYNCHRONIZED_MS = 250;
+/** How long the first drawing waits for the grid to take the window's size. */
+const FIT_MS = 500;
 const SAVE_TITLE = "\x1b[22;0t";
 const RESTORE_TITLE = "\x1b[23;0t";
 
@@ -22,6 +24,8 @@ export class Display {
   #drawnAt = 0;
   #waitingSince: number | undefined;
   #timer: Timer | undefined;
+  #fitting: Timer | undefined;
+  #windowResized = false;
 
   constructor(window: Size) {
     this.mirror = new Mirror({
@@ -48,7 +52,19 @@ export class Display {
     this.#drawSoon();
   }
 
-  resize(window: Size): void {
+  /** Drawing before the coming resize would put rows in the scrollback that it then brings back onto the screen. */
+  awaitResize(): void {
+    this.#fitting = setTimeout(() => this.#stopFitting(), FIT_MS);
+  }
+
+  resizeGrid(grid: Size): void {
+    this.mirror.resize(grid, this.#windowResized);
+    this.mirror.afterWrites(() => this.#stopFitting());
+    this.#windowResized = false;
+  }
+
+  resizeWindow(window: Size): void {
+    this.#windowResized = this.#controls;
     this.#painter.resize(window);
     this.#drawSoon();
   }
@@ -59,6 +75,7 @@ export class Display {
   }
 
   close(): void {
+    this.#stopFitting();
     clearTimeout(this.#timer);
     if (this.#state === "drawn") {
       this.#draw("");
@@ -66,6 +83,13 @@ export class Display {
     }
     if (this.#titled) this.#write(RESTORE_TITLE);
     this.#state = "closed";
+  }
+
+  #stopFitting(): void {
+    if (!this.#fitting) return;
+    clearTimeout(this.#fitting);
+    this.#fitting = undefined;
+    this.#draw(this.#bar);
   }
 
   #write(text: string): void {
@@ -84,7 +108,7 @@ export class Display {
   }
 
   #draw(bar: string): void {
-    if (this.#state === "closed") return;
+    if (this.#state === "closed" || this.#fitting) return;
     const opening = this.#state === "untouched" ? this.#painter.begin() : "";
     const { text, cursorInView } = this.#painter.paint(bar);
     const modes = modesOf(this.mirror, this.#controls, cursorInView);

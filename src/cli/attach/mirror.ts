@@ -94,11 +94,12 @@ export class Mirror {
     });
   }
 
-  resize({ cols, rows }: Size): void {
+  /** `withWindow`: the outer terminal has been resized too, and has moved the same rows into its own history. */
+  resize({ cols, rows }: Size, withWindow: boolean): void {
     this.afterWrites(() => {
       this.#events.due();
       this.terminal.resize(cols, rows);
-      this.#historyIsKnown = true;
+      this.#historyIsKnown ||= withWindow;
       this.#events.due();
     });
   }

@@ -37,7 +37,7 @@ function endOf(row: Row): number {
 export class Painter {
   readonly #mirror: Mirror;
   #window: Size;
-  #shown: (string | undefined)[] = [];
+  #shown: ({ cells: string; join: string } | undefined)[] = [];
   #alternate = false;
   /** How far the viewer has moved the window over a larger grid. */
   #pan = { x: 0, y: 0 };
@@ -114,12 +114,14 @@ export class Painter {
     return `\x1b[7m${label}${" ".repeat(this.#window.cols - Bun.stringWidth(label))}${PLAIN}`;
   }
 
-  #put(y: number, drawing: string): string {
-    if (this.#shown[y] === drawing) return "";
-    this.#shown[y] = drawing;
+  #put(y: number, cells: string, join = ""): string {
+    const shown = this.#shown[y];
+    // The top row keeps the join that it was given further down.
+    if (shown?.cells === cells && (shown.join === join || y === 0)) return "";
+    this.#shown[y] = { cells, join };
     // Erasing a row also forgets that it ran on into the next.
-    if (this.#shown[y + 1]?.startsWith("\x1b[A")) this.#shown[y + 1] = undefined;
-    return `${at(y)}\x1b[2K${drawing}`;
+    if (this.#shown[y + 1]?.join) this.#shown[y + 1] = undefined;
+    return `${at(y)}\x1b[2K${join}${cells}`;
   }
 
   #putRow(y: number, source: number): string {
@@ -131,7 +133,7 @@ export class Painter {
     const wide = runsOn && this.#mirror.row(source - 1).getWidth(cols - 1) === 0;
     // Really wrapping from the row above is the only way to have the two copied and rewrapped as one line.
     const join = edge && !wide ? `\x1b[A\x1b[${cols}G\x1b[?7h${edge} \x1b[?7l\r` : "";
-    return this.#put(y, join + cells);
+    return this.#put(y, cells, join);
   }
 
   /** Columns `from` up to `to`, for a cursor in the window's column `origin`. */

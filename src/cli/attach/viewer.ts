@@ -78,7 +78,7 @@ export class Viewer {
 
   resize(window: Size): void {
     this.#window = window;
-    this.display.resize(window);
+    this.display.resizeWindow(window);
     if (this.#seated && this.#drives) this.#connection.send({ type: "resize", ...window });
     this.#refresh();
   }
@@ -99,7 +99,10 @@ export class Viewer {
     const { mirror } = this.display;
     switch (frame.type) {
       case "ready":
-        if (!this.#me && frame.role === "controller") this.#tell(`${this.#key} d detaches`);
+        if (!this.#me && frame.role === "controller") {
+          if (frame.cols !== this.#window.cols || frame.rows !== this.#window.rows) this.display.awaitResize();
+          this.#tell(`${this.#key} d detaches`);
+        }
         this.#formerSelf = this.#me;
         this.#me = frame.viewer;
         this.#offline = null;
@@ -110,7 +113,7 @@ export class Viewer {
         break;
       case "resize":
         this.#grid = frame;
-        mirror.resize(frame);
+        this.display.resizeGrid(frame);
         this.#refresh();
         break;
       case "control":

@@ -20,7 +20,10 @@ export function addIntegrations(program: Command, roles: Roles): void {
   program
     .command("mcp")
     .description("Let a coding agent use terminals: an MCP server on stdio")
-    .option("--allow-shells", "reach every kind of terminal, not only agents, and add tools to open one and run commands")
+    .option(
+      "--allow-shells",
+      "reach every kind of terminal, not only agents, and add tools to open one and run commands",
+    )
     .action((flags: { allowShells?: boolean }) => roles.mcp({ allowShells: flags.allowShells ?? false }));
   program
     .command("notify")

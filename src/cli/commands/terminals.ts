@@ -2,12 +2,12 @@ import { basename } from "node:path";
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { createClient, type Input, type Terminal } from "../../client/index.ts";
 import { messageOf } from "../../protocol/errors.ts";
-import { DEFAULT_PAGE_ITEMS, MAX_UPLOAD_BYTES } from "../../protocol/limits.ts";
+import { DEFAULT_PAGE_ITEMS } from "../../protocol/limits.ts";
 import { isLive, KINDS, LOCAL_HOST, STATES, type Status } from "../../protocol/words.ts";
 import { EXIT, Exit, exitCodeOf } from "../exit.ts";
 import { choice, integer, recordCommand } from "../flags.ts";
 import { type ListFlags, listCommand, printList } from "../lists.ts";
-import { type JsonFlag, note, printJson, report, reportValue, type Style } from "../output.ts";
+import { type JsonFlag, note, printJson, report, type Style } from "../output.ts";
 import { projectFilter } from "../place.ts";
 import { type Columns, printFields, printTable, relative } from "../table.ts";
 import { addNew } from "./new.ts";
@@ -103,16 +103,6 @@ async function search(words: string[], { json, ...flags }: JsonFlag & Omit<Input
   if (found.items.length === 0 && !json) throw new Exit(EXIT.failed, "No terminal shows that text.");
 }
 
-async function upload(ref: string, path: string, flags: JsonFlag): Promise<void> {
-  const file = Bun.file(path);
-  if (!(await file.exists())) throw new Exit(EXIT.usage, `${path} is not a file. Check the path.`);
-  if (file.size > MAX_UPLOAD_BYTES) {
-    throw new Exit(EXIT.usage, `${path} is over ${MAX_UPLOAD_BYTES / 2 ** 20} MiB. Copy it with scp or rsync.`);
-  }
-  const stored = await createClient().terminals.upload(ref, { name: basename(path), data: await file.bytes() });
-  reportValue(flags, stored, stored.path, "Its path was typed in. The file is removed when the terminal ends.");
-}
-
 /** The byte that "ctrl-]", "C-a" or "^b" sends. Ctrl-[ is Escape, which begins every arrow key. */
 function controlKey(text: string): number {
   const key = /^(?:ctrl[-+]|c-|\^)([a-z\\\]^_])$/i.exec(text)?.[1];
@@ -170,9 +160,6 @@ export function addTerminals(program: Command): void {
     .option("--host <host>", "only on this host")
     .option("--limit <count>", "at most this many matches", integer(1))
     .action(search);
-  recordCommand(program, "upload <terminal> <file>", "Copy a file to a terminal's host and type its path").action(
-    upload,
-  );
   recordCommand(program, "handoff <terminal>", "Open a terminal in the desktop's own terminal program").action(
     async (ref: string, flags: JsonFlag) => {
       const opened = await createClient().terminals.handoff(ref);
