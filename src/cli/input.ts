@@ -37,7 +37,10 @@ export async function readStdin(maxBytes: number): Promise<string> {
     chunks.push(chunk);
     size += chunk.length;
     if (size > maxBytes + markAndNewline) {
-      throw new Exit(EXIT.usage, `The input is over ${maxBytes / 1024} KiB. Send it in parts, or send the path of a file.`);
+      throw new Exit(
+        EXIT.usage,
+        `The input is over ${maxBytes / 1024} KiB. Send it in parts, or send the path of a file.`,
+      );
     }
   }
   return decodeText(Buffer.concat(chunks), "The input").replace(/\r?\n$/, "");
