@@ -21,8 +21,12 @@ test("a slow controller gets 50 MB byte for byte, while server and host hold nex
   const log = Buffer.from(`${lines.join("\r\n")}\r\n`);
   await Bun.write(join(yard.workspace, "log"), log);
   const shell = await yard.newShell();
-  await shell.exec("stty -onlcr; head -c 20000000 log");
+  // A first flood fills the history and grows both heaps to their working size.
+  using warming = await shell.attach({ watch: true, onData() {} });
+  await shell.exec("stty -onlcr; head -c 10000000 log");
+  warming[Symbol.dispose]();
   const pids = [yard.server.process.pid, await yard.hostPid()];
+  const atRest = pids.map(residentBytes);
 
   // It stops reading its socket for a second at a time, early enough that the rest would have to wait somewhere.
   const chunks = [];
@@ -50,7 +54,11 @@ test("a slow controller gets 50 MB byte for byte, while server and host hold nex
   expect(stops.length).toBeGreaterThanOrEqual(3);
   // What is ahead of the viewer lies mostly in the kernel's socket buffers.
   expect(Math.max(...stops.map(({ ahead }) => ahead))).toBeLessThan(20 * MB);
-  for (const index of [0, 1]) expect(stops[2].memory[index] - stops[0].memory[index]).toBeLessThan(25 * MB);
+  for (const [index, before] of atRest.entries()) {
+    // The middle of three, since the collector may be late for any one of them.
+    const [, middle] = stops.map(({ memory }) => memory[index] - before).sort((a, b) => a - b);
+    expect(middle).toBeLessThan(30 * MB);
+  }
 });
 
 test.concurrent("an observer that stops reading delays nobody, and is resynced", async () => {

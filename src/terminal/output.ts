@@ -17,6 +17,9 @@ const TURN_MS = 1;
 const SLICE_BYTES = 128 * 1024;
 /** A program that never ends its synchronized frame is read anyway after this long. */
 const FRAME_DEADLINE_MS = 1000;
+/** What is left of a closed terminal's output is dropped after this much drawing, or past this many waiting reads. */
+const CLOSING_WORK_MS = 500;
+const CLOSING_READS = 256;
 const FRAME_END = Buffer.from("\x1b[?2026l");
 
 /** A reader that must lose nothing. It calls `Output.pump` when it may have let go. */
@@ -40,7 +43,8 @@ export class Output {
   #frameReaders = 0;
   #paused = false;
   #pumping = false;
-  #braking = true;
+  #closing = false;
+  #closingWorkMs = 0;
   #drained: (() => void) | null = null;
 
   constructor(screen: Screen, pty: Pick<Pty, "pause" | "resume">, clock: Clock) {
@@ -51,6 +55,7 @@ export class Output {
   }
 
   push(bytes: Uint8Array): void {
+    if (this.#closing && this.#backlog.length >= CLOSING_READS) return;
     this.#backlog.push(bytes);
     this.pump();
   }
@@ -81,9 +86,9 @@ export class Output {
     this.pump();
   }
 
-  /** A terminal that is being closed waits for nobody. */
-  releaseBrakes(): void {
-    this.#braking = false;
+  /** A terminal that is being closed waits for no reader, and not long for output that is slow to draw. */
+  hurry(): void {
+    this.#closing = true;
     this.pump();
   }
 
@@ -133,6 +138,7 @@ export class Output {
 
   #takeTurn(): void {
     const deadline = performance.now() + TURN_MS;
+    if (this.#closingWorkMs > CLOSING_WORK_MS) this.#backlog.length = 0;
     for (let chunk = this.#backlog[0]; chunk && !this.#held(); chunk = this.#backlog[0]) {
       const slice = this.#slice(chunk);
       const taken = this.screen.write(slice, deadline);
@@ -146,6 +152,7 @@ export class Output {
       this.lastAt = this.clock.now();
       this.#notify();
       if (this.#backlog.length && performance.now() >= deadline) {
+        if (this.#closing) this.#closingWorkMs += performance.now() - deadline + TURN_MS;
         this.#turn.within(0);
         return;
       }
@@ -161,7 +168,7 @@ export class Output {
   }
 
   #held(): boolean {
-    if (this.#braking) for (const brake of this.brakes) if (brake.holds) return true;
+    if (!this.#closing) for (const brake of this.brakes) if (brake.holds) return true;
     return false;
   }
 

@@ -3,7 +3,7 @@ import type { Actor } from "../protocol/host.ts";
 import { SUBMIT_GAP_MS } from "../protocol/limits.ts";
 import type { Send } from "../protocol/scripting.ts";
 import { NEVER, pause } from "./clock.ts";
-import type { Sending } from "./echo.ts";
+import { type Sending, squeeze } from "./echo.ts";
 import { encodeKey } from "./keys.ts";
 import type { Origin, Origins } from "./news.ts";
 import { assertLive, assertMayDrive, framePaste, type Parts } from "./parts.ts";
@@ -21,6 +21,16 @@ const MODE_GRACE_MS = 400;
 const LOOK_MS = 10;
 /** Enter waits this long at most for the program to read the text before it. */
 const READ_MS = 10_000;
+/**
+ * Codex reads typed text at once but works through it key by key, and times Enter from the last key it has handled.
+ * Only the screen tells when that was. Enter waits this long at most for the end of the text to show.
+ */
+const SHOW_MS = 1500;
+const TAIL_CHARS = 12;
+/** Shorter text is a key or two that answer a question, which no program shows or takes for a burst. */
+const MIN_BURST_CHARS = 3;
+/** An agent would take seconds over a longer line that is typed, and may show only a note of it. */
+const MAX_TYPED_CHARS = 200;
 const MAX_DRAFT_CHARS = 64 * 1024;
 
 export interface Delivery {
@@ -44,6 +54,8 @@ export class Sender {
   #draft = "";
   #keyAt = NEVER;
   #escapeAt = NEVER;
+  /** The program printed nothing at all for the last text, so it is not worth waiting for. */
+  #mute = false;
   #enter = { at: NEVER, startsCommand: false };
 
   constructor(parts: Parts, origins: Origins, agent: boolean) {
@@ -73,8 +85,10 @@ export class Sender {
       const shell = prompt?.editing ? { command: prompt.command, count: prompt.count } : null;
       const submits = typed.includes("\r");
 
-      const pasted = /[\n\t]/.test(text) && output.screen.modes.bracketedPaste;
-      if (text) await this.#type(write, pasted ? framePaste(text) : text);
+      const { bracketedPaste } = output.screen.modes;
+      const pasted = bracketedPaste && (/[\n\t]/.test(text) || (this.#agent && text.length > MAX_TYPED_CHARS));
+      if (bracketedPaste && !pasted && !shell && submits) await this.#typeUntilShown(write, text);
+      else if (text) await this.#type(write, pasted ? framePaste(text) : text);
       await this.#press(write, keys, origin);
       delivery.written();
       if (submits) this.last = { ...origin.sending, text: this.#draft + said, echo: "none" };
@@ -144,6 +158,30 @@ export class Sender {
     if (bytes === "\x1b") this.#escapeAt = this.#keyAt;
   }
 
+  async #typeUntilShown(write: Write, text: string): Promise<void> {
+    const { output } = this.#parts;
+    const { screen, clock, ring } = output;
+    const tail = squeeze(text).slice(-TAIL_CHARS);
+    const copies = (): number => squeeze(this.#visibleLines().join("")).split(tail).length;
+    const before = { copies: copies(), offset: screen.offset };
+    if (text) await this.#type(write, text);
+    if (tail.length < MIN_BURST_CHARS) return;
+
+    const giveUpAt = clock.now() + (this.#mute ? SUBMIT_GAP_MS : SHOW_MS);
+    while (clock.now() < giveUpAt && !output.ended) {
+      await pause(clock, LOOK_MS);
+      if (copies() <= before.copies) continue;
+      this.#keyAt = Math.max(this.#keyAt, output.lastAt);
+      break;
+    }
+    this.#mute = ring.end === before.offset;
+  }
+
+  #visibleLines(): string[] {
+    const { screen } = this.#parts.output;
+    return screen.linesFrom(screen.top).map(({ text }) => text);
+  }
+
   async #press(write: Write, keys: string[], origin: Origin): Promise<void> {
     const { output, prompt } = this.#parts;
     for (const key of keys) {
@@ -151,7 +189,7 @@ export class Sender {
       const startsCommand = prompt?.editing === true;
       if (bytes === "\r" && !startsCommand && !this.#lineMode) {
         await this.#submitGap();
-        origin.typed ??= output.screen.linesFrom(output.screen.top).map(({ text }) => text);
+        origin.typed ??= this.#visibleLines();
       }
       await this.#type(write, bytes);
       if (bytes === "\r") this.#enter = { at: this.#keyAt, startsCommand };

@@ -206,7 +206,7 @@ export class Terminal {
   /** Resolves when every process is gone, those that outlived the first program too. */
   async close(as: "terminated" | "expired"): Promise<void> {
     this.#closingAs ??= as;
-    this.#output.releaseBrakes();
+    this.#output.hurry();
     await Promise.all([this.#pty.close(), this.ended]);
   }
 
@@ -314,6 +314,7 @@ export class Terminal {
     this.#attention.end(this.state === "exited" && this.kind !== "shell");
     this.#tell();
     this.#audience.end({ type: "exit", state: this.state, ...exit });
+    this.screen.archive();
     this.#ended.resolve();
   }
 

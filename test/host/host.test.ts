@@ -4,6 +4,7 @@ import { dirname, join } from "node:path";
 import { until } from "../../e2e/support/poll.ts";
 import { safeName } from "../../src/host/uploads.ts";
 import { ENDED_SCREENS_KEPT, MAX_UPLOAD_BYTES } from "../../src/protocol/limits.ts";
+import { systemClock } from "../../src/terminal/clock.ts";
 import { FakeClock } from "../terminal/rig.ts";
 import { OWNER, startHost } from "./support.ts";
 
@@ -33,7 +34,10 @@ test.concurrent("a host without --enable-shell opens nothing", async () => {
 });
 
 test.concurrent("only a terminal that nobody uses, keeps or runs a job in expires", async () => {
+  // Real shells print on real turns of the event loop; only the passing of time is played.
   const clock = new FakeClock();
+  const after = clock.after.bind(clock);
+  clock.after = (ms, run) => (ms > 0 ? after(ms, run) : systemClock.after(0, run));
   await using h = await startHost({ clock, idleTimeoutMs: 60_000 });
   const opening = [false, true, false, false, false].map((keep) => h.open("bash", { keep }));
   const shells = await Promise.all(opening);

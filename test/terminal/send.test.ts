@@ -6,12 +6,13 @@ import { OWNER, rig } from "./rig.ts";
 test.each([
   ["a\r\nb\tc", "\x1b[?2004h", "\x1b[200~a\nb\tc\x1b[201~", true],
   ["a\nb", "", "a\nb", false],
+  ["long ".repeat(50), "\x1b[?2004h", `\x1b[200~${"long ".repeat(50)}\x1b[201~`, true],
   ["one line", "\x1b[?2004h", "one line", false],
 ])("%j is framed only for a program that asked, and only when it needs it", async (text, modes, bytes, pasted) => {
   const t = rig();
   await t.print(modes);
   const sent = t.send({ text });
-  await t.clock.advance(1000);
+  await t.clock.advance(2000);
   expect(t.written()).toEqual([bytes, "\r"]);
   expect(sent.value).toEqual({ offset: modes.length, pasted });
 });
@@ -35,6 +36,17 @@ test("Enter is timed from when the program has read the text", async () => {
   t.pty.unread = 0;
   await t.clock.advance(1000);
   expect(t.pty.writes[1]).toEqual({ text: "\r", at: 2000 + SUBMIT_GAP_MS });
+});
+
+test("in a program that edits its own input, Enter is timed from when the text shows", async () => {
+  const t = rig();
+  await t.print("\x1b[?2004hhello there\r\n");
+  t.send({ text: "hello there" });
+  await t.print("hello");
+  await t.clock.advance(400);
+  await t.print(" there");
+  await t.clock.advance(1000);
+  expect(t.pty.writes[1]).toEqual({ text: "\r", at: 400 + SUBMIT_GAP_MS });
 });
 
 test("sends and keystrokes never interleave, while replies to queries pass", async () => {

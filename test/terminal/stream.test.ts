@@ -155,6 +155,14 @@ test("closing does not wait for a stuck controller", async () => {
   expect(t.terminal.describe()).toMatchObject({ state: "terminated", signal: "SIGHUP", exitCode: null });
 });
 
+test("closing does not wait for output that would take minutes to draw", async () => {
+  const t = rig({ cols: 500, rows: 300 });
+  const flood = "\x1b#8\x1bc".repeat(200_000);
+  const printing = t.print(flood);
+  await Promise.all([t.terminal.close("terminated"), printing]);
+  expect(t.terminal.describe().outputBytes).toBeLessThan(flood.length);
+});
+
 test("an observer slows nothing: it is resynced, or closed when it takes nothing", async () => {
   const t = rig();
   const [slow, dead] = [t.attach(GUEST, { room: 0 }), t.attach(GUEST, { room: 0 })];
