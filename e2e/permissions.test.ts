@@ -105,8 +105,7 @@ async function addProject(name: string) {
 }
 
 beforeAll(async () => {
-  // Behind a proxy each request may come from its own address, which keeps the limit on failed logins out of the table.
-  yard = await startYard({ args: ["--public-url", "http://localhost"] });
+  yard = await startYard();
   owner = await yard.addUser("terminal owner");
   host = await yard.addHost("theirs", { owner: owner.id });
   project = await addProject("shop");
@@ -114,10 +113,7 @@ beforeAll(async () => {
   await owner.client.terminals.exec(terminal, "printf '\\e]0;%s\\a' secret-title; echo secret-output");
   const bearer = (token: string) => ({ authorization: `Bearer ${token}` });
   const limited = async (limit) => bearer((await owner.client.tokens.create(limit)).token);
-  const guest = async (access) => ({
-    ...(await open((await owner.client.shares.create(terminal, { access })).url)),
-    origin: "http://localhost",
-  });
+  const guest = async (access) => openLink((await owner.client.shares.create(terminal, { access })).url);
   headersOf = {
     none: {},
     owner: bearer(owner.token),
@@ -133,8 +129,6 @@ beforeAll(async () => {
 });
 afterAll(() => yard[Symbol.asyncDispose]());
 
-const open = (link: string) => openLink(yard.url + new URL(link).pathname);
-const headers = (caller: Caller) => ({ ...headersOf[caller], "x-forwarded-for": `client-${count++}` });
 const share = async () => (await owner.client.shares.create(terminal, { access: "watch" })).id;
 
 /** What a route needs beyond the one terminal and project. Anything that it would use up is made afresh. */
@@ -152,22 +146,22 @@ const REQUESTS: Record<string, () => Promise<{ id?: string; item?: string; query
   "DELETE /shares/:id": async () => ({ id: await share() }),
   "POST /projects": async () => ({ body: { path: host.machine.workspace, host: host.id } }),
   "POST /projects/:id/trust": async () => ({ body: { manifestHash: project.manifestHash } }),
-  "POST /projects/:id/worktrees": async () => ({ body: { branch: `made-${count}` } }),
+  "POST /projects/:id/worktrees": async () => ({ body: { branch: `made-${count++}` } }),
   "DELETE /projects/:id/worktrees/:item": async () => ({
-    item: (await owner.client.worktrees.create(project.id, { branch: `doomed-${count}` })).id,
+    item: (await owner.client.worktrees.create(project.id, { branch: `doomed-${count++}` })).id,
   }),
-  "POST /users": async () => ({ body: { name: `invited ${count}` } }),
-  "DELETE /users/:id": async () => ({ id: (await yard.addUser(`leaving ${count}`)).id }),
+  "POST /users": async () => ({ body: { name: `invited ${count++}` } }),
+  "DELETE /users/:id": async () => ({ id: (await yard.addUser(`leaving ${count++}`)).id }),
   "POST /tokens": async () => ({ body: { user: owner.id } }),
   "DELETE /tokens/:id": async () => ({ id: (await owner.client.tokens.create({})).id }),
   "POST /login-links": async () => ({ body: { user: owner.id } }),
   "DELETE /logins/:id": async () => {
-    await open((await owner.client.logins.createLink({})).url);
+    await openLink((await owner.client.logins.createLink({})).url);
     return { id: (await owner.client.logins.list({})).items[0].id };
   },
-  "POST /hosts": async () => ({ body: { name: `host ${count}` } }),
+  "POST /hosts": async () => ({ body: { name: `host ${count++}` } }),
   "DELETE /hosts/:id": async () => ({
-    id: (await yard.client.hosts.create({ name: `spare ${count}`, owner: owner.id })).id,
+    id: (await yard.client.hosts.create({ name: `spare ${count++}`, owner: owner.id })).id,
   }),
   "POST /audit/prune": async () => ({ body: { olderThan: "1d" } }),
 };
@@ -183,10 +177,10 @@ async function outcome(route: string, caller: Caller): Promise<string> {
   } = (await REQUESTS[route]?.()) ?? {};
   const path = `/api/v1${pattern.replace(":id", id).replace(":item", item)}?${query}`;
   if (SOCKETS.includes(route)) {
-    const { status } = await askUpgrade(yard.port, `${path}watch=1`, headers(caller));
+    const { status } = await askUpgrade(yard.port, `${path}watch=1`, headersOf[caller]);
     return status === 101 ? "ok" : String(status);
   }
-  const response = await fetch(yard.url + path, { method, headers: headers(caller), body: JSON.stringify(body) });
+  const response = await fetch(yard.url + path, { method, headers: headersOf[caller], body: JSON.stringify(body) });
   await response.body?.cancel();
   return response.ok || response.status === 409 ? "ok" : String(response.status);
 }
@@ -211,7 +205,7 @@ test("the table has a row for every route of the server", async () => {
 describe("what each caller learns", () => {
   const strangers = ["member", "agents", "project"] as const;
   const read = async (caller: Caller, path: string) =>
-    (await fetch(yard.url + path, { headers: headers(caller) })).text();
+    (await fetch(yard.url + path, { headers: headersOf[caller] })).text();
 
   test("lists, searches and the audit trail leave out what the caller may not see", async () => {
     const everything = async (caller: Caller) =>
@@ -231,7 +225,7 @@ describe("what each caller learns", () => {
     const [method, pattern] = route.split(" ");
     const path = pattern.replace(":id", pattern.startsWith("/projects") ? project.id : terminal).replace(":item", "x");
     const ask = (caller: Caller) =>
-      fetch(`${yard.url}${path}?q=secret`, { method, headers: headers(caller), redirect: "manual" });
+      fetch(`${yard.url}${path}?q=secret`, { method, headers: headersOf[caller], redirect: "manual" });
 
     for (const caller of ["none", "host"] as const) expect((await ask(caller)).status).toBe(401);
     for (const caller of strangers) expect(await (await ask(caller)).text()).not.toMatch(/secret-(name|output|title)/);
@@ -248,7 +242,7 @@ describe("socket actions", () => {
 
   test.each(Object.entries(DRIVERS))("as %s: may drive is %p", async (caller, drives) => {
     using own = await yard.attach(terminal, { token: owner.token, watch: true });
-    using viewer = await yard.attach(terminal, { headers: headers(caller as Caller), watch: true });
+    using viewer = await yard.attach(terminal, { headers: headersOf[caller], watch: true });
     const refused = async (act: () => void) => {
       const before = viewer.frames.length;
       act();

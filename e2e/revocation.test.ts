@@ -77,24 +77,33 @@ test("removing a user ends them, and closes that user's terminals", async () => 
   expect(await yard.client.terminals.get(theirs.id)).toMatchObject({ state: "terminated", ownerName: "leaving" });
 });
 
-test("making a terminal private ends the team's sockets and waits, and their streams hear no more of it", async () => {
+test("making a terminal private ends them for the team and for guests, and its owner stays", async () => {
   const member = await yard.addUser("teammate");
-  const [shell, shared] = [await yard.newShell(), await yard.newShell()];
+  const shell = await yard.newShell();
   await yard.client.terminals.update(shell.id, { sharing: "drive" });
-  const { viewer, wait, stream } = await holdOpen(shell, bearer(member.token));
+  const { url } = await yard.client.shares.create(shell.id, { access: "watch" });
+  const others = [await holdOpen(shell, bearer(member.token)), await holdOpen(shell, await openLink(url))];
+  using own = await shell.attach();
 
   await yard.client.terminals.update(shell.id, { sharing: "private" });
 
-  expect((await viewer.closed).code).toBe(1008);
-  expect((await wait).status).toBe(403);
-  await yard.client.terminals.update(shell.id, { name: "unheard" });
+  for (const held of others) await expectEnded(held);
+  await shell.exec("echo alone-$((1 + 1))", { force: true });
+  await own.sees("alone-2");
+});
+
+test("an event stream tells a member only of terminals that they may see", async () => {
+  const member = await yard.addUser("listener");
+  const events = member.client.events();
+  expect((await events.next()).value).toEqual({ type: "ready" });
+  const [unshared, shared] = [await yard.newShell(), await yard.newShell()];
+  await unshared.exec("echo private");
+  await unshared.close();
+
   await yard.client.terminals.update(shared.id, { sharing: "watch" });
-  let heard = "";
-  for await (const text of stream.body.pipeThrough(new TextDecoderStream())) {
-    heard += text;
-    if (heard.includes(shared.id)) break;
-  }
-  expect(heard.split(`{"type":"hidden","id":"${shell.id}"}`)[1]).not.toContain(shell.id);
+
+  expect((await events.next()).value).toMatchObject({ type: "terminal", terminal: { id: shared.id, access: "watch" } });
+  await events.return(undefined);
 });
 
 test("a driver who may now only watch loses the keyboard at once", async () => {

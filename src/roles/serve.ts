@@ -63,12 +63,12 @@ export async function serve(options: ServeOptions): Promise<void> {
   surviveBugs();
   void stopSignal().then(stopping.resolve);
   void localHost.run();
-  await fleet.link(LOCAL_HOST).catch((error) => report(messageOf(error)));
   // The lock shows that no server is behind a socket file that is still there.
   rmSync(home.socket, { force: true });
   const unix = app.listen({ unix: home.socket });
   service.tidy(options.auditRetentionMs);
   setInterval(() => service.tidy(options.auditRetentionMs), TIDY_MS).unref();
+  await fleet.link(LOCAL_HOST).catch((error) => report(messageOf(error)));
   await greet(service);
 
   await stopping.promise;

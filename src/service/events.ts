@@ -1,31 +1,32 @@
 import type { YardEvent } from "../protocol/server.ts";
-import { mayOpenOn } from "./caller.ts";
+import { type Caller, mayOpenOn } from "./caller.ts";
 import type { Acting } from "./context.ts";
 import type { Change } from "./feed.ts";
 import { hostView } from "./hosts.ts";
 import { accessTo, mayRead, terminalView } from "./terminal-access.ts";
 
-/** Tells the caller of the changes that they may see, until `lost`. Returns the function that stops it. */
+/** Tells the caller of the changes that they may see, until they lose any access. Returns the function that stops it. */
 export function followEvents(acting: Acting, listener: (event: YardEvent) => void, lost: () => void): () => void {
   let current = acting;
-  const stop = acting.feed.listen((change) => {
-    for (const event of eventsOf(current, change)) listener(event);
-  });
-  const release = acting.holds.hold(
-    acting.caller,
-    (caller) => {
-      current = { ...acting, caller };
-      return true;
-    },
-    () => {
-      stop();
-      lost();
-    },
-  );
-  return () => {
-    stop();
+  const stop = (): void => {
+    stopListening();
     release();
   };
+  const end = (): void => {
+    stop();
+    lost();
+  };
+  const stopListening = acting.feed.listen((change) => {
+    const events = eventsOf(current, change);
+    for (const event of events) listener(event);
+    if (events.some(({ type }) => type === "hidden")) end();
+  });
+  const stillIn = (caller: Caller): boolean => {
+    current = { ...acting, caller };
+    return true;
+  };
+  const release = acting.holds.hold(acting.caller, stillIn, end);
+  return stop;
 }
 
 function eventsOf(acting: Acting, change: Change): YardEvent[] {

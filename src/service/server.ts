@@ -9,8 +9,10 @@ import { type Context, iso, mapPage, type Verbs } from "./context.ts";
 import { findTerminal } from "./terminal-access.ts";
 
 export const serverVerbs = {
-  status(call) {
+  async status(call) {
     requireUser(call.caller);
+    // A host that is just starting is waited for; one that stays away is reported.
+    await call.fleet.link(LOCAL_HOST).catch(() => {});
     return statusOf(call);
   },
 

@@ -6,6 +6,7 @@ import type { TerminalRow } from "../store/terminals.ts";
 import { record } from "./audit-trail.ts";
 import { notFound, requireFullScope, requireUser, requireWriting } from "./caller.ts";
 import { type Acting, type Call, type Context, mapPage, type Verbs } from "./context.ts";
+import { revoke } from "./credentials.ts";
 import { findDestination, findHost, findProject } from "./places.ts";
 import { newId } from "./secrets.ts";
 import { findTerminal, requireEnabled, terminalView, visibleTo } from "./terminal-access.ts";
@@ -46,6 +47,7 @@ export const terminalVerbs = {
     if (name || sharing) store.terminals.update(before.id, { name, named: name ? true : undefined, sharing });
     if (name) record(store, caller.user, "terminal.renamed", {}, before);
     if (sharing) record(store, caller.user, "terminal.shared", { sharing }, before);
+    if (sharing === "private") for (const share of store.credentials.sharesOf(before.id)) revoke(call, share);
     if (sharing) call.holds.recheck();
     const row = reread(call, before.id);
     call.feed.tell({ type: "terminal", row, before });

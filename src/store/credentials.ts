@@ -34,6 +34,10 @@ export class Credentials {
     });
   }
 
+  sharesOf(terminalId: string): CredentialRow[] {
+    return this.select(condition({ kind: "share", terminalId })).all({ now: Date.now() });
+  }
+
   list(query: PageQuery, filter: CredentialFilter): Page<CredentialRow> {
     return page(credentials.seq, query, (after, limit) =>
       this.select(and(after, condition(filter)))

@@ -62,9 +62,8 @@ export function apiRoutes(web: Web): Elysia {
     return upgrade(web, request, new ViewerSocketHandler(admission));
   });
   get(LINK_PATH, (request) => {
-    const connect = web.failedLogins.count(web.arrival(request)?.client, () =>
-      web.service.admitHost(bearerToken(request)),
-    );
+    const token = bearerToken(request);
+    const connect = web.failedLogins.count(web.arrival(request)?.client, token, () => web.service.admitHost(token));
     return upgrade(web, request, acceptLink(connect));
   });
   return app;

@@ -53,9 +53,8 @@ export class Web {
       throw new YardError("invalid_request", `${SCOPE_HEADER}: must be ${SCOPES.join(", ")}`);
     const token = bearerToken(request);
     const local = arrival?.local ?? false;
-    const open = (): Session =>
-      this.service.session({ local, token, cookies: this.cookies.read(request), scope }, request.signal);
-    const session = token === undefined ? open() : this.failedLogins.count(arrival?.client, open);
+    const session = this.failedLogins.count(arrival?.client, token, () =>
+      this.service.session({ local, token, cookies: this.cookies.read(request), scope }, request.signal));
     if (!local && token === undefined && arrival?.needsOrigin) {
       throw new YardError(
         "forbidden",

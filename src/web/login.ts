@@ -45,7 +45,7 @@ function openLink(web: Web, kind: "login" | "share", secret: string, request: Re
     return new Response("A one-time link to yard. Open it in a browser.\n");
   }
   const browser = { device: deviceName(agent), cookies: web.cookies.read(request) };
-  const { credential, cookie } = web.failedLogins.admit(web.arrival(request)?.client, () =>
+  const { credential, cookie } = web.failedLogins.admit(web.arrival(request)?.client, secret, () =>
     web.service.openLink(kind, secret, browser),
   );
   const slot = kind === "login" ? "login" : credential.id;
