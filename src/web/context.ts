@@ -54,7 +54,8 @@ export class Web {
     const token = bearerToken(request);
     const local = arrival?.local ?? false;
     const session = this.failedLogins.count(arrival?.client, token, () =>
-      this.service.session({ local, token, cookies: this.cookies.read(request), scope }, request.signal));
+      this.service.session({ local, token, cookies: this.cookies.read(request), scope }, request.signal),
+    );
     if (!local && token === undefined && arrival?.needsOrigin) {
       throw new YardError(
         "forbidden",

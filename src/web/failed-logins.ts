@@ -24,7 +24,8 @@ export class FailedLogins {
     try {
       return attempt();
     } catch (error) {
-      if (client === undefined || !secret || !(error instanceof YardError) || error.code !== "unauthorized") throw error;
+      if (client === undefined || !secret || !(error instanceof YardError) || error.code !== "unauthorized")
+        throw error;
       const guesses = this.guessesOf(client);
       if (guesses.size >= FAILED_LOGINS_PER_MINUTE) throw refusal();
       guesses.add(Bun.hash.xxHash32(secret));
