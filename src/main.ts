@@ -6,7 +6,7 @@ import { HOST_ROLE, report } from "./roles/process.ts";
 const roles: Roles = {
   serve: async (options) => (await import("./roles/serve.ts")).serve(options),
   join: async (options) => (await import("./roles/join.ts")).join(options),
-  mcp: () => Promise.reject(new Error("This build has no MCP server.")),
+  mcp: async (options) => (await import("./mcp/mcp.ts")).serveMcp(options),
   stopLocalHost: async () => (await import("./roles/stop-local-host.ts")).stopLocalHost(),
 };
 
