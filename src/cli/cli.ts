@@ -17,16 +17,21 @@ const FOOTER = `
 Start with \`yard serve --enable-shell\`. Terminals and projects go by id or by name.
 State lives in YARD_HOME; YARD_URL and YARD_TOKEN point at another server.`;
 
+/** The first page of help is a list of names. Below it there is room for arguments. */
+function subcommandTerm(command: Command): string {
+  const args = command.parent?.parent ? command.usage().replace("[options]", "").trim() : "";
+  return `${command.name()} ${args}`.trim();
+}
+
 export function buildProgram(roles: Roles): Command {
   const program = new Command("yard")
     .description("Real terminals that keep running, shared by people, scripts and coding agents")
     .version(VERSION, "-V, --version", "print the version")
     .helpOption("-h, --help", "print this help")
-    .helpCommand(false)
     .enablePositionalOptions()
     .exitOverride()
     .showHelpAfterError("Add --help to see how it is used.")
-    .configureHelp({ subcommandTerm: (command) => command.name() })
+    .configureHelp({ subcommandTerm })
     .configureOutput({
       writeOut: (text) => write(STDOUT, text),
       writeErr: (text) => write(STDERR, safeLines(text)),
@@ -41,6 +46,7 @@ export function buildProgram(roles: Roles): Command {
   addTeam(program.commandsGroup("Team:"), roles);
   addAudit(program);
   addIntegrations(program.commandsGroup("Other:"), roles);
+  for (const command of program.commands) command.helpCommand(false);
   return program.helpCommand("help [command]", "Print a command's help");
 }
 

@@ -25,7 +25,7 @@ export function duration(maxMs = Number.MAX_SAFE_INTEGER): (text: string) => num
 
 export function serverUrl(text: string): string {
   try {
-    return parseServerUrl(text);
+    return parseServerUrl(text, "It");
   } catch (error) {
     throw new InvalidArgumentError(messageOf(error));
   }

@@ -32,7 +32,7 @@ export function resolveEndpoint(options: ClientOptions): Endpoint {
     throw new YardError("unauthorized", "The token holds characters that no token has. Copy it again.");
   }
   return {
-    api: `${url ? parseServerUrl(url) : "http://localhost"}${API_PREFIX}`,
+    api: `${url ? parseServerUrl(url, options.url ? "`url`" : "YARD_URL") : "http://localhost"}${API_PREFIX}`,
     socket: options.socket || (url ? undefined : findHome().socket),
     headers: {
       ...(token && { authorization: `Bearer ${token}` }),
@@ -42,12 +42,12 @@ export function resolveEndpoint(options: ClientOptions): Endpoint {
 }
 
 /** The origin and sub-path, with no final slash. */
-export function parseServerUrl(text: string): string {
+export function parseServerUrl(text: string, source: string): string {
   const url = URL.canParse(text.trim()) ? new URL(text.trim()) : null;
   if (!url || !/^https?:$/.test(url.protocol) || url.search || url.hash || url.username || url.password) {
     throw new YardError(
       "invalid_request",
-      "A server's address looks like https://example.com/yard or http://127.0.0.1:7420, with no login or query in it.",
+      `${source} must look like https://example.com/yard or http://127.0.0.1:7420, with no login or query in it.`,
     );
   }
   return url.origin + url.pathname.replace(/\/+$/, "").replace(/\/api\/v1$/, "");

@@ -4,6 +4,8 @@ import { createClient } from "../client/index.ts";
 import { VERSION } from "../protocol/version.ts";
 import { addShellTools, addTerminalTools } from "./tools.ts";
 
+const LAST_ANSWERS_MS = 1500;
+
 const INSTRUCTIONS =
   "yard keeps terminals running, and people may be watching them. To ask a program something, call terminals_send with " +
   "`wait` rather than sleeping and reading. A reply is one line of JSON followed by the terminal's text. " +
@@ -16,7 +18,9 @@ export async function serveMcp({ allowShells }: { allowShells: boolean }): Promi
   addTerminalTools(server, client);
   if (allowShells) addShellTools(server, client);
   const hungUp = new Promise((resolve) => {
-    process.stdin.once("end", resolve);
+    // Calls that were piped in just before the end still get their answers, but an hour's wait is not seen out.
+    process.stdin.once("end", () => setTimeout(resolve, LAST_ANSWERS_MS).unref());
+    process.once("beforeExit", resolve);
     process.stdout.once("error", resolve);
   });
   await server.connect(new StdioServerTransport());

@@ -46,42 +46,45 @@ async function launchOf(flags: NewFlags): Promise<Input<"createTerminal">> {
   return { kind: "shell", shell };
 }
 
-/** The project around a directory. If the launch needs one and there is none yet, the repository becomes one. */
-async function whereInDirectory(client: Client, flags: NewFlags): Promise<Where> {
-  const { project, worktree, branch, service, database, action, agent } = flags;
-  const chosen = project ?? worktree ?? branch;
-  const dir = realDirectory(project ?? (chosen ? "." : (flags.cwd ?? ".")));
-  const place = await placeOf(client, dir);
-  const needed = chosen ?? service ?? database ?? action ?? flags.trust;
-  if (!needed && !(agent && (place || (canAsk() && checkoutOf(dir))))) {
-    const inside = place?.project.trust === "trusted" || place?.project.trust === "changed";
-    return inside ? { project: place.project.id, worktree: place.worktree, cwd: dir } : { cwd: flags.cwd && dir };
+/** Whether the launch is one that a project's own files define. */
+function isDeclared({ service, database, action }: NewFlags): boolean {
+  return (service ?? database ?? action) !== undefined;
+}
+
+/** The project around a directory on this machine. A launch that needs one makes one of the repository. */
+async function whereByPath(client: Client, flags: NewFlags): Promise<Where> {
+  const named = (flags.project ?? flags.worktree ?? flags.branch) !== undefined;
+  const dir = realDirectory(named ? (flags.project ?? ".") : (flags.cwd ?? "."));
+  let place = await placeOf(client, dir);
+  const agentInRepository = flags.agent !== undefined && (place || (canAsk() && checkoutOf(dir)));
+  if (named || isDeclared(flags) || flags.trust || agentInRepository) {
+    if (!place) await client.projects.add({ path: flags.project ? dir : (checkoutOf(dir)?.main ?? dir) });
+    place ??= await placeOf(client, dir);
+  } else if (place?.project.trust !== "trusted" && place?.project.trust !== "changed") {
+    return { cwd: flags.cwd && dir };
   }
-  if (!place) await client.projects.add({ path: project ? dir : (checkoutOf(dir)?.main ?? dir) });
-  const found = place ?? (await placeOf(client, dir));
-  const cwd = chosen ? flags.cwd : agent || flags.cwd || !(service ?? database ?? action) ? dir : undefined;
-  return { project: found?.project.id, worktree: found?.worktree, cwd };
+  const fromHere = !named && (flags.cwd !== undefined || !isDeclared(flags));
+  return { project: place?.project.id, worktree: place?.worktree, cwd: fromHere ? dir : flags.cwd };
+}
+
+/** With nobody to ask and no --trust, it is left to the server to refuse. */
+async function offerTrust(client: Client, ref: string, flags: NewFlags): Promise<void> {
+  if (!flags.trust && !canAsk()) return;
+  const project = await client.projects.get(ref);
+  const blocks = project.trust === "pending" || (project.trust === "changed" && isDeclared(flags));
+  if (flags.trust ? project.trust !== "trusted" : blocks) await reviewAndTrust(client, project, flags.trust);
 }
 
 async function whereOf(client: Client, flags: NewFlags): Promise<Where> {
-  const { branch, from } = flags;
+  const { project, worktree, branch, from, cwd } = flags;
   const here = isThisMachine(client, flags.host);
-  const byPath = here && (flags.project === undefined || looksLikePath(flags.project));
-  const where: Where = byPath ? await whereInDirectory(client, flags) : { project: flags.project, cwd: flags.cwd };
-  if (flags.worktree) where.worktree = here && looksLikePath(flags.worktree) ? resolve(flags.worktree) : flags.worktree;
-  if (!where.project) {
-    if (branch) throw new Exit(EXIT.usage, "--branch needs a project: add --project.");
-    return where;
-  }
-  if (flags.trust || canAsk()) {
-    const project = await client.projects.get(where.project);
-    const defined = flags.service ?? flags.database ?? flags.action ?? flags.trust;
-    if (project.trust === "pending" || (project.trust === "changed" && defined)) {
-      await reviewAndTrust(client, project, flags.trust);
-    }
-  }
-  if (branch) where.worktree = (await ensureWorktree(client, where.project, { branch, from })).id;
-  return where;
+  const byPath = here && (project === undefined || looksLikePath(project));
+  const where: Where = byPath ? await whereByPath(client, flags) : { project, cwd };
+  if (worktree) where.worktree = here && looksLikePath(worktree) ? resolve(worktree) : worktree;
+  if (where.project) await offerTrust(client, where.project, flags);
+  if (branch === undefined) return where;
+  if (!where.project) throw new Exit(EXIT.usage, "--branch needs a project: add --project.");
+  return { ...where, worktree: (await ensureWorktree(client, where.project, { branch, from })).id };
 }
 
 async function create(name: string | undefined, flags: NewFlags): Promise<void> {

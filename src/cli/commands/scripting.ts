@@ -151,11 +151,7 @@ export function addScripting(program: Command): void {
     .option("--ansi", "keep colours and attributes")
     .action(read);
   addWaitFlags(
-    recordCommand(
-      program,
-      "wait <terminal>",
-      "Wait for output, quiet, a status or the end, and print what is new",
-    ).option(
+    recordCommand(program, "wait <terminal>", "Wait for a match, quiet, a status or the end").option(
       "--since <offset>",
       "count output from this offset, from an earlier --json answer, rather than from now",
       integer(0),

@@ -11,6 +11,14 @@ import { addJoin } from "./serve.ts";
 
 const DRIVE_WARNING = "Whoever drives a terminal has full access to the account that it runs under on its host.";
 
+const SHARE_EXAMPLES = `
+Examples:
+  yard share demo                            one guest watches for an hour
+  yard share demo --drive --expires-in 15m   one guest may type
+  yard share team demo watch                 everyone on this server may watch
+
+${DRIVE_WARNING}`;
+
 function addTokens(token: Command): void {
   recordCommand(token, "create [name]", "Make a token, and write only it to stdout")
     .option("--name <name>", "the same as the argument")
@@ -121,6 +129,7 @@ async function listShares(terminal: string | undefined, flags: ListFlags): Promi
 }
 
 function addShares(share: Command): void {
+  share.addHelpText("after", SHARE_EXAMPLES);
   share
     .command("link <terminal>", { isDefault: true })
     .description("Print a link that lets one guest watch; `link` may be left out")
@@ -157,7 +166,9 @@ function addHosts(host: Command, roles: Roles): void {
       const issued = await createClient().hosts.create({ name, owner: flags.owner });
       if (flags.json) return void printJson(issued);
       print(safe(issued.token));
-      note(`\nThe token is shown this once. Save it in a file on ${issued.name}, and run there:\n  ${issued.command}`);
+      note(
+        `\nThe token is shown this once. On ${issued.name}, run this, or put the token in a --token-file:\n  ${issued.command}`,
+      );
     });
   listCommand(host, "ls", "List hosts").action((flags: ListFlags) =>
     printList<Host>(
