@@ -30,7 +30,7 @@ const PROGRAMS = new Map([
 export async function handOff(terminal: string, env: Env, homeDir: string): Promise<string> {
   const refusal = (cause: string): YardError =>
     new YardError("launch_failed", `${cause}. Run \`yard attach ${terminal}\` in a terminal of your own.`);
-  const attach = [...ownCommand(), "attach", terminal];
+  const attach = [...ownCommand(), "attach", "--take", terminal];
   // Many terminal programs open windows from a server of their own, which does not see our environment.
   const command = ["/usr/bin/env", `YARD_HOME=${homeDir}`, ...attach];
   let argv: string[] | null;

@@ -79,5 +79,5 @@ test("hand-off runs `yard attach` in the desktop's terminal program, or says why
   expect(await handoff()).toEqual({ program: "gnome-terminal" });
   const opened = await Bun.file(join(desktop.home, "opened")).text();
   expect(opened).toStartWith(`-- /usr/bin/env YARD_HOME=${desktop.state} ${process.execPath}`);
-  expect(opened).toEndWith(" attach t1\n");
+  expect(opened).toEndWith(" attach --take t1\n");
 });
