@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { residentBytes } from "../../e2e/support/processes.ts";
 import type { Rival } from "./contenders.ts";
 
@@ -60,10 +60,13 @@ export function residentMb(pids: number[]): number {
   return sum(pids.map(residentBytes)) / MB;
 }
 
-/** Time on a CPU so far, of all their threads. */
+/** User and system time so far, which /proc counts in hundredths of a second. */
 export function cpuMs(pids: number[]): number {
-  const threads = pids.flatMap((pid) => readdirSync(`/proc/${pid}/task`).map((task) => `/proc/${pid}/task/${task}`));
-  return sum(threads.map((thread) => Number.parseInt(readFileSync(`${thread}/schedstat`, "utf8"), 10))) / 1e6;
+  const fieldsOf = (pid: number): string[] =>
+    readFileSync(`/proc/${pid}/stat`, "utf8")
+      .replace(/^.*\) /s, "")
+      .split(" ");
+  return sum(pids.flatMap((pid) => fieldsOf(pid).slice(11, 13).map(Number))) * 10;
 }
 
 export function tables(rows: Row[]): string {

@@ -1,23 +1,25 @@
 /** In Chromium, with each contender's own page: from Ctrl-C in a flood until the prompt is drawn. */
 import type { Browser } from "playwright";
 import { LAPTOP, launchBrowser } from "../../e2e/support/browser.ts";
+import { until } from "../../e2e/support/poll.ts";
 import { type Contender, type Field, interleave, RIVALS } from "./contenders.ts";
 import { median, type Row, spreads, times } from "./figures.ts";
 import { PROMPT } from "./session.ts";
 
 const FLOOD_MS = 2000;
-const PATIENCE_MS = 60_000;
+/** A try that takes longer counts as this long. */
+const PATIENCE_MS = 10_000;
 
 // These run in the page.
 const XTERM = `(document.querySelector("yard-terminal") ?? window).term`;
 const AT_PROMPT = `((buffer) =>
   buffer?.getLine(buffer.baseY + buffer.cursorY).translateToString().trim() === "${PROMPT}")(${XTERM}?.buffer.active)`;
+const FLOODING = `((buffer) => buffer.getLine(buffer.baseY + 9).translateToString(true) === "y")(${XTERM}.buffer.active)`;
 /** An event's own time stamp includes its wait for a busy page. */
 const STOPWATCH = `void (window.stopwatch = new Promise((resolve) => {
   let pressed;
   addEventListener("keydown", (event) => { if (event.ctrlKey && event.key === "c") pressed = event.timeStamp }, true);
   ${XTERM}.onRender(() => { if (pressed && ${AT_PROMPT}) resolve(performance.now() - pressed) });
-  setTimeout(() => resolve(null), ${PATIENCE_MS});
 }))`;
 
 async function interruptOnce(browser: Browser, contender: Contender): Promise<number> {
@@ -28,17 +30,16 @@ async function interruptOnce(browser: Browser, contender: Contender): Promise<nu
     await page.goto(url);
     await page.locator("main, .xterm").first().waitFor();
   }
-  await page.waitForFunction(AT_PROMPT);
+  await until(() => page.evaluate(AT_PROMPT), "a prompt");
   await page.evaluate(`${XTERM}.focus(); ${STOPWATCH}`);
   await page.keyboard.type("yes\n");
-  await page.waitForFunction(
-    `${XTERM}.buffer.active.getLine(${XTERM}.buffer.active.baseY + 9).translateToString(true) === "y"`,
-  );
+  await until(() => page.evaluate(FLOODING), "the flood");
   await Bun.sleep(FLOOD_MS);
   await page.keyboard.press("Control+c");
-  const elapsed = await page.evaluate<number | null>("window.stopwatch");
-  if (elapsed === null) throw new Error(`${page.url()} never showed the prompt again.`);
-  return elapsed;
+  return await Promise.race([
+    page.evaluate<number>("window.stopwatch"),
+    Bun.sleep(PATIENCE_MS).then(() => PATIENCE_MS),
+  ]);
 }
 
 export async function interrupt(field: Field): Promise<Row[]> {
@@ -46,5 +47,7 @@ export async function interrupt(field: Field): Promise<Row[]> {
   const samples = await interleave(RIVALS, field.size(5, 1), (name) => interruptOnce(browser, field[name]));
   const ratio = median(samples.yard) / median(samples.tmux);
   const goal = { target: "≤ 0.5× ttyd + tmux", result: times(ratio), met: ratio <= 0.5 };
-  return [{ measure: "Ctrl-C after 2 s of `yes`, in Chromium", ...spreads(samples, "ms"), goal }];
+  const row: Row = { measure: "Ctrl-C after 2 s of `yes`, in Chromium", ...spreads(samples, "ms"), goal };
+  for (const name of RIVALS) if (median(samples[name]) >= PATIENCE_MS) row[name] = `over ${PATIENCE_MS / 1000} s`;
+  return [row];
 }

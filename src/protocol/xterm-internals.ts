@@ -104,6 +104,8 @@ export interface Params {
 }
 
 export interface Parser {
+  /** 0 between sequences. */
+  currentState: number;
   /** Indexed by `state << 8 | code`; an entry is `action << 4 | next state`. */
   _transitions: { table: Uint8Array };
   /** The last character's `width << 1`, or 0 once anything else has followed it: combining marks and REP need it. */
