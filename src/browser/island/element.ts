@@ -40,6 +40,11 @@ export class YardTerminal extends HTMLElement {
     this.#island?.focus();
   }
 
+  /** Takes control and sets the size. A phone does neither unasked, so call it for a terminal that it has just opened. */
+  drive(): void {
+    this.#island?.drive();
+  }
+
   /** Opens the find box on `text`. */
   find(text: string): void {
     this.#island?.search.open(text);

@@ -1,12 +1,10 @@
 /** The xterm instance, set up to mirror the host's emulator and to leave every answer to it. */
 import { Unicode11Addon } from "@xterm/addon-unicode11";
 import { type IFunctionIdentifier, Terminal } from "@xterm/xterm";
-import { DEFAULT_COLS, DEFAULT_ROWS } from "../../protocol/limits.ts";
-import { guardXterm, XTERM_RESET } from "../../protocol/xterm-guards.ts";
+import { DEFAULT_COLS, DEFAULT_ROWS, DEFAULT_SCROLLBACK_LINES } from "../../protocol/limits.ts";
+import { guardXterm } from "../../protocol/xterm-guards.ts";
 import { cleanPaste } from "./keys.ts";
 
-/** Twice the host's default. A full line of 120 columns takes about 1.5 KB. */
-const SCROLLBACK_LINES = 10_000;
 const SCROLLBAR_PX = 10;
 
 /** Device attributes, status and cursor reports, mode reports and the version. */
@@ -27,7 +25,7 @@ export function createEmulator(): Terminal {
     allowProposedApi: true,
     cols: DEFAULT_COLS,
     rows: DEFAULT_ROWS,
-    scrollback: SCROLLBACK_LINES,
+    scrollback: DEFAULT_SCROLLBACK_LINES,
     minimumContrastRatio: 4.5,
     cursorInactiveStyle: "outline",
     macOptionClickForcesSelection: true,
@@ -58,14 +56,4 @@ export function openEmulator(term: Terminal, parent: HTMLElement): void {
   term.textarea?.addEventListener("blur", ({ target }) => {
     target?.dispatchEvent(new KeyboardEvent("keyup", { key: "Shift", keyCode: 16 }));
   });
-}
-
-/** Runs `step` once everything written so far is parsed, and before anything written later. */
-export function inOrder(term: Terminal, step: () => void): void {
-  term.write("", step);
-}
-
-export function restore(term: Terminal, snapshot: { cols: number; rows: number; data: string }): void {
-  term.write(XTERM_RESET, () => term.resize(snapshot.cols, snapshot.rows));
-  term.write(snapshot.data);
 }

@@ -46,7 +46,7 @@ export class Island {
   readonly #lifetime = new AbortController();
   #shown = false;
   #wholeScreen = false;
-  /** A phone sets the size only once its user has asked, and until someone else drives. */
+  /** Whether driving includes setting the size. On a phone only once its user has asked, and until another drives. */
   #fitted = false;
   #setSize = false;
 
@@ -63,6 +63,7 @@ export class Island {
       passive: () => host.hasAttribute("watch") || HANDHELD.matches,
       visible: () => this.#shown && !document.hidden,
       changed: () => this.render(),
+      restored: () => this.search.refresh(),
       refused: () => this.#explainRefusal(),
     });
     this.#layout = new Layout(term, box, {
@@ -118,7 +119,10 @@ export class Island {
     watchDevice(signal, {
       woke: () => this.#session.wake(),
       visibility: () => this.#session.reportVisibility(),
-      appearance: () => this.#applySettings(),
+      appearance: () => {
+        this.#applySettings();
+        this.render();
+      },
     });
     this.render();
     // Connecting sooner would size the terminal twice, once for each font.
@@ -140,12 +144,19 @@ export class Island {
     if (!TOUCH.matches) this.#term.focus();
   }
 
+  /** Takes control, or asks for it, and sets the size from here. */
+  drive(): void {
+    this.#fitted = true;
+    if (this.#session.seat.driving) this.render();
+    else this.#session.seat.request();
+  }
+
   render(): void {
     const host = this.#host;
     const { seat, state, exit, size } = this.#session;
     if (seat.controller && !seat.driving && !seat.waiting && state === "observing") this.#fitted = false;
     // A grid that is already this phone's width was fitted here before a reload or a sleep.
-    if (seat.driving && size && size.cols === this.#layout.natural?.cols) this.#fitted = true;
+    if (seat.driving && (!HANDHELD.matches || size?.cols === this.#layout.natural?.cols)) this.#fitted = true;
     if (seat.driving && this.#fitted) seat.keep();
     if (seat.driving) this.#notices.hide("control");
     if (state !== "offline" && (this.#setSize !== this.#setsSize || host.dataset.state !== state)) {
@@ -170,7 +181,7 @@ export class Island {
   }
 
   get #setsSize(): boolean {
-    return this.#session.seat.driving && (!HANDHELD.matches || this.#fitted);
+    return this.#session.seat.driving && this.#fitted;
   }
 
   get #smallestFontSize(): number {
@@ -186,15 +197,10 @@ export class Island {
     return statusOf(this.#session, {
       lifetime: this.#lifetimeNote,
       setsSize: this.#setsSize,
-      take: () => this.#take(),
+      take: () => this.drive(),
     });
   }
 
-  #take(): void {
-    this.#fitted = true;
-    if (this.#session.seat.driving) this.render();
-    else this.#session.seat.request();
-  }
 
   /** Runs `work` if this viewer drives. A phone, and the keypad anywhere, borrows control for it. */
   async #withControl<T>(work: () => T | Promise<T>, borrow: boolean = HANDHELD.matches): Promise<T | undefined> {

@@ -69,6 +69,11 @@ export class Search {
     this.#restart();
   }
 
+  /** Searches again, if the box is open. */
+  refresh(): void {
+    if (!this.element.hidden) this.#restart();
+  }
+
   #toggle(face: string, label: string): HTMLButtonElement {
     const flip = (): void => {
       toggle.ariaPressed = String(toggle.ariaPressed !== "true");

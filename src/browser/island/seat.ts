@@ -41,6 +41,7 @@ export class Seat {
   #released = false;
   #lastController: ViewerInfo | null = null;
   #recovering = false;
+  #asksOnArrival = false;
   #held: Keys[] = [];
   #heldSince = 0;
   #loan: ReturnType<typeof setTimeout> | undefined;
@@ -69,7 +70,7 @@ export class Seat {
   }
 
   ready(viewer: string): void {
-    this.#ids.push(viewer);
+    if (this.#ids.push(viewer) === 1 && this.#asksOnArrival) this.#act("request");
   }
 
   dropped(): void {
@@ -95,7 +96,8 @@ export class Seat {
     this.#lastController = controller ?? this.#lastController;
 
     if (this.driving) this.#displaced = this.#released = false;
-    else this.keep();
+    if (!this.driving) this.keep();
+    else if (this.#loan !== undefined) this.#renewLoan();
     if (this.driving || this.waiting) this.#answerBorrowers(this.driving);
     this.#settleHeld();
     this.reclaim();
@@ -150,7 +152,8 @@ export class Seat {
 
   request(): void {
     this.#released = false;
-    this.#act("request");
+    if (this.#ids.length === 0) this.#asksOnArrival = true;
+    else this.#act("request");
   }
 
   /** Gives up control, or withdraws a request. */

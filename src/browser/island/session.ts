@@ -2,10 +2,11 @@
 import type { Terminal } from "@xterm/xterm";
 import type { ServerFrame } from "../../protocol/frames.ts";
 import { SUBMIT_GAP_MS } from "../../protocol/limits.ts";
+import { XTERM_RESET } from "../../protocol/xterm-guards.ts";
 import { type Exit, lookUp } from "./api.ts";
 import type { IslandState } from "./bar.ts";
 import { Connection, type Outage } from "./connection.ts";
-import { inOrder, restore } from "./emulator.ts";
+import { Inflow } from "./inflow.ts";
 import { cleanPaste, isReport } from "./keys.ts";
 import type { Size } from "./layout.ts";
 import type { Notices } from "./notices.ts";
@@ -18,6 +19,8 @@ export interface SessionListener {
   passive(): boolean;
   visible(): boolean;
   changed(): void;
+  /** A snapshot has replaced the screen and the history. */
+  restored(): void;
   /** Keys were pressed that this viewer may not send. */
   refused(): void;
 }
@@ -30,6 +33,7 @@ export class Session {
   owner = false;
 
   readonly #term: Terminal;
+  readonly #inflow: Inflow;
   readonly #url: URL;
   readonly #notices: Notices;
   readonly #listener: SessionListener;
@@ -41,6 +45,7 @@ export class Session {
 
   constructor(term: Terminal, url: URL, notices: Notices, listener: SessionListener) {
     this.#term = term;
+    this.#inflow = new Inflow(term);
     this.#url = url;
     this.#notices = notices;
     this.#listener = listener;
@@ -57,7 +62,7 @@ export class Session {
     this.#connection = new Connection(url, {
       watchOnly: () => listener.passive() || this.seat.returnsToWatch,
       frame: (frame) => this.#onFrame(frame),
-      output: (bytes, drawn) => term.write(bytes, drawn),
+      output: (bytes, drawn) => this.#inflow.output(bytes, drawn),
       dropped: (inputInDoubt) => {
         this.seat.dropped();
         if (inputInDoubt) {
@@ -71,7 +76,8 @@ export class Session {
         this.seat.dropped();
         notices.hide("doubt");
         this.exit = exit;
-        term.write("\x18\x1b[?25l\x1b[?1000l", () => listener.changed());
+        // The cursor goes, and the mouse selects again.
+        this.#inflow.write("\x18\x1b[?25l\x1b[?1000l", () => listener.changed());
       },
     });
   }
@@ -150,11 +156,12 @@ export class Session {
         break;
       case "snapshot":
         this.#size = { cols: frame.cols, rows: frame.rows };
-        restore(term, frame);
+        this.#inflow.write(XTERM_RESET, () => term.resize(frame.cols, frame.rows));
+        this.#inflow.write(frame.data, () => this.#listener.restored());
         break;
       case "resize":
         this.#size = { cols: frame.cols, rows: frame.rows };
-        inOrder(term, () => term.resize(frame.cols, frame.rows));
+        this.#inflow.write("", () => term.resize(frame.cols, frame.rows));
         break;
       case "control":
         this.seat.update(frame);
