@@ -34,6 +34,8 @@ export class Layout {
   readonly #observer = new ResizeObserver(() => this.#onBox());
   #timer: ReturnType<typeof setTimeout> | undefined;
   #visible = false;
+  /** Where following the cursor last left the box. */
+  #followedTo = 0;
 
   /** `box` scrolls, and holds the terminal's parent. */
   constructor(term: Terminal, box: HTMLElement, listener: LayoutListener) {
@@ -76,6 +78,7 @@ export class Layout {
     // Cells are rounded to whole pixels, so the estimate can be a step or two too large.
     while (!this.#fits() && options.fontSize > smallest) options.fontSize -= FONT_STEP_PX;
     this.#box.toggleAttribute("data-pans", !this.#fits());
+    this.#followedTo = this.#box.scrollTop;
     this.#follow();
   }
 
@@ -108,14 +111,15 @@ export class Layout {
     return !size || (size.cols >= this.#term.cols && size.rows >= this.#term.rows);
   }
 
-  /** Keeps the cursor's row in view of a panned grid. Columns stay where the reader put them. */
+  /** Keeps the cursor's row in view of a panned grid, unless the reader has panned up to look at something else. */
   #follow(): void {
     const box = this.#box;
-    if (!box.hasAttribute("data-pans")) return;
+    if (!box.hasAttribute("data-pans") || box.scrollTop < this.#followedTo - 1) return;
     const rowHeight = box.scrollHeight / this.#term.rows;
     const top = this.#term.buffer.active.cursorY * rowHeight;
     // Agents and editors keep a few lines of status under the cursor.
     const bottom = top + 4 * rowHeight;
     box.scrollTop = Math.min(top, Math.max(box.scrollTop, bottom - box.clientHeight));
+    this.#followedTo = box.scrollTop;
   }
 }
