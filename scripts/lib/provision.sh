@@ -10,6 +10,7 @@ curl curl
 fish fish
 git git
 htop htop
+jq jq
 less less
 nginx nginx
 openssl openssl
