@@ -1,6 +1,6 @@
 import { sep } from "node:path";
 import type { Home } from "../home/paths.ts";
-import { Launcher } from "../launch/launcher.ts";
+import { Launcher, type Resolved } from "../launch/launcher.ts";
 import { addMarks } from "../launch/marks/marks.ts";
 import { quote } from "../launch/programs.ts";
 import { YardError } from "../protocol/errors.ts";
@@ -20,16 +20,14 @@ import { ENDED_SCREENS_KEPT } from "../protocol/limits.ts";
 import type { LiveTerminal } from "../protocol/terminal.ts";
 import { VERSION } from "../protocol/version.ts";
 import { loadPtyDriver, type PtyDriver } from "../pty/driver.ts";
-import { Alarm, type Clock, pause, systemClock } from "../terminal/clock.ts";
+import { Alarm, type Clock, systemClock } from "../terminal/clock.ts";
 import { Terminal } from "../terminal/terminal.ts";
 import { Expiry } from "./expiry.ts";
+import { preview, search } from "./survey.ts";
 import { Uploads } from "./uploads.ts";
 
-/** How long a pass over many terminals may keep the thread before typing gets a turn. */
-const TURN_MS = 2;
 /** Pages refresh their previews on each `output` event. */
 const OUTPUT_NEWS_MS = 1000;
-const MAX_PREVIEW_LINE_CHARS = 500;
 
 export interface HostOptions {
   home: Home;
@@ -42,7 +40,7 @@ export interface HostOptions {
 export class Host implements HostEndpoint {
   readonly handlers: HostHandlers = {
     create: (params, signal) => this.#create(params, signal),
-    describe: ({ terminals }) => terminals.flatMap((id) => this.#terminals.get(id)?.describe() ?? []),
+    describe: ({ terminals }) => this.#known(terminals).map((terminal) => terminal.describe()),
     update: ({ terminal, keep }) => this.#after(terminal, (found) => found.keep(keep)),
     seen: ({ terminal }) => this.#after(terminal, (found) => found.seen()),
     close: ({ terminal }) => this.#close(terminal),
@@ -51,8 +49,8 @@ export class Host implements HostEndpoint {
     screen: ({ terminal, ...query }) => this.#find(terminal).scripts.read(query),
     wait: ({ terminal, request }, signal) => this.#find(terminal).scripts.wait(request, signal),
     exec: ({ terminal, actor, request }, signal) => this.#find(terminal).scripts.exec(actor, request, signal),
-    previews: (params, signal) => this.#previews(params, signal),
-    search: (params, signal) => this.#search(params, signal),
+    previews: ({ terminals, lines }, signal) => preview(this.#known(terminals), lines, signal),
+    search: ({ terminals, text, limit }, signal) => search(this.#known(terminals), text, limit, signal),
     upload: (params) => this.#upload(params),
     handoff: ({ terminal }) => this.#launcher.handoff({ terminal: this.#findLive(terminal).id }),
     inspect: (params) => this.#launcher.inspect(params),
@@ -71,7 +69,9 @@ export class Host implements HostEndpoint {
   readonly #starting = new Map<string, Promise<unknown>>();
   /** Oldest first. */
   readonly #ended: Terminal[] = [];
-  readonly #uploads = new Map<Terminal, Uploads>();
+  /** Each resolves when its terminal has ended and what it left has been cleared away. */
+  readonly #retired = new WeakMap<Terminal, Promise<void>>();
+  readonly #uploads = new WeakMap<Terminal, Uploads>();
   readonly #listeners = new Set<(event: HostEvent) => void>();
   /** The terminals that have printed since the last `output` event. */
   readonly #printed = new Set<string>();
@@ -161,10 +161,7 @@ export class Host implements HostEndpoint {
       ...{ id, kind: launch.kind, cwd, shell, marks, cols, rows, scrollback, keep },
       clock: this.#clock,
       spawn: (events) => this.#driver.spawn({ argv, cwd, env, cols, rows }, events),
-      emit: (event) => {
-        if (!terminal.live && this.#terminals.has(id) && !this.#ended.includes(terminal)) this.#retire(terminal);
-        this.#emit(event);
-      },
+      emit: (event) => this.#emit(event),
       printed: () => {
         this.#printed.add(id);
         if (!this.#outputNews.armed) this.#outputNews.within(OUTPUT_NEWS_MS);
@@ -172,6 +169,7 @@ export class Host implements HostEndpoint {
     });
     this.#starting.delete(id);
     this.#terminals.set(id, terminal);
+    this.#retired.set(terminal, this.#retire(terminal, resolved));
     this.#expiry.watch(terminal, idleTimeoutMs);
     return { terminal: terminal.describe(), worktree };
   }
@@ -180,57 +178,22 @@ export class Host implements HostEndpoint {
     for (const listener of this.#listeners) listener(event);
   }
 
-  #retire(terminal: Terminal): void {
+  async #retire(terminal: Terminal, { endRemnants }: Resolved): Promise<void> {
+    await terminal.ended;
     this.#expiry.forget(terminal);
-    void this.#removeUploads(terminal);
     if (this.#ended.push(terminal) > ENDED_SCREENS_KEPT) this.#terminals.delete(this.#ended.shift()?.id ?? "");
-  }
-
-  async #removeUploads(terminal: Terminal): Promise<void> {
-    await this.#uploads.get(terminal)?.remove();
-    this.#uploads.delete(terminal);
+    await Promise.all([
+      this.#uploads.get(terminal)?.remove(),
+      terminal.state !== "exited" && endRemnants?.(terminal.id),
+    ]);
   }
 
   async #close(id: string): Promise<LiveTerminal> {
     await this.#starting.get(id)?.catch(() => {});
     const terminal = this.#find(id);
     await terminal.close("terminated");
-    await this.#removeUploads(terminal);
+    await this.#retired.get(terminal);
     return terminal.describe();
-  }
-
-  async #previews({ terminals, lines }: HostParams["previews"], signal: AbortSignal): Promise<HostResult<"previews">> {
-    const previews: Record<string, string> = {};
-    for await (const { id, screen } of this.#inTurns(terminals, signal)) {
-      const shown = screen.read({ lines, format: "text" }).text.split("\n");
-      previews[id] = shown.map((line) => line.slice(0, MAX_PREVIEW_LINE_CHARS).toWellFormed()).join("\n");
-    }
-    return previews;
-  }
-
-  async #search({ terminals, text, limit }: HostParams["search"], signal: AbortSignal): Promise<HostResult<"search">> {
-    const items: HostResult<"search">["items"] = [];
-    for await (const { id, screen } of this.#inTurns(terminals, signal)) {
-      const room = limit - items.length;
-      const found = screen.search(text, room + 1);
-      items.push(...found.slice(Math.max(0, found.length - room)).map((match) => ({ terminal: id, ...match })));
-      if (found.length > room) return { items, truncated: true };
-    }
-    return { items, truncated: false };
-  }
-
-  /** Those of these terminals that the host knows, with pauses for everyone else. */
-  async *#inTurns(ids: string[], signal: AbortSignal): AsyncGenerator<Terminal> {
-    let deadline = performance.now() + TURN_MS;
-    for (const id of ids) {
-      if (performance.now() > deadline) {
-        await pause(systemClock, 1);
-        signal.throwIfAborted();
-        deadline = performance.now() + TURN_MS;
-      }
-      const terminal = this.#terminals.get(id);
-      if (terminal) yield terminal;
-    }
   }
 
   async #upload({
@@ -275,6 +238,10 @@ export class Host implements HostEndpoint {
 
   #live(): Terminal[] {
     return [...this.#terminals.values()].filter((terminal) => terminal.live);
+  }
+
+  #known(ids: string[]): Terminal[] {
+    return ids.flatMap((id) => this.#terminals.get(id) ?? []);
   }
 
   #after(id: string, act: (terminal: Terminal) => void): LiveTerminal {

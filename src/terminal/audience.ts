@@ -9,7 +9,7 @@
 import { CLOSE } from "../protocol/close-codes.ts";
 import type { ServerFrame } from "../protocol/frames.ts";
 import type { AttachOptions, ViewerPort } from "../protocol/host.ts";
-import { CONTROLLER_STALL_MS, MAX_OUTPUT_FRAME_BYTES, SLOW_CONSUMER_MS } from "../protocol/limits.ts";
+import { CONTROLLER_STALL_MS, MAX_OUTPUT_FRAME_BYTES, RING_BYTES, SLOW_CONSUMER_MS } from "../protocol/limits.ts";
 import { Alarm, type Clock, NEVER } from "./clock.ts";
 import { Control, type ControlEvents } from "./control.ts";
 import type { Brake, Output } from "./output.ts";
@@ -23,6 +23,8 @@ const EAGER_FLUSHES = 4;
 /** More viewers than this are a crowd, whose observers are served once in CROWD_MS. */
 const CROWD = 4;
 const CROWD_MS = 25;
+/** In a flood they are served after this much output, long before they could fall out of the ring. */
+const CROWD_BYTES = RING_BYTES / 8;
 /** How far the controller may be behind before the program waits. Ctrl-C has to wait for this much. */
 const BRAKE_BYTES = 2 * MAX_OUTPUT_FRAME_BYTES;
 /** Snapshots for lost viewers take at most one part in this many of the host's time. */
@@ -44,6 +46,7 @@ export class Audience implements Brake {
   #eager = 0;
   #outputAt = NEVER;
   #crowdAt = NEVER;
+  #crowdOffset = 0;
   #resyncAt = NEVER;
   #snapshot: WeakRef<Snapshot> | null = null;
   #exit: Exit | null = null;
@@ -116,7 +119,9 @@ export class Audience implements Brake {
     this.#outputAt = now;
     this.#serveFirstRow(burst);
     if (burst && !this.#tail.armed) this.#tail.within(BURST_MS);
-    if (this.#viewers.size > CROWD && !this.#crowd.armed) this.#crowd.within(this.#crowdAt + CROWD_MS - now);
+    if (this.#viewers.size <= CROWD) return;
+    if (this.#output.ring.end - this.#crowdOffset >= CROWD_BYTES) this.#serveAll();
+    else if (!this.#crowd.armed) this.#crowd.within(this.#crowdAt + CROWD_MS - now);
   }
 
   resize(size: Size): void {
@@ -147,6 +152,7 @@ export class Audience implements Brake {
 
   #serveAll(): void {
     this.#crowdAt = this.#clock.now();
+    this.#crowdOffset = this.#output.ring.end;
     for (const viewer of this.#viewers) this.#flush(viewer, false);
     this.#output.pump();
   }

@@ -15,7 +15,9 @@ export interface Sending {
 }
 
 const DECORATION = /[\s\0\u2500-\u259f]+/g;
-const PROMPT_END = /[>$#%❯›»➜λ]/g;
+/** The last one is the arrow of powerline themes. */
+const PROMPT_END = /[>$#%❯›»➜λ\ue0b0]/g;
+const RIGHT_PROMPT_GAP = "    ";
 const MAX_PROMPT_CHARS = 200;
 /** A line with only the beginning of a sent line is a wrapped echo if it holds at least this much. */
 const MIN_WRAPPED_CHARS = 12;
@@ -68,6 +70,8 @@ export class Echo {
       const rest = squeezed.slice(start);
       const enough = !finished || seen > 0 || rest.length >= Math.min(expected.length, MIN_WRAPPED_CHARS);
       if (rest && enough && expected.startsWith(rest)) return take(rest.length);
+      const beforeGap = (): string => squeeze(line.slice(0, line.trimEnd().lastIndexOf(RIGHT_PROMPT_GAP) + 1));
+      if (start > 0 && rest.startsWith(expected) && beforeGap().slice(start) === expected) return take(expected.length);
     }
     // Continuation prompts take any shape.
     if (begun) return squeezed.endsWith(expected) ? take(expected.length) : line;

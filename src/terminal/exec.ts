@@ -5,7 +5,7 @@ import type { Exec, Executed } from "../protocol/scripting.ts";
 import { pause } from "./clock.ts";
 import { commandLine } from "./command-line.ts";
 import { assertLive, assertMayDrive, framePaste, type Parts } from "./parts.ts";
-import type { Command, Prompt } from "./prompt.ts";
+import { type Command, FIRST_PROMPT_MS, type Prompt } from "./prompt.ts";
 import { joinLines, Transcript, tailOf } from "./transcript.ts";
 
 /** A command that was just sent or interrupted gets this long to return to the prompt before the shell is `busy`. */
@@ -33,6 +33,8 @@ export class Executor {
     if (this.#taken) throw new YardError("busy", "Another exec is running in this shell. Wait for it to return.");
     this.#taken = true;
     try {
+      // Outside the turn: a start-up file may be asking a person something.
+      await output.until(() => prompt.phase !== "starting", FIRST_PROMPT_MS - prompt.ageMs, signal);
       const line = commandLine(request.command, prompt.shell);
       const { executed } = await input.turn(line.length, async (write) => {
         await this.#awaitPrompt(prompt, signal);
@@ -50,7 +52,6 @@ export class Executor {
 
   async #awaitPrompt(prompt: Prompt, signal: AbortSignal): Promise<void> {
     const { output } = this.#parts;
-    await output.until(() => prompt.phase !== "starting", prompt.patienceMs, signal);
     // Typed-ahead commands may run one after another, so look again after each wait.
     const giveUpAt = output.clock.now() + BUSY_GRACE_MS;
     const settled = (): boolean => prompt.unsettledMs <= 0 && prompt.vacant;

@@ -55,7 +55,9 @@ export class Origins {
     const lines = screen.linesFrom(row).map((line) => line.text);
     const prompt = text.slice(0, col).padEnd(col);
     const origin = { offset, top, row, lines, prompt, altScreen: screen.modes.altScreen };
-    if (this.#kept.push(origin) > ORIGINS_KEPT) this.#kept.shift();
+    // Reading the screen again and again must not push out the last send's.
+    const lastSent = this.#kept.findLast(({ sending }) => sending);
+    if (this.#kept.push(origin) > ORIGINS_KEPT) this.#kept.splice(this.#kept[0] === lastSent ? 1 : 0, 1);
     return origin;
   }
 

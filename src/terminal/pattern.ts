@@ -1,23 +1,59 @@
+/**
+ * A wait's regular expression. RE2 never backtracks, but its time still grows with the pattern's size times the text's
+ * length. So where that product is large, the text is first tried a little at a time, and a pattern that proves slow
+ * is refused before it has held up the other terminals for long.
+ */
 import { messageOf, YardError } from "../protocol/errors.ts";
 
-/** Matching costs at worst this many steps for each character of output. */
 const MAX_PROGRAM_SIZE = 5000;
+/** Up to this many steps (size times length) take about 100 ms at worst, and need no trial. */
+const SAFE_STEPS = 1_500_000;
+const TRIAL_CHARS = 512;
+/** A trial fails when it has used this much processor time at this rate, ten times that of an ordinary pattern. */
+const TRIAL_MICROSECONDS = 100_000;
+const SLOW_MICROSECONDS_PER_CHAR = 3;
 
 export interface Pattern {
+  /** Throws `invalid_request` if the pattern is too slow on this text. */
   test(text: string): boolean;
 }
 
-/** Compiles a wait's regular expression for RE2, which never backtracks. Throws `invalid_request`. */
+/** Throws `invalid_request`. */
 export async function compilePattern(source: string): Promise<Pattern> {
   const { RE2JS } = await import("re2js");
+  const compile = (text: string): Pattern & { programSize(): number } =>
+    RE2JS.compile(RE2JS.translateRegExp(text), RE2JS.MULTILINE);
+  let compiled: ReturnType<typeof compile>;
+  let trial: Pattern | undefined;
   try {
-    const compiled = RE2JS.compile(RE2JS.translateRegExp(source), RE2JS.MULTILINE);
-    if (compiled.programSize() > MAX_PROGRAM_SIZE) throw new Error("its repeats make it too large");
-    return compiled;
+    compiled = compile(source);
   } catch (error) {
-    throw new YardError(
-      "invalid_request",
-      `match: ${messageOf(error)}. Patterns use RE2 syntax, which has no lookaround or backreferences.`,
-    );
+    const advice = "Patterns use RE2 syntax, which has no lookaround or backreferences.";
+    throw new YardError("invalid_request", `match: ${messageOf(error)}. ${advice}`);
   }
+  const size = compiled.programSize();
+  if (size > MAX_PROGRAM_SIZE) throw tooCostly();
+  return {
+    test(text) {
+      if (size * text.length > SAFE_STEPS) {
+        // The extra branch keeps RE2 from skipping a piece just because it lacks one of the pattern's literals.
+        trial ??= compile(`[\\x0e-\\x1f]|${source}`);
+        tryOut(trial, text);
+      }
+      return compiled.test(text);
+    },
+  };
+}
+
+function tryOut(pattern: Pattern, text: string): void {
+  const start = process.cpuUsage();
+  for (let end = TRIAL_CHARS; end <= text.length; end += TRIAL_CHARS) {
+    pattern.test(text.slice(end - TRIAL_CHARS, end));
+    const { user } = process.cpuUsage(start);
+    if (user > TRIAL_MICROSECONDS && user > end * SLOW_MICROSECONDS_PER_CHAR) throw tooCostly();
+  }
+}
+
+function tooCostly(): YardError {
+  return new YardError("invalid_request", "match: this pattern takes too long to match. Use smaller repeat counts.");
 }

@@ -24,7 +24,7 @@ export interface Command {
 }
 
 /** A shell that has shown no marked prompt by now has none: a start-up file may have replaced it with another program. */
-const FIRST_PROMPT_MS = 15_000;
+export const FIRST_PROMPT_MS = 15_000;
 /** How long a shell may take to show what was typed. */
 const ECHO_MS = 80;
 
@@ -52,9 +52,8 @@ export class Prompt {
     this.#startedAt = clock.now();
   }
 
-  /** How much longer the first prompt is worth waiting for. */
-  get patienceMs(): number {
-    return this.#startedAt + FIRST_PROMPT_MS - this.#clock.now();
+  get ageMs(): number {
+    return this.#clock.now() - this.#startedAt;
   }
 
   /** The line editor has the terminal, and is not about to hand it to a command. */

@@ -71,6 +71,7 @@ export class Sender {
     const keys = [...(request.keys ?? []), ...((request.submit ?? !request.keys) ? ["Enter"] : [])];
     const typed = keys.map((key) => encodeKey(key, false));
     assertMayDrive(this.#parts, actor, request.force);
+    if (prompt) await output.until(() => prompt.phase !== "starting", STARTING_MS - prompt.ageMs, signal);
 
     return input.turn(text.length + keys.length, async (write) => {
       await this.#settle(signal);
@@ -109,9 +110,6 @@ export class Sender {
   /** Waits until the program is likely to read what comes next as a message of its own, in its own modes. */
   async #settle(signal: AbortSignal): Promise<void> {
     const { output, prompt } = this.#parts;
-    if (prompt?.phase === "starting") {
-      await output.until(() => prompt.phase !== "starting", Math.min(prompt.patienceMs, STARTING_MS), signal);
-    }
     const { at, startsCommand } = this.#enter;
     const taken = (): boolean => (startsCommand ? prompt?.phase !== "running" : output.lastAt > at || this.#lineMode);
     await output.until(taken, at + SUBMIT_GAP_MS - output.clock.now(), signal);

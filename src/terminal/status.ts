@@ -26,6 +26,8 @@ const TITLE_SETTLE_MS = 300;
 /** What Codex, Claude Code and Gemini CLI put in front of their titles. */
 const ASKING_TITLE = /^(?:\[ [!.] \] |✋\s+)Action Required/;
 const BUSY_TITLE = /^[\u2801-\u28ff◐◑◒◓✦⏲]\s/;
+/** The last line of a dialog that no hook reports, such as an agent's first-run questions. */
+const QUESTION = /enter (?:to )?(?:confirm|continue|select)|[[(]y(?:es)?\/no?[\])]|\(Y\)es\/\(N\)o/i;
 
 export interface Surroundings {
   /** Whether someone is looking. */
@@ -34,6 +36,8 @@ export interface Surroundings {
   atPrompt(): boolean;
   /** Whether silence means work: a shell's command that is not waiting for keys. */
   worksSilently(): boolean;
+  /** The last line on an agent's screen. Empty for other programs. */
+  lastLine(): string;
   /** Output has stopped. */
   quiet(): void;
   changed(): void;
@@ -160,8 +164,9 @@ export class Attention {
       return;
     }
     this.#around.quiet();
-    if (this.status !== "working" || this.#rank > MARK || this.#around.worksSilently()) return;
-    this.#conclude(ACTIVITY);
+    if (this.#rank > MARK) return;
+    if (QUESTION.test(this.#around.lastLine())) this.#set("needs_input", ALERT);
+    else if (this.status === "working" && !this.#around.worksSilently()) this.#conclude(ACTIVITY);
   }
 
   #conclude(rank: number): void {

@@ -8,7 +8,7 @@ import { Audience } from "./audience.ts";
 import { Alarm, type Clock, NEVER } from "./clock.ts";
 import { Input, type Stroke } from "./input.ts";
 import { Output } from "./output.ts";
-import { type Marks, Prompt } from "./prompt.ts";
+import { FIRST_PROMPT_MS, type Marks, Prompt } from "./prompt.ts";
 import { Scripts } from "./scripts.ts";
 import { Attention } from "./status.ts";
 import type { Viewer } from "./viewer.ts";
@@ -98,7 +98,8 @@ export class Terminal {
     this.#attention = new Attention(clock, {
       watched: () => this.#audience.watched,
       atPrompt: () => this.#atPrompt,
-      worksSilently: () => this.#prompt?.phase === "running" && this.#pty.lineMode()?.canonical !== false,
+      worksSilently: () => this.#worksSilently,
+      lastLine: () => (this.kind === "agent" ? this.screen.read({ lines: 1, format: "text" }).text : ""),
       quiet: () => this.#findCwd(),
       changed: () => this.#telling.within(0),
     });
@@ -148,7 +149,7 @@ export class Terminal {
   /** Whether closing it would end more than a shell or client that waits for input. */
   get hasJob(): boolean {
     if (!this.live) return false;
-    if (this.kind === "agent" || this.#prompt?.phase === "running") return true;
+    if (this.kind === "agent" || this.#worksSilently) return true;
     return this.#pty.hasForegroundJob() === true || this.#pty.hasJobs();
   }
 
@@ -212,7 +213,14 @@ export class Terminal {
 
   get #atPrompt(): boolean {
     const prompt = this.#prompt;
-    return prompt !== null && prompt.phase !== "running" && (prompt.phase !== "starting" || prompt.patienceMs > 0);
+    return (
+      prompt !== null && prompt.phase !== "running" && (prompt.phase !== "starting" || prompt.ageMs < FIRST_PROMPT_MS)
+    );
+  }
+
+  /** A shell's command is running, and has not taken the keyboard as an editor or another shell would. */
+  get #worksSilently(): boolean {
+    return this.#prompt?.phase === "running" && this.#pty.lineMode()?.canonical !== false;
   }
 
   #type(viewer: Viewer, bytes: Uint8Array): void {

@@ -33,7 +33,7 @@ export class Waiting implements Brake {
   readonly #on: Watched;
   readonly #clock: Clock;
   readonly #request: Wait;
-  readonly #pattern: Pattern | null;
+  #pattern: Pattern | null;
   readonly #news: News;
   readonly #alarm: Alarm;
   readonly #stopListening: () => void;
@@ -44,7 +44,9 @@ export class Waiting implements Brake {
   };
   #wanted: Status[] = [];
   #reached: { status: Status; at: number } | null = null;
-  #resolve: ((waited: Waited) => void) | null = null;
+  readonly #outcome = Promise.withResolvers<Waited>();
+  /** Between `start` and the outcome. */
+  #running = false;
   #startedAt = 0;
   #matched: "screen" | "transcript" | null = null;
   #openMatch: { line: number; at: number } | null = null;
@@ -80,17 +82,17 @@ export class Waiting implements Brake {
   start(signal: AbortSignal): Promise<Waited> {
     signal.throwIfAborted();
     this.#startedAt = this.#clock.now();
-    const { promise, resolve, reject } = Promise.withResolvers<Waited>();
+    const { promise, reject } = this.#outcome;
     const abort = (): void => reject(signal.reason);
     signal.addEventListener("abort", abort);
-    this.#resolve = resolve;
+    this.#running = true;
     this.#step();
     return promise.finally(() => signal.removeEventListener("abort", abort));
   }
 
   [Symbol.dispose](): void {
     const { output, attention } = this.#on;
-    this.#resolve = null;
+    this.#running = false;
     this.#alarm.cancel();
     this.#stopListening();
     attention.listeners.delete(this.#hear);
@@ -101,13 +103,13 @@ export class Waiting implements Brake {
   #step(): void {
     const news = this.#news;
     // Until the send is over, what looks like news may still turn out to be a shell's echo.
-    if (!this.#resolve && !this.holds) return;
+    if (!this.#running && !this.holds) return;
     const deadline = performance.now() + TURN_MS;
     do {
       news.advance();
       this.#matchPrinted();
     } while (news.behind > 0 && !this.#matched && performance.now() < deadline);
-    if (this.#resolve) this.#decide();
+    if (this.#running) this.#decide();
     if (news.behind > 0) this.#alarm.within(0);
     this.#on.output.pump();
   }
@@ -145,8 +147,8 @@ export class Waiting implements Brake {
     if (!this.#pattern || this.#matched) return;
     const candidate = this.#news.printed(this.#on.capacity / 2);
     const { text = "", open = "", line = -1 } = candidate ?? {};
-    if (!(text || open) || !this.#pattern.test(text + open)) this.#openMatch = null;
-    else if (!open || (text && this.#pattern.test(text))) this.#matched = "transcript";
+    if (!(text || open) || !this.#test(text + open)) this.#openMatch = null;
+    else if (!open || (text && this.#test(text))) this.#matched = "transcript";
     else if (this.#openMatch?.line !== line) this.#openMatch = { line, at: this.#clock.now() };
   }
 
@@ -162,7 +164,7 @@ export class Waiting implements Brake {
       this.#comparing = true;
       void output.whole(() => {
         this.#comparing = false;
-        if (this.#resolve) this.#compare();
+        if (this.#running) this.#compare();
       });
     }
   }
@@ -170,19 +172,31 @@ export class Waiting implements Brake {
   #compare(): void {
     const began = this.#clock.now();
     const text = this.#news.repainted();
-    const matches = text !== "" && this.#pattern?.test(text);
+    const matches = text !== "" && this.#test(text);
     this.#compared = { offset: this.#on.output.ring.end, nextAt: began + (this.#clock.now() - began) * COMPARE_SHARE };
     if (!matches) return;
     this.#matched = "screen";
     this.#finish("match");
   }
 
+  #test(text: string): boolean {
+    try {
+      return this.#pattern?.test(text) ?? false;
+    } catch (error) {
+      this.#pattern = null;
+      this.#outcome.reject(error);
+      // While a send is still under way, nobody is listening yet.
+      this.#outcome.promise.catch(() => {});
+      return false;
+    }
+  }
+
   #finish(reason: Waited["reason"]): void {
-    const resolve = this.#resolve;
-    this.#resolve = null;
+    if (!this.#running) return;
+    this.#running = false;
     const source = this.#matched ?? (this.#news.painted ? "screen" : "transcript");
     const status = reason === "status" && this.#reached ? this.#reached.status : this.#on.attention.status;
     const offset = source === "screen" ? this.#on.output.ring.end : this.#news.offset;
-    resolve?.({ reason, ...this.#news.text(source), offset, status });
+    this.#outcome.resolve({ reason, ...this.#news.text(source), offset, status });
   }
 }

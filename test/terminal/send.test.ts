@@ -8,14 +8,17 @@ test.each([
   ["a\nb", "", "a\nb", false],
   ["long ".repeat(50), "\x1b[?2004h", `\x1b[200~${"long ".repeat(50)}\x1b[201~`, true],
   ["one line", "\x1b[?2004h", "one line", false],
-])("%j is framed only for a program that asked, and only when it needs it", async (text, modes, bytes, pasted) => {
-  const t = rig();
-  await t.print(modes);
-  const sent = t.send({ text });
-  await t.clock.advance(2000);
-  expect(t.written()).toEqual([bytes, "\r"]);
-  expect(sent.value).toEqual({ offset: modes.length, pasted });
-});
+])(
+  "text is framed only for a program that asked, and only when it needs it (%#)",
+  async (text, modes, bytes, pasted) => {
+    const t = rig();
+    await t.print(modes);
+    const sent = t.send({ text });
+    await t.clock.advance(2000);
+    expect(t.written()).toEqual([bytes, "\r"]);
+    expect(sent.value).toEqual({ offset: modes.length, pasted });
+  },
+);
 
 test.each(["a\x1b[201~b", "a\x9b201~", "a\rb", "\x03", "\0"])("the text %j is refused whole", async (text) => {
   const t = rig();

@@ -66,6 +66,11 @@ test("a question from a hook stands whichever way the title turns, and a refusal
   expect(await statuses(rig(), ...steps)).toBe("working working needs_input needs_input needs_input working done");
 });
 
+test("an agent that falls silent on a question needs input", async () => {
+  const steps = ["Trust this folder?\r\nEnter to confirm", 2000, { type: "\r" }, "\r\n> ", 2000];
+  expect(await statuses(rig(), ...steps)).toBe("working needs_input working working done");
+});
+
 test("done lasts until someone looks", async () => {
   const t = rig();
   await t.print(report("done"));

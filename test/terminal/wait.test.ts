@@ -32,7 +32,7 @@ test("an echo that is late, repainted, or shown again behind a prompt is still e
   const t = rig();
   await t.print("db: ");
   const request = { text: "select 'hit'", wait: { match: "hit" } };
-  const answers = ["sel", "\rdb: select 'hit'\r\n", ">>> select 'hit'\r\n", "hit\r\n"];
+  const answers = ["sel", "\rdb: select 'hit'\r\n", ">>> select 'hit'      12:00\r\n", "hit\r\n"];
   expect(await converse(t, request, "", ...answers)).toEqual({
     reasons: [undefined, undefined, undefined, "match"],
     text: "hit\n",
@@ -153,6 +153,14 @@ test("a pattern that would backtrack for ever just fails, and one RE2 lacks is r
   await t.print(`${"a".repeat(5000)}!\r\n`);
   await t.clock.advance(100);
   expect([endless.value.reason, refused.error.code]).toEqual(["timeout", "invalid_request"]);
+});
+
+test("a pattern that is slow even without backtracking is refused", async () => {
+  const t = rig();
+  const waited = t.wait({ match: "[01]*1[01]{900}2" });
+  await t.clock.advance();
+  await t.print(`2${Array.from({ length: 5000 }, (_, n) => n.toString(2)).join("")}`);
+  expect(waited.error.message).toContain("takes too long");
 });
 
 test("a caller that hangs up frees its wait", async () => {

@@ -24,9 +24,10 @@ if [[ -n ${YARD_BIN_DIR-} ]] && ! command -v yard >/dev/null; then PATH=$PATH:$Y
 # The prompts name these variables rather than hold the marks, so that an exported PS1 gives nothing away.
 _yard_b=$'\e]133;B;'$_yard_tag$'\a'
 _yard_c=$'\e]133;C;'$_yard_tag$'\a'
-# `&& :` keeps the status for the user's own hook without tripping `set -e`; the redirection hides `set -x`.
-_yard_first=$'{ _yard_before && :; } 2>/dev/null\n'
-_yard_last=$'\n{ _yard_after && :; } 2>/dev/null'
+# `&& :` keeps the status for the user's own hook without tripping `set -e`, and the redirection hides `set -x`.
+# Each name has a line to itself, which is how bash-preexec tells a hook from a typed command.
+_yard_first=$'{ {\n_yard_before\n} && :; } 2>/dev/null\n'
+_yard_last=$'\n{\n_yard_after\n} 2>/dev/null'
 
 # \# grows only when a command has run: an empty line or Ctrl-C finishes nothing.
 _yard_finish() {
@@ -52,7 +53,8 @@ _yard_after() {
   [[ ${PS1-} == *"$b" ]] || PS1=${PS1:+${PS1//"$b"/}}$b
   [[ ${PS0-} == *"$c" ]] || PS0=${PS0:+${PS0//"$c"/}}$c
   _yard_hook
-  return "$status"
+  # bash-preexec needs its own hook to come last.
+  if declare -F __bp_interactive_mode >/dev/null; then __bp_interactive_mode; fi
 }
 
 # Puts yard's hooks first and last, again after anything that has changed PROMPT_COMMAND.
