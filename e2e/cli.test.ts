@@ -158,6 +158,7 @@ describe("team", () => {
     };
     expect(await ok("token ls")).toMatch(/laptop +teammate +full +never +in 2d/);
     await fails("new", 5, /ask/i, { env });
+    await fails("new", 5, /only read/, { env: { YARD_TOKEN: await ok("token create --scope read") } });
     await ok("token revoke laptop");
     await fails("ls", 5, /token/i, { env });
 

@@ -4,6 +4,7 @@ import type { Roles } from "../protocol/roles.ts";
 import { VERSION } from "../protocol/version.ts";
 import { addAudit } from "./commands/audit.ts";
 import { addIntegrations } from "./commands/integrations.ts";
+import { addNew } from "./commands/new.ts";
 import { addProjects } from "./commands/projects.ts";
 import { addScripting } from "./commands/scripting.ts";
 import { addServe } from "./commands/serve.ts";
@@ -12,6 +13,19 @@ import { addTeam } from "./commands/team.ts";
 import { addTerminals } from "./commands/terminals.ts";
 import { EXIT, exitCodeOf } from "./exit.ts";
 import { note, STDERR, STDOUT, safeLines, write } from "./output.ts";
+
+/** In the order of the help. A command that is not named here gets the whole program, as completion needs. */
+const PARTS: { heading: string; add(program: Command, roles: Roles): void; names: string[] }[] = [
+  { heading: "Server:", add: addServe, names: ["serve"] },
+  { heading: "Server:", add: addServer, names: ["status", "stop", "open", "doctor"] },
+  { heading: "Terminals:", add: addNew, names: ["new"] },
+  { heading: "Terminals:", add: addTerminals, names: ["ls", "attach", "show", "rename", "keep", "close", "search"] },
+  { heading: "Scripting:", add: addScripting, names: ["send", "read", "wait", "exec", "events"] },
+  { heading: "Projects:", add: addProjects, names: ["project", "worktree", "launches"] },
+  { heading: "Team:", add: addTeam, names: ["share", "user", "token", "device", "host"] },
+  { heading: "Team:", add: addAudit, names: ["audit"] },
+  { heading: "Other:", add: addIntegrations, names: ["mcp", "notify", "completion", "--version"] },
+];
 
 const FOOTER = `
 Start with \`yard serve --enable-shell\`. Terminals and projects go by id or by name.
@@ -23,7 +37,8 @@ function subcommandTerm(command: Command): string {
   return `${command.name()} ${args}`.trim();
 }
 
-export function buildProgram(roles: Roles): Command {
+/** Defining every command takes longer than running most, so only the part that has the `first` word is defined. */
+export function buildProgram(roles: Roles, first = ""): Command {
   const program = new Command("yard")
     .description("Real terminals that keep running, shared by people, scripts and coding agents")
     .version(VERSION, "-V, --version", "print the version")
@@ -38,14 +53,8 @@ export function buildProgram(roles: Roles): Command {
       outputError: (text, writeErr) => writeErr(text.replace(/^error:/, "yard:")),
     })
     .addHelpText("after", FOOTER);
-  addServe(program.commandsGroup("Server:"), roles);
-  addServer(program, roles);
-  addTerminals(program.commandsGroup("Terminals:"));
-  addScripting(program.commandsGroup("Scripting:"));
-  addProjects(program.commandsGroup("Projects:"));
-  addTeam(program.commandsGroup("Team:"), roles);
-  addAudit(program);
-  addIntegrations(program.commandsGroup("Other:"), roles);
+  const part = PARTS.find(({ names }) => names.includes(first));
+  for (const { heading, add } of part ? [part] : PARTS) add(program.commandsGroup(heading), roles);
   for (const command of program.commands) command.helpCommand(false);
   return program.helpCommand("help [command]", "Print a command's help");
 }
@@ -53,7 +62,7 @@ export function buildProgram(roles: Roles): Command {
 /** Runs one command line, given without the program's name, and resolves to its exit code. */
 export async function runCli(argv: string[], roles: Roles): Promise<number> {
   try {
-    await buildProgram(roles).parseAsync(argv.length > 0 ? argv : ["--help"], { from: "user" });
+    await buildProgram(roles, argv[0]).parseAsync(argv.length > 0 ? argv : ["--help"], { from: "user" });
     return 0;
   } catch (error) {
     if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : EXIT.usage;

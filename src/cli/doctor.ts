@@ -9,7 +9,7 @@ import { LOCAL_HOST } from "../protocol/words.ts";
 import { EXIT, Exit } from "./exit.ts";
 import { everything } from "./lists.ts";
 import { type JsonFlag, print, printJson, type Style, safe, styled } from "./output.ts";
-import { ANSWER_MS, DISABLED_ADVICE, hostAdvice, serverAdvice, serverStatus } from "./server-state.ts";
+import { ANSWER_MS, DISABLED_ADVICE, hostAdvice, promptly, serverAdvice } from "./server-state.ts";
 
 interface Check {
   name: string;
@@ -105,7 +105,7 @@ async function tryEventStream({ endpoint }: Client): Promise<string> {
 async function* checkAddress(name: string, url: string): AsyncGenerator<Check> {
   // These routes need no login, and the address has yet to prove that it deserves a token.
   const visitor = createClient({ url, token: "" });
-  const reach = await attempt(name, () => visitor.health({ signal: AbortSignal.timeout(ANSWER_MS) }).then(() => url));
+  const reach = await attempt(name, () => promptly(visitor.health).then(() => url));
   yield reach;
   if (reach.result !== "ok") return;
   yield await attempt(
@@ -121,7 +121,7 @@ async function* runChecks(): AsyncGenerator<Check> {
   const { socket, api } = client.endpoint;
   let server: ServerStatus;
   try {
-    server = await serverStatus(client);
+    server = await promptly(client.status);
   } catch (error) {
     yield { name: "server", result: "fail", detail: messageOf(error) };
     if (socket) yield checkShellProgram();

@@ -22,7 +22,7 @@ function review(project: ProjectDetail): string[] {
   } else {
     for (const { path, text } of project.files) lines.push(heading(path), ...linesOf(text).map((line) => `  ${line}`));
   }
-  lines.push(heading("Once trusted, it can run:"), "  shells and agents, in its directory and its worktrees");
+  lines.push(heading("Once trusted, it can run:"), "  shells");
   const defined = project.launches.filter(({ kind, command }) => kind !== "shell" && command);
   lines.push(...defined.map(({ kind, name, command }) => safe(`  ${kind} ${name}: ${command}`)));
   if (project.error) lines.push("", styled("red", safe(project.error), STDERR));

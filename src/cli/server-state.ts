@@ -1,12 +1,12 @@
-import { type Client, type ServerStatus, YardError } from "../client/index.ts";
+import { type CallOptions, type ServerStatus, YardError } from "../client/index.ts";
 import { VERSION } from "../protocol/version.ts";
 
-/** A server that is frozen accepts connections and never answers. */
 export const ANSWER_MS = 10_000;
 
-export async function serverStatus(client: Client): Promise<ServerStatus> {
-  const signal = AbortSignal.timeout(ANSWER_MS);
-  return client.status({ signal }).catch((error: unknown) => {
+/** A call with a deadline: a server that is frozen accepts connections and never answers. */
+export function promptly<T>(call: (options: CallOptions) => Promise<T>, withinMs = ANSWER_MS): Promise<T> {
+  const signal = AbortSignal.timeout(withinMs);
+  return call({ signal }).catch((error: unknown) => {
     if (!signal.aborted) throw error;
     throw new YardError("server_unreachable", "The server takes connections but does not answer. Is it suspended?");
   });

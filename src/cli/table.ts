@@ -10,14 +10,17 @@ const GAP = 2;
 /** A narrow window cuts no column below this, so ids stay whole. */
 const MIN_CUT_WIDTH = 20;
 
+/** A path loses its start, and other text its end. */
 export function cut(text: string, width: number): string {
   if (Bun.stringWidth(text) <= width) return text;
+  const chars = Array.from(new Intl.Segmenter().segment(text), ({ segment }) => segment);
+  const isPath = text.startsWith("/");
   let kept = "";
-  for (const { segment } of new Intl.Segmenter().segment(text)) {
-    if (Bun.stringWidth(kept + segment) >= width) break;
-    kept += segment;
+  for (const char of isPath ? chars.reverse() : chars) {
+    if (Bun.stringWidth(kept + char) >= width) break;
+    kept = isPath ? char + kept : kept + char;
   }
-  return `${kept}…`;
+  return isPath ? `…${kept}` : `${kept}…`;
 }
 
 /** Narrows the widest columns until the table fits. */
@@ -46,8 +49,10 @@ export function formatTable<T>(rows: T[], columns: Columns<T>, room: number): st
   filled.forEach((cells, column) => {
     const width = widths[column] ?? 0;
     cells.forEach(({ text, style }, row) => {
-      const shown = cut(text || "-", width);
-      lines[row] += styled(style, shown) + " ".repeat(width + GAP - Bun.stringWidth(shown));
+      // Prose in the last column is there to be read, and may run on.
+      const whole = column === filled.length - 1 && !text.startsWith("/");
+      const shown = whole ? text || "-" : cut(text || "-", width);
+      lines[row] += styled(style, shown) + " ".repeat(Math.max(0, width + GAP - Bun.stringWidth(shown)));
     });
   });
   return lines.map((line) => line.trimEnd()).join("\n");

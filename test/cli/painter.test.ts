@@ -6,7 +6,19 @@ import { createEmulator } from "../../src/protocol/xterm-emulator.ts";
 
 const SIZE = { cols: 20, rows: 6 };
 const PIECES = [
-  ...["word ", "a line that is long enough to wrap", "日本語", "🙂", "e\u0301", "\r\n", "\r\n", "\r\n\r\n", "\t", "\b"],
+  ...[
+    "word ",
+    "a line that is long enough to wrap",
+    "日本語",
+    "🙂",
+    "e\u0301",
+    "\r\n",
+    "\r\n",
+    "\r\n\r\n",
+    "\t",
+    "row\r\n".repeat(15),
+    "\b",
+  ],
   ...[
     "31m",
     "1;44m",

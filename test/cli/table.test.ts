@@ -17,8 +17,17 @@ test("columns line up by the cells that text takes, and empty ones are left out"
   ]);
 });
 
-test("a narrow window cuts the widest column between characters", () => {
-  expect(table([["id", "語".repeat(40)]], 30)[1]).toBe(`id    ${"語".repeat(11)}…`);
+test("a narrow window cuts names at the end and paths at the start, but no final prose", () => {
+  const prose = "word ".repeat(10).trim();
+  const [, first, second] = table(
+    [
+      ["語".repeat(40), `/${"x".repeat(40)}/shop`],
+      ["id", prose],
+    ],
+    42,
+  );
+  expect(first).toBe(`${"語".repeat(9)}…   …${"x".repeat(14)}/shop`);
+  expect(second).toEndWith(prose);
 });
 
 test("control characters are spelled out, apart from colours where they were asked for", () => {

@@ -2,12 +2,19 @@ import { constants } from "node:os";
 import { isatty } from "node:tty";
 import type { Client, Terminal } from "../../client/index.ts";
 import { DEFAULT_COLS, DEFAULT_ROWS, MAX_COLS, MAX_ROWS, MIN_COLS, MIN_ROWS } from "../../protocol/limits.ts";
+import type { State } from "../../protocol/words.ts";
 import { EXIT, Exit } from "../exit.ts";
 import { note, STDIN, STDOUT } from "../output.ts";
 import type { Size } from "./mirror.ts";
 import { type AttachFlags, type Ending, Viewer } from "./viewer.ts";
 
 const ENDING_SIGNALS = ["SIGHUP", "SIGINT", "SIGQUIT", "SIGTERM"] as const;
+
+const ENDED_AS: Partial<Record<State, string>> = {
+  terminated: "was closed",
+  expired: "was closed for being idle",
+  interrupted: "was lost with its host",
+};
 
 /** The window's size, within the limits of a grid. Throws if there is no window. */
 export function windowSize(): Size {
@@ -66,7 +73,7 @@ export async function attach(client: Client, terminal: Terminal, flags: AttachFl
   if (ending.type === "detached") return note(`Detached; ${name} keeps running. To return: yard attach ${id}`);
   const { state, exitCode, signal } = ending;
   const how = signal ? ` by ${signal}` : exitCode === null ? "" : ` with code ${exitCode}`;
-  note(`${name} has ended: ${state}${how}.`);
+  note(`${name} ${ENDED_AS[state] ?? state}${state === "exited" ? how : ""}.`);
   const code = state === "exited" ? (exitCode ?? (signal ? codeOfSignal(signal) : EXIT.ended)) : EXIT.ended;
   if (code !== 0) throw new Exit(code);
 }

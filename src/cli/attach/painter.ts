@@ -78,12 +78,7 @@ export class Painter {
     let text = this.#switchScreens();
     this.#pan.x = clamp(this.#pan.x, cols - this.#window.cols);
 
-    for (let y = -mirror.takeHistory(); y < 0; y++) {
-      text += this.#putRow(0, y);
-      if (mirror.row(y + 1).isWrapped) text += this.#putRow(1, y + 1);
-      text += `${at(this.#window.rows - 1)}\n`;
-      this.#shown.shift();
-    }
+    text += this.#scrollOff(mirror.takeHistory());
 
     const { cursorX, cursorY } = buffer.active;
     let last = rows - 1;
@@ -109,6 +104,27 @@ export class Painter {
     return this.#alternate ? "\x1b[?1049h" : "\x1b[?1049l";
   }
 
+  /** Passes the newest `count` rows of history through the top of the window. */
+  #scrollOff(count: number): string {
+    const { rows } = this.#window;
+    let text = "";
+    let y = -count;
+    // In a flood nothing that is shown will stay, so rows are simply printed, until the last is on top.
+    if (count > rows) {
+      text += `${this.#putRow(0, y)}${at(0)}\r\n\x1b[J`;
+      for (y++; y < -1; y++) text += `${this.#join(y)}${this.#visibleCells(y)}\r\n`;
+      text += `${this.#join(y)}${this.#visibleCells(y)}${"\n".repeat(rows - 1)}`;
+      this.#shown = [{ cells: this.#visibleCells(y), join: "" }];
+    }
+    for (; y < 0; y++) {
+      text += this.#putRow(0, y);
+      if (this.#mirror.row(y + 1).isWrapped) text += this.#putRow(1, y + 1);
+      text += `${at(rows - 1)}\n`;
+      this.#shown.shift();
+    }
+    return text;
+  }
+
   #barRow(bar: string): string {
     const label = cut(` ${bar}`, this.#window.cols);
     return `\x1b[7m${label}${" ".repeat(this.#window.cols - Bun.stringWidth(label))}${PLAIN}`;
@@ -125,15 +141,22 @@ export class Painter {
   }
 
   #putRow(y: number, source: number): string {
+    return this.#put(y, this.#visibleCells(source), y > 0 ? this.#join(source) : "");
+  }
+
+  #visibleCells(source: number): string {
+    return this.#cells(this.#mirror.row(source), this.#pan.x, this.#pan.x + this.#window.cols);
+  }
+
+  /** Really wrapping from the row above is the only way to have the two copied and rewrapped as one line. */
+  #join(source: number): string {
     const { cols } = this.#window;
     const row = this.#mirror.row(source);
-    const cells = this.#cells(row, this.#pan.x, this.#pan.x + cols);
-    const runsOn = y > 0 && row.isWrapped && row.length === cols;
-    const edge = runsOn && this.#cells(this.#mirror.row(source - 1), cols - 1, cols, cols - 1);
-    const wide = runsOn && this.#mirror.row(source - 1).getWidth(cols - 1) === 0;
-    // Really wrapping from the row above is the only way to have the two copied and rewrapped as one line.
-    const join = edge && !wide ? `\x1b[A\x1b[${cols}G\x1b[?7h${edge} \x1b[?7l\r` : "";
-    return this.#put(y, cells, join);
+    if (!row.isWrapped || row.length !== cols) return "";
+    const above = this.#mirror.row(source - 1);
+    const from = cols - (above.getWidth(cols - 1) === 0 ? 2 : 1);
+    const edge = this.#cells(above, from, cols, from);
+    return edge && `\x1b[A\x1b[${from + 1}G\x1b[?7h${edge} \x1b[?7l\r`;
   }
 
   /** Columns `from` up to `to`, for a cursor in the window's column `origin`. */

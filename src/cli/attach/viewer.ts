@@ -156,6 +156,8 @@ export class Viewer {
   #typed(bytes: Buffer): void {
     if (this.#drives && this.#seated) {
       this.#connection.type(bytes);
+      // After input, xterm parses the next output at once rather than on a timer.
+      this.display.mirror.terminal.input("");
     } else if (this.#drives) {
       if (this.#held.reduce((size, { length }) => size + length, 0) < MAX_SEND_BYTES) this.#held.push(bytes);
       else this.#inDoubt = true;

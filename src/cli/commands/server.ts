@@ -8,14 +8,14 @@ import type { Roles } from "../../protocol/roles.ts";
 import { EXIT, Exit } from "../exit.ts";
 import { recordCommand } from "../flags.ts";
 import { type JsonFlag, note, print, printJson, safe } from "../output.ts";
-import { DISABLED_ADVICE, hostAdvice, serverAdvice, serverStatus } from "../server-state.ts";
+import { DISABLED_ADVICE, hostAdvice, promptly, serverAdvice } from "../server-state.ts";
 import { printFields, relative } from "../table.ts";
 
 const STOP_MS = 30_000;
 const STOP_POLL_MS = 15;
 
 async function status(flags: JsonFlag): Promise<void> {
-  const server = await serverStatus(createClient());
+  const server = await promptly(createClient().status);
   if (flags.json) return void printJson(server);
   const host = [`pid ${server.hostPid}`, server.hostVersion && `version ${server.hostVersion}`];
   printFields({
@@ -49,7 +49,7 @@ async function isStopping(client: Client, pids: number[]): Promise<boolean> {
 
 async function stop(roles: Roles, all: boolean): Promise<void> {
   const client = createClient();
-  const server = await client.stop({ all }).catch((error: unknown) => {
+  const server = await promptly((options) => client.stop({ all }, options), STOP_MS).catch((error: unknown) => {
     if (!(error instanceof NoServerError)) throw error;
   });
   if (!server) {

@@ -10,7 +10,6 @@ import { type ListFlags, listCommand, printList } from "../lists.ts";
 import { type JsonFlag, note, printJson, report, type Style } from "../output.ts";
 import { projectFilter } from "../place.ts";
 import { type Columns, printFields, printTable, relative } from "../table.ts";
-import { addNew } from "./new.ts";
 
 const STATUS_STYLE: Partial<Record<Status, Style>> = { needs_input: "yellow", done: "green", working: "cyan" };
 
@@ -119,7 +118,6 @@ Press Ctrl-] and then:
 Ctrl-] twice types it. While you watch a larger terminal, the arrow keys move over it.`;
 
 export function addTerminals(program: Command): void {
-  addNew(program);
   listCommand(program, "ls", "List terminals")
     .option("-a, --all", "ended ones too, which --json always has, and every page")
     .addOption(choice("--state <state>", "only in this state", ["live", "ended", ...STATES]))
