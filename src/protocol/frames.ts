@@ -33,7 +33,15 @@ export interface ViewerInfo {
 }
 
 export type ServerFrame =
-  | { type: "ready"; terminal: string; viewer: string; role: ViewerRole; cols: number; rows: number }
+  | {
+      type: "ready";
+      terminal: string;
+      viewer: string;
+      role: ViewerRole;
+      cols: number;
+      rows: number;
+      scrollback?: number;
+    }
   | { type: "snapshot"; offset: number; cols: number; rows: number; data: string }
   | { type: "resume"; offset: number }
   | { type: "resize"; cols: number; rows: number }
