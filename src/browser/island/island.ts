@@ -29,7 +29,7 @@ import { describeLifetime } from "./wording.ts";
 const SMALLEST_FONT_PX = 9;
 const HANDHELD_SHRINK_PX = 2;
 const WHOLE_SCREEN_FONT_PX = 3;
-const FONT_WAIT_MS = 500;
+const START_WAIT_MS = 500;
 
 export class Island {
   readonly search: Search;
@@ -125,8 +125,9 @@ export class Island {
       },
     });
     this.render();
-    // Connecting sooner would size the terminal twice, once for each font.
-    void Promise.race([webFontSettled, new Promise((resolve) => setTimeout(resolve, FONT_WAIT_MS))]).then(() => {
+    // The font and the renderer decide how many cells fit: connecting before them would resize the terminal twice.
+    const ready = Promise.all([webFontSettled, this.#renderer.use(readSettings().renderer)]);
+    void Promise.race([ready, new Promise((resolve) => setTimeout(resolve, START_WAIT_MS))]).then(() => {
       if (!signal.aborted) this.#session.start();
     });
   }
@@ -200,7 +201,6 @@ export class Island {
       take: () => this.drive(),
     });
   }
-
 
   /** Runs `work` if this viewer drives. A phone, and the keypad anywhere, borrows control for it. */
   async #withControl<T>(work: () => T | Promise<T>, borrow: boolean = HANDHELD.matches): Promise<T | undefined> {
