@@ -119,5 +119,12 @@ for (const provider of ["codex", "claude"]) {
         .quiet();
       expect(grep.text()).toBe("");
     });
+
+    test("needs input when it asks whether to trust a new folder", async () => {
+      const unknown = await addTrustedProject(yard, "unknown", {});
+      agent = await yard.newShell({ kind: "agent", provider, project: unknown.id });
+      await becomes("needs_input");
+      expect(await agent.screen()).toContain("Trust this folder?");
+    });
   });
 }

@@ -32,7 +32,7 @@ async function startEngine() {
     }),
   });
   copyFileSync(Bun.which("busybox"), join(dir, "image/bin/busybox"));
-  for (const name of ["sh", "sleep", "stty"]) symlinkSync("busybox", join(dir, "image/bin", name));
+  for (const name of ["sh", "sleep", "stty", "cat", "ps"]) symlinkSync("busybox", join(dir, "image/bin", name));
   const configuration = { CONTAINERS_CONF: `${dir}/containers.conf`, CONTAINERS_STORAGE_CONF: `${dir}/storage.conf` };
   const env = { PATH: process.env.PATH, HOME: dir, ...configuration };
   await Bun.$`tar -C image -cf image.tar . && podman import image.tar localhost/box`.cwd(dir).env(env).quiet();
@@ -100,6 +100,16 @@ describeNeeding("a container engine", "Compose services", () => {
     expect(await answer(terminal, 'echo "<$OWNER $TERM $(stty size)>"')).toContain("<shop xterm-256color 27 91>");
     await terminal.send("exit 7", { wait: { exit: true } });
     expect(await terminal.get()).toMatchObject({ state: "exited", exitCode: 7 });
+  });
+
+  test("closing a terminal ends its processes in the container, and no others", async () => {
+    const [closed, kept] = await Promise.all([open(), open()]);
+    await Promise.all([closed.shows(/#$/m), kept.shows(/#$/m)]);
+    await answer(closed, `trap '' HUP TERM; sleep 987 & echo "<$!>"`);
+    const processes = () => answer(kept, 'ps -o args; echo "<$?>"');
+    expect(await processes()).toContain("sleep 987");
+    await closed.close();
+    expect(await processes()).not.toContain("sleep 987");
   });
 
   test("a database client runs in its service with the reviewed arguments", async () => {

@@ -30,7 +30,8 @@ function partsOf(message) {
 }
 
 function textsOf(message) {
-  return partsOf(message).flatMap((part) => part.text ?? []);
+  // Claude Code puts tags around a long paste.
+  return partsOf(message).flatMap((part) => part.text?.replace(/<\/?pasted_content.*?>/g, "").trim() ?? []);
 }
 
 async function responses({ input, tools }) {

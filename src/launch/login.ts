@@ -5,45 +5,27 @@ import { pathEntries } from "./programs.ts";
 
 /** Start-up files that load nvm or conda take seconds on a busy machine. */
 const LOGIN_DEADLINE_MS = 10_000;
-/** A reading is reused for this many times as long as it took, so slow start-up files are seldom run. */
-const REUSE_FACTOR = 30;
-
-interface Reading {
-  shell: string;
-  env: Promise<Env>;
-  staleAt: number;
-  hung: boolean;
-}
+/** Start-up files may have effects, such as starting an ssh-agent, so a page that refreshes must not keep running them. */
+const REUSE_MS = 60_000;
 
 /**
  * The environment that the user's start-up files build, where agents' PATH entries and keys usually come from.
  * It is `base` when the shell fails or hangs.
  */
 export class LoginEnvironment {
-  private last: Reading | undefined;
+  private last: { shell: string; at: number; env: Promise<Env> } | undefined;
 
-  /** For listing what could start, which pages do often. */
+  /** For listing what could start. */
   recent(shell: string, base: Env): Promise<Env> {
-    if (this.last?.shell !== shell || performance.now() > this.last.staleAt) this.last = read(shell, base);
-    return this.last.env;
+    const { last } = this;
+    return last?.shell === shell && performance.now() - last.at < REUSE_MS ? last.env : this.fresh(shell, base);
   }
 
   /** For starting something: a key that was exported a moment ago counts, as it would in a new shell. */
   fresh(shell: string, base: Env): Promise<Env> {
-    if (!this.last?.hung) this.last = undefined;
-    return this.recent(shell, base);
+    this.last = { shell, at: performance.now(), env: askShell(shell, base) };
+    return this.last.env;
   }
-}
-
-function read(shell: string, base: Env): Reading {
-  const started = performance.now();
-  const env = askShell(shell, base).finally(() => {
-    const tookMs = performance.now() - started;
-    reading.staleAt = started + tookMs * REUSE_FACTOR;
-    reading.hung = tookMs >= LOGIN_DEADLINE_MS;
-  });
-  const reading: Reading = { shell, env, staleAt: Number.POSITIVE_INFINITY, hung: false };
-  return reading;
 }
 
 async function askShell(shell: string, base: Env): Promise<Env> {

@@ -60,6 +60,22 @@ test("an agent is found on the login PATH and gets the login environment, whatev
   expect(await outputOf(await host.resolve({ kind: "agent", provider: "gemini" }))).toBe("two\nlines||xterm-256color");
 });
 
+test.each([
+  ["zsh", ".zshrc", "PATH=~/tools:$PATH"],
+  ["fish", ".config/fish/config.fish", "fish_add_path --path ~/tools"],
+])("the login PATH of %s counts, from its interactive start-up file", async (shell, file, line) => {
+  using host = machine({ settings: { defaultShell: Bun.which(shell) } });
+  writeFiles(host.home, { [file]: line, "tools/gemini": "#!/bin/sh" });
+  expect((await host.resolve({ kind: "agent", provider: "gemini" })).argv).toContain(join(host.home, "tools/gemini"));
+});
+
+test("listing launches runs the start-up files once, and a launch runs them again", async () => {
+  using host = machine({ profile: "printf x >> ~/runs; export RUNS=$(<~/runs)" });
+  writeFiles(host.bin, { gemini: "#!/bin/sh" });
+  for (let times = 0; times < 3; times++) await host.launcher.launches({ place: {} });
+  expect((await host.resolve({ kind: "agent", provider: "gemini" })).env.RUNS).toBe("xx");
+});
+
 test("an agent on yard's own PATH is found when the profile replaces PATH or fails", async () => {
   for (const profile of ["PATH=/nowhere", "exit 1"]) {
     using host = machine({ profile });
