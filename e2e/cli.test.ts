@@ -125,6 +125,15 @@ describe("projects", () => {
     expect(again.worktree).toBe(agent.worktree);
   });
 
+  test.concurrent("a wait straight after starting an agent sees out its first turn", async () => {
+    const turn = `while [ ! -e go ]; do sleep 0.05; done; echo answered; ${yard.binary} notify done; cat`;
+    const cwd = await makeRepository(join(yard.dir, "slow"), `[agents.slow]\ncommand = ["sh", "-c", "${turn}"]\n`);
+    const id = await ok("new --agent slow --trust", { cwd });
+    await fails(`wait ${id} --timeout 100ms`, 124, "Gave up");
+    writeFileSync(join(cwd, "go"), "");
+    expect(await ok(`wait ${id} --since 0`)).toBe("answered");
+  });
+
   test.concurrent("a script must say that it trusts, and sees what changed", async () => {
     const cwd = await makeRepository(join(yard.dir, "scripted"), MANIFEST);
     const { manifestHash } = await json("project add scripted", { cwd: yard.dir });
