@@ -4,8 +4,12 @@ import type { Terminal } from "../src/protocol/terminal.ts";
 import { Icon } from "./icon.tsx";
 import { ErrorSlot, IconButton, opensTerminal, posts, TerminalLabel, Time } from "./parts.tsx";
 import { canRead, describePlace, labelOf, placeOf } from "./places.ts";
+import { digest } from "./preview.ts";
 import { Badge, lookOf } from "./status.tsx";
 import { CloseButton, Tags } from "./terminal-parts.tsx";
+
+const CARD_LINES = 7;
+const WAITING_LINES = 12;
 
 interface CardProps {
   terminal: Terminal;
@@ -22,7 +26,7 @@ const REPLY_KEYS = [
   ["n", "n"],
 ] as const;
 
-function Top({ terminal, preview, children }: PropsWithChildren<CardProps>): JSX.Element {
+function Top({ terminal, preview, lines, children }: PropsWithChildren<CardProps & { lines: number }>): JSX.Element {
   const absent = canRead(terminal) ? (terminal.reachable ? "" : "Waiting for its host…") : "This terminal is private.";
   return (
     <>
@@ -42,7 +46,7 @@ function Top({ terminal, preview, children }: PropsWithChildren<CardProps>): JSX
         {children}
       </header>
       <pre class="preview">
-        <span>{preview ?? absent}</span>
+        <span>{preview === undefined ? absent : digest(preview, lines)}</span>
       </pre>
     </>
   );
@@ -51,7 +55,7 @@ function Top({ terminal, preview, children }: PropsWithChildren<CardProps>): JSX
 export function Card({ terminal, preview }: CardProps): JSX.Element {
   return (
     <article id={`card-${terminal.id}`} class="card">
-      <Top terminal={terminal} preview={preview}>
+      <Top terminal={terminal} preview={preview} lines={CARD_LINES}>
         {(terminal.access === "owner" || terminal.access === "none") && <CloseButton terminal={terminal} />}
       </Top>
       <footer class="row">
@@ -71,7 +75,7 @@ export function WaitingCard({ terminal, preview }: CardProps): JSX.Element {
   const { main } = labelOf(terminal);
   return (
     <article id={`waiting-${id}`} class={status === "needs_input" ? "card asking" : "card"}>
-      <Top terminal={terminal} preview={preview}>
+      <Top terminal={terminal} preview={preview} lines={WAITING_LINES}>
         {status === "done" && (
           <IconButton icon="close" label={`Mark ${main} as seen`} class="small" {...posts(`terminals/${id}/seen`)} />
         )}
@@ -107,7 +111,7 @@ export function WaitingCard({ terminal, preview }: CardProps): JSX.Element {
               <button
                 type="button"
                 class="button small"
-                aria-label={`Press ${key}`}
+                title={`Press ${key}`}
                 {...posts(`terminals/${id}/keys/${key}`)}
               >
                 {cap}

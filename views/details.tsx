@@ -19,12 +19,12 @@ import {
   Time,
 } from "./parts.tsx";
 import { labelOf } from "./places.ts";
-import { Badge, lookOf } from "./status.tsx";
+import { lookOf } from "./status.tsx";
 
 function factsOf(terminal: Terminal): [name: string, value: Child][] {
   const { project, projectName, endedAt } = terminal;
   return [
-    ["Status", <Badge {...lookOf(terminal)} />],
+    ["Status", lookOf(terminal).words],
     ["Name", terminal.name],
     ["Title", terminal.title],
     ["Provider", terminal.provider],
@@ -96,14 +96,14 @@ export function Details({ terminal, attachCommand, nearby }: DetailsProps): JSX.
       )}
       {owned && (
         <footer class="divided row wrap">
-          <a class="button quiet" href={`settings/audit?terminal=${terminal.id}`}>
+          <a class="button" href={`settings/audit?terminal=${terminal.id}`}>
             Audit trail
           </a>
-          <button type="button" class="button push" {...opensDialog(`${at}/rename`)}>
+          <button type="button" class="button" {...opensDialog(`${at}/rename`)}>
             Rename
           </button>
           {live && (
-            <button type="button" class="button danger" {...posts(`${at}/close`)}>
+            <button type="button" class="button danger push" {...posts(`${at}/close`)}>
               Close terminal
             </button>
           )}

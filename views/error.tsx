@@ -3,6 +3,8 @@ import type { YardError } from "../src/protocol/errors.ts";
 import { Html, type Site } from "./frame.tsx";
 import { Icon } from "./icon.tsx";
 
+import { Prose } from "./parts.tsx";
+
 const TITLES: Record<number, string> = {
   401: "Log in to yard",
   403: "Not allowed",
@@ -20,15 +22,14 @@ export function ErrorDocument({ site, error }: { site: Site; error: YardError })
         <div class="empty">
           <Icon name={loggedOut ? "lock" : "warning"} />
           <h1>{title}</h1>
-          <p>{error.message}</p>
+          <p>
+            <Prose text={error.message} />
+          </p>
           {loggedOut ? (
-            <>
-              <pre class="panel">yard open</pre>
-              <p class="hint">
-                Run it on the machine where yard runs: it makes a login link that works once. If you were invited, ask
-                for a new link.
-              </p>
-            </>
+            <p class="panel hint">
+              Run <code>yard open</code> on the machine where yard runs: it makes a login link that works once. If you
+              were invited or are a guest, ask for a new link.
+            </p>
           ) : (
             <div class="row">
               <a class="button" href="./">
@@ -44,5 +45,9 @@ export function ErrorDocument({ site, error }: { site: Site; error: YardError })
 
 /** What goes into the error slot beside a failed action. */
 export function ErrorMessage({ error }: { error: YardError }): JSX.Element {
-  return <span data-code={error.code}>{error.message}</span>;
+  return (
+    <span data-code={error.code}>
+      <Prose text={error.message} />
+    </span>
+  );
 }

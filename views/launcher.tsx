@@ -3,7 +3,19 @@ import type { LaunchOption, Project, ProjectDetail } from "../src/protocol/proje
 import type { Host } from "../src/protocol/team.ts";
 import { HostNotice, isUsable } from "./availability.tsx";
 import { Icon } from "./icon.tsx";
-import { Cancel, ErrorSlot, Field, Notice, type Option, posts, Select, Sheet, Submit, TextInput } from "./parts.tsx";
+import {
+  Cancel,
+  ErrorSlot,
+  Field,
+  Notice,
+  type Option,
+  Prose,
+  posts,
+  Select,
+  Sheet,
+  Submit,
+  TextInput,
+} from "./parts.tsx";
 
 /** The choice of worktree that stands for "make one". No id looks like it. */
 export const NEW_WORKTREE = "+";
@@ -74,7 +86,13 @@ export function Launcher({ hosts, host, projects, project, launches, problem, fo
             </div>
           )}
           {!isUsable(host) && <HostNotice host={host} />}
-          {problem && <Notice>{problem}</Notice>}
+          {problem && (
+            <Notice>
+              <p>
+                <Prose text={problem} />
+              </p>
+            </Notice>
+          )}
           {project && project.trust !== "trusted" && (
             <Notice>
               <p>
@@ -148,7 +166,9 @@ function Unavailable({ launches }: { launches: LaunchOption[] }): JSX.Element {
         {launches.map(({ label, reason }) => (
           <>
             <dt>{label}</dt>
-            <dd>{reason}</dd>
+            <dd>
+              <Prose text={reason ?? ""} />
+            </dd>
           </>
         ))}
       </dl>

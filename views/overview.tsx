@@ -52,31 +52,35 @@ export function Overview({ hosts, waiting, places, ended, previews }: OverviewPr
           <More count={waiting.more} shelf="waiting" />
         </section>
       )}
-      {places.map((place) => (
-        <section id={`place-${place.key}`} class="stack">
-          <div class="section-head row">
-            <h2 class="row">
-              <Icon name={place.where.project ? "project" : "folder"} />
-              <PlaceName place={place} />
-            </h2>
-            {place.shown.some((terminal) => usable.has(terminal.host)) && (
-              <IconButton
-                icon="add"
-                label={`New shell in ${describePlace(place)}`}
-                class="small"
-                {...opensShell(place.where)}
-              />
-            )}
-          </div>
-          <ErrorSlot />
-          <div class="cards">
-            {place.shown.map((terminal) => (
-              <Card terminal={terminal} preview={previews[terminal.id]} />
-            ))}
-          </div>
-          <More count={place.more} shelf={place.key} />
-        </section>
-      ))}
+      <div id="shelves" class="shelves" hidden={places.length === 0}>
+        <div>
+          {places.map((place) => (
+            <section id={`place-${place.key}`} class="stack" style={`--cards: ${place.shown.length}`}>
+              <div class="section-head row">
+                <h2 class="row">
+                  <Icon name={place.where.project ? "project" : "folder"} />
+                  <PlaceName place={place} />
+                </h2>
+                {place.shown.some((terminal) => usable.has(terminal.host)) && (
+                  <IconButton
+                    icon="add"
+                    label={`New shell in ${describePlace(place)}`}
+                    class="small"
+                    {...opensShell(place.where)}
+                  />
+                )}
+              </div>
+              <ErrorSlot />
+              <div class="cards">
+                {place.shown.map((terminal) => (
+                  <Card terminal={terminal} preview={previews[terminal.id]} />
+                ))}
+              </div>
+              <More count={place.more} shelf={place.key} />
+            </section>
+          ))}
+        </div>
+      </div>
       {empty && <NothingRunning hosts={hosts} />}
       {ended.length > 0 && <Ended terminals={ended} />}
     </div>

@@ -118,6 +118,11 @@ export function Copyable({ text, what, autofocus }: { text: string; what: string
   );
 }
 
+/** A message from the service, in which backticks set off commands. */
+export function Prose({ text }: { text: string }): JSX.Element {
+  return <>{text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? <code class="inline">{part}</code> : part))}</>;
+}
+
 export function Notice({ children }: PropsWithChildren): JSX.Element {
   return (
     <div class="notice">
@@ -164,7 +169,7 @@ export function Item({ id, icon, title, tags = [], detail, children }: ItemProps
         </div>
         <div class="hint">{detail}</div>
       </div>
-      {children}
+      {children && <div class="row push">{children}</div>}
       <ErrorSlot />
     </li>
   );

@@ -38,6 +38,10 @@ export function describePlace({ name, branch, hostName }: Place): string {
 
 const alphabet = new Intl.Collator("en", { numeric: true });
 
+function sortKey({ name, hostName, branch }: Place): string {
+  return [name, hostName, branch === "main" || branch === "master" ? "" : branch].join("\t");
+}
+
 /** Workspaces come first, then projects by name. Each of `projects` gets a place even if it has no terminal. */
 export function groupByPlace(terminals: Terminal[], projects: Project[] = []): Place[] {
   const places = new Map<string, Place>();
@@ -53,8 +57,7 @@ export function groupByPlace(terminals: Terminal[], projects: Project[] = []): P
   }
   return [...places.values()].sort(
     (a, b) =>
-      Number(Boolean(a.where.project)) - Number(Boolean(b.where.project)) ||
-      alphabet.compare(describePlace(a), describePlace(b)),
+      Number(Boolean(a.where.project)) - Number(Boolean(b.where.project)) || alphabet.compare(sortKey(a), sortKey(b)),
   );
 }
 

@@ -11,6 +11,7 @@ import {
   Notice,
   opensDialog,
   PageHead,
+  Prose,
   posts,
   Remove,
   Submit,
@@ -48,11 +49,9 @@ export function ProjectPage({ project }: { project: ProjectDetail }): JSX.Elemen
   return (
     <div class="page">
       <Head project={project}>
-        <span class="tag">
-          <Badge {...TRUST_LOOKS[trust]} />
-        </span>
+        <Badge {...TRUST_LOOKS[trust]} />
         {startable && (
-          <>
+          <div class="row push">
             <button type="button" class="button" data-shortcut="newTerminal" {...opensShell({ project: id })}>
               <Icon name="add" />
               New shell
@@ -61,7 +60,7 @@ export function ProjectPage({ project }: { project: ProjectDetail }): JSX.Elemen
               <Icon name="launch" />
               Launch…
             </button>
-          </>
+          </div>
         )}
       </Head>
       {project.error && (
@@ -120,7 +119,11 @@ export function UnreadableProject({ project, problem }: { project: Project; prob
   return (
     <div class="page">
       <Head project={project} />
-      <Notice>{problem}</Notice>
+      <Notice>
+        <p>
+          <Prose text={problem} />
+        </p>
+      </Notice>
       <Removal project={project} />
     </div>
   );
@@ -173,6 +176,11 @@ function Launches({ project }: { project: ProjectDetail }): JSX.Element {
       <ul class="records">
         {project.launches
           .filter(({ kind }) => kind !== "shell")
+          // Most agents are built in, so what the project itself defines comes before them.
+          .sort(
+            (a, b) =>
+              Number(a.kind === "agent") - Number(b.kind === "agent") || Number(b.available) - Number(a.available),
+          )
           .map(({ kind, label, command, reason }) => (
             <Item
               icon={kind}
@@ -181,7 +189,11 @@ function Launches({ project }: { project: ProjectDetail }): JSX.Element {
               detail={
                 <>
                   <code>{command}</code>
-                  {reason && <div>{reason}</div>}
+                  {reason && (
+                    <div>
+                      <Prose text={reason} />
+                    </div>
+                  )}
                 </>
               }
             />

@@ -1,8 +1,26 @@
 import type { JSX } from "hono/jsx/jsx-runtime";
 import type { SearchResult } from "../src/protocol/scripting.ts";
-import { Notice } from "./parts.tsx";
+import type { Terminal } from "../src/protocol/terminal.ts";
+import { Notice, TerminalLabel } from "./parts.tsx";
+import { describePlace, placeOf } from "./places.ts";
 
-export function SearchResults({ query, result }: { query: string; result: SearchResult }): JSX.Element {
+interface SearchProps {
+  query: string;
+  result: SearchResult;
+  /** The live ones, which are labelled as everywhere else. */
+  terminals: Terminal[];
+}
+
+function Heading({ name, terminal }: { name?: string; terminal?: Terminal }): JSX.Element {
+  return (
+    <h3 class="row">
+      {terminal ? <TerminalLabel terminal={terminal} /> : <span class="clip">{name}</span>}
+      <span class="hint clip push">{terminal ? describePlace(placeOf(terminal)) : "Ended"}</span>
+    </h3>
+  );
+}
+
+export function SearchResults({ query, result, terminals }: SearchProps): JSX.Element {
   const { items, truncated, unreachable } = result;
   const pattern = new RegExp(`(${RegExp.escape(query)})`, "i");
   return (
@@ -17,7 +35,7 @@ export function SearchResults({ query, result }: { query: string; result: Search
       )}
       {[...Map.groupBy(items, (match) => match.terminal)].map(([id, matches]) => (
         <section class="panel">
-          <h3 class="clip">{matches[0]?.name}</h3>
+          <Heading name={matches[0]?.name} terminal={terminals.find((each) => each.id === id)} />
           {matches.map(({ text }) => (
             <a class="match" href={`terminals/${id}#find=${encodeURIComponent(query)}`}>
               <code>{text.split(pattern).map((part, index) => (index % 2 ? <mark>{part}</mark> : part))}</code>

@@ -19,7 +19,7 @@ import {
 import { labelOf } from "./places.ts";
 
 const TEAM_CHOICES = [
-  ["private", "Private", "Only you see its screen."],
+  ["private", "Private", "Hidden from the team. Going back to this also revokes the guest links."],
   ["watch", "Team can watch", "Everyone with an account sees its screen and history."],
   ["drive", "Team can drive", "They can also take control and type."],
 ] as const;
@@ -53,7 +53,7 @@ export function ShareDialog({ terminal, shares, issued }: ShareDialogProps): JSX
           delete whatever you can on {terminal.hostName}. Whoever watches sees the history too.
         </p>
       </Notice>
-      <form class="stack" hx-trigger="change" data-revert {...posts(`${at}/sharing`)} hx-sync="queue last">
+      <form class="stack" hx-trigger="change" data-revert {...posts(`${at}/sharing`)} hx-sync="queue last" hx-swap="innerMorph">
         <fieldset class="stack">
           <legend class="sr-only">Team access</legend>
           {TEAM_CHOICES.map(([value, label, hint]) => (

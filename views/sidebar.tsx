@@ -133,7 +133,7 @@ function PlaceList({ place, viewed }: { place: Place; viewed?: Terminal }): JSX.
           <li>
             <button type="button" class="nav-item muted" {...opensDialog(withQuery("launch", place.where))}>
               <Icon name="add" />
-              Launch<span class="sr-only"> in {place.name}</span>…
+              Launch…
             </button>
           </li>
         )}

@@ -65,8 +65,16 @@ export function Switcher({ terminals, beside }: { terminals: Terminal[]; beside?
         Nothing matches.
       </p>
       <ErrorSlot />
-      <p class="hint wide-only">
-        <kbd>↑</kbd> <kbd>↓</kbd> choose · <kbd>Enter</kbd> open · <kbd>Esc</kbd> close
+      <p class="hint legend wide-only">
+        <span>
+          <kbd>↑</kbd> <kbd>↓</kbd> choose
+        </span>{" "}
+        <span>
+          <kbd>Enter</kbd> open
+        </span>{" "}
+        <span>
+          <kbd>Esc</kbd> close
+        </span>
       </p>
     </div>
   );

@@ -4,7 +4,7 @@
  */
 import htmx from "htmx.org";
 import { HELD_HEADER, REFRESH_DEPTHS, REFRESH_HEADER, type RefreshDepth } from "../protocol/pages.ts";
-import { all, byId } from "./dom.ts";
+import { all, byId, on } from "./dom.ts";
 import { listen, type Signal } from "./stream.ts";
 
 export const REFRESHED_EVENT = "yard:refreshed";
@@ -12,6 +12,7 @@ export const REFRESHED_EVENT = "yard:refreshed";
 /** The least pause between refreshes that events cause. A slow refresh lengthens it, so a busy server is spared. */
 const PAUSE_MS = 250;
 
+const RELEASE_MS = 1000;
 const RETRY_MS = 3000;
 const TIMEOUT_MS = 15_000;
 
@@ -108,4 +109,6 @@ function hear(signal: Signal): void {
 
 export function startLive(): void {
   listen(hear);
+  // A card that stayed only for its reply may go back to its place, though not from under the click that left it.
+  on("focusout", "[data-draft]", () => setTimeout(() => want("content"), RELEASE_MS));
 }

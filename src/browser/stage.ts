@@ -7,6 +7,7 @@ import htmx from "htmx.org";
 import { CLOSED_EVENT, OPENED_EVENT } from "../protocol/pages.ts";
 import { closeDialog, openDialog } from "./dialog.ts";
 import { absolute, all, on, onAction } from "./dom.ts";
+import type { YardTerminal } from "./island/element.ts";
 import { REFRESHED_EVENT, refresh } from "./live.ts";
 
 interface Layout {
@@ -15,8 +16,10 @@ interface Layout {
   shown: string[];
 }
 
-interface Island extends HTMLElement {
-  find(text: string): void;
+interface Opening {
+ beside?: boolean;
+ /** This device made the terminal, so it takes control even if it is a phone. */
+ created?: boolean;
 }
 
 const stage = document.getElementById("stage");
@@ -40,8 +43,8 @@ function paneOf(id: string): HTMLElement | null {
   return document.getElementById(`pane-${id}`);
 }
 
-function islandOf(id: string): Island | null {
-  return document.getElementById(`island-${id}`) as Island | null;
+function islandOf(id: string): YardTerminal | null {
+  return document.getElementById(`island-${id}`) as YardTerminal | null;
 }
 
 function tabs(): string[] {
@@ -97,11 +100,12 @@ async function show(next: Layout, entry: "push" | "replace"): Promise<void> {
   if (!paneOf(next.active)?.contains(document.activeElement)) await focusActive();
 }
 
-export async function openTerminal(id: string, beside = false): Promise<void> {
-  if (!stage) return location.assign(absolute(`terminals/${id}`));
+export async function openTerminal(id: string, { beside, created }: Opening = {}): Promise<void> {
+ if (!stage) return location.assign(absolute(`terminals/${id}${created ? "#created" : ""}`));
   const { active, shown } = layout;
   const replaced = shown.includes(id) ? shown : shown.map((each) => (each === active ? id : each));
   await show({ active: id, shown: beside && id !== active ? [active, id] : replaced }, "push");
+if (created) islandOf(id)?.drive();
 }
 
 export function stepTab(step: 1 | -1): void {
@@ -150,14 +154,14 @@ function revealTab(): void {
   tab.scrollIntoView({ block: "nearest", inline: "nearest" });
 }
 
-function choose(id: string): void {
+function choose(id: string, created = false): void {
   const beside = document.querySelector("#dialog[open] [data-beside]") !== null;
   closeDialog();
-  void openTerminal(id, beside);
+  void openTerminal(id, { beside, created });
 }
 
 export function startStage(): void {
-  document.addEventListener(OPENED_EVENT, (event) => choose((event as CustomEvent).detail.id));
+  document.addEventListener(OPENED_EVENT, (event) => choose((event as CustomEvent).detail.id, true));
   if (!stage) return;
   document.addEventListener(CLOSED_EVENT, (event) => {
     closeDialog();
@@ -180,11 +184,15 @@ export function startStage(): void {
     revealTab();
   });
 
-  const wanted = new URLSearchParams(location.hash.slice(1)).get("find");
+  const errand = new URLSearchParams(location.hash.slice(1));
   // The other half of a split may be gone since the address was made.
   layout = goal = { active: layout.active, shown: layout.shown.filter(paneOf) };
   history.replaceState(null, "", addressOf(layout));
   arrange();
   revealTab();
-  void focusActive().then(() => wanted && islandOf(layout.active)?.find(wanted));
+  void focusActive().then(() => {
+const text = errand.get("find");
+if (text) islandOf(layout.active)?.find(text);
+if (errand.has("created")) islandOf(layout.active)?.drive();
+});
 }

@@ -7,7 +7,6 @@ import type { Bundles } from "../../views/frame.tsx";
 
 const FOLDER = join(import.meta.dir, Bun.isStandaloneExecutable ? "static" : "../../static");
 const YEAR_SECONDS = 365 * 86_400;
-const HOUR_SECONDS = 3600;
 
 let known: Bundles | undefined;
 
@@ -18,13 +17,16 @@ export function bundles(): Bundles {
 }
 
 export async function assetRoutes(): Promise<Elysia> {
-  // A bundle's name holds the hash of its contents, so it can never go stale. Other files are checked by ETag.
-  const built = await staticPlugin({
-    assets: join(FOLDER, "build"),
-    prefix: "/static/build",
-    maxAge: YEAR_SECONDS,
+  const files = await staticPlugin({
+    assets: FOLDER,
+    prefix: "/static",
     indexHTML: false,
+    directive: "no-cache",
+    maxAge: 0,
   });
-  const rest = await staticPlugin({ assets: FOLDER, prefix: "/static", maxAge: HOUR_SECONDS, indexHTML: false });
-  return new Elysia().use(built).use(rest);
+  // A bundle's name holds the hash of its contents, so it can never go stale. Other files are checked by their ETag.
+  const app = new Elysia().onAfterHandle(({ path, set }) => {
+    if (path.startsWith("/static/build/")) set.headers["cache-control"] = `public, max-age=${YEAR_SECONDS}, immutable`;
+  });
+  return app.use(files);
 }

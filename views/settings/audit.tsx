@@ -1,7 +1,7 @@
 import type { JSX } from "hono/jsx/jsx-runtime";
 import type { Page } from "../../src/protocol/common.ts";
 import type { AuditEntry, Me } from "../../src/protocol/server.ts";
-import { Empty, ErrorSlot, Field, type Option, posts, Select, Submit, Time } from "../parts.tsx";
+import { Empty, ErrorSlot, type Option, posts, Select, Submit, Time } from "../parts.tsx";
 import { withQuery } from "../places.ts";
 import { SECTIONS } from "./section.tsx";
 
@@ -17,7 +17,7 @@ export interface AuditProps {
   page: Page<AuditEntry>;
   /** The one terminal that the page is narrowed to. */
   terminal: string | undefined;
-  /** Of the terminals that are still live, by id. */
+  /** Of recent terminals, by id. */
   names: Map<string, string>;
 }
 
@@ -35,6 +35,7 @@ export function Audit({ me, page, terminal, names }: AuditProps): JSX.Element {
           </>
         )}
       </p>
+      {me.role === "admin" && <Pruning />}
       {page.items.length === 0 ? (
         <Empty icon="audit" title="Nothing is recorded here" />
       ) : (
@@ -71,24 +72,28 @@ export function Audit({ me, page, terminal, names }: AuditProps): JSX.Element {
           <a href={withQuery(SECTIONS.Audit, { terminal, cursor: page.next })}>Older entries</a>
         </p>
       )}
-      {me.role === "admin" && (
-        <form
-          id="prune"
-          class="panel fields"
-          hx-confirm="Delete these audit entries, for everyone and every terminal? This cannot be undone."
-          data-verb="Prune"
-          {...posts("settings/audit/prune")}
-          hx-target="#pruned"
-        >
-          <Field label="Delete entries older than">
-            <Select name="olderThan" options={AGES} />
-          </Field>
-          <Submit plain>Prune</Submit>
-          <ErrorSlot />
-        </form>
-      )}
-      <p id="pruned" class="hint" role="status" hx-morph-skip />
     </>
+  );
+}
+
+function Pruning(): JSX.Element {
+  return (
+    <form
+      id="prune"
+      class="row wrap"
+      hx-confirm="Delete these audit entries, for everyone and every terminal? This cannot be undone."
+      data-verb="Prune"
+      {...posts("settings/audit/prune")}
+      hx-target="#pruned"
+    >
+      <label for="age" class="hint">
+        Delete entries older than
+      </label>
+      <Select id="age" name="olderThan" options={AGES} />
+      <Submit plain>Prune</Submit>
+      <span id="pruned" class="hint" role="status" hx-morph-skip />
+      <ErrorSlot />
+    </form>
   );
 }
 

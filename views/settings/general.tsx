@@ -16,7 +16,7 @@ export function General({ me, version }: { me: Me; version: string }): JSX.Eleme
             <Select
               name="theme"
               options={[
-                ["system", "Follow the system"],
+                ["system", "System"],
                 ["dark", "Dark"],
                 ["light", "Light"],
               ]}
@@ -26,7 +26,7 @@ export function General({ me, version }: { me: Me; version: string }): JSX.Eleme
             <input type="number" name="fontSize" />
           </Field>
           <Field label="Terminal font">
-            <TextInput name="fontFamily" placeholder="Nerd Font, if installed" />
+            <TextInput name="fontFamily" placeholder="Automatic" />
           </Field>
           <Field label="Renderer">
             <Select
@@ -66,7 +66,8 @@ export function General({ me, version }: { me: Me; version: string }): JSX.Eleme
       </section>
       <form class="panel row" method="post" action="logout">
         <p class="record">
-          Logged in as <strong>{me.name}</strong>, {me.role === "admin" ? "an administrator" : "a member"}.{" "}
+          Logged in as <strong data-volatile>{me.name}</strong>, {me.role === "admin" ? "an administrator" : "a member"}
+          .{" "}
           <span class="muted" data-volatile>
             yard {version}
           </span>

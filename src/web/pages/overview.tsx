@@ -2,15 +2,15 @@ import { Overview, type Shelf } from "../../../views/overview.tsx";
 import { canDrive, canRead, groupByPlace, needsYou } from "../../../views/places.ts";
 import { SearchResults } from "../../../views/search.tsx";
 import type { Terminal } from "../../protocol/terminal.ts";
-import { type Ask, heldTerminals, html, listAll, type PageRoutes, page, refusal } from "./answers.tsx";
+import { type Ask, heldTerminals, html, listAll, liveTerminals, type PageRoutes, page, refusal } from "./answers.tsx";
 
 /** Cards that the overview shares out among its places, so that it costs the same with 500 terminals as with 60. */
 const CARDS = 60;
 const MIN_CARDS_PER_PLACE = 4;
 const WAITING_CARDS = 12;
 const ENDED_ROWS = 8;
-const PREVIEW_LINES = 7;
-const WAITING_LINES = 14;
+/** More than a card shows, since it leaves out the empty ones. */
+const PREVIEW_LINES = 32;
 
 function shelve(terminals: Terminal[], room: number, held = new Set<string>()): Shelf {
   const shown = terminals.filter(({ id }, index) => index < room || held.has(id));
@@ -43,23 +43,12 @@ function overview(ask: Ask): Promise<Response> {
     const each = Math.max(MIN_CARDS_PER_PLACE, Math.floor(CARDS / groups.length));
     const places = groups.map((place) => ({ ...place, ...shelve(place.terminals, room(place.key, each)) }));
 
-    const preview = (shown: Terminal[], lines: number): Promise<Record<string, string>> =>
-      visit.previews(
-        shown.filter(canRead).map(({ id }) => id),
-        lines,
-      );
-    const [hosts, long, short] = await Promise.all([
-      listAll(visit, "listHosts"),
-      preview(waiting.shown, WAITING_LINES),
-      preview(
-        places.flatMap(({ shown }) => shown),
-        PREVIEW_LINES,
-      ),
-    ]);
+    const ids = [waiting, ...places].flatMap(({ shown }) => shown.filter(canRead).map(({ id }) => id));
+    const [hosts, previews] = await Promise.all([listAll(visit, "listHosts"), visit.previews(ids, PREVIEW_LINES)]);
     return {
       title: "Overview",
       follows: ["terminal", "status", "output", "hidden", "host", "project"],
-      content: <Overview {...{ hosts, waiting, places, ended }} previews={{ ...long, ...short }} />,
+      content: <Overview {...{ hosts, waiting, places, ended, previews }} />,
     };
   });
 }
@@ -73,6 +62,7 @@ export const overviewRoutes: PageRoutes = {
 
   async "GET /search"({ visit, fields: { q } }) {
     if (!q?.trim()) return html(null);
-    return html(<SearchResults query={q} result={await visit.call("search", { input: { q } })} />);
+    const [result, terminals] = await Promise.all([visit.call("search", { input: { q } }), liveTerminals(visit)]);
+    return html(<SearchResults query={q} result={result} terminals={terminals} />);
   },
 };

@@ -4,7 +4,8 @@ import { given } from "../../../views/places.ts";
 import { YardError } from "../../protocol/errors.ts";
 import { MAX_SEND_BYTES } from "../../protocol/limits.ts";
 import type { Web } from "../context.ts";
-import type { PageRoutes } from "./answers.tsx";
+import { type PageRoutes, refusal } from "./answers.tsx";
+import { errorPage } from "./error.ts";
 import { launchRoutes } from "./launcher.tsx";
 import { overviewRoutes } from "./overview.tsx";
 import { projectRoutes } from "./projects.tsx";
@@ -42,7 +43,12 @@ export function pageRoutes(web: Web): Elysia {
       async ({ request, params }) => {
         const visit = web.visit(request);
         const { id = "", item = "" }: Record<string, string> = params ?? {};
-        return handle({ request, visit, id, item, fields: await readFields(request) });
+        try {
+          return await handle({ request, visit, id, item, fields: await readFields(request) });
+        } catch (error) {
+          // Left to Elysia's error handler, the error's own status would replace the one that `errorPage` chose.
+          return errorPage(web, request, refusal(error));
+        }
       },
       { parse: "none", detail: { hide: true } },
     );

@@ -83,14 +83,12 @@ export const settingsRoutes: PageRoutes = {
     html(<JoinInstructions host={await visit.call("createHost", { input: fields })} />),
   "POST /settings/hosts/:id/remove": removal("removeHost"),
 
-  "GET /settings/audit": section("Audit", async ({ visit, fields }, { me, terminals }) => (
-    <Audit
-      me={me}
-      page={await visit.call("listAudit", { input: fields })}
-      terminal={fields.terminal}
-      names={new Map(terminals.map(({ id, name }) => [id, name]))}
-    />
-  )),
+  "GET /settings/audit": section("Audit", async ({ visit, fields }, { me, terminals }) => {
+    const entries = await visit.call("listAudit", { input: fields });
+    const ended = await visit.call("listTerminals", { input: { state: "ended" } });
+    const names = new Map([...terminals, ...ended.items].map(({ id, name }) => [id, name]));
+    return <Audit me={me} page={entries} terminal={fields.terminal} names={names} />;
+  }),
   "POST /settings/audit/prune": async ({ visit, fields }) =>
     html(<Pruned {...(await visit.call("pruneAudit", { input: fields }))} />),
 };
