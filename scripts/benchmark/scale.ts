@@ -9,6 +9,8 @@ import { workFile } from "./work.ts";
 
 /** For shells to finish starting and garbage to be collected. */
 const SETTLE_MS = 3000;
+/** Viewers that left keep control for 5 s, and Bun does one full collection about 10 s after the last work. */
+const COME_TO_REST_MS = 12_000;
 const PAGE = { limit: 20 };
 /** A list that takes under a millisecond either way differs by this much between two tries. */
 const SAME_SPEED = 1.5;
@@ -57,9 +59,8 @@ export async function idle(field: Field): Promise<Row[]> {
   const large = await openMore(many - few);
   large.ms += small.ms;
 
-  // Viewers that left keep control for a few seconds, and statuses take as long to come to rest.
-  await Bun.sleep(2 * SETTLE_MS);
-  const idleMs = field.size(15_000, 4000);
+  await Bun.sleep(COME_TO_REST_MS);
+  const idleMs = field.size(20_000, 5000);
   const cpuBefore = cpuMs(pids);
   await Bun.sleep(idleMs);
   const percent = ((cpuMs(pids) - cpuBefore) / idleMs) * 100;

@@ -24,6 +24,8 @@ const MAX_CELL_CHARS = 32;
 /** The oldest links are forgotten beyond this much text, each counting `LINK_OVERHEAD_CHARS` more. */
 const MAX_LINK_CHARS = 2_000_000;
 const LINK_OVERHEAD_CHARS = 64;
+/** What one REP may print. Programs repeat within a row, and eight bytes should not cost a millisecond. */
+const MAX_REPEAT_CHARS = 4096;
 const FIRST_COMBINING_MARK = 0x300;
 
 /** Makes a guarded terminal as good as new, in order with earlier writes, even in mid-sequence or mid-character. */
@@ -149,9 +151,9 @@ function guardCounts({ _inputHandler: handler, _bufferService: screen }: Core): 
   };
   const region = (): number => screen.buffer.scrollBottom - screen.buffer.scrollTop + 1;
   const cols = (): number => screen.cols;
-  const screenful = (): number => {
+  const repeats = (): number => {
     const x = screen.buffer.x - (handler._parser.precedingJoinState >> 1);
-    return Math.ceil((screen.cols * screen.rows) / (cursorRow(screen.buffer).getString(x).length || 1));
+    return Math.ceil(MAX_REPEAT_CHARS / (cursorRow(screen.buffer).getString(x).length || 1));
   };
   for (const command of ["insertLines", "deleteLines", "scrollUp", "scrollDown"] as const) limit(command, region, true);
   for (const command of ["scrollLeft", "scrollRight", "insertColumns", "deleteColumns"] as const) {
@@ -159,7 +161,7 @@ function guardCounts({ _inputHandler: handler, _bufferService: screen }: Core): 
   }
   limit("cursorForwardTab", cols, false);
   limit("cursorBackwardTab", cols, false);
-  limit("repeatPrecedingCharacter", screenful, false);
+  limit("repeatPrecedingCharacter", repeats, false);
 }
 
 function guardErasing({ _inputHandler: handler, _bufferService: screen }: Core): void {
