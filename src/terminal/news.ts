@@ -6,7 +6,7 @@
  * difference between the screen and the Origin, a copy of its text taken at the offset.
  */
 import { MAX_OUTPUT_FRAME_BYTES } from "../protocol/limits.ts";
-import type { Screen } from "../screen/screen.ts";
+import type { Line, Screen } from "../screen/screen.ts";
 import { Echo, type Sending, squeeze } from "./echo.ts";
 import { newLines } from "./novelty.ts";
 import type { Output } from "./output.ts";
@@ -27,7 +27,7 @@ export interface Origin {
   /** The screen's first row, and the first row of `lines`. */
   top: number;
   row: number;
-  lines: string[];
+  lines: Line[];
   altScreen: boolean;
   /** What stood before the cursor. */
   prompt: string;
@@ -52,7 +52,7 @@ export class Origins {
     const { offset, top } = screen;
     const row = top - HISTORY_ROWS;
     const { text, col } = cursorLine(screen);
-    const lines = screen.linesFrom(row).map((line) => line.text);
+    const lines = screen.linesFrom(row);
     const prompt = text.slice(0, col).padEnd(col);
     const origin = { offset, top, row, lines, prompt, altScreen: screen.modes.altScreen };
     // Reading the screen again and again must not push out the last send's.
@@ -213,10 +213,11 @@ export class News {
     // A command that wipes the screen is not repainting the output of earlier ones.
     const blank = origin.altScreen !== screen.modes.altScreen || (this.#inCommand && this.#transcript.cleared);
     const cursorRow = screen.top + screen.cursor.row;
-    const now = screen
-      .linesFrom(screen.modes.altScreen ? 0 : blank ? origin.top : origin.row)
-      .map(({ row, text }) => (row === cursorRow && text ? text.padEnd(screen.cursor.col) : text));
-    const fresh = newLines(blank ? [] : origin.lines, now);
+    const now = screen.linesFrom(screen.modes.altScreen ? 0 : blank ? origin.top : origin.row);
+    const fresh = newLines(
+      blank ? [] : oldLines(origin, now),
+      now.map(({ row, text }) => (row === cursorRow && text ? text.padEnd(screen.cursor.col) : text)),
+    );
     const sending = this.#sending;
     if (!sending) return fresh.join("\n");
 
@@ -230,4 +231,12 @@ export class News {
       .join("\n")
       .replace(/^\n+/, "");
   }
+}
+
+/** A prompt on the last line that has since been typed at is used up: the next one like it is news. */
+function oldLines({ lines, prompt, altScreen }: Origin, now: Line[]): string[] {
+  const last = lines.findLast(({ text }) => text);
+  const grown = now.find(({ row }) => row === last?.row)?.text ?? "";
+  const used = !altScreen && last?.text === prompt.trimEnd() && grown !== last.text && grown.startsWith(last.text);
+  return lines.filter((line) => !used || line !== last).map(({ text }) => text);
 }

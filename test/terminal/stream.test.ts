@@ -227,45 +227,48 @@ test("a spinning title is told a few times a second, ending on the last", async 
   expect(t.events.at(-1).terminal.title).toBe("step 99");
 });
 
-test.each([1, 2, 3])("viewers that lag, leave and resume at random end on the host's screen (seed %d)", async (seed) => {
-  let state = seed * 7919;
-  const below = (limit) => {
-    state = (state * 48_271) % 0x7fffffff;
-    return state % limit;
-  };
-  const t = rig();
-  const controller = t.attach();
-  const followers = [0, 1, 2, 3, 4].map(() => ({ viewer: t.attach(GUEST, { room: 0 }), offset: 0, screen: null }));
-  const draw = (follower) => {
-    for (const item of follower.viewer.got.splice(0)) {
-      if (item.type === "snapshot") {
-        Object.assign(follower, { offset: item.offset, screen: new Screen({ ...item, scrollback: 100 }) });
-        follower.screen.write(Buffer.from(item.data));
-      } else if (item.type === "resize") follower.screen.resize(item.cols, item.rows);
-      else if (!item.type) follower.offset += follower.screen.write(Buffer.from(item, "latin1"));
-    }
-  };
+test.each([1, 2, 3])(
+  "viewers that lag, leave and resume at random end on the host's screen (seed %d)",
+  async (seed) => {
+    let state = seed * 7919;
+    const below = (limit) => {
+      state = (state * 48_271) % 0x7fffffff;
+      return state % limit;
+    };
+    const t = rig();
+    const controller = t.attach();
+    const followers = [0, 1, 2, 3, 4].map(() => ({ viewer: t.attach(GUEST, { room: 0 }), offset: 0, screen: null }));
+    const draw = (follower) => {
+      for (const item of follower.viewer.got.splice(0)) {
+        if (item.type === "snapshot") {
+          Object.assign(follower, { offset: item.offset, screen: new Screen({ ...item, scrollback: 100 }) });
+          follower.screen.write(Buffer.from(item.data));
+        } else if (item.type === "resize") follower.screen.resize(item.cols, item.rows);
+        else if (!item.type) follower.offset += follower.screen.write(Buffer.from(item, "latin1"));
+      }
+    };
 
-  for (let step = 0; step < 300; step++) {
-    const follower = followers[below(followers.length)];
-    const action = below(100);
-    if (action < 2) await t.flood(CHUNK, RING_CHUNKS);
-    else if (action < 10) controller.say({ type: "resize", cols: 70 + below(30), rows: 10 + below(20) });
-    else if (action < 55) await t.print(`\x1b[99;999H\x1b[${below(20)}D${step}é\r\n`);
-    else if (action < 85) follower.viewer.open(below(200));
-    else if (action < 92) await t.clock.advance(below(50));
-    else {
-      draw(follower);
-      follower.viewer.detach();
-      follower.viewer = t.attach(GUEST, { offset: follower.offset, room: 0 });
+    for (let step = 0; step < 300; step++) {
+      const follower = followers[below(followers.length)];
+      const action = below(100);
+      if (action < 2) await t.flood(CHUNK, RING_CHUNKS);
+      else if (action < 10) controller.say({ type: "resize", cols: 70 + below(30), rows: 10 + below(20) });
+      else if (action < 55) await t.print(`\x1b[99;999H\x1b[${below(20)}D${step}é\r\n`);
+      else if (action < 85) follower.viewer.open(below(200));
+      else if (action < 92) await t.clock.advance(below(50));
+      else {
+        draw(follower);
+        follower.viewer.detach();
+        follower.viewer = t.attach(GUEST, { offset: follower.offset, room: 0 });
+      }
     }
-  }
-  t.exit();
-  const query = { lines: 30, format: "text" };
-  for (const follower of followers) {
-    follower.viewer.open(2 * RING_BYTES);
-    draw(follower);
-    expect([follower.viewer.closed, follower.offset]).toEqual([1000, t.terminal.describe().outputBytes]);
-    expect(follower.screen.read(query).text).toBe(t.terminal.screen.read(query).text);
-  }
-});
+    t.exit();
+    const query = { lines: 30, format: "text" };
+    for (const follower of followers) {
+      follower.viewer.open(2 * RING_BYTES);
+      draw(follower);
+      expect([follower.viewer.closed, follower.offset]).toEqual([1000, t.terminal.describe().outputBytes]);
+      expect(follower.screen.read(query).text).toBe(t.terminal.screen.read(query).text);
+    }
+  },
+);

@@ -74,6 +74,14 @@ test("an answer equal to one that has scrolled away is new", async () => {
   expect((await converse(t, request, "", ...answers)).reasons).toEqual([undefined, "match"]);
 });
 
+test("a line editor that moves the cursor up still gives its answer and its next prompt", async () => {
+  const t = rig();
+  await t.print("> 6*7\r\n42\r\n> ");
+  const preview = "6*7\r\n42\x1b[6G\x1b[1A";
+  const outcome = await converse(t, { text: "6*7", wait: { match: "^> $" } }, preview, "\r\n\x1b[2K42\r\n", "> ");
+  expect(outcome).toEqual({ reasons: [undefined, "match"], text: "42\n> " });
+});
+
 test("a line that is changed cell by cell is read whole", async () => {
   const t = rig();
   await t.print(paint("build: waiting"));
