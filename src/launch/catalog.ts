@@ -6,6 +6,7 @@ import type { Env } from "./child.ts";
 import { describeCommand, planCommand, requireInteractive } from "./commands.ts";
 import { BEST_SHELL, Compose } from "./compose.ts";
 import { type Definition, NO_DEFINITION, readDefinition } from "./definition.ts";
+import type { Action } from "./manifest.ts";
 import { offer, type Plan, requireProgram } from "./plan.ts";
 import { quote } from "./programs.ts";
 import { type Site, untrusted } from "./site.ts";
@@ -71,9 +72,15 @@ export class Catalog {
         const command = service ? exec(service, [client, ...args]) : quote(client, ...args);
         return offer({ kind: "database", name, command }, () => this.database(name));
       }),
-      ...[...actions].map(([name, action]) =>
-        offer({ kind: "action", name, command: describeCommand(action) }, () => this.action(name)),
-      ),
+      ...[...actions].map(async ([name, action]) => {
+        // A reviewer should know what trust will not unlock. Planning only looks at files.
+        const denied = await this.planAction(name, action).then(
+          () => false,
+          (error: YardError) => error.status === 403,
+        );
+        const command = describeCommand(action) + (denied ? "  # always refused" : "");
+        return offer({ kind: "action", name, command }, () => this.action(name));
+      }),
     ]);
   }
 
@@ -90,7 +97,10 @@ export class Catalog {
   }
 
   private async action(name: string): Promise<Plan> {
-    const action = this.entry("action", this.definition.manifest.actions, name);
+    return this.planAction(name, this.entry("action", this.definition.manifest.actions, name));
+  }
+
+  private async planAction(name: string, action: Action): Promise<Plan> {
     requireInteractive(`actions.${name}`, action);
     return planCommand(`actions.${name}`, action, this.site, this.env);
   }

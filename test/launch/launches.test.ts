@@ -129,6 +129,8 @@ test("the launcher says why each missing launch is missing", async () => {
   expect(reasons.web).toContain("Docker Compose is not installed");
   expect(reasons.cache).toContain("redis-cli is not on the login PATH");
   expect(reasons.root).toContain("calls sudo");
+  const review = await host.launcher.launches({ place: { project: { ...project, trustedHash: null } } });
+  expect(review.at(-1).command).toBe("sudo id  # always refused");
 });
 
 test("an unknown name lists the known ones, and the default workspace defines nothing", async () => {
