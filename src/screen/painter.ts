@@ -84,9 +84,12 @@ export class Painter {
   private wrappedRow(row: Row, above: Row): string {
     const last = this.cols - 1;
     const aboveIsFull = !isBlank(above, last);
-    if (aboveIsFull && !isBlank(row, 0) && row.getWidth(0) > 0) {
-      // If the wrap scrolls, the new row is filled with the background of its first character.
-      return this.cells(row, backgroundOf(row, 0) === 0 ? 0 : UNKNOWN);
+    // If the wrap scrolls, the new row is filled with the background of its first character.
+    const background = backgroundOf(row, 0) === 0 ? 0 : UNKNOWN;
+    if (aboveIsFull && !isBlank(row, 0) && row.getWidth(0) > 0) return this.cells(row, background);
+    // A wide character does not fit into the last column, and leaves its background there.
+    if (row.getWidth(0) === 2 && backgroundOf(above, last) === backgroundOf(row, 0)) {
+      return `\x1b[${this.cols}G${this.cells(row, background)}`;
     }
     const wrap = aboveIsFull
       ? " \r\x1b[X"

@@ -1,7 +1,7 @@
 /** Everything about a terminal that anyone could see, now or after more output, as plain data to compare. */
 
 import { createEmulator } from "../../src/protocol/xterm-emulator.ts";
-import { coreOf } from "../../src/protocol/xterm-internals.ts";
+import { BLANK, COLOR, coreOf } from "../../src/protocol/xterm-internals.ts";
 import { Palette } from "../../src/screen/palette.ts";
 
 /** An xterm that parses every byte by itself, as a browser's does. */
@@ -42,6 +42,8 @@ function gridState(terminal, grid) {
     let text = row.isWrapped ? "↳" : "";
     for (let x = 0; x < terminal.cols; x++) {
       row.loadCell(x, cell);
+      // Without the guards, the gap before a wrapped wide character keeps more of the pen than its background.
+      if (x === terminal.cols - 1 && cell.content === BLANK) Object.assign(cell, { fg: 0, bg: cell.bg & COLOR });
       text += `|${cell.getChars()}${["₀", "", "₂"][cell.getWidth()]}${cell.fg || cell.bg ? look(core, cell) : ""}`;
     }
     return text;
