@@ -1,4 +1,5 @@
 import { afterAll, expect, test } from "bun:test";
+import { until } from "./support/poll.ts";
 import { startYard } from "./support/yard.ts";
 
 const yard = await startYard();
@@ -24,6 +25,24 @@ test.concurrent("a wait on an endless spinner, or with a pattern that backtracks
   const waits = [{ quietMs: 1400 }, { match: "(a+)+$" }].map((wait) => shell.wait({ ...wait, timeoutMs: 1500 }));
   expect((await Promise.all(waits)).map(({ reason }) => reason)).toEqual(["timeout", "timeout"]);
   await shell.close();
+});
+
+test.concurrent("waits are limited in number, and callers that hang up free theirs", async () => {
+  const shell = await yard.newShell();
+  const callers = new AbortController();
+  const glance = () => shell.wait({ exit: true, timeoutMs: 0 }).catch((error) => ({ reason: error.code }));
+  const waits = Array.from({ length: 140 }, () =>
+    fetch(`${yard.url}/api/v1/terminals/${shell.id}/wait`, {
+      method: "POST",
+      headers: { authorization: `Bearer ${yard.token}` },
+      body: JSON.stringify({ exit: true, timeoutMs: 600_000 }),
+      signal: callers.signal,
+    }).catch(() => {}),
+  );
+  await until(async () => (await glance()).reason === "limit_reached");
+  callers.abort();
+  await Promise.all(waits);
+  expect(await until(async () => (await glance()).reason === "timeout")).toBe(true);
 });
 
 test.concurrent("a match in the middle of a flood is found", async () => {

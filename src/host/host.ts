@@ -123,7 +123,7 @@ export class Host implements HostEndpoint {
   /** Closes every terminal, and opens no more. */
   async close(): Promise<void> {
     this.#stopping = true;
-    await Promise.allSettled(this.#live().map(({ id }) => this.#close(id)));
+    await Promise.allSettled(this.#terminals.keys().map((id) => this.#close(id)));
     this.#outputNews.cancel();
   }
 

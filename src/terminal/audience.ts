@@ -10,6 +10,7 @@ import { CLOSE } from "../protocol/close-codes.ts";
 import type { ServerFrame } from "../protocol/frames.ts";
 import type { AttachOptions, ViewerPort } from "../protocol/host.ts";
 import { CONTROLLER_STALL_MS, MAX_OUTPUT_FRAME_BYTES, RING_BYTES, SLOW_CONSUMER_MS } from "../protocol/limits.ts";
+import type { ScreenSize } from "../screen/screen.ts";
 import { Alarm, type Clock, NEVER } from "./clock.ts";
 import { Control, type ControlEvents } from "./control.ts";
 import type { Brake, Output } from "./output.ts";
@@ -38,6 +39,7 @@ export class Audience implements Brake {
   readonly #viewers = new Set<Viewer>();
   readonly #output: Output;
   readonly #clock: Clock;
+  readonly #scrollback: number;
   readonly #tail: Alarm;
   readonly #crowd: Alarm;
   /** For what time alone changes: a stalled controller, a slow consumer, the next snapshot. */
@@ -51,9 +53,10 @@ export class Audience implements Brake {
   #snapshot: WeakRef<Snapshot> | null = null;
   #exit: Exit | null = null;
 
-  constructor(output: Output, size: Size, audit: ControlEvents["audit"]) {
+  constructor(output: Output, size: ScreenSize, audit: ControlEvents["audit"]) {
     this.#output = output;
     this.#clock = output.clock;
+    this.#scrollback = size.scrollback;
     this.sizes = new Sizes(size);
     this.control = new Control(this.#clock, { changed: () => this.#announce(), audit });
     this.#tail = new Alarm(this.#clock, () => this.#serveFirstRow(false));
@@ -90,7 +93,8 @@ export class Audience implements Brake {
     const { offset = -1, terminal } = options;
     const resize = offset >= ring.start && offset <= ring.end ? this.sizes.at(offset) : null;
     const { cols, rows } = (resize !== null && this.sizes.get(resize)) || this.sizes.current;
-    port.frame({ type: "ready", terminal, viewer: viewer.info.id, role: this.control.roleOf(viewer), cols, rows });
+    const role = this.control.roleOf(viewer);
+    port.frame({ type: "ready", terminal, viewer: viewer.info.id, role, cols, rows, scrollback: this.#scrollback });
     if (resize === null) viewer.resync(this.#sharedSnapshot() ?? this.#takeSnapshot());
     else viewer.resume(offset, resize);
     this.#announce();

@@ -78,6 +78,8 @@ export class Prompt {
 
   written(stroke: Stroke): void {
     this.#touchedAt = this.#clock.now();
+    // A background job may have printed since the prompt was drawn.
+    if (this.phase === "ready" && this.#line === "empty") this.#drawn = cursorLine(this.#screen);
     if (!this.editing || stroke === "lines") this.#line = "ahead";
     else this.#line = stroke === "enter" ? "entered" : "typed";
   }

@@ -92,7 +92,7 @@ export class Terminal {
     this.#input = new Input(this.#pty, clock, (stroke) => this.#written(stroke));
     this.#output = new Output(this.screen, this.#pty, clock);
     this.#prompt = marks && new Prompt(marks, this.screen, clock);
-    this.#audience = new Audience(this.#output, { cols, rows }, (action, user, detail) =>
+    this.#audience = new Audience(this.#output, { cols, rows, scrollback }, (action, user, detail) =>
       options.emit({ type: "audit", terminal: id, action, user, detail }),
     );
     this.#attention = new Attention(clock, {

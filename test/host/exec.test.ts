@@ -104,6 +104,13 @@ describe.each(Object.keys(DIALECTS))("exec in %s", (name) => {
   });
 });
 
+test.concurrent("a line typed and erased after a background job's output is not half-typed", async () => {
+  const shell = await h.open("bash");
+  await shell.send({ text: "(sleep 0.3; echo late) &", wait: { match: "late\\n" } });
+  await shell.send({ keys: ["x", "Backspace"] });
+  expect((await shell.exec("true")).exitCode).toBe(0);
+});
+
 test.concurrent("exec is refused in a shell without marks", async () => {
   const shell = await h.open("sh");
   await expect(shell.exec("true")).rejects.toMatchObject({
