@@ -27,7 +27,14 @@ async function startEngine() {
     }),
     "containers.conf": Bun.TOML.stringify({
       containers: { default_ulimits: ["nofile=1024:1024", "nproc=1024:1024"] },
-      engine: { cgroup_manager: "cgroupfs", events_logger: "file", runtime: "runc", tmp_dir: `${dir}/tmp` },
+      // By default a helper process outlives each exec by five minutes.
+      engine: {
+        exit_command_delay: 1,
+        cgroup_manager: "cgroupfs",
+        events_logger: "file",
+        runtime: "runc",
+        tmp_dir: `${dir}/tmp`,
+      },
       network: { network_config_dir: `${dir}/networks` },
     }),
   });
