@@ -43,7 +43,7 @@ test("a slow controller gets 50 MB byte for byte, while server and host hold nex
     onData(bytes) {
       chunks.push(bytes);
       received += bytes.length;
-      if (received < nextStop) return;
+      if (received < nextStop || nextStop > 35 * MB) return;
       nextStop += 15 * MB;
       void stop();
     },
@@ -51,7 +51,7 @@ test("a slow controller gets 50 MB byte for byte, while server and host hold nex
 
   expect(digest(await run(viewer, chunks, "cat log"))).toBe(digest(log));
   expect(viewer.frames.filter(({ type }) => type === "snapshot")).toHaveLength(1);
-  expect(stops.length).toBeGreaterThanOrEqual(3);
+  expect(stops).toHaveLength(3);
   // What is ahead of the viewer lies mostly in the kernel's socket buffers.
   expect(Math.max(...stops.map(({ ahead }) => ahead))).toBeLessThan(20 * MB);
   for (const [index, before] of atRest.entries()) {

@@ -3,8 +3,6 @@ import { allItems, type Client, type Input, type Worktree } from "./index.ts";
 
 /** Programs that report no status have answered when they have printed nothing for this long. */
 const ANSWERED_QUIET_MS = 1000;
-/** An agent is `idle` while it starts, although its first prompt is still to be answered. */
-const AGENT_START_MS = 10_000;
 
 /** The worktree that has this branch checked out, made now if there is none. */
 export async function ensureWorktree(
@@ -17,16 +15,9 @@ export async function ensureWorktree(
 }
 
 /** The wait as given or, if it names no condition, one for the end of an agent's turn or of another program's output. */
-export async function untilAnswered(
-  client: Client,
-  terminal: string,
-  wait: Input<"wait">,
-  verb: "send" | "wait",
-): Promise<Input<"wait">> {
+export async function untilAnswered(client: Client, terminal: string, wait: Input<"wait">): Promise<Input<"wait">> {
   if (wait.match !== undefined || wait.quietMs !== undefined || wait.exit || wait.status) return wait;
-  const { kind, status, createdAt } = await client.terminals.get(terminal);
+  const { kind } = await client.terminals.get(terminal);
   if (kind !== "agent") return { ...wait, quietMs: ANSWERED_QUIET_MS };
-  const starting = verb === "wait" && status === "idle" && Date.now() - Date.parse(createdAt) < AGENT_START_MS;
-  if (starting) return { ...wait, status: ["done", "needs_input"], quietMs: AGENT_START_MS };
   return { ...wait, status: ["done", "needs_input", "idle"] };
 }

@@ -159,6 +159,7 @@ export class Host implements HostEndpoint {
     const { cwd, shell, worktree } = resolved;
     const terminal = new Terminal({
       ...{ id, kind: launch.kind, cwd, shell, marks, cols, rows, scrollback, keep },
+      prompted: launch.kind === "agent" && Boolean(launch.prompt),
       clock: this.#clock,
       spawn: (events) => this.#driver.spawn({ argv, cwd, env, cols, rows }, events),
       emit: (event) => this.#emit(event),

@@ -76,7 +76,7 @@ export function addTerminalTools(server: McpServer, client: Client): void {
     },
     async run({ text, keys, submit, wait, ...where }, options) {
       const id = await locate(client, where);
-      const input = { text, keys, submit, wait: wait && (await untilAnswered(client, id, wait, "send")) };
+      const input = { text, keys, submit, wait: wait && (await untilAnswered(client, id, wait)) };
       const { text: answer, truncated, ...facts } = await client.terminals.send(id, input, options);
       return reply(facts, { text: answer, truncated });
     },
@@ -106,7 +106,7 @@ export function addTerminalTools(server: McpServer, client: Client): void {
       const id = await locate(client, { terminal, host });
       const { text, truncated, ...facts } = await client.terminals.wait(
         id,
-        await untilAnswered(client, id, wait, "wait"),
+        await untilAnswered(client, id, wait),
         options,
       );
       return reply(facts, { text, truncated });

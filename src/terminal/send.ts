@@ -10,8 +10,8 @@ import { assertLive, assertMayDrive, framePaste, type Parts } from "./parts.ts";
 
 /** Without a gap, programs read Escape and the next key as one Alt chord. */
 const ESCAPE_GAP_MS = 60;
-/** How long a send waits for a new shell's first prompt. After that it may be the answer that its start-up wants. */
-const STARTING_MS = 5000;
+/** How long a send waits for a shell to draw its prompt. After that it may be the answer that a start-up file wants. */
+const PROMPT_MS = 5000;
 /** How long a send waits for its echo, and for a shell to begin the command. */
 const ECHO_MS = 50;
 const COMMAND_MS = 500;
@@ -71,7 +71,7 @@ export class Sender {
     const keys = [...(request.keys ?? []), ...((request.submit ?? !request.keys) ? ["Enter"] : [])];
     const typed = keys.map((key) => encodeKey(key, false));
     assertMayDrive(this.#parts, actor, request.force);
-    if (prompt) await output.until(() => prompt.phase !== "starting", STARTING_MS - prompt.ageMs, signal);
+    if (prompt) await output.until(() => prompt.phase !== "starting", PROMPT_MS - prompt.ageMs, signal);
 
     return input.turn(text.length + keys.length, async (write) => {
       await this.#settle(signal);
@@ -98,8 +98,12 @@ export class Sender {
 
       // Return after the echo, so that a wait which follows does not take it for news.
       if (prompt && shell && submits) {
-        await output.until(() => prompt.command !== shell.command || prompt.count > shell.count, COMMAND_MS);
-        if (prompt.command !== shell.command) origin.commandAt = prompt.command?.start;
+        const taken = (): boolean => {
+          if (prompt.command !== shell.command) origin.commandAt ??= prompt.command?.start;
+          return prompt.command !== shell.command || prompt.count > shell.count;
+        };
+        // The shell may be asking for more lines. If it is only slow, the wait still learns where the command began.
+        if (!(await output.until(taken, COMMAND_MS))) void output.until(taken, PROMPT_MS);
       } else if (said && !request.wait) {
         await output.until(() => output.ring.end > origin.offset, ECHO_MS);
       }
@@ -113,7 +117,7 @@ export class Sender {
     const { at, startsCommand } = this.#enter;
     const taken = (): boolean => (startsCommand ? prompt?.phase !== "running" : output.lastAt > at || this.#lineMode);
     await output.until(taken, at + SUBMIT_GAP_MS - output.clock.now(), signal);
-    await output.until(() => prompt?.phase !== "drawing", COMMAND_MS, signal);
+    await output.until(() => prompt?.phase !== "drawing", PROMPT_MS, signal);
   }
 
   /** The kernel hands over whole lines, so the program cannot tell how they were timed. */

@@ -20,6 +20,8 @@ const QUIET_MS = 2000;
 const REACTION_MS = 500;
 /** Output that nobody asked for is worth a `done` only if it went on for this long. */
 const NOTABLE_MS = 3000;
+/** How long an agent that reports may be silent between starting up and taking on its first prompt. */
+const OPENING_MS = 6000;
 /** A title that stops spinning means `done`, unless a hook says within this long that the agent has a question. */
 const TITLE_SETTLE_MS = 300;
 
@@ -56,13 +58,21 @@ export class Attention {
   #title: "asking" | "busy" | "plain" | null = null;
   /** The program announces its work itself, so its output is no evidence. */
   #hooked = false;
+  #firstTitleAt = NEVER;
+  /** It was started with a prompt and has not yet reported on it: signs of rest come from its start-up. */
+  #opening = false;
   /** The present work was asked for. */
   #asked = false;
   #workingAt = NEVER;
   #activeAt = NEVER;
   #touchedAt = NEVER;
 
-  constructor(clock: Clock, around: Surroundings) {
+  constructor(clock: Clock, around: Surroundings, prompted: boolean) {
+    if (prompted) {
+      this.status = "working";
+      this.#opening = true;
+      this.#asked = true;
+    }
     this.#clock = clock;
     this.#around = around;
     this.#quiet = new Alarm(clock, () => this.#checkQuiet());
@@ -104,6 +114,8 @@ export class Attention {
   alert(alert: Alert): void {
     if (alert.kind === "status") {
       if (alert.status === "working" || alert.status === "idle") this.#hooked = true;
+      if (alert.status === "idle" && this.#opening) return;
+      this.#opening = false;
       if (alert.status !== "working") this.#titleSettled.cancel();
       this.#set(alert.status, REPORT);
     } else if (alert.kind !== "progress") {
@@ -119,11 +131,16 @@ export class Attention {
     if (title === before || this.#around.atPrompt()) return;
     this.#title = title;
     this.#hooked = true;
-    // Codex spins for an instant as it starts. Anything longer is a turn.
-    if (before === "busy" && this.#clock.now() - this.#workingAt >= TITLE_SETTLE_MS) this.#asked = true;
+    // Codex spins for an instant as it starts. Anything longer or later is a turn.
+    const turn = before === "busy" && this.#clock.now() - this.#firstTitleAt >= TITLE_SETTLE_MS;
+    this.#asked ||= turn;
+    this.#opening &&= !turn;
+    if (before === null) this.#firstTitleAt = this.#clock.now();
     this.#titleSettled.cancel();
     if (title === "asking") {
       this.#set("needs_input", REPORT);
+    } else if (title === "plain" && this.#opening) {
+      this.#ask(ACTIVITY);
     } else if (this.status !== "needs_input" || before === "asking" || this.#rank < REPORT) {
       // A spinner may be painted once more just after a hook has reported a question, which must stand.
       if (title === "busy" || before === "asking") this.#set("working", REPORT);
@@ -158,18 +175,20 @@ export class Attention {
   }
 
   #checkQuiet(): void {
-    const left = this.#activeAt + QUIET_MS - this.#clock.now();
-    if (left > 0) {
-      this.#quiet.within(left);
+    const silentMs = this.#clock.now() - this.#activeAt;
+    if (silentMs < QUIET_MS) {
+      this.#quiet.within(QUIET_MS - silentMs);
       return;
     }
     this.#around.quiet();
     if (this.#rank > MARK) return;
     if (QUESTION.test(this.#around.lastLine())) this.#set("needs_input", ALERT);
+    else if (this.#opening && this.#hooked && silentMs < OPENING_MS) this.#quiet.within(QUIET_MS);
     else if (this.status === "working" && !this.#around.worksSilently()) this.#conclude(ACTIVITY);
   }
 
   #conclude(rank: number): void {
+    this.#opening = false;
     this.#set(this.#asked || this.#activeAt - this.#workingAt >= NOTABLE_MS ? "done" : "idle", rank);
   }
 

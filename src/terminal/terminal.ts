@@ -27,6 +27,8 @@ export interface TerminalOptions {
   rows: number;
   scrollback: number;
   keep: boolean;
+  /** An agent that was given its first message as it started. */
+  prompted: boolean;
   clock: Clock;
   spawn(events: PtyEvents): Pty;
   emit(event: HostEvent): void;
@@ -95,14 +97,18 @@ export class Terminal {
     this.#audience = new Audience(this.#output, { cols, rows, scrollback }, (action, user, detail) =>
       options.emit({ type: "audit", terminal: id, action, user, detail }),
     );
-    this.#attention = new Attention(clock, {
-      watched: () => this.#audience.watched,
-      atPrompt: () => this.#atPrompt,
-      worksSilently: () => this.#worksSilently,
-      lastLine: () => (this.kind === "agent" ? this.screen.read({ lines: 1, format: "text" }).text : ""),
-      quiet: () => this.#findCwd(),
-      changed: () => this.#telling.within(0),
-    });
+    this.#attention = new Attention(
+      clock,
+      {
+        watched: () => this.#audience.watched,
+        atPrompt: () => this.#atPrompt,
+        worksSilently: () => this.#worksSilently,
+        lastLine: () => (this.kind === "agent" ? this.screen.read({ lines: 1, format: "text" }).text : ""),
+        quiet: () => this.#findCwd(),
+        changed: () => this.#telling.within(0),
+      },
+      options.prompted,
+    );
     this.#output.listen(() => {
       if (this.#output.ended) return;
       this.#audience.offer();

@@ -71,6 +71,13 @@ test("an agent that falls silent on a question needs input", async () => {
   expect(await statuses(rig(), ...steps)).toBe("working needs_input working working done");
 });
 
+test("an agent started with a prompt works until it has answered, through the lulls of its start-up", async () => {
+  const startUp = [9000, report("idle"), title("⠋ shop"), title("shop"), 5000];
+  const turn = [title("⠙ shop"), 50, title("shop"), 300];
+  expect(await statuses(rig({ prompted: true }), ...startUp, ...turn)).toBe(`${"working ".repeat(8)}done`);
+  expect(await statuses(rig({ prompted: true }), "an answer", 2000)).toBe("working done");
+});
+
 test("done lasts until someone looks", async () => {
   const t = rig();
   await t.print(report("done"));

@@ -89,13 +89,13 @@ async function send(ref: string, words: string[], flags: SendFlags): Promise<voi
   const client = createClient();
   const input = await typed(words, flags);
   const waits = flags.wait || Object.values(waitOf(flags)).some((value) => value !== undefined);
-  const wait = waits ? await untilAnswered(client, ref, waitOf(flags), "send") : undefined;
+  const wait = waits ? await untilAnswered(client, ref, waitOf(flags)) : undefined;
   finishWait(flags, await client.terminals.send(ref, { ...input, submit: flags.submit, force: flags.force, wait }));
 }
 
 async function wait(ref: string, flags: WaitFlags): Promise<void> {
   const client = createClient();
-  finishWait(flags, await client.terminals.wait(ref, await untilAnswered(client, ref, waitOf(flags), "wait")));
+  finishWait(flags, await client.terminals.wait(ref, await untilAnswered(client, ref, waitOf(flags))));
 }
 
 async function read(ref: string, flags: JsonFlag & { lines?: number; ansi?: boolean }): Promise<void> {
