@@ -46,8 +46,8 @@ function list(heading: string, lines: string[]): void {
   if (lines.length > 0) console.log(`\n${heading}:\n${lines.map((line) => `  ${line}`).join("\n")}`);
 }
 
-// bun test matches a bare word anywhere in a file's path, and takes "./" to mean that very path.
-const selection = process.argv.slice(2).map((word) => (existsSync(word) ? `./${relative(ROOT, word)}` : word));
+// bun test looks for each word in the files' paths from the root, wherever the caller stands.
+const selection = process.argv.slice(2).map((word) => (existsSync(word) ? relative(ROOT, word) : word));
 const bunx = [process.execPath, "x", "--bun", "--no-install"];
 
 if (selection.length === 0) {
