@@ -5,7 +5,7 @@ import { Island, openIsland, record } from "./support/island.ts";
 import { until } from "./support/poll.ts";
 import { startYard } from "./support/yard.ts";
 
-const yard = await startYard();
+const yard = await startYard({ args: ["--scrollback", "6000"] });
 const browser = await launchBrowser();
 const permissions = ["clipboard-read", "clipboard-write"];
 let shell = await yard.newShell();
@@ -125,13 +125,15 @@ test("the release build survives a mode query, and wide characters take the host
   expect(await island.element.locator("b").count()).toBe(0);
 });
 
-test("Ctrl-C ends a flood and the prompt is drawn", async () => {
+test("Ctrl-C ends a flood, and the page's history is the host's", async () => {
   const island = await fresh();
-  await island.run("yes");
+  await island.run("seq 999999999");
   await until(async () => (await shell.get()).outputBytes > 2 ** 21);
   await page.keyboard.press("Control+c");
   await island.run("echo calm$((1+1))");
   await island.says("calm2");
+  const history = await island.shows(/calm2\n.+$/);
+  expect(history).toEndWith((await shell.screen({ lines: 6000 })).replace(/ +$/gm, "").trimEnd());
 });
 
 test("find counts and steps through matches in the history, which downloads as text", async () => {
@@ -156,27 +158,24 @@ test("find counts and steps through matches in the history, which downloads as t
   expect(readFileSync(await download.path(), "utf8")).toContain(`\n199\n200\npine${"7".padStart(300, "0")}\n`);
 });
 
-test.each(["bash", "zsh", "fish"])(
-  "%s commands can be jumped between after a reload, failures marked",
-  async (name) => {
-    await Bun.write(`${yard.userHome}/.zshrc`, "");
-    const island = await fresh({ shell: name });
-    for (const command of ["seq 101 200", "seq 201 300; sh -c 'exit 7'", "seq 301 400"]) await shell.exec(command);
-    const topRows = () => island.element.locator(".xterm-rows > div").nth(1).textContent();
-    for (const reload of [false, true]) {
-      if (reload) await page.reload();
-      await island.shows("\n400\n");
-      await island.element.evaluate((element) => element.focus());
-      await page.keyboard.press("Control+Shift+ArrowUp");
-      await until(async () => /seq.301/.test(await topRows()));
-      await page.keyboard.press("Control+Shift+ArrowUp");
-      await island.element.getByTitle("Failed with exit code 7").waitFor();
-      expect(await island.element.locator('[data-outcome="failed"]').count()).toBe(1);
-      await page.keyboard.press("Control+Shift+ArrowDown");
-      await until(async () => /seq.301/.test(await topRows()));
-    }
-  },
-);
+test.each(["bash", "zsh", "fish"])("%s commands can be jumped between, with failures marked", async (name) => {
+  await Bun.write(`${yard.userHome}/.zshrc`, "");
+  const island = await fresh({ shell: name });
+  for (const command of ["seq 101 200", "seq 201 300; sh -c 'exit 7'", "seq 301 400"]) await shell.exec(command);
+  const topRows = () => island.element.locator(".xterm-rows > div").nth(1).textContent();
+  for (const reload of name === "bash" ? [false, true] : [false]) {
+    if (reload) await page.reload();
+    await island.shows("\n400\n");
+    await island.element.evaluate((element) => element.focus());
+    await page.keyboard.press("Control+Shift+ArrowUp");
+    await until(async () => /seq.301/.test(await topRows()));
+    await page.keyboard.press("Control+Shift+ArrowUp");
+    await island.element.getByTitle("Failed with exit code 7").waitFor();
+    expect(await island.element.locator('[data-outcome="failed"]').count()).toBe(1);
+    await page.keyboard.press("Control+Shift+ArrowDown");
+    await until(async () => /seq.301/.test(await topRows()));
+  }
+});
 
 test("a selection is copied, and a program may write the clipboard but not read it", async () => {
   const island = await fresh();

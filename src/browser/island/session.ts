@@ -151,6 +151,7 @@ export class Session {
     switch (frame.type) {
       case "ready":
         this.#size = { cols: frame.cols, rows: frame.rows };
+        if (frame.scrollback !== undefined) term.options.scrollback = frame.scrollback;
         this.seat.ready(frame.viewer);
         this.reportVisibility();
         break;
