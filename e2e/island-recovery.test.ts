@@ -31,7 +31,7 @@ test.concurrent("a socket that goes silent shows as offline, then resumes with c
   expect(await island.shows(/back2\n.*[#$]$/)).toBe((await shell.screen()).trimEnd());
 });
 
-test("vim keeps its pid and screen through a reload and a killed server, and saves the text", async () => {
+test.concurrent("vim keeps its pid and screen through a reload and a killed server, and saves the text", async () => {
   await using yard = await startYard();
   const shell = await yard.newShell();
   await using island = await openIsland(browser, yard, shell, offline);
@@ -59,7 +59,7 @@ test("vim keeps its pid and screen through a reload and a killed server, and sav
   expect(readFileSync(`${yard.workspace}/notes.txt`, "utf8")).toBe("before and after\n");
 });
 
-test("modes survive a reload and a restart; a killed host shows as interrupted", async () => {
+test.concurrent("modes survive a reload and a restart; a killed host shows as interrupted", async () => {
   await using yard = await startYard();
   const shell = await yard.newShell();
   await using island = await openIsland(browser, yard, shell, offline);

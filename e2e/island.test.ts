@@ -193,7 +193,7 @@ test("a selection is copied, and a program may write the clipboard but not read 
 test("only web links open, only with the modifier, and without an opener or referrer", async () => {
   const island = await fresh();
   const link = (url, text) => String.raw`\e]8;;${url}\a${text}\e]8;;\a\r\n`;
-  const [plain, hidden] = [`${yard.url}/api/v1/health?plain`, `${yard.url}/api/v1/health?hidden`];
+  const [plain, hidden] = [`${yard.url}/?plain`, `${yard.url}/?hidden`];
   await record(yard, shell, `${link("file:///etc/hostname", "a file")}${link(hidden, "the docs")}${plain}\\r\\n`);
   await island.shows("RECORDING");
   const opened = [];
