@@ -214,11 +214,18 @@ export class News {
     const blank = origin.altScreen !== screen.modes.altScreen || (this.#inCommand && this.#transcript.cleared);
     const cursorRow = screen.top + screen.cursor.row;
     const now = screen.linesFrom(screen.modes.altScreen ? 0 : blank ? origin.top : origin.row);
+    const sending = this.#sending;
+    const prompted = sending && new Echo({ ...sending, echo: "none" });
+    // On the cursor's row it is still in an input box, and the program may answer above that.
+    const beginsMessage = (index: number): boolean => {
+      const { row, text } = now[index] as Line;
+      return origin.typed !== undefined && row < cursorRow && prompted?.strip(text, false) === null;
+    };
     const fresh = newLines(
       blank ? [] : oldLines(origin, now),
       now.map(({ row, text }) => (row === cursorRow && text ? text.padEnd(screen.cursor.col) : text)),
+      beginsMessage,
     );
-    const sending = this.#sending;
     if (!sending) return fresh.join("\n");
 
     const echo = new Echo(this.#inCommand ? { ...sending, echo: "none" } : sending);

@@ -4,11 +4,13 @@ import { squeeze } from "./echo.ts";
  * The lines of a screen that were not on it before, wherever a repaint has moved the old ones.
  *
  * Each old line accounts for one line of the new screen. Lines that are unique on both screens pair up first and pull
- * their neighbours along, so that of two equal answers the one under the old question is the old one.
+ * those below them along, so that of two equal answers the one under the old question is the old one. The rest pair up
+ * in order, except that old lines which have scrolled away account for nothing. Nothing above a newly sent
+ * message is new: agents pin old lines to the top as they scroll.
  */
-export function newLines(before: string[], after: string[]): string[] {
+export function newLines(before: string[], after: string[], beginsMessage: (index: number) => boolean): string[] {
   const old = before.map(keyOf).filter(Boolean);
-  const now = after.flatMap((text, index) => (text.trim() ? [{ key: keyOf(text), index }] : []));
+  const now = after.flatMap((text, index) => (text.trim() ? [{ key: keyOf(text), text, index }] : []));
   const oldPlaces = Map.groupBy(old.keys(), (place) => old[place]);
   const nowPlaces = Map.groupBy(now.keys(), (place) => now[place]?.key);
 
@@ -21,30 +23,33 @@ export function newLines(before: string[], after: string[]): string[] {
     pairs.set(place, oldPlace);
     used.add(oldPlace);
   };
-  const spread = (place: number, step: number): void => {
-    const oldPlace = pairs.get(place);
-    if (oldPlace !== undefined) pair(place + step, oldPlace + step);
-  };
+  const spares = (place: number): number[] =>
+    pairs.has(place) ? [] : (oldPlaces.get(now[place]?.key) ?? []).filter((oldPlace) => !used.has(oldPlace));
 
   for (const [key, [oldPlace, another]] of oldPlaces) {
     const [place, twin] = nowPlaces.get(key) ?? [];
     if (place !== undefined && twin === undefined && another === undefined) pair(place, oldPlace);
   }
-  for (let place = 0; place < now.length; place++) spread(place, 1);
-  for (let place = now.length - 1; place > 0; place--) spread(place, -1);
-
-  // Old lines above the one now at the top have scrolled away, and cannot account for anything.
-  const gone = pairs.get(0) ?? 0;
-  for (const [key, places] of nowPlaces) {
-    const spare = (oldPlaces.get(key) ?? []).filter((oldPlace) => oldPlace >= gone && !used.has(oldPlace)).values();
-    for (const place of places) if (!pairs.has(place)) pair(place, spare.next().value);
+  for (const place of now.keys()) {
+    const oldPlace = pairs.get(place);
+    if (oldPlace !== undefined) pair(place + 1, oldPlace + 1);
   }
 
-  const fresh = now.filter((_, place) => !pairs.has(place));
-  return fresh.flatMap(({ index }, order) => {
-    const spaced = order > 0 && !after[index - 1]?.trim();
-    return spaced ? ["", after[index] as string] : [after[index] as string];
-  });
+  // Above the sent message stands the end of the old conversation, and nothing older can stand below it.
+  const added = (key: string): boolean => (nowPlaces.get(key)?.length ?? 0) > (oldPlaces.get(key)?.length ?? 0);
+  const message = now.findLastIndex(({ key, index }) => added(key) && beginsMessage(index));
+  for (let place = message - 1; place >= 0; place--) pair(place, spares(place).at(-1));
+  const gone = pairs.get(Math.max(0, message - 1)) ?? 0;
+  for (const place of now.keys())
+    pair(
+      place,
+      spares(place).find((oldPlace) => oldPlace >= gone),
+    );
+
+  const unpaired = now.filter((_, place) => !pairs.has(place));
+  const start = message < 0 ? 0 : unpaired.findIndex(({ index }) => beginsMessage(index));
+  const fresh = unpaired.slice(Math.max(0, start));
+  return fresh.flatMap(({ text, index }, order) => (order > 0 && !after[index - 1]?.trim() ? ["", text] : [text]));
 }
 
 function keyOf(line: string): string {

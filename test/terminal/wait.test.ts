@@ -74,6 +74,15 @@ test("an answer equal to one that has scrolled away is new", async () => {
   expect((await converse(t, request, "", ...answers)).reasons).toEqual([undefined, "match"]);
 });
 
+test("an answer is new even when every exchange on the screen had the same one", async () => {
+  const t = rig();
+  await t.print(`\x1b[?1049h${paint("header", "› again", "OK", "› again", "OK", "box", "footer")}`);
+  const request = { text: "once more", wait: { match: "OK" } };
+  const asked = ["OK pinned", "OK", "› once more"];
+  const answers = [paint(...asked, "box", "footer"), paint(...asked, "OK", "box", "footer")];
+  expect((await converse(t, request, "", ...answers)).reasons).toEqual([undefined, "match"]);
+});
+
 test("a line editor that moves the cursor up still gives its answer and its next prompt", async () => {
   const t = rig();
   await t.print("> 6*7\r\n42\r\n> ");
