@@ -52,11 +52,11 @@ function Top({ terminal, preview, lines, children }: PropsWithChildren<CardProps
   );
 }
 
-export function Card({ terminal, preview }: CardProps): JSX.Element {
+export function Card({ terminal, preview, admin }: CardProps & { admin: boolean }): JSX.Element {
   return (
     <article id={`card-${terminal.id}`} class="card">
       <Top terminal={terminal} preview={preview} lines={CARD_LINES}>
-        {(terminal.access === "owner" || terminal.access === "none") && <CloseButton terminal={terminal} />}
+        {(terminal.access === "owner" || admin) && <CloseButton terminal={terminal} />}
       </Top>
       <footer class="row">
         <span class="clip">

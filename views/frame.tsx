@@ -10,6 +10,8 @@ import { Cancel, ErrorSlot } from "./parts.tsx";
 import { describePlace, labelOf, needsYou, placeOf } from "./places.ts";
 import { Brand, Sidebar } from "./sidebar.tsx";
 
+import { Switcher } from "./switcher.tsx";
+
 /** The address of each bundle, relative to the base. */
 export type Bundles = Record<"theme.js" | "app.js" | "app.css" | "element.js" | "island.css", string>;
 
@@ -119,7 +121,8 @@ export function Document({ frame, view }: { frame: Frame; view: View }): JSX.Ele
       </div>
       <Attention frame={frame} />
       <dialog id="dialog" class="dialog" aria-labelledby="dialog-title" />
-      <dialog id="confirm" class="dialog brief" role="alertdialog" aria-labelledby="question">
+      <Switcher />
+<dialog id="confirm" class="dialog brief" role="alertdialog" aria-labelledby="question">
         <form class="sheet stack" method="dialog">
           <p id="question" />
           <footer class="row">

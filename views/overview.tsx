@@ -17,6 +17,7 @@ export interface Shelf {
 }
 
 export interface OverviewProps {
+  admin: boolean;
   hosts: Host[];
   waiting: Shelf;
   places: (Place & Shelf)[];
@@ -24,7 +25,7 @@ export interface OverviewProps {
   previews: Record<string, string>;
 }
 
-export function Overview({ hosts, waiting, places, ended, previews }: OverviewProps): JSX.Element {
+export function Overview({ admin, hosts, waiting, places, ended, previews }: OverviewProps): JSX.Element {
   const host = defaultHost(hosts);
   const empty = places.length === 0 && waiting.shown.length === 0;
   const usable = new Set(hosts.filter(isUsable).map(({ id }) => id));
@@ -73,7 +74,7 @@ export function Overview({ hosts, waiting, places, ended, previews }: OverviewPr
               <ErrorSlot />
               <div class="cards">
                 {place.shown.map((terminal) => (
-                  <Card terminal={terminal} preview={previews[terminal.id]} />
+                  <Card admin={admin} terminal={terminal} preview={previews[terminal.id]} />
                 ))}
               </div>
               <More count={place.more} shelf={place.key} />

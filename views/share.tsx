@@ -53,7 +53,14 @@ export function ShareDialog({ terminal, shares, issued }: ShareDialogProps): JSX
           delete whatever you can on {terminal.hostName}. Whoever watches sees the history too.
         </p>
       </Notice>
-      <form class="stack" hx-trigger="change" data-revert {...posts(`${at}/sharing`)} hx-sync="queue last" hx-swap="innerMorph">
+      <form
+        class="stack"
+        hx-trigger="change"
+        data-revert
+        {...posts(`${at}/sharing`)}
+        hx-sync="queue last"
+        hx-swap="innerMorph"
+      >
         <fieldset class="stack">
           <legend class="sr-only">Team access</legend>
           {TEAM_CHOICES.map(([value, label, hint]) => (

@@ -51,7 +51,7 @@ export function Sidebar({ frame: { terminals, projects, path } }: SidebarProps):
           Projects
         </Section>
         <li>
-          <button type="button" class="nav-item" data-shortcut="switcher" {...opensDialog("switcher")}>
+          <button type="button" class="nav-item" data-shortcut="switcher" data-action="switcher" aria-haspopup="dialog">
             <Icon name="search" />
             Go to…
             <kbd class="push wide-only">
@@ -123,7 +123,7 @@ function PlaceList({ place, viewed }: { place: Place; viewed?: Terminal }): JSX.
         ))}
         {more > 0 && (
           <li>
-            <button type="button" class="nav-item muted" {...opensDialog("switcher")}>
+            <button type="button" class="nav-item muted" data-action="switcher" aria-haspopup="dialog">
               <Icon name="more" />
               {more} more
             </button>
@@ -131,7 +131,12 @@ function PlaceList({ place, viewed }: { place: Place; viewed?: Terminal }): JSX.
         )}
         {shown.length === 0 && (
           <li>
-            <button type="button" class="nav-item muted" {...opensDialog(withQuery("launch", place.where))}>
+            <button
+              type="button"
+              class="nav-item muted"
+              aria-label={`Launch in ${place.name}`}
+              {...opensDialog(withQuery("launch", place.where))}
+            >
               <Icon name="add" />
               Launch…
             </button>

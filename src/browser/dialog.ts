@@ -1,13 +1,16 @@
-/** A page has one dialog for whatever the server sends, and one that asks "are you sure". */
+/** 
+ * A page has one dialog for whatever the server sends, and one that asks "are you sure". A click outside closes
+ * neither: it could throw away a prompt, or a token that is shown once.
+ */
 import htmx from "htmx.org";
-import { byId, on, onAction } from "./dom.ts";
+import { byId, onAction } from "./dom.ts";
 
 export function openDialog(url: string): void {
   void htmx.ajax("GET", url, { target: "#dialog" });
 }
 
 export function closeDialog(): void {
-  byId<HTMLDialogElement>("dialog").close();
+  for (const id of ["switcher", "dialog"]) byId<HTMLDialogElement>(id).close();
 }
 
 function confirm(question: string, verb: string): Promise<boolean> {
@@ -25,7 +28,8 @@ export function startDialogs(): void {
   const dialog = byId<HTMLDialogElement>("dialog");
   dialog.addEventListener("htmx:after:settle", ({ target }) => {
     if (target !== dialog) return;
-    if (!dialog.open) dialog.showModal();
+    byId<HTMLDialogElement>("switcher").close();
+if (!dialog.open) dialog.showModal();
     // The button that had the focus may have been swapped away.
     if (!dialog.contains(document.activeElement)) dialog.querySelector("button")?.focus();
     dialog.querySelector<HTMLInputElement>("input[autofocus]")?.select();
@@ -33,8 +37,7 @@ export function startDialogs(): void {
   // It may have shown a secret.
   dialog.addEventListener("close", () => dialog.open || dialog.replaceChildren());
   onAction("dismiss", (button) => button.closest("dialog")?.close());
-  // A stray click outside must not throw away a prompt or a token, so only the switcher closes on one.
-  on("click", "#dialog:has(.switcher)", (_, { target }) => target === dialog && dialog.close());
+  
 
   document.addEventListener("htmx:confirm", async (event) => {
     event.preventDefault();

@@ -66,8 +66,7 @@ async function drain(): Promise<void> {
       clearTimeout(retry);
       retry = setTimeout(() => want(depth), RETRY_MS);
     }
-    // Browsers hold a hidden tab's timers for up to a minute, which would make its count late.
-    if (!document.hidden && !urgent) await pause(Math.max(PAUSE_MS, 2 * (performance.now() - start)));
+    if (!urgent) await pause(Math.max(PAUSE_MS, 2 * (performance.now() - start)));
   }
   busy = false;
 }
@@ -102,6 +101,8 @@ function hear(signal: Signal): void {
   byId("offline").hidden = signal !== "down" || document.getElementById("stage") !== null;
   if (signal === "down") clearTimeout(retry);
   else if (signal === "unauthorized") refresh("attention");
+  // Browsers hold a hidden tab's timers for up to a minute, which would make its count and notifications late.
+  else if (signal === "status" && document.hidden) refresh("attention");
   else if (signal === "ready") want(fullDepth());
   else if (signal !== "output") want(follows ? "content" : "sidebar");
   else if (follows && !document.hidden) want("content");

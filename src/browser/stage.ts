@@ -10,6 +10,8 @@ import { absolute, all, on, onAction } from "./dom.ts";
 import type { YardTerminal } from "./island/element.ts";
 import { REFRESHED_EVENT, refresh } from "./live.ts";
 
+import { openSwitcher } from "./switcher.ts";
+
 interface Layout {
   active: string;
   /** From left to right. */
@@ -17,9 +19,9 @@ interface Layout {
 }
 
 interface Opening {
- beside?: boolean;
- /** This device made the terminal, so it takes control even if it is a phone. */
- created?: boolean;
+  beside?: boolean;
+  /** This device made the terminal, so it takes control even if it is a phone. */
+  created?: boolean;
 }
 
 const stage = document.getElementById("stage");
@@ -76,6 +78,9 @@ function arrange(): void {
     if (index >= 0 && shown.length > 1) pane.dataset.side = index ? "right" : "left";
     else delete pane.dataset.side;
   }
+  // The next refresh says the same, but the server may be away.
+  for (const link of all("#tabs [data-terminal], #sidebar [data-terminal]"))
+    link.ariaCurrent = link.dataset.terminal === active ? "page" : null;
 }
 
 async function focusActive(): Promise<void> {
@@ -84,13 +89,21 @@ async function focusActive(): Promise<void> {
   if (!matchMedia("(pointer: coarse)").matches) islandOf(layout.active)?.focus();
 }
 
+/** While the next terminal is on its way, keys that are meant for it must not reach this one. */
+function letGo(): void {
+ if (stage?.contains(document.activeElement)) (document.activeElement as HTMLElement).blur();
+}
+
 async function show(next: Layout, entry: "push" | "replace"): Promise<void> {
   goal = next;
-  if (!next.shown.every(paneOf)) await Promise.all(next.shown.map(mount));
+  if (!next.shown.every(paneOf)) {
+ letGo();
+ await Promise.all(next.shown.map(mount));
+}
   if (goal !== next) return;
   if (!next.shown.every(paneOf)) {
     goal = layout;
-    return;
+    return focusActive();
   }
   layout = next;
   const address = addressOf(next);
@@ -101,11 +114,11 @@ async function show(next: Layout, entry: "push" | "replace"): Promise<void> {
 }
 
 export async function openTerminal(id: string, { beside, created }: Opening = {}): Promise<void> {
- if (!stage) return location.assign(absolute(`terminals/${id}${created ? "#created" : ""}`));
+  if (!stage) return location.assign(absolute(`terminals/${id}${created ? "#created" : ""}`));
   const { active, shown } = layout;
   const replaced = shown.includes(id) ? shown : shown.map((each) => (each === active ? id : each));
   await show({ active: id, shown: beside && id !== active ? [active, id] : replaced }, "push");
-if (created) islandOf(id)?.drive();
+  if (created) islandOf(id)?.drive();
 }
 
 export function stepTab(step: 1 | -1): void {
@@ -131,7 +144,7 @@ async function leave(id: string): Promise<void> {
 function toggleSplit(): void {
   const { active, shown } = layout;
   if (shown.length > 1) void show({ active, shown: [active] }, "push");
-  else openDialog(`switcher?beside=${active}`);
+  else openSwitcher(active);
 }
 
 /** Refreshes never touch an island, so what it shows of its terminal's record is copied from its tab. */
@@ -155,7 +168,7 @@ function revealTab(): void {
 }
 
 function choose(id: string, created = false): void {
-  const beside = document.querySelector("#dialog[open] [data-beside]") !== null;
+  const beside = document.querySelector("#switcher[open][data-beside]") !== null;
   closeDialog();
   void openTerminal(id, { beside, created });
 }
@@ -176,7 +189,9 @@ export function startStage(): void {
   on("focusin", "[data-pane]:not([data-active])", ({ dataset }) => {
     void show({ active: dataset.pane ?? "", shown: layout.shown }, "replace");
   });
-  onAction("leave", (button) => leave(button.value));
+  on("htmx:before:request", "#new", letGo);
+on("htmx:after:request", "#new", (_, { detail }) => detail.ctx.response?.status === 204 || focusActive());
+onAction("leave", (button) => leave(button.value));
   onAction("split", toggleSplit);
   addEventListener("popstate", () => show(readAddress(), "replace"));
   document.addEventListener(REFRESHED_EVENT, () => {
@@ -191,8 +206,8 @@ export function startStage(): void {
   arrange();
   revealTab();
   void focusActive().then(() => {
-const text = errand.get("find");
-if (text) islandOf(layout.active)?.find(text);
-if (errand.has("created")) islandOf(layout.active)?.drive();
-});
+    const text = errand.get("find");
+    if (text) islandOf(layout.active)?.find(text);
+    if (errand.has("created")) islandOf(layout.active)?.drive();
+  });
 }

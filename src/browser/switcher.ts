@@ -1,47 +1,66 @@
 /** Filters the switcher's options as you type, and moves among them while the focus stays in its field. */
-import { all, byId, on } from "./dom.ts";
+import htmx from "htmx.org";
+import { all, byId, on, onAction } from "./dom.ts";
 
-const FIELD = ".switcher input";
+const dialog = byId<HTMLDialogElement>("switcher");
+const field = dialog.querySelector("input") as HTMLInputElement;
+/** Enter may be pressed before the options have come. */
+let loaded = Promise.resolve();
 
 function options(): HTMLElement[] {
-  return all('.switcher [role="option"]:not([hidden])');
+  return all('[role="option"]:not([hidden])', dialog);
+}
+
+function selected(): HTMLElement | null {
+  return dialog.querySelector('[aria-selected="true"]');
 }
 
 function select(option: HTMLElement | undefined): void {
-  document.querySelector('.switcher [aria-selected="true"]')?.removeAttribute("aria-selected");
+  selected()?.removeAttribute("aria-selected");
   option?.setAttribute("aria-selected", "true");
   option?.scrollIntoView({ block: "nearest" });
-  document.querySelector(FIELD)?.setAttribute("aria-activedescendant", option?.id ?? "");
+  field.setAttribute("aria-activedescendant", option?.id ?? "");
 }
 
 function fold(text: string): string {
   return text.normalize("NFD").replace(/\p{M}/gu, "").toLowerCase();
 }
 
-function filter(query: string): void {
-  const words = fold(query).split(/\s+/);
+function filter(): void {
+  const words = fold(field.value).split(/\s+/);
   const matches = (text: string): boolean => words.every((word) => fold(text).includes(word));
-  for (const option of all('.switcher [role="option"]')) {
-    option.hidden = !matches(`${option.textContent} ${option.dataset.words ?? ""}`);
-  }
+  const every = all('[role="option"]', dialog);
+  for (const option of every) option.hidden = !matches(`${option.textContent} ${option.dataset.words ?? ""}`);
   const left = options();
   // A match in the label counts for more than one in the directory or the status.
   select(left.find((option) => matches((option.querySelector(".label") ?? option).textContent)) ?? left[0]);
-  for (const none of all(".switcher [data-none]")) none.hidden = left.length > 0;
+  byId("no-options").hidden = left.length > 0 || every.length === 0;
+}
+
+/** With `beside`, it chooses what to show next to that terminal. */
+export function openSwitcher(beside?: string): void {
+  dialog.toggleAttribute("data-beside", beside !== undefined);
+  field.placeholder = field.ariaLabel = beside ? "Open beside this terminal…" : "Go to a terminal or page…";
+  field.value = "";
+  byId("options").replaceChildren();
+  filter();
+  dialog.showModal();
+  const url = beside ? `switcher?beside=${beside}` : "switcher";
+  loaded = htmx.ajax("GET", url, { source: field, target: "#options" }).then(filter);
 }
 
 export function startSwitcher(): void {
-  byId("dialog").addEventListener(
-    "htmx:after:settle",
-    ({ target }) => target === byId("dialog") && select(options()[0]),
-  );
-  on("input", FIELD, (field: HTMLInputElement) => filter(field.value));
-  on("keydown", FIELD, (_, event) => {
+  onAction("switcher", () => openSwitcher());
+  on("click", "#switcher", (_, { target }) => target === dialog && dialog.close());
+  field.addEventListener("input", filter);
+  field.addEventListener("keydown", async (event) => {
     if (event.isComposing || !["ArrowDown", "ArrowUp", "Enter"].includes(event.key)) return;
     event.preventDefault();
+    await loaded;
+    if (!dialog.open) return;
     const left = options();
-    const index = left.findIndex((option) => option.hasAttribute("aria-selected"));
-    if (event.key === "Enter") left[index]?.click();
+    const index = left.indexOf(selected() as HTMLElement);
+    if (event.key === "Enter") selected()?.click();
     else select(left.at((index + (event.key === "ArrowDown" ? 1 : -1)) % left.length));
   });
 }

@@ -48,7 +48,7 @@ function overview(ask: Ask): Promise<Response> {
     return {
       title: "Overview",
       follows: ["terminal", "status", "output", "hidden", "host", "project"],
-      content: <Overview {...{ hosts, waiting, places, ended, previews }} />,
+      content: <Overview admin={visit.me.role === "admin"} {...{ hosts, waiting, places, ended, previews }} />,
     };
   });
 }

@@ -34,12 +34,12 @@ export const terminalActionRoutes: PageRoutes = {
 
   "POST /terminals/:id/rename": (ask) => update(ask, { name: ask.fields.name ?? "" }),
   "POST /terminals/:id/keep": (ask) => update(ask, { keep: "keep" in ask.fields }),
-  
-async "POST /terminals/:id/sharing"(ask) {
- const updated = await update(ask, { sharing: ask.fields.sharing });
- // Its guest links are gone too, which the dialog must show.
- return ask.fields.sharing === "private" ? shareDialog(ask) : updated;
-},
+
+  async "POST /terminals/:id/sharing"(ask) {
+    const updated = await update(ask, { sharing: ask.fields.sharing });
+    // Its guest links are gone too, which the dialog must show.
+    return ask.fields.sharing === "private" ? shareDialog(ask) : updated;
+  },
 
   async "POST /terminals/:id/close"({ visit, id, fields }) {
     if (!fields.confirmed) {

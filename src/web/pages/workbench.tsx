@@ -1,5 +1,5 @@
 import { canRead, labelOf, needsYou, placeOf } from "../../../views/places.ts";
-import { Switcher } from "../../../views/switcher.tsx";
+import { SwitcherOptions } from "../../../views/switcher.tsx";
 import { GuestBar, Pane, Stage, Workbench } from "../../../views/workbench.tsx";
 import type { Host } from "../../protocol/team.ts";
 import type { Terminal } from "../../protocol/terminal.ts";
@@ -74,6 +74,6 @@ export const workbenchRoutes: PageRoutes = {
     const terminals = (await liveTerminals(visit))
       .filter((terminal) => canRead(terminal) && terminal.id !== beside?.id)
       .sort((a, b) => Number(needsYou(b)) - Number(needsYou(a)));
-    return html(<Switcher terminals={terminals} beside={beside && placeOf(beside).where} />);
+    return html(<SwitcherOptions  terminals={terminals} beside={beside && placeOf(beside).where} />);
   },
 };
