@@ -89,11 +89,11 @@ test("the keyboard alone switches, splits and unsplits, and a reload keeps the s
   const [left, right] = [await pages.yard.newShell({ name: "éditeur" }), await pages.yard.newShell({ name: "logs" })];
   await using page = await pages.open();
   // The typing is over before the list has come.
-const typed = Promise.withResolvers();
-await page.route("**/switcher", (route) => typed.promise.then(() => route.continue()));
-await page.keyboard.press("Control+Shift+K");
-await page.keyboard.type("edit\n");
-typed.resolve();
+  const typed = Promise.withResolvers();
+  await page.route("**/switcher", (route) => typed.promise.then(() => route.continue()));
+  await page.keyboard.press("Control+Shift+K");
+  await page.keyboard.type("edit\n");
+  typed.resolve();
   await driving(page, left.id);
   await page.keyboard.press("Control+Shift+Backslash");
   await page.getByRole("option", { name: "logs" }).waitFor();

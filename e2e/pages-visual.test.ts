@@ -86,7 +86,10 @@ const SCENES = {
   },
   details: { act: click("Details") },
   share: { act: click("Share"), compared: true },
-  switcher: { act: (page) => page.keyboard.press("Control+Shift+K").then(() => page.getByRole("option", { name: "cart" }).waitFor()) },
+  switcher: {
+    act: (page) =>
+      page.keyboard.press("Control+Shift+K").then(() => page.getByRole("option", { name: "cart" }).waitFor()),
+  },
   projects: { at: () => "/projects" },
   review: { at: () => `/projects/${ids.site}`, compared: true },
   project: { at: () => `/projects/${ids.shop}` },
@@ -137,8 +140,8 @@ async function difference(page, name) {
 
 for (const [device, options, colorScheme] of [
   // The phone goes first, while nobody has driven the terminal.
-["phone", PHONE, "light"],
-["laptop", LAPTOP, "dark"],
+  ["phone", PHONE, "light"],
+  ["laptop", LAPTOP, "dark"],
 ]) {
   test(`every page is accessible, fits and looks as it should on a ${device}, in the ${colorScheme} theme`, async () => {
     await using page = await pages.open("/", {

@@ -122,7 +122,7 @@ export function Document({ frame, view }: { frame: Frame; view: View }): JSX.Ele
       <Attention frame={frame} />
       <dialog id="dialog" class="dialog" aria-labelledby="dialog-title" />
       <Switcher />
-<dialog id="confirm" class="dialog brief" role="alertdialog" aria-labelledby="question">
+      <dialog id="confirm" class="dialog brief" role="alertdialog" aria-labelledby="question">
         <form class="sheet stack" method="dialog">
           <p id="question" />
           <footer class="row">

@@ -33,7 +33,15 @@ export function Switcher(): JSX.Element {
       </p>
       <ErrorSlot />
       <p class="hint legend wide-only">
-        <span><kbd>↑</kbd> <kbd>↓</kbd> choose</span> <span><kbd>Enter</kbd> open</span> <span><kbd>Esc</kbd> close</span>
+        <span>
+          <kbd>↑</kbd> <kbd>↓</kbd> choose
+        </span>{" "}
+        <span>
+          <kbd>Enter</kbd> open
+        </span>{" "}
+        <span>
+          <kbd>Esc</kbd> close
+        </span>
       </p>
     </dialog>
   );

@@ -1,4 +1,4 @@
-/** 
+/**
  * A page has one dialog for whatever the server sends, and one that asks "are you sure". A click outside closes
  * neither: it could throw away a prompt, or a token that is shown once.
  */
@@ -29,7 +29,7 @@ export function startDialogs(): void {
   dialog.addEventListener("htmx:after:settle", ({ target }) => {
     if (target !== dialog) return;
     byId<HTMLDialogElement>("switcher").close();
-if (!dialog.open) dialog.showModal();
+    if (!dialog.open) dialog.showModal();
     // The button that had the focus may have been swapped away.
     if (!dialog.contains(document.activeElement)) dialog.querySelector("button")?.focus();
     dialog.querySelector<HTMLInputElement>("input[autofocus]")?.select();
@@ -37,7 +37,6 @@ if (!dialog.open) dialog.showModal();
   // It may have shown a secret.
   dialog.addEventListener("close", () => dialog.open || dialog.replaceChildren());
   onAction("dismiss", (button) => button.closest("dialog")?.close());
-  
 
   document.addEventListener("htmx:confirm", async (event) => {
     event.preventDefault();

@@ -91,15 +91,15 @@ async function focusActive(): Promise<void> {
 
 /** While the next terminal is on its way, keys that are meant for it must not reach this one. */
 function letGo(): void {
- if (stage?.contains(document.activeElement)) (document.activeElement as HTMLElement).blur();
+  if (stage?.contains(document.activeElement)) (document.activeElement as HTMLElement).blur();
 }
 
 async function show(next: Layout, entry: "push" | "replace"): Promise<void> {
   goal = next;
   if (!next.shown.every(paneOf)) {
- letGo();
- await Promise.all(next.shown.map(mount));
-}
+    letGo();
+    await Promise.all(next.shown.map(mount));
+  }
   if (goal !== next) return;
   if (!next.shown.every(paneOf)) {
     goal = layout;
@@ -190,8 +190,8 @@ export function startStage(): void {
     void show({ active: dataset.pane ?? "", shown: layout.shown }, "replace");
   });
   on("htmx:before:request", "#new", letGo);
-on("htmx:after:request", "#new", (_, { detail }) => detail.ctx.response?.status === 204 || focusActive());
-onAction("leave", (button) => leave(button.value));
+  on("htmx:after:request", "#new", (_, { detail }) => detail.ctx.response?.status === 204 || focusActive());
+  onAction("leave", (button) => leave(button.value));
   onAction("split", toggleSplit);
   addEventListener("popstate", () => show(readAddress(), "replace"));
   document.addEventListener(REFRESHED_EVENT, () => {

@@ -74,6 +74,6 @@ export const workbenchRoutes: PageRoutes = {
     const terminals = (await liveTerminals(visit))
       .filter((terminal) => canRead(terminal) && terminal.id !== beside?.id)
       .sort((a, b) => Number(needsYou(b)) - Number(needsYou(a)));
-    return html(<SwitcherOptions  terminals={terminals} beside={beside && placeOf(beside).where} />);
+    return html(<SwitcherOptions terminals={terminals} beside={beside && placeOf(beside).where} />);
   },
 };
