@@ -1,5 +1,8 @@
 import { squeeze } from "./echo.ts";
 
+/** Enough lines to recognise the top of the old screen by, and more than an input box has. */
+const TOP_LINES = 8;
+
 /**
  * The lines of a screen that were not on it before, wherever a repaint has moved the old ones.
  *
@@ -10,7 +13,11 @@ import { squeeze } from "./echo.ts";
  */
 export function newLines(before: string[], after: string[], beginsMessage: (index: number) => boolean): string[] {
   const old = before.map(keyOf).filter(Boolean);
-  const now = after.flatMap((text, index) => (text.trim() ? [{ key: keyOf(text), text, index }] : []));
+  const shown = after.flatMap((text, index) => (text.trim() ? [{ key: keyOf(text), text, index }] : []));
+  // What now stands above the old top is older still: the program has scrolled back, or repainted all its history.
+  const top = old.slice(0, TOP_LINES);
+  const oldTop = shown.findIndex((_, place) => top.every((key, line) => key === shown[place + line]?.key));
+  const now = top.length === TOP_LINES && oldTop > 0 ? shown.slice(oldTop) : shown;
   const oldPlaces = Map.groupBy(old.keys(), (place) => old[place]);
   const nowPlaces = Map.groupBy(now.keys(), (place) => now[place]?.key);
 

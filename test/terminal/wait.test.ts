@@ -83,6 +83,15 @@ test("an answer is new even when every exchange on the screen had the same one",
   expect((await converse(t, request, "", ...answers)).reasons).toEqual([undefined, "match"]);
 });
 
+test("old lines that a program scrolls back to are not news", async () => {
+  const t = rig();
+  const history = Array.from({ length: 12 }, (_, n) => `line ${n}`);
+  await t.print(`\x1b[?1049h${paint(...history.slice(2))}`);
+  const answers = [paint(...history), paint(...history, "line 12")];
+  const outcome = await converse(t, { text: "more", wait: { match: "line" } }, "", ...answers);
+  expect(outcome).toEqual({ reasons: [undefined, "match"], text: "line 12" });
+});
+
 test("a line editor that moves the cursor up still gives its answer and its next prompt", async () => {
   const t = rig();
   await t.print("> 6*7\r\n42\r\n> ");
