@@ -13,6 +13,7 @@ htop htop
 jq jq
 less less
 nginx nginx
+node nodejs
 openssl openssl
 ps procps
 psql postgresql
@@ -27,6 +28,7 @@ zsh zsh
 ip iproute2
 /usr/lib/postgresql/*/bin/initdb postgresql
 /usr/share/fonts/truetype/dejavu/DejaVuSansMono.ttf fonts-dejavu-core
+/usr/share/fonts/truetype/dejavu/DejaVuSansMono-Oblique.ttf fonts-dejavu-extra
 /usr/share/fonts/opentype/noto/NotoSansCJK-Regular.ttc fonts-noto-cjk
 /usr/share/fonts/truetype/noto/NotoColorEmoji.ttf fonts-noto-color-emoji
 '

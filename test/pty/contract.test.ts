@@ -11,10 +11,12 @@ import {
 } from "node:fs";
 import { release, tmpdir } from "node:os";
 import { join } from "node:path";
+import { until } from "../../e2e/support/poll.ts";
+import { alive, descriptors } from "../../e2e/support/processes.ts";
 import { PTY_DRIVERS } from "../../src/protocol/pty.ts";
 import { loadPtyDriver } from "../../src/pty/driver.ts";
 import { listByPs, readProcesses } from "../../src/pty/processes.ts";
-import { isAlive, startProgram, stateOf, until } from "./program.ts";
+import { startProgram, stateOf } from "./program.ts";
 
 const dir = realpathSync(mkdtempSync(join(tmpdir(), "yard-pty-")));
 afterAll(() => rmSync(dir, { recursive: true }));
@@ -22,7 +24,6 @@ afterAll(() => rmSync(dir, { recursive: true }));
 const BASH = ["/bin/bash", "--norc", "--noprofile", "-i"];
 const EVERY_BYTE = Buffer.from(Array.from({ length: 256 }, (_, byte) => byte));
 const pidfdKeepsStatus = Bun.semver.satisfies(/^\d+\.\d+\.\d+/.exec(release())[0], ">=6.15");
-const descriptors = () => readdirSync("/proc/self/fd").length;
 const bytesWrittenBy = (pid) => Number(/wchar: (\d+)/.exec(readFileSync(`/proc/${pid}/io`, "utf8"))[1]);
 
 test("libc is the default on Linux", async () => {
@@ -79,13 +80,13 @@ describe.each(PTY_DRIVERS)("%s", async (name) => {
     await shell.type("\x1a");
     await shell.sees(/Stopped/);
     expect(shell.pty.hasForegroundJob()).toBe(false);
-    await until("the stopped job counts", () => shell.pty.hasJobs());
+    await until(() => shell.pty.hasJobs());
 
     await shell.type("fg\r");
-    await until("the job runs again", () => stateOf(job) === "S");
+    await until(() => stateOf(job) === "S");
     await shell.type("\x03");
-    await until("no job is left", () => !shell.pty.hasJobs());
-    expect(isAlive(job)).toBe(false);
+    await until(() => !shell.pty.hasJobs());
+    expect(alive(job)).toBe(false);
   });
 
   it.each([0, 1, 42, 255])("reports exit code %d", async (exitCode) => {
@@ -112,7 +113,7 @@ describe.each(PTY_DRIVERS)("%s", async (name) => {
     await program.type("\r");
     // libc lets a paused program fill the kernel's buffer. bun-pty stops it at its very next write.
     if (name === "libc") program.pty.pause();
-    await until("it has written", () => existsSync(written));
+    await until(() => existsSync(written));
     program.pty.pause();
     await program.type("\r");
     expect(await program.output()).toBe("golast");
@@ -122,15 +123,15 @@ describe.each(PTY_DRIVERS)("%s", async (name) => {
   it("ends when the program does, though a job holds the terminal, and closing then ends the job", async () => {
     await using program = start("trap '' HUP; sleep 999 & echo $!");
     const job = Number(await program.output());
-    expect(isAlive(job)).toBe(true);
+    expect(alive(job)).toBe(true);
     await program.pty.close();
-    expect(isAlive(job)).toBe(false);
+    expect(alive(job)).toBe(false);
     expect(program.exits).toEqual([{ exitCode: 0, signal: null }]);
   });
 
   it("ends when the program does, though a job floods the terminal", async () => {
     await using program = start("trap '' HUP; yes & read _; exit 3");
-    await until("the flood has begun", () => program.bytes().length > 0);
+    await until(() => program.bytes().length > 0);
     await program.type("\r");
     expect(await program.exited).toEqual({ exitCode: 3, signal: null });
   });
@@ -147,7 +148,7 @@ describe.each(PTY_DRIVERS)("%s", async (name) => {
     await program.sees(/go/);
     let taken = false;
     const writes = [program.pty.write(input).then(() => (taken = true)), program.type("end")];
-    await until("the kernel's buffer fills", () => program.pty.unreadInput() >= 2048);
+    await until(() => program.pty.unreadInput() >= 2048);
     expect(taken).toBe(false);
 
     writeFileSync(gate, "");
@@ -168,7 +169,7 @@ describe.each(PTY_DRIVERS)("%s", async (name) => {
     await using program = start(["/usr/bin/seq", "500000"]);
     program.pty.pause();
     let [written, unchanged] = [-1, 0];
-    await until("the program has stopped", () => {
+    await until(() => {
       const now = bytesWrittenBy(program.pty.pid);
       [written, unchanged] = [now, now === written && stateOf(program.pty.pid) === "S" ? unchanged + 1 : 0];
       return unchanged === 10;
@@ -228,14 +229,14 @@ describe.each(PTY_DRIVERS)("%s", async (name) => {
     await shell.type(`trap '' HUP TERM; ${job} & (${job} &); ${stopped} & setsid -w ${job} & ${job}\r`);
     await shell.sees(/(pid \d+\..*){5}/s);
     const pids = [...shell.text().matchAll(/pid (\d+)\./g)].map(([, pid]) => Number(pid));
-    expect(pids.filter(isAlive)).toHaveLength(5);
+    expect(pids.filter(alive)).toHaveLength(5);
 
     await Promise.all([shell.pty.close(), shell.pty.close()]);
 
-    expect(pids.filter(isAlive)).toEqual([]);
+    expect(pids.filter(alive)).toEqual([]);
     expect(stateOf(shell.pty.pid)).toBeNull();
     expect(shell.exits).toHaveLength(1);
-    expect(isAlive(bystander.pty.pid)).toBe(true);
+    expect(alive(bystander.pty.pid)).toBe(true);
   });
 
   it("lets a program say goodbye when it is closed, even while paused", async () => {
@@ -271,11 +272,11 @@ describe.each(PTY_DRIVERS)("%s", async (name) => {
   });
 
   test("leaves no zombie and no descriptor after many terminals", async () => {
-    const before = descriptors();
+    const before = descriptors(process.pid);
     const programs = Array.from({ length: 30 }, (_, index) => start(index % 2 ? "exit" : "sleep 999 & sleep 998"));
     await Promise.all(programs.map(({ pty }) => pty.close()));
     expect(programs.map(({ pty }) => stateOf(pty.pid)).filter(Boolean)).toEqual([]);
-    await until("descriptors are back to baseline", () => descriptors() <= before);
+    await until(() => descriptors(process.pid) <= before);
   });
 
   test("says when descriptors have run out, while running terminals go on and can be closed", async () => {

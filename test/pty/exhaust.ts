@@ -1,6 +1,8 @@
 // Opens terminals until the OS refuses one, then reports what happened. Run it under a low limit.
+
+import { alive } from "../../e2e/support/processes.ts";
 import { loadPtyDriver } from "../../src/pty/driver.ts";
-import { isAlive, startProgram } from "./program.ts";
+import { startProgram } from "./program.ts";
 
 const driver = await loadPtyDriver(process.argv[2]);
 const programs = [];
@@ -14,6 +16,6 @@ try {
 await programs[0].type("alive\r");
 await programs[0].sees(/alive\s+alive/);
 await Promise.all(programs.map(({ pty }) => pty.close()));
-const survivors = programs.map(({ pty }) => pty.pid).filter(isAlive);
+const survivors = programs.map(({ pty }) => pty.pid).filter(alive);
 const recovered = await startProgram(driver, "printf again").output();
 console.log(JSON.stringify({ ...refusal, survivors, recovered }));

@@ -1,14 +1,6 @@
 import { readFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-
-const DEADLINE_MS = 20_000;
-
-/** For what raises no event, such as a process ending elsewhere. */
-export async function until(what, check) {
-  for (const end = Date.now() + DEADLINE_MS; !check(); await Bun.sleep(10)) {
-    if (Date.now() > end) throw new Error(`Timed out waiting until ${what}`);
-  }
-}
+import { until } from "../../e2e/support/poll.ts";
 
 /** The state letter from /proc, or null for a process that is gone and reaped. */
 export function stateOf(pid) {
@@ -18,9 +10,6 @@ export function stateOf(pid) {
     return null;
   }
 }
-
-/** An orphan may stay a zombie where init is slow to reap. */
-export const isAlive = (pid) => ![null, "Z", "X"].includes(stateOf(pid));
 
 /** Runs a script in sh, or an argv, and records what the driver reports. */
 export function startProgram(driver, command, options = {}) {
@@ -57,7 +46,7 @@ export function startProgram(driver, command, options = {}) {
     text,
     type: (input) => pty.write(Buffer.from(input)),
     async sees(pattern) {
-      await until(`${pattern} is printed`, () => pattern.test(text()));
+      await until(() => pattern.test(text()), String(pattern));
       return pattern.exec(text());
     },
     async output() {
