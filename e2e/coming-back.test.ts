@@ -41,7 +41,9 @@ test.concurrent("after the server is killed, modes, pids and output are intact, 
       return yard.newShell({ shell });
     }),
   );
-  await modal.send("clear; printf '\\e[?2004h\\e[?1002h\\e[?1006h\\e[?25l\\e[2;10rset'; cat", { wait: { match: "set" } });
+  await modal.send("clear; printf '\\e[?2004h\\e[?1002h\\e[?1006h\\e[?25l\\e[2;10rset'; cat", {
+    wait: { match: "set" },
+  });
   const [gap] = shells;
   await gap.send("until [ -e go ]; do sleep 0.05; done; printf 'in the %s\\n' gap; touch printed");
   using before = await gap.attach();
