@@ -52,7 +52,9 @@ beforeAll(async () => {
   await (await yard.newShell({ name: "old build" })).send("exit 2", { wait: { exit: true } });
   const shell = await yard.newShell({ project: shop.id });
   const others = [await yard.newShell({ project: shop.id, name: "server", keep: true }), await yard.newShell()];
-  await shell.exec(" cat yard.toml");
+  await shell.shows("shop $");
+await shell.send("cat yard.toml");
+await shell.shows(/helper\.sh"\]\nshop \$/);
   const place = { project: shop.id, worktree: worktree.id };
   const agent = await yard.newShell({ kind: "agent", provider: "helper", name: "cart", ...place });
   await until(async () => (await agent.get()).status === "needs_input");

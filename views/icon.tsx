@@ -2,7 +2,7 @@ import { raw } from "hono/html";
 import type { JSX } from "hono/jsx/jsx-runtime";
 import {
   Bot,
-  Check,
+  
   Columns2,
   Container,
   Copy,
@@ -43,7 +43,7 @@ const ICONS = {
   add: Plus,
   audit: ScrollText,
   branch: GitBranch,
-  check: Check,
+  
   close: X,
   copy: Copy,
   device: MonitorSmartphone,

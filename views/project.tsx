@@ -4,7 +4,7 @@ import type { Project, ProjectDetail } from "../src/protocol/project.ts";
 import { opensShell } from "./availability.tsx";
 import { Icon } from "./icon.tsx";
 import {
-  ErrorSlot,
+  Empty, ErrorSlot,
   Field,
   IconButton,
   Item,
@@ -127,6 +127,10 @@ export function UnreadableProject({ project, problem }: { project: Project; prob
       <Removal project={project} />
     </div>
   );
+}
+
+export function RemovedProject(): JSX.Element {
+ return <Empty icon="project" title="This project was removed"><p><a href="projects">See the other projects</a></p></Empty>;
 }
 
 function Removal({ project: { id, name, trust } }: { project: Project }): JSX.Element {

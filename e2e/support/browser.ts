@@ -50,7 +50,10 @@ export async function openDevice(browser: Browser, url: string, options: DeviceO
     async [Symbol.asyncDispose](): Promise<void> {
       const logged = [...errors];
       await context.close();
-      if (logged.length > 0) throw new Error(`The browser logged errors:\n${logged.join("\n")}`);
+      if (logged.length === 0) return;
+// If the test has failed too, Bun reports a SuppressedError and neither message.
+console.error(logged.join("\n"));
+throw new Error("The browser logged errors.");
     },
   });
 }

@@ -1,5 +1,6 @@
-import { ProjectPage, UnreadableProject } from "../../../views/project.tsx";
+import { ProjectPage, RemovedProject, UnreadableProject } from "../../../views/project.tsx";
 import { Projects } from "../../../views/projects.tsx";
+import { REFRESH_HEADER } from "../../protocol/pages.ts";
 import { done, goTo, listAll, type PageRoutes, page, refusal } from "./answers.tsx";
 
 export const projectRoutes: PageRoutes = {
@@ -30,7 +31,9 @@ export const projectRoutes: PageRoutes = {
         return { title: project.name, follows: [...follows], content: <ProjectPage project={project} /> };
       }
       const known = projects.find(({ id }) => id === ask.id);
-      if (!known) throw project;
+      if (!known && !ask.request.headers.has(REFRESH_HEADER)) throw project;
+// An error would make the open page reload, in a race with the redirect that follows a removal.
+if (!known) return { title: "Projects", content: <RemovedProject /> };
       return {
         title: known.name,
         follows: ["host"],
