@@ -53,8 +53,8 @@ beforeAll(async () => {
   const shell = await yard.newShell({ project: shop.id });
   const others = [await yard.newShell({ project: shop.id, name: "server", keep: true }), await yard.newShell()];
   await shell.shows("shop $");
-await shell.send("cat yard.toml");
-await shell.shows(/helper\.sh"\]\nshop \$/);
+  await shell.send("cat yard.toml");
+  await shell.shows(/helper\.sh"\]\nshop \$/);
   const place = { project: shop.id, worktree: worktree.id };
   const agent = await yard.newShell({ kind: "agent", provider: "helper", name: "cart", ...place });
   await until(async () => (await agent.get()).status === "needs_input");

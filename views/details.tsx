@@ -82,7 +82,11 @@ export function Details({ terminal, attachCommand, nearby }: DetailsProps): JSX.
         <div class="divided stack">
           <h3>Continue in your own terminal program</h3>
           <Copyable text={attachCommand} what="the attach command" />
-{!nearby && <p class="hint">It also needs <a href="settings/tokens">a token</a> in <code>YARD_TOKEN</code>.</p>}
+          {!nearby && (
+            <p class="hint">
+              It also needs <a href="settings/tokens">a token</a> in <code>YARD_TOKEN</code>.
+            </p>
+          )}
           {nearby && owned && (
             <div class="row wrap">
               <button type="button" class="button" {...posts(`${at}/handoff`)} hx-target="#handed-off">

@@ -2,7 +2,6 @@ import { raw } from "hono/html";
 import type { JSX } from "hono/jsx/jsx-runtime";
 import {
   Bot,
-  
   Columns2,
   Container,
   Copy,
@@ -43,7 +42,7 @@ const ICONS = {
   add: Plus,
   audit: ScrollText,
   branch: GitBranch,
-  
+
   close: X,
   copy: Copy,
   device: MonitorSmartphone,

@@ -4,7 +4,8 @@ import type { Project, ProjectDetail } from "../src/protocol/project.ts";
 import { opensShell } from "./availability.tsx";
 import { Icon } from "./icon.tsx";
 import {
-  Empty, ErrorSlot,
+  Empty,
+  ErrorSlot,
   Field,
   IconButton,
   Item,
@@ -130,7 +131,13 @@ export function UnreadableProject({ project, problem }: { project: Project; prob
 }
 
 export function RemovedProject(): JSX.Element {
- return <Empty icon="project" title="This project was removed"><p><a href="projects">See the other projects</a></p></Empty>;
+  return (
+    <Empty icon="project" title="This project was removed">
+      <p>
+        <a href="projects">See the other projects</a>
+      </p>
+    </Empty>
+  );
 }
 
 function Removal({ project: { id, name, trust } }: { project: Project }): JSX.Element {

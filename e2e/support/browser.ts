@@ -24,10 +24,10 @@ export interface DeviceOptions extends BrowserContextOptions {
 export type Device = Page & AsyncDisposable;
 
 /** One for each test file: `const browser = await launchBrowser(); afterAll(() => browser.close())`. */
-export function launchBrowser(args: string[] = []): Promise<Browser> {
+export function launchBrowser(args: string[] = [], env: Record<string, string> = {}): Promise<Browser> {
   const executablePath = ["chromium", "chromium-browser", "google-chrome"].map((name) => Bun.which(name)).find(Boolean);
   if (!executablePath) throw new Error("No chromium on PATH. scripts/test installs it.");
-  return chromium.launch({ executablePath, args });
+  return chromium.launch({ executablePath, args, env: { ...process.env, ...env } });
 }
 
 /** Opens `url`, usually a login or guest link, as a new visitor: `await using page = await openDevice(...)`. */
@@ -51,9 +51,9 @@ export async function openDevice(browser: Browser, url: string, options: DeviceO
       const logged = [...errors];
       await context.close();
       if (logged.length === 0) return;
-// If the test has failed too, Bun reports a SuppressedError and neither message.
-console.error(logged.join("\n"));
-throw new Error("The browser logged errors.");
+      // If the test has failed too, Bun reports a SuppressedError and neither message.
+      console.error(logged.join("\n"));
+      throw new Error("The browser logged errors.");
     },
   });
 }

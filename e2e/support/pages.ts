@@ -1,5 +1,6 @@
 /** What the tests of pages share. */
 import { afterAll, beforeAll } from "bun:test";
+import { join } from "node:path";
 import type { Browser, Locator, Page } from "playwright";
 import { YARD_OSC } from "../../src/protocol/words.ts";
 import { type DeviceOptions, launchBrowser, openDevice } from "./browser.ts";
@@ -28,7 +29,8 @@ export function usePages(options: YardOptions = {}) {
   beforeAll(async () => {
     // Text is then drawn alike whatever the machine's font settings.
     const flags = ["--font-render-hinting=none", "--disable-lcd-text", "--force-color-profile=srgb"];
-    [pages.yard, pages.browser] = await Promise.all([startYard(options), launchBrowser(flags)]);
+    const fonts = { FONTCONFIG_FILE: join(import.meta.dir, "fonts.conf") };
+    [pages.yard, pages.browser] = await Promise.all([startYard(options), launchBrowser(flags, fonts)]);
   });
   afterAll(async () => {
     await pages.browser?.close();

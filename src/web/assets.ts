@@ -29,6 +29,6 @@ export async function assetRoutes(): Promise<Elysia> {
     if (path.startsWith("/static/build/")) set.headers["cache-control"] = `public, max-age=${YEAR_SECONDS}, immutable`;
   });
   // Browsers ask for this beside any document that names no icon, such as the API's JSON.
-app.get("/favicon.ico", () => new Response(Bun.file(join(FOLDER, "icon-192.png"))), { detail: { hide: true } });
-return app.use(files);
+  app.get("/favicon.ico", () => new Response(Bun.file(join(FOLDER, "icon-192.png"))), { detail: { hide: true } });
+  return app.use(files);
 }

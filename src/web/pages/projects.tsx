@@ -32,8 +32,8 @@ export const projectRoutes: PageRoutes = {
       }
       const known = projects.find(({ id }) => id === ask.id);
       if (!known && !ask.request.headers.has(REFRESH_HEADER)) throw project;
-// An error would make the open page reload, in a race with the redirect that follows a removal.
-if (!known) return { title: "Projects", content: <RemovedProject /> };
+      // An error would make the open page reload, in a race with the redirect that follows a removal.
+      if (!known) return { title: "Projects", content: <RemovedProject /> };
       return {
         title: known.name,
         follows: ["host"],
