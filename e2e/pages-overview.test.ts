@@ -216,3 +216,31 @@ test("under a sub-path, no page or action asks for anything outside it", async (
   await showsText(page, "Trusted");
   expect(requests.filter((url) => !url.startsWith(base))).toEqual([]);
 });
+
+test("keys pressed in quick succession on a card all arrive, in order", async () => {
+  const shell = await pages.yard.newShell();
+  await ask(shell);
+  await using page = await pages.open();
+  await page.locator(".keys button").evaluateAll((keys) => {
+    for (const cap of ["↓", "↓", "↑", "Enter"]) keys.find((key) => key.textContent === cap).click();
+  });
+  await shell.shows("^[[B^[[B^[[A");
+  await shell.shows(/^got:/m);
+});
+
+test("where only a service worker may notify, as on phones, one does", async () => {
+  const shell = await pages.yard.newShell({ name: "build" });
+  await using page = await pages.open("/settings", { permissions: ["notifications"] });
+  await page.getByLabel("Notify me").check();
+  await page.evaluate(() => {
+    window.Notification = new Proxy(Notification, { construct: () => null });
+  });
+  await ask(shell);
+  const target = await until(() =>
+    page.evaluate(async () => {
+      const registration = await navigator.serviceWorker.getRegistration("static/");
+      return (await registration?.getNotifications())?.[0]?.data;
+    }),
+  );
+  expect(target).toBe(`${pages.yard.url}/terminals/${shell.id}`);
+});

@@ -113,6 +113,7 @@ export function WaitingCard({ terminal, preview }: CardProps): JSX.Element {
                 class="button small"
                 title={`Press ${key}`}
                 {...posts(`terminals/${id}/keys/${key}`)}
+                hx-sync="closest .keys:queue all"
               >
                 {cap}
               </button>

@@ -69,7 +69,7 @@ export function Launcher({ hosts, host, projects, project, launches, problem, fo
             )}
             <Field label="Project">
               <Select
-                id="launch-project"
+                id={`launch-project-${host.id}`}
                 name="project"
                 value={form.project}
                 options={[["", "Default workspace"], ...projectOptions]}
@@ -113,6 +113,8 @@ export function Launcher({ hosts, host, projects, project, launches, problem, fo
                       name="launch"
                       value={launchValue(launch)}
                       checked={launch === chosen}
+                      autofocus={launch === chosen && !form.launch}
+                      required
                     />
                     <Icon name={launch.kind} />
                     <span class="clip">{launch.label}</span>
