@@ -173,3 +173,12 @@ test("a phone leaves a vacant terminal's size alone, pans, scrolls and selects, 
   const box = await composeBox(phone).boundingBox();
   expect(box.y + box.height).toBeLessThanOrEqual(500);
 });
+
+test("a terminal opened from a phone takes the phone's size", async () => {
+  const shell = await yard.newShell();
+  await using phone = await openPhone(shell);
+  await phone.page.keyboard.press("Control+Shift+Enter");
+  const id = await phone.page.locator('yard-terminal[data-state="live"]').getAttribute("terminal");
+  await until(async () => (await yard.client.terminals.get(id)).cols < 60);
+  expect(await sizeOf(shell)).toEqual({ cols: shell.created.cols, rows: shell.created.rows });
+});
