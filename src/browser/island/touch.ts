@@ -47,6 +47,10 @@ export class Touch {
       else if (gesture && event.timeStamp - gesture.at < FLICK_MS) this.#coast(gesture, performance.now());
     });
     box.addEventListener("pointercancel", () => this.#stop());
+    // Chromium would otherwise start a fling of its own, with nothing to scroll, and spend the next tap on ending it.
+    box.addEventListener("touchmove", (event) => event.touches.length === 1 && event.preventDefault(), {
+      passive: false,
+    });
     // A long press raises the browser's menu and, on release, mouse events that would clear the selection.
     for (const type of ["contextmenu", "mousedown"]) {
       box.addEventListener(type, (event) => this.#swallow(event), { capture: true });
