@@ -60,8 +60,9 @@ test("two users hand control back and forth, and the observer's keys and size ne
   await owner.button("2 viewers").click();
   await owner.says("<i>member</i>: watching");
   await yard.client.terminals.update(shell.id, { sharing: "private" });
+  // The terminal says so first, unless the page has already given way to its own refusal.
   await member.page
-    .getByText(/no longer/)
+    .getByText(/no longer have access|Nothing here/)
     .first()
     .waitFor();
 });
