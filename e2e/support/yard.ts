@@ -3,17 +3,12 @@ import { existsSync, mkdirSync, mkdtempSync, realpathSync, rmSync } from "node:f
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { type Client, createClient, type Input, type Terminal } from "../../src/client/index.ts";
+import { undisposed } from "./leftovers.ts";
 import { until } from "./poll.ts";
 import { alive, Running, signal } from "./processes.ts";
 import { Viewer, type ViewerOptions } from "./viewer.ts";
 
 export const BINARY = process.env.YARD_BINARY ?? resolve(import.meta.dir, "../../dist/yard");
-
-/** A test that times out is abandoned where it stands, so what it started is ended here. */
-const undisposed = new Set<Machine>();
-process.on("exit", () => {
-  for (const machine of undisposed) machine.abandon();
-});
 
 type Env = Record<string, string | undefined>;
 
@@ -80,8 +75,9 @@ export class Machine {
   }
 
   abandon(): void {
-    for (const running of this.started) running.process.kill();
+    for (const running of this.started) running.process.kill("SIGKILL");
     Bun.spawnSync([this.binary, "stop", "--all"], { env: this.env, timeout: 5000 });
+    rmSync(this.dir, { recursive: true, force: true, maxRetries: 3 });
   }
 
   private command(args: string[]): string[] {
