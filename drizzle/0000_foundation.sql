@@ -101,6 +101,9 @@ CREATE INDEX `terminals_name` ON `terminals` (`name`);--> statement-breakpoint
 CREATE INDEX `terminals_state` ON `terminals` (`state`);--> statement-breakpoint
 CREATE INDEX `terminals_owner` ON `terminals` (`owner_id`);--> statement-breakpoint
 CREATE INDEX `terminals_project` ON `terminals` (`project_id`);--> statement-breakpoint
+CREATE INDEX `terminals_sharing` ON `terminals` (`sharing`);--> statement-breakpoint
+CREATE INDEX `terminals_kind` ON `terminals` (`kind`);--> statement-breakpoint
+CREATE INDEX `terminals_host` ON `terminals` (`host_id`);--> statement-breakpoint
 CREATE INDEX `terminals_ended` ON `terminals` (`ended_at`);--> statement-breakpoint
 CREATE TABLE `users` (
 	`seq` integer PRIMARY KEY AUTOINCREMENT NOT NULL,

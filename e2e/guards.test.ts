@@ -3,6 +3,7 @@ import { mkdirSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { ROUTES } from "../src/protocol/routes.ts";
 import { openLink } from "./support/cookies.ts";
+import { until } from "./support/poll.ts";
 import { askUpgrade } from "./support/upgrade.ts";
 import { type Shell, startYard, type Yard } from "./support/yard.ts";
 
@@ -40,12 +41,28 @@ describe("who may come in", () => {
     { "x-forwarded-host": "elsewhere.example" },
     { forwarded: "for=127.0.0.1" },
     { "x-real-ip": "127.0.0.1" },
+    { "x-forwarded-ssl": "on" },
+    { host: "localhost:99999" },
   ])("%j is forbidden even with a good token", async (headers) => {
     expect(await refusal("GET", "/terminals", undefined, { headers })).toBe("403 forbidden");
     expect(await upgrade({ authorization: `Bearer ${yard.token}`, ...headers })).toEqual({
       status: 403,
       code: "forbidden",
     });
+  });
+
+  test("asking for another scope only ever takes rights away", async () => {
+    for (const [scope, asked] of [
+      ["agents", "read"],
+      ["agents", "full"],
+      ["read", "agents"],
+    ]) {
+      const { id, token } = await yard.client.tokens.create({ scope });
+      const options = { token, headers: { "yard-scope": asked } };
+      expect(await refusal("GET", `/terminals/${shell.id}/screen`, undefined, options)).toBe("404 not_found");
+      expect((await yard.api("GET", "/terminals", undefined, options)).body.items).toEqual([]);
+      await yard.api("DELETE", `/tokens/${id}`);
+    }
   });
 
   test("a login link works once, and a chat program's preview does not use it up", async () => {
@@ -224,4 +241,41 @@ test("nothing that passes through a terminal, and no secret, reaches a file unde
     files.map((file) => readFileSync(join(file.parentPath, file.name), "latin1")).join("") + own.server.output;
   expect(stored).toContain(terminal.id);
   for (const secret of ["marker-", own.token, cookie.split("=")[1]]) expect(stored.includes(secret)).toBe(false);
+});
+
+test("HEAD on an event stream is answered", async () => {
+  const { status, headers } = await yard.api("HEAD", "/events");
+  expect([status, headers.get("content-type")]).toEqual([200, "text/event-stream"]);
+});
+
+test.each(["/terminals/%zz", "/login/%zz", "/api/v1/terminals/%e9"])("%s is not found", async (path) => {
+  const response = await fetch(yard.url + path, { headers: { authorization: `Bearer ${yard.token}` } });
+  expect(response.status).toBe(404);
+});
+
+test("what was typed is audited even if its caller hangs up, and what was refused is not", async () => {
+  const own = await yard.newShell();
+  const hangUp = new AbortController();
+  const post = (verb: string, body: object, host: string) =>
+    fetch(`${yard.url}/api/v1/terminals/${own.id}/${verb}`, {
+      method: "POST",
+      headers: { authorization: `Bearer ${yard.token}`, host },
+      body: JSON.stringify(body),
+      signal: hangUp.signal,
+    }).catch(() => {});
+  void post("exec", { command: "echo began-$((1 + 1)); cat" }, "localhost");
+  await own.shows("began-2");
+  // So short a host name makes the server copy the request, and the copy must notice the hang-up too.
+  void post("send", { text: "typed", wait: { match: "never" } }, "[::1]");
+  await own.shows(/typed\ntyped/);
+  await expect(own.exec("true")).rejects.toMatchObject({ code: "busy" });
+  hangUp.abort();
+
+  const entries = async () => (await yard.client.audit.list({ terminal: own.id })).items;
+  await until(async () => (await entries()).length >= 3);
+  expect((await entries()).map(({ action, detail }) => [action, detail.unanswered]).sort()).toEqual([
+    ["terminal.created", undefined],
+    ["terminal.executed", true],
+    ["terminal.sent", true],
+  ]);
 });

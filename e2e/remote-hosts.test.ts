@@ -116,9 +116,12 @@ test.concurrent("removing a host closes its link and its terminals, and its toke
   await using yard = await startYard();
   const { machine, running, token } = await yard.addHost("far");
   const shell = await yard.newShell({ host: "far" });
+  const earlier = await yard.newShell({ host: "far" });
+  await earlier.close();
 
   await yard.client.hosts.remove("far");
 
+  await expect(earlier.screen()).rejects.toMatchObject({ code: "terminal_ended" });
   expect(await running.process.exited).not.toBe(0);
   await running.prints(/was removed/);
   expect([alive(shell.pid), (await shell.get()).state]).toEqual([false, "interrupted"]);
@@ -170,6 +173,67 @@ test.concurrent("a host can speak only for its own terminals", async () => {
   expect(viewer.text).not.toContain("forged");
   expect(await shell.get()).toMatchObject({ state: "running", host: "local" });
   expect(JSON.stringify(await yard.client.audit.list({}))).not.toContain("forged");
+});
+
+test.concurrent("a host's answer about its own terminal cannot name another", async () => {
+  await using yard = await startYard();
+  const shell = await yard.newShell();
+  const host = fakeHost(yard, (await yard.client.hosts.create({ name: "forger" })).token, {});
+  await host.welcomed;
+  host.socket.onmessage = ({ data }) => {
+    const { type, id } = JSON.parse(data || "{}");
+    const terminal = { ...shell.created, state: "exited", exitCode: 0 };
+    if (type === "call") host.socket.send(JSON.stringify({ type: "reply", id, result: { terminal, worktree: null } }));
+  };
+
+  expect((await yard.newShell({ host: "forger" })).id).not.toBe(shell.id);
+  expect((await shell.get()).state).toBe("running");
+});
+
+test.concurrent("a terminal whose opening was never answered is still audited, once its host tells of it", async () => {
+  await using yard = await startYard();
+  const { created } = await yard.newShell();
+  const { token } = await yard.client.hosts.create({ name: "far" });
+  const host = fakeHost(yard, token, {});
+  await host.welcomed;
+  host.socket.onmessage = ({ data }) => data.includes('"create"') && host.socket.terminate();
+  await expect(yard.newShell({ host: "far" })).rejects.toMatchObject({ code: "host_unreachable" });
+  const [{ id }] = (await yard.client.terminals.list({ host: "far" })).items;
+
+  await fakeHost(yard, token, { terminals: [{ ...created, id }] }).welcomed;
+
+  expect((await yard.client.audit.list({ terminal: id })).items).toMatchObject([
+    { action: "terminal.created", user: created.owner, detail: { pid: created.pid } },
+  ]);
+});
+
+test.concurrent("the terminals of a user who was removed while the link was down close when it returns", async () => {
+  await using yard = await startYard();
+  using relay = await Relay.start(yard.port);
+  const member = await yard.addUser("member");
+  await yard.addHost("far", { url: relay.url, owner: member.id });
+  const { id, pid } = await member.client.terminals.create({ kind: "shell", host: "far" });
+  relay.cut();
+  await until(async () => (await stateOf(yard, "far")) === "unreachable");
+
+  const opening = yard.api("POST", "/terminals", { kind: "shell", host: "far" }, { token: member.token });
+  await yard.client.users.remove(member.id);
+  expect((await opening).status).not.toBe(201);
+  expect(alive(pid)).toBe(true);
+  relay.restore();
+
+  await until(async () => (await yard.client.terminals.get(id)).state === "terminated");
+  expect(alive(pid)).toBe(false);
+});
+
+test.concurrent("a host with no terminal of its own, as under nohup, outlives a hang-up", async () => {
+  await using yard = await startYard();
+  const { running } = await yard.addHost("far");
+  const shell = await yard.newShell({ host: "far" });
+
+  running.process.kill("SIGHUP");
+
+  expect((await shell.exec("echo $$")).output).toBe(`${shell.pid}\n`);
 });
 
 test.concurrent("a version mismatch says which side to upgrade", async () => {

@@ -1,8 +1,9 @@
 import { Database } from "bun:sqlite";
 import { expect, test } from "bun:test";
-import { readFileSync, rmSync, writeFileSync } from "node:fs";
+import { readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { until } from "./support/poll.ts";
+import { alive } from "./support/processes.ts";
 import { startYard, type Yard } from "./support/yard.ts";
 
 const databaseOf = (yard: Yard) => join(yard.home, "yard.db");
@@ -60,6 +61,21 @@ test("a corrupt database is refused untouched, and a fresh one adopts the termin
   rmSync(databaseOf(yard));
   await yard.startServer();
   expect((await shell.exec("echo $$")).output).toBe(`${shell.pid}\n`);
+});
+
+test("a database that goes corrupt under a running server leaves viewers alone, and the server can be stopped", async () => {
+  await using yard = await startYard();
+  const shell = await yard.newShell();
+  using viewer = await shell.attach();
+  for (const path of ["", "-wal", "-shm"].map((ending) => databaseOf(yard) + ending)) {
+    writeFileSync(path, Buffer.alloc(statSync(path).size, "A"), { flag: "r+" });
+  }
+
+  expect((await yard.api("GET", "/terminals")).body.error.code).toBe("storage_unavailable");
+  viewer.type("cd /; echo still-$((1 + 1))\r");
+  await viewer.sees("still-2");
+  expect((await yard.cli(["stop"])).exitCode).toBe(0);
+  expect([await yard.server.process.exited, alive(shell.pid)]).toEqual([0, true]);
 });
 
 test("a database from a newer yard is refused untouched", async () => {

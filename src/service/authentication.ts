@@ -7,6 +7,7 @@ import type { Store } from "../store/store.ts";
 import type { UserRow } from "../store/users.ts";
 import { record } from "./audit-trail.ts";
 import type { Caller } from "./caller.ts";
+import type { Acting } from "./context.ts";
 import { hashSecret, newSecret } from "./secrets.ts";
 
 /** `lastUsedAt` is this coarse, so that reading does not cost a write. */
@@ -21,18 +22,13 @@ export interface Proof {
   scope?: Scope;
 }
 
-export function localOwner(store: Store): UserRow {
-  const [owner] = store.users.admins();
-  if (!owner) throw new YardError("internal", "The database has no administrator.");
-  return owner;
+/** `owner` is whom the Unix socket speaks for. */
+export function authenticate(store: Store, owner: UserRow, proof: Proof): Caller {
+  const caller = identify(store, owner, proof);
+  return proof.scope ? { ...caller, scopes: [...caller.scopes, proof.scope] } : caller;
 }
 
-export function authenticate(store: Store, proof: Proof): Caller {
-  const caller = identify(store, proof);
-  return proof.scope && caller.scope !== "read" && proof.scope !== "full" ? { ...caller, scope: proof.scope } : caller;
-}
-
-function identify(store: Store, { local, token, cookies }: Proof): Caller {
+function identify(store: Store, owner: UserRow, { local, token, cookies }: Proof): Caller {
   if (token !== undefined) {
     const credential = use(store, token);
     const caller = credential?.kind === "token" ? callerOf(store, credential, []) : null;
@@ -42,7 +38,7 @@ function identify(store: Store, { local, token, cookies }: Proof): Caller {
       "This token is unknown, expired or revoked. Make one with `yard token create`.",
     );
   }
-  if (local) return { user: localOwner(store), credential: null, scope: "full", projectId: null, shares: [] };
+  if (local) return { user: owner, credential: null, scopes: [], projectId: null, shares: [] };
   const found = cookies.flatMap((cookie) => use(store, cookie) ?? []);
   const login = found.find(({ kind }) => kind === "login");
   const shares = found.filter(({ kind }) => kind === "share");
@@ -61,7 +57,14 @@ export function reauthenticate(store: Store, caller: Caller): Caller | null {
   if (caller.credential && !credential) return null;
   const shares = caller.shares.flatMap(({ id }) => store.credentials.get("id", id) ?? []);
   const now = callerOf(store, credential ?? undefined, shares);
-  return now && { ...now, scope: caller.scope };
+  return now && { ...now, scopes: caller.scopes };
+}
+
+/** For after a wait: a revocation during it found nothing to end. Throws `unauthorized`. */
+export function asOfNow(acting: Acting): Acting {
+  const caller = reauthenticate(acting.store, acting.caller);
+  if (!caller) throw new YardError("unauthorized", "Your access has ended.");
+  return { ...acting, caller };
 }
 
 /** The id of the host that this token belongs to. */
@@ -113,6 +116,6 @@ function use(store: Store, secret: string): CredentialRow | undefined {
 
 function callerOf(store: Store, credential: CredentialRow | undefined, shares: CredentialRow[]): Caller | null {
   const user = credential && store.users.get(credential.userId);
-  if (user) return { user, credential, scope: credential.scope, projectId: credential.projectId, shares };
-  return shares.length > 0 ? { user: null, credential: null, scope: "full", projectId: null, shares } : null;
+  if (user) return { user, credential, scopes: [credential.scope], projectId: credential.projectId, shares };
+  return shares.length > 0 ? { user: null, credential: null, scopes: [], projectId: null, shares } : null;
 }

@@ -9,7 +9,8 @@ export interface Caller {
   user: UserRow | null;
   /** The token or login. Null for a guest, and for the local owner on the Unix socket. */
   credential: CredentialRow | null;
-  scope: Scope;
+  /** The credential's, and any that the request asked to be held to. Each only takes rights away. */
+  scopes: Scope[];
   /** The one project that a token is limited to. */
   projectId: string | null;
   /** Guest links that this browser has opened. */
@@ -23,13 +24,13 @@ export function requireUser(caller: Caller): UserRow {
 }
 
 export function requireWriting(caller: Caller): void {
-  if (caller.scope === "read")
+  if (caller.scopes.includes("read"))
     throw new YardError("forbidden", "This token can only read. Use one with the scope full.");
 }
 
 export function requireFullScope(caller: Caller): void {
   requireWriting(caller);
-  if (caller.scope === "agents") {
+  if (caller.scopes.includes("agents")) {
     throw new YardError(
       "forbidden",
       "The scope agents reaches agent terminals only. Use a token with the scope full, or `yard mcp --allow-shells`.",

@@ -2,6 +2,7 @@ import type { z } from "zod";
 import type { Page } from "../protocol/common.ts";
 import type { InputSchema, Output, Verb } from "../protocol/routes.ts";
 import type { Store } from "../store/store.ts";
+import type { UserRow } from "../store/users.ts";
 import type { Caller } from "./caller.ts";
 import type { Feed } from "./feed.ts";
 import type { Fleet } from "./fleet.ts";
@@ -23,6 +24,8 @@ export interface Context {
   readonly feed: Feed;
   readonly holds: Holds;
   readonly server: Surroundings;
+  /** The first administrator. Kept here so that `yard stop` works while the database does not. */
+  readonly owner: UserRow;
   /** Each project's manifest hash when its files were last read. */
   readonly seenHashes: Map<string, string>;
 }

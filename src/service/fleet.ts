@@ -4,9 +4,10 @@ import { LINK_CLOSE } from "../link/wire.ts";
 import { YardError } from "../protocol/errors.ts";
 import type { HostInfo, HostMethod, HostParams, HostResult, HostSettings } from "../protocol/host.ts";
 import type { Socket, SocketListener } from "../protocol/sockets.ts";
-import { LOCAL_HOST } from "../protocol/words.ts";
+import { isLive, LOCAL_HOST } from "../protocol/words.ts";
 import type { HostRow } from "../store/hosts.ts";
 import type { Store } from "../store/store.ts";
+import type { TerminalRow } from "../store/terminals.ts";
 import { record } from "./audit-trail.ts";
 import type { Feed } from "./feed.ts";
 import { Ledger } from "./ledger.ts";
@@ -64,8 +65,14 @@ export class Fleet {
 
   /** What the host last said of itself, even if it is away now. */
   about(hostId: string): (HostInfo & { build: string }) | undefined {
-    const { info, hello } = this.presence(hostId);
+    const { info, hello } = this.presences.get(hostId) ?? {};
     return hello && { ...(info ?? hello.info), build: hello.build };
+  }
+
+  /** False once the process that had the terminal's screen is gone, or its host removed. */
+  mayHaveScreen(row: TerminalRow): boolean {
+    const { state } = this.ledger.facts(row);
+    return isLive(state) || (state !== "interrupted" && this.store.hosts.find(row.hostId) !== undefined);
   }
 
   /** Waits a little for a host that has only just gone. */
@@ -128,11 +135,15 @@ export class Fleet {
       return;
     }
     presence.end?.wire.close(LINK_CLOSE.dropped, "The host dialled again.");
-    Object.assign(presence, { end, hello: { ...hello, terminals: [] }, failure: undefined });
+    Object.assign(presence, { end, hello: { ...hello, terminals: [] }, info: undefined, failure: undefined });
     this.ledger.reconcile(host, hello.terminals);
     if (host.joinedAt === null) this.store.eventually(() => this.store.hosts.markJoined(hostId));
     if (hostId !== LOCAL_HOST) record(this.store, null, "host.connected", { host: hostId, pid: hello.info.pid });
     end.welcome(hostId === LOCAL_HOST ? this.localSettings : undefined);
+    for (const { id, ownerId } of this.store.terminals.live({ hostId })) {
+      // Its owner was removed while the host was away. If this fails too, the next link tries again.
+      if (!this.store.users.get(ownerId)) end.call("close", { terminal: id }).catch(() => {});
+    }
   }
 
   private lose(hostId: string, presence: Presence): void {

@@ -45,12 +45,20 @@ export class Ledger {
     }
   }
 
-  learn(row: TerminalRow, facts: LiveTerminal): void {
+  /** `said` comes from the terminal's own host, and counts for this terminal whichever id it carries. */
+  learn(row: TerminalRow, said: LiveTerminal): void {
+    const facts = { ...said, id: row.id };
     const before = this.facts(row);
     // An answer that was written before the end may be handled after it.
     if (!isLive(before.state) && before.state !== "interrupted" && isLive(facts.state)) return;
     this.remember(facts);
     if (before.state !== facts.state || before.keep !== facts.keep) this.persist(row, facts);
+    // Here rather than where it was asked for, since the answer is lost if the link or the server goes in between.
+    if (before.pid === null && facts.pid !== null) {
+      const { pid, cols, rows } = facts;
+      const detail = { kind: row.kind, host: row.hostId, project: row.projectId, pid, cols, rows };
+      record(this.store, { id: row.ownerId, name: row.ownerName }, "terminal.created", detail, row);
+    }
     if (isLive(before.state) && !isLive(facts.state)) {
       const { exitCode, signal, pid, outputBytes } = facts;
       record(this.store, null, `terminal.${facts.state}`, { exitCode, signal, pid, outputBytes }, row);

@@ -3,6 +3,7 @@ import { YardError } from "../protocol/errors.ts";
 import { MAX_PAGE_ITEMS } from "../protocol/limits.ts";
 import type { Inspection, Project, ProjectDetail, ProjectFile } from "../protocol/project.ts";
 import { LOCAL_HOST } from "../protocol/words.ts";
+import { slicePage } from "../store/paging.ts";
 import type { ProjectRow } from "../store/projects.ts";
 import { record } from "./audit-trail.ts";
 import { requireAccount, requireFullScope, requireWriting } from "./caller.ts";
@@ -92,7 +93,7 @@ export const projectVerbs = {
 
   async listWorktrees(call) {
     const { hostId, path } = findProject(call, call.id);
-    return { items: await call.fleet.call(hostId, "worktrees", { path }), next: null };
+    return slicePage(await call.fleet.call(hostId, "worktrees", { path }), call.input);
   },
 
   async createWorktree(call) {

@@ -1,7 +1,9 @@
 /** Sending to a terminal and reading from it. The host applies the rules of control; these apply those of access. */
-import { YardError } from "../protocol/errors.ts";
+import { type ErrorCode, YardError } from "../protocol/errors.ts";
 import type { HostMethod, HostParams, HostResult } from "../protocol/host.ts";
 import { MAX_UPLOAD_BYTES, UPLOAD_CHUNK_BYTES } from "../protocol/limits.ts";
+import type { Executed } from "../protocol/scripting.ts";
+import type { AuditDetail } from "../protocol/server.ts";
 import { isLive, LOCAL_HOST } from "../protocol/words.ts";
 import type { TerminalRow } from "../store/terminals.ts";
 import { record } from "./audit-trail.ts";
@@ -11,14 +13,17 @@ import { findOwnHost } from "./places.ts";
 import { newId } from "./secrets.ts";
 import { actorOf, findTerminal } from "./terminal-access.ts";
 
+/** Access ended, the link dropped or the host failed while a call was under way. */
+const UNANSWERED: ErrorCode[] = ["forbidden", "host_unreachable", "internal"];
+
 export const scriptingVerbs = {
-  async send(call) {
+  send(call) {
     const row = findRunning(call, "drive");
     const actor = actorOf(call.caller, row);
     const { text = "", keys = [], force } = call.input;
-    const sent = await ask(call, row, "drive", "send", { terminal: row.id, actor, request: call.input });
-    record(call.store, actor, "terminal.sent", { bytes: Buffer.byteLength(text), keys: keys.length, force }, row);
-    return sent;
+    const detail = { bytes: Buffer.byteLength(text), keys: keys.length, force };
+    const sending = ask(call, row, "drive", "send", { terminal: row.id, actor, request: call.input });
+    return audited(call, row, "terminal.sent", detail, sending);
   },
 
   screen(call) {
@@ -37,21 +42,14 @@ export const scriptingVerbs = {
     }
   },
 
-  async exec(call) {
+  exec(call) {
     const row = findRunning(call, "drive");
     requireFullScope(call.caller);
     const actor = actorOf(call.caller, row);
-    const result = await ask(call, row, "drive", "exec", { terminal: row.id, actor, request: call.input });
-    const { exitCode, durationMs, timedOut } = result;
-    const bytes = Buffer.byteLength(call.input.command);
-    record(
-      call.store,
-      actor,
-      "terminal.executed",
-      { bytes, exitCode, durationMs, timedOut, force: call.input.force },
-      row,
-    );
-    return result;
+    const detail = { bytes: Buffer.byteLength(call.input.command), force: call.input.force };
+    const running = ask(call, row, "drive", "exec", { terminal: row.id, actor, request: call.input });
+    const outcome = ({ exitCode, durationMs, timedOut }: Executed): AuditDetail => ({ exitCode, durationMs, timedOut });
+    return audited(call, row, "terminal.executed", detail, running, outcome);
   },
 
   async upload(call) {
@@ -98,6 +96,28 @@ function findRunning(call: Call, need: "drive" | "own"): TerminalRow {
   );
 }
 
+/** Input may have been typed even though no answer came, so only the host's refusal goes unrecorded. */
+async function audited<T>(
+  call: Call,
+  row: TerminalRow,
+  action: string,
+  detail: AuditDetail,
+  answer: Promise<T>,
+  outcome?: (result: T) => AuditDetail,
+): Promise<T> {
+  const note = (more?: AuditDetail): void =>
+    record(call.store, actorOf(call.caller, row), action, { ...detail, ...more }, row);
+  try {
+    const result = await answer;
+    note(outcome?.(result));
+    return result;
+  } catch (error) {
+    const refused = error instanceof YardError && !UNANSWERED.includes(error.code);
+    if (!refused) note({ unanswered: true });
+    throw error;
+  }
+}
+
 /** Asks the terminal's host, for as long as the caller stays on the line and keeps the right to. */
 async function ask<M extends HostMethod>(
   call: Call,
@@ -118,7 +138,7 @@ async function ask<M extends HostMethod>(
       `The terminal ${JSON.stringify(row.name)} has ended, and its screen is no longer kept.`,
     );
   try {
-    if (call.fleet.ledger.facts(row).state === "interrupted") throw gone();
+    if (!call.fleet.mayHaveScreen(row)) throw gone();
     const signal = call.signal ? AbortSignal.any([call.signal, revoked.signal]) : revoked.signal;
     return await call.fleet.call(row.hostId, method, params, signal);
   } catch (error) {

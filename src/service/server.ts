@@ -1,7 +1,7 @@
 /** The server's account of itself: its status, its caller and its audit trail. */
 import type { AuditEntry, Me, ServerStatus } from "../protocol/server.ts";
 import { BUILD, VERSION } from "../protocol/version.ts";
-import { LOCAL_HOST } from "../protocol/words.ts";
+import { LOCAL_HOST, SCOPES } from "../protocol/words.ts";
 import type { AuditRow } from "../store/audit.ts";
 import { prune, record } from "./audit-trail.ts";
 import { type Caller, ownUnlessAdmin, requireAccount, requireAdmin, requireUser } from "./caller.ts";
@@ -41,13 +41,13 @@ export const serverVerbs = {
   },
 } satisfies Partial<Verbs>;
 
-export function meOf({ user, shares: [share], scope, projectId }: Caller): Me {
+export function meOf({ user, shares: [share], scopes, projectId }: Caller): Me {
   const who = user ?? { id: share?.id ?? "", name: share?.name ?? "", role: "guest" as const };
   return {
     id: who.id,
     name: who.name,
     role: who.role,
-    scope,
+    scope: SCOPES.findLast((scope) => scopes.includes(scope)) ?? "full",
     project: projectId,
     terminal: user ? null : (share?.terminalId ?? null),
   };

@@ -3,6 +3,7 @@ import type { HostSettings } from "../protocol/host.ts";
 import type { Connect } from "../protocol/sockets.ts";
 import { LOCAL_HOST } from "../protocol/words.ts";
 import type { Store } from "../store/store.ts";
+import type { UserRow } from "../store/users.ts";
 import { prune } from "./audit-trail.ts";
 import { authenticate, authenticateHost, type OpenedLink, openLink, type Proof } from "./authentication.ts";
 import type { Context, Surroundings } from "./context.ts";
@@ -22,15 +23,15 @@ export class Service {
     server: Surroundings,
     local: { settings: HostSettings; ownerName: string },
   ) {
-    if (!store.hosts.find(LOCAL_HOST)) store.transaction(() => found(store, local.ownerName));
+    const owner = store.users.admins()[0] ?? store.transaction(() => found(store, local.ownerName));
     const feed = new Feed();
     this.fleet = new Fleet(store, feed, local.settings);
-    this.context = { store, feed, server, fleet: this.fleet, holds: new Holds(store), seenHashes: new Map() };
+    this.context = { store, feed, server, owner, fleet: this.fleet, holds: new Holds(store), seenHashes: new Map() };
   }
 
   /** Throws `unauthorized`. `signal` aborts when the caller hangs up. */
   session(proof: Proof, signal?: AbortSignal): Session {
-    return new Session({ ...this.context, caller: authenticate(this.store, proof) }, signal);
+    return new Session({ ...this.context, caller: authenticate(this.store, this.context.owner, proof) }, signal);
   }
 
   openLink(kind: "login" | "share", link: string, browser: { device: string; cookies: string[] }): OpenedLink {
@@ -62,8 +63,9 @@ export class Service {
 }
 
 /** One person on one machine needs no set-up: whoever runs the server is its first administrator. */
-function found(store: Store, name: string): void {
+function found(store: Store, name: string): UserRow {
   const createdAt = Date.now();
   const owner = store.users.add({ id: newId("u"), name, role: "admin", createdAt });
   store.hosts.add({ id: LOCAL_HOST, name: LOCAL_HOST, ownerId: owner.id, createdAt });
+  return owner;
 }

@@ -15,23 +15,26 @@ export type Need = "list" | "watch" | "drive" | "own" | "close";
 
 /** Null where the caller may not even know that it exists. `visibleTo` is the same rule as a query. */
 export function accessTo(caller: Caller, row: TerminalRow): Access | null {
-  const { user, scope, projectId } = caller;
-  if ((scope === "agents" && row.kind !== "agent") || (projectId && row.projectId !== projectId)) return null;
+  const { user, scopes, projectId } = caller;
+  if ((scopes.includes("agents") && row.kind !== "agent") || (projectId && row.projectId !== projectId)) return null;
   const share = shareOf(caller, row);
   const team = user ? row.sharing : "private";
-  const reading = scope === "read";
+  const reading = scopes.includes("read");
   if (user?.id === row.ownerId) return reading ? "watch" : "owner";
   if (team === "drive" || share?.scope === "full") return reading ? "watch" : "drive";
   if (team === "watch" || share) return "watch";
   return user?.role === "admin" ? "none" : null;
 }
 
-export function visibleTo({ user, scope, projectId, shares }: Caller): TerminalFilter {
+export function visibleTo({ user, scopes, projectId, shares }: Caller): TerminalFilter {
   const terminalIds = shares.flatMap(({ terminalId }) => terminalId ?? []);
   return {
     ids: user ? undefined : terminalIds,
-    sharedWith: user && user.role !== "admin" ? { userId: user.id, terminalIds } : undefined,
-    kind: scope === "agents" ? "agent" : undefined,
+    anyOf:
+      user?.role === "member"
+        ? [{ ownerId: user.id }, { sharing: "watch" }, { sharing: "drive" }, { ids: terminalIds }]
+        : undefined,
+    kind: scopes.includes("agents") ? "agent" : undefined,
     projectId: projectId ?? undefined,
   };
 }
@@ -40,7 +43,7 @@ export function mayRead(access: Access | null): boolean {
   return access !== null && access !== "none";
 }
 
-export function mayDrive(access: Access | null): boolean {
+function mayDrive(access: Access | null): boolean {
   return access === "owner" || access === "drive";
 }
 

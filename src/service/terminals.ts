@@ -4,6 +4,7 @@ import { type CreateTerminal, Launch, type Terminal, type TerminalQuery } from "
 import { ENDED_STATES, isLive, LIVE_STATES, type State } from "../protocol/words.ts";
 import type { TerminalRow } from "../store/terminals.ts";
 import { record } from "./audit-trail.ts";
+import { asOfNow } from "./authentication.ts";
 import { notFound, requireFullScope, requireUser, requireWriting } from "./caller.ts";
 import { type Acting, type Call, type Context, mapPage, type Verbs } from "./context.ts";
 import { revoke } from "./credentials.ts";
@@ -77,7 +78,10 @@ export const terminalVerbs = {
   async listLaunches(call) {
     const { host, place } = findDestination(call, call.input);
     const options = await call.fleet.call(host.id, "launches", { place });
-    return { items: options.filter(({ kind }) => call.caller.scope !== "agents" || kind === "agent"), next: null };
+    return {
+      items: options.filter(({ kind }) => !call.caller.scopes.includes("agents") || kind === "agent"),
+      next: null,
+    };
   },
 } satisfies Partial<Verbs>;
 
@@ -94,8 +98,8 @@ async function createTerminal(call: Call<CreateTerminal>): Promise<Terminal> {
   const user = requireUser(caller);
   (input.kind === "agent" ? requireWriting : requireFullScope)(caller);
   requireEnabled(call);
-  const { host, project, place } = findDestination(call, input);
-  const link = await fleet.link(host.id);
+  const link = await fleet.link(findDestination(call, input).host.id);
+  const { host, project, place } = findDestination(asOfNow(call), input);
 
   // The record comes first: a program must never run without an owner, even if the server dies in between.
   const id = newId("t");
@@ -122,13 +126,6 @@ async function createTerminal(call: Call<CreateTerminal>): Promise<Terminal> {
   const where = { cwd: terminal.cwd, worktreeId: worktree?.id ?? null, branch: worktree?.branch ?? null };
   store.eventually(() => store.terminals.update(id, where));
   const row = { ...reread(call, id), ...where };
-  record(
-    store,
-    user,
-    "terminal.created",
-    { kind, host: host.id, project: row.projectId, pid: terminal.pid, cols, rows },
-    row,
-  );
   if (fleet.ledger.facts(row).state === "starting") fleet.ledger.learn(row, terminal);
   else call.feed.tell({ type: "terminal", row });
   return terminalView(call, row);

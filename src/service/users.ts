@@ -3,7 +3,6 @@ import { INVITE_LINK_MS } from "../protocol/limits.ts";
 import type { User } from "../protocol/team.ts";
 import type { UserRow } from "../store/users.ts";
 import { record } from "./audit-trail.ts";
-import { localOwner } from "./authentication.ts";
 import { requireAdmin } from "./caller.ts";
 import { iso, mapPage, type Verbs } from "./context.ts";
 import { findUser, issueLoginLink } from "./credentials.ts";
@@ -34,17 +33,17 @@ export const userVerbs = {
     const { store } = call;
     const admin = requireAdmin(call.caller);
     const user = findUser(call, call.id);
-    if (user.id === localOwner(store).id) {
+    if (user.id === call.owner.id) {
       throw new YardError("conflict", `${user.name} is the account that runs this server, and cannot be removed.`);
     }
     store.transaction(() => {
       // Their machines stay joined, in the care of the server's owner.
-      store.hosts.transfer(user.id, localOwner(store).id);
+      store.hosts.transfer(user.id, call.owner.id);
       store.users.remove(user.id);
     });
     call.holds.recheck();
     record(store, admin, "user.removed", { user: user.id });
-    // One on an unreachable host stays listed, for an administrator to close later.
+    // Those on an unreachable host are closed when it comes back.
     await Promise.allSettled(store.terminals.live({ ownerId: user.id }).map((row) => close(call, row)));
     return userView(user);
   },

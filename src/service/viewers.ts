@@ -1,13 +1,13 @@
 import type { ServerEnd } from "../link/server-end.ts";
 import type { ViewerStream } from "../link/viewer-stream.ts";
 import { CLOSE } from "../protocol/close-codes.ts";
-import { messageOf, YardError } from "../protocol/errors.ts";
+import { messageOf } from "../protocol/errors.ts";
 import type { AttachQuery, ServerFrame } from "../protocol/frames.ts";
 import type { ViewerSocket } from "../protocol/sockets.ts";
 import { isLive } from "../protocol/words.ts";
 import type { TerminalRow } from "../store/terminals.ts";
 import { record } from "./audit-trail.ts";
-import { reauthenticate } from "./authentication.ts";
+import { asOfNow } from "./authentication.ts";
 import type { Acting } from "./context.ts";
 import { actorOf, findTerminal } from "./terminal-access.ts";
 
@@ -25,13 +25,11 @@ export async function admitViewer(acting: Acting, ref: string, query: AttachQuer
   const { fleet } = acting;
   const found = findTerminal(acting, ref, "watch");
   const link = await reachScreen(acting, found).catch((error: Error) => error);
-  // Time has passed, and a revocation in it would have found nothing to close.
-  const caller = reauthenticate(acting.store, acting.caller);
-  if (!caller) throw new YardError("unauthorized", "Your access has ended.");
-  const row = findTerminal({ ...acting, caller }, found.id, "watch");
+  const now = asOfNow(acting);
+  const row = findTerminal(now, found.id, "watch");
 
   return (socket) => {
-    if (link && !(link instanceof Error)) return view({ ...acting, caller }, row, query, link, socket);
+    if (link && !(link instanceof Error)) return view(now, row, query, link, socket);
     const send = (frame: ServerFrame): boolean => socket.send(JSON.stringify(frame));
     const { state, cols, rows, exitCode, signal } = fleet.ledger.facts(row);
     if (isLive(state)) {
@@ -49,7 +47,7 @@ export async function admitViewer(acting: Acting, ref: string, query: AttachQuer
 
 /** The link to the host that has this terminal's screen. Null if none has. */
 async function reachScreen({ fleet }: Acting, row: TerminalRow): Promise<ServerEnd | null> {
-  if (fleet.ledger.facts(row).state === "interrupted") return null;
+  if (!fleet.mayHaveScreen(row)) return null;
   const link = await fleet.link(row.hostId);
   if (fleet.ledger.facts(row).state === "running") return link;
   return (await link.call("describe", { terminals: [row.id] })).length > 0 ? link : null;

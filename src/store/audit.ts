@@ -1,7 +1,7 @@
 import { and, desc, eq, lt } from "drizzle-orm";
 import type { Page, PageQuery } from "../protocol/common.ts";
 import type { Db } from "./database.ts";
-import { page } from "./paging.ts";
+import { ledByFirst, page } from "./paging.ts";
 import { audit } from "./schema.ts";
 
 export type AuditRow = typeof audit.$inferSelect;
@@ -14,10 +14,10 @@ export class Audit {
   }
 
   list(query: PageQuery, { terminalId, readerId }: { terminalId?: string; readerId?: string }): Page<AuditRow> {
-    const where = and(
+    const where = ledByFirst([
       terminalId ? eq(audit.terminalId, terminalId) : undefined,
       readerId ? eq(audit.readerId, readerId) : undefined,
-    );
+    ]);
     return page(audit.seq, query, (after, limit) =>
       this.db.select().from(audit).where(and(where, after)).orderBy(desc(audit.seq)).limit(limit).all(),
     );

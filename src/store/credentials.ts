@@ -4,7 +4,7 @@ import type { Db } from "./database.ts";
 import { page } from "./paging.ts";
 import { credentials, users } from "./schema.ts";
 
-export type NewCredential = typeof credentials.$inferInsert;
+type NewCredential = typeof credentials.$inferInsert;
 export type CredentialRow = typeof credentials.$inferSelect & { userName: string };
 
 export interface CredentialFilter {

@@ -1,4 +1,4 @@
-import { lt, type SQL } from "drizzle-orm";
+import { and, lt, type SQL, sql } from "drizzle-orm";
 import type { SQLiteColumn } from "drizzle-orm/sqlite-core";
 import type { Page, PageQuery } from "../protocol/common.ts";
 import { YardError } from "../protocol/errors.ts";
@@ -12,10 +12,28 @@ export function page<Row extends { seq: number }>(
   { cursor, limit }: PageQuery,
   select: (after: SQL | undefined, limit: number) => Row[],
 ): Page<Row> {
-  if (cursor && !/^\d{1,15}$/.test(cursor)) {
-    throw new YardError("invalid_request", "cursor: pass the `next` of the page before, unchanged");
-  }
-  const rows = select(cursor ? lt(seq, Number(cursor)) : undefined, limit + 1);
+  const rows = select(cursor ? lt(seq, position(cursor)) : undefined, limit + 1);
   const items = rows.slice(0, limit);
   return { items, next: rows.length > limit ? String(items.at(-1)?.seq) : null };
+}
+
+/** One page of a list that is already in memory. A cursor is the index of its first item. */
+export function slicePage<Item>(all: Item[], { cursor, limit }: PageQuery): Page<Item> {
+  const start = cursor ? position(cursor) : 0;
+  return { items: all.slice(start, start + limit), next: start + limit < all.length ? String(start + limit) : null };
+}
+
+/**
+ * All of `terms`, looked up by the index of the first that is given. SQLite has no statistics to go by, and would as
+ * soon walk a project's whole history as its few live terminals. A unary plus keeps it from using a term's index.
+ */
+export function ledByFirst(terms: (SQL | undefined)[]): SQL | undefined {
+  return and(
+    ...terms.filter((term) => term !== undefined).map((term, index) => (index === 0 ? term : sql`+(${term})`)),
+  );
+}
+
+function position(cursor: string): number {
+  if (/^\d{1,15}$/.test(cursor)) return Number(cursor);
+  throw new YardError("invalid_request", "cursor: pass the `next` of the page before, unchanged");
 }

@@ -85,6 +85,9 @@ export const terminals = sqliteTable(
     index("terminals_state").on(table.state),
     index("terminals_owner").on(table.ownerId),
     index("terminals_project").on(table.projectId),
+    index("terminals_sharing").on(table.sharing),
+    index("terminals_kind").on(table.kind),
+    index("terminals_host").on(table.hostId),
     index("terminals_ended").on(table.endedAt),
   ],
 );

@@ -8,7 +8,7 @@ import { Terminals } from "./terminals.ts";
 import { Users } from "./users.ts";
 
 const RETRY_MS = 1000;
-/** Past this the newest are dropped: hosts tell the terminals' states again when they next connect. */
+/** Past this the newest are dropped. The next server learns the terminals' states from their hosts. */
 const MAX_DEFERRED_WRITES = 10_000;
 
 export class Store {
@@ -42,8 +42,8 @@ export class Store {
 
   /** Records something that has happened whether or not the database works: now, or in order once it does again. */
   eventually(write: () => void): void {
-    if (this.deferred.length < MAX_DEFERRED_WRITES) this.deferred.push(write);
-    if (!this.retry) this.flush(true);
+    // With others ahead of it, a retry is due or a flush is under way: one write may ask for the next.
+    if (this.deferred.length < MAX_DEFERRED_WRITES && this.deferred.push(write) === 1) this.flush(true);
   }
 
   explain(error: unknown): YardError | null {
@@ -58,7 +58,6 @@ export class Store {
 
   private flush(firstTry: boolean): void {
     clearTimeout(this.retry);
-    this.retry = undefined;
     for (let write = this.deferred[0]; write; write = this.deferred[0]) {
       try {
         write();

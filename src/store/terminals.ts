@@ -1,11 +1,11 @@
-import { and, desc, eq, getTableColumns, inArray, lt, ne, or, type SQL, sql } from "drizzle-orm";
+import { and, desc, eq, getTableColumns, inArray, lt, type SQL, sql } from "drizzle-orm";
 import type { Page, PageQuery } from "../protocol/common.ts";
-import { type Kind, LIVE_STATES, type State } from "../protocol/words.ts";
+import { isLive, type Kind, LIVE_STATES, type Sharing, type State } from "../protocol/words.ts";
 import type { Db } from "./database.ts";
-import { page } from "./paging.ts";
+import { ledByFirst, page } from "./paging.ts";
 import { hosts, projects, terminals, users } from "./schema.ts";
 
-export type NewTerminal = typeof terminals.$inferInsert;
+type NewTerminal = typeof terminals.$inferInsert;
 export type TerminalRow = typeof terminals.$inferSelect & {
   hostName: string;
   ownerName: string;
@@ -21,8 +21,9 @@ export interface TerminalFilter {
   hostId?: string;
   projectId?: string;
   ownerId?: string;
-  /** This member's own, those shared with the team, and those for which they hold a guest link. */
-  sharedWith?: { userId: string; terminalIds: string[] };
+  sharing?: Sharing;
+  /** At least one of these must hold too. */
+  anyOf?: TerminalFilter[];
 }
 
 export class Terminals {
@@ -37,22 +38,18 @@ export class Terminals {
   }
 
   list(query: PageQuery, ...filters: TerminalFilter[]): Page<TerminalRow> {
-    return page(terminals.seq, query, (after, limit) =>
-      this.select(and(after, ...filters.map(condition)))
-        .limit(limit)
-        .all(),
-    );
+    return page(terminals.seq, query, (after, limit) => this.find(filters, after, limit));
   }
 
   live(...filters: TerminalFilter[]): TerminalRow[] {
-    return this.select(and(condition({ states: LIVE_STATES }), ...filters.map(condition))).all();
+    return this.find([{ states: LIVE_STATES }, ...filters], undefined, Number.MAX_SAFE_INTEGER);
   }
 
   liveNames(): Set<string> {
     const rows = this.db
       .select({ name: terminals.name })
       .from(terminals)
-      .where(condition({ states: LIVE_STATES }))
+      .where(inArray(terminals.state, LIVE_STATES))
       .all();
     return new Set(rows.map((row) => row.name));
   }
@@ -73,6 +70,17 @@ export class Terminals {
     this.db.delete(terminals).where(lt(terminals.endedAt, before)).run();
   }
 
+  /** Each of `anyOf` is a query of its own: no one index serves an OR in order. */
+  private find(filters: TerminalFilter[], after: SQL | undefined, limit: number): TerminalRow[] {
+    const rows = (filters.find(({ anyOf }) => anyOf)?.anyOf ?? [{}]).flatMap((choice) =>
+      this.select(and(after, condition([choice, ...filters])))
+        .limit(limit)
+        .all(),
+    );
+    const distinct = new Map(rows.map((row) => [row.seq, row]));
+    return [...distinct.values()].sort((a, b) => b.seq - a.seq).slice(0, limit);
+  }
+
   private select(where: SQL | undefined) {
     return this.db
       .select({
@@ -90,18 +98,18 @@ export class Terminals {
   }
 }
 
-function condition({ ids, states, sharedWith, ...equal }: TerminalFilter): SQL | undefined {
-  return and(
-    ids && inArray(terminals.id, ids),
-    states && inArray(terminals.state, states),
-    sharedWith &&
-      or(
-        eq(terminals.ownerId, sharedWith.userId),
-        ne(terminals.sharing, "private"),
-        inArray(terminals.id, sharedWith.terminalIds),
-      ),
-    ...Object.entries(equal).map(([column, value]) =>
-      value === undefined ? undefined : eq(terminals[column as keyof typeof equal], value),
-    ),
-  );
+/** The narrowest terms come first. */
+function condition(filters: TerminalFilter[]): SQL | undefined {
+  const equal = (column: Exclude<keyof TerminalFilter, "ids" | "states" | "anyOf">): SQL[] =>
+    filters.flatMap(({ [column]: value }) => (value === undefined ? [] : eq(terminals[column], value)));
+  const inStates = (fits: (states: readonly State[]) => boolean): SQL[] =>
+    filters.flatMap(({ states }) => (states && fits(states) ? inArray(terminals.state, states) : []));
+  return ledByFirst([
+    ...filters.map(({ ids }) => ids && inArray(terminals.id, ids)),
+    ...inStates((states) => states.every(isLive)),
+    ...(["name", "ownerId", "sharing", "projectId", "kind", "hostId"] as const).flatMap(equal),
+    // Most rows have ended, so for several such states it is quicker to read from the newest than to sort them all.
+    ...inStates((states) => !states.every(isLive) && states.length === 1),
+    ...inStates((states) => !states.every(isLive) && states.length > 1).map((term) => sql`+(${term})`),
+  ]);
 }

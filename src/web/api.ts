@@ -1,4 +1,3 @@
-import { unescape as unescapeSegment } from "node:querystring";
 import { Elysia } from "elysia";
 import { LINK_PATH } from "../protocol/address.ts";
 import { YardError } from "../protocol/errors.ts";
@@ -45,8 +44,8 @@ export function apiRoutes(web: Web): Elysia {
 
   get(`${API_PREFIX}/health`, () => Response.json({ ok: true, version: VERSION } satisfies Health));
   get(`${API_PREFIX}/health/socket`, (request) => upgrade(web, request, SOCKET_PROBE));
-  get(`${API_PREFIX}/health/stream`, () =>
-    eventStream((_send, end) => {
+  get(`${API_PREFIX}/health/stream`, (request) =>
+    eventStream(request, (_send, end) => {
       const timer = setTimeout(end, STREAM_PROBE_MS);
       return () => clearTimeout(timer);
     }),
@@ -55,7 +54,7 @@ export function apiRoutes(web: Web): Elysia {
   get(`${API_PREFIX}/events`, (request) => {
     const visit = web.visit(request);
     web.keepOpen(request);
-    return eventStream((send, end) => visit.events(send, end));
+    return eventStream(request, (send, end) => visit.events(send, end));
   });
   get(`${API_PREFIX}/terminals/:id/attach`, async (request, { id = "" }) => {
     const admission = await web.visit(request).attach(id, queryOf(request));
@@ -95,7 +94,7 @@ function paramsOf(request: Request, pattern: string): Params {
   const segments = new URL(request.url).pathname.split("/");
   const params: Params = {};
   for (const [index, part] of pattern.split("/").entries()) {
-    if (part.startsWith(":")) params[part.slice(1)] = unescapeSegment(segments[index] ?? "");
+    if (part.startsWith(":")) params[part.slice(1)] = decodeURIComponent(segments[index] ?? "");
   }
   return params;
 }

@@ -78,13 +78,16 @@ export class App {
 
   private admit(original: Request, server: Server<SocketHandler>, local: boolean): Request {
     const { publicUrl } = this.options;
-    const url = new URL(original.url, "http://localhost");
+    const url = URL.parse(original.url, "http://localhost");
+    if (!url) throw new YardError("forbidden", "The Host header is not a host name and port.");
     const approach = local ? LOCAL_APPROACH : guard(original, url.pathname, publicUrl);
     const path = url.pathname.slice(subPathOf(url.pathname, publicUrl).length) || "/";
     // Elysia finds the path by assuming a host name of some length, so it is given a request whose shape is known.
     const plain = path === url.pathname && url.host.length >= "localhost".length && original.url.startsWith("http");
     const request = plain ? original : new Request(`http://localhost${path}${url.search}`, original);
     this.web.arrived(request, { ...approach, original, server });
+    // Elysia would hand routes a null in place of such a parameter.
+    if (!decodes(path)) throw nothingAt(request);
     return request;
   }
 
@@ -106,9 +109,18 @@ export class App {
 
 function routingError(request: Request, code: string | number): YardError | null {
   if (code === "PARSE" || code === "VALIDATION") return new YardError("invalid_request", "The request is malformed.");
-  if (code !== "NOT_FOUND") return null;
-  return new YardError(
-    "not_found",
-    `There is nothing at ${request.method} ${new URL(request.url).pathname.slice(0, 200)}.`,
-  );
+  return code === "NOT_FOUND" ? nothingAt(request) : null;
+}
+
+function nothingAt({ method, url }: Request): YardError {
+  return new YardError("not_found", `There is nothing at ${method} ${new URL(url).pathname.slice(0, 200)}.`);
+}
+
+function decodes(path: string): boolean {
+  try {
+    decodeURIComponent(path);
+    return true;
+  } catch {
+    return false;
+  }
 }

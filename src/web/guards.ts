@@ -2,19 +2,7 @@
 import { isLoopback } from "../protocol/address.ts";
 import { YardError } from "../protocol/errors.ts";
 
-const FORWARDING_HEADERS = [
-  "forwarded",
-  "via",
-  "x-forwarded-for",
-  "x-forwarded-host",
-  "x-forwarded-proto",
-  "x-forwarded-port",
-  "x-forwarded-prefix",
-  "x-forwarded-server",
-  "x-real-ip",
-  "cf-connecting-ip",
-  "true-client-ip",
-];
+const FORWARDING_HEADER = /^(via|forwarded|x-real-ip|.*-(forwarded|forwarded-.*|client-ip|connecting-ip))$/;
 
 /** xterm sets inline styles; nothing else is inline, and nothing comes from elsewhere. */
 const CONTENT_POLICY = [
@@ -52,7 +40,7 @@ export function guard(request: Request, path: string, publicUrl: URL | null): Ap
   const { headers, method } = request;
   const host = headers.get("host") ?? "";
   const hostname = (/^[\w.:[\]-]+$/.test(host) && URL.parse(`http://${host}`)?.hostname) || "";
-  const forwarding = FORWARDING_HEADERS.find((name) => headers.has(name));
+  const forwarding = [...headers.keys()].find((name) => FORWARDING_HEADER.test(name));
   const loopback = isLoopback(hostname);
 
   if (!loopback && hostname !== publicUrl?.hostname) {
