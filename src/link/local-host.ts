@@ -1,4 +1,4 @@
-import { closeSync, openSync, readFileSync } from "node:fs";
+import { closeSync, openSync, readFileSync, rmSync } from "node:fs";
 import { isLocked } from "../home/lock.ts";
 import type { Home } from "../home/paths.ts";
 import { withPlainPath } from "../home/socket-path.ts";
@@ -51,6 +51,14 @@ export class LocalHost {
     this.stopped = true;
   }
 
+  /** Ends a host that this server started and that has not yet said where it is, which no one else could find. */
+  async endUnlisted(): Promise<void> {
+    const { child } = this;
+    if (!child || localHostPid(this.options.home) === child.pid) return;
+    child.kill();
+    await child.exited;
+  }
+
   private async link(): Promise<void> {
     const closed = Promise.withResolvers<void>();
     const { home, connect } = this.options;
@@ -72,6 +80,8 @@ export class LocalHost {
 
   private start(): void {
     const { home, command, settings, failed } = this.options;
+    // Until the new host has written its own, the old pid may be some other program's.
+    rmSync(home.hostPid, { force: true });
     const log = openSync(home.hostLog, "w", 0o600);
     try {
       this.child = Bun.spawn(command, {

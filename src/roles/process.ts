@@ -1,5 +1,6 @@
 /** What the long-running roles share about being a process. */
 import { join } from "node:path";
+import { isatty } from "node:tty";
 
 /** The argument that makes the binary the local host. Only the server passes it. */
 export const HOST_ROLE = "--local-host";
@@ -18,8 +19,11 @@ export function report(line: string): void {
 }
 
 export function stopSignal(): Promise<void> {
+  // A handler undoes `nohup`, which is known by its having taken all three streams off the terminal.
+  const inTerminal = [0, 1, 2].some(isatty);
   return new Promise((resolve) => {
-    for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"] as const) process.on(signal, () => resolve());
+    for (const signal of ["SIGINT", "SIGTERM"] as const) process.on(signal, () => resolve());
+    process.on("SIGHUP", () => inTerminal && resolve());
   });
 }
 

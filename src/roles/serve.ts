@@ -39,7 +39,9 @@ export async function serve(options: ServeOptions): Promise<void> {
     async stop(all: boolean): Promise<void> {
       localHost.stop();
       try {
-        if (all) await stopLocalHost(home);
+        if (!all) return;
+        await localHost.endUnlisted();
+        await stopLocalHost(home);
       } finally {
         setTimeout(stopping.resolve, LAST_ANSWER_MS);
       }
