@@ -126,12 +126,14 @@ describe("projects", () => {
   });
 
   test.concurrent("a wait straight after starting an agent sees out its first turn", async () => {
-    const turn = `while [ ! -e go ]; do sleep 0.05; done; echo answered; ${yard.binary} notify done; cat`;
+    // It reports its work, so that however long the checks take, silence is not taken for the end of the turn.
+    const turn = `${yard.binary} notify working; while [ ! -e go ]; do sleep 0.05; done; echo answered; ${yard.binary} notify --status done; cat`;
     const cwd = await makeRepository(join(yard.dir, "slow"), `[agents.slow]\ncommand = ["sh", "-c", "${turn}"]\n`);
-    const id = await ok("new --agent slow --trust", { cwd });
+    const id = await ok("new --agent slow --prompt go --trust", { cwd });
     await fails(`wait ${id} --timeout 100ms`, 124, "Gave up");
     writeFileSync(join(cwd, "go"), "");
     expect(await ok(`wait ${id} --since 0`)).toBe("answered");
+    expect((await json(`show ${id}`)).status).toBe("done");
   });
 
   test.concurrent("a script must say that it trusts, and sees what changed", async () => {

@@ -45,6 +45,17 @@ test.concurrent("waits are limited in number, and callers that hang up free thei
   expect(await until(async () => (await glance()).reason === "timeout")).toBe(true);
 });
 
+test.concurrent("a silent wait outlasts the HTTP idle time-out, on TCP and on the socket", async () => {
+  const shell = await yard.newShell();
+  const request = { method: "POST", body: JSON.stringify({ exit: true, timeoutMs: 13_000 }) };
+  const path = `/api/v1/terminals/${shell.id}/wait`;
+  const answers = await Promise.all([
+    fetch(yard.url + path, { ...request, headers: { authorization: `Bearer ${yard.token}` } }),
+    fetch(`http://localhost${path}`, { ...request, unix: `${yard.home}/yard.sock` }),
+  ]);
+  for (const answer of answers) expect((await answer.json()).reason).toBe("timeout");
+}, 60_000);
+
 test.concurrent("a match in the middle of a flood is found", async () => {
   const shell = await yard.newShell();
   const { reason, text } = await shell.send("seq 600000", { wait: { match: "^300000$" } });

@@ -47,8 +47,8 @@ function* terminalDevices(): Generator<string> {
 }
 
 /** Words that are no status are ignored, as agents append their own. Never exits 2, which blocks an agent's hook. */
-export function notify(words: string[]): void {
-  const status = STATUSES.find((known) => known === words[0]?.replace("-", "_")) ?? "needs_input";
+export function notify(word = ""): void {
+  const status = STATUSES.find((known) => known === word.replace("-", "_")) ?? "needs_input";
   for (const device of terminalDevices()) {
     const fd = orElse(() => openSync(device, constants.O_WRONLY | constants.O_NOCTTY), -1);
     if (fd < 0) continue;

@@ -160,6 +160,7 @@ export class Host implements HostEndpoint {
     const terminal = new Terminal({
       ...{ id, kind: launch.kind, cwd, shell, marks, cols, rows, scrollback, keep },
       prompted: launch.kind === "agent" && Boolean(launch.prompt),
+      reader: launch.kind !== "agent" ? "program" : resolved.slowKeys ? "slow agent" : "agent",
       clock: this.#clock,
       spawn: (events) => this.#driver.spawn({ argv, cwd, env, cols, rows }, events),
       emit: (event) => this.#emit(event),
@@ -231,8 +232,8 @@ export class Host implements HostEndpoint {
     if (doomed && !doomed.main) {
       const isInside = (directory: string): boolean => (directory + sep).startsWith(doomed.path + sep);
       const { length } = this.#live().filter(({ directories }) => directories.some(isInside));
-      const count = length === 1 ? "A terminal is" : `${length} terminals are`;
-      if (length) throw new YardError("conflict", `${count} still live in ${doomed.path}. Close them first.`);
+      const [count, them] = length === 1 ? ["A terminal is", "it"] : [`${length} terminals are`, "them"];
+      if (length) throw new YardError("conflict", `${count} still live in ${doomed.path}. Close ${them} first.`);
     }
     return this.#launcher.removeWorktree(params);
   }

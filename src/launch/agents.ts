@@ -22,6 +22,7 @@ interface Provider {
   npmPackage: string;
   /** The arguments that give a first prompt and keep the session open. */
   prompt: string[];
+  slowKeys?: Plan["slowKeys"];
   /** What this one launch adds. Codex and Gemini CLI need no hooks: they put their status in the title. */
   prepare?(setting: Setting): Promise<{ args?: string[]; env?: Env }>;
 }
@@ -37,7 +38,16 @@ export const PROVIDERS = new Map<string, Provider>([
       prepare: claudeHooks,
     },
   ],
-  ["codex", { label: "Codex", npmPackage: "@openai/codex", prompt: ["--", PROMPT_SLOT], prepare: codexInTerminal }],
+  [
+    "codex",
+    {
+      label: "Codex",
+      npmPackage: "@openai/codex",
+      prompt: ["--", PROMPT_SLOT],
+      slowKeys: true,
+      prepare: codexInTerminal,
+    },
+  ],
   [
     "gemini",
     { label: "Gemini CLI", npmPackage: "@google/gemini-cli", prompt: [`--prompt-interactive=${PROMPT_SLOT}`] },
@@ -71,6 +81,7 @@ export async function equipAgent(plan: Plan, { prompt, template, env, homeDir }:
     ...plan,
     argv: [...(posix ? NOTE_TTY : []), program, ...(added?.args ?? []), ...own, ...first],
     env: { ...plan.env, ...added?.env },
+    slowKeys: provider?.slowKeys,
   };
 }
 

@@ -20,6 +20,7 @@ export interface Resolved {
   shell: string | null;
   worktree: Worktree | null;
   endRemnants?: Plan["endRemnants"];
+  slowKeys?: Plan["slowKeys"];
 }
 
 /** Turns typed launches into programs to start, and answers for the projects on this machine. */
@@ -39,14 +40,14 @@ export class Launcher {
     const site = await findSite(place, this.settings().workspace, base);
     const composeName = composeProjectName(site);
     const finish = (
-      { argv, cwd = site.cwd, env: own, endRemnants }: Plan,
+      { argv, cwd = site.cwd, env: own, endRemnants, slowKeys }: Plan,
       inherited: Env,
       shell: string | null,
     ): Resolved => {
       const env = terminalEnvironment(inherited, id, cwd, this.home.dir);
       // So that a `docker compose up` typed in a worktree starts that worktree's containers.
       if (composeName) env.COMPOSE_PROJECT_NAME = composeName;
-      return { argv, cwd, env: { ...env, ...own }, shell, worktree: site.worktree, endRemnants };
+      return { argv, cwd, env: { ...env, ...own }, shell, worktree: site.worktree, endRemnants, slowKeys };
     };
     if (launch.kind === "shell") {
       const path = await this.shell(launch.shell);

@@ -7,6 +7,8 @@ import { findProgram } from "./programs.ts";
 export interface Plan {
   /** `argv[0]` is absolute. */
   argv: string[];
+  /** The program works through typed text so slowly that a long line has to be pasted. */
+  slowKeys?: boolean;
   cwd?: string;
   env?: Env;
   /** Ends what the terminal with this id left where the host's signals do not reach. Never rejects. */

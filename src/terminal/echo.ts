@@ -71,7 +71,9 @@ export class Echo {
       const enough = !finished || seen > 0 || rest.length >= Math.min(expected.length, MIN_WRAPPED_CHARS);
       if (rest && enough && expected.startsWith(rest)) return take(rest.length);
       const beforeGap = (): string => squeeze(line.slice(0, line.trimEnd().lastIndexOf(RIGHT_PROMPT_GAP) + 1));
-      if (start > 0 && rest.startsWith(expected) && beforeGap().slice(start) === expected) return take(expected.length);
+      // The caller may have taken the prompt off already.
+      const prompted = start > 0 || (this.#bare && this.#prompt !== "");
+      if (prompted && rest.startsWith(expected) && beforeGap().slice(start) === expected) return take(expected.length);
     }
     // Continuation prompts take any shape.
     if (begun) return squeezed.endsWith(expected) ? take(expected.length) : line;
@@ -90,4 +92,13 @@ export class Echo {
     if (this.#prompt && squeezed.startsWith(this.#prompt)) yield this.#prompt.length;
     for (const { index } of squeezed.slice(0, MAX_PROMPT_CHARS).matchAll(PROMPT_END)) yield index + 1;
   }
+}
+
+/** As `Echo.strip`, for several sends. A line is the echo of one at most. */
+export function withoutEcho(echoes: Echo[], line: string, finished: boolean): string | null {
+  for (const echo of echoes) {
+    const left = echo.strip(line, finished);
+    if (left !== line) return left;
+  }
+  return line;
 }

@@ -4,8 +4,9 @@ import type { PtyExit } from "../protocol/pty.ts";
 import type { Exec, Executed } from "../protocol/scripting.ts";
 import { pause } from "./clock.ts";
 import { commandLine } from "./command-line.ts";
+import type { Sending } from "./echo.ts";
 import { assertLive, assertMayDrive, framePaste, type Parts } from "./parts.ts";
-import { type Command, FIRST_PROMPT_MS, type Prompt } from "./prompt.ts";
+import { type Command, cursorLine, FIRST_PROMPT_MS, type Prompt } from "./prompt.ts";
 import { joinLines, Transcript, tailOf } from "./transcript.ts";
 
 /** A command that was just sent or interrupted gets this long to return to the prompt before the shell is `busy`. */
@@ -17,11 +18,13 @@ const DRAWING_MS = 15_000;
 export class Executor {
   readonly #parts: Parts;
   readonly #exit: () => PtyExit;
+  readonly #announce: (sending: Sending) => void;
   #taken = false;
 
-  constructor(parts: Parts, exit: () => PtyExit) {
+  constructor(parts: Parts, exit: () => PtyExit, announce: (sending: Sending) => void) {
     this.#parts = parts;
     this.#exit = exit;
+    this.#announce = announce;
   }
 
   async run(actor: Actor, request: Exec, signal: AbortSignal): Promise<Executed> {
@@ -39,6 +42,8 @@ export class Executor {
       const { executed } = await input.turn(line.length, async (write) => {
         await this.#awaitPrompt(prompt, signal);
         assertMayDrive(this.#parts, actor, request.force);
+        const { text, col } = cursorLine(output.screen);
+        this.#announce({ text: line, prompt: text.slice(0, col), echo: "program" });
         const executed = this.#collect(prompt, request.timeoutMs, signal);
         void write(output.screen.modes.bracketedPaste ? framePaste(line) : line);
         void write("\r");
@@ -73,12 +78,22 @@ export class Executor {
       );
     }
     if (prompt.vacant) return;
-    throw new YardError(
-      "busy",
-      prompt.phase === "ready"
-        ? "The shell has a half-typed line. Finish it, or clear it by sending the key C-c."
-        : "The shell is running something. Wait for it, talk to it with send, or interrupt it with the key C-c.",
-    );
+    throw this.#refusal(prompt);
+  }
+
+  #refusal({ phase }: Prompt): YardError {
+    const { pty, output } = this.#parts;
+    if (phase === "ready") {
+      return new YardError("busy", "The shell has a half-typed line. Finish it, or clear it by sending the key C-c.");
+    }
+    const running =
+      "The shell is running something. Wait for it, talk to it with send, or interrupt it with the key C-c.";
+    if (phase !== "running" || pty.hasForegroundJob() !== false) return new YardError("busy", running);
+    // The shell's own process has the terminal. With a line editor on, that is a new prompt without marks.
+    if (output.screen.modes.bracketedPaste) {
+      return unmarked("This shell has replaced itself, as with `exec bash`, and only a new terminal has them again");
+    }
+    return new YardError("busy", `${running} If it has replaced itself, as with \`exec sh\`, open a new terminal.`);
   }
 
   async #collect(prompt: Prompt, timeoutMs: number, signal: AbortSignal): Promise<Executed> {

@@ -7,7 +7,7 @@
  */
 import { MAX_OUTPUT_FRAME_BYTES } from "../protocol/limits.ts";
 import type { Line, Screen } from "../screen/screen.ts";
-import { Echo, type Sending, squeeze } from "./echo.ts";
+import { Echo, type Sending, squeeze, withoutEcho } from "./echo.ts";
 import { newLines } from "./novelty.ts";
 import type { Output } from "./output.ts";
 import { cursorLine } from "./prompt.ts";
@@ -20,6 +20,8 @@ const ORIGINS_KEPT = 4;
 /** Text before the newest that a match may reach back into. */
 const OVERLAP_LINES = 40;
 const OVERLAP_CHARS = 4096;
+/** Sends whose echo one wait still looks out for. */
+const SENDS_KEPT = 4;
 const READ_BYTES = MAX_OUTPUT_FRAME_BYTES / 2;
 
 export interface Origin {
@@ -36,6 +38,8 @@ export interface Origin {
   sending?: Sending;
   /** Where the output of the shell command that was sent begins. Nothing before it is news. */
   commandAt?: number;
+  /** The send went to something like `sh`: it has no marks, and never repaints old output. */
+  linear?: boolean;
 }
 
 export class Origins {
@@ -82,10 +86,12 @@ export class News {
   readonly #origin: Origin | null;
   #sending: Sending | undefined;
   #transcript: Transcript;
-  #echo: Echo | null;
+  /** Sent while the wait was open, by anyone. */
+  #later: Sending[] = [];
+  #echoes: Echo[];
   /** Lines of the transcript that held echo, with what is left of each. */
   readonly #echoed = new Map<number, string | null>();
-  /** Lines before this one have been through `#echo`. */
+  /** Lines before this one have been through `#echoes`. */
   #sifted = 0;
   #lost: boolean;
   #inCommand = false;
@@ -98,7 +104,7 @@ export class News {
     this.#output = output;
     this.#origin = origin;
     this.#sending = origin?.sending ?? sending;
-    this.#echo = this.#sending ? new Echo(this.#sending) : null;
+    this.#echoes = this.#sending ? [new Echo(this.#sending)] : [];
     this.#transcript = new Transcript(output.screen, origin?.prompt);
     this.offset = Math.max(since, output.ring.start);
     this.#lost = this.offset > since;
@@ -115,6 +121,12 @@ export class News {
     return this.#output.screen.modes.altScreen || (this.#transcript.painted && !origin.altScreen);
   }
 
+  /** The echo of a later send is no news either. */
+  expect(sending: Sending): void {
+    this.#later = [...this.#later, sending].slice(-SENDS_KEPT);
+    this.#echoes = [new Echo(sending), ...this.#echoes].slice(0, SENDS_KEPT);
+  }
+
   /** Reads a little more of the ring. */
   advance(): void {
     const { ring, screen } = this.#output;
@@ -122,7 +134,7 @@ export class News {
     if (commandAt !== undefined) {
       this.#inCommand = true;
       this.#transcript = new Transcript(screen);
-      this.#echo = this.#sending ? new Echo({ ...this.#sending, echo: "none" }) : null;
+      this.#echoes = this.#freshEchoes();
       this.#echoed.clear();
       this.#sifted = 0;
       this.offset = commandAt;
@@ -175,12 +187,13 @@ export class News {
     const { first, last } = this.#transcript;
     const from = Math.max(this.#sifted, first);
     this.#sifted = last;
-    if (!this.#echo || from >= last) return;
+    if (this.#echoes.length === 0 || from >= last) return;
     const lines = this.#transcript.from(from);
-    if (!this.#echo.mayShowIn(lines.join(""))) return;
+    const batch = lines.join("");
+    if (!this.#echoes.some((echo) => echo.mayShowIn(batch))) return;
     for (let number = from; number < last; number++) {
       const line = this.#withoutPrompt(lines[number - from] ?? "", number);
-      const left = this.#echo.strip(line, true);
+      const left = withoutEcho(this.#echoes, line, true);
       if (left !== line) this.#echoed.set(number, left);
     }
     for (const number of this.#echoed.keys()) {
@@ -198,7 +211,7 @@ export class News {
     for (const [number, left] of this.#echoed)
       if (number >= first && number - first < lines.length) lines[number - first] = left;
     const kept = lines.filter((line) => line !== null);
-    kept.push(this.#echo ? (this.#echo.strip(open, false) ?? "") : open);
+    kept.push(withoutEcho(this.#echoes, open, false) ?? "");
     return kept;
   }
 
@@ -207,11 +220,18 @@ export class News {
     return line.startsWith(prompt) ? line.slice(prompt.length) : line;
   }
 
+  /** Newest first. */
+  #freshEchoes(): Echo[] {
+    const own = this.#sending && new Echo(this.#inCommand ? { ...this.#sending, echo: "none" } : this.#sending);
+    return [...this.#later.map((sending) => new Echo(sending)).reverse(), ...(own ? [own] : [])];
+  }
+
   #screenText(): string {
     const { screen } = this.#output;
     const origin = this.#origin as Origin;
     // A command that wipes the screen is not repainting the output of earlier ones.
-    const blank = origin.altScreen !== screen.modes.altScreen || (this.#inCommand && this.#transcript.cleared);
+    const wiped = (this.#inCommand || origin.linear === true) && this.#transcript.cleared;
+    const blank = wiped || origin.altScreen !== screen.modes.altScreen;
     const cursorRow = screen.top + screen.cursor.row;
     const now = screen.linesFrom(screen.modes.altScreen ? 0 : blank ? origin.top : origin.row);
     const sending = this.#sending;
@@ -226,14 +246,12 @@ export class News {
       now.map(({ row, text }) => (row === cursorRow && text ? text.padEnd(screen.cursor.col) : text)),
       beginsMessage,
     );
-    if (!sending) return fresh.join("\n");
-
-    const echo = new Echo(this.#inCommand ? { ...sending, echo: "none" } : sending);
-    const sent = squeeze(sending.text);
+    const echoes = this.#freshEchoes();
+    const sent = squeeze(sending?.text ?? "");
     // An input box may show only the end of a long message.
     const boxed = new Set(origin.typed?.map(squeeze).filter((line) => line && sent.includes(line)));
     return fresh
-      .flatMap((line) => echo.strip(line, true) ?? [])
+      .flatMap((line) => withoutEcho(echoes, line, true) ?? [])
       .filter((line) => !boxed.has(squeeze(line)))
       .join("\n")
       .replace(/^\n+/, "");

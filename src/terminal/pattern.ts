@@ -12,6 +12,7 @@ const TRIAL_CHARS = 512;
 /** A trial fails when it has used this much processor time at this rate, ten times that of an ordinary pattern. */
 const TRIAL_MICROSECONDS = 100_000;
 const SLOW_MICROSECONDS_PER_CHAR = 3;
+const NEEDS_BACKTRACKING = /\(\?[=!]|\\[1-9k]/;
 
 export interface Pattern {
   /** Throws `invalid_request` if the pattern is too slow on this text. */
@@ -22,14 +23,17 @@ export interface Pattern {
 export async function compilePattern(source: string): Promise<Pattern> {
   const { RE2JS } = await import("re2js");
   const compile = (text: string): Pattern & { programSize(): number } =>
-    RE2JS.compile(RE2JS.translateRegExp(text), RE2JS.MULTILINE);
+    RE2JS.compile(RE2JS.translateRegExp(text), RE2JS.MULTILINE | RE2JS.LOOKBEHINDS);
   let compiled: ReturnType<typeof compile>;
   let trial: Pattern | undefined;
   try {
     compiled = compile(source);
   } catch (error) {
-    const advice = "Patterns use RE2 syntax, which has no lookaround or backreferences.";
-    throw new YardError("invalid_request", `match: ${messageOf(error)}. ${advice}`);
+    const cause = messageOf(error).replace("(?m)", "");
+    const advice = NEEDS_BACKTRACKING.test(source)
+      ? "Lookahead and backreferences could stall the host: write `a(?=b)` as `ab`."
+      : "Put a backslash before a character that stands for itself.";
+    throw new YardError("invalid_request", `match: ${cause}. ${advice}`);
   }
   const size = compiled.programSize();
   if (size > MAX_PROGRAM_SIZE) throw tooCostly();

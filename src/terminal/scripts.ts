@@ -2,11 +2,12 @@ import { YardError } from "../protocol/errors.ts";
 import type { Actor } from "../protocol/host.ts";
 import type { PtyExit } from "../protocol/pty.ts";
 import type { Exec, Executed, ScreenQuery, ScreenText, Send, Sent, Wait, Waited } from "../protocol/scripting.ts";
+import type { Sending } from "./echo.ts";
 import { Executor } from "./exec.ts";
 import { News, type Origin, Origins } from "./news.ts";
 import { assertLive, framePaste, type Parts } from "./parts.ts";
 import { compilePattern, type Pattern } from "./pattern.ts";
-import { Sender } from "./send.ts";
+import { type Reader, Sender } from "./send.ts";
 import { Waiting, type Watched } from "./wait.ts";
 
 /** How long a caller is kept waiting for a program that does not read its input. */
@@ -21,15 +22,17 @@ export class Scripts {
   readonly #origins: Origins;
   readonly #sender: Sender;
   readonly #executor: Executor;
+  /** What the open waits read. */
+  readonly #reading = new Set<News>();
 
-  constructor(parts: Parts, options: { agent: boolean; scrollback: number; exit(): PtyExit }) {
+  constructor(parts: Parts, options: { reader: Reader; scrollback: number; exit(): PtyExit }) {
     const { output, attention, prompt } = parts;
     this.#parts = parts;
     const orderly = (): boolean => prompt !== null && prompt.phase !== "running";
     this.#watched = { output, attention, orderly, capacity: options.scrollback + output.screen.rows };
     this.#origins = new Origins(output.screen);
-    this.#sender = new Sender(parts, this.#origins, options.agent);
-    this.#executor = new Executor(parts, options.exit);
+    this.#sender = new Sender(parts, this.#origins, options.reader);
+    this.#executor = new Executor(parts, options.exit, (sending) => this.#announce(sending));
   }
 
   async send(actor: Actor, request: Send, signal: AbortSignal): Promise<Sent> {
@@ -40,9 +43,10 @@ export class Scripts {
     const sent: { offset: number; waiting?: Waiting } = { offset: output.ring.end };
     const begin = (origin: Origin): void => {
       sent.offset = origin.offset;
+      if (origin.sending?.text) this.#announce(origin.sending);
       if (!wait || held.disposed) return;
       const { since = origin.offset } = wait;
-      const news = new News(output, since, this.#origins.find(since), origin.sending);
+      const news = this.#follow(new News(output, since, this.#origins.find(since), origin.sending), held);
       sent.waiting = held.use(new Waiting(this.#watched, wait, pattern, news));
     };
     const written = (): void => sent.waiting?.heedStatus(true);
@@ -55,8 +59,9 @@ export class Scripts {
     const { output } = this.#parts;
     const { since = output.ring.end } = request;
     const origin = this.#origins.find(since) ?? (since === output.ring.end ? this.#origins.take() : null);
-    const pattern = await this.#admit(request);
-    using waiting = new Waiting(this.#watched, request, pattern, new News(output, since, origin, this.#sender.last));
+    using held = new DisposableStack();
+    const news = this.#follow(new News(output, since, origin, this.#sender.last), held);
+    const waiting = held.use(new Waiting(this.#watched, request, await this.#admit(request), news));
     waiting.heedStatus(false);
     return this.#remember(await waiting.start(signal));
   }
@@ -77,6 +82,16 @@ export class Scripts {
     await input.turn(text.length, async (write) => {
       void write(output.screen.modes.bracketedPaste ? framePaste(text) : text);
     });
+  }
+
+  #announce(sending: Sending): void {
+    for (const news of this.#reading) news.expect(sending);
+  }
+
+  /** Tells `news` what scripts type, until `held` is disposed of. */
+  #follow(news: News, held: DisposableStack): News {
+    this.#reading.add(news);
+    return held.adopt(news, () => this.#reading.delete(news));
   }
 
   async #admit({ match, since = 0 }: Wait): Promise<Pattern | null> {

@@ -29,7 +29,7 @@ const SHOW_MS = 1500;
 const TAIL_CHARS = 12;
 /** Shorter text is a key or two that answer a question, which no program shows or takes for a burst. */
 const MIN_BURST_CHARS = 3;
-/** An agent would take seconds over a longer line that is typed, and may show only a note of it. */
+/** Codex takes seconds over a longer line that is typed, and would count Enter as part of it. */
 const MAX_TYPED_CHARS = 200;
 const MAX_DRAFT_CHARS = 64 * 1024;
 
@@ -39,6 +39,9 @@ export interface Delivery {
   /** The last byte has been handed to the PTY. */
   written(): void;
 }
+
+/** What reads the input. A `slow agent` falls far behind when a long line is typed rather than pasted. */
+export type Reader = "program" | "agent" | "slow agent";
 
 type Write = (text: string) => Promise<void>;
 
@@ -50,6 +53,7 @@ export class Sender {
   readonly #origins: Origins;
   /** An agent may not have left line mode yet, so the mode says nothing about how it reads Enter. */
   readonly #agent: boolean;
+  readonly #slow: boolean;
   /** Sent since the last Enter. */
   #draft = "";
   #keyAt = NEVER;
@@ -58,10 +62,11 @@ export class Sender {
   #mute = false;
   #enter = { at: NEVER, startsCommand: false };
 
-  constructor(parts: Parts, origins: Origins, agent: boolean) {
+  constructor(parts: Parts, origins: Origins, reader: Reader) {
     this.#parts = parts;
     this.#origins = origins;
-    this.#agent = agent;
+    this.#agent = reader !== "program";
+    this.#slow = reader === "slow agent";
   }
 
   /** Resolves to whether the text was framed as a paste. */
@@ -82,12 +87,13 @@ export class Sender {
       const origin = this.#origins.take();
       const said = text + typed.filter((key) => !/\p{Cc}/u.test(key)).join("");
       origin.sending = this.#describe(said, origin);
+      origin.linear = this.#lineMode;
       delivery.begin(origin);
       const shell = prompt?.editing ? { command: prompt.command, count: prompt.count } : null;
       const submits = typed.includes("\r");
 
       const { bracketedPaste } = output.screen.modes;
-      const pasted = bracketedPaste && (/[\n\t]/.test(text) || (this.#agent && text.length > MAX_TYPED_CHARS));
+      const pasted = bracketedPaste && (/[\n\t]/.test(text) || (this.#slow && text.length > MAX_TYPED_CHARS));
       if (bracketedPaste && !pasted && !shell && submits) await this.#typeUntilShown(write, text);
       else if (text) await this.#type(write, pasted ? framePaste(text) : text);
       await this.#press(write, keys, origin);

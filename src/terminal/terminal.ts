@@ -1,4 +1,3 @@
-import type { ClientFrame } from "../protocol/frames.ts";
 import type { AttachOptions, HostEvent, ViewerHandle, ViewerPort } from "../protocol/host.ts";
 import type { Pty, PtyEvents, PtyExit } from "../protocol/pty.ts";
 import type { LiveTerminal } from "../protocol/terminal.ts";
@@ -10,8 +9,9 @@ import { Input, type Stroke } from "./input.ts";
 import { Output } from "./output.ts";
 import { FIRST_PROMPT_MS, type Marks, Prompt } from "./prompt.ts";
 import { Scripts } from "./scripts.ts";
+import { Seat } from "./seat.ts";
+import type { Reader } from "./send.ts";
 import { Attention } from "./status.ts";
-import type { Viewer } from "./viewer.ts";
 
 /** Titles spin and windows are dragged: such changes are told at most this often. */
 const MERGE_MS = 250;
@@ -29,6 +29,7 @@ export interface TerminalOptions {
   keep: boolean;
   /** An agent that was given its first message as it started. */
   prompted: boolean;
+  reader: Reader;
   clock: Clock;
   spawn(events: PtyEvents): Pty;
   emit(event: HostEvent): void;
@@ -137,7 +138,7 @@ export class Terminal {
         attention: this.#attention,
         prompt: this.#prompt,
       },
-      { agent: this.kind === "agent", scrollback: this.#options.scrollback, exit: () => this.#exit },
+      { reader: this.#options.reader, scrollback: this.#options.scrollback, exit: () => this.#exit },
     );
     return this.#scripts;
   }
@@ -196,18 +197,16 @@ export class Terminal {
   }
 
   attach(options: AttachOptions, port: ViewerPort): ViewerHandle {
-    const audience = this.#audience;
-    const viewer = audience.join(options, port);
+    const viewer = this.#audience.join(options, port);
     this.seen();
-    return {
-      input: (bytes) => this.#type(viewer, bytes),
-      frame: (frame) => audience.has(viewer) && this.#obey(viewer, frame),
-      drained: () => audience.has(viewer) && audience.serve(viewer),
-      detach: () => {
+    return new Seat(viewer, this.#audience, this.#input, {
+      live: () => this.live,
+      seen: () => this.seen(),
+      resize: (cols, rows) => this.#resize(cols, rows),
+      left: () => {
         this.#usedAt = this.#clock.now();
-        audience.leave(viewer);
       },
-    };
+    });
   }
 
   /** Resolves when every process is gone, those that outlived the first program too. */
@@ -227,51 +226,6 @@ export class Terminal {
   /** A shell's command is running, and has not taken the keyboard as an editor or another shell would. */
   get #worksSilently(): boolean {
     return this.#prompt?.phase === "running" && this.#pty.lineMode()?.canonical !== false;
-  }
-
-  #type(viewer: Viewer, bytes: Uint8Array): void {
-    const done = (): void => {
-      if (this.#audience.has(viewer)) viewer.port.inputDone(bytes.length);
-    };
-    if (!this.#audience.has(viewer)) return;
-    if (!this.#controls(viewer)) {
-      done();
-    } else if (!this.#input.type(bytes, done)) {
-      viewer.refuse("busy", "The program is not reading its input, so this input was dropped.");
-      done();
-    }
-  }
-
-  #obey(viewer: Viewer, frame: ClientFrame): void {
-    const audience = this.#audience;
-    switch (frame.type) {
-      case "ack":
-        viewer.ack(frame.offset);
-        audience.serve(viewer);
-        break;
-      case "ping":
-        viewer.port.frame({ type: "pong" });
-        break;
-      case "visibility":
-        viewer.visible = frame.visible;
-        if (frame.visible) this.seen();
-        audience.serve(viewer);
-        break;
-      case "resize":
-        if (this.#controls(viewer)) this.#resize(frame.cols, frame.rows);
-        break;
-      case "control":
-        if (!this.live) break;
-        if (frame.action === "request") audience.control.request(viewer);
-        else if (frame.action === "release") audience.control.release(viewer);
-        else audience.control.answer(viewer, frame.action === "grant", frame.viewer);
-    }
-  }
-
-  #controls(viewer: Viewer): boolean {
-    if (viewer === this.#audience.control.holder) return true;
-    if (this.live) viewer.refuse("not_controller", "You are observing. Request control to type or resize.");
-    return false;
   }
 
   #resize(cols: number, rows: number): void {

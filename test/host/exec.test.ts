@@ -94,6 +94,26 @@ describe.each(Object.keys(DIALECTS))("exec in %s", (name) => {
     expect(await result(shell, "echo clean")).toEqual(["clean\n", 0]);
   });
 
+  test.concurrent("says so when the shell has replaced itself", async () => {
+    const shell = await h.open(name);
+    await shell.send({ text: `exec ${name} -l`, wait: { match: "own:" } });
+    await expect(shell.exec("true")).rejects.toMatchObject({
+      code: "conflict",
+      message: expect.stringContaining("replaced itself"),
+    });
+  });
+
+  test.concurrent("a wait that is already open skips the echo of a send and of an exec", async () => {
+    const shell = await h.open(name);
+    for (const type of [(text) => shell.send({ text }), (text) => shell.exec(text)]) {
+      await shell.exec("true");
+      await shell.wait({ quietMs: 200 });
+      const waited = shell.wait({ match: "DONE" });
+      await type("sleep 0.3; echo DONE");
+      expect((await waited).text).toMatch(/^DONE$/m);
+    }
+  });
+
   test.concurrent("a send's wait sees the command's output alone, each time", async () => {
     const shell = await h.open(name);
     for (const text of ["echo DONE", "echo DONE", "clear; echo DONE", "sleep 0.2\necho DONE"]) {
@@ -117,6 +137,15 @@ test.concurrent("exec is refused in a shell without marks", async () => {
     code: "conflict",
     message: expect.stringContaining("marks"),
   });
+});
+
+test.concurrent("without marks, what is printed after a clear is new although the screen held it before", async () => {
+  const shell = await h.open("sh");
+  await shell.wait({ match: "[$#] $", since: 0 });
+  for (const text of ["echo DONE", "clear; sleep 0.2; echo DONE", "clear; echo DONE"]) {
+    const { reason } = await shell.send({ text, wait: { match: "DONE\\n[$#] $", timeoutMs: 4000 } });
+    expect([text, reason]).toEqual([text, "match"]);
+  }
 });
 
 test.concurrent("bash's own hook still gets the status, under strict options too", async () => {

@@ -38,7 +38,15 @@ export class FakeClock {
 }
 
 /** A terminal on a PTY and a clock that the test plays. */
-export function rig({ kind = "agent", marks = null, scrollback = 100, cols = 80, rows = 24, prompted = false } = {}) {
+export function rig({
+  kind = "agent",
+  marks = null,
+  scrollback = 100,
+  cols = 80,
+  rows = 24,
+  prompted = false,
+  reader = kind === "agent" ? "agent" : "program",
+} = {}) {
   const clock = new FakeClock();
   const events = [];
   let program = null;
@@ -66,7 +74,7 @@ export function rig({ kind = "agent", marks = null, scrollback = 100, cols = 80,
     close: async () => program.exit({ exitCode: null, signal: "SIGHUP" }),
   };
   const terminal = new Terminal({
-    ...{ id: "t", kind, cwd: "/", shell: null, marks, cols, rows, scrollback, keep: false, prompted, clock },
+    ...{ id: "t", kind, cwd: "/", shell: null, marks, cols, rows, scrollback, keep: false, prompted, reader, clock },
     spawn(given) {
       program = given;
       return pty;

@@ -6,7 +6,7 @@ import { OWNER, rig } from "./rig.ts";
 test.each([
   ["a\r\nb\tc", "\x1b[?2004h", "\x1b[200~a\nb\tc\x1b[201~", true],
   ["a\nb", "", "a\nb", false],
-  ["long ".repeat(50), "\x1b[?2004h", `\x1b[200~${"long ".repeat(50)}\x1b[201~`, true],
+  ["long ".repeat(50), "\x1b[?2004h", "long ".repeat(50), false],
   ["one line", "\x1b[?2004h", "one line", false],
 ])(
   "text is framed only for a program that asked, and only when it needs it (%#)",
@@ -136,4 +136,12 @@ test("any key name gives one key's bytes or a refusal", () => {
     }
   }
   expect([...outcomes].sort()).toEqual(["invalid_request", "key"]);
+});
+
+test("one long line is pasted to an agent that is slow with keys", async () => {
+  const t = rig({ reader: "slow agent" });
+  await t.print("\x1b[?2004h");
+  const sent = t.send({ text: "x".repeat(300) });
+  await t.clock.advance(2000);
+  expect(sent.value.pasted).toBe(true);
 });

@@ -39,6 +39,21 @@ test("an echo that is late, repainted, or shown again behind a prompt is still e
   });
 });
 
+test.each([
+  ["prints lines", "> ", "say hi\r\n", "hi\r\n"],
+  ["paints", `\x1b[?1049h${paint("> ")}`, paint("> say hi", "> "), paint("> say hi", "hi", "> ")],
+])("a wait that was open before a send skips its echo, in a program that %s", async (_, start, echo, answer) => {
+  const t = rig();
+  await t.print(start);
+  const waited = t.wait({ match: "hi" });
+  await t.clock.advance();
+  await converse(t, { text: "say hi" }, echo);
+  expect(waited.value).toBeUndefined();
+  await t.print(answer);
+  await t.clock.advance(50);
+  expect(waited.value.text.trim()).toBe("hi");
+});
+
 test("a program that does not echo may quote the message in its answer", async () => {
   const outcome = await converse(rig(), { text: "hello", wait: { match: "hello" } }, "", "got: hello\r\n");
   expect(outcome).toEqual({ reasons: ["match"], text: "got: hello\n" });
@@ -179,6 +194,15 @@ test("a pattern that would backtrack for ever just fails, and one RE2 lacks is r
   await t.print(`${"a".repeat(5000)}!\r\n`);
   await t.clock.advance(100);
   expect([endless.value.reason, refused.error.code]).toEqual(["timeout", "invalid_request"]);
+});
+
+test.each([
+  ["(?<!not )ready", "not ready", "all ready"],
+  ["(?<=code )\\d+$", "line 7", "code 7"],
+  ["^(?<word>[a-z]+)\\u00e9", "cafe", "café"],
+])("%s means what it does in JavaScript", async (source, miss, hit) => {
+  const pattern = await compilePattern(source);
+  expect([pattern.test(`\n${miss}\n`), pattern.test(`\n${hit}\n`)]).toEqual([false, true]);
 });
 
 test("a pattern that is slow even without backtracking is refused", async () => {

@@ -30,8 +30,11 @@ export function addIntegrations(program: Command, roles: Roles): void {
     .description("From inside a terminal, say that it needs you")
     .argument("[status...]", `${STATUSES.join(", ")} (default: needs_input); other words are ignored`)
     .usage("[status]")
+    .option("--status <status>", "the same as the argument")
     .allowUnknownOption()
-    .action(async (words: string[]) => (await import("../notify.ts")).notify(words));
+    .action(async (words: string[], { status }: { status?: string }) =>
+      (await import("../notify.ts")).notify(status ?? words[0]),
+    );
   program
     .command("completion")
     .description("Print a shell's tab completion script")

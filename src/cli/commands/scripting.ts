@@ -58,7 +58,7 @@ function waitOf({ match, quiet, exit, status, since, timeout }: WaitFlags): Inpu
   return { match, quietMs: quiet, exit, status, since, timeoutMs: timeout };
 }
 
-function finishWait(flags: WaitFlags, waited: Partial<Waited>): void {
+function finishWait(ref: string, flags: WaitFlags, waited: Partial<Waited>): void {
   if (flags.json) printJson(waited);
   else printText(safeLines(waited.text ?? ""));
   if (waited.truncated && !flags.json) note(TRUNCATED);
@@ -66,7 +66,7 @@ function finishWait(flags: WaitFlags, waited: Partial<Waited>): void {
     const limit = formatDuration(flags.timeout ?? DEFAULT_WAIT_MS);
     throw new Exit(
       EXIT.timeout,
-      `Gave up after ${limit}. Raise --timeout, or go on with: yard wait --since ${waited.offset}`,
+      `Gave up after ${limit}. Raise --timeout, or go on with \`yard wait ${ref} --since ${waited.offset}\` and the same condition.`,
     );
   }
   if (waited.reason === "exit" && !flags.exit) throw new Exit(EXIT.ended, "The terminal ended first.");
@@ -90,12 +90,16 @@ async function send(ref: string, words: string[], flags: SendFlags): Promise<voi
   const input = await typed(words, flags);
   const waits = flags.wait || Object.values(waitOf(flags)).some((value) => value !== undefined);
   const wait = waits ? await untilAnswered(client, ref, waitOf(flags)) : undefined;
-  finishWait(flags, await client.terminals.send(ref, { ...input, submit: flags.submit, force: flags.force, wait }));
+  finishWait(
+    ref,
+    flags,
+    await client.terminals.send(ref, { ...input, submit: flags.submit, force: flags.force, wait }),
+  );
 }
 
 async function wait(ref: string, flags: WaitFlags): Promise<void> {
   const client = createClient();
-  finishWait(flags, await client.terminals.wait(ref, await untilAnswered(client, ref, waitOf(flags))));
+  finishWait(ref, flags, await client.terminals.wait(ref, await untilAnswered(client, ref, waitOf(flags))));
 }
 
 async function read(ref: string, flags: JsonFlag & { lines?: number; ansi?: boolean }): Promise<void> {
