@@ -82,6 +82,12 @@ for (const provider of ["codex", "claude"]) {
       expect(heard().slice(1)).toEqual([message]);
     });
 
+    test("takes one long line as one message", async () => {
+      const message = `${"and so on ".repeat(150)}say lengthy`;
+      expect(await ask(message, "done")).toContain("answer-lengthy");
+      expect(heard().at(-1)).toContain(message);
+    });
+
     test("is working while the model thinks, then done, in the same process", async () => {
       writeFiles(dir, { hold: "" });
       await agent.send("slowly say third");

@@ -90,7 +90,9 @@ export class Prompt {
     if (kind === "B") {
       if (this.phase === "running") return null;
       this.phase = "ready";
-      this.#drawn = cursorLine(this.#screen);
+      // A prompt may be redrawn in front of text that has been typed.
+      const { text, col } = cursorLine(this.#screen);
+      this.#drawn = { text: text.slice(0, col).trimEnd(), col };
       if (this.#line !== "empty") this.#touchedAt = this.#clock.now();
       return null;
     }

@@ -94,6 +94,15 @@ describe.each(Object.keys(DIALECTS))("exec in %s", (name) => {
     expect(await result(shell, "echo clean")).toEqual(["clean\n", 0]);
   });
 
+  test.concurrent("runs the whole command when the line editor is in vi's command mode", async () => {
+    const shell = await h.open(name);
+    await shell.exec(
+      { bash: "set -o vi", zsh: "bindkey -v", fish: "set -g fish_key_bindings fish_vi_key_bindings" }[name],
+    );
+    await shell.send({ keys: ["Escape"], wait: { quietMs: 700 } });
+    expect(await result(shell, "echo whole")).toEqual(["whole\n", 0]);
+  });
+
   test.concurrent("says so when the shell has replaced itself", async () => {
     const shell = await h.open(name);
     await shell.send({ text: `exec ${name} -l`, wait: { match: "own:" } });

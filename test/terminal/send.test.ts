@@ -138,6 +138,21 @@ test("any key name gives one key's bytes or a refusal", () => {
   expect([...outcomes].sort()).toEqual(["invalid_request", "key"]);
 });
 
+test("a prompt that is redrawn in front of typed text does not make that text part of it", async () => {
+  const t = rig({ kind: "shell", marks: { shell: "fish", secret: "s" } });
+  const prompt = "\r$ \x1b]133;B;yard=s\x07";
+  await t.print(`\x1b]133;A;yard=s\x07${prompt}`);
+  t.send({ text: "draft", submit: false });
+  await t.clock.advance(10);
+  await t.print(`draft${prompt}`);
+  const refused = t.exec("true");
+  await t.clock.advance(1000);
+  await t.print("\x1b[K");
+  t.exec("true");
+  await t.clock.advance(1000);
+  expect([refused.error?.code, t.written()]).toEqual(["busy", ["draft", " true", "\r"]]);
+});
+
 test("one long line is pasted to an agent that is slow with keys", async () => {
   const t = rig({ reader: "slow agent" });
   await t.print("\x1b[?2004h");

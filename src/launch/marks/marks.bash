@@ -21,6 +21,9 @@ unset _yard_file
 # /etc/profile may have replaced PATH.
 if [[ -n ${YARD_BIN_DIR-} ]] && ! command -v yard >/dev/null; then PATH=$PATH:$YARD_BIN_DIR; fi
 
+# In vi's command mode, readline would obey the letters of a paste and run what is left of them.
+if [[ -o vi || -o emacs ]]; then builtin bind -m vi-command '"\e[200~": bracketed-paste-begin' 2>/dev/null; fi
+
 # The prompts name these variables rather than hold the marks, so that an exported PS1 gives nothing away.
 _yard_b=$'\e]133;B;'$_yard_tag$'\a'
 _yard_c=$'\e]133;C;'$_yard_tag$'\a'
