@@ -12,6 +12,8 @@ import { assertLive, assertMayDrive, framePaste, type Parts } from "./parts.ts";
 const ESCAPE_GAP_MS = 60;
 /** How long a send waits for a shell to draw its prompt. After that it may be the answer that a start-up file wants. */
 const PROMPT_MS = 5000;
+/** zsh asks for pastes only after it has drawn its prompt. A shell that has not asked by now takes none. */
+const PASTE_MODE_MS = 250;
 /** How long a send waits for its echo, and for a shell to begin the command. */
 const ECHO_MS = 50;
 const COMMAND_MS = 500;
@@ -80,6 +82,9 @@ export class Sender {
 
     return input.turn(text.length + keys.length, async (write) => {
       await this.#settle(signal);
+      const needsFrame = /[\n\t]/.test(text);
+      if (needsFrame && prompt?.editing)
+        await output.until(() => output.screen.modes.bracketedPaste, PASTE_MODE_MS, signal);
       await this.#checkLineLength(text);
       signal.throwIfAborted();
       assertMayDrive(this.#parts, actor, request.force);
@@ -93,7 +98,7 @@ export class Sender {
       const submits = typed.includes("\r");
 
       const { bracketedPaste } = output.screen.modes;
-      const pasted = bracketedPaste && (/[\n\t]/.test(text) || (this.#slow && text.length > MAX_TYPED_CHARS));
+      const pasted = bracketedPaste && (needsFrame || (this.#slow && text.length > MAX_TYPED_CHARS));
       if (bracketedPaste && !pasted && !shell && submits) await this.#typeUntilShown(write, text);
       else if (text) await this.#type(write, pasted ? framePaste(text) : text);
       await this.#press(write, keys, origin);

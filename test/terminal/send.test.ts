@@ -153,6 +153,15 @@ test("a prompt that is redrawn in front of typed text does not make that text pa
   expect([refused.error?.code, t.written()]).toEqual(["busy", ["draft", " true", "\r"]]);
 });
 
+test("lines are framed for a shell that asks for pastes just after its prompt", async () => {
+  const t = rig({ kind: "shell", marks: { shell: "zsh", secret: "s" } });
+  await t.print("\x1b]133;A;yard=s\x07% \x1b]133;B;yard=s\x07");
+  t.send({ text: "a\nb" });
+  await t.clock.advance(20);
+  await t.print("\x1b[?2004h");
+  expect(t.written()).toEqual(["\x1b[200~a\nb\x1b[201~", "\r"]);
+});
+
 test("one long line is pasted to an agent that is slow with keys", async () => {
   const t = rig({ reader: "slow agent" });
   await t.print("\x1b[?2004h");
