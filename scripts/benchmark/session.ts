@@ -17,8 +17,7 @@ export class Session {
   /** Bytes of output so far. */
   received = 0;
   snapshot = "";
-  /** Set it to an array to have the output kept. */
-  chunks: Buffer[] | undefined;
+  private recording: { bytes: Buffer; length: number } | undefined;
   private readonly socket: WebSocket;
   private awaited: { text: Buffer; tail: Buffer; resolve(at: number): void } | undefined;
 
@@ -39,6 +38,13 @@ export class Session {
     const session = new Session(address);
     await session.sees(shown);
     return session;
+  }
+
+  /** Keeps up to this much output from now on, in memory that is ready for it. Returns the way to get it. */
+  record(most: number): () => Buffer {
+    const recording = { bytes: Buffer.alloc(most, 1), length: 0 };
+    this.recording = recording;
+    return () => recording.bytes.subarray(0, recording.length);
   }
 
   type(text: string): void {
@@ -73,7 +79,7 @@ export class Session {
 
   private receive(bytes: Buffer): void {
     this.received += bytes.length;
-    this.chunks?.push(bytes);
+    if (this.recording) this.recording.length += bytes.copy(this.recording.bytes, this.recording.length);
     this.look(bytes);
   }
 

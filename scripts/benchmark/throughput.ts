@@ -21,12 +21,12 @@ export function cat(session: Session, file: string): Promise<number> {
 export async function yardSpeed(contender: YardContender, file: string): Promise<number> {
   await using terminal = await contender.open();
   using session = await Session.open(terminal.address);
-  session.chunks = [];
+  const recorded = prepare(session, file);
   const elapsed = await timed(async () => {
     await cat(session, file);
     await contender.yard.client.terminals.read(terminal.id, { lines: 1 });
   });
-  const output = checkBytes("yard", session.chunks, file);
+  const output = checkBytes("yard", recorded(), file);
   using late = await Session.open(terminal.address, DONE);
   if ((await render(late.snapshot)) !== (await render(output.subarray(-REFERENCE_BYTES)))) {
     throw new Error(`yard's screen or history is wrong after ${file}.`);
@@ -38,20 +38,27 @@ async function speed(field: Field, name: Rival, file: string): Promise<number> {
   if (name === "yard") return yardSpeed(field.yard, file);
   await using terminal = await field[name].open();
   using session = await Session.open(terminal.address);
-  session.chunks = [];
+  const recorded = prepare(session, file);
   const elapsed = await cat(session, file);
   // tmux sends pictures of its screen rather than the output.
-  if (name === "ttyd") checkBytes(name, session.chunks, file);
+  if (name === "ttyd") checkBytes(name, recorded(), file);
   return megabytesPerSecond(file, elapsed);
+}
+
+/** The client shares the cores, so it allocates and collects before the clock starts. */
+function prepare(session: Session, file: string): () => Buffer {
+  const recorded = session.record(Math.ceil(statSync(file).size * 1.5));
+  Bun.gc(true);
+  return recorded;
 }
 
 function megabytesPerSecond(file: string, milliseconds: number): number {
   return statSync(file).size / MB / (milliseconds / 1000);
 }
 
-function checkBytes(name: string, chunks: Buffer[], file: string): Buffer {
+function checkBytes(name: string, received: Buffer, file: string): Buffer {
   const expected = Buffer.from(readFileSync(file, "latin1").replaceAll("\n", "\r\n") + DONE, "latin1");
-  const output = Buffer.concat(chunks).subarray(-expected.length);
+  const output = received.subarray(-expected.length);
   if (!output.equals(expected)) throw new Error(`${name} did not deliver every byte of ${file}.`);
   return output;
 }
@@ -77,7 +84,7 @@ async function render(data: string | Uint8Array): Promise<number | bigint> {
 
 async function race(field: Field, work: Work, megabytes: number): Promise<Record<Rival, number[]>> {
   const file = workFile(field.dir, work, megabytes);
-  return interleave(RIVALS, field.size(5, 1), (name) => speed(field, name, file));
+  return interleave(RIVALS, field.size(7, 1), (name) => speed(field, name, file));
 }
 
 export async function logs(field: Field): Promise<Row[]> {

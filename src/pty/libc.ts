@@ -59,6 +59,7 @@ class LibcPty implements Pty {
   }
 
   write(bytes: Uint8Array): Promise<void> {
+    this.#output.expectAnswer();
     return this.#input.push(bytes);
   }
 

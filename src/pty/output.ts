@@ -2,7 +2,8 @@
  * Reads masters without polling them and without blocking the event loop. A reader is in one of three states:
  *
  *   watched   the kernel signals when output arrives, and one epoll set says whose it is. Idle terminals cost nothing.
- *   flooding  output is coming fast, so signals are off and it reads one chunk in each turn of the event loop.
+ *   flooding  output is coming fast, so signals are off and it reads one chunk in each turn of the event loop,
+ *             or in each millisecond while another terminal is being typed into.
  *   stopped   nothing is read, so the program blocks once the kernel's buffer is full.
  *
  * Bun's own stream over a descriptor would be shorter, but it reads ahead of a pause, and it does not return to the
@@ -19,11 +20,15 @@ export const OUTPUT_SIGNAL = constants.signals.SIGURG;
 const FLOOD_BYTES = 1024;
 /** How long gathering one chunk may keep other terminals waiting. */
 const CHUNK_MS = 0.5;
+/** A flood at full speed keeps two cores busy, and keys then queue for one. It is paced for this long after a key. */
+const TYPING_MS = 500;
+const PACE_MS = 1;
 /** More than the kernel holds for one PTY: beyond this, a job that outlived the program is doing the writing. */
 const MAX_LAST_CHUNKS = 8;
 
 const scratch = new Uint8Array(MAX_OUTPUT_FRAME_BYTES);
 const watched = new Map<number, () => void>();
+const lastInput = { master: -1, at: Number.NEGATIVE_INFINITY };
 
 process.on("SIGURG", () => {
   // A task each, so that an exception in one terminal costs no other its wake-up.
@@ -43,6 +48,7 @@ export class OutputReader {
   readonly #deliver: (bytes: Uint8Array) => void;
   #state: "watched" | "flooding" | "stopped" = "stopped";
   #turn: ReturnType<typeof setImmediate> | undefined;
+  #pacedTurn: Timer | undefined;
 
   constructor(master: number, deliver: (bytes: Uint8Array) => void) {
     this.#master = master;
@@ -56,6 +62,12 @@ export class OutputReader {
 
   stop(): void {
     this.#enter("stopped");
+  }
+
+  /** Its program has been given input: other terminals' floods make way for the answer. */
+  expectAnswer(): void {
+    lastInput.master = this.#master;
+    lastInput.at = performance.now();
   }
 
   /** Delivers all that the kernel holds, at once, and stops. */
@@ -90,6 +102,10 @@ export class OutputReader {
     }
     this.#state = state;
     clearImmediate(this.#turn);
-    if (state === "flooding") this.#turn = setImmediate(this.#read);
+    clearTimeout(this.#pacedTurn);
+    if (state !== "flooding") return;
+    const makesWay = lastInput.master !== this.#master && performance.now() - lastInput.at < TYPING_MS;
+    if (makesWay) this.#pacedTurn = setTimeout(this.#read, PACE_MS);
+    else this.#turn = setImmediate(this.#read);
   }
 }
