@@ -17,7 +17,10 @@ export function newLines(before: string[], after: string[], beginsMessage: (inde
   // What now stands above the old top is older still: the program has scrolled back, or repainted all its history.
   const top = old.slice(0, TOP_LINES);
   const oldTop = shown.findIndex((_, place) => top.every((key, line) => key === shown[place + line]?.key));
-  const now = top.length === TOP_LINES && oldTop > 0 ? shown.slice(oldTop) : shown;
+  // Unless the top has stayed where it was, under lines that were blank, or is only filler such as an editor's `~`.
+  const movedDown = (shown[oldTop]?.index ?? -1) > before.findIndex(keyOf);
+  const recognised = top.length === TOP_LINES && new Set(top).size > 1;
+  const now = recognised && movedDown ? shown.slice(oldTop) : shown;
   const oldPlaces = Map.groupBy(old.keys(), (place) => old[place]);
   const nowPlaces = Map.groupBy(now.keys(), (place) => now[place]?.key);
 

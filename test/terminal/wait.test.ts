@@ -107,6 +107,16 @@ test("old lines that a program scrolls back to are not news", async () => {
   expect(outcome).toEqual({ reasons: [undefined, "match"], text: "line 12" });
 });
 
+test.each([
+  ["filler", Array(10).fill("~"), ["hi", "there"]],
+  ["text", Array.from({ length: 10 }, (_, n) => `line ${n}`), ["hi"]],
+])("what an editor shows above its old %s is news", async (_, below, typed) => {
+  const t = rig();
+  await t.print(`\x1b[?1049h${paint("", ...below)}`);
+  const outcome = await converse(t, { keys: ["p"], wait: { match: "^hi" } }, "", paint(...typed, ...below));
+  expect(outcome).toEqual({ reasons: ["match"], text: typed.join("\n") });
+});
+
 test("a line editor that moves the cursor up still gives its answer and its next prompt", async () => {
   const t = rig();
   await t.print("> 6*7\r\n42\r\n> ");
