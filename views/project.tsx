@@ -1,6 +1,6 @@
 import type { PropsWithChildren } from "hono/jsx";
 import type { JSX } from "hono/jsx/jsx-runtime";
-import type { Project, ProjectDetail } from "../src/protocol/project.ts";
+import type { LaunchOption, Project, ProjectDetail } from "../src/protocol/project.ts";
 import { opensShell } from "./availability.tsx";
 import { Icon } from "./icon.tsx";
 import {
@@ -179,6 +179,10 @@ function Diff({ diff }: { diff: string }): JSX.Element {
   );
 }
 
+function isBuiltIn({ kind, name, label }: LaunchOption): boolean {
+  return kind === "agent" && label !== name;
+}
+
 function Launches({ project }: { project: ProjectDetail }): JSX.Element {
   const shells = project.launches.filter(({ kind, available }) => kind === "shell" && available);
   return (
@@ -187,12 +191,9 @@ function Launches({ project }: { project: ProjectDetail }): JSX.Element {
       <ul class="records">
         {project.launches
           .filter(({ kind }) => kind !== "shell")
-          // Most agents are built in, so what the project itself defines comes before them.
-          .sort(
-            (a, b) =>
-              Number(a.kind === "agent") - Number(b.kind === "agent") || Number(b.available) - Number(a.available),
-          )
-          .map(({ kind, label, command, reason }) => (
+          // What the project itself defines comes before the agents that any project has.
+          .sort((a, b) => Number(isBuiltIn(a)) - Number(isBuiltIn(b)) || Number(b.available) - Number(a.available))
+          .map(({ kind, label, command, reason, code }) => (
             <Item
               icon={kind}
               title={label}
@@ -200,7 +201,8 @@ function Launches({ project }: { project: ProjectDetail }): JSX.Element {
               detail={
                 <>
                   <code>{command}</code>
-                  {reason && (
+                  {/* The review above has said that trust is missing. */}
+                  {reason && code !== "untrusted_project" && (
                     <div>
                       <Prose text={reason} />
                     </div>

@@ -25,6 +25,12 @@ type Offered = Pick<LaunchOption, "kind" | "name" | "command"> & { label?: strin
 
 /** Available if `plan` succeeds. Otherwise its error is the reason. */
 export async function offer(offered: Offered, plan: () => Promise<unknown>): Promise<LaunchOption> {
-  const reason = await plan().then(() => null, messageOf);
-  return { ...offered, label: offered.label ?? offered.name, available: reason === null, reason };
+  const option = { ...offered, label: offered.label ?? offered.name };
+  try {
+    await plan();
+    return { ...option, available: true, reason: null, code: null };
+  } catch (error) {
+    const code = error instanceof YardError ? error.code : "launch_failed";
+    return { ...option, available: false, reason: messageOf(error), code };
+  }
 }

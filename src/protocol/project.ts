@@ -12,6 +12,7 @@ export const LaunchOption = z.object({
   command: z.string().describe("What would run, for review"),
   available: z.boolean(),
   reason: z.string().nullable().describe("Why it is unavailable"),
+  code: z.string().nullable().describe("The error code that starting it would give"),
 });
 export type LaunchOption = z.infer<typeof LaunchOption>;
 
