@@ -133,11 +133,12 @@ test.concurrent("a link that goes silent is noticed, and output resumes with not
   relay.blackHole();
   relay.restore();
   await Bun.write(join(yard.workspace, "gap"), "");
+  window.type("echo swallowed-");
 
   await window.shows("\n7100\n");
-  window.type("echo back-$?\r");
+  window.type("back-$?\r");
 
-  await window.shows("back-0");
+  await window.shows("\nswallowed-back-0");
   await detach(window);
   expect(window.raw).toContain("Offline");
   expect(window.text.match(/^7\d{3}$/gm)).toEqual(Array.from({ length: 100 }, (_, index) => `${7001 + index}`));

@@ -71,6 +71,20 @@ describe.each(["local", "remote"])("on the %s host", (host) => {
     expect(back.offset).toBe(stayed.offset);
   });
 
+  test("a typist that returns replaces its old socket, keeps control and is told how much input arrived", async () => {
+    const shell = await open();
+    using first = await shell.attach({ typist: "same" });
+    first.type("echo é");
+    await first.sees("echo é");
+
+    using second = await shell.attach({ typist: "same" });
+    using stranger = await shell.attach({ typist: "other" });
+
+    expect((await first.closed).code).toBe(1013);
+    expect(await second.frame("ready")).toMatchObject({ role: "controller", typed: 7 });
+    expect(await stranger.frame("ready")).toMatchObject({ role: "observer", typed: 0 });
+  });
+
   test("a snapshot of a full history arrives whole", async () => {
     const shell = await open();
     await shell.exec("seq -f '%0100g' 4000");

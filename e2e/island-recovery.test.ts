@@ -1,5 +1,6 @@
 import { afterAll, expect, test } from "bun:test";
 import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { launchBrowser, OFFLINE_ERRORS, PHONE } from "./support/browser.ts";
 import { openIsland, record } from "./support/island.ts";
 import { Relay } from "./support/relay.ts";
@@ -20,15 +21,18 @@ test.concurrent("a socket that goes silent shows as offline, then resumes with c
   const shell = await yard.newShell();
   await using island = await openIsland(browser, yard, shell, await through(relay, yard));
 
+  await island.run("until [ -e gap ]; do sleep 0.05; done; seq 1 20");
+  await island.page.keyboard.type("echo be");
+  await shell.shows("echo be");
   relay.blackHole();
-  await shell.exec("seq 1 20");
-  await island.page.keyboard.type("lost");
+  await Bun.write(join(yard.workspace, "gap"), "");
+  await island.page.keyboard.type("fore-");
   await island.reaches("offline");
-  await island.says("Check that your last keys arrived.");
+  await island.page.keyboard.type("during-");
   relay.restore();
   await island.reaches("live");
-  await island.run("echo back$((1+1))");
-  expect(await island.shows(/back2\n.*[#$]$/)).toBe((await shell.screen()).trimEnd());
+  await island.run("back$((1+1))");
+  expect(await island.shows(/\nbefore-during-back2\n.*[#$]$/)).toBe((await shell.screen()).trimEnd());
 });
 
 test.concurrent("vim keeps its pid and screen through a reload and a killed server, and saves the text", async () => {

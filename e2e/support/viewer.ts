@@ -7,6 +7,7 @@ export interface ViewerOptions {
   /** Says that it will ack. It does so only when told to, with `send`. */
   ack?: boolean;
   watch?: boolean;
+  typist?: string;
   /** Instead of the owner's token. */
   token?: string;
   /** Instead of any token. */

@@ -187,9 +187,14 @@ export class Yard extends Machine {
   /** Like `attach`, without waiting, for sockets that may be refused. */
   dial(
     id: string,
-    { offset, ack, watch, token = this.token, headers, url = this.url, onData }: ViewerOptions = {},
+    { offset, ack, watch, typist, token = this.token, headers, url = this.url, onData }: ViewerOptions = {},
   ): Viewer {
-    const query = [offset !== undefined && `offset=${offset}`, ack && "ack=1", watch && "watch=1"].filter(Boolean);
+    const query = [
+      offset !== undefined && `offset=${offset}`,
+      ack && "ack=1",
+      watch && "watch=1",
+      typist && `typist=${typist}`,
+    ].filter(Boolean);
     const address = `${url.replace(/^http/, "ws")}/api/v1/terminals/${id}/attach?${query.join("&")}`;
     return new Viewer(address, headers ?? { authorization: `Bearer ${token}` }, onData);
   }

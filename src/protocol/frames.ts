@@ -7,6 +7,7 @@ export const AttachQuery = z.object({
   offset: z.coerce.number<number>().int().min(0).optional(),
   ack: z.stringbool().default(false),
   watch: z.stringbool().default(false),
+  typist: z.string().max(64).optional().describe("Names this client across its sockets, so that `typed` counts on"),
 });
 export type AttachQuery = z.infer<typeof AttachQuery>;
 
@@ -41,6 +42,7 @@ export type ServerFrame =
       cols: number;
       rows: number;
       scrollback?: number;
+      typed?: number;
     }
   | { type: "snapshot"; offset: number; cols: number; rows: number; data: string }
   | { type: "resume"; offset: number }
@@ -54,4 +56,4 @@ export type ServerFrame =
     }
   | { type: "exit"; state: State; exitCode: number | null; signal: string | null }
   | { type: "error"; code: string; message: string }
-  | { type: "pong" };
+  | { type: "pong"; typed?: number };

@@ -15,6 +15,7 @@ import { Alarm, type Clock, NEVER } from "./clock.ts";
 import { Control, type ControlEvents } from "./control.ts";
 import type { Brake, Output } from "./output.ts";
 import { type Size, Sizes } from "./sizes.ts";
+import { Typists } from "./typists.ts";
 import { type Snapshot, Viewer } from "./viewer.ts";
 
 /** Output this soon after the last belongs to a burst, and its tail waits this long. Well under a display frame. */
@@ -37,6 +38,7 @@ export class Audience implements Brake {
   readonly control: Control;
   readonly sizes: Sizes;
   readonly #viewers = new Set<Viewer>();
+  readonly #typists = new Typists();
   readonly #output: Output;
   readonly #clock: Clock;
   readonly #scrollback: number;
@@ -86,7 +88,11 @@ export class Audience implements Brake {
 
   join(options: AttachOptions, port: ViewerPort): Viewer {
     const { ring } = this.#output;
-    const viewer = new Viewer(`v${++this.#arrivals}`, options, port, ring, this.sizes);
+    const typist = this.#typists.of(options);
+    // Its old socket may only look alive. Keys that still trickle in on it would come twice.
+    const former = this.#viewers.values().find((viewer) => viewer.typist === typist);
+    if (former) this.#dismiss(former, CLOSE.tryAgain, "This viewer came back on another socket");
+    const viewer = new Viewer(`v${++this.#arrivals}`, options, typist, port, ring, this.sizes);
     this.#viewers.add(viewer);
     if (!options.watch && !this.#exit) this.control.arrive(viewer);
 
@@ -94,7 +100,16 @@ export class Audience implements Brake {
     const resize = offset >= ring.start && offset <= ring.end ? this.sizes.at(offset) : null;
     const { cols, rows } = (resize !== null && this.sizes.get(resize)) || this.sizes.current;
     const role = this.control.roleOf(viewer);
-    port.frame({ type: "ready", terminal, viewer: viewer.info.id, role, cols, rows, scrollback: this.#scrollback });
+    port.frame({
+      type: "ready",
+      terminal,
+      viewer: viewer.info.id,
+      role,
+      cols,
+      rows,
+      scrollback: this.#scrollback,
+      typed: typist.typed,
+    });
     if (resize === null) viewer.resync(this.#sharedSnapshot() ?? this.#takeSnapshot());
     else viewer.resume(offset, resize);
     this.#announce();

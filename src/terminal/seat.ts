@@ -31,6 +31,7 @@ export class Seat implements ViewerHandle {
       if (this.#audience.has(viewer)) viewer.port.inputDone(bytes.length);
     };
     if (!this.#audience.has(viewer)) return;
+    viewer.typist.typed += bytes.length;
     if (!this.#controls()) {
       done();
     } else if (!this.#input.type(bytes, done)) {
@@ -49,7 +50,7 @@ export class Seat implements ViewerHandle {
         audience.serve(viewer);
         break;
       case "ping":
-        viewer.port.frame({ type: "pong" });
+        viewer.port.frame({ type: "pong", typed: viewer.typist.typed });
         break;
       case "visibility":
         viewer.visible = frame.visible;

@@ -12,6 +12,7 @@ import type { Actor, AttachOptions, ViewerPort } from "../protocol/host.ts";
 import { ACK_WINDOW_BYTES, MAX_OUTPUT_FRAME_BYTES } from "../protocol/limits.ts";
 import type { Ring } from "./ring.ts";
 import type { Sizes } from "./sizes.ts";
+import type { Typist } from "./typists.ts";
 
 export type Snapshot = Extract<ServerFrame, { type: "snapshot" }>;
 
@@ -19,6 +20,7 @@ export class Viewer {
   readonly info: ViewerInfo;
   readonly actor: Actor;
   readonly port: ViewerPort;
+  readonly typist: Typist;
   visible = true;
   /** Since when it has had output to take and has taken none. Null while it keeps up. */
   blockedAt: number | null = null;
@@ -29,9 +31,10 @@ export class Viewer {
   #acked = 0;
   #nextResize = 0;
 
-  constructor(id: string, { actor, ack }: AttachOptions, port: ViewerPort, ring: Ring, sizes: Sizes) {
+  constructor(id: string, { actor, ack }: AttachOptions, typist: Typist, port: ViewerPort, ring: Ring, sizes: Sizes) {
     this.info = { id, user: actor.id, name: actor.name, canDrive: actor.canDrive };
     this.actor = actor;
+    this.typist = typist;
     this.port = port;
     this.#acks = ack;
     this.#ring = ring;

@@ -14,6 +14,8 @@ async function connect({ heartbeatMs = 60_000 } = {}) {
     frames: [],
     input: [],
     pongs: true,
+    deaf: false,
+    typed: () => Buffer.concat(peer.input).length,
     upgrades: true,
     lookUps: 0,
     record: () => Response.json({ state: "running", reachable: true, access: "owner" }),
@@ -28,34 +30,38 @@ async function connect({ heartbeatMs = 60_000 } = {}) {
         peer.lookUps++;
         return peer.record();
       }
+      url.searchParams.delete("typist");
       peer.queries.push(url.search);
       return peer.upgrades && server.upgrade(request) ? undefined : new Response(null, { status: 409 });
     },
     websocket: {
       open(socket) {
         peer.sockets.push(socket);
+        peer.say({ type: "ready", typed: peer.typed() });
         peer.say({ type: "snapshot", offset: 100, cols: 80, rows: 24, data: "" });
       },
       message(_, message) {
+        if (peer.deaf) return;
         if (typeof message !== "string") return void peer.input.push(Buffer.from(message));
         const frame = JSON.parse(message);
         peer.frames.push(frame);
-        if (frame.type === "ping" && peer.pongs) peer.say({ type: "pong" });
+        if (frame.type === "ping" && peer.pongs) peer.say({ type: "pong", typed: peer.typed() });
       },
     },
   });
-  const heard = { frames: [], undrawn: [], drops: [], outages: [], exit: undefined };
+  const heard = { frames: [], undrawn: [], drops: 0, lost: [], outages: [], exit: undefined };
   const listener = {
     watchOnly: () => false,
     frame: (frame) => heard.frames.push(frame),
     output: (_, drawn) => heard.undrawn.push(drawn),
-    dropped: (doubt) => heard.drops.push(doubt),
+    dropped: () => heard.drops++,
+    lost: ({ keys }) => heard.lost.push(...Buffer.concat(keys)),
     outage: (cause) => heard.outages.push(cause),
     ended: (exit) => Object.assign(heard, { exit }),
   };
   const connection = new Connection(new URL("/sub/api/v1/terminals/t", server.url), listener, heartbeatMs);
   connection.open();
-  await until(() => heard.frames.length);
+  await until(() => heard.frames.length === 2);
   return {
     connection,
     peer,
@@ -82,7 +88,7 @@ test("acks follow what is drawn, and a new socket resumes after what was receive
   peer.sockets[0].close(1013);
   await until(() => peer.queries.length === 2);
   expect(peer.queries).toEqual(["?ack=1", "?ack=1&offset=115"]);
-  expect(heard.drops).toEqual([false]);
+  expect([heard.drops, heard.lost]).toEqual([1, []]);
 });
 
 test("a large paste goes whole and in order, one confirmed frame at a time", async () => {
@@ -96,18 +102,29 @@ test("a large paste goes whole and in order, one confirmed frame at a time", asy
   expect(peer.input.map(({ length }) => length)).toEqual([MAX_INPUT_FRAME_BYTES]);
 
   peer.pongs = true;
-  peer.say({ type: "pong" });
+  peer.say({ type: "pong", typed: peer.typed() });
   expect(await connection.delivered()).toBe(true);
   expect(Buffer.concat(peer.input).equals(Buffer.concat([paste, Uint8Array.of(13)]))).toBe(true);
 });
 
-test("a silent socket is replaced, and keys sent into it are reported as in doubt", async () => {
+test("a silent socket is replaced, and only the keys that never arrived are handed back", async () => {
   using link = await connect({ heartbeatMs: 100 });
-  link.peer.pongs = false;
+  const { connection, peer, heard } = link;
+  peer.pongs = false;
+  connection.input(Uint8Array.of(1));
+  await until(() => peer.input.length);
+  peer.deaf = true;
+  connection.input(Uint8Array.of(2, 3));
+  await until(() => heard.lost.length);
+  expect(heard.lost).toEqual([2, 3]);
+});
+
+test.each([true, false])("after an outage, a message's sender learns that its arrival was %p", async (arrives) => {
+  using link = await connect({ heartbeatMs: 100 });
+  Object.assign(link.peer, { pongs: false, deaf: !arrives });
   link.connection.input(Uint8Array.of(97));
-  expect(await link.connection.delivered()).toBe(false);
-  expect(link.heard.drops).toEqual([true]);
-  await until(() => link.peer.sockets.length === 2);
+  expect(await link.connection.delivered()).toBe(arrives);
+  expect(link.heard.lost).toEqual([]);
 });
 
 test.each([

@@ -4,11 +4,12 @@
  * `#offset` is the end of the output handed to the listener, and so where the next socket resumes. Acks trail it:
  * they follow what has been drawn, which bounds the backlog that a Ctrl-C has to wait behind.
  *
- * A pong shows that everything sent before its ping arrived. That finds dead sockets, paces large pastes so that
- * acks are not stuck behind them, and tells whether an outage may have swallowed keys.
+ * A pong says how much input has arrived. That finds dead sockets, and paces large pastes so that acks are not stuck
+ * behind them. Keys that an outage swallowed are handed back when the next socket is ready.
  */
 import type { ClientFrame, ServerFrame } from "../../protocol/frames.ts";
 import { ACK_WINDOW_BYTES, HEARTBEAT_MS, MAX_INPUT_FRAME_BYTES } from "../../protocol/limits.ts";
+import { type LostKeys, Outbox } from "../../protocol/outbox.ts";
 import { isLive } from "../../protocol/words.ts";
 import { type Exit, lookUp } from "./api.ts";
 
@@ -29,7 +30,9 @@ export interface ConnectionListener {
   watchOnly(): boolean;
   frame(frame: ServerFrame): void;
   output(bytes: Uint8Array, drawn: () => void): void;
-  dropped(inputInDoubt: boolean): void;
+  dropped(): void;
+  /** These never reached the host. */
+  lost(keys: LostKeys): void;
   /** Why there is no socket. Only `revoked` is final. */
   outage(cause: Outage): void;
   ended(exit: Exit): void;
@@ -56,11 +59,11 @@ export class Connection {
   #acked = 0;
   #ackTimer: ReturnType<typeof setTimeout> | undefined;
 
+  readonly #outbox = new Outbox();
+  /** Input that has not left yet. */
   #input: Uint8Array<ArrayBuffer>[] = [];
-  #sentBytes = 0;
-  #confirmedBytes = 0;
-  /** For each unanswered ping, `#sentBytes` when it left. */
-  #pings: number[] = [];
+  /** How much input had left before the last ping. */
+  #pinged = 0;
   #deliveries: ((delivered: boolean) => void)[] = [];
 
   /** `url` is the terminal's address in the API. */
@@ -71,7 +74,7 @@ export class Connection {
   }
 
   open(): void {
-    const url = new URL(`${this.#url}/attach?ack=1`);
+    const url = new URL(`${this.#url}/attach?ack=1&typist=${this.#outbox.typist}`);
     url.protocol = url.protocol.replace("http", "ws");
     if (this.#offset !== undefined) url.searchParams.set("offset", String(this.#offset));
     if (this.#listener.watchOnly()) url.searchParams.set("watch", "1");
@@ -93,6 +96,7 @@ export class Connection {
     this.#stopped = true;
     clearTimeout(this.#retry);
     this.#discardSocket();
+    this.#settleDeliveries(false);
   }
 
   /** The device woke or the network changed: retry now, or give the open socket little time to prove itself. */
@@ -118,39 +122,46 @@ export class Connection {
     this.#pump();
   }
 
-  /** Resolves to whether all input so far reached the server. */
+  /** Resolves, after any outage, to whether all input so far reached the host. If not, the caller still has it. */
   delivered(): Promise<boolean> {
     if (!this.#socket) return Promise.resolve(false);
     this.#ping();
     return new Promise((resolve) => this.#deliveries.push(resolve));
   }
 
-  get #inputInDoubt(): boolean {
-    return this.#input.length > 0 || this.#sentBytes > this.#confirmedBytes;
-  }
-
   #pump(): void {
     if (this.#socket?.readyState !== WebSocket.OPEN) return;
-    const full = (): boolean => this.#sentBytes - this.#confirmedBytes >= MAX_INPUT_FRAME_BYTES;
+    const full = (): boolean => this.#outbox.unconfirmedBytes >= MAX_INPUT_FRAME_BYTES;
     while (!full()) {
       const bytes = this.#input.shift();
       if (!bytes) break;
       this.#socket.send(bytes);
-      this.#sentBytes += bytes.length;
+      this.#outbox.add(bytes);
     }
-    if ((full() || this.#deliveries.length > 0) && this.#pings.at(-1) !== this.#sentBytes) this.#ping();
+    if ((full() || this.#deliveries.length > 0) && this.#pinged !== this.#outbox.sent) this.#ping();
   }
 
   #ping(): void {
-    if (this.#socket?.readyState !== WebSocket.OPEN) return;
-    this.#pings.push(this.#sentBytes);
+    this.#pinged = this.#outbox.sent;
     this.send({ type: "ping" });
   }
 
-  #onPong(): void {
-    this.#confirmedBytes = this.#pings.shift() ?? this.#confirmedBytes;
-    if (!this.#inputInDoubt) for (const resolve of this.#deliveries.splice(0)) resolve(true);
+  #onPong(typed: number): void {
+    this.#outbox.confirm(typed);
     this.#pump();
+    if (this.#outbox.unconfirmedBytes === 0) this.#settleDeliveries(true);
+  }
+
+  #recoverInput(typed: number): void {
+    const { keys, since } = this.#outbox.rewind(typed);
+    keys.push(...this.#input.splice(0));
+    this.#pinged = typed;
+    if (this.#deliveries.length > 0) this.#settleDeliveries(keys.length === 0);
+    else if (keys.length > 0) this.#listener.lost({ keys, since });
+  }
+
+  #settleDeliveries(delivered: boolean): void {
+    for (const resolve of this.#deliveries.splice(0)) resolve(delivered);
   }
 
   #beat(): void {
@@ -161,13 +172,14 @@ export class Connection {
   #onFrame(frame: ServerFrame): void {
     switch (frame.type) {
       case "pong":
-        this.#onPong();
+        if (frame.typed !== undefined) this.#onPong(frame.typed);
         return;
       case "exit":
         this.#end(frame);
         return;
       case "ready":
         this.#awaitsSnapshot = true;
+        if (frame.typed !== undefined) this.#recoverInput(frame.typed);
         break;
       case "snapshot":
       case "resume":
@@ -210,16 +222,11 @@ export class Connection {
     this.#awaitsSnapshot = false;
     this.#stream++;
     this.#acked = this.#drawn;
-    this.#input = [];
-    this.#pings = [];
-    this.#confirmedBytes = this.#sentBytes;
-    for (const resolve of this.#deliveries.splice(0)) resolve(false);
   }
 
   #drop(): void {
-    const inputInDoubt = this.#inputInDoubt;
     this.#discardSocket();
-    this.#listener.dropped(inputInDoubt);
+    this.#listener.dropped();
     this.#backOff();
   }
 

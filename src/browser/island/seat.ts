@@ -5,9 +5,10 @@
  * The laptop that it took control from then takes it back unasked.
  */
 import type { ClientFrame, ServerFrame, ViewerInfo } from "../../protocol/frames.ts";
+import type { LostKeys } from "../../protocol/outbox.ts";
 
 /** Keys older than this were meant for a screen that may be gone, so they are not sent unasked. */
-const HOLD_MS = 10_000;
+const HOLD_MS = 15_000;
 /** Long enough for a few presses on the key row to share one loan of control. */
 const LOAN_MS = 4000;
 
@@ -79,6 +80,12 @@ export class Seat {
     this.#lastController = null;
     this.requests = [];
     this.#answerBorrowers(false);
+  }
+
+  /** Keys that a dead socket swallowed go before those typed since. */
+  recover({ keys, since }: LostKeys): void {
+    this.#held = [...keys, ...this.#held];
+    this.#heldSince = since;
   }
 
   update({ role, controller, requests, viewers }: ControlFrame): void {

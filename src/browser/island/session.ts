@@ -63,18 +63,14 @@ export class Session {
       watchOnly: () => listener.passive() || this.seat.returnsToWatch,
       frame: (frame) => this.#onFrame(frame),
       output: (bytes, drawn) => this.#inflow.output(bytes, drawn),
-      dropped: (inputInDoubt) => {
+      lost: (keys) => this.seat.recover(keys),
+      dropped: () => {
         this.seat.dropped();
-        if (inputInDoubt) {
-          const text = "The connection dropped just after you typed. Check that your last keys arrived.";
-          notices.show("doubt", { text, stay: "sticky" });
-        }
         if (this.#attached) this.#setOutage("network");
       },
       outage: (cause) => this.#setOutage(cause),
       ended: (exit) => {
         this.seat.dropped();
-        notices.hide("doubt");
         this.exit = exit;
         // The cursor goes, and the mouse selects again.
         this.#inflow.write("\x18\x1b[?25l\x1b[?1000l", () => listener.changed());

@@ -5,12 +5,14 @@ import { openSocket } from "../../client/socket.ts";
 import { CLOSE } from "../../protocol/close-codes.ts";
 import type { ClientFrame, ServerFrame } from "../../protocol/frames.ts";
 import { HEARTBEAT_MS, LINK_SILENCE_MS, MAX_INPUT_FRAME_BYTES } from "../../protocol/limits.ts";
+import { Outbox } from "../../protocol/outbox.ts";
 
 export interface ConnectionEvents {
   frame(frame: ServerFrame): void;
   output(bytes: Uint8Array, drawn: () => void): void;
-  /** `unconfirmed`: keys were sent that the server was not heard to have passed. */
-  offline(reason: string, unconfirmed: boolean): void;
+  offline(reason: string): void;
+  /** These keys never reached the host. */
+  lost(keys: Uint8Array[]): void;
   /** There is no point in trying again. */
   refused(error: YardError): void;
   /** Whether to come back without taking vacant control. */
@@ -31,8 +33,7 @@ export class Connection {
   #retryMs = FIRST_RETRY_MS;
   /** Heartbeats rather than time, so that a laptop's sleep or a blocked window is not taken for silence. */
   #silentBeats = 0;
-  /** Pings sent and answered on this socket, and how many had been sent when the last key was. */
-  #pings = { sent: 0, answered: 0, atLastKey: -1 };
+  readonly #outbox = new Outbox();
 
   constructor(client: Client, terminal: string, events: ConnectionEvents) {
     this.#client = client;
@@ -45,8 +46,7 @@ export class Connection {
       const { code, reason } = await this.#session().catch(() => this.#diagnose());
       if (this.#closed.signal.aborted) return;
       if (code === CLOSE.policy) return this.#events.refused(new YardError("forbidden", reason || "Access has ended."));
-      this.#events.offline(code === CLOSE.tryAgain ? reason : "", this.#pings.answered <= this.#pings.atLastKey);
-      this.#pings = { sent: 0, answered: 0, atLastKey: -1 };
+      this.#events.offline(code === CLOSE.tryAgain ? reason : "");
       await Bun.sleep(this.#retryMs);
       this.#retryMs = Math.min(this.#retryMs * 2, LONGEST_RETRY_MS);
     }
@@ -57,9 +57,10 @@ export class Connection {
   }
 
   type(bytes: Uint8Array): void {
-    this.#pings.atLastKey = this.#pings.sent;
     for (let at = 0; at < bytes.length; at += MAX_INPUT_FRAME_BYTES) {
-      this.#socket?.send(bytes.subarray(at, at + MAX_INPUT_FRAME_BYTES));
+      const frame = new Uint8Array(bytes.subarray(at, at + MAX_INPUT_FRAME_BYTES));
+      this.#socket?.send(frame);
+      this.#outbox.add(frame);
     }
   }
 
@@ -78,7 +79,8 @@ export class Connection {
   async #session(): Promise<{ code: number; reason: string }> {
     const ended = Promise.withResolvers<{ code: number; reason: string }>();
     const resume = this.#offset === undefined ? "" : `&offset=${this.#offset}`;
-    const path = `/terminals/${segment(this.#terminal)}/attach?ack=1&watch=${this.#events.watching() ? 1 : 0}${resume}`;
+    const query = `ack=1&typist=${this.#outbox.typist}&watch=${this.#events.watching() ? 1 : 0}${resume}`;
+    const path = `/terminals/${segment(this.#terminal)}/attach?${query}`;
     const socket = await openSocket(this.#client.endpoint, path, {
       open: (opened) => {
         this.#socket = opened;
@@ -93,7 +95,6 @@ export class Connection {
     });
     const heartbeat = setInterval(() => {
       if (++this.#silentBeats * HEARTBEAT_MS > LINK_SILENCE_MS) return socket.terminate();
-      this.#pings.sent++;
       this.send({ type: "ping" });
     }, HEARTBEAT_MS);
     const closing = await ended.promise;
@@ -126,8 +127,11 @@ export class Connection {
       return;
     }
     const frame = JSON.parse(data) as ServerFrame;
-    if (frame.type === "pong") this.#pings.answered++;
-    if (frame.type === "ready") this.#retryMs = FIRST_RETRY_MS;
+    if (frame.type === "pong") this.#outbox.confirm(frame.typed ?? 0);
+    if (frame.type === "ready") {
+      this.#retryMs = FIRST_RETRY_MS;
+      this.#events.lost(this.#outbox.rewind(frame.typed ?? 0).keys);
+    }
     if (frame.type === "snapshot" || frame.type === "resume") this.#offset = frame.offset;
     this.#events.frame(frame);
   }

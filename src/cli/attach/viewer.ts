@@ -32,8 +32,6 @@ export class Viewer {
   #window: Size;
   #grid: Size;
   #me = "";
-  /** The viewer that this one was on its last socket. The host may not have noticed that it is gone. */
-  #formerSelf = "";
   #control: Control | undefined;
   /** Whether this viewer has control or, between sockets, expects to get it. */
   #drives: boolean;
@@ -42,8 +40,7 @@ export class Viewer {
   #seated = false;
   #offline: string | null = null;
   /** Typed while not seated. */
-  #held: Buffer[] = [];
-  #inDoubt = false;
+  #held: Uint8Array[] = [];
   #notice = "";
   #noticeTimer: Timer | undefined;
 
@@ -64,10 +61,12 @@ export class Viewer {
     this.#connection = new Connection(client, terminal, {
       frame: (frame) => this.#receive(frame),
       output: (bytes, drawn) => this.display.mirror.write(bytes, drawn),
-      offline: (reason, unconfirmed) => {
+      lost: (keys) => {
+        this.#held = [...keys, ...this.#held];
+      },
+      offline: (reason) => {
         this.#seated = false;
         this.#offline = reason;
-        this.#inDoubt ||= unconfirmed;
         this.#refresh();
       },
       refused: this.#ending.reject,
@@ -103,7 +102,6 @@ export class Viewer {
           if (frame.cols !== this.#window.cols || frame.rows !== this.#window.rows) this.display.awaitResize();
           this.#tell(`${this.#key} d detaches`);
         }
-        this.#formerSelf = this.#me;
         this.#me = frame.viewer;
         this.#offline = null;
         break;
@@ -131,13 +129,8 @@ export class Viewer {
   #seat(control: Control): void {
     const drives = control.role === "controller";
     const arriving = !this.#seated;
-    const reclaims = arriving && this.#drives && control.controller?.id === this.#formerSelf;
     const before = this.#control;
-    if (!drives && (reclaims || this.#take)) {
-      this.#connection.send({ type: "control", action: "request" });
-      // The old socket was this viewer's own, so the answer is certain: held keys wait for it.
-      if (reclaims) return;
-    }
+    if (!drives && this.#take) this.#connection.send({ type: "control", action: "request" });
     this.#take = false;
     this.#control = control;
     this.#seated = true;
@@ -147,8 +140,6 @@ export class Viewer {
       this.#tell(whoIsHere(control, this.#me));
     }
     this.#drives = drives;
-    if (this.#inDoubt) this.#tell("Back online. The last keys before the break may not have arrived.");
-    this.#inDoubt = false;
     if (this.#held.length > 0) this.#typed(Buffer.concat(this.#held.splice(0)));
     this.#refresh();
   }
@@ -160,7 +151,7 @@ export class Viewer {
       this.display.mirror.terminal.input("");
     } else if (this.#drives) {
       if (this.#held.reduce((size, { length }) => size + length, 0) < MAX_SEND_BYTES) this.#held.push(bytes);
-      else this.#inDoubt = true;
+      else this.#tell("Not sent: more than 1 MiB is waiting for the connection.");
     } else {
       this.#observerTyped(bytes.toString("latin1"));
     }
