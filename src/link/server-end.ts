@@ -18,7 +18,7 @@ import { LiveTerminal } from "../protocol/terminal.ts";
 import { VERSION } from "../protocol/version.ts";
 import { type Hello, LINK_VERSION, OLDEST_LINK_VERSION, type ServerMessage } from "./messages.ts";
 import { ViewerStream } from "./viewer-stream.ts";
-import { LINK_CLOSE, Wire } from "./wire.ts";
+import { LINK_CLOSE, release, Wire } from "./wire.ts";
 
 const Count = z.number().int().min(0);
 const Greeting = z.object({ type: z.literal("hello"), protocol: z.number() });
@@ -83,7 +83,10 @@ export class ServerEnd {
   ) {
     this.wire = new Wire(socket, {
       message: (message) => (this.greeted ? this.receive(message) : this.greet(message)),
-      data: (stream, bytes) => this.streams.get(stream)?.hostData(bytes),
+      data: (stream, bytes) => {
+        this.streams.get(stream)?.hostData(bytes);
+        release(bytes);
+      },
       closed: (code, reason) => this.end(code, reason),
     });
   }

@@ -28,11 +28,21 @@ const DATA = 0;
 const PIECE = 1;
 const LAST_PIECE = 2;
 const HEADER_BYTES = 5;
+/** Smaller buffers cost less to collect than to free by hand. */
+const RELEASE_BYTES = 8 * 1024;
 const PIECE_BYTES = 64 * 1024;
 /** Above the snapshot of a full history at the largest grid. */
 const MAX_MESSAGE_BYTES = 256 * 1024 * 1024;
 /** Sockets copy what they are given, so one buffer serves every frame. */
 const scratch = Buffer.allocUnsafe(HEADER_BYTES + PIECE_BYTES);
+
+/**
+ * Frees a received payload now, if its frame has a buffer to itself. Left to the garbage collector, a flood's frames
+ * each land in fresh pages, and relaying takes a third more CPU time.
+ */
+export function release({ buffer, length }: Uint8Array): void {
+  if (length >= RELEASE_BYTES && buffer.byteLength === HEADER_BYTES + length) (buffer as ArrayBuffer).transfer(0);
+}
 
 /** Framing and heartbeats, the same at both ends. */
 export class Wire implements SocketListener {

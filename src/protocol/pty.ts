@@ -21,7 +21,7 @@ export interface PtyExit {
 }
 
 export interface PtyEvents {
-  /** The receiver may keep `bytes`. Never called before the spawn has returned. */
+  /** `bytes` is reused after the call. Never called before the spawn has returned. */
   data(bytes: Uint8Array): void;
   /** Once, after the last byte. */
   exit(exit: PtyExit): void;

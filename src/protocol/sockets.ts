@@ -18,7 +18,7 @@ export interface SocketListener {
 
 /** The viewer's own socket. */
 export interface ViewerSocket {
-  /** False when the socket had to queue it: the stream is then told when it has `drained`. */
+  /** Copies `data`. False when the socket had to queue it: the stream is then told when it has `drained`. */
   send(data: string | Uint8Array): boolean;
   pause(): void;
   resume(): void;

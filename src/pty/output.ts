@@ -75,7 +75,7 @@ export class OutputReader {
     for (let chunk = 0; chunk < MAX_LAST_CHUNKS; chunk++) {
       const length = gather(this.#master, 0, Number.POSITIVE_INFINITY);
       if (length === 0) break;
-      this.#deliver(scratch.slice(0, length));
+      this.#deliver(scratch.subarray(0, length));
     }
     this.stop();
   }
@@ -91,7 +91,7 @@ export class OutputReader {
       length = gather(this.#master, length, performance.now() + CHUNK_MS);
       this.#enter("flooding");
     }
-    if (length > 0) this.#deliver(scratch.slice(0, length));
+    if (length > 0) this.#deliver(scratch.subarray(0, length));
   };
 
   #enter(state: "watched" | "flooding" | "stopped"): void {

@@ -54,10 +54,16 @@ export class Output {
     this.#turn = new Alarm(clock, () => this.pump());
   }
 
+  /** Copies only what has to wait: a flood that allocated as it went would keep the garbage collector busy. */
   push(bytes: Uint8Array): void {
     if (this.#closing && this.#backlog.length >= CLOSING_READS) return;
     this.#backlog.push(bytes);
-    this.pump();
+    try {
+      this.pump();
+    } finally {
+      const rest = this.#backlog.pop();
+      if (rest) this.#backlog.push(new Uint8Array(rest));
+    }
   }
 
   pump(): void {

@@ -28,7 +28,7 @@ export function startProgram(driver, command, options = {}) {
     {
       data(bytes) {
         if (exits.length > 0) throw new Error("Output came after the exit");
-        chunks.push(bytes);
+        chunks.push(bytes.slice());
       },
       exit(exit) {
         exits.push(exit);
