@@ -38,6 +38,17 @@ describe.each(PTY_DRIVERS)("with the %s driver inside the binary", (driver) => {
     expect((await shell.exec("ls -1 /proc/self/fd")).output).toBe("0\n1\n2\n3\n");
   });
 
+  test.concurrent("a nohup job outlives a shell that exits, until the terminal is closed", async () => {
+    const shell = await yard.newShell();
+    await shell.send("nohup sh -c 'echo job $$. > /dev/tty; exec sleep 999' > /dev/null 2>&1 &");
+    const job = Number(/job (\d+)\./.exec(await shell.shows(/job \d+\./))[1]);
+    await shell.send("exit 4", { wait: { exit: true } });
+    expect(alive(job)).toBe(true);
+
+    expect(await shell.close()).toMatchObject({ state: "exited", exitCode: 4 });
+    expect(alive(job)).toBe(false);
+  });
+
   test.concurrent("closing ends jobs that ignore SIGHUP and SIGTERM", async () => {
     const shell = await yard.newShell();
     await shell.send("trap '' HUP TERM; sleep 999 & sh -c 'echo pids $0 $$.; exec sleep 998' $!");

@@ -86,11 +86,15 @@ export const terminalVerbs = {
 } satisfies Partial<Verbs>;
 
 export async function close({ store, fleet, caller }: Acting, row: TerminalRow): Promise<void> {
-  if (!isLive(fleet.ledger.facts(row).state)) return;
-  const link = await fleet.link(row.hostId);
-  if (!isLive(fleet.ledger.facts(row).state)) return;
-  record(store, caller.user, "terminal.closed", {}, row);
-  fleet.ledger.learn(row, await link.call("close", { terminal: row.id }));
+  const live = (): boolean => isLive(fleet.ledger.facts(row).state);
+  const link = live() ? await fleet.link(row.hostId) : fleet.online(row.hostId);
+  if (link && live()) {
+    record(store, caller.user, "terminal.closed", {}, row);
+    fleet.ledger.learn(row, await link.call("close", { terminal: row.id }));
+  } else {
+    // Jobs may have outlived its program. A host that has forgotten the terminal has nothing left to end.
+    await link?.call("close", { terminal: row.id }).catch(() => {});
+  }
 }
 
 async function createTerminal(call: Call<CreateTerminal>): Promise<Terminal> {
