@@ -35,6 +35,24 @@ test("tabs follow directory and title, and switching keeps every socket and scre
   expect(await page.locator(`#island-${one.id}`).evaluate((island, term) => island.term === term, term)).toBe(true);
 });
 
+test("what is typed while a new tab is on its way reaches that tab, and not the old one", async () => {
+  const old = await pages.yard.newShell();
+  await using page = await pages.open(`/terminals/${old.id}`);
+  await driving(page, old.id);
+  const slow = Promise.withResolvers();
+  await page.route("**/pane", (route) => slow.promise.then(() => route.continue()));
+
+  const id = await opened(page, async () => {
+    await button(page, "New shell").click();
+    await page.keyboard.type("echo early-$((6 * 7))\n");
+    slow.resolve();
+  });
+
+  await until(async () => (await pages.yard.client.terminals.read(id, {})).text.includes("early-42"));
+  expect(await old.screen()).not.toContain("early");
+  expect((await pages.yard.client.terminals.list({ state: "live" })).items).toHaveLength(2);
+});
+
 test("renaming refuses a bad name in place, and keep reaches the terminal", async () => {
   const shell = await pages.yard.newShell();
   await using page = await pages.open(`/terminals/${shell.created.name}`);

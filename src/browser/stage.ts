@@ -9,8 +9,8 @@ import { closeDialog, openDialog } from "./dialog.ts";
 import { absolute, all, on, onAction } from "./dom.ts";
 import type { YardTerminal } from "./island/element.ts";
 import { REFRESHED_EVENT, refresh } from "./live.ts";
-
 import { openSwitcher } from "./switcher.ts";
+import { startTypeahead, takeTypeahead } from "./typeahead.ts";
 
 interface Layout {
   active: string;
@@ -91,7 +91,14 @@ async function focusActive(): Promise<void> {
 
 /** While the next terminal is on its way, keys that are meant for it must not reach this one. */
 function letGo(): void {
+  startTypeahead();
   if (stage?.contains(document.activeElement)) (document.activeElement as HTMLElement).blur();
+}
+
+/** The next terminal did not come, and neither may what was typed for it. */
+function stay(): Promise<void> {
+  takeTypeahead();
+  return focusActive();
 }
 
 async function show(next: Layout, entry: "push" | "replace"): Promise<void> {
@@ -103,7 +110,7 @@ async function show(next: Layout, entry: "push" | "replace"): Promise<void> {
   if (goal !== next) return;
   if (!next.shown.every(paneOf)) {
     goal = layout;
-    return focusActive();
+    return stay();
   }
   layout = next;
   const address = addressOf(next);
@@ -111,6 +118,8 @@ async function show(next: Layout, entry: "push" | "replace"): Promise<void> {
   arrange();
   refresh();
   if (!paneOf(next.active)?.contains(document.activeElement)) await focusActive();
+  const early = takeTypeahead();
+  if (early) islandOf(next.active)?.term.input(early);
 }
 
 export async function openTerminal(id: string, { beside, created }: Opening = {}): Promise<void> {
@@ -190,7 +199,7 @@ export function startStage(): void {
     void show({ active: dataset.pane ?? "", shown: layout.shown }, "replace");
   });
   on("htmx:before:request", "#new", letGo);
-  on("htmx:after:request", "#new", (_, { detail }) => detail.ctx.response?.status === 204 || focusActive());
+  on("htmx:after:request", "#new", (_, { detail }) => detail.ctx.response?.status === 204 || stay());
   onAction("leave", (button) => leave(button.value));
   onAction("split", toggleSplit);
   addEventListener("popstate", () => show(readAddress(), "replace"));
