@@ -44,6 +44,7 @@ test.concurrent("only a terminal that nobody uses, keeps or runs a job in expire
   const [idle, , attached, read, working] = shells;
   for (const shell of shells) await shell.exec(shell === working ? "sleep 999 &" : "true");
   for (const shell of shells) await until(async () => /\n.*[$#]$/.test(await shell.screen()));
+  await until(async () => (await h.call("activity", { terminal: working.id })).job);
   attach(h, attached.id);
   await clock.advance(50_000);
   await read.screen();
