@@ -31,6 +31,8 @@ test.concurrent("a socket that goes silent shows as offline, then resumes with c
   await island.page.keyboard.type("during-");
   relay.restore();
   await island.reaches("live");
+  // On a slow machine the outage lasts long enough for the page to ask first.
+  if (await island.button("Send it").isVisible()) await island.button("Send it").click();
   await island.run("back$((1+1))");
   expect(await island.shows(/\nbefore-during-back2\n.*[#$]$/)).toBe((await shell.screen()).trimEnd());
 });

@@ -2,7 +2,9 @@
 import type { ErrorBody } from "../../protocol/errors.ts";
 import type { Terminal } from "../../protocol/terminal.ts";
 
-const LOOK_UP_TIMEOUT_MS = 5000;
+const LOOK_UP_TIMEOUT_MS = 4000;
+/** After an outage a browser may hold six dead connections. Asking again meanwhile finds them all out in one time-out. */
+const ASK_AGAIN_MS = 600;
 
 export type Exit = Pick<Terminal, "state" | "exitCode" | "signal">;
 
@@ -10,10 +12,26 @@ export function terminalUrl(id: string): URL {
   return new URL(`api/v1/terminals/${encodeURIComponent(id)}`, document.baseURI);
 }
 
+type Found = Terminal | "network" | "logged_out" | "revoked";
+
 /** The terminal's record, or why this browser cannot have it. */
-export async function lookUp(url: URL): Promise<Terminal | "network" | "logged_out" | "revoked"> {
+export async function lookUp(url: URL): Promise<Found> {
+  const answered = new AbortController();
+  const signal = AbortSignal.any([answered.signal, AbortSignal.timeout(LOOK_UP_TIMEOUT_MS)]);
+  let again: ReturnType<typeof setInterval> | undefined;
+  const found = await new Promise<Found>((resolve) => {
+    const attempt = (): void => void ask(url, signal).then(resolve);
+    again = setInterval(attempt, ASK_AGAIN_MS);
+    attempt();
+  });
+  clearInterval(again);
+  answered.abort();
+  return found;
+}
+
+async function ask(url: URL, signal: AbortSignal): Promise<Found> {
   try {
-    const response = await fetch(url, { cache: "no-store", signal: AbortSignal.timeout(LOOK_UP_TIMEOUT_MS) });
+    const response = await fetch(url, { cache: "no-store", signal });
     if (response.status === 401) return "logged_out";
     // Parsed first: a proxy's own 403 or 404 page says nothing about access.
     const body: Terminal | ErrorBody = await response.json();
