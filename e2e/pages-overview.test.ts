@@ -147,7 +147,10 @@ test("an idle overview asks for nothing, and a long one is cut short with a way 
   expect(await page.locator("article").count()).toBe(60);
 
   await page.clock.install();
-  const refreshed = page.waitForResponse((response) => "yard-refresh" in response.request().headers());
+  // The first page's own refresh may still be under way.
+  const refreshed = page.waitForResponse(
+    (response) => response.url().includes("all=") && "yard-refresh" in response.request().headers(),
+  );
   await page.getByRole("link", { name: "Show 2 more" }).click();
   await (await refreshed).finished();
   await until(async () => (await page.locator("article").count()) === 62);

@@ -25,9 +25,10 @@ const MEMORY_SLACK_BYTES = 48 * 1024 * 1024;
 const FILLER = "x".repeat(96);
 const LINE = new RegExp(`line (\\d+) ${FILLER}\\.`, "g");
 
+/** Runs until Enter. `read -t 0` only looks: with a real time-out, bash can take the line and still report the time-out. */
 const counter = (burst: number): string =>
-  `stty -echo; i=0; until read -t 0.05; do for ((n = 0; n < ${burst}; n++)); do` +
-  ` printf 'line %d %s.\\n' $((++i)) ${FILLER}; done; done; echo "total $i"`;
+  `stty -echo; i=0; until read -t 0; do for ((n = 0; n < ${burst}; n++)); do` +
+  ` printf 'line %d %s.\\n' $((++i)) ${FILLER}; done; sleep 0.05; done; read; echo "total $i"`;
 
 /** One person's view of one terminal, across all of their connections. */
 class Watcher {
