@@ -1,3 +1,4 @@
+import { MAX_TIMER_MS } from "../protocol/limits.ts";
 import { Alarm, type Clock } from "../terminal/clock.ts";
 import type { Terminal } from "../terminal/terminal.ts";
 
@@ -34,8 +35,7 @@ export class Expiry {
     }
   }
 
-  /** Timers overflow beyond 24 days. */
   #lookIn(ms: number): void {
-    this.#alarm.within(Math.min(ms, 2 ** 31 - 1));
+    this.#alarm.within(Math.min(ms, MAX_TIMER_MS));
   }
 }

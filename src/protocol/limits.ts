@@ -7,6 +7,9 @@ const MINUTE = 60 * SECOND;
 const HOUR = 60 * MINUTE;
 const DAY = 24 * HOUR;
 
+/** The longest delay that a timer takes, about 24 days. A longer one fires at once. */
+export const MAX_TIMER_MS = 2 ** 31 - 1;
+
 // Requests
 
 export const MIN_COLS = 2;

@@ -1,9 +1,7 @@
+import { MAX_TIMER_MS } from "../protocol/limits.ts";
 import type { Store } from "../store/store.ts";
 import { reauthenticate } from "./authentication.ts";
 import type { Caller } from "./caller.ts";
-
-/** The longest delay that a timer takes. */
-const MAX_TIMER_MS = 2 ** 31 - 1;
 
 interface Hold {
   caller: Caller;

@@ -1,10 +1,7 @@
 import { expect, test } from "bun:test";
+import { until } from "../../e2e/support/poll.ts";
 import { Connection } from "../../src/browser/island/connection.ts";
 import { MAX_INPUT_FRAME_BYTES } from "../../src/protocol/limits.ts";
-
-async function until(check) {
-  while (!check()) await Bun.sleep(2);
-}
 
 /** A connection to a scripted server, over a real WebSocket. */
 async function connect({ heartbeatMs = 60_000 } = {}) {

@@ -8,7 +8,7 @@
  * behind them. Keys that an outage swallowed are handed back when the next socket is ready.
  */
 import type { ClientFrame, ServerFrame } from "../../protocol/frames.ts";
-import { ACK_WINDOW_BYTES, HEARTBEAT_MS, MAX_INPUT_FRAME_BYTES } from "../../protocol/limits.ts";
+import { ACK_WINDOW_BYTES, HEARTBEAT_MS, MAX_INPUT_FRAME_BYTES, MAX_TIMER_MS } from "../../protocol/limits.ts";
 import { type LostKeys, Outbox } from "../../protocol/outbox.ts";
 import { isLive } from "../../protocol/words.ts";
 import { type Exit, lookUp } from "./api.ts";
@@ -269,7 +269,7 @@ export class Connection {
     this.#listener.outage(cause);
     if (cause === "revoked") this.stop();
     // Retrying by the clock would use up the server's allowance of failed logins. `wake` retries instead.
-    else if (cause === "logged_out") this.#retryIn(2 ** 31 - 1);
+    else if (cause === "logged_out") this.#retryIn(MAX_TIMER_MS);
     else this.#backOff();
   }
 }

@@ -91,7 +91,7 @@ export class Seat {
   update({ role, controller, requests, viewers }: ControlFrame): void {
     Object.assign(this, { controller, requests, viewers });
 
-    // After a silent outage the host may still count this viewer's dead socket as the controller.
+    // A phone comes back to watch, while the host is still keeping control for its last socket.
     if (role === "observer" && controller && this.#ids.includes(controller.id) && !this.#recovering) {
       this.#recovering = true;
       this.#act("request");
