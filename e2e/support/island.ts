@@ -15,11 +15,10 @@ export interface IslandOptions extends DeviceOptions {
 
 export class Island {
   readonly element: Locator;
+  readonly page: Device;
 
-  constructor(
-    readonly page: Device,
-    id: string,
-  ) {
+  constructor(page: Device, id: string) {
+    this.page = page;
     this.element = page.locator(`yard-terminal[terminal="${id}"]`);
   }
 

@@ -27,13 +27,13 @@ export function descriptors(pid: number): number {
 export class Running {
   readonly process: Bun.Subprocess;
   output = "";
-  private grew = Promise.withResolvers<void>();
-  private readonly drained: Promise<unknown>;
+  #grew = Promise.withResolvers<void>();
+  readonly #drained: Promise<unknown>;
 
   constructor(command: string[], options: { cwd: string; env: Record<string, string | undefined> }) {
     const child = Bun.spawn(command, { ...options, stdio: ["ignore", "pipe", "pipe"] });
     this.process = child;
-    this.drained = Promise.all([this.collect(child.stdout), this.collect(child.stderr)]);
+    this.#drained = Promise.all([this.#collect(child.stdout), this.#collect(child.stderr)]);
   }
 
   /** Rejects, with all that it printed, if it ends first. */
@@ -43,7 +43,7 @@ export class Running {
       const match = pattern.exec(this.output.slice(from));
       if (match) return match;
       if (ended) throw new Error(`It ended without printing ${pattern}:\n${this.output}`);
-      ended = await Promise.race([this.grew.promise.then(() => false), this.drained.then(() => true)]);
+      ended = await Promise.race([this.#grew.promise.then(() => false), this.#drained.then(() => true)]);
     }
   }
 
@@ -52,11 +52,11 @@ export class Running {
     return this.process.exited;
   }
 
-  private async collect(stream: ReadableStream<Uint8Array<ArrayBuffer>>): Promise<void> {
+  async #collect(stream: ReadableStream<Uint8Array<ArrayBuffer>>): Promise<void> {
     for await (const text of stream.pipeThrough(new TextDecoderStream())) {
       this.output += text;
-      this.grew.resolve();
-      this.grew = Promise.withResolvers();
+      this.#grew.resolve();
+      this.#grew = Promise.withResolvers();
     }
   }
 }

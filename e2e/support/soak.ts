@@ -38,64 +38,67 @@ class Watcher {
   readonly faults: string[] = [];
   /** The newest line that it has seen, in the stream or in a snapshot. */
   last = 0;
-  private viewer: Viewer | null = null;
-  private offset: number | undefined;
+  #viewer: Viewer | null = null;
+  #offset: number | undefined;
   /** The start of a line whose end has not come. Null after a snapshot, which may have cut one. */
-  private partial: string | null = null;
+  #partial: string | null = null;
+  readonly #shell: Shell;
 
-  constructor(private readonly shell: Shell) {}
+  constructor(shell: Shell) {
+    this.#shell = shell;
+  }
 
   async join(): Promise<void> {
-    if (this.viewer && !this.viewer.ended) return;
+    if (this.#viewer && !this.#viewer.ended) return;
     this.leave();
     const early: Buffer[] = [];
     let onData = (bytes: Buffer): void => void early.push(bytes);
-    this.viewer = await this.shell.attach({ offset: this.offset, onData: (bytes) => onData(bytes) });
-    onData = (bytes) => this.take(bytes);
+    this.#viewer = await this.#shell.attach({ offset: this.#offset, onData: (bytes) => onData(bytes) });
+    onData = (bytes) => this.#take(bytes);
     early.forEach(onData);
   }
 
   leave(): void {
-    if (!this.viewer) return;
+    if (!this.#viewer) return;
     this.readFrames();
-    this.offset = this.viewer.offset;
-    this.viewer.socket.onmessage = null;
-    this.viewer.socket.terminate();
-    this.viewer = null;
+    this.#offset = this.#viewer.offset;
+    this.#viewer.socket.onmessage = null;
+    this.#viewer.socket.terminate();
+    this.#viewer = null;
   }
 
   stall(stalled: boolean): void {
-    const socket = this.viewer?.socket as { pause(): void; resume(): void } | undefined;
+    const socket = this.#viewer?.socket as { pause(): void; resume(): void } | undefined;
     if (stalled) socket?.pause();
     else socket?.resume();
   }
 
   readFrames(): void {
-    for (const frame of this.viewer?.frames.splice(0) ?? []) {
+    for (const frame of this.#viewer?.frames.splice(0) ?? []) {
       if (frame.type === "resume") {
         this.resumes++;
-        if (frame.offset !== this.offset) this.faults.push(`resumed at ${frame.offset}, not ${this.offset}`);
+        if (frame.offset !== this.#offset) this.faults.push(`resumed at ${frame.offset}, not ${this.#offset}`);
       } else if (frame.type === "snapshot") {
-        if (this.offset !== undefined || this.lines > 0) this.resyncs++;
+        if (this.#offset !== undefined || this.lines > 0) this.resyncs++;
         const newest = Number([...frame.data.matchAll(LINE)].at(-1)?.[1] ?? 0);
         if (newest < this.last) this.faults.push(`a snapshot went back from line ${this.last} to ${newest}`);
         this.last = newest;
-        this.partial = null;
+        this.#partial = null;
       }
     }
   }
 
-  private take(bytes: Buffer): void {
+  #take(bytes: Buffer): void {
     this.readFrames();
-    const text = (this.partial ?? "") + bytes.toString("latin1");
+    const text = (this.#partial ?? "") + bytes.toString("latin1");
     const end = text.lastIndexOf("\n") + 1;
-    if (this.partial === null) {
+    if (this.#partial === null) {
       if (end === 0) return;
       // What is left of the line that the snapshot cut still counts as that line.
       const first = text.slice(0, text.indexOf("\n"));
       if (first.endsWith(".\r") && !first.match(LINE)) this.last++;
     }
-    this.partial = text.slice(end);
+    this.#partial = text.slice(end);
     for (const [, number] of text.slice(0, end).matchAll(LINE)) {
       if (Number(number) !== this.last + 1) this.faults.push(`line ${number} came after line ${this.last}`);
       this.last = Number(number);

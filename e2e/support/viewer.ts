@@ -30,8 +30,8 @@ export class Viewer {
   /** Where it would resume. */
   offset = 0;
   ended = false;
-  private readonly taken = new Set<ServerFrame>();
-  private readonly waiters = new Set<() => void>();
+  readonly #taken = new Set<ServerFrame>();
+  readonly #waiters = new Set<() => void>();
 
   constructor(url: string, headers: Record<string, string>, onData?: ViewerOptions["onData"]) {
     const decoder = new TextDecoder();
@@ -39,18 +39,18 @@ export class Viewer {
     this.closed = closed.promise;
     this.socket = new WebSocket(url, { headers });
     this.socket.onmessage = ({ data }) => {
-      if (typeof data === "string") this.receive(JSON.parse(data));
+      if (typeof data === "string") this.#receive(JSON.parse(data));
       else {
         this.offset += data.length;
         if (onData) onData(data);
         else this.text += decoder.decode(data, { stream: true });
       }
-      for (const waiter of this.waiters) waiter();
+      for (const waiter of this.#waiters) waiter();
     };
     this.socket.onclose = ({ code, reason }) => {
       this.ended = true;
       closed.resolve({ code, reason });
-      for (const waiter of this.waiters) waiter();
+      for (const waiter of this.#waiters) waiter();
     };
   }
 
@@ -73,10 +73,10 @@ export class Viewer {
   /** The oldest frame of this type that fits and that no earlier call returned, waiting for it if need be. */
   async frame<T extends ServerFrame["type"]>(type: T, fits = (_frame: FrameOf<T>) => true): Promise<FrameOf<T>> {
     const find = () =>
-      this.frames.find((frame) => frame.type === type && !this.taken.has(frame) && fits(frame as FrameOf<T>));
+      this.frames.find((frame) => frame.type === type && !this.#taken.has(frame) && fits(frame as FrameOf<T>));
     await this.until(find, `a ${type} frame`);
     const frame = find() as FrameOf<T>;
-    this.taken.add(frame);
+    this.#taken.add(frame);
     return frame;
   }
 
@@ -92,7 +92,7 @@ export class Viewer {
     return new Promise((resolve, reject) => {
       const settle = (failure?: string) => {
         clearTimeout(timer);
-        this.waiters.delete(check);
+        this.#waiters.delete(check);
         if (!failure) resolve();
         else reject(new Error(`${failure} before ${what}. Last output: ${JSON.stringify(this.text.slice(-500))}`));
       };
@@ -101,7 +101,7 @@ export class Viewer {
         else if (this.ended) settle("The socket closed");
       };
       const timer = setTimeout(() => settle("Time ran out"), PATIENCE_MS);
-      this.waiters.add(check);
+      this.#waiters.add(check);
       check();
     });
   }
@@ -110,7 +110,7 @@ export class Viewer {
     this.socket.terminate();
   }
 
-  private receive(frame: ServerFrame): void {
+  #receive(frame: ServerFrame): void {
     this.frames.push(frame);
     if (frame.type === "snapshot") this.text += frame.data;
     if (frame.type === "snapshot" || frame.type === "resume") this.offset = frame.offset;

@@ -33,7 +33,11 @@ export interface Contender extends AsyncDisposable {
 }
 
 export class YardContender implements Contender {
-  private constructor(readonly yard: Yard) {}
+  readonly yard: Yard;
+
+  private constructor(yard: Yard) {
+    this.yard = yard;
+  }
 
   static async start(driver: "libc" | "bun-pty" = "libc"): Promise<YardContender> {
     const yard = await startYard({ args: ["--pty", driver, "--max-terminals", "1000"] });
@@ -63,47 +67,49 @@ export class YardContender implements Contender {
 
 /** ttyd starts a shell for each socket and ends it with the socket. With tmux, each is a session of one tmux server. */
 export class TtydContender implements Contender {
-  private readonly home = mkdtempSync(join(tmpdir(), "yard-bench-"));
-  private readonly env = { PATH: process.env.PATH, HOME: this.home, SHELL: "/bin/bash", LANG: "C.UTF-8" };
-  private readonly tmux = [TMUX, "-u", "-S", join(this.home, "tmux.sock"), "-f", join(this.home, "tmux.conf")];
-  private readonly ttyd: Running;
-  private port = 0;
+  readonly #home = mkdtempSync(join(tmpdir(), "yard-bench-"));
+  readonly #env = { PATH: process.env.PATH, HOME: this.#home, SHELL: "/bin/bash", LANG: "C.UTF-8" };
+  readonly #tmux = [TMUX, "-u", "-S", join(this.#home, "tmux.sock"), "-f", join(this.#home, "tmux.conf")];
+  readonly #ttyd: Running;
+  #port = 0;
+  readonly #withTmux: boolean;
 
-  private constructor(private readonly withTmux: boolean) {
-    writeFileSync(join(this.home, ".bash_profile"), PROFILE);
-    writeFileSync(join(this.home, "tmux.conf"), TMUX_CONFIG);
-    const command = withTmux ? [...this.tmux, "new-session"] : ["bash", "-l"];
+  private constructor(withTmux: boolean) {
+    this.#withTmux = withTmux;
+    writeFileSync(join(this.#home, ".bash_profile"), PROFILE);
+    writeFileSync(join(this.#home, "tmux.conf"), TMUX_CONFIG);
+    const command = withTmux ? [...this.#tmux, "new-session"] : ["bash", "-l"];
     const args = ["--interface", "127.0.0.1", "--port", "0", "--writable", ...command];
-    this.ttyd = new Running([TTYD, ...args], { cwd: this.home, env: this.env });
+    this.#ttyd = new Running([TTYD, ...args], { cwd: this.#home, env: this.#env });
   }
 
   static async start(withTmux: boolean): Promise<TtydContender> {
     const contender = new TtydContender(withTmux);
-    contender.port = Number((await contender.ttyd.prints(/Listening on port: (\d+)/))[1]);
+    contender.#port = Number((await contender.#ttyd.prints(/Listening on port: (\d+)/))[1]);
     return contender;
   }
 
   async open(): Promise<Terminal> {
     return {
-      address: { url: `ws://127.0.0.1:${this.port}/ws` },
-      pages: async () => [`http://127.0.0.1:${this.port}/`],
+      address: { url: `ws://127.0.0.1:${this.#port}/ws` },
+      pages: async () => [`http://127.0.0.1:${this.#port}/`],
       [Symbol.asyncDispose]: async () => {},
     };
   }
 
   async pids(): Promise<number[]> {
-    const tmux = this.withTmux ? this.askTmux("list-clients", "-F", "#{pid} #{client_pid}").match(/\d+/g) : [];
-    return [this.ttyd.process.pid, ...new Set(tmux?.map(Number))];
+    const tmux = this.#withTmux ? this.#askTmux("list-clients", "-F", "#{pid} #{client_pid}").match(/\d+/g) : [];
+    return [this.#ttyd.process.pid, ...new Set(tmux?.map(Number))];
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
-    await this.ttyd.end();
-    if (this.withTmux) this.askTmux("kill-server");
-    rmSync(this.home, { recursive: true, force: true });
+    await this.#ttyd.end();
+    if (this.#withTmux) this.#askTmux("kill-server");
+    rmSync(this.#home, { recursive: true, force: true });
   }
 
-  private askTmux(...args: string[]): string {
-    return Bun.spawnSync([...this.tmux, ...args], { env: this.env }).stdout.toString();
+  #askTmux(...args: string[]): string {
+    return Bun.spawnSync([...this.#tmux, ...args], { env: this.#env }).stdout.toString();
   }
 }
 

@@ -1,5 +1,5 @@
+import { isLoopback } from "../home/loopback.ts";
 import { findHome } from "../home/paths.ts";
-import { isLoopback } from "../protocol/address.ts";
 import { YardError } from "../protocol/errors.ts";
 import { SCOPE_HEADER, type Scope } from "../protocol/words.ts";
 

@@ -1,13 +1,13 @@
 import { MAX_TIMER_MS } from "../protocol/limits.ts";
 import { Alarm, type Clock } from "../terminal/clock.ts";
-import type { Terminal } from "../terminal/terminal.ts";
+import type { HostedTerminal } from "../terminal/terminal.ts";
 
 /** Terminals that come due within this part of their time-out are looked at in one go. */
 const BATCH_SHARE = 1 / 30;
 
 /** Closes terminals that have been idle too long, with one timer for all of them. */
 export class Expiry {
-  readonly #timeouts = new Map<Terminal, number>();
+  readonly #timeouts = new Map<HostedTerminal, number>();
   readonly #alarm: Alarm;
 
   constructor(clock: Clock) {
@@ -15,13 +15,13 @@ export class Expiry {
   }
 
   /** A time-out of 0 is never. */
-  watch(terminal: Terminal, timeoutMs: number): void {
+  watch(terminal: HostedTerminal, timeoutMs: number): void {
     if (!timeoutMs) return;
     this.#timeouts.set(terminal, timeoutMs);
     this.#lookIn(timeoutMs);
   }
 
-  forget(terminal: Terminal): void {
+  forget(terminal: HostedTerminal): void {
     this.#timeouts.delete(terminal);
     if (!this.#timeouts.size) this.#alarm.cancel();
   }

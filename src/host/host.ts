@@ -1,8 +1,8 @@
-import { sep } from "node:path";
 import type { Home } from "../home/paths.ts";
-import { Launcher, type Resolved } from "../launch/launcher.ts";
+import { Account } from "../launch/account.ts";
+import { type ResolvedLaunch, resolveLaunch } from "../launch/launcher.ts";
 import { addMarks } from "../launch/marks/marks.ts";
-import { quote } from "../launch/programs.ts";
+import { quote } from "../programs/find.ts";
 import { YardError } from "../protocol/errors.ts";
 import type {
   AttachOptions,
@@ -20,14 +20,16 @@ import { ENDED_SCREENS_KEPT } from "../protocol/limits.ts";
 import type { LiveTerminal } from "../protocol/terminal.ts";
 import { VERSION } from "../protocol/version.ts";
 import { loadPtyDriver, type PtyDriver } from "../pty/driver.ts";
+import { Scripts } from "../scripting/scripts.ts";
 import { Alarm, type Clock, systemClock } from "../terminal/clock.ts";
-import { Terminal } from "../terminal/terminal.ts";
+import { HostedTerminal } from "../terminal/terminal.ts";
 import { Expiry } from "./expiry.ts";
+import { projectHandlers } from "./projects.ts";
 import { preview, search } from "./survey.ts";
-import { Uploads } from "./uploads.ts";
+import { UploadFolder } from "./uploads.ts";
 
 /** Pages refresh their previews on each `output` event. */
-const OUTPUT_NEWS_MS = 1000;
+const OUTPUT_EVENT_MS = 1000;
 
 export interface HostOptions {
   home: Home;
@@ -37,51 +39,31 @@ export interface HostOptions {
 }
 
 /** The terminals of one machine. */
-export class Host implements HostEndpoint {
-  readonly handlers: HostHandlers = {
-    create: (params, signal) => this.#create(params, signal),
-    describe: ({ terminals }) => this.#known(terminals).map((terminal) => terminal.describe()),
-    update: ({ terminal, keep }) => this.#after(terminal, (found) => found.keep(keep)),
-    seen: ({ terminal }) => this.#after(terminal, (found) => found.seen()),
-    close: ({ terminal }) => this.#close(terminal),
-    activity: ({ terminal }) => ({ job: this.#find(terminal).hasJob }),
-    send: ({ terminal, actor, request }, signal) => this.#find(terminal).scripts.send(actor, request, signal),
-    screen: ({ terminal, ...query }) => this.#find(terminal).scripts.read(query),
-    wait: ({ terminal, request }, signal) => this.#find(terminal).scripts.wait(request, signal),
-    exec: ({ terminal, actor, request }, signal) => this.#find(terminal).scripts.exec(actor, request, signal),
-    previews: ({ terminals, lines }, signal) => preview(this.#known(terminals), lines, signal),
-    search: ({ terminals, text, limit }, signal) => search(this.#known(terminals), text, limit, signal),
-    upload: (params) => this.#upload(params),
-    handoff: ({ terminal }) => this.#launcher.handoff({ terminal: this.#findLive(terminal).id }),
-    inspect: (params) => this.#launcher.inspect(params),
-    launches: (params) => this.#launcher.launches(params),
-    worktrees: (params) => this.#launcher.worktrees(params),
-    createWorktree: (params) => this.#launcher.createWorktree(params),
-    removeWorktree: (params) => this.#removeWorktree(params),
-  };
-
+export class TerminalHost implements HostEndpoint {
+  readonly handlers: HostHandlers;
   readonly #options: HostOptions;
   readonly #clock: Clock;
-  readonly #launcher: Launcher;
+  readonly #account: Account;
   readonly #expiry: Expiry;
-  readonly #terminals = new Map<string, Terminal>();
+  readonly #terminals = new Map<string, HostedTerminal>();
   /** Launches that are being resolved. Each already holds a place under the limit. */
   readonly #starting = new Map<string, Promise<unknown>>();
   /** Oldest first. */
-  readonly #ended: Terminal[] = [];
+  readonly #ended: HostedTerminal[] = [];
   /** Each resolves when its terminal has ended and what it left has been cleared away. */
-  readonly #retired = new WeakMap<Terminal, Promise<void>>();
-  readonly #uploads = new WeakMap<Terminal, Uploads>();
+  readonly #retired = new WeakMap<HostedTerminal, Promise<void>>();
+  readonly #uploads = new WeakMap<HostedTerminal, UploadFolder>();
+  readonly #scripts = new WeakMap<HostedTerminal, Scripts>();
   readonly #listeners = new Set<(event: HostEvent) => void>();
   /** The terminals that have printed since the last `output` event. */
   readonly #printed = new Set<string>();
-  readonly #outputNews: Alarm;
+  readonly #outputEvent: Alarm;
   #settings: HostSettings;
   #driver: PtyDriver;
   #stopping = false;
 
-  static async start(settings: HostSettings, options: HostOptions): Promise<Host> {
-    return new Host(settings, options, await loadPtyDriver(settings.pty));
+  static async start(settings: HostSettings, options: HostOptions): Promise<TerminalHost> {
+    return new TerminalHost(settings, options, await loadPtyDriver(settings.pty));
   }
 
   private constructor(settings: HostSettings, options: HostOptions, driver: PtyDriver) {
@@ -89,12 +71,29 @@ export class Host implements HostEndpoint {
     this.#options = options;
     this.#driver = driver;
     this.#clock = options.clock ?? systemClock;
-    this.#launcher = new Launcher(() => this.#settings, options.home, options.env);
+    this.#account = new Account(() => this.#settings, options.home.dir, options.env);
     this.#expiry = new Expiry(this.#clock);
-    this.#outputNews = new Alarm(this.#clock, () => {
+    this.#outputEvent = new Alarm(this.#clock, () => {
       this.#emit({ type: "output", terminals: [...this.#printed] });
       this.#printed.clear();
     });
+    this.handlers = {
+      create: (params, signal) => this.#create(params, signal),
+      describe: ({ terminals }) => this.#known(terminals).map((terminal) => terminal.describe()),
+      update: ({ terminal, keep }) => this.#after(terminal, (found) => found.keep(keep)),
+      seen: ({ terminal }) => this.#after(terminal, (found) => found.seen()),
+      close: ({ terminal }) => this.#close(terminal),
+      activity: ({ terminal }) => ({ job: this.#find(terminal).hasJob }),
+      send: ({ terminal, actor, request }, signal) => this.#scriptsOf(terminal).send(actor, request, signal),
+      screen: ({ terminal, ...query }) => this.#scriptsOf(terminal).read(query),
+      wait: ({ terminal, request }, signal) => this.#scriptsOf(terminal).wait(request, signal),
+      exec: ({ terminal, actor, request }, signal) => this.#scriptsOf(terminal).exec(actor, request, signal),
+      previews: ({ terminals, lines }, signal) => preview(this.#known(terminals), lines, signal),
+      search: ({ terminals, text, limit }, signal) => search(this.#known(terminals), text, limit, signal),
+      upload: (params) => this.#upload(params),
+      handoff: ({ terminal }) => this.#handOff(terminal),
+      ...projectHandlers(this.#account, () => this.#liveDirectories()),
+    };
   }
 
   info(): HostInfo {
@@ -124,7 +123,7 @@ export class Host implements HostEndpoint {
   async close(): Promise<void> {
     this.#stopping = true;
     await Promise.allSettled(this.#terminals.keys().map((id) => this.#close(id)));
-    this.#outputNews.cancel();
+    this.#outputEvent.cancel();
   }
 
   async #create(params: HostParams["create"], signal: AbortSignal): Promise<HostResult<"create">> {
@@ -150,23 +149,23 @@ export class Host implements HostEndpoint {
   async #launch(params: HostParams["create"], signal: AbortSignal): Promise<HostResult<"create">> {
     const { id, launch, cols, rows, keep } = params;
     const { scrollback, idleTimeoutMs, pty } = this.#settings;
-    const resolved = await this.#launcher.resolve(params);
+    const resolved = await resolveLaunch(this.#account, params);
     const { argv, env, marks } = await addMarks(resolved, this.#options.home.dir);
     this.#driver = await loadPtyDriver(pty);
     signal.throwIfAborted();
     if (this.#stopping) throw new YardError("host_unreachable", "This host is stopping.");
 
-    const { cwd, shell, worktree } = resolved;
-    const terminal = new Terminal({
+    const { cwd, shell, worktree, provider } = resolved;
+    const terminal = new HostedTerminal({
       ...{ id, kind: launch.kind, cwd, shell, marks, cols, rows, scrollback, keep },
       prompted: launch.kind === "agent" && Boolean(launch.prompt),
-      reader: launch.kind !== "agent" ? "program" : resolved.slowKeys ? "slow agent" : "agent",
+      provider,
       clock: this.#clock,
       spawn: (events) => this.#driver.spawn({ argv, cwd, env, cols, rows }, events),
       emit: (event) => this.#emit(event),
       printed: () => {
         this.#printed.add(id);
-        if (!this.#outputNews.armed) this.#outputNews.within(OUTPUT_NEWS_MS);
+        if (!this.#outputEvent.armed) this.#outputEvent.within(OUTPUT_EVENT_MS);
       },
     });
     this.#starting.delete(id);
@@ -180,7 +179,7 @@ export class Host implements HostEndpoint {
     for (const listener of this.#listeners) listener(event);
   }
 
-  async #retire(terminal: Terminal, { endRemnants }: Resolved): Promise<void> {
+  async #retire(terminal: HostedTerminal, { endRemnants }: ResolvedLaunch): Promise<void> {
     await terminal.ended;
     this.#expiry.forget(terminal);
     if (this.#ended.push(terminal) > ENDED_SCREENS_KEPT) this.#terminals.delete(this.#ended.shift()?.id ?? "");
@@ -211,7 +210,7 @@ export class Host implements HostEndpoint {
       return null;
     }
     const terminal = this.#findLive(id);
-    const uploads = this.#uploads.get(terminal) ?? new Uploads();
+    const uploads = this.#uploads.get(terminal) ?? new UploadFolder();
     this.#uploads.set(terminal, uploads);
     if (terminal.controller !== actor.id) {
       await uploads.abort(upload);
@@ -221,38 +220,40 @@ export class Host implements HostEndpoint {
     if (step === "more") return null;
     uploads.finish(upload);
     const quoted = quote(path);
-    await terminal.scripts.insert(`${quoted} `);
+    await this.#scriptsOf(id).insert(`${quoted} `);
     return { path, quoted };
   }
 
-  async #removeWorktree(params: HostParams["removeWorktree"]): Promise<HostResult<"removeWorktree">> {
-    const worktrees = await this.#launcher.worktrees(params);
+  async #handOff(id: string): Promise<HostResult<"handoff">> {
+    this.#findLive(id);
+    const { handOff } = await import("../launch/handoff.ts");
+    return handOff(id, this.#account);
+  }
+
+  /** Counts the terminals that are being launched too. */
+  async #liveDirectories(): Promise<string[][]> {
     await Promise.allSettled(this.#starting.values());
-    const doomed = worktrees.find(({ id, branch, path }) => [id, branch, path].includes(params.worktree));
-    if (doomed && !doomed.main) {
-      const isInside = (directory: string): boolean => (directory + sep).startsWith(doomed.path + sep);
-      const { length } = this.#live().filter(({ directories }) => directories.some(isInside));
-      const [count, them] = length === 1 ? ["A terminal is", "it"] : [`${length} terminals are`, "them"];
-      if (length) throw new YardError("conflict", `${count} still live in ${doomed.path}. Close ${them} first.`);
-    }
-    return this.#launcher.removeWorktree(params);
+    return [...this.#terminals.values()].filter(({ live }) => live).map(({ directories }) => directories);
   }
 
-  #live(): Terminal[] {
-    return [...this.#terminals.values()].filter((terminal) => terminal.live);
+  /** A script's call counts as use of the terminal. */
+  #scriptsOf(id: string): Scripts {
+    const terminal = this.#find(id);
+    terminal.markUsed();
+    return this.#scripts.getOrInsertComputed(terminal, () => new Scripts(terminal.scriptContext));
   }
 
-  #known(ids: string[]): Terminal[] {
+  #known(ids: string[]): HostedTerminal[] {
     return ids.flatMap((id) => this.#terminals.get(id) ?? []);
   }
 
-  #after(id: string, act: (terminal: Terminal) => void): LiveTerminal {
+  #after(id: string, act: (terminal: HostedTerminal) => void): LiveTerminal {
     const terminal = this.#find(id);
     act(terminal);
     return terminal.describe();
   }
 
-  #find(id: string): Terminal {
+  #find(id: string): HostedTerminal {
     const terminal = this.#terminals.get(id);
     if (terminal) return terminal;
     if (this.#starting.has(id)) throw new YardError("busy", "This terminal is still starting. Try again in a moment.");
@@ -262,7 +263,7 @@ export class Host implements HostEndpoint {
     );
   }
 
-  #findLive(id: string): Terminal {
+  #findLive(id: string): HostedTerminal {
     const terminal = this.#find(id);
     if (terminal.live) return terminal;
     throw new YardError("terminal_ended", "This terminal has ended.");

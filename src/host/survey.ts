@@ -1,14 +1,14 @@
 /** Reading the screens of many terminals, with pauses for everyone else. */
 import type { HostResult } from "../protocol/host.ts";
 import { pause, systemClock } from "../terminal/clock.ts";
-import type { Terminal } from "../terminal/terminal.ts";
+import type { HostedTerminal } from "../terminal/terminal.ts";
 
 /** How long a survey may keep the thread before typing gets a turn. */
 const TURN_MS = 2;
 const MAX_PREVIEW_LINE_CHARS = 500;
 
 export async function preview(
-  terminals: Terminal[],
+  terminals: HostedTerminal[],
   lines: number,
   signal: AbortSignal,
 ): Promise<HostResult<"previews">> {
@@ -21,7 +21,7 @@ export async function preview(
 }
 
 export async function search(
-  terminals: Terminal[],
+  terminals: HostedTerminal[],
   text: string,
   limit: number,
   signal: AbortSignal,
@@ -36,7 +36,7 @@ export async function search(
   return { items, truncated: false };
 }
 
-async function* inTurns(terminals: Terminal[], signal: AbortSignal): AsyncGenerator<Terminal> {
+async function* inTurns(terminals: HostedTerminal[], signal: AbortSignal): AsyncGenerator<HostedTerminal> {
   let deadline = performance.now() + TURN_MS;
   for (const terminal of terminals) {
     if (performance.now() > deadline) {

@@ -10,7 +10,7 @@ const MAX_NAME_BYTES = 200;
 const MAX_KEPT_BYTES = 40 * MAX_UPLOAD_BYTES;
 
 /** The files dropped on one terminal, each in a numbered folder of one private directory so that it keeps its name. */
-export class Uploads {
+export class UploadFolder {
   #dir: Promise<string> | undefined;
   readonly #unfinished = new Map<string, { path: string; bytes: number }>();
   #count = 0;

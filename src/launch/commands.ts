@@ -1,16 +1,16 @@
 /** The commands that yard.toml spells out, for actions and agents. */
 import { basename, delimiter, isAbsolute, resolve } from "node:path";
+import { isWithin, realPath, requireDirectory } from "../home/real-paths.ts";
+import { findProgram, isProgram, quote } from "../programs/find.ts";
+import type { Env } from "../programs/run.ts";
 import { YardError } from "../protocol/errors.ts";
-import type { Env } from "./child.ts";
-import type { Action, Agent } from "./manifest.ts";
-import { isWithin, realPath, requireDirectory } from "./paths.ts";
+import type { ManifestAction, ManifestAgent } from "./manifest.ts";
+import type { ResolvedPlace } from "./place.ts";
 import { type Plan, requireProgram } from "./plan.ts";
-import { findProgram, isProgram, quote } from "./programs.ts";
-import type { Site } from "./site.ts";
 
 const ESCALATORS = /^(sudo|sudoedit|sudo-rs|doas|su|su-rs|pkexec|run0)(\.exe|\.ws)?$/i;
 
-type Command = Action | Agent;
+type Command = ManifestAction | ManifestAgent;
 
 /** The command as a shell line, with everything that shapes it. */
 export function describeCommand({ command, cwd, env }: Command): string {
@@ -19,13 +19,13 @@ export function describeCommand({ command, cwd, env }: Command): string {
 }
 
 /** `key` is where the command stands in yard.toml, such as `actions.console`. */
-export async function planCommand(key: string, entry: Command, site: Site, login: Env): Promise<Plan> {
-  const cwd = await realPath(resolve(site.root, entry.cwd ?? "."));
+export async function planCommand(key: string, entry: Command, place: ResolvedPlace, login: Env): Promise<Plan> {
+  const cwd = await realPath(resolve(place.root, entry.cwd ?? "."));
   const [program = "", ...args] = entry.command;
   const isPath = basename(program) !== program;
-  if (!isWithin(site.root, cwd)) throw outside(`${key}.cwd (${entry.cwd})`);
+  if (!isWithin(place.root, cwd)) throw outside(`${key}.cwd (${entry.cwd})`);
   // Judged by its spelling: a virtualenv's python is a symlink out of the project.
-  if (isPath && !isAbsolute(program) && !isWithin(site.root, resolve(cwd, program))) {
+  if (isPath && !isAbsolute(program) && !isWithin(place.root, resolve(cwd, program))) {
     throw outside(`${key}.command (${program})`);
   }
   const env = { ...login, ...entry.env };
@@ -44,7 +44,7 @@ export async function planCommand(key: string, entry: Command, site: Site, login
   return { argv: [path, ...args], cwd, env: entry.env };
 }
 
-export function requireInteractive(key: string, { risk }: Action): void {
+export function requireInteractive(key: string, { risk }: ManifestAction): void {
   if (risk === "interactive") return;
   const has = risk === undefined ? "no risk" : `risk = "${risk}"`;
   throw new YardError("launch_denied", `${key} in yard.toml has ${has}. Only risk = "interactive" gets a terminal.`);

@@ -1,9 +1,9 @@
+import { findProgram } from "../programs/find.ts";
+import { causeOf, type Env, runChild } from "../programs/run.ts";
 import { YardError } from "../protocol/errors.ts";
-import { causeOf, type Env, runChild } from "./child.ts";
 import type { ComposeFiles } from "./definition.ts";
+import { composeProjectName, type ResolvedPlace } from "./place.ts";
 import type { Plan } from "./plan.ts";
-import { findProgram } from "./programs.ts";
-import { composeProjectName, type Site } from "./site.ts";
 
 /** A container engine that is waking from sleep takes a few seconds. */
 const COMPOSE_DEADLINE_MS = 10_000;
@@ -26,17 +26,20 @@ signal "$1" HUP && signal "$1" TERM && sleep 1 && signal "$1" KILL`;
  * project name, which is all that `exec` finds containers by.
  */
 export class Compose {
-  private program: Promise<string[]> | undefined;
-  private readonly answers = new Map<string, Promise<string[]>>();
+  #program: Promise<string[]> | undefined;
+  readonly #answers = new Map<string, Promise<string[]>>();
+  readonly #files: ComposeFiles;
+  readonly #place: ResolvedPlace;
+  readonly #env: Env;
 
-  constructor(
-    private readonly files: ComposeFiles,
-    private readonly site: Site,
-    private readonly env: Env,
-  ) {}
+  constructor(files: ComposeFiles, place: ResolvedPlace, env: Env) {
+    this.#files = files;
+    this.#place = place;
+    this.#env = env;
+  }
 
   services(): Promise<string[]> {
-    return this.ask(["config", "--services"], "Compose cannot read the project's files");
+    return this.#ask(["config", "--services"], "Compose cannot read the project's files");
   }
 
   async exec(service: string, command: string[]): Promise<Plan> {
@@ -45,44 +48,44 @@ export class Compose {
       const known = services.toSorted().join(", ") || "none";
       throw new YardError("not_found", `The Compose files have no service "${service}". They have: ${known}.`);
     }
-    const running = await this.ask(["ps", "--services", "--status", "running"], "Compose cannot reach the containers");
+    const running = await this.#ask(["ps", "--services", "--status", "running"], "Compose cannot reach the containers");
     if (!running.includes(service)) {
       const start = `docker compose up -d ${service}`;
-      const where = composeProjectName(this.site) ? "a yard shell of this worktree" : "the project";
+      const where = composeProjectName(this.#place) ? "a yard shell of this worktree" : "the project";
       throw new YardError("launch_failed", `${service} is not running. Start it with \`${start}\` in ${where}.`);
     }
     // Named without values, these are passed on from the terminal's environment.
     const passed = ["TERM", "COLORTERM", "YARD_TERMINAL_ID"].flatMap((name) => ["--env", name]);
-    const ender = await this.argv(["exec", "-T", "--", service, "sh", "-c", END_REMNANTS, "sh"]);
-    const options = { cwd: this.site.root, env: this.env, deadlineMs: COMPOSE_DEADLINE_MS };
+    const ender = await this.#argv(["exec", "-T", "--", service, "sh", "-c", END_REMNANTS, "sh"]);
+    const options = { cwd: this.#place.root, env: this.#env, deadlineMs: COMPOSE_DEADLINE_MS };
     return {
-      argv: await this.argv(["exec", ...passed, "--", service, ...command]),
+      argv: await this.#argv(["exec", ...passed, "--", service, ...command]),
       endRemnants: async (id) => void (await runChild([...ender, id], options).catch(() => {})),
     };
   }
 
-  private ask(args: string[], failure: string): Promise<string[]> {
+  #ask(args: string[], failure: string): Promise<string[]> {
     const answer =
-      this.answers.get(failure) ??
-      this.argv(args).then(async (argv) => {
-        const result = await runChild(argv, { cwd: this.site.root, env: this.env, deadlineMs: COMPOSE_DEADLINE_MS });
+      this.#answers.get(failure) ??
+      this.#argv(args).then(async (argv) => {
+        const result = await runChild(argv, { cwd: this.#place.root, env: this.#env, deadlineMs: COMPOSE_DEADLINE_MS });
         if (!result.ok) throw new YardError("launch_failed", `${failure}: ${causeOf(result)}.`);
         return result.stdout.match(/\S+/g) ?? [];
       });
-    this.answers.set(failure, answer);
+    this.#answers.set(failure, answer);
     return answer;
   }
 
-  private async argv(args: string[]): Promise<string[]> {
-    const { fault, paths } = this.files;
+  async #argv(args: string[]): Promise<string[]> {
+    const { fault, paths } = this.#files;
     if (fault) throw fault;
     if (!paths.length) {
       throw new YardError("not_found", "This project has no Compose file. Add compose.yaml, or name one in yard.toml.");
     }
-    this.program ??= findCompose(this.env);
-    const name = composeProjectName(this.site);
+    this.#program ??= findCompose(this.#env);
+    const name = composeProjectName(this.#place);
     return [
-      ...(await this.program),
+      ...(await this.#program),
       ...paths.flatMap((path) => ["--file", path]),
       ...(name ? ["--project-name", name] : []),
       // Otherwise services that belong to a profile are hidden.

@@ -5,10 +5,10 @@
 import { constants } from "node:fs";
 import { lstat, open } from "node:fs/promises";
 import { dirname, join, relative, resolve } from "node:path";
+import { isWithin, realPath } from "../home/real-paths.ts";
 import { messageOf, YardError } from "../protocol/errors.ts";
 import type { ProjectFile } from "../protocol/project.ts";
 import { EMPTY_MANIFEST, MANIFEST_FILE, type Manifest, parseManifest } from "./manifest.ts";
-import { isWithin, realPath } from "./paths.ts";
 
 /** Someone has to read these files, and they cross the link in one message. */
 const MAX_TOTAL_BYTES = 512 * 1024;
@@ -70,48 +70,51 @@ export async function readDefinition(project: string): Promise<Definition> {
 }
 
 class Reading {
-  private readonly texts = new Map<string, string>();
-  private readonly followed = new Set<string>();
-  private readonly hasher = new Bun.CryptoHasher("sha256");
-  private room = MAX_TOTAL_BYTES;
+  readonly #texts = new Map<string, string>();
+  readonly #followed = new Set<string>();
+  readonly #hasher = new Bun.CryptoHasher("sha256");
+  #room = MAX_TOTAL_BYTES;
+  readonly #project: string;
 
-  constructor(private readonly project: string) {}
+  constructor(project: string) {
+    this.#project = project;
+  }
 
   hash(): string {
-    return this.hasher.digest("hex");
+    return this.#hasher.digest("hex");
   }
 
   files(): ProjectFile[] {
-    return [...this.texts].map(([path, text]) => ({ path, text }));
+    return [...this.#texts].map(([path, text]) => ({ path, text }));
   }
 
   async read(path: string): Promise<string> {
-    const name = relative(this.project, path);
-    const known = this.texts.get(name);
+    const name = relative(this.#project, path);
+    const known = this.#texts.get(name);
     if (known !== undefined) return known;
     const real = await realPath(path);
-    if (!isWithin(this.project, real)) {
+    if (!isWithin(this.#project, real)) {
       throw new YardError("outside_workspace", `${name} leads outside the project. Keep the file inside it.`);
     }
-    const bytes = await readStart(real, name, this.room + 1);
-    this.room -= bytes.length;
-    if (this.room < 0 || this.texts.size >= MAX_FILES) {
+    const bytes = await readStart(real, name, this.#room + 1);
+    this.#room -= bytes.length;
+    if (this.#room < 0 || this.#texts.size >= MAX_FILES) {
       const limit = `${MAX_FILES} files or ${MAX_TOTAL_BYTES / 1024} KiB`;
       throw new Error(`${name} takes ${MANIFEST_FILE} and the Compose files past ${limit}, too much to review.`);
     }
-    this.hasher.update(`${name}\0${bytes.length}\0`).update(bytes);
+    this.#hasher.update(`${name}\0${bytes.length}\0`).update(bytes);
     const text = decode(bytes, name);
-    this.texts.set(name, text);
+    this.#texts.set(name, text);
     return text;
   }
 
   /** Reads a Compose file and those it names. `base` is the directory that its relative paths start from. */
   async follow(path: string, base: string, services: Set<string> | null): Promise<void> {
     const visit = `${path}\0${base}\0${services === null}`;
-    if (this.followed.has(visit)) return;
-    this.followed.add(visit);
-    const name = relative(this.project, path);
-    if (this.followed.size > MAX_FILES * 2) throw new Error(`${name} is included too many times.`);
+    if (this.#followed.has(visit)) return;
+    this.#followed.add(visit);
+    const name = relative(this.#project, path);
+    if (this.#followed.size > MAX_FILES * 2) throw new Error(`${name} is included too many times.`);
     const locate = (reference: unknown): string => {
       if (typeof reference === "string" && !/\$|^~|^git@|^github\.com\/|:\/\//.test(reference)) {
         return resolve(base, reference);

@@ -1,9 +1,10 @@
-import { mkdir, rename, writeFile } from "node:fs/promises";
 import { homedir } from "node:os";
 import { delimiter, join } from "node:path";
-import type { Env } from "./child.ts";
+import { PROVIDERS } from "../agents/providers.ts";
+import { writeHomeFile } from "../home/files.ts";
+import { findProgram, quote } from "../programs/find.ts";
+import type { Env } from "../programs/run.ts";
 import { withUtf8Locale } from "./locale.ts";
-import { findProgram, quote } from "./programs.ts";
 
 /** Variables that describe yard, or whatever yard was started from. `*` stands for any ending. */
 const NOT_INHERITED = [
@@ -22,10 +23,8 @@ const NOT_INHERITED = [
   "ITERM_* KITTY_* WEZTERM_* ALACRITTY_* GHOSTTY_* KONSOLE_* GNOME_TERMINAL_* VTE_VERSION XTERM_* TILIX_ID",
   "TERMINATOR_* WARP_* WT_SESSION WT_PROFILE_ID VSCODE_* ZED_TERM INSIDE_EMACS NVIM NVIM_LISTEN_ADDRESS VIM_TERMINAL",
   // A running agent. Its settings and keys, such as CODEX_HOME, are the user's and stay.
-  "AI_AGENT CLAUDECODE CLAUDE_PID CLAUDE_PROJECT_DIR CLAUDE_ENV_FILE CLAUDE_CODE_ENTRYPOINT CLAUDE_CODE_SSE_PORT",
-  "CLAUDE_CODE_SESSION_* CLAUDE_CODE_CHILD_SESSION CLAUDE_CODE_EXECPATH CLAUDE_CODE_MESSAGING_* CLAUDE_AGENT_SDK_VERSION",
-  "CODEX_SANDBOX* CODEX_THREAD_ID CODEX_SESSION_ID CODEX_CI CODEX_MANAGED_* GEMINI_CLI GEMINI_CLI_IDE_*",
-  "GEMINI_CLI_NO_RELAUNCH OPENCODE OPENCODE_PID CURSOR_AGENT CURSOR_TRACE_ID",
+  "AI_AGENT CURSOR_AGENT CURSOR_TRACE_ID",
+  ...PROVIDERS.map(({ sessionVariables }) => sessionVariables),
 ];
 const DROPPED = new RegExp(`^(${NOT_INHERITED.join(" ").replaceAll(" ", "|").replaceAll("*", ".*")})$`);
 const FALLBACK_PATH = "/usr/local/bin:/usr/bin:/bin";
@@ -73,16 +72,6 @@ export function ownCommand(): string[] {
 /** A folder that holds only `yard`, so that adding it to PATH adds nothing else. */
 export async function writeOwnCommand(homeDir: string): Promise<void> {
   await writeHomeFile(binOf(homeDir), "yard", `#!/bin/sh\nexec ${quote(...ownCommand())} "$@"\n`, 0o700);
-}
-
-/** Replaces the file in one step, since a running terminal may be reading it. */
-export async function writeHomeFile(dir: string, name: string, text: string, mode = 0o600): Promise<string> {
-  const path = join(dir, name);
-  const draft = `${path}.${crypto.randomUUID()}`;
-  await mkdir(dir, { recursive: true, mode: 0o700 });
-  await writeFile(draft, text, { mode });
-  await rename(draft, path);
-  return path;
 }
 
 function binOf(homeDir: string): string {

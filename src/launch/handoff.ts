@@ -1,8 +1,11 @@
 import { basename, join } from "node:path";
+import { writeHomeFile } from "../home/files.ts";
+import { findProgram, quote } from "../programs/find.ts";
+import type { Env } from "../programs/run.ts";
 import { YardError } from "../protocol/errors.ts";
-import type { Env } from "./child.ts";
-import { ownCommand, writeHomeFile } from "./environment.ts";
-import { findProgram, quote } from "./programs.ts";
+import type { HostResult } from "../protocol/host.ts";
+import type { Account } from "./account.ts";
+import { ownCommand } from "./environment.ts";
 
 /** A terminal program that cannot reach the display says so at once. One that works may never exit. */
 const EARLY_FAILURE_MS = 700;
@@ -26,8 +29,10 @@ const PROGRAMS = new Map([
   ["xterm", ["-e"]],
 ]);
 
-/** Opens a window on this machine's desktop that runs `yard attach`, and returns the program's name. */
-export async function handOff(terminal: string, env: Env, homeDir: string): Promise<string> {
+/** Opens a window on this machine's desktop that runs `yard attach`. */
+export async function handOff(terminal: string, account: Account): Promise<HostResult<"handoff">> {
+  const { homeDir } = account;
+  const env = await account.loginEnv("fresh");
   const refusal = (cause: string): YardError =>
     new YardError("launch_failed", `${cause}. Run \`yard attach ${terminal}\` in a terminal of your own.`);
   const attach = [...ownCommand(), "attach", "--take", terminal];
@@ -58,7 +63,7 @@ export async function handOff(terminal: string, env: Env, homeDir: string): Prom
   window.unref();
   const code = await Promise.race([window.exited, Bun.sleep(EARLY_FAILURE_MS)]);
   if (code) throw refusal(`${name} could not open a window (exit status ${code})`);
-  return name;
+  return { program: name };
 }
 
 function desktopProgram(env: Env, command: string[]): string[] | null {

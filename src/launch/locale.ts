@@ -1,5 +1,5 @@
-import { type Env, runChild } from "./child.ts";
-import { findProgram } from "./programs.ts";
+import { findProgram } from "../programs/find.ts";
+import { type Env, runChild } from "../programs/run.ts";
 
 const LIST_DEADLINE_MS = 5000;
 const CATEGORY = /^(LANG|LC_[A-Z]+)$/;

@@ -1,7 +1,7 @@
 import { delimiter } from "node:path";
-import { type Env, runChild } from "./child.ts";
+import { pathEntries } from "../programs/find.ts";
+import { type Env, runChild } from "../programs/run.ts";
 import { inheritable } from "./environment.ts";
-import { pathEntries } from "./programs.ts";
 
 /** Start-up files that load nvm or conda take seconds on a busy machine. */
 const LOGIN_DEADLINE_MS = 10_000;
@@ -13,18 +13,18 @@ const REUSE_MS = 60_000;
  * It is `base` when the shell fails or hangs.
  */
 export class LoginEnvironment {
-  private last: { shell: string; at: number; env: Promise<Env> } | undefined;
+  #last: { shell: string; at: number; env: Promise<Env> } | undefined;
 
   /** For listing what could start. */
   recent(shell: string, base: Env): Promise<Env> {
-    const { last } = this;
+    const last = this.#last;
     return last?.shell === shell && performance.now() - last.at < REUSE_MS ? last.env : this.fresh(shell, base);
   }
 
   /** For starting something: a key that was exported a moment ago counts, as it would in a new shell. */
   fresh(shell: string, base: Env): Promise<Env> {
-    this.last = { shell, at: performance.now(), env: askShell(shell, base) };
-    return this.last.env;
+    this.#last = { shell, at: performance.now(), env: askShell(shell, base) };
+    return this.#last.env;
   }
 }
 

@@ -1,9 +1,9 @@
 import { parse, TomlError } from "smol-toml";
 import { z } from "zod";
+import { PROMPT_SLOT } from "../agents/provider.ts";
 import { Name } from "../protocol/common.ts";
 
 export const MANIFEST_FILE = "yard.toml";
-export const PROMPT_SLOT = "{prompt}";
 
 const CLIENTS = ["psql", "mysql", "mariadb", "redis-cli", "mongosh", "sqlite3"] as const;
 const FAULTS_SHOWN = 5;
@@ -53,14 +53,14 @@ const Database = table({
 });
 export type Database = z.infer<typeof Database>;
 
-const Action = table({ ...runnable, risk: Text.optional() });
-export type Action = z.infer<typeof Action>;
+const ManifestAction = table({ ...runnable, risk: Text.optional() });
+export type ManifestAction = z.infer<typeof ManifestAction>;
 
-const Agent = table({
+const ManifestAgent = table({
   ...runnable,
   prompt: Words.refine((words) => words.join().includes(PROMPT_SLOT), `must hold ${PROMPT_SLOT}`).optional(),
 });
-export type Agent = z.infer<typeof Agent>;
+export type ManifestAgent = z.infer<typeof ManifestAgent>;
 
 const Manifest = table({
   name: Text.pipe(Name).optional(),
@@ -68,8 +68,8 @@ const Manifest = table({
     files: z.array(Text.min(1, "must not be empty"), expecting('a list, such as ["compose.yaml"]')).optional(),
   }).optional(),
   databases: named(Database),
-  actions: named(Action),
-  agents: named(Agent),
+  actions: named(ManifestAction),
+  agents: named(ManifestAgent),
 });
 export type Manifest = z.infer<typeof Manifest>;
 

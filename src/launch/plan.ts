@@ -1,14 +1,15 @@
+import type { Provider } from "../agents/provider.ts";
+import { findProgram } from "../programs/find.ts";
+import type { Env } from "../programs/run.ts";
 import { messageOf, YardError } from "../protocol/errors.ts";
 import type { LaunchOption } from "../protocol/project.ts";
-import type { Env } from "./child.ts";
-import { findProgram } from "./programs.ts";
 
 /** A program to start. `cwd` and `env` are what differs from the terminal's own. */
 export interface Plan {
   /** `argv[0]` is absolute. */
   argv: string[];
-  /** The program works through typed text so slowly that a long line has to be pasted. */
-  slowKeys?: boolean;
+  /** Set when the program is a built-in agent. */
+  provider?: Provider;
   cwd?: string;
   env?: Env;
   /** Ends what the terminal with this id left where the host's signals do not reach. Never rejects. */

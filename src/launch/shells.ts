@@ -1,7 +1,7 @@
 import { basename, isAbsolute } from "node:path";
+import { findProgram, isProgram } from "../programs/find.ts";
+import type { Env } from "../programs/run.ts";
 import { YardError } from "../protocol/errors.ts";
-import type { Env } from "./child.ts";
-import { findProgram, isProgram } from "./programs.ts";
 
 const WINDOWS = process.platform === "win32";
 const FALLBACKS = WINDOWS ? ["pwsh", "powershell", "cmd"] : ["/bin/bash", "bash", "/bin/sh", "sh"];

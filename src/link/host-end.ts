@@ -5,11 +5,12 @@ import type { AttachOptions, HostEndpoint, HostEvent, ViewerHandle, ViewerPort }
 import { INPUT_WINDOW_BYTES, OUTPUT_WINDOW_BYTES } from "../protocol/limits.ts";
 import type { Socket, SocketListener } from "../protocol/sockets.ts";
 import { BUILD } from "../protocol/version.ts";
+import { CAPABILITIES } from "./capabilities.ts";
 import { frameCost, type HostMessage, LINK_VERSION, type ServerMessage } from "./messages.ts";
 import { Wire } from "./wire.ts";
 
 /** Audit events kept for the next server while none is connected. */
-const MAX_BACKLOG = 1000;
+const MAX_UNSENT_AUDIT = 1000;
 /** Credit goes back in batches, so a keystroke costs no second message. */
 const INPUT_CREDIT_BYTES = INPUT_WINDOW_BYTES / 4;
 
@@ -20,40 +21,43 @@ export interface LinkWatcher {
 
 /** Serves one host to whichever server is connected. */
 export class HostLinks {
-  private readonly instance = crypto.randomUUID();
-  private readonly ends = new Set<HostEnd>();
-  private readonly backlog: HostEvent[] = [];
+  readonly #instance = crypto.randomUUID();
+  readonly #ends = new Set<HostEnd>();
+  readonly #unsentAudit: HostEvent[] = [];
+  readonly #host: HostEndpoint;
+  readonly #local: boolean;
 
   /** Only the server on the same machine may reconfigure a host or shut it down. */
-  constructor(
-    private readonly host: HostEndpoint,
-    private readonly local: boolean,
-  ) {
+  constructor(host: HostEndpoint, local: boolean) {
+    this.#host = host;
+    this.#local = local;
     host.listen((event) => {
-      for (const end of this.ends) end.send(event);
-      if (this.ends.size === 0 && event.type === "audit" && this.backlog.length < MAX_BACKLOG) this.backlog.push(event);
+      for (const end of this.#ends) end.send(event);
+      if (this.#ends.size === 0 && event.type === "audit" && this.#unsentAudit.length < MAX_UNSENT_AUDIT)
+        this.#unsentAudit.push(event);
     });
   }
 
   connect(socket: Socket, watcher: LinkWatcher = {}): SocketListener {
-    const end = new HostEnd(socket, this.host, this.local, {
+    const end = new HostEnd(socket, this.#host, this.#local, {
       welcomed: () => {
-        for (const event of this.backlog.splice(0)) end.send(event);
+        for (const event of this.#unsentAudit.splice(0)) end.send(event);
         watcher.welcomed?.();
       },
       closed: (code, reason) => {
-        this.ends.delete(end);
+        this.#ends.delete(end);
         watcher.closed?.(code, reason);
       },
     });
-    this.ends.add(end);
+    this.#ends.add(end);
     end.send({
       type: "hello",
       protocol: LINK_VERSION,
-      instance: this.instance,
+      instance: this.#instance,
       build: BUILD,
-      info: this.host.info(),
-      terminals: this.host.terminals(),
+      capabilities: Object.keys(CAPABILITIES),
+      info: this.#host.info(),
+      terminals: this.#host.terminals(),
     });
     return end.wire;
   }
@@ -62,21 +66,22 @@ export class HostLinks {
 class HostEnd {
   readonly wire: Wire;
   readonly ports = new Map<number, LinkPort>();
-  private readonly calls = new Map<number, AbortController>();
+  readonly #calls = new Map<number, AbortController>();
+  readonly #host: HostEndpoint;
+  readonly #local: boolean;
+  readonly #watcher: Required<LinkWatcher>;
 
-  constructor(
-    socket: Socket,
-    private readonly host: HostEndpoint,
-    private readonly local: boolean,
-    private readonly watcher: Required<LinkWatcher>,
-  ) {
+  constructor(socket: Socket, host: HostEndpoint, local: boolean, watcher: Required<LinkWatcher>) {
+    this.#host = host;
+    this.#local = local;
+    this.#watcher = watcher;
     this.wire = new Wire(socket, {
-      message: (message) => this.receive(message as ServerMessage),
+      message: (message) => this.#receive(message as ServerMessage),
       data: (stream, bytes) => this.ports.get(stream)?.viewer?.input(bytes),
       closed: (code, reason) => {
         watcher.closed(code, reason);
-        for (const call of this.calls.values()) call.abort();
-        for (const stream of this.ports.keys()) this.detach(stream);
+        for (const call of this.#calls.values()) call.abort();
+        for (const stream of this.ports.keys()) this.#detach(stream);
       },
     });
   }
@@ -85,21 +90,21 @@ class HostEnd {
     this.wire.send(message);
   }
 
-  private receive(message: ServerMessage): void {
+  #receive(message: ServerMessage): void {
     switch (message.type) {
       case "welcome":
-        if (this.local && message.settings) this.host.configure(message.settings);
-        this.send({ type: "info", info: this.host.info() });
-        this.watcher.welcomed();
+        if (this.#local && message.settings) this.#host.configure(message.settings);
+        this.send({ type: "info", info: this.#host.info() });
+        this.#watcher.welcomed();
         break;
       case "call":
-        void this.answer(message.id, message.method, message.params);
+        void this.#answer(message.id, message.method, message.params);
         break;
       case "cancel":
-        this.calls.get(message.id)?.abort();
+        this.#calls.get(message.id)?.abort();
         break;
       case "open":
-        this.attach(message.stream, message.options);
+        this.#attach(message.stream, message.options);
         break;
       case "frame":
         this.ports.get(message.stream)?.viewer?.frame(message.frame);
@@ -108,37 +113,37 @@ class HostEnd {
         this.ports.get(message.stream)?.credit(message.bytes);
         break;
       case "close":
-        this.detach(message.stream);
+        this.#detach(message.stream);
         break;
     }
   }
 
-  private async answer(id: number, method: string, params: unknown): Promise<void> {
+  async #answer(id: number, method: string, params: unknown): Promise<void> {
     const call = new AbortController();
-    this.calls.set(id, call);
+    this.#calls.set(id, call);
     try {
-      this.send({ type: "reply", id, result: await this.handler(method)(params, call.signal) });
+      this.send({ type: "reply", id, result: await this.#handler(method)(params, call.signal) });
     } catch (error) {
       const known =
         error instanceof YardError ? error : new YardError("internal", `The host failed: ${messageOf(error)}`);
       this.send({ type: "reply", id, error: known.body.error });
     } finally {
-      this.calls.delete(id);
+      this.#calls.delete(id);
     }
   }
 
-  private handler(method: string): (params: unknown, signal: AbortSignal) => unknown {
-    const handlers = this.host.handlers as Record<string, (params: unknown, signal: AbortSignal) => unknown>;
+  #handler(method: string): (params: unknown, signal: AbortSignal) => unknown {
+    const handlers = this.#host.handlers as Record<string, (params: unknown, signal: AbortSignal) => unknown>;
     const handler = Object.hasOwn(handlers, method) ? handlers[method] : undefined;
     if (!handler) throw new YardError("conflict", `This host's yard is too old for "${method}". Upgrade the host.`);
     return handler;
   }
 
-  private attach(stream: number, options: AttachOptions): void {
+  #attach(stream: number, options: AttachOptions): void {
     const port = new LinkPort(this, stream);
     this.ports.set(stream, port);
     try {
-      port.viewer = this.host.attach(options, port);
+      port.viewer = this.#host.attach(options, port);
     } catch (error) {
       port.frame({
         type: "error",
@@ -149,7 +154,7 @@ class HostEnd {
     }
   }
 
-  private detach(stream: number): void {
+  #detach(stream: number): void {
     const port = this.ports.get(stream);
     this.ports.delete(stream);
     port?.viewer?.detach();
@@ -159,32 +164,34 @@ class HostEnd {
 class LinkPort implements ViewerPort {
   room = OUTPUT_WINDOW_BYTES;
   viewer: ViewerHandle | undefined;
-  private inputOwed = 0;
+  #inputOwed = 0;
+  readonly #end: HostEnd;
+  readonly #stream: number;
 
-  constructor(
-    private readonly end: HostEnd,
-    private readonly stream: number,
-  ) {}
+  constructor(end: HostEnd, stream: number) {
+    this.#end = end;
+    this.#stream = stream;
+  }
 
   data(bytes: Uint8Array): void {
     this.room -= bytes.length;
-    this.end.wire.sendData(this.stream, bytes);
+    this.#end.wire.sendData(this.#stream, bytes);
   }
 
   frame(frame: ServerFrame): void {
     this.room -= frameCost(frame);
-    this.end.send({ type: "frame", stream: this.stream, frame });
+    this.#end.send({ type: "frame", stream: this.#stream, frame });
   }
 
   inputDone(bytes: number): void {
-    this.inputOwed += bytes;
-    if (this.inputOwed < INPUT_CREDIT_BYTES) return;
-    this.end.send({ type: "credit", stream: this.stream, bytes: this.inputOwed });
-    this.inputOwed = 0;
+    this.#inputOwed += bytes;
+    if (this.#inputOwed < INPUT_CREDIT_BYTES) return;
+    this.#end.send({ type: "credit", stream: this.#stream, bytes: this.#inputOwed });
+    this.#inputOwed = 0;
   }
 
   close(code: number, reason: string): void {
-    if (this.end.ports.delete(this.stream)) this.end.send({ type: "close", stream: this.stream, code, reason });
+    if (this.#end.ports.delete(this.#stream)) this.#end.send({ type: "close", stream: this.#stream, code, reason });
   }
 
   credit(bytes: number): void {

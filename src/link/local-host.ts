@@ -30,17 +30,20 @@ export interface LocalHostOptions {
  * proof of death: a host that merely does not answer is dialled again and again, and never replaced.
  */
 export class LocalHost {
-  private stopped = false;
-  private child: Bun.Subprocess | undefined;
+  #stopped = false;
+  #child: Bun.Subprocess | undefined;
+  readonly #options: LocalHostOptions;
 
-  constructor(private readonly options: LocalHostOptions) {}
+  constructor(options: LocalHostOptions) {
+    this.#options = options;
+  }
 
   async run(): Promise<void> {
     let retryMs = FIRST_RETRY_MS;
-    while (!this.stopped) {
+    while (!this.#stopped) {
       const began = performance.now();
-      this.startIfGone();
-      await this.link().catch(() => {});
+      this.#startIfGone();
+      await this.#link().catch(() => {});
       const lasted = performance.now() - began > LAST_RETRY_MS;
       retryMs = lasted ? FIRST_RETRY_MS : Math.min(retryMs * 1.2, LAST_RETRY_MS);
       await Bun.sleep(retryMs);
@@ -48,53 +51,53 @@ export class LocalHost {
   }
 
   stop(): void {
-    this.stopped = true;
+    this.#stopped = true;
   }
 
   /** Ends a host that this server started and that has not yet said where it is, which no one else could find. */
   async endUnlisted(): Promise<void> {
-    const { child } = this;
-    if (!child || localHostPid(this.options.home) === child.pid) return;
+    const child = this.#child;
+    if (!child || localHostPid(this.#options.home) === child.pid) return;
     child.kill();
     await child.exited;
   }
 
-  private async link(): Promise<void> {
+  async #link(): Promise<void> {
     const closed = Promise.withResolvers<void>();
-    const { home, connect } = this.options;
+    const { home, connect } = this.#options;
     const dialled = await withPlainPath(home.hostSocket, (path) =>
       dialLink(`ws+unix://${path}`, {}, (socket) => connect(socket, closed.resolve)),
     );
     if (dialled === "open") await closed.promise;
   }
 
-  private startIfGone(): void {
+  #startIfGone(): void {
     try {
-      if (this.child || isLocked(this.options.home.hostLock)) return;
-      this.options.gone();
-      this.start();
+      if (this.#child || isLocked(this.#options.home.hostLock)) return;
+      this.#options.gone();
+      this.#start();
     } catch (error) {
-      this.options.failed(messageOf(error));
+      this.#options.failed(messageOf(error));
     }
   }
 
-  private start(): void {
-    const { home, command, settings, failed } = this.options;
+  #start(): void {
+    const { home, command, settings, failed } = this.#options;
     // Until the new host has written its own, the old pid may be some other program's.
     rmSync(home.hostPid, { force: true });
     const log = openSync(home.hostLog, "w", 0o600);
     try {
-      this.child = Bun.spawn(command, {
+      this.#child = Bun.spawn(command, {
         cwd: "/",
         env: { ...process.env, YARD_HOME: home.dir, [SETTINGS_VARIABLE]: JSON.stringify(settings) },
         stdio: ["ignore", "ignore", log],
         detached: true,
         onExit: (_child, exitCode) => {
-          this.child = undefined;
+          this.#child = undefined;
           if (exitCode) failed(lastLine(home.hostLog) ?? `it exited with code ${exitCode}`);
         },
       });
-      this.child.unref();
+      this.#child.unref();
     } finally {
       closeSync(log);
     }

@@ -15,6 +15,8 @@ export interface Hello {
   /** Differs for each process, which tells a host that came back from a second one using its token. */
   instance: string;
   build: string;
+  /** Keys of `CAPABILITIES`. The first release sends none. */
+  capabilities: string[];
   info: HostInfo;
   terminals: LiveTerminal[];
 }

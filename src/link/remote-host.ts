@@ -1,7 +1,8 @@
-import { isLoopback, LINK_PATH } from "../protocol/address.ts";
+import { isLoopback } from "../home/loopback.ts";
 import { type ErrorBody, messageOf, YardError } from "../protocol/errors.ts";
 import { LINK_SILENCE_MS } from "../protocol/limits.ts";
 import type { Connect } from "../protocol/sockets.ts";
+import { LINK_PATH } from "../protocol/words.ts";
 import { dialLink } from "./dial.ts";
 import type { HostLinks } from "./host-end.ts";
 import { LINK_CLOSE } from "./wire.ts";

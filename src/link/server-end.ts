@@ -16,6 +16,7 @@ import { AuditDetail } from "../protocol/server.ts";
 import type { Socket, ViewerSocket } from "../protocol/sockets.ts";
 import { LiveTerminal } from "../protocol/terminal.ts";
 import { VERSION } from "../protocol/version.ts";
+import { missingCapability } from "./capabilities.ts";
 import { type Hello, LINK_VERSION, OLDEST_LINK_VERSION, type ServerMessage } from "./messages.ts";
 import { ViewerStream } from "./viewer-stream.ts";
 import { LINK_CLOSE, release, Wire } from "./wire.ts";
@@ -25,6 +26,7 @@ const Greeting = z.object({ type: z.literal("hello"), protocol: z.number() });
 const HelloMessage = Greeting.extend({
   instance: z.string(),
   build: z.string(),
+  capabilities: z.array(z.string()).default([]),
   info: HostInfo,
   terminals: z.array(LiveTerminal),
 });
@@ -71,69 +73,82 @@ interface Call {
 /** The server's end of one link. It checks everything that arrives, because a host may be another person's machine. */
 export class ServerEnd {
   readonly wire: Wire;
-  private greeted = false;
-  private ended = false;
-  private nextId = 1;
-  private readonly calls = new Map<number, Call>();
-  private readonly streams = new Map<number, ViewerStream>();
+  /** Null until the host has said `hello`. */
+  #capabilities: string[] | null = null;
+  #ended = false;
+  #nextId = 1;
+  readonly #calls = new Map<number, Call>();
+  readonly #streams = new Map<number, ViewerStream>();
+  readonly #listener: ServerEndListener;
 
-  constructor(
-    socket: Socket,
-    private readonly listener: ServerEndListener,
-  ) {
+  constructor(socket: Socket, listener: ServerEndListener) {
+    this.#listener = listener;
     this.wire = new Wire(socket, {
-      message: (message) => (this.greeted ? this.receive(message) : this.greet(message)),
+      message: (message) => (this.#capabilities ? this.#receive(message) : this.#greet(message)),
       data: (stream, bytes) => {
-        this.streams.get(stream)?.hostData(bytes);
+        this.#streams.get(stream)?.hostData(bytes);
         release(bytes);
       },
-      closed: (code, reason) => this.end(code, reason),
+      closed: (code, reason) => this.#end(code, reason),
     });
   }
 
   welcome(settings?: HostSettings): void {
-    this.send({ type: "welcome", settings });
+    this.#send({ type: "welcome", settings });
   }
 
   async call<M extends HostMethod>(method: M, params: HostParams[M], signal?: AbortSignal): Promise<HostResult<M>> {
-    if (this.ended) throw unreachable();
+    if (this.#ended) throw unreachable();
     signal?.throwIfAborted();
-    const id = this.nextId++;
+    this.#requireCapabilities(method, params);
+    const id = this.#nextId++;
     const { promise, resolve, reject } = Promise.withResolvers<unknown>();
     const cancel = (): void => {
-      this.send({ type: "cancel", id });
+      this.#send({ type: "cancel", id });
       reject(signal?.reason);
     };
-    this.calls.set(id, { resolve, reject });
+    this.#calls.set(id, { resolve, reject });
     signal?.addEventListener("abort", cancel);
-    this.send({ type: "call", id, method, params });
+    this.#send({ type: "call", id, method, params });
     try {
       const result = HOST_RESULTS[method].safeParse(await promise);
       if (!result.success) throw new YardError("internal", `The host's answer to "${method}" was malformed.`);
       return result.data as HostResult<M>;
     } finally {
-      this.calls.delete(id);
+      this.#calls.delete(id);
       signal?.removeEventListener("abort", cancel);
     }
   }
 
   open(options: AttachOptions, socket: ViewerSocket): ViewerStream {
-    const id = this.nextId++;
-    const stream = new ViewerStream(this.wire, id, socket, () => this.streams.delete(id));
-    this.streams.set(id, stream);
-    this.send({ type: "open", stream: id, options });
+    this.#requireCapabilities("attach", options);
+    const id = this.#nextId++;
+    const stream = new ViewerStream(this.wire, id, socket, () => this.#streams.delete(id));
+    this.#streams.set(id, stream);
+    this.#send({ type: "open", stream: id, options });
     return stream;
   }
 
-  private send(message: ServerMessage): void {
+  #requireCapabilities(method: HostMethod | "attach", params: object): void {
+    const missing = missingCapability(this.#capabilities ?? [], method, params);
+    if (!missing) return;
+    throw new YardError(
+      "host_outdated",
+      `This host runs an older yard, which cannot ${missing}. To renew it once its terminals can be closed, run ` +
+        "`yard stop --all` and start yard again; on another machine, restart `yard host join` with a newer yard.",
+    );
+  }
+
+  #send(message: ServerMessage): void {
     this.wire.send(message);
   }
 
-  private greet(message: unknown): void {
+  #greet(message: unknown): void {
     const { protocol } = Greeting.parse(message);
     if (protocol >= OLDEST_LINK_VERSION && protocol <= LINK_VERSION) {
-      this.greeted = true;
-      this.listener.hello(HelloMessage.parse(message));
+      const hello = HelloMessage.parse(message);
+      this.#capabilities = hello.capabilities;
+      this.#listener.hello(hello);
       return;
     }
     const older = protocol > LINK_VERSION ? "server" : "host";
@@ -143,45 +158,45 @@ export class ServerEnd {
     );
   }
 
-  private receive(raw: unknown): void {
+  #receive(raw: unknown): void {
     if (!KNOWN_TYPES.has((raw as { type?: unknown }).type)) return;
     const message = Message.parse(raw);
     switch (message.type) {
       case "info":
-        this.listener.info(message.info);
+        this.#listener.info(message.info);
         break;
       case "terminal":
       case "output":
       case "audit":
-        this.listener.event(message);
+        this.#listener.event(message);
         break;
       case "reply":
-        if (message.error) this.calls.get(message.id)?.reject(hostError(message.error));
-        else this.calls.get(message.id)?.resolve(message.result);
+        if (message.error) this.#calls.get(message.id)?.reject(hostError(message.error));
+        else this.#calls.get(message.id)?.resolve(message.result);
         break;
       case "frame":
-        this.streams.get(message.stream)?.hostFrame(message.frame as ServerFrame);
+        this.#streams.get(message.stream)?.hostFrame(message.frame as ServerFrame);
         break;
       case "credit":
-        this.streams.get(message.stream)?.hostCredit(message.bytes);
+        this.#streams.get(message.stream)?.hostCredit(message.bytes);
         break;
       case "close":
-        this.closeStream(message.stream, message.code, message.reason);
+        this.#closeStream(message.stream, message.code, message.reason);
         break;
     }
   }
 
-  private closeStream(id: number, code: number, reason: string): void {
-    const stream = this.streams.get(id);
-    this.streams.delete(id);
+  #closeStream(id: number, code: number, reason: string): void {
+    const stream = this.#streams.get(id);
+    this.#streams.delete(id);
     stream?.socket.close(code, reason);
   }
 
-  private end(code: number, reason: string): void {
-    this.ended = true;
-    this.listener.closed(code, reason);
-    for (const call of this.calls.values()) call.reject(unreachable());
-    for (const id of this.streams.keys()) this.closeStream(id, CLOSE.tryAgain, "The terminal's host is unreachable.");
+  #end(code: number, reason: string): void {
+    this.#ended = true;
+    this.#listener.closed(code, reason);
+    for (const call of this.#calls.values()) call.reject(unreachable());
+    for (const id of this.#streams.keys()) this.#closeStream(id, CLOSE.tryAgain, "The terminal's host is unreachable.");
   }
 }
 

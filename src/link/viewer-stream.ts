@@ -16,68 +16,72 @@ const OUTPUT_CREDIT_BYTES = OUTPUT_WINDOW_BYTES / 4;
 
 export class ViewerStream {
   inputBytes = 0;
-  private outputOwed = 0;
-  private inputInFlight = 0;
-  private congested = false;
-  private paused = false;
+  #outputOwed = 0;
+  #inputInFlight = 0;
+  #congested = false;
+  #paused = false;
+  readonly #wire: Wire;
+  readonly #stream: number;
+  readonly socket: ViewerSocket;
+  readonly #forget: () => boolean;
 
-  constructor(
-    private readonly wire: Wire,
-    private readonly stream: number,
-    readonly socket: ViewerSocket,
-    private readonly forget: () => boolean,
-  ) {}
+  constructor(wire: Wire, stream: number, socket: ViewerSocket, forget: () => boolean) {
+    this.#wire = wire;
+    this.#stream = stream;
+    this.socket = socket;
+    this.#forget = forget;
+  }
 
   input(bytes: Uint8Array): void {
-    this.wire.sendData(this.stream, bytes);
+    this.#wire.sendData(this.#stream, bytes);
     this.inputBytes += bytes.length;
-    this.inputInFlight += bytes.length;
-    if (this.paused || this.inputInFlight < INPUT_WINDOW_BYTES) return;
-    this.paused = true;
+    this.#inputInFlight += bytes.length;
+    if (this.#paused || this.#inputInFlight < INPUT_WINDOW_BYTES) return;
+    this.#paused = true;
     this.socket.pause();
   }
 
   frame(frame: ClientFrame): void {
-    this.send({ type: "frame", stream: this.stream, frame });
+    this.#send({ type: "frame", stream: this.#stream, frame });
   }
 
   drained(): void {
-    this.congested = false;
-    this.repay();
+    this.#congested = false;
+    this.#repay();
   }
 
   detach(): void {
-    if (this.forget()) this.send({ type: "close", stream: this.stream });
+    if (this.#forget()) this.#send({ type: "close", stream: this.#stream });
   }
 
   hostData(bytes: Uint8Array): void {
-    this.relay(bytes, bytes.length);
+    this.#relay(bytes, bytes.length);
   }
 
   hostFrame(frame: ServerFrame): void {
-    this.relay(JSON.stringify(frame), frameCost(frame));
+    this.#relay(JSON.stringify(frame), frameCost(frame));
   }
 
   hostCredit(bytes: number): void {
-    this.inputInFlight -= bytes;
-    if (!this.paused || this.inputInFlight >= INPUT_WINDOW_BYTES) return;
-    this.paused = false;
+    this.#inputInFlight -= bytes;
+    if (!this.#paused || this.#inputInFlight >= INPUT_WINDOW_BYTES) return;
+    this.#paused = false;
     this.socket.resume();
   }
 
-  private relay(data: string | Uint8Array, cost: number): void {
-    this.congested = !this.socket.send(data);
-    this.outputOwed += cost;
-    this.repay();
+  #relay(data: string | Uint8Array, cost: number): void {
+    this.#congested = !this.socket.send(data);
+    this.#outputOwed += cost;
+    this.#repay();
   }
 
-  private repay(): void {
-    if (this.congested || this.outputOwed < OUTPUT_CREDIT_BYTES) return;
-    this.send({ type: "credit", stream: this.stream, bytes: this.outputOwed });
-    this.outputOwed = 0;
+  #repay(): void {
+    if (this.#congested || this.#outputOwed < OUTPUT_CREDIT_BYTES) return;
+    this.#send({ type: "credit", stream: this.#stream, bytes: this.#outputOwed });
+    this.#outputOwed = 0;
   }
 
-  private send(message: ServerMessage): void {
-    this.wire.send(message);
+  #send(message: ServerMessage): void {
+    this.#wire.send(message);
   }
 }

@@ -6,7 +6,8 @@
  * so a slow link still shows signs of life while it carries a large snapshot.
  */
 import { HEARTBEAT_MS, LINK_SILENCE_MS } from "../protocol/limits.ts";
-import { closeReason, type Socket, type SocketListener } from "../protocol/sockets.ts";
+import type { Socket, SocketListener } from "../protocol/sockets.ts";
+import { closeReason } from "./accept.ts";
 
 export interface WireListener {
   message(message: unknown): void;
@@ -46,50 +47,52 @@ export function release({ buffer, length }: Uint8Array): void {
 
 /** Framing and heartbeats, the same at both ends. */
 export class Wire implements SocketListener {
-  private open = true;
-  private pieces: Uint8Array[] = [];
-  private pieceBytes = 0;
+  #open = true;
+  #pieces: Uint8Array[] = [];
+  #pieceBytes = 0;
   /** Counted in ticks rather than by the clock, so that waking from sleep does not look like silence. */
-  private silentTicks = 0;
-  private readonly heartbeat = setInterval(() => this.tick(), HEARTBEAT_MS);
+  #silentTicks = 0;
+  readonly #heartbeat = setInterval(() => this.#tick(), HEARTBEAT_MS);
+  readonly #socket: Socket;
+  readonly #listener: WireListener;
 
-  constructor(
-    private readonly socket: Socket,
-    private readonly listener: WireListener,
-  ) {}
+  constructor(socket: Socket, listener: WireListener) {
+    this.#socket = socket;
+    this.#listener = listener;
+  }
 
   send(message: object): void {
-    if (!this.open) return;
+    if (!this.#open) return;
     const text = JSON.stringify(message);
     if (text.length <= PIECE_BYTES) {
-      this.socket.send(text);
+      this.#socket.send(text);
       return;
     }
     const bytes = Buffer.from(text);
     for (let at = 0; at < bytes.length; at += PIECE_BYTES) {
-      this.sendBinary(at + PIECE_BYTES < bytes.length ? PIECE : LAST_PIECE, 0, bytes.subarray(at, at + PIECE_BYTES));
+      this.#sendBinary(at + PIECE_BYTES < bytes.length ? PIECE : LAST_PIECE, 0, bytes.subarray(at, at + PIECE_BYTES));
     }
   }
 
   sendData(stream: number, bytes: Uint8Array): void {
-    if (bytes.length <= PIECE_BYTES) this.sendBinary(DATA, stream, bytes);
+    if (bytes.length <= PIECE_BYTES) this.#sendBinary(DATA, stream, bytes);
     else
       for (let at = 0; at < bytes.length; at += PIECE_BYTES)
         this.sendData(stream, bytes.subarray(at, at + PIECE_BYTES));
   }
 
   close(code: number, reason: string): void {
-    if (!this.open) return;
+    if (!this.#open) return;
     this.closed(code, reason);
-    this.socket.close(code, closeReason(reason));
+    this.#socket.close(code, closeReason(reason));
   }
 
   message(data: string | Uint8Array): void {
-    if (!this.open) return;
-    this.silentTicks = 0;
+    if (!this.#open) return;
+    this.#silentTicks = 0;
     try {
-      if (typeof data !== "string") this.receiveBinary(data);
-      else if (data !== "") this.listener.message(JSON.parse(data));
+      if (typeof data !== "string") this.#receiveBinary(data);
+      else if (data !== "") this.#listener.message(JSON.parse(data));
     } catch (error) {
       // The error's own text may quote terminal output, which must stay out of logs.
       this.close(LINK_CLOSE.malformed, `A link message could not be handled (${(error as Error).name}).`);
@@ -97,47 +100,47 @@ export class Wire implements SocketListener {
   }
 
   closed(code: number, reason: string): void {
-    if (!this.open) return;
-    this.open = false;
-    this.pieces = [];
-    clearInterval(this.heartbeat);
-    this.listener.closed(code, reason);
+    if (!this.#open) return;
+    this.#open = false;
+    this.#pieces = [];
+    clearInterval(this.#heartbeat);
+    this.#listener.closed(code, reason);
   }
 
-  private sendBinary(kind: number, stream: number, payload: Uint8Array): void {
-    if (!this.open) return;
+  #sendBinary(kind: number, stream: number, payload: Uint8Array): void {
+    if (!this.#open) return;
     scratch[0] = kind;
     scratch.writeUInt32BE(stream, 1);
     scratch.set(payload, HEADER_BYTES);
-    this.socket.send(scratch.subarray(0, HEADER_BYTES + payload.length));
+    this.#socket.send(scratch.subarray(0, HEADER_BYTES + payload.length));
   }
 
-  private receiveBinary(frame: Uint8Array): void {
+  #receiveBinary(frame: Uint8Array): void {
     if (frame.length < HEADER_BYTES) throw new RangeError("short frame");
     const kind = frame[0];
     const payload = frame.subarray(HEADER_BYTES);
     if (kind === DATA) {
-      this.listener.data(Buffer.prototype.readUInt32BE.call(frame, 1), payload);
+      this.#listener.data(Buffer.prototype.readUInt32BE.call(frame, 1), payload);
       return;
     }
     if (kind !== PIECE && kind !== LAST_PIECE) throw new RangeError("unknown frame");
-    this.pieces.push(payload);
-    this.pieceBytes += frame.length;
-    if (this.pieceBytes > MAX_MESSAGE_BYTES) throw new RangeError("message too long");
+    this.#pieces.push(payload);
+    this.#pieceBytes += frame.length;
+    if (this.#pieceBytes > MAX_MESSAGE_BYTES) throw new RangeError("message too long");
     if (kind === PIECE) return;
-    const text = Buffer.concat(this.pieces).toString();
-    this.pieces = [];
-    this.pieceBytes = 0;
-    this.listener.message(JSON.parse(text));
+    const text = Buffer.concat(this.#pieces).toString();
+    this.#pieces = [];
+    this.#pieceBytes = 0;
+    this.#listener.message(JSON.parse(text));
   }
 
   /** An empty text frame is the heartbeat. */
-  private tick(): void {
-    if (++this.silentTicks * HEARTBEAT_MS <= LINK_SILENCE_MS) {
-      this.socket.send("");
+  #tick(): void {
+    if (++this.#silentTicks * HEARTBEAT_MS <= LINK_SILENCE_MS) {
+      this.#socket.send("");
       return;
     }
     this.closed(LINK_CLOSE.dropped, "The other end stopped answering.");
-    this.socket.terminate();
+    this.#socket.terminate();
   }
 }

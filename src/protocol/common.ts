@@ -1,6 +1,5 @@
 import { z } from "zod";
 import { DURATION_HINT, parseDuration } from "./duration.ts";
-import { YardError } from "./errors.ts";
 import { DEFAULT_PAGE_ITEMS, MAX_NAME_CHARS, MAX_PAGE_ITEMS } from "./limits.ts";
 
 export const Name = z
@@ -45,16 +44,4 @@ export interface Page<T> {
 
 export function pageOf<T extends z.ZodType>(item: T): z.ZodType<Page<z.infer<T>>> {
   return z.object({ items: z.array(item), next: z.string().nullable() });
-}
-
-/** Parses input from outside, or throws `invalid_request` naming each field at fault. */
-export function parseInput<T extends z.ZodType>(schema: T, input: unknown): z.infer<T> {
-  const parsed = schema.safeParse(input);
-  if (parsed.success) return parsed.data;
-  const { issues } = parsed.error;
-  const tooLarge = issues.some((issue) => issue.code === "custom" && issue.params?.tooLarge);
-  const causes = issues
-    .slice(0, 5)
-    .map(({ path, message }) => (path.length ? `${path.join(".")}: ${message}` : message));
-  throw new YardError(tooLarge ? "too_large" : "invalid_request", causes.join("; "));
 }

@@ -12,6 +12,7 @@ export const ERROR_STATUS = {
   busy: 409,
   limit_reached: 409,
   conflict: 409,
+  host_outdated: 409,
   too_large: 413,
   invalid_request: 422,
   launch_failed: 422,

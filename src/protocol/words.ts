@@ -37,3 +37,6 @@ export const SCOPE_HEADER = "yard-scope";
 
 /** `OSC 7420 ; status ; <a Status> ST` sets a terminal's status: `yard notify` and agents' hooks write it. */
 export const YARD_OSC = 7420;
+
+/** Where a remote host's link arrives. */
+export const LINK_PATH = "/api/v1/link";

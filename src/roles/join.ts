@@ -1,6 +1,6 @@
 import { findHome } from "../home/paths.ts";
 import { prepareHome } from "../home/prepare.ts";
-import { Host } from "../host/host.ts";
+import { TerminalHost } from "../host/host.ts";
 import { HostLinks } from "../link/host-end.ts";
 import { linkUrl, stayLinked } from "../link/remote-host.ts";
 import type { JoinOptions } from "../protocol/roles.ts";
@@ -15,7 +15,7 @@ export async function join({ host: settings, url: server, token, insecure }: Joi
   const url = linkUrl(server, insecure);
   const home = findHome();
   prepareHome(home);
-  const host = await Host.start(settings, { home });
+  const host = await TerminalHost.start(settings, { home });
   const links = new HostLinks(host, false);
   surviveBugs();
   if (!settings.enableShell) report("Terminals are off on this host. Restart with --enable-shell to switch them on.");

@@ -1,11 +1,11 @@
 import { rmSync, writeFileSync } from "node:fs";
 import { takeLock } from "../home/lock.ts";
 import { findHome } from "../home/paths.ts";
-import { Host } from "../host/host.ts";
+import { TerminalHost } from "../host/host.ts";
+import { ACCEPTED_SOCKETS, acceptLink } from "../link/accept.ts";
 import { HostLinks } from "../link/host-end.ts";
 import { SETTINGS_VARIABLE } from "../link/local-host.ts";
 import type { HostSettings } from "../protocol/host.ts";
-import { ACCEPTED_SOCKETS, acceptLink } from "../protocol/sockets.ts";
 import { stopSignal, surviveBugs } from "./process.ts";
 
 /** Lets the terminals' last frames reach the server. */
@@ -20,7 +20,7 @@ export async function runLocalHost(): Promise<void> {
   if (!takeLock(home.hostLock)) return;
   writeFileSync(home.hostPid, `${process.pid}\n`);
 
-  const host = await Host.start(settings, { home });
+  const host = await TerminalHost.start(settings, { home });
   const links = new HostLinks(host, true);
   rmSync(home.hostSocket, { force: true });
   Bun.serve({

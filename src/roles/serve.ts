@@ -1,10 +1,10 @@
 import { rmSync } from "node:fs";
 import { userInfo } from "node:os";
 import { takeLock } from "../home/lock.ts";
+import { isLoopback } from "../home/loopback.ts";
 import { findHome } from "../home/paths.ts";
 import { prepareHome } from "../home/prepare.ts";
 import { LocalHost, localHostPid } from "../link/local-host.ts";
-import { isLoopback } from "../protocol/address.ts";
 import { messageOf, YardError } from "../protocol/errors.ts";
 import type { ServeOptions } from "../protocol/roles.ts";
 import { VERSION } from "../protocol/version.ts";

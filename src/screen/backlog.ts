@@ -65,84 +65,87 @@ function scan(bytes: Uint8Array, from: number): number {
 const NO_BYTES = new Uint8Array(0);
 
 export class Backlog {
-  private bytes = NO_BYTES;
-  private start = 0;
-  private end = 0;
-  private state = TEXT;
-  private draining = false;
+  bytes = NO_BYTES;
+  #start = 0;
+  #end = 0;
+  #state = TEXT;
+  #draining = false;
   /** Line feeds after which nothing that came before them is left on the screen or in history. */
-  private lines = 0;
-  private capacity = 0;
+  #lines = 0;
+  #capacity = 0;
+  readonly #feed: Feed;
 
-  constructor(private readonly feed: Feed) {}
+  constructor(feed: Feed) {
+    this.#feed = feed;
+  }
 
   get empty(): boolean {
-    return this.end === 0;
+    return this.#end === 0;
   }
 
   /** Call while it is empty. */
   fit(cols: number, rows: number, scrollback: number): void {
     // One screenful may go to reaching the bottom row, over old text, before rows begin to scroll.
-    this.lines = scrollback + 2 * rows;
-    this.capacity = Math.min(MAX_BYTES, this.lines * cols * BYTES_PER_CELL);
+    this.#lines = scrollback + 2 * rows;
+    this.#capacity = Math.min(MAX_BYTES, this.#lines * cols * BYTES_PER_CELL);
   }
 
   /** Takes all of `bytes` or none. While it is empty, the feed must be at rest and the whole screen must scroll. */
   hold(bytes: Uint8Array): boolean {
-    if (this.draining) return false;
-    const state = scan(bytes, this.state);
-    if (state === NOT_PLAIN || !this.makeRoom(bytes.length)) return false;
-    this.bytes.set(bytes, this.end);
-    this.end += bytes.length;
-    this.state = state;
+    if (this.#draining) return false;
+    const state = scan(bytes, this.#state);
+    if (state === NOT_PLAIN || !this.#makeRoom(bytes.length)) return false;
+    this.bytes.set(bytes, this.#end);
+    this.#end += bytes.length;
+    this.#state = state;
     return true;
   }
 
   /** Draws what is waiting, and returns whether it finished before the deadline. */
   drain(deadline: number): boolean {
     if (this.empty) return true;
-    if (!this.draining) this.skipUnseen();
-    this.start = this.feed.run(this.bytes, this.start, this.end, 0, deadline);
-    this.draining = this.start < this.end;
-    if (this.draining) return false;
+    if (!this.#draining) this.#skipUnseen();
+    this.#start = this.#feed.run(this.bytes, this.#start, this.#end, 0, deadline);
+    this.#draining = this.#start < this.#end;
+    if (this.#draining) return false;
     this.bytes = NO_BYTES;
-    this.start = 0;
-    this.end = 0;
-    this.state = TEXT;
+    this.#start = 0;
+    this.#end = 0;
+    this.#state = TEXT;
     return true;
   }
 
-  private makeRoom(count: number): boolean {
-    if (this.end + count <= this.bytes.length) return true;
-    this.skipUnseen();
-    const needed = this.end - this.start + count;
+  #makeRoom(count: number): boolean {
+    if (this.#end + count <= this.bytes.length) return true;
+    this.#skipUnseen();
+    const needed = this.#end - this.#start + count;
     // Less free room than this, and moving the kept part costs more than skipping saves.
-    if (needed > this.capacity * 0.75) return false;
-    if (this.bytes.length < this.capacity) {
-      const grown = new Uint8Array(Math.min(this.capacity, (this.end + count) * GROWTH));
-      grown.set(this.bytes.subarray(this.start, this.end));
+    if (needed > this.#capacity * 0.75) return false;
+    if (this.bytes.length < this.#capacity) {
+      const grown = new Uint8Array(Math.min(this.#capacity, (this.#end + count) * GROWTH));
+      grown.set(this.bytes.subarray(this.#start, this.#end));
       this.bytes = grown;
-    } else this.bytes.copyWithin(0, this.start, this.end);
-    this.end -= this.start;
-    this.start = 0;
+    } else this.bytes.copyWithin(0, this.#start, this.#end);
+    this.#end -= this.#start;
+    this.#start = 0;
     return true;
   }
 
-  private skipUnseen(): void {
-    if (this.end - this.start <= this.lines) return;
-    const waiting = Buffer.from(this.bytes.buffer, this.start, this.end - this.start);
+  #skipUnseen(): void {
+    if (this.#end - this.#start <= this.#lines) return;
+    const waiting = Buffer.from(this.bytes.buffer, this.#start, this.#end - this.#start);
     let at = waiting.length;
-    for (let lines = this.lines; lines > 0 && at > 0; lines--) at = waiting.lastIndexOf(LF, at - 1);
+    for (let lines = this.#lines; lines > 0 && at > 0; lines--) at = waiting.lastIndexOf(LF, at - 1);
     const cut = at > 0 ? waiting.lastIndexOf(CR, at) : -1;
     if (cut <= 0) return;
-    this.carryColors(waiting.subarray(0, cut));
-    this.start += cut;
+    this.#carryColors(waiting.subarray(0, cut));
+    this.#start += cut;
   }
 
   /** Applies the SGR sequences of skipped text, from the last one that resets everything. */
-  private carryColors(skipped: Buffer): void {
+  #carryColors(skipped: Buffer): void {
     const colors = keepColors(skipped, lastReset(skipped));
-    this.feed.run(skipped, 0, colors, 0, Number.POSITIVE_INFINITY);
+    this.#feed.run(skipped, 0, colors, 0, Number.POSITIVE_INFINITY);
   }
 }
 

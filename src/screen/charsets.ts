@@ -1,5 +1,5 @@
-import { createEmulator } from "../protocol/xterm-emulator.ts";
-import { type Charset, coreOf } from "../protocol/xterm-internals.ts";
+import { createEmulator } from "../xterm/emulator.ts";
+import { type Charset, coreOf } from "../xterm/internals.ts";
 
 const ASCII = "B";
 const DESIGNATORS = "0A4CRQKYEZH=";

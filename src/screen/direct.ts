@@ -19,7 +19,7 @@ import {
   type Pen,
   type Row,
   WIDTH_SHIFT,
-} from "../protocol/xterm-internals.ts";
+} from "../xterm/internals.ts";
 import { DROPPED, decode, lengthOf } from "./utf8.ts";
 
 const LF = 0x0a;

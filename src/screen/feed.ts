@@ -3,8 +3,8 @@
  * xterm's parser is therefore always between sequences, and what has arrived of the next one is here, where it is
  * bounded, has a known offset, and can be copied into a snapshot.
  */
-import { MAX_OSC_CHARS } from "../protocol/xterm-guards.ts";
-import type { Core } from "../protocol/xterm-internals.ts";
+import { MAX_OSC_CHARS } from "../xterm/guards.ts";
+import type { Core } from "../xterm/internals.ts";
 import { drawDirectly } from "./direct.ts";
 import { DROPPED, decode, isContinuation, lengthOf } from "./utf8.ts";
 
@@ -37,34 +37,36 @@ const codes = new Uint32Array(MAX_SEQUENCE_CODES + 16);
 export class Feed {
   /** Whether the string being handled ended in BEL rather than ST: its answer should end alike. */
   endedInBell = false;
-  private state = GROUND;
+  #state = GROUND;
   /** The first `length` entries are what has arrived of the current sequence. */
-  private readonly sequence: number[] = [];
-  private length = 0;
-  private sequenceStart = 0;
+  readonly #sequence: number[] = [];
+  #length = 0;
+  #sequenceStart = 0;
   /** The start of a string that an ESC has just ended, until the next byte shows whether that ESC began an ST. */
-  private stringStart: number | undefined;
-  private readonly character = new Uint8Array(4);
-  private characterBytes = 0;
+  #stringStart: number | undefined;
+  readonly #character = new Uint8Array(4);
+  #characterBytes = 0;
+  readonly #core: Core;
+  /** Told the offsets of each OSC and DCS string after xterm has handled it. */
+  readonly #onString: (start: number, end: number) => void;
 
-  constructor(
-    private readonly core: Core,
-    /** Told the offsets of each OSC and DCS string after xterm has handled it. */
-    private readonly onString: (start: number, end: number) => void,
-  ) {}
+  constructor(core: Core, onString: (start: number, end: number) => void) {
+    this.#core = core;
+    this.#onString = onString;
+  }
 
   get pendingBytes(): number {
-    return this.characterBytes;
+    return this.#characterBytes;
   }
 
   get atRest(): boolean {
-    return this.state === GROUND && this.characterBytes === 0;
+    return this.#state === GROUND && this.#characterBytes === 0;
   }
 
   /** What has arrived of the current sequence, or as much as makes another parser treat the rest alike. */
   get unfinished(): string {
-    if (this.state === OSC_STRING && this.length >= MAX_SEQUENCE_CODES) return "\x1b]-";
-    return String.fromCodePoint(...this.sequence.slice(0, this.length));
+    if (this.#state === OSC_STRING && this.#length >= MAX_SEQUENCE_CODES) return "\x1b]-";
+    return String.fromCodePoint(...this.#sequence.slice(0, this.#length));
   }
 
   /** Takes bytes from `start` on, at least one, and returns where it stopped. `bytes[0]` is at stream offset `base`. */
@@ -74,10 +76,10 @@ export class Feed {
       const stop = Math.min(end, at + STRIDE_BYTES);
       while (at < stop) {
         if (this.atRest) {
-          at = drawDirectly(this.core, bytes, at, stop);
+          at = drawDirectly(this.#core, bytes, at, stop);
           if (at === stop) break;
         }
-        const ranCommand = this.takeByte(bytes[at] as number, base + ++at);
+        const ranCommand = this.#takeByte(bytes[at] as number, base + ++at);
         if (ranCommand && performance.now() > deadline) return at;
       }
       if (at < end && performance.now() > deadline) break;
@@ -85,88 +87,89 @@ export class Feed {
     return at;
   }
 
-  private takeByte(byte: number, after: number): boolean {
+  #takeByte(byte: number, after: number): boolean {
     if (byte < 0x80) {
-      this.characterBytes = 0;
-      return this.takeCode(byte, after - 1, after);
+      this.#characterBytes = 0;
+      return this.#takeCode(byte, after - 1, after);
     }
     if (!isContinuation(byte)) {
-      this.character[0] = byte;
-      this.characterBytes = lengthOf(byte) > 0 ? 1 : 0;
+      this.#character[0] = byte;
+      this.#characterBytes = lengthOf(byte) > 0 ? 1 : 0;
       return false;
     }
-    if (this.characterBytes === 0) return false;
-    this.character[this.characterBytes++] = byte;
-    const length = this.characterBytes;
-    if (length < lengthOf(this.character[0] as number)) return false;
-    this.characterBytes = 0;
-    const code = decode(this.character, 0, length);
-    return code !== DROPPED && this.takeCode(code, after - length, after);
+    if (this.#characterBytes === 0) return false;
+    this.#character[this.#characterBytes++] = byte;
+    const length = this.#characterBytes;
+    if (length < lengthOf(this.#character[0] as number)) return false;
+    this.#characterBytes = 0;
+    const code = decode(this.#character, 0, length);
+    return code !== DROPPED && this.#takeCode(code, after - length, after);
   }
 
   /** Returns whether it ran a command. */
-  private takeCode(code: number, start: number, end: number): boolean {
-    const parser = this.core._inputHandler._parser;
-    const transition = parser._transitions.table[(this.state << 8) | Math.min(code, NON_ASCII)] as number;
+  #takeCode(code: number, start: number, end: number): boolean {
+    const parser = this.#core._inputHandler._parser;
+    const transition = parser._transitions.table[(this.#state << 8) | Math.min(code, NON_ASCII)] as number;
     const action = transition >> 4;
     const next = transition & 15;
 
-    if (this.stringStart !== undefined) {
-      const { stringStart } = this;
-      this.stringStart = undefined;
-      this.onString(stringStart, code === BACKSLASH ? end : this.sequenceStart);
+    if (this.#stringStart !== undefined) {
+      const stringStart = this.#stringStart;
+      this.#stringStart = undefined;
+      this.#onString(stringStart, code === BACKSLASH ? end : this.#sequenceStart);
     }
     if (action === PRINT || action === EXECUTE) {
-      if (next === GROUND && this.state !== GROUND) this.rest();
+      if (next === GROUND && this.#state !== GROUND) this.#rest();
       codes[0] = code;
       parser.parse(codes, 1);
       return false;
     }
     if (action === CSI_DISPATCH || action === ESC_DISPATCH) {
-      this.dispatch(code);
+      this.#dispatch(code);
       return true;
     }
     if (action === OSC_END || action === DCS_UNHOOK) {
-      this.endString(code, start, end);
+      this.#endString(code, start, end);
       return true;
     }
-    if (next === GROUND) this.rest();
-    else if (code === ESC || (code >= 0x80 && C1_OPENERS.includes(code))) this.open(code, next, start);
+    if (next === GROUND) this.#rest();
+    else if (code === ESC || (code >= 0x80 && C1_OPENERS.includes(code))) this.#open(code, next, start);
     else {
-      if (next !== this.state || (code >= 0x20 && this.length < MAX_SEQUENCE_CODES))
-        this.sequence[this.length++] = code;
-      this.state = next;
+      if (next !== this.#state || (code >= 0x20 && this.#length < MAX_SEQUENCE_CODES))
+        this.#sequence[this.#length++] = code;
+      this.#state = next;
     }
     return false;
   }
 
-  private endString(code: number, start: number, end: number): void {
-    const { sequenceStart } = this;
+  #endString(code: number, start: number, end: number): void {
+    const sequenceStart = this.#sequenceStart;
     this.endedInBell = code === BEL;
-    this.dispatch(code === ESC ? ST : code);
+    this.#dispatch(code === ESC ? ST : code);
     if (code === ESC) {
-      this.open(code, ESCAPE, start);
-      this.stringStart = sequenceStart;
-    } else this.onString(sequenceStart, end);
+      this.#open(code, ESCAPE, start);
+      this.#stringStart = sequenceStart;
+    } else this.#onString(sequenceStart, end);
   }
 
-  private dispatch(final: number): void {
-    const { sequence, length } = this;
+  #dispatch(final: number): void {
+    const sequence = this.#sequence;
+    const length = this.#length;
     for (let index = 0; index < length; index++) codes[index] = sequence[index] as number;
     codes[length] = final;
-    this.rest();
-    this.core._inputHandler._parser.parse(codes, length + 1);
+    this.#rest();
+    this.#core._inputHandler._parser.parse(codes, length + 1);
   }
 
-  private open(code: number, state: number, start: number): void {
-    this.state = state;
-    this.sequence[0] = code;
-    this.length = 1;
-    this.sequenceStart = start;
+  #open(code: number, state: number, start: number): void {
+    this.#state = state;
+    this.#sequence[0] = code;
+    this.#length = 1;
+    this.#sequenceStart = start;
   }
 
-  private rest(): void {
-    this.state = GROUND;
-    this.length = 0;
+  #rest(): void {
+    this.#state = GROUND;
+    this.#length = 0;
   }
 }

@@ -1,7 +1,7 @@
 /** What programs tell the terminal besides what to draw: their directory, shell marks and calls for attention. */
 
 import { STATUSES, type Status, YARD_OSC } from "../protocol/words.ts";
-import { MAX_OSC_CHARS } from "../protocol/xterm-guards.ts";
+import { MAX_OSC_CHARS } from "../xterm/guards.ts";
 
 export type Alert =
   | { kind: "bell" | "notification" }

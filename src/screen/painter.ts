@@ -9,8 +9,8 @@ import {
   type LinkService,
   type Row,
   WIDTH_SHIFT,
-} from "../protocol/xterm-internals.ts";
-import { endOfStyle, PLAIN, type Style, sameLook, sgr, styleOfCell } from "../protocol/xterm-style.ts";
+} from "../xterm/internals.ts";
+import { endOfStyle, PLAIN, type Style, sameLook, sgr, styleOfCell } from "../xterm/style.ts";
 import { textOfCells } from "./text.ts";
 
 /** A snapshot leaves out its oldest history beyond this. 5,000 rows of coloured logs take a tenth of it. */
@@ -20,28 +20,31 @@ const MAX_LINK_CHARS = 3_000_000;
 const UNKNOWN = -1;
 
 export class Painter {
-  private style = PLAIN;
-  private linkChars = 0;
+  #style = PLAIN;
+  #linkChars = 0;
+  readonly #links: LinkService;
+  readonly #cols: number;
+  readonly #rows: number;
 
-  constructor(
-    private readonly links: LinkService,
-    private readonly cols: number,
-    private readonly rows: number,
-  ) {}
+  constructor(links: LinkService, cols: number, rows: number) {
+    this.#links = links;
+    this.#cols = cols;
+    this.#rows = rows;
+  }
 
   /** History and screen, from the top left corner of an empty screen. Starts and ends in the plain style. */
   grid(grid: Grid, marks?: Map<number, string>): string {
     const painted: string[] = [];
     let chars = 0;
     // From the bottom up, so that the limits spare what is newest.
-    for (let y = grid.ybase + this.rows - 1; ; y--) {
+    for (let y = grid.ybase + this.#rows - 1; ; y--) {
       const row = grid.lines.get(y);
       const isFirst = y === 0 || (y <= grid.ybase && chars > MAX_HISTORY_CHARS);
       const mark = marks?.get(y) ?? "";
       let text: string;
-      if (isFirst) text = this.firstRow(row, mark);
-      else if (row.isWrapped) text = this.wrappedRow(row, grid.lines.get(y - 1));
-      else text = `\r\n${mark}${this.cells(row, 0)}`;
+      if (isFirst) text = this.#firstRow(row, mark);
+      else if (row.isWrapped) text = this.#wrappedRow(row, grid.lines.get(y - 1));
+      else text = `\r\n${mark}${this.#cells(row, 0)}`;
       painted.push(text);
       chars += text.length;
       if (isFirst) return painted.reverse().join("");
@@ -50,15 +53,15 @@ export class Painter {
 
   /** Changes the style of what is printed next. */
   pen(style: Style): string {
-    const was = this.style;
-    this.style = style;
+    const was = this.#style;
+    this.#style = style;
     let out = "";
     if (!sameLook(style, was)) {
       if (was.bg & BG_PROTECTED) out += '\x1b[0"q';
       out += sgr(style);
       if (style.bg & BG_PROTECTED) out += '\x1b[1"q';
     }
-    return style.link === was.link ? out : out + this.link(style.link);
+    return style.link === was.link ? out : out + this.#link(style.link);
   }
 
   /** Erases cells from the cursor on, leaving the background of cell `x`. */
@@ -66,43 +69,43 @@ export class Painter {
     return this.pen({ ...PLAIN, bg: backgroundOf(row, x) }) + sequence;
   }
 
-  private link(number: number): string {
-    const link = this.linkChars < MAX_LINK_CHARS ? this.links.getLinkData(number) : undefined;
+  #link(number: number): string {
+    const link = this.#linkChars < MAX_LINK_CHARS ? this.#links.getLinkData(number) : undefined;
     if (!link) return "\x1b]8;;\x1b\\";
     const sequence = `\x1b]8;${link.id === undefined ? "" : `id=${link.id}`};${link.uri}\x1b\\`;
-    this.linkChars += sequence.length;
+    this.#linkChars += sequence.length;
     return sequence;
   }
 
-  private firstRow(row: Row, mark: string): string {
+  #firstRow(row: Row, mark: string): string {
     // The row that it continued is gone: wrap out of a stand-in, and delete that.
-    const wrap = row.isWrapped ? `\x1b[${this.cols}G  \x1b[H\x1b[M\x1b[X` : "";
-    return wrap + mark + this.cells(row, 0);
+    const wrap = row.isWrapped ? `\x1b[${this.#cols}G  \x1b[H\x1b[M\x1b[X` : "";
+    return wrap + mark + this.#cells(row, 0);
   }
 
   /** The cursor is where painting `above` left it. No sequence marks a row as wrapped: text must run into it. */
-  private wrappedRow(row: Row, above: Row): string {
-    const last = this.cols - 1;
+  #wrappedRow(row: Row, above: Row): string {
+    const last = this.#cols - 1;
     const aboveIsFull = !isBlank(above, last);
     // If the wrap scrolls, the new row is filled with the background of its first character.
     const background = backgroundOf(row, 0) === 0 ? 0 : UNKNOWN;
-    if (aboveIsFull && !isBlank(row, 0) && row.getWidth(0) > 0) return this.cells(row, background);
+    if (aboveIsFull && !isBlank(row, 0) && row.getWidth(0) > 0) return this.#cells(row, background);
     // A wide character does not fit into the last column, and leaves its background there.
     if (row.getWidth(0) === 2 && backgroundOf(above, last) === backgroundOf(row, 0)) {
-      return `\x1b[${this.cols}G${this.cells(row, background)}`;
+      return `\x1b[${this.#cols}G${this.#cells(row, background)}`;
     }
     const wrap = aboveIsFull
       ? " \r\x1b[X"
-      : `\x1b[${this.cols}G  \r\x1b[X\x1b[A\x1b[${this.cols}G${this.erase(above, last, "\x1b[X")}\x1b[B\r`;
-    return wrap + this.cells(row, 0);
+      : `\x1b[${this.#cols}G  \r\x1b[X\x1b[A\x1b[${this.#cols}G${this.erase(above, last, "\x1b[X")}\x1b[B\r`;
+    return wrap + this.#cells(row, 0);
   }
 
   /** `background` is what the row's cells hold before they are painted. */
-  private cells(row: Row, background: number): string {
+  #cells(row: Row, background: number): string {
     let out = "";
     let cursor = 0;
-    for (let x = 0, end = 0; x < this.cols; x = end) {
-      end = this.endOfRun(row, x);
+    for (let x = 0, end = 0; x < this.#cols; x = end) {
+      end = this.#endOfRun(row, x);
       const blank = isBlank(row, x);
       if (blank && backgroundOf(row, x) === background) continue;
       const strayMark = isStrayMark(row, x);
@@ -116,9 +119,9 @@ export class Painter {
   }
 
   /** A run is blanks of one background, text of one style, or one stray combining mark. */
-  private endOfRun(row: Row, x: number): number {
+  #endOfRun(row: Row, x: number): number {
     if (isStrayMark(row, x)) return x + 1;
-    const limit = endOfStyle(row, x, this.cols);
+    const limit = endOfStyle(row, x, this.#cols);
     const blank = isBlank(row, x);
     let end = x + 1;
     while (end < limit && isBlank(row, end) === blank && !isStrayMark(row, end)) end++;

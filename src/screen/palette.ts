@@ -1,5 +1,5 @@
 import { DARK_ANSI, DARK_BACKGROUND, DARK_FOREGROUND } from "../protocol/colors.ts";
-import type { ColorRequest } from "../protocol/xterm-internals.ts";
+import type { ColorRequest } from "../xterm/internals.ts";
 
 const INDEXED = 256;
 /** xterm numbers the foreground, background and cursor colours after the indexed ones; OSC 10 to 12 name them. */
@@ -13,20 +13,20 @@ const GREY_START = 232;
 
 /** The colours that a program has changed. */
 export class Palette {
-  private readonly changed = new Map<number, number>();
+  readonly #changed = new Map<number, number>();
 
   /** Returns the answer, without its terminator, if the request is a question. */
   handle({ type, index, color }: ColorRequest): string | undefined {
     if (index === undefined) {
-      for (const known of this.changed.keys()) if (known < INDEXED) this.changed.delete(known);
-    } else if (type === 0) return describe(index, this.changed.get(index) ?? defaultColor(index));
-    else if (color) this.changed.set(index, rgb(...color));
-    else this.changed.delete(index);
+      for (const known of this.#changed.keys()) if (known < INDEXED) this.#changed.delete(known);
+    } else if (type === 0) return describe(index, this.#changed.get(index) ?? defaultColor(index));
+    else if (color) this.#changed.set(index, rgb(...color));
+    else this.#changed.delete(index);
     return undefined;
   }
 
   snapshot(): string {
-    return [...this.changed].map(([index, color]) => `${describe(index, color)}\x1b\\`).join("");
+    return [...this.#changed].map(([index, color]) => `${describe(index, color)}\x1b\\`).join("");
   }
 }
 

@@ -4,8 +4,8 @@
  */
 import type { Terminal } from "@xterm/headless";
 import { VERSION } from "../protocol/version.ts";
-import { coreOf } from "../protocol/xterm-internals.ts";
-import { sgrParams, styleOfPen } from "../protocol/xterm-style.ts";
+import { coreOf } from "../xterm/internals.ts";
+import { sgrParams, styleOfPen } from "../xterm/style.ts";
 import { cursorShape } from "./snapshot.ts";
 
 const STEADY_BLOCK = 2;

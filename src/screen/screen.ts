@@ -7,8 +7,8 @@
  */
 import type { Terminal } from "@xterm/headless";
 import type { ScreenQuery, ScreenText } from "../protocol/scripting.ts";
-import { createEmulator, type ScreenSize } from "../protocol/xterm-emulator.ts";
-import { type Core, coreOf, type Grid } from "../protocol/xterm-internals.ts";
+import { createEmulator, type ScreenSize } from "../xterm/emulator.ts";
+import { type Core, coreOf, type Grid } from "../xterm/internals.ts";
 import { archiveHistory } from "./archive.ts";
 import { Backlog } from "./backlog.ts";
 import { Feed } from "./feed.ts";
@@ -51,58 +51,57 @@ const NEVER = Number.POSITIVE_INFINITY;
 export class Screen {
   /** Bytes taken so far. */
   offset = 0;
-  private readonly terminal: Terminal;
-  private readonly core: Core;
-  private readonly feed: Feed;
-  private readonly backlog: Backlog;
-  private readonly palette = new Palette();
-  private readonly prompts = new Prompts();
-  private readonly scrollback: number;
+  readonly terminal: Terminal;
+  readonly #core: Core;
+  readonly #feed: Feed;
+  readonly backlog: Backlog;
+  readonly palette = new Palette();
+  readonly #prompts = new Prompts();
+  readonly #scrollback: number;
   /** A mark whose terminator has not yet been seen whole. */
-  private mark: Pick<Mark, "kind" | "params"> | undefined;
-  private normal: Grid;
+  #mark: Pick<Mark, "kind" | "params"> | undefined;
+  #normal: Grid;
   /** The absolute number of the oldest row kept. */
-  private firstRow = 0;
+  #firstRow = 0;
+  readonly #events: Partial<ScreenEvents>;
 
-  constructor(
-    size: ScreenSize,
-    private readonly events: Partial<ScreenEvents> = {},
-  ) {
+  constructor(size: ScreenSize, events: Partial<ScreenEvents> = {}) {
+    this.#events = events;
     this.terminal = createEmulator(size);
-    this.core = coreOf(this.terminal);
-    this.scrollback = size.scrollback;
-    this.feed = new Feed(this.core, (start, end) => this.reportMark(start, end));
-    this.backlog = new Backlog(this.feed);
+    this.#core = coreOf(this.terminal);
+    this.#scrollback = size.scrollback;
+    this.#feed = new Feed(this.#core, (start, end) => this.#reportMark(start, end));
+    this.backlog = new Backlog(this.#feed);
     this.backlog.fit(size.cols, size.rows, size.scrollback);
-    this.normal = this.countRows();
-    this.listen();
+    this.#normal = this.#countRows();
+    this.#listen();
   }
 
   get cols(): number {
-    return this.core._bufferService.cols;
+    return this.#core._bufferService.cols;
   }
 
   get rows(): number {
-    return this.core._bufferService.rows;
+    return this.#core._bufferService.rows;
   }
 
   /** Costs nothing, even in a flood. The other readers first draw up to a history's worth of waiting output. */
   get modes(): Modes {
-    const { decPrivateModes: modes, isCursorHidden } = this.core.coreService;
+    const { decPrivateModes: modes, isCursorHidden } = this.#core.coreService;
     return {
       bracketedPaste: modes.bracketedPasteMode,
       applicationCursor: modes.applicationCursorKeys,
       applicationKeypad: modes.applicationKeypad,
       synchronized: modes.synchronizedOutput,
-      altScreen: this.core._bufferService.buffer !== this.normal,
+      altScreen: this.#core._bufferService.buffer !== this.#normal,
       cursorVisible: !isCursorHidden,
       focusEvents: modes.sendFocus,
-      mouse: this.core.coreMouseService.activeProtocol !== "NONE",
+      mouse: this.#core.coreMouseService.activeProtocol !== "NONE",
     };
   }
 
   get cursor(): { row: number; col: number } {
-    const { x, y } = this.drawn();
+    const { x, y } = this.#drawn();
     return { row: y, col: Math.min(x, this.cols - 1) };
   }
 
@@ -111,14 +110,14 @@ export class Screen {
    * resize keeps the number of the cursor's row. Rows of a flood that were never drawn get no numbers.
    */
   get top(): number {
-    this.drawn();
-    return this.firstRow + this.normal.ybase;
+    this.#drawn();
+    return this.#firstRow + this.#normal.ybase;
   }
 
   /** Bytes of an unfinished UTF-8 character, which a snapshot cannot hold: it stands at `offset - pendingBytes`. */
   get pendingBytes(): number {
-    this.drawn();
-    return this.feed.pendingBytes;
+    this.#drawn();
+    return this.#feed.pendingBytes;
   }
 
   /**
@@ -130,9 +129,9 @@ export class Screen {
     let at = 0;
     while (at < bytes.length) {
       const end = Math.min(bytes.length, at + SLICE_BYTES);
-      if (this.mayHold(end - at) && this.backlog.hold(end - at === bytes.length ? bytes : bytes.subarray(at, end))) {
+      if (this.#mayHold(end - at) && this.backlog.hold(end - at === bytes.length ? bytes : bytes.subarray(at, end))) {
         at = end;
-      } else if (this.backlog.drain(deadline)) at = this.feed.run(bytes, at, end, base, deadline);
+      } else if (this.backlog.drain(deadline)) at = this.#feed.run(bytes, at, end, base, deadline);
       this.offset = base + at;
       if (at < bytes.length && performance.now() > deadline) break;
     }
@@ -141,38 +140,38 @@ export class Screen {
 
   resize(cols: number, rows: number): void {
     if (cols === this.cols && rows === this.rows) return;
-    const cursorRow = this.top + this.normal.y;
-    this.prompts.follow(this.normal, this.firstRow, () => {
+    const cursorRow = this.top + this.#normal.y;
+    this.#prompts.follow(this.#normal, this.#firstRow, () => {
       this.terminal.resize(cols, rows);
-      this.firstRow = Math.max(0, cursorRow - this.normal.ybase - this.normal.y);
-      return this.firstRow;
+      this.#firstRow = Math.max(0, cursorRow - this.#normal.ybase - this.#normal.y);
+      return this.#firstRow;
     });
-    this.backlog.fit(cols, rows, this.scrollback);
+    this.backlog.fit(cols, rows, this.#scrollback);
     // Left to itself, xterm does this on timers, and complains on the console when the machine is busy.
-    const { normal, alt } = this.core._bufferService.buffers;
+    const { normal, alt } = this.#core._bufferService.buffers;
     for (const grid of [normal, alt]) grid._memoryCleanupQueue.flush();
   }
 
   /** Escape sequences that bring a fresh terminal of this size to this state. */
   snapshot(): string {
-    this.drawn();
+    this.#drawn();
     return (
-      this.palette.snapshot() + snapshotOf(this.core, this.prompts.sequences(this.firstRow)) + this.feed.unfinished
+      this.palette.snapshot() + snapshotOf(this.#core, this.#prompts.sequences(this.#firstRow)) + this.#feed.unfinished
     );
   }
 
   read({ lines, format }: ScreenQuery): ScreenText {
     const { cols, rows, cursor, offset } = this;
-    const { text, truncated } = this.linesOf(this.drawn()).tail(lines, format);
+    const { text, truncated } = this.#linesOf(this.#drawn()).tail(lines, format);
     return { text, cursor, cols, rows, altScreen: this.modes.altScreen, offset, truncated };
   }
 
   /** The newest matches, oldest first. `line` counts rows from the oldest kept; an alternate screen's come last. */
   search(text: string, limit: number): { line: number; text: string }[] {
-    const active = this.drawn();
-    const onAlt = active === this.normal ? [] : this.linesOf(active).search(text, limit);
-    const onNormal = this.linesOf(this.normal).search(text, limit - onAlt.length);
-    const altStart = this.normal.ybase + this.rows;
+    const active = this.#drawn();
+    const onAlt = active === this.#normal ? [] : this.#linesOf(active).search(text, limit);
+    const onNormal = this.#linesOf(this.#normal).search(text, limit - onAlt.length);
+    const altStart = this.#normal.ybase + this.rows;
     return [
       ...onNormal.map(({ row, text }) => ({ line: row, text })),
       ...onAlt.map(({ row, text }) => ({ line: altStart + row, text })),
@@ -181,49 +180,51 @@ export class Screen {
 
   /** The active buffer's lines, from the one that holds this absolute row (or the oldest kept) to its last row. */
   linesFrom(absoluteRow: number): Line[] {
-    const grid = this.drawn();
+    const grid = this.#drawn();
     const first = this.top - grid.ybase;
-    return this.linesOf(grid)
+    return this.#linesOf(grid)
       .from(absoluteRow - first)
       .map(({ row, text }) => ({ row: first + row, text }));
   }
 
   /** Makes it small. Call once, after the last write and resize; it can still be read. */
   archive(): void {
-    this.drawn();
-    archiveHistory(this.normal);
+    this.#drawn();
+    archiveHistory(this.#normal);
   }
 
   dispose(): void {
     this.terminal.dispose();
   }
 
-  private mayHold(count: number): boolean {
+  #mayHold(count: number): boolean {
     if (!this.backlog.empty) return true;
-    const { scrollTop, scrollBottom } = this.core._bufferService.buffer;
-    return count >= MIN_FLOOD_BYTES && this.feed.atRest && scrollTop === 0 && scrollBottom === this.rows - 1;
+    const { scrollTop, scrollBottom } = this.#core._bufferService.buffer;
+    return count >= MIN_FLOOD_BYTES && this.#feed.atRest && scrollTop === 0 && scrollBottom === this.rows - 1;
   }
 
   /** The active buffer, with everything taken so far in it. */
-  private drawn(): Grid {
+  #drawn(): Grid {
     this.backlog.drain(NEVER);
-    return this.core._bufferService.buffer;
+    return this.#core._bufferService.buffer;
   }
 
-  private linesOf(grid: Grid): Lines {
+  #linesOf(grid: Grid): Lines {
     return new Lines(grid, this.cols, this.rows);
   }
 
-  private countRows(): Grid {
-    const { normal } = this.core._bufferService.buffers;
+  #countRows(): Grid {
+    const { normal } = this.#core._bufferService.buffers;
     normal.lines.onTrim((count) => {
-      this.firstRow += count;
+      this.#firstRow += count;
     });
     return normal;
   }
 
-  private listen(): void {
-    const { terminal, core, events } = this;
+  #listen(): void {
+    const terminal = this.terminal;
+    const core = this.#core;
+    const events = this.#events;
     const { buffers } = core._bufferService;
     const onOsc = (osc: number, handle: (payload: string) => void): void => {
       core.registerOscHandler(osc, (payload) => {
@@ -238,21 +239,21 @@ export class Screen {
     core._inputHandler.onColor((requests) => {
       for (const request of requests) {
         const answer = this.palette.handle(request);
-        if (answer) events.reply?.(answer + (this.feed.endedInBell ? "\x07" : "\x1b\\"));
+        if (answer) events.reply?.(answer + (this.#feed.endedInBell ? "\x07" : "\x1b\\"));
       }
     });
     // A full reset replaces the buffers.
     buffers.onBufferActivate(() => {
-      if (buffers.normal === this.normal) return;
-      this.firstRow += this.normal.lines.length;
-      this.normal = this.countRows();
+      if (buffers.normal === this.#normal) return;
+      this.#firstRow += this.#normal.lines.length;
+      this.#normal = this.#countRows();
     });
     onOsc(7, (payload) => {
       const path = parseDirectory(payload);
       if (path) events.cwd?.(path);
     });
     onOsc(133, (payload) => {
-      this.mark = parseMark(payload);
+      this.#mark = parseMark(payload);
     });
     for (const osc of ALERT_OSCS) {
       onOsc(osc, (payload) => {
@@ -262,12 +263,12 @@ export class Screen {
     }
   }
 
-  private reportMark(start: number, end: number): void {
-    if (!this.mark) return;
-    const mark = { ...this.mark, start, end };
-    this.mark = undefined;
+  #reportMark(start: number, end: number): void {
+    if (!this.#mark) return;
+    const mark = { ...this.#mark, start, end };
+    this.#mark = undefined;
     this.offset = end;
-    if (!this.modes.altScreen) this.prompts.note(mark, this.top + this.normal.y, this.firstRow);
-    this.events.mark?.(mark);
+    if (!this.modes.altScreen) this.#prompts.note(mark, this.top + this.#normal.y, this.#firstRow);
+    this.#events.mark?.(mark);
   }
 }

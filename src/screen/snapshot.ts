@@ -10,9 +10,9 @@
  *
  * The caller adds changed colours and a half-received sequence.
  */
-import { savedRow } from "../protocol/xterm-guards.ts";
-import { type Charset, type Core, cursorRow, type Grid } from "../protocol/xterm-internals.ts";
-import { PLAIN, styleOfCell, styleOfPen } from "../protocol/xterm-style.ts";
+import { savedRow } from "../xterm/guards.ts";
+import { type Charset, type Core, cursorRow, type Grid } from "../xterm/internals.ts";
+import { PLAIN, styleOfCell, styleOfPen } from "../xterm/style.ts";
 import { designatorOf } from "./charsets.ts";
 import { isBlank, Painter } from "./painter.ts";
 

@@ -1,7 +1,7 @@
 /** The screen as text. A line is what a program printed: one row, or several that soft wraps join. */
 import { MAX_TEXT_BYTES } from "../protocol/limits.ts";
-import { BLANK, CELL_WORDS, CODE_POINT, COMBINED, type Grid, HAS_TEXT, type Row } from "../protocol/xterm-internals.ts";
-import { endOfStyle, PLAIN, sameLook, sgr, styleOfCell } from "../protocol/xterm-style.ts";
+import { BLANK, CELL_WORDS, CODE_POINT, COMBINED, type Grid, HAS_TEXT, type Row } from "../xterm/internals.ts";
+import { endOfStyle, PLAIN, sameLook, sgr, styleOfCell } from "../xterm/style.ts";
 import { isContinuation } from "./utf8.ts";
 
 export interface Line {
@@ -31,22 +31,22 @@ export function textOfCells(row: Row, from: number, to: number): string {
 
 /** Reads the lines of one buffer. Rows are counted from the top of its history. */
 export class Lines {
-  private readonly height: number;
+  readonly #height: number;
+  readonly #grid: Grid;
+  readonly #cols: number;
 
-  constructor(
-    private readonly grid: Grid,
-    private readonly cols: number,
-    rows: number,
-  ) {
-    this.height = grid.ybase + rows;
+  constructor(grid: Grid, cols: number, rows: number) {
+    this.#grid = grid;
+    this.#cols = cols;
+    this.#height = grid.ybase + rows;
   }
 
   /** From the line that holds this row to the end of the buffer, blank lines included. */
   from(row: number): Line[] {
     const lines: Line[] = [];
-    for (const [first, end] of this.backwards()) {
+    for (const [first, end] of this.#backwards()) {
       if (end <= row) break;
-      lines.push({ row: first, text: this.plain(first, end) });
+      lines.push({ row: first, text: this.#plain(first, end) });
     }
     return lines.reverse();
   }
@@ -56,9 +56,9 @@ export class Lines {
     const lines: string[] = [];
     let room = MAX_TEXT_BYTES + 1;
     let truncated = false;
-    for (const [first, end] of this.backwards()) {
+    for (const [first, end] of this.#backwards()) {
       if (lines.length === count) break;
-      const text = format === "ansi" ? this.styled(first, end) : this.plain(first, end);
+      const text = format === "ansi" ? this.#styled(first, end) : this.#plain(first, end);
       if (text === "" && lines.length === 0) continue;
       room -= Buffer.byteLength(text) + 1;
       truncated = room < 0;
@@ -75,9 +75,9 @@ export class Lines {
   search(text: string, limit: number): Line[] {
     const pattern = new RegExp(RegExp.escape(text), "iu");
     const found: Line[] = [];
-    for (const [first, end] of this.backwards()) {
+    for (const [first, end] of this.#backwards()) {
       if (found.length >= limit) break;
-      const line = this.plain(first, end);
+      const line = this.#plain(first, end);
       const match = pattern.exec(line);
       if (!match) continue;
       const from = Math.max(0, match.index - MATCH_CONTEXT_CHARS);
@@ -87,27 +87,27 @@ export class Lines {
     return found.reverse();
   }
 
-  private *backwards(): Generator<[first: number, end: number]> {
-    for (let end = this.height, first = end - 1; first >= 0; first--) {
-      if (first > 0 && this.grid.lines.get(first).isWrapped) continue;
+  *#backwards(): Generator<[first: number, end: number]> {
+    for (let end = this.#height, first = end - 1; first >= 0; first--) {
+      if (first > 0 && this.#grid.lines.get(first).isWrapped) continue;
       yield [first, end];
       end = first;
     }
   }
 
-  private plain(first: number, end: number): string {
+  #plain(first: number, end: number): string {
     let text = "";
-    this.eachRow(first, end, (row, width) => {
+    this.#eachRow(first, end, (row, width) => {
       text += textOfCells(row, 0, width);
     });
     return text;
   }
 
   /** Each line stands alone: it starts and ends in the plain style. */
-  private styled(first: number, end: number): string {
+  #styled(first: number, end: number): string {
     let text = "";
     let current = PLAIN;
-    this.eachRow(first, end, (row, width) => {
+    this.#eachRow(first, end, (row, width) => {
       for (let x = 0, next = 0; x < width; x = next) {
         next = endOfStyle(row, x, width);
         const style = styleOfCell(row, x);
@@ -120,21 +120,21 @@ export class Lines {
   }
 
   /** Visits a line's rows, each with the number of cells that belong to its text. */
-  private eachRow(first: number, end: number, visit: (row: Row, width: number) => void): void {
-    const { lines } = this.grid;
+  #eachRow(first: number, end: number, visit: (row: Row, width: number) => void): void {
+    const { lines } = this.#grid;
     let last = end - 1;
-    let lastWidth = this.inkWidth(lines.get(last));
-    while (lastWidth === 0 && last > first) lastWidth = this.inkWidth(lines.get(--last));
+    let lastWidth = this.#inkWidth(lines.get(last));
+    while (lastWidth === 0 && last > first) lastWidth = this.#inkWidth(lines.get(--last));
     for (let y = first; y < last; y++) {
       const row = lines.get(y);
-      const leftGap = row._data[(this.cols - 1) * CELL_WORDS] === BLANK && lines.get(y + 1).getWidth(0) === 2;
-      visit(row, leftGap ? this.cols - 1 : this.cols);
+      const leftGap = row._data[(this.#cols - 1) * CELL_WORDS] === BLANK && lines.get(y + 1).getWidth(0) === 2;
+      visit(row, leftGap ? this.#cols - 1 : this.#cols);
     }
     visit(lines.get(last), lastWidth);
   }
 
-  private inkWidth({ _data: cells }: Row): number {
-    for (let width = this.cols; width > 0; width--) {
+  #inkWidth({ _data: cells }: Row): number {
+    for (let width = this.#cols; width > 0; width--) {
       const text = (cells[(width - 1) * CELL_WORDS] as number) & HAS_TEXT;
       if (text !== 0 && text !== SPACE) return width;
     }

@@ -3,13 +3,13 @@ import type { Page } from "../protocol/common.ts";
 import type { InputSchema, Output, Verb } from "../protocol/routes.ts";
 import type { Store } from "../store/store.ts";
 import type { UserRow } from "../store/users.ts";
-import type { Caller } from "./caller.ts";
-import type { Feed } from "./feed.ts";
-import type { Fleet } from "./fleet.ts";
-import type { Holds } from "./holds.ts";
+import type { AccessWatch } from "./access/access-watch.ts";
+import type { Caller } from "./access/caller.ts";
+import type { ChangeBus } from "./fleet/change-bus.ts";
+import type { Fleet } from "./fleet/fleet.ts";
 
 /** What the service knows of the process around it. */
-export interface Surroundings {
+export interface ServerProcess {
   readonly url: string;
   readonly publicUrl: string | null;
   readonly enableShell: boolean;
@@ -21,9 +21,9 @@ export interface Surroundings {
 export interface Context {
   readonly store: Store;
   readonly fleet: Fleet;
-  readonly feed: Feed;
-  readonly holds: Holds;
-  readonly server: Surroundings;
+  readonly changes: ChangeBus;
+  readonly accessWatch: AccessWatch;
+  readonly server: ServerProcess;
   /** The first administrator. Kept here so that `yard stop` works while the database does not. */
   readonly owner: UserRow;
   /** Each project's manifest hash when its files were last read. */

@@ -4,51 +4,57 @@ import type { Connect } from "../protocol/sockets.ts";
 import { LOCAL_HOST } from "../protocol/words.ts";
 import type { Store } from "../store/store.ts";
 import type { UserRow } from "../store/users.ts";
+import { AccessWatch } from "./access/access-watch.ts";
+import { authenticate, authenticateHost, type OpenedLink, openLink, type Proof } from "./access/authentication.ts";
+import { newId } from "./access/secrets.ts";
 import { prune } from "./audit-trail.ts";
-import { authenticate, authenticateHost, type OpenedLink, openLink, type Proof } from "./authentication.ts";
-import type { Context, Surroundings } from "./context.ts";
-import { Feed } from "./feed.ts";
-import { Fleet } from "./fleet.ts";
-import { Holds } from "./holds.ts";
-import { newId } from "./secrets.ts";
+import type { Context, ServerProcess } from "./context.ts";
+import { ChangeBus } from "./fleet/change-bus.ts";
+import { Fleet } from "./fleet/fleet.ts";
 import { Session } from "./session.ts";
 
 /** The server's rules, below every transport. */
 export class Service {
   readonly fleet: Fleet;
-  private readonly context: Context;
+  readonly #context: Context;
+  readonly #store: Store;
 
-  constructor(
-    private readonly store: Store,
-    server: Surroundings,
-    local: { settings: HostSettings; ownerName: string },
-  ) {
+  constructor(store: Store, server: ServerProcess, local: { settings: HostSettings; ownerName: string }) {
+    this.#store = store;
     const owner = store.users.admins()[0] ?? store.transaction(() => found(store, local.ownerName));
-    const feed = new Feed();
-    this.fleet = new Fleet(store, feed, local.settings);
-    this.context = { store, feed, server, owner, fleet: this.fleet, holds: new Holds(store), seenHashes: new Map() };
+    const changes = new ChangeBus();
+    this.fleet = new Fleet(store, changes, local.settings);
+    this.#context = {
+      store,
+      changes,
+      server,
+      owner,
+      fleet: this.fleet,
+      accessWatch: new AccessWatch(store),
+      seenHashes: new Map(),
+    };
   }
 
   /** Throws `unauthorized`. `signal` aborts when the caller hangs up. */
   session(proof: Proof, signal?: AbortSignal): Session {
-    return new Session({ ...this.context, caller: authenticate(this.store, this.context.owner, proof) }, signal);
+    return new Session({ ...this.#context, caller: authenticate(this.#store, this.#context.owner, proof) }, signal);
   }
 
   openLink(kind: "login" | "share", link: string, browser: { device: string; cookies: string[] }): OpenedLink {
-    return openLink(this.store, kind, link, browser);
+    return openLink(this.#store, kind, link, browser);
   }
 
   /** Throws `unauthorized`. */
   admitHost(token: string | undefined): Connect {
-    const hostId = authenticateHost(this.store, token);
+    const hostId = authenticateHost(this.#store, token);
     return (socket) => this.fleet.connect(hostId, socket);
   }
 
   /** Forgets what has aged out. A retention of 0 keeps the audit trail for ever. */
   tidy(auditRetentionMs: number): void {
-    this.store.eventually(() => {
-      this.store.credentials.pruneExpired();
-      if (auditRetentionMs > 0) prune(this.store, auditRetentionMs);
+    this.#store.eventually(() => {
+      this.#store.credentials.pruneExpired();
+      if (auditRetentionMs > 0) prune(this.#store, auditRetentionMs);
     });
   }
 
@@ -58,7 +64,7 @@ export class Service {
     const exhausted = /\bE[MN]FILE\b/.test(messageOf(error));
     if (exhausted)
       return new YardError("limit_reached", "The server has run out of file descriptors. Raise `ulimit -n`.");
-    return this.store.explain(error);
+    return this.#store.explain(error);
   }
 }
 

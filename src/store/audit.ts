@@ -7,10 +7,14 @@ import { audit } from "./schema.ts";
 export type AuditRow = typeof audit.$inferSelect;
 
 export class Audit {
-  constructor(private readonly db: Db) {}
+  readonly #db: Db;
+
+  constructor(db: Db) {
+    this.#db = db;
+  }
 
   add(entry: typeof audit.$inferInsert): void {
-    this.db.insert(audit).values(entry).run();
+    this.#db.insert(audit).values(entry).run();
   }
 
   list(query: PageQuery, { terminalId, readerId }: { terminalId?: string; readerId?: string }): Page<AuditRow> {
@@ -19,13 +23,13 @@ export class Audit {
       readerId ? eq(audit.readerId, readerId) : undefined,
     ]);
     return page(audit.seq, query, (after, limit) =>
-      this.db.select().from(audit).where(and(where, after)).orderBy(desc(audit.seq)).limit(limit).all(),
+      this.#db.select().from(audit).where(and(where, after)).orderBy(desc(audit.seq)).limit(limit).all(),
     );
   }
 
   /** Returns how many entries went. */
   prune(before: number): number {
-    const result: unknown = this.db.delete(audit).where(lt(audit.at, before)).run();
+    const result: unknown = this.#db.delete(audit).where(lt(audit.at, before)).run();
     return (result as { changes: number }).changes;
   }
 }

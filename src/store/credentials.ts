@@ -15,55 +15,57 @@ export interface CredentialFilter {
 
 /** Expired credentials are never returned. */
 export class Credentials {
-  private readonly lookups;
+  readonly #lookups;
+  readonly #db: Db;
 
-  constructor(private readonly db: Db) {
+  constructor(db: Db) {
+    this.#db = db;
     const by = (column: "id" | "secretHash" | "linkHash") =>
-      this.select(eq(credentials[column], sql.placeholder("value"))).prepare();
-    this.lookups = { id: by("id"), secretHash: by("secretHash"), linkHash: by("linkHash") };
+      this.#select(eq(credentials[column], sql.placeholder("value"))).prepare();
+    this.#lookups = { id: by("id"), secretHash: by("secretHash"), linkHash: by("linkHash") };
   }
 
   get(column: "id" | "secretHash" | "linkHash", value: string): CredentialRow | undefined {
-    return this.lookups[column].get({ value, now: Date.now() });
+    return this.#lookups[column].get({ value, now: Date.now() });
   }
 
   /** Those whose id or name is `ref`. */
   matching(ref: string, filter: CredentialFilter): CredentialRow[] {
-    return this.select(and(condition(filter), or(eq(credentials.id, ref), eq(credentials.name, ref)))).all({
+    return this.#select(and(condition(filter), or(eq(credentials.id, ref), eq(credentials.name, ref)))).all({
       now: Date.now(),
     });
   }
 
   sharesOf(terminalId: string): CredentialRow[] {
-    return this.select(condition({ kind: "share", terminalId })).all({ now: Date.now() });
+    return this.#select(condition({ kind: "share", terminalId })).all({ now: Date.now() });
   }
 
   list(query: PageQuery, filter: CredentialFilter): Page<CredentialRow> {
     return page(credentials.seq, query, (after, limit) =>
-      this.select(and(after, condition(filter)))
+      this.#select(and(after, condition(filter)))
         .limit(limit)
         .all({ now: Date.now() }),
     );
   }
 
   add(credential: NewCredential): typeof credentials.$inferSelect {
-    return this.db.insert(credentials).values(credential).returning().get();
+    return this.#db.insert(credentials).values(credential).returning().get();
   }
 
   update(id: string, changes: Partial<NewCredential>): void {
-    this.db.update(credentials).set(changes).where(eq(credentials.id, id)).run();
+    this.#db.update(credentials).set(changes).where(eq(credentials.id, id)).run();
   }
 
   remove(id: string): void {
-    this.db.delete(credentials).where(eq(credentials.id, id)).run();
+    this.#db.delete(credentials).where(eq(credentials.id, id)).run();
   }
 
   pruneExpired(): void {
-    this.db.delete(credentials).where(lt(credentials.expiresAt, Date.now())).run();
+    this.#db.delete(credentials).where(lt(credentials.expiresAt, Date.now())).run();
   }
 
-  private select(where: SQL | undefined) {
-    return this.db
+  #select(where: SQL | undefined) {
+    return this.#db
       .select({ ...getTableColumns(credentials), userName: users.name })
       .from(credentials)
       .innerJoin(users, eq(users.id, credentials.userId))

@@ -7,27 +7,31 @@ import { credentials, hosts, projects, users } from "./schema.ts";
 export type HostRow = typeof hosts.$inferSelect & { ownerName: string };
 
 export class Hosts {
-  constructor(private readonly db: Db) {}
+  readonly #db: Db;
+
+  constructor(db: Db) {
+    this.#db = db;
+  }
 
   find(ref: string): HostRow | undefined {
-    return this.select(or(eq(hosts.id, ref), eq(hosts.name, ref)), 1)[0];
+    return this.#select(or(eq(hosts.id, ref), eq(hosts.name, ref)), 1)[0];
   }
 
   list(query: PageQuery): Page<HostRow> {
-    return page(hosts.seq, query, (after, limit) => this.select(after, limit));
+    return page(hosts.seq, query, (after, limit) => this.#select(after, limit));
   }
 
   add(host: typeof hosts.$inferInsert): void {
-    this.db.insert(hosts).values(host).run();
+    this.#db.insert(hosts).values(host).run();
   }
 
   markJoined(id: string): void {
-    this.db.update(hosts).set({ joinedAt: Date.now() }).where(eq(hosts.id, id)).run();
+    this.#db.update(hosts).set({ joinedAt: Date.now() }).where(eq(hosts.id, id)).run();
   }
 
   transfer(fromUserId: string, toUserId: string): void {
-    this.db.update(hosts).set({ ownerId: toUserId }).where(eq(hosts.ownerId, fromUserId)).run();
-    this.db
+    this.#db.update(hosts).set({ ownerId: toUserId }).where(eq(hosts.ownerId, fromUserId)).run();
+    this.#db
       .update(credentials)
       .set({ userId: toUserId })
       .where(and(eq(credentials.kind, "host"), eq(credentials.userId, fromUserId)))
@@ -35,13 +39,13 @@ export class Hosts {
   }
 
   remove(id: string): void {
-    this.db.update(hosts).set({ removedAt: Date.now() }).where(eq(hosts.id, id)).run();
-    this.db.delete(credentials).where(eq(credentials.hostId, id)).run();
-    this.db.delete(projects).where(eq(projects.hostId, id)).run();
+    this.#db.update(hosts).set({ removedAt: Date.now() }).where(eq(hosts.id, id)).run();
+    this.#db.delete(credentials).where(eq(credentials.hostId, id)).run();
+    this.#db.delete(projects).where(eq(projects.hostId, id)).run();
   }
 
-  private select(where: SQL | undefined, limit: number): HostRow[] {
-    return this.db
+  #select(where: SQL | undefined, limit: number): HostRow[] {
+    return this.#db
       .select({ ...getTableColumns(hosts), ownerName: users.name })
       .from(hosts)
       .innerJoin(users, eq(users.id, hosts.ownerId))

@@ -13,31 +13,35 @@ export interface ProjectReach {
 }
 
 export class Projects {
-  constructor(private readonly db: Db) {}
+  readonly #db: Db;
+
+  constructor(db: Db) {
+    this.#db = db;
+  }
 
   /** Those whose id, name or path is `ref`. */
   matching(ref: string, reach: ProjectReach = {}): ProjectRow[] {
-    return this.select(or(eq(projects.id, ref), eq(projects.name, ref), eq(projects.path, ref)), reach, 100);
+    return this.#select(or(eq(projects.id, ref), eq(projects.name, ref), eq(projects.path, ref)), reach, 100);
   }
 
   list(query: PageQuery, reach: ProjectReach): Page<ProjectRow> {
-    return page(projects.seq, query, (after, limit) => this.select(after, reach, limit));
+    return page(projects.seq, query, (after, limit) => this.#select(after, reach, limit));
   }
 
   add(project: typeof projects.$inferInsert): void {
-    this.db.insert(projects).values(project).run();
+    this.#db.insert(projects).values(project).run();
   }
 
   judge(id: string, verdict: Pick<ProjectRow, "verdict" | "manifestHash" | "files">): void {
-    this.db.update(projects).set(verdict).where(eq(projects.id, id)).run();
+    this.#db.update(projects).set(verdict).where(eq(projects.id, id)).run();
   }
 
   remove(id: string): void {
-    this.db.delete(projects).where(eq(projects.id, id)).run();
+    this.#db.delete(projects).where(eq(projects.id, id)).run();
   }
 
-  private select(where: SQL | undefined, { hostOwnerId, id }: ProjectReach, limit: number): ProjectRow[] {
-    return this.db
+  #select(where: SQL | undefined, { hostOwnerId, id }: ProjectReach, limit: number): ProjectRow[] {
+    return this.#db
       .select({ ...getTableColumns(projects), hostName: hosts.name, hostOwnerId: hosts.ownerId })
       .from(projects)
       .innerJoin(hosts, eq(hosts.id, projects.hostId))

@@ -18,59 +18,59 @@ export class Store {
   readonly terminals: Terminals;
   readonly credentials: Credentials;
   readonly audit: Audit;
-  private readonly db: Db;
-  private readonly deferred: (() => void)[] = [];
-  private retry: Timer | undefined;
+  readonly #db: Db;
+  readonly #deferred: (() => void)[] = [];
+  #retry: Timer | undefined;
+  readonly #path: string;
+  readonly #report: (line: string) => void;
 
-  constructor(
-    private readonly path: string,
-    migrationsFolder: string,
-    private readonly report: (line: string) => void,
-  ) {
-    this.db = openDatabase(path, migrationsFolder);
-    this.users = new Users(this.db);
-    this.hosts = new Hosts(this.db);
-    this.projects = new Projects(this.db);
-    this.terminals = new Terminals(this.db);
-    this.credentials = new Credentials(this.db);
-    this.audit = new Audit(this.db);
+  constructor(path: string, migrationsFolder: string, report: (line: string) => void) {
+    this.#path = path;
+    this.#report = report;
+    this.#db = openDatabase(path, migrationsFolder);
+    this.users = new Users(this.#db);
+    this.hosts = new Hosts(this.#db);
+    this.projects = new Projects(this.#db);
+    this.terminals = new Terminals(this.#db);
+    this.credentials = new Credentials(this.#db);
+    this.audit = new Audit(this.#db);
   }
 
   transaction<T>(work: () => T): T {
-    return this.db.$client.transaction(work).immediate();
+    return this.#db.$client.transaction(work).immediate();
   }
 
   /** Records something that has happened whether or not the database works: now, or in order once it does again. */
   eventually(write: () => void): void {
     // With others ahead of it, a retry is due or a flush is under way: one write may ask for the next.
-    if (this.deferred.length < MAX_DEFERRED_WRITES && this.deferred.push(write) === 1) this.flush(true);
+    if (this.#deferred.length < MAX_DEFERRED_WRITES && this.#deferred.push(write) === 1) this.#flush(true);
   }
 
   explain(error: unknown): YardError | null {
-    return storageError(error, this.path);
+    return storageError(error, this.#path);
   }
 
   close(): void {
-    this.flush(false);
-    clearTimeout(this.retry);
-    this.db.$client.close();
+    this.#flush(false);
+    clearTimeout(this.#retry);
+    this.#db.$client.close();
   }
 
-  private flush(firstTry: boolean): void {
-    clearTimeout(this.retry);
-    for (let write = this.deferred[0]; write; write = this.deferred[0]) {
+  #flush(firstTry: boolean): void {
+    clearTimeout(this.#retry);
+    for (let write = this.#deferred[0]; write; write = this.#deferred[0]) {
       try {
         write();
       } catch (error) {
         const fault = this.explain(error);
         if (fault) {
-          if (firstTry) this.report(fault.message);
-          this.retry = setTimeout(() => this.flush(false), RETRY_MS);
+          if (firstTry) this.#report(fault.message);
+          this.#retry = setTimeout(() => this.#flush(false), RETRY_MS);
           return;
         }
-        this.report(`A record could not be written: ${messageOf(error)}`);
+        this.#report(`A record could not be written: ${messageOf(error)}`);
       }
-      this.deferred.shift();
+      this.#deferred.shift();
     }
   }
 }

@@ -27,26 +27,28 @@ export interface TerminalFilter {
 }
 
 export class Terminals {
-  private readonly byId;
+  readonly #byId;
+  readonly #db: Db;
 
-  constructor(private readonly db: Db) {
-    this.byId = this.select(eq(terminals.id, sql.placeholder("id"))).prepare();
+  constructor(db: Db) {
+    this.#db = db;
+    this.#byId = this.#select(eq(terminals.id, sql.placeholder("id"))).prepare();
   }
 
   get(id: string): TerminalRow | undefined {
-    return this.byId.get({ id });
+    return this.#byId.get({ id });
   }
 
   list(query: PageQuery, ...filters: TerminalFilter[]): Page<TerminalRow> {
-    return page(terminals.seq, query, (after, limit) => this.find(filters, after, limit));
+    return page(terminals.seq, query, (after, limit) => this.#find(filters, after, limit));
   }
 
   live(...filters: TerminalFilter[]): TerminalRow[] {
-    return this.find([{ states: LIVE_STATES }, ...filters], undefined, Number.MAX_SAFE_INTEGER);
+    return this.#find([{ states: LIVE_STATES }, ...filters], undefined, Number.MAX_SAFE_INTEGER);
   }
 
   liveNames(): Set<string> {
-    const rows = this.db
+    const rows = this.#db
       .select({ name: terminals.name })
       .from(terminals)
       .where(inArray(terminals.state, LIVE_STATES))
@@ -55,25 +57,25 @@ export class Terminals {
   }
 
   add(terminal: NewTerminal): void {
-    this.db.insert(terminals).values(terminal).run();
+    this.#db.insert(terminals).values(terminal).run();
   }
 
   update(id: string, changes: Partial<NewTerminal>): void {
-    this.db.update(terminals).set(changes).where(eq(terminals.id, id)).run();
+    this.#db.update(terminals).set(changes).where(eq(terminals.id, id)).run();
   }
 
   remove(id: string): void {
-    this.db.delete(terminals).where(eq(terminals.id, id)).run();
+    this.#db.delete(terminals).where(eq(terminals.id, id)).run();
   }
 
   pruneEnded(before: number): void {
-    this.db.delete(terminals).where(lt(terminals.endedAt, before)).run();
+    this.#db.delete(terminals).where(lt(terminals.endedAt, before)).run();
   }
 
   /** Each of `anyOf` is a query of its own: no one index serves an OR in order. */
-  private find(filters: TerminalFilter[], after: SQL | undefined, limit: number): TerminalRow[] {
+  #find(filters: TerminalFilter[], after: SQL | undefined, limit: number): TerminalRow[] {
     const rows = (filters.find(({ anyOf }) => anyOf)?.anyOf ?? [{}]).flatMap((choice) =>
-      this.select(and(after, condition([choice, ...filters])))
+      this.#select(and(after, condition([choice, ...filters])))
         .limit(limit)
         .all(),
     );
@@ -81,8 +83,8 @@ export class Terminals {
     return [...distinct.values()].sort((a, b) => b.seq - a.seq).slice(0, limit);
   }
 
-  private select(where: SQL | undefined) {
-    return this.db
+  #select(where: SQL | undefined) {
+    return this.#db
       .select({
         ...getTableColumns(terminals),
         hostName: hosts.name,

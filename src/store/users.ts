@@ -9,10 +9,12 @@ export type UserRow = typeof users.$inferSelect;
 const present = isNull(users.removedAt);
 
 export class Users {
-  private readonly byId;
+  readonly #byId;
+  readonly #db: Db;
 
-  constructor(private readonly db: Db) {
-    this.byId = db
+  constructor(db: Db) {
+    this.#db = db;
+    this.#byId = db
       .select()
       .from(users)
       .where(and(present, eq(users.id, sql.placeholder("id"))))
@@ -20,11 +22,11 @@ export class Users {
   }
 
   get(id: string): UserRow | undefined {
-    return this.byId.get({ id });
+    return this.#byId.get({ id });
   }
 
   find(ref: string): UserRow | undefined {
-    return this.db
+    return this.#db
       .select()
       .from(users)
       .where(and(present, or(eq(users.id, ref), eq(users.name, ref))))
@@ -33,7 +35,7 @@ export class Users {
 
   /** The oldest first, which is the local owner. */
   admins(): UserRow[] {
-    return this.db
+    return this.#db
       .select()
       .from(users)
       .where(and(present, eq(users.role, "admin")))
@@ -43,16 +45,16 @@ export class Users {
 
   list(query: PageQuery): Page<UserRow> {
     return page(users.seq, query, (after, limit) =>
-      this.db.select().from(users).where(and(present, after)).orderBy(desc(users.seq)).limit(limit).all(),
+      this.#db.select().from(users).where(and(present, after)).orderBy(desc(users.seq)).limit(limit).all(),
     );
   }
 
   add(user: typeof users.$inferInsert): UserRow {
-    return this.db.insert(users).values(user).returning().get();
+    return this.#db.insert(users).values(user).returning().get();
   }
 
   remove(id: string): void {
-    this.db.update(users).set({ removedAt: Date.now() }).where(eq(users.id, id)).run();
-    this.db.delete(credentials).where(eq(credentials.userId, id)).run();
+    this.#db.update(users).set({ removedAt: Date.now() }).where(eq(users.id, id)).run();
+    this.#db.delete(credentials).where(eq(credentials.userId, id)).run();
   }
 }

@@ -34,7 +34,7 @@ function strokeOf(bytes: Uint8Array): Stroke | null {
   return bytes.at(-1) === CTRL_C || bytes[0] === ESC ? "interrupt" : "text";
 }
 
-export class Input {
+export class InputQueue {
   /** When a person last typed. */
   typedAt = NEVER;
   readonly #pty: Pty;

@@ -1,10 +1,10 @@
 /**
  * The way from the PTY to everything that reads it.
  *
- *   PTY ─► backlog ─► screen ─► ring ─► listeners (viewers, waits, exec)
+ *   PTY ─► pending ─► screen ─► ring ─► listeners (viewers, waits, exec)
  *
- * The screen and the ring always stand at the same offset. Bytes wait in the backlog when this turn's time is used up
- * or while a brake holds, and the PTY is paused for as long as any wait there, so the backlog is a read or two long.
+ * The screen and the ring always stand at the same offset. Bytes are pending when this turn's time is used up
+ * or while a brake holds, and the PTY is paused for as long as any are, so at most a read or two are ever pending.
  */
 import type { Pty } from "../protocol/pty.ts";
 import type { Screen } from "../screen/screen.ts";
@@ -15,19 +15,19 @@ import { Ring } from "./ring.ts";
 const TURN_MS = 1;
 /** Brakes are asked between slices, so this bounds how far output overshoots one. */
 const SLICE_BYTES = 128 * 1024;
-/** A program that never ends its synchronized frame is read anyway after this long. */
-const FRAME_DEADLINE_MS = 1000;
+/** A program that never ends its synchronized update (mode 2026) is read anyway after this long. */
+const UPDATE_DEADLINE_MS = 1000;
 /** What is left of a closed terminal's output is dropped after this much drawing, or past this many waiting reads. */
 const CLOSING_WORK_MS = 500;
 const CLOSING_READS = 256;
-const FRAME_END = Buffer.from("\x1b[?2026l");
+const UPDATE_END = Buffer.from("\x1b[?2026l");
 
 /** A reader that must lose nothing. It calls `Output.pump` when it may have let go. */
 export interface Brake {
   readonly holds: boolean;
 }
 
-export class Output {
+export class TerminalOutput {
   readonly ring = new Ring();
   readonly brakes: Brake[] = [];
   readonly screen: Screen;
@@ -36,11 +36,11 @@ export class Output {
   /** The last byte is in the ring. */
   ended = false;
   readonly #pty: Pick<Pty, "pause" | "resume">;
-  readonly #backlog: Uint8Array[] = [];
+  readonly #pending: Uint8Array[] = [];
   readonly #turn: Alarm;
   /** Replaced rather than changed, so a listener may leave while they are being called. */
   #listeners: (() => void)[] = [];
-  #frameReaders = 0;
+  #updateWaiters = 0;
   #paused = false;
   #pumping = false;
   #closing = false;
@@ -56,13 +56,13 @@ export class Output {
 
   /** Copies only what has to wait: a flood that allocated as it went would keep the garbage collector busy. */
   push(bytes: Uint8Array): void {
-    if (this.#closing && this.#backlog.length >= CLOSING_READS) return;
-    this.#backlog.push(bytes);
+    if (this.#closing && this.#pending.length >= CLOSING_READS) return;
+    this.#pending.push(bytes);
     try {
       this.pump();
     } finally {
-      const rest = this.#backlog.pop();
-      if (rest) this.#backlog.push(new Uint8Array(rest));
+      const rest = this.#pending.pop();
+      if (rest) this.#pending.push(new Uint8Array(rest));
     }
   }
 
@@ -70,11 +70,11 @@ export class Output {
     if (this.#pumping || this.ended) return;
     this.#pumping = true;
     try {
-      if (this.#backlog.length && !this.#turn.armed) this.#takeTurn();
+      if (this.#pending.length && !this.#turn.armed) this.#takeTurn();
     } finally {
       this.#pumping = false;
     }
-    const waiting = this.#backlog.length > 0;
+    const waiting = this.#pending.length > 0;
     if (!waiting && this.#drained) {
       this.ended = true;
       this.#drained();
@@ -127,37 +127,37 @@ export class Output {
     });
   }
 
-  /** Runs `read` between two synchronized frames (mode 2026), never in the middle of one. */
-  async whole<T>(read: () => T): Promise<T> {
+  /** Runs `read` between two synchronized updates (mode 2026), never in the middle of one. */
+  async betweenUpdates<T>(read: () => T): Promise<T> {
     let result: { value: T } | undefined;
-    this.#frameReaders++;
+    this.#updateWaiters++;
     try {
       await this.until(() => {
         if (!this.screen.modes.synchronized) result = { value: read() };
         return result !== undefined;
-      }, FRAME_DEADLINE_MS);
+      }, UPDATE_DEADLINE_MS);
     } finally {
-      this.#frameReaders--;
+      this.#updateWaiters--;
     }
     return result ? result.value : read();
   }
 
   #takeTurn(): void {
     const deadline = performance.now() + TURN_MS;
-    if (this.#closingWorkMs > CLOSING_WORK_MS) this.#backlog.length = 0;
-    for (let chunk = this.#backlog[0]; chunk && !this.#held(); chunk = this.#backlog[0]) {
+    if (this.#closingWorkMs > CLOSING_WORK_MS) this.#pending.length = 0;
+    for (let chunk = this.#pending[0]; chunk && !this.#held(); chunk = this.#pending[0]) {
       const slice = this.#slice(chunk);
       const taken = this.screen.write(slice, deadline);
       if (taken === chunk.length) {
         this.ring.append(chunk);
-        this.#backlog.shift();
+        this.#pending.shift();
       } else {
         this.ring.append(chunk.subarray(0, taken));
-        this.#backlog[0] = chunk.subarray(taken);
+        this.#pending[0] = chunk.subarray(taken);
       }
       this.lastAt = this.clock.now();
       this.#notify();
-      if (this.#backlog.length && performance.now() >= deadline) {
+      if (this.#pending.length && performance.now() >= deadline) {
         if (this.#closing) this.#closingWorkMs += performance.now() - deadline + TURN_MS;
         this.#turn.within(0);
         return;
@@ -165,12 +165,12 @@ export class Output {
     }
   }
 
-  /** While someone waits for a whole frame, a slice ends where the frame does: the next one may begin at once. */
+  /** While `betweenUpdates` waits, a slice ends where the update does: the next update may begin at once. */
   #slice(chunk: Uint8Array): Uint8Array {
     const slice = chunk.length > SLICE_BYTES ? chunk.subarray(0, SLICE_BYTES) : chunk;
-    if (!this.#frameReaders) return slice;
-    const at = Buffer.from(slice.buffer, slice.byteOffset, slice.length).indexOf(FRAME_END);
-    return at < 0 ? slice : slice.subarray(0, at + FRAME_END.length);
+    if (!this.#updateWaiters) return slice;
+    const at = Buffer.from(slice.buffer, slice.byteOffset, slice.length).indexOf(UPDATE_END);
+    return at < 0 ? slice : slice.subarray(0, at + UPDATE_END.length);
   }
 
   #held(): boolean {

@@ -4,6 +4,7 @@
  *
  *   report (an agent's hook or title, `yard notify`)  >  alert (bell, OSC 9, 777)  >  shell mark  >  output, quiet
  */
+import { PROVIDERS } from "../agents/providers.ts";
 import type { Status } from "../protocol/words.ts";
 import type { Alert } from "../screen/screen.ts";
 import { Alarm, type Clock, NEVER } from "./clock.ts";
@@ -25,13 +26,10 @@ const OPENING_MS = 6000;
 /** A title that stops spinning means `done`, unless a hook says within this long that the agent has a question. */
 const TITLE_SETTLE_MS = 300;
 
-/** What Codex, Claude Code and Gemini CLI put in front of their titles. */
-const ASKING_TITLE = /^(?:\[ [!.] \] |✋\s+)Action Required/;
-const BUSY_TITLE = /^[\u2801-\u28ff◐◑◒◓✦⏲]\s/;
 /** The last line of a dialog that no hook reports, such as an agent's first-run questions. */
 const QUESTION = /enter (?:to )?(?:confirm|continue|select)|[[(]y(?:es)?\/no?[\])]|\(Y\)es\/\(N\)o/i;
 
-export interface Surroundings {
+export interface StatusEvidence {
   /** Whether someone is looking. */
   watched(): boolean;
   /** Whether a shell with marks is between commands. */
@@ -45,12 +43,12 @@ export interface Surroundings {
   changed(): void;
 }
 
-export class Attention {
+export class StatusTracker {
   status: Status = "idle";
   /** Hear every verdict: one that repeats the last, and a `done` that is seen at once, too. */
   readonly listeners = new Set<(status: Status) => void>();
   readonly #clock: Clock;
-  readonly #around: Surroundings;
+  readonly #evidence: StatusEvidence;
   readonly #quiet: Alarm;
   #rank = ACTIVITY;
   readonly #titleSettled: Alarm;
@@ -67,14 +65,14 @@ export class Attention {
   #activeAt = NEVER;
   #touchedAt = NEVER;
 
-  constructor(clock: Clock, around: Surroundings, prompted: boolean) {
+  constructor(clock: Clock, around: StatusEvidence, prompted: boolean) {
     if (prompted) {
       this.status = "working";
       this.#opening = true;
       this.#asked = true;
     }
     this.#clock = clock;
-    this.#around = around;
+    this.#evidence = around;
     this.#quiet = new Alarm(clock, () => this.#checkQuiet());
     this.#titleSettled = new Alarm(clock, () => {
       if (this.status === "working") this.#conclude(REPORT);
@@ -85,7 +83,7 @@ export class Attention {
     this.#activeAt = now;
     if (!this.#quiet.armed) this.#quiet.within(QUIET_MS);
     if (this.status === "working" || this.#rank > MARK || this.#hooked) return;
-    if (now - this.#touchedAt < REACTION_MS || this.#around.atPrompt()) return;
+    if (now - this.#touchedAt < REACTION_MS || this.#evidence.atPrompt()) return;
     this.#asked ||= this.status === "done";
     this.#set("working", ACTIVITY);
   }
@@ -98,7 +96,7 @@ export class Attention {
   written(stroke: Stroke): void {
     const submits = stroke === "enter" || stroke === "lines";
     this.#touchedAt = submits ? NEVER : this.#clock.now();
-    if (this.#around.atPrompt()) {
+    if (this.#evidence.atPrompt()) {
       if (this.status !== "idle" || this.#rank !== ACTIVITY) this.#set("idle", ACTIVITY);
     } else if (this.status === "needs_input" ? stroke !== "navigation" : submits) {
       // An agent may report nothing about a refusal or a local command, so silence can end this.
@@ -127,8 +125,9 @@ export class Attention {
 
   title(text: string): void {
     const before = this.#title;
-    const title = ASKING_TITLE.test(text) ? "asking" : BUSY_TITLE.test(text) ? "busy" : before && "plain";
-    if (title === before || this.#around.atPrompt()) return;
+    const shows = (sign: "asking" | "busy"): boolean => PROVIDERS.some(({ titles }) => titles?.[sign]?.test(text));
+    const title = shows("asking") ? "asking" : shows("busy") ? "busy" : before && "plain";
+    if (title === before || this.#evidence.atPrompt()) return;
     this.#title = title;
     this.#hooked = true;
     // Codex spins for an instant as it starts. Anything longer or later is a turn.
@@ -180,11 +179,11 @@ export class Attention {
       this.#quiet.within(QUIET_MS - silentMs);
       return;
     }
-    this.#around.quiet();
+    this.#evidence.quiet();
     if (this.#rank > MARK) return;
-    if (QUESTION.test(this.#around.lastLine())) this.#set("needs_input", ALERT);
+    if (QUESTION.test(this.#evidence.lastLine())) this.#set("needs_input", ALERT);
     else if (this.#opening && this.#hooked && silentMs < OPENING_MS) this.#quiet.within(QUIET_MS);
-    else if (this.status === "working" && !this.#around.worksSilently()) this.#conclude(ACTIVITY);
+    else if (this.status === "working" && !this.#evidence.worksSilently()) this.#conclude(ACTIVITY);
   }
 
   #conclude(rank: number): void {
@@ -196,12 +195,12 @@ export class Attention {
     const before = this.status;
     if (verdict === "working" && before !== "working") this.#workingAt = this.#clock.now();
     if (verdict === "done" || verdict === "idle") this.#asked = false;
-    this.status = verdict === "done" && this.#around.watched() ? "idle" : verdict;
+    this.status = verdict === "done" && this.#evidence.watched() ? "idle" : verdict;
     this.#rank = rank;
     for (const listener of this.listeners) {
       listener(verdict);
       if (this.status !== verdict) listener(this.status);
     }
-    if (this.status !== before) this.#around.changed();
+    if (this.status !== before) this.#evidence.changed();
   }
 }

@@ -1,19 +1,19 @@
+import type { Provider } from "../agents/provider.ts";
 import type { AttachOptions, HostEvent, ViewerHandle, ViewerPort } from "../protocol/host.ts";
 import type { Pty, PtyEvents, PtyExit } from "../protocol/pty.ts";
 import type { LiveTerminal } from "../protocol/terminal.ts";
 import type { Kind, State } from "../protocol/words.ts";
 import { type Mark, Screen } from "../screen/screen.ts";
-import { Audience } from "./audience.ts";
 import { Alarm, type Clock, NEVER } from "./clock.ts";
-import { Input, type Stroke } from "./input.ts";
-import { Output } from "./output.ts";
+import { InputQueue, type Stroke } from "./input.ts";
+import { TerminalOutput } from "./output.ts";
 import { FIRST_PROMPT_MS, type Marks, Prompt } from "./prompt.ts";
-import { Scripts } from "./scripts.ts";
-import { Seat } from "./seat.ts";
-import type { Reader } from "./send.ts";
-import { Attention } from "./status.ts";
+import { StatusTracker } from "./status.ts";
+import { ViewerCommands } from "./viewers/commands.ts";
+import type { Control } from "./viewers/control.ts";
+import { Viewers } from "./viewers/viewers.ts";
 
-/** Titles spin and windows are dragged: such changes are told at most this often. */
+/** Titles spin and windows are dragged: such changes are announced at most this often. */
 const MERGE_MS = 250;
 const MAX_TITLE_CHARS = 256;
 
@@ -29,7 +29,8 @@ export interface TerminalOptions {
   keep: boolean;
   /** An agent that was given its first message as it started. */
   prompted: boolean;
-  reader: Reader;
+  /** Set for a built-in agent. */
+  provider?: Provider;
   clock: Clock;
   spawn(events: PtyEvents): Pty;
   emit(event: HostEvent): void;
@@ -37,8 +38,23 @@ export interface TerminalOptions {
   printed(): void;
 }
 
+/** What scripts work on. */
+export interface ScriptContext {
+  pty: Pty;
+  input: InputQueue;
+  output: TerminalOutput;
+  control: Control;
+  tracker: StatusTracker;
+  /** Null unless the program is a shell with marks. */
+  prompt: Prompt | null;
+  agent: boolean;
+  provider: Provider | undefined;
+  scrollback: number;
+  exit(): PtyExit;
+}
+
 /** One program in a PTY, with its screen and its viewers. Its state only moves forward. */
-export class Terminal {
+export class HostedTerminal {
   readonly id: string;
   readonly kind: Kind;
   readonly screen: Screen;
@@ -46,24 +62,23 @@ export class Terminal {
   readonly #options: TerminalOptions;
   readonly #clock: Clock;
   readonly #pty: Pty;
-  readonly #input: Input;
-  readonly #output: Output;
-  readonly #audience: Audience;
-  readonly #attention: Attention;
+  readonly #input: InputQueue;
+  readonly #output: TerminalOutput;
+  readonly #viewers: Viewers;
+  readonly #status: StatusTracker;
   readonly #prompt: Prompt | null;
-  readonly #telling: Alarm;
+  readonly #announcement: Alarm;
   readonly #ended = Promise.withResolvers<void>();
-  #scripts: Scripts | undefined;
   #keep: boolean;
   #title = "";
   #cwd: string;
-  /** The program tells its directory, which is better than the OS's: it keeps the names of symlinks. */
-  #tellsCwd = false;
+  /** The program reports its directory (OSC 7), which is better than the OS's: it keeps the names of symlinks. */
+  #reportsCwd = false;
   #closingAs: State | null = null;
   #exit: PtyExit = { exitCode: null, signal: null };
   #endedAt: string | null = null;
   #usedAt: number;
-  #toldAt = NEVER;
+  #announcedAt = NEVER;
 
   constructor(options: TerminalOptions) {
     const { id, clock, cols, rows, scrollback, marks } = options;
@@ -74,46 +89,46 @@ export class Terminal {
     this.#keep = options.keep;
     this.#cwd = options.cwd;
     this.#usedAt = clock.now();
-    this.#telling = new Alarm(clock, () => this.#tell());
+    this.#announcement = new Alarm(clock, () => this.#announce());
     this.screen = new Screen(
       { cols, rows, scrollback },
       {
         reply: (text) => this.#input.reply(text),
         title: (title) => this.#retitle(title),
         cwd: (path) => {
-          this.#tellsCwd = true;
+          this.#reportsCwd = true;
           this.#moveTo(path);
         },
         mark: (mark) => this.#mark(mark),
-        alert: (alert) => this.#attention.alert(alert),
+        alert: (alert) => this.#status.alert(alert),
       },
     );
     this.#pty = options.spawn({
       data: (bytes) => this.#output.push(bytes),
       exit: (exit) => this.#output.finish(() => this.#end(exit)),
     });
-    this.#input = new Input(this.#pty, clock, (stroke) => this.#written(stroke));
-    this.#output = new Output(this.screen, this.#pty, clock);
+    this.#input = new InputQueue(this.#pty, clock, (stroke) => this.#written(stroke));
+    this.#output = new TerminalOutput(this.screen, this.#pty, clock);
     this.#prompt = marks && new Prompt(marks, this.screen, clock);
-    this.#audience = new Audience(this.#output, { cols, rows, scrollback }, (action, user, detail) =>
+    this.#viewers = new Viewers(this.#output, { cols, rows, scrollback }, (action, user, detail) =>
       options.emit({ type: "audit", terminal: id, action, user, detail }),
     );
-    this.#attention = new Attention(
+    this.#status = new StatusTracker(
       clock,
       {
-        watched: () => this.#audience.watched,
+        watched: () => this.#viewers.watched,
         atPrompt: () => this.#atPrompt,
         worksSilently: () => this.#worksSilently,
         lastLine: () => (this.kind === "agent" ? this.screen.read({ lines: 1, format: "text" }).text : ""),
         quiet: () => this.#findCwd(),
-        changed: () => this.#telling.within(0),
+        changed: () => this.#announcement.within(0),
       },
       options.prompted,
     );
     this.#output.listen(() => {
       if (this.#output.ended) return;
-      this.#audience.offer();
-      this.#attention.output(this.#output.lastAt);
+      this.#viewers.offer();
+      this.#status.output(this.#output.lastAt);
       options.printed();
     });
   }
@@ -127,25 +142,24 @@ export class Terminal {
     return this.#ended.promise;
   }
 
-  get scripts(): Scripts {
-    this.#usedAt = this.#clock.now();
-    this.#scripts ??= new Scripts(
-      {
-        pty: this.#pty,
-        input: this.#input,
-        output: this.#output,
-        control: this.#audience.control,
-        attention: this.#attention,
-        prompt: this.#prompt,
-      },
-      { reader: this.#options.reader, scrollback: this.#options.scrollback, exit: () => this.#exit },
-    );
-    return this.#scripts;
+  get scriptContext(): ScriptContext {
+    return {
+      pty: this.#pty,
+      input: this.#input,
+      output: this.#output,
+      control: this.#viewers.control,
+      tracker: this.#status,
+      prompt: this.#prompt,
+      agent: this.kind === "agent",
+      provider: this.#options.provider,
+      scrollback: this.#options.scrollback,
+      exit: () => this.#exit,
+    };
   }
 
   /** The user who has control. */
   get controller(): string | null {
-    return this.#audience.control.controller?.user ?? null;
+    return this.#viewers.control.controller?.user ?? null;
   }
 
   /** Where it started and where it is now. */
@@ -162,8 +176,8 @@ export class Terminal {
 
   /** For how long nobody has been attached, waited, read or written. 0 for a terminal that never expires. */
   get idleMs(): number {
-    const awaited = this.#attention.listeners.size > 0;
-    if (!this.live || this.#keep || this.kind === "agent" || !this.#audience.empty || awaited) return 0;
+    const awaited = this.#status.listeners.size > 0;
+    if (!this.live || this.#keep || this.kind === "agent" || !this.#viewers.empty || awaited) return 0;
     return this.#clock.now() - Math.max(this.#usedAt, this.#output.lastAt);
   }
 
@@ -178,7 +192,7 @@ export class Terminal {
       cols,
       rows,
       ...this.#exit,
-      status: this.#attention.status,
+      status: this.#status.status,
       title: this.#title,
       keep: this.#keep,
       outputBytes: this.#output.ring.end,
@@ -188,24 +202,26 @@ export class Terminal {
 
   keep(keep: boolean): void {
     this.#keep = keep;
+    this.markUsed();
+    this.#announce();
+  }
+
+  markUsed(): void {
     this.#usedAt = this.#clock.now();
-    this.#tell();
   }
 
   seen(): void {
-    this.#attention.seen();
+    this.#status.seen();
   }
 
   attach(options: AttachOptions, port: ViewerPort): ViewerHandle {
-    const viewer = this.#audience.join(options, port);
+    const viewer = this.#viewers.join(options, port);
     this.seen();
-    return new Seat(viewer, this.#audience, this.#input, {
+    return new ViewerCommands(viewer, this.#viewers, this.#input, {
       live: () => this.live,
       seen: () => this.seen(),
       resize: (cols, rows) => this.#resize(cols, rows),
-      left: () => {
-        this.#usedAt = this.#clock.now();
-      },
+      left: () => this.markUsed(),
     });
   }
 
@@ -232,25 +248,25 @@ export class Terminal {
     if (cols === this.screen.cols && rows === this.screen.rows) return;
     this.screen.resize(cols, rows);
     this.#pty.resize(cols, rows);
-    this.#attention.touched();
-    this.#audience.resize({ cols, rows });
-    this.#tellSoon();
+    this.#status.touched();
+    this.#viewers.resize({ cols, rows });
+    this.#announceSoon();
   }
 
   #written(stroke: Stroke | null): void {
-    this.#audience.expectEcho();
+    this.#viewers.expectEcho();
     if (!this.live) return;
     if (!stroke) {
-      this.#attention.touched();
+      this.#status.touched();
       return;
     }
-    this.#attention.written(stroke);
+    this.#status.written(stroke);
     this.#prompt?.written(stroke);
   }
 
   #mark(mark: Mark): void {
     const event = this.#prompt?.mark(mark);
-    if (event) this.#attention.command(event);
+    if (event) this.#status.command(event);
   }
 
   #retitle(text: string): void {
@@ -260,40 +276,40 @@ export class Terminal {
       .toWellFormed();
     if (title === this.#title) return;
     this.#title = title;
-    this.#attention.title(title);
-    this.#tellSoon();
+    this.#status.title(title);
+    this.#announceSoon();
   }
 
   #findCwd(): string {
-    if (this.live && !this.#tellsCwd) this.#moveTo(this.#pty.cwd() ?? this.#cwd);
+    if (this.live && !this.#reportsCwd) this.#moveTo(this.#pty.cwd() ?? this.#cwd);
     return this.#cwd;
   }
 
   #moveTo(cwd: string): void {
     if (cwd === this.#cwd) return;
     this.#cwd = cwd;
-    this.#tellSoon();
+    this.#announceSoon();
   }
 
   #end(exit: PtyExit): void {
     this.state = this.#closingAs ?? "exited";
     this.#exit = exit;
     this.#endedAt = new Date().toISOString();
-    this.#attention.end(this.state === "exited" && this.kind !== "shell");
-    this.#tell();
-    this.#audience.end({ type: "exit", state: this.state, ...exit });
+    this.#status.end(this.state === "exited" && this.kind !== "shell");
+    this.#announce();
+    this.#viewers.end({ type: "exit", state: this.state, ...exit });
     this.screen.archive();
     this.#ended.resolve();
   }
 
-  #tellSoon(): void {
-    this.#telling.within(this.#toldAt + MERGE_MS - this.#clock.now());
+  #announceSoon(): void {
+    this.#announcement.within(this.#announcedAt + MERGE_MS - this.#clock.now());
   }
 
-  #tell(): void {
+  #announce(): void {
     const terminal = this.describe();
-    this.#telling.cancel();
-    this.#toldAt = this.#clock.now();
+    this.#announcement.cancel();
+    this.#announcedAt = this.#clock.now();
     this.#options.emit({ type: "terminal", terminal });
   }
 }

@@ -1,12 +1,12 @@
 import { Elysia } from "elysia";
-import { LINK_PATH } from "../protocol/address.ts";
+import { acceptLink, type SocketHandler } from "../link/accept.ts";
 import { YardError } from "../protocol/errors.ts";
 import { MAX_JSON_BYTES, MAX_SEND_BYTES, MAX_UPLOAD_BYTES } from "../protocol/limits.ts";
 import { API_PREFIX, ROUTES, type Route, type Verb } from "../protocol/routes.ts";
 import type { ScreenText } from "../protocol/scripting.ts";
 import type { Health } from "../protocol/server.ts";
-import { acceptLink, type SocketHandler } from "../protocol/sockets.ts";
 import { VERSION } from "../protocol/version.ts";
+import { LINK_PATH } from "../protocol/words.ts";
 import { readJson, refuseLonger } from "./body.ts";
 import { bearerToken, type Web } from "./context.ts";
 import { eventStream } from "./event-stream.ts";

@@ -1,8 +1,8 @@
 import type { Server } from "bun";
 import { Elysia } from "elysia";
+import { ACCEPTED_SOCKETS, type SocketHandler } from "../link/accept.ts";
 import { messageOf, YardError } from "../protocol/errors.ts";
 import { MAX_UPLOAD_BYTES } from "../protocol/limits.ts";
-import { ACCEPTED_SOCKETS, type SocketHandler } from "../protocol/sockets.ts";
 import type { Service } from "../service/service.ts";
 import { apiRoutes } from "./api.ts";
 import { assetRoutes } from "./assets.ts";
@@ -28,23 +28,22 @@ export interface AppOptions {
  * Elysia's would wrap with text coercion, and lets one application answer on TCP and on the Unix socket.
  */
 export class App {
-  private readonly web: Web;
-  private readonly routes = new Elysia();
+  readonly #web: Web;
+  readonly #routes = new Elysia();
 
   static async create(service: Service, options: AppOptions): Promise<App> {
     return new App(service, await assetRoutes(), options);
   }
 
-  private constructor(
-    service: Service,
-    assets: Elysia,
-    private readonly options: AppOptions,
-  ) {
+  readonly #options: AppOptions;
+
+  private constructor(service: Service, assets: Elysia, options: AppOptions) {
+    this.#options = options;
     const web = new Web(service, new CookieJar(options.homeDir), new FailedLogins());
-    this.web = web;
-    this.routes
+    this.#web = web;
+    this.#routes
       .onError({ as: "global" }, ({ request, code, error }) =>
-        this.refuse(request, routingError(request, code) ?? error),
+        this.#refuse(request, routingError(request, code) ?? error),
       )
       .use(apiRoutes(web))
       .use(loginRoutes(web))
@@ -55,7 +54,7 @@ export class App {
   listen(address: { port: number } | { unix: string }): Server<SocketHandler> {
     const local = "unix" in address;
     const common = {
-      fetch: (request: Request, server: Server<SocketHandler>) => this.answer(request, server, local),
+      fetch: (request: Request, server: Server<SocketHandler>) => this.#answer(request, server, local),
       websocket: ACCEPTED_SOCKETS,
       maxRequestBodySize: MAX_BODY_BYTES,
       development: false,
@@ -65,19 +64,19 @@ export class App {
       : Bun.serve({ ...common, ...address, hostname: "127.0.0.1", reusePort: false });
   }
 
-  private async answer(original: Request, server: Server<SocketHandler>, local: boolean): Promise<Response> {
+  async #answer(original: Request, server: Server<SocketHandler>, local: boolean): Promise<Response> {
     let response: Response;
     try {
-      response = await this.routes.fetch(this.admit(original, server, local));
+      response = await this.#routes.fetch(this.#admit(original, server, local));
     } catch (error) {
-      response = this.refuse(original, error);
+      response = this.#refuse(original, error);
     }
     harden(response);
     return response;
   }
 
-  private admit(original: Request, server: Server<SocketHandler>, local: boolean): Request {
-    const { publicUrl } = this.options;
+  #admit(original: Request, server: Server<SocketHandler>, local: boolean): Request {
+    const { publicUrl } = this.#options;
     const url = URL.parse(original.url, "http://localhost");
     if (!url) throw new YardError("forbidden", "The Host header is not a host name and port.");
     const approach = local ? LOCAL_APPROACH : guard(original, url.pathname, publicUrl);
@@ -85,22 +84,22 @@ export class App {
     // Elysia finds the path by assuming a host name of some length, so it is given a request whose shape is known.
     const plain = path === url.pathname && url.host.length >= "localhost".length && original.url.startsWith("http");
     const request = plain ? original : new Request(`http://localhost${path}${url.search}`, original);
-    this.web.arrived(request, { ...approach, original, server });
+    this.#web.arrived(request, { ...approach, original, server });
     // Elysia would hand routes a null in place of such a parameter.
     if (!decodes(path)) throw nothingAt(request);
     return request;
   }
 
-  private refuse(request: Request, cause: unknown): Response {
-    let error = this.web.service.explain(cause);
+  #refuse(request: Request, cause: unknown): Response {
+    let error = this.#web.service.explain(cause);
     if (!error) {
       const unexpected = !request.signal.aborted;
-      if (unexpected) this.options.report(cause instanceof Error ? (cause.stack ?? cause.message) : messageOf(cause));
+      if (unexpected) this.#options.report(cause instanceof Error ? (cause.stack ?? cause.message) : messageOf(cause));
       error = new YardError("internal", "The server failed. Its log has the cause.");
     }
     // A request that the guards turned away has not arrived, and gets no page.
-    const page = this.web.arrival(request) && !new URL(request.url).pathname.startsWith("/api/");
-    const response = page ? errorPage(this.web, request, error) : Response.json(error.body, { status: error.status });
+    const page = this.#web.arrival(request) && !new URL(request.url).pathname.startsWith("/api/");
+    const response = page ? errorPage(this.#web, request, error) : Response.json(error.body, { status: error.status });
     if (error.code === "unauthorized") response.headers.set("www-authenticate", "Bearer");
     if (error.code === "rate_limited") response.headers.set("retry-after", "60");
     return response;

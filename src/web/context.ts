@@ -1,6 +1,6 @@
 import type { Server } from "bun";
+import type { SocketHandler } from "../link/accept.ts";
 import { YardError } from "../protocol/errors.ts";
-import type { SocketHandler } from "../protocol/sockets.ts";
 import { SCOPE_HEADER, SCOPES } from "../protocol/words.ts";
 import type { Service } from "../service/service.ts";
 import type { Session } from "../service/session.ts";
@@ -22,20 +22,23 @@ export type Visit = Session & {
 
 /** What every route is given. */
 export class Web {
-  private readonly arrivals = new WeakMap<Request, Arrival>();
+  readonly #arrivals = new WeakMap<Request, Arrival>();
+  readonly service: Service;
+  readonly cookies: CookieJar;
+  readonly failedLogins: FailedLogins;
 
-  constructor(
-    readonly service: Service,
-    readonly cookies: CookieJar,
-    readonly failedLogins: FailedLogins,
-  ) {}
+  constructor(service: Service, cookies: CookieJar, failedLogins: FailedLogins) {
+    this.service = service;
+    this.cookies = cookies;
+    this.failedLogins = failedLogins;
+  }
 
   arrived(request: Request, arrival: Arrival): void {
-    this.arrivals.set(request, arrival);
+    this.#arrivals.set(request, arrival);
   }
 
   arrival(request: Request): Arrival | undefined {
-    return this.arrivals.get(request);
+    return this.#arrivals.get(request);
   }
 
   /** Works for any request, even a refused one. */

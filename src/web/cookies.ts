@@ -8,15 +8,15 @@ export interface CookieScope {
 
 /** Browsers share cookies between ports, so each server on a machine names its own apart. */
 export class CookieJar {
-  private readonly prefix: string;
+  readonly #prefix: string;
 
   constructor(homeDir: string) {
-    this.prefix = `yard_${new Bun.CryptoHasher("sha256").update(homeDir).digest("hex").slice(0, 8)}`;
+    this.#prefix = `yard_${new Bun.CryptoHasher("sha256").update(homeDir).digest("hex").slice(0, 8)}`;
   }
 
   /** The newest first. */
   read(request: Request): string[] {
-    return [...this.own(request)]
+    return [...this.#own(request)]
       .map(([, value]) => value)
       .reverse()
       .slice(0, MAX_COOKIES);
@@ -25,7 +25,7 @@ export class CookieJar {
   /** `slot` keeps a guest link's cookie from replacing the login. */
   set(slot: string, value: string, expiresAt: number, { path, secure }: CookieScope): string {
     const maxAge = Math.max(0, Math.ceil((expiresAt - Date.now()) / 1000));
-    return new Bun.Cookie(`${this.prefix}_${slot}`, value, {
+    return new Bun.Cookie(`${this.#prefix}_${slot}`, value, {
       path,
       secure,
       maxAge,
@@ -35,13 +35,13 @@ export class CookieJar {
   }
 
   clear(request: Request, scope: CookieScope): string[] {
-    return this.own(request).map(([name]) => this.set(name.slice(this.prefix.length + 1), "", 0, scope));
+    return this.#own(request).map(([name]) => this.set(name.slice(this.#prefix.length + 1), "", 0, scope));
   }
 
-  private own(request: Request): [string, string][] {
+  #own(request: Request): [string, string][] {
     const header = request.headers.get("cookie");
     return header
-      ? [...new Bun.CookieMap(header)].filter(([name]) => name.startsWith(`${this.prefix}_`) && /^\w+$/.test(name))
+      ? [...new Bun.CookieMap(header)].filter(([name]) => name.startsWith(`${this.#prefix}_`) && /^\w+$/.test(name))
       : [];
   }
 }

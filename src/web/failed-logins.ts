@@ -10,12 +10,12 @@ const MAX_CLIENTS = 10_000;
  * The Unix socket has no address and no limit.
  */
 export class FailedLogins {
-  private readonly guesses = new Map<string, Set<number>>();
-  private windowStart = 0;
+  readonly #guesses = new Map<string, Set<number>>();
+  #windowStart = 0;
 
   /** Refuses a client that is over the limit before it may try at all. */
   admit<T>(client: string | undefined, secret: string, attempt: () => T): T {
-    if (client !== undefined && this.guessesOf(client).size >= FAILED_LOGINS_PER_MINUTE) throw refusal();
+    if (client !== undefined && this.#guessesOf(client).size >= FAILED_LOGINS_PER_MINUTE) throw refusal();
     return this.count(client, secret, attempt);
   }
 
@@ -26,21 +26,21 @@ export class FailedLogins {
     } catch (error) {
       if (client === undefined || !secret || !(error instanceof YardError) || error.code !== "unauthorized")
         throw error;
-      const guesses = this.guessesOf(client);
+      const guesses = this.#guessesOf(client);
       if (guesses.size >= FAILED_LOGINS_PER_MINUTE) throw refusal();
       guesses.add(Bun.hash.xxHash32(secret));
       throw error;
     }
   }
 
-  private guessesOf(client: string): Set<number> {
-    if (performance.now() - this.windowStart >= WINDOW_MS) {
-      this.windowStart = performance.now();
-      this.guesses.clear();
+  #guessesOf(client: string): Set<number> {
+    if (performance.now() - this.#windowStart >= WINDOW_MS) {
+      this.#windowStart = performance.now();
+      this.#guesses.clear();
     }
-    const key = this.guesses.size < MAX_CLIENTS || this.guesses.has(client) ? client : "others";
-    const guesses = this.guesses.get(key) ?? new Set();
-    this.guesses.set(key, guesses);
+    const key = this.#guesses.size < MAX_CLIENTS || this.#guesses.has(client) ? client : "others";
+    const guesses = this.#guesses.get(key) ?? new Set();
+    this.#guesses.set(key, guesses);
     return guesses;
   }
 }

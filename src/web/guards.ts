@@ -1,5 +1,5 @@
 /** What a request must pass before any route sees it, and what every response carries. */
-import { isLoopback } from "../protocol/address.ts";
+import { isLoopback } from "../home/loopback.ts";
 import { YardError } from "../protocol/errors.ts";
 
 const FORWARDING_HEADER = /^(via|forwarded|x-real-ip|.*-(forwarded|forwarded-.*|client-ip|connecting-ip))$/;

@@ -1,3 +1,4 @@
+import { type AcceptedSocket, closeReason, type SocketHandler } from "../link/accept.ts";
 import { CLOSE } from "../protocol/close-codes.ts";
 import { ClientFrame } from "../protocol/frames.ts";
 import {
@@ -7,8 +8,8 @@ import {
   SLOW_CONSUMER_MS,
   VIEWER_SILENCE_MS,
 } from "../protocol/limits.ts";
-import { type AcceptedSocket, closeReason, type SocketHandler, type ViewerSocket } from "../protocol/sockets.ts";
-import type { Admission, Viewing } from "../service/viewers.ts";
+import type { ViewerSocket } from "../protocol/sockets.ts";
+import type { Admission, Viewing } from "../service/verbs/viewers.ts";
 
 /** Text frames are outside the output window, so a viewer that asks for them and reads nothing is stopped here. */
 const MAX_QUEUED_TEXT_FRAMES = 10_000;
@@ -16,108 +17,111 @@ const PONG = JSON.stringify({ type: "pong" });
 
 /** One viewer's WebSocket: checks what comes in, and notices when the other end is gone. */
 export class ViewerSocketHandler implements SocketHandler, ViewerSocket {
-  private socket: AcceptedSocket | undefined;
-  private viewing: Viewing | null = null;
-  private heartbeat: Timer | undefined;
-  private silentTicks = 0;
-  private paused = false;
+  #socket: AcceptedSocket | undefined;
+  #viewing: Viewing | null = null;
+  #heartbeat: Timer | undefined;
+  #silentTicks = 0;
+  #paused = false;
   /** Output has gone out since the viewer last answered, so its answer may be stuck behind what it has not read. */
-  private busy = false;
-  private queuedTextFrames = 0;
+  #busy = false;
+  #queuedTextFrames = 0;
+  readonly #admission: Admission;
 
-  constructor(private readonly admission: Admission) {}
+  constructor(admission: Admission) {
+    this.#admission = admission;
+  }
 
   open(socket: AcceptedSocket): void {
-    this.socket = socket;
-    this.viewing = this.admission(this);
-    if (this.viewing) this.heartbeat = setInterval(() => this.tick(), HEARTBEAT_MS);
+    this.#socket = socket;
+    this.#viewing = this.#admission(this);
+    if (this.#viewing) this.#heartbeat = setInterval(() => this.#tick(), HEARTBEAT_MS);
   }
 
   message(data: string | Uint8Array): void {
-    this.silentTicks = 0;
-    if (typeof data === "string") this.control(data);
-    else if (data.length <= MAX_INPUT_FRAME_BYTES) this.viewing?.stream.input(data);
-    else this.refuse("too_large", CLOSE.tooLarge, "An input frame may be at most 64 KiB. Send long input in pieces.");
+    this.#silentTicks = 0;
+    if (typeof data === "string") this.#control(data);
+    else if (data.length <= MAX_INPUT_FRAME_BYTES) this.#viewing?.stream.input(data);
+    else this.#refuse("too_large", CLOSE.tooLarge, "An input frame may be at most 64 KiB. Send long input in pieces.");
   }
 
   drained(): void {
-    this.silentTicks = 0;
-    if (this.socket?.getBufferedAmount() !== 0) return;
-    this.queuedTextFrames = 0;
-    this.viewing?.stream.drained();
+    this.#silentTicks = 0;
+    if (this.#socket?.getBufferedAmount() !== 0) return;
+    this.#queuedTextFrames = 0;
+    this.#viewing?.stream.drained();
   }
 
   pong(): void {
-    this.silentTicks = 0;
-    this.busy = false;
+    this.#silentTicks = 0;
+    this.#busy = false;
   }
 
   closed(): void {
-    clearInterval(this.heartbeat);
-    this.viewing?.leave();
-    this.viewing = null;
+    clearInterval(this.#heartbeat);
+    this.#viewing?.leave();
+    this.#viewing = null;
   }
 
   send(data: string | Uint8Array): boolean {
-    const taken = (this.socket?.send(data) ?? 0) > 0;
-    if (data.length > MAX_CONTROL_FRAME_BYTES) this.busy = true;
-    if (!taken && typeof data === "string" && ++this.queuedTextFrames > MAX_QUEUED_TEXT_FRAMES) this.closeAsSlow();
+    const taken = (this.#socket?.send(data) ?? 0) > 0;
+    if (data.length > MAX_CONTROL_FRAME_BYTES) this.#busy = true;
+    if (!taken && typeof data === "string" && ++this.#queuedTextFrames > MAX_QUEUED_TEXT_FRAMES) this.#closeAsSlow();
     return taken;
   }
 
   pause(): void {
-    this.paused = true;
-    this.socket?.pause();
+    this.#paused = true;
+    this.#socket?.pause();
   }
 
   resume(): void {
-    this.paused = false;
-    this.socket?.resume();
+    this.#paused = false;
+    this.#socket?.resume();
   }
 
   close(code: number, reason: string): void {
     this.closed();
-    if (this.paused) this.resume();
-    this.socket?.close(code, closeReason(reason));
+    if (this.#paused) this.resume();
+    this.#socket?.close(code, closeReason(reason));
   }
 
-  private control(text: string): void {
+  #control(text: string): void {
     if (Buffer.byteLength(text) > MAX_CONTROL_FRAME_BYTES) {
-      this.refuse("too_large", CLOSE.tooLarge, "A control frame may be at most 1 KiB.");
+      this.#refuse("too_large", CLOSE.tooLarge, "A control frame may be at most 1 KiB.");
       return;
     }
     const frame = ClientFrame.safeParse(parseOrNull(text));
     if (frame.success) {
-      this.viewing?.stream.frame(frame.data);
+      this.#viewing?.stream.frame(frame.data);
       return;
     }
     const [issue] = frame.error.issues;
-    this.refuse(
+    this.#refuse(
       "invalid_request",
       CLOSE.policy,
       `Unknown or malformed control (${issue?.path.join(".") || "frame"}: ${issue?.message}). Input goes in binary frames.`,
     );
   }
 
-  private refuse(code: string, closeCode: number, message: string): void {
+  #refuse(code: string, closeCode: number, message: string): void {
     this.send(JSON.stringify({ type: "error", code, message }));
     this.close(closeCode, message);
   }
 
-  private closeAsSlow(): void {
+  #closeAsSlow(): void {
     this.close(CLOSE.tryAgain, "Slow consumer: this viewer stopped reading.");
   }
 
   /** WebSocket pings, because browsers answer those even in a tab whose timers are asleep. */
-  private tick(): void {
-    if (this.paused) {
+  #tick(): void {
+    if (this.#paused) {
       // The viewer's own pings are not being read, so it is told unasked that the server is there.
       this.send(PONG);
       return;
     }
-    const silentMs = ++this.silentTicks * HEARTBEAT_MS;
-    if (silentMs <= (this.busy ? SLOW_CONSUMER_MS : VIEWER_SILENCE_MS)) this.socket?.ping();
-    else if (this.busy) this.closeAsSlow();
+    const silentMs = ++this.#silentTicks * HEARTBEAT_MS;
+    if (silentMs <= (this.#busy ? SLOW_CONSUMER_MS : VIEWER_SILENCE_MS)) this.#socket?.ping();
+    else if (this.#busy) this.#closeAsSlow();
     else this.close(CLOSE.tryAgain, "This viewer stopped answering.");
   }
 }

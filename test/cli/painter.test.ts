@@ -2,7 +2,7 @@ import { expect, test } from "bun:test";
 import type { Terminal } from "@xterm/headless";
 import { Mirror } from "../../src/cli/attach/mirror.ts";
 import { Painter } from "../../src/cli/attach/painter.ts";
-import { createEmulator } from "../../src/protocol/xterm-emulator.ts";
+import { createEmulator } from "../../src/xterm/emulator.ts";
 
 const SIZE = { cols: 20, rows: 6 };
 const PIECES = [

@@ -2,7 +2,7 @@ import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "nod
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { findHome } from "../../src/home/paths.ts";
-import { Host } from "../../src/host/host.ts";
+import { TerminalHost } from "../../src/host/host.ts";
 import { Exec, ScreenQuery, Send, Wait } from "../../src/protocol/scripting.ts";
 
 export const OWNER = { id: "owner", name: "owner", owner: true, canDrive: true };
@@ -20,7 +20,7 @@ export async function startHost({ files = {}, clock, ...settings } = {}) {
   // fish otherwise starts a job that builds completions from every manual page.
   mkdirSync(join(workspace, ".local/share/fish/generated_completions"), { recursive: true });
   const home = findHome({ YARD_HOME: join(root, "state") });
-  const host = await Host.start(
+  const host = await TerminalHost.start(
     { enableShell: true, workspace, maxTerminals: 50, idleTimeoutMs: 0, scrollback: 1000, ...settings },
     { home, clock, env: { PATH: process.env.PATH, HOME: workspace } },
   );

@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import { Terminal } from "@xterm/headless";
 import { Inflow } from "../../src/browser/island/inflow.ts";
-import { guardXterm } from "../../src/protocol/xterm-guards.ts";
+import { guardXterm } from "../../src/xterm/guards.ts";
 
 const SIZE = { cols: 12, rows: 5, scrollback: 30 };
 const LINES = [

@@ -72,7 +72,7 @@ test.each([
 test("listing launches runs the start-up files once, and a launch runs them again", async () => {
   using host = machine({ profile: "printf x >> ~/runs; export RUNS=$(<~/runs)" });
   writeFiles(host.bin, { gemini: "#!/bin/sh" });
-  for (let times = 0; times < 3; times++) await host.launcher.launches({ place: {} });
+  for (let times = 0; times < 3; times++) await host.handlers.launches({ place: {} });
   expect((await host.resolve({ kind: "agent", provider: "gemini" })).env.RUNS).toBe("xx");
 });
 
@@ -122,14 +122,14 @@ test("the launcher says why each missing launch is missing", async () => {
 [actions.root]\ncommand = ["sudo", "id"]\nrisk = "interactive"`,
     "compose.yaml": "services: {web: {image: busybox}}",
   });
-  const launches = await host.launcher.launches({ place: { project } });
+  const launches = await host.handlers.launches({ place: { project } });
   const reasons = Object.fromEntries(launches.map(({ name, reason }) => [name, reason]));
   expect(launches.filter((launch) => launch.available).map((launch) => launch.name)).toEqual(["bash", "sh", "local"]);
   expect(reasons.codex).toContain("npm install -g @openai/codex");
   expect(reasons.web).toContain("Docker Compose is not installed");
   expect(reasons.cache).toContain("redis-cli is not on the login PATH");
   expect(reasons.root).toContain("calls sudo");
-  const review = await host.launcher.launches({ place: { project: { ...project, trustedHash: null } } });
+  const review = await host.handlers.launches({ place: { project: { ...project, trustedHash: null } } });
   expect(review.at(-1).command).toBe("sudo id  # always refused");
 });
 

@@ -1,12 +1,14 @@
 import { mkdtempSync, realpathSync, rmSync, symlinkSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { Launcher } from "../../src/launch/launcher.ts";
+import { projectHandlers } from "../../src/host/projects.ts";
+import { Account } from "../../src/launch/account.ts";
+import { resolveLaunch } from "../../src/launch/launcher.ts";
 import { writeFiles, writeRepository } from "./files.ts";
 
 const INSTALLED = ["sh", "bash", "env", "git", "locale", "tty", "sleep", "id", "nice", "sqlite3"];
 
-/** A Launcher with a HOME of its own, on whose PATH is only INSTALLED and what the test puts in `bin`. */
+/** An account with a HOME of its own, on whose PATH is only INSTALLED and what the test puts in `bin`. */
 export function machine({ env = {}, settings = {}, profile = "" } = {}) {
   const dir = realpathSync(mkdtempSync(join(tmpdir(), "yard-launch-")));
   const bin = writeFiles(join(dir, "bin"), {});
@@ -14,20 +16,22 @@ export function machine({ env = {}, settings = {}, profile = "" } = {}) {
   const home = writeFiles(join(dir, "home"), { ".profile": `PATH=${bin}\n${profile}\n` });
   const workspace = writeFiles(join(dir, "workspace"), {});
   const state = join(dir, "state");
-  const launcher = new Launcher(() => ({ workspace, ...settings }), { dir: state }, { PATH: bin, HOME: home, ...env });
-  const trust = async (path) => ({ path, trustedHash: (await launcher.inspect({ path })).manifestHash });
+  const account = new Account(() => ({ workspace, ...settings }), state, { PATH: bin, HOME: home, ...env });
+  const handlers = projectHandlers(account, async () => []);
+  const trust = async (path) => ({ path, trustedHash: (await handlers.inspect({ path })).manifestHash });
   return {
     dir,
     bin,
     home,
     workspace,
     state,
-    launcher,
+    account,
+    handlers,
     trust,
     /** Writes a project and trusts it as it is. */
     project: (files, name = "café shop") => trust(writeFiles(join(dir, name), files)),
     repository: (files, name = "café shop") => trust(writeRepository(join(dir, name), files)),
-    resolve: (launch, place = {}) => launcher.resolve({ id: "t1", launch, place }),
+    resolve: (launch, place = {}) => resolveLaunch(account, { id: "t1", launch, place }),
     [Symbol.dispose]: () => rmSync(dir, { recursive: true, force: true }),
   };
 }

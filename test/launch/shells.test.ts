@@ -1,7 +1,8 @@
 import { expect, test } from "bun:test";
 import { symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { runChild } from "../../src/launch/child.ts";
+import { handOff } from "../../src/launch/handoff.ts";
+import { runChild } from "../../src/programs/run.ts";
 import { writeFiles } from "./files.ts";
 import { machine, outputOf, refusal, SHELL } from "./machine.ts";
 
@@ -68,10 +69,10 @@ test("a helper program that hangs is ended at its deadline, with its children", 
 
 test("hand-off runs `yard attach` in the desktop's terminal program, or says why not", async () => {
   using headless = machine();
-  expect(await refusal(headless.launcher.handoff({ terminal: "t1" }))).toMatch(/no desktop.*`yard attach t1`/);
+  expect(await refusal(handOff("t1", headless.account))).toMatch(/no desktop.*`yard attach t1`/);
 
   using desktop = machine({ env: { DISPLAY: ":99" } });
-  const handoff = () => desktop.launcher.handoff({ terminal: "t1" });
+  const handoff = () => handOff("t1", desktop.account);
   expect(await refusal(handoff())).toMatch(/^launch_failed: No terminal program/);
   writeFiles(desktop.bin, { xterm: "#!/bin/sh\nexit 1" });
   expect(await refusal(handoff())).toMatch(/xterm could not open a window/);

@@ -50,7 +50,7 @@ test("the hash covers every file that Compose would read, and .env is never show
     "compose.override.yml": "services:\n  a:\n    ports: !reset []\n",
   };
   const { path, trustedHash } = await host.project({ ...covered, ".env": "KEY=secret", "docker-compose.yml": WEB });
-  const { files, error } = await host.launcher.inspect({ path });
+  const { files, error } = await host.handlers.inspect({ path });
   expect(error).toBeNull();
   expect(Object.fromEntries(files.map((file) => [file.path, file.text]))).toEqual(covered);
   const hashes = new Set([trustedHash]);
@@ -69,9 +69,9 @@ test("reviewing an untrusted project shows its commands and runs nothing of it",
   writeFiles(host.bin, { docker: trap });
   git(path, "config", "core.fsmonitor", "./monitor");
 
-  expect(await host.launcher.inspect({ path })).toMatchObject({ name: "café", git: true, error: null });
-  await host.launcher.worktrees({ path });
-  const launches = await host.launcher.launches({ place: { project: { path, trustedHash: null } } });
+  expect(await host.handlers.inspect({ path })).toMatchObject({ name: "café", git: true, error: null });
+  await host.handlers.worktrees({ path });
+  const launches = await host.handlers.launches({ place: { project: { path, trustedHash: null } } });
 
   expect(existsSync(join(host.dir, "ran"))).toBe(false);
   expect(launches.filter((launch) => !launch.reason?.includes("has not been trusted"))).toEqual([]);
@@ -90,7 +90,7 @@ test.each([
   writeFiles(host.dir, { "private.yaml": "# private words" });
   const path = writeFiles(join(host.dir, "shop"), files);
   symlinkSync("../private.yaml", join(path, link));
-  const inspection = await host.launcher.inspect({ path });
+  const inspection = await host.handlers.inspect({ path });
   expect(inspection.error).toContain("leads outside the project");
   expect(JSON.stringify(inspection)).not.toContain("private words");
   const launch = host.resolve({ kind: "service", service: "a" }, { project: await host.trust(path) });
@@ -107,7 +107,7 @@ test.each([
 ])("a manifest saved with %s works", async (_, content) => {
   using host = machine();
   const project = await host.project({ "yard.toml": content });
-  expect(await host.launcher.inspect(project)).toMatchObject({ name: "café", error: null });
+  expect(await host.handlers.inspect(project)).toMatchObject({ name: "café", error: null });
   expect((await host.resolve(ACTION, { project })).argv.at(-1)).toBe("echo trusted");
 });
 
@@ -128,13 +128,13 @@ test.each([
 ])("a broken %s is explained, and shells still start (%#)", async (name, content, explanation) => {
   using host = machine();
   const project = await host.project({ [name]: content });
-  expect((await host.launcher.inspect(project)).error).toMatch(explanation);
+  expect((await host.handlers.inspect(project)).error).toMatch(explanation);
   expect(await refusal(host.resolve(SHELL, { project }))).toBe("allowed");
 });
 
 test("a project is an existing directory, given in full or from ~", async () => {
   using host = machine();
-  expect((await host.launcher.inspect({ path: "~/" })).path).toBe(host.home);
-  expect(await refusal(host.launcher.inspect({ path: "shop" }))).toMatch(/^invalid_request: .*full path/);
-  expect(await refusal(host.launcher.inspect({ path: "~/gone" }))).toMatch(/^invalid_request: .*does not exist/);
+  expect((await host.handlers.inspect({ path: "~/" })).path).toBe(host.home);
+  expect(await refusal(host.handlers.inspect({ path: "shop" }))).toMatch(/^invalid_request: .*full path/);
+  expect(await refusal(host.handlers.inspect({ path: "~/gone" }))).toMatch(/^invalid_request: .*does not exist/);
 });

@@ -1,6 +1,6 @@
 import { afterEach, beforeEach, expect, spyOn, test } from "bun:test";
-import { coreOf } from "../../src/protocol/xterm-internals.ts";
 import { Screen } from "../../src/screen/screen.ts";
+import { coreOf } from "../../src/xterm/internals.ts";
 import { stateOf, viewer } from "./state.ts";
 import { seeded } from "./streams.ts";
 

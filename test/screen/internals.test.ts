@@ -1,10 +1,10 @@
 import { expect, test } from "bun:test";
 import { Terminal as Headless } from "@xterm/headless";
 import { Terminal as Browser } from "@xterm/xterm/lib/xterm.mjs";
-import { guardXterm } from "../../src/protocol/xterm-guards.ts";
-import { coreOf, cursorRow } from "../../src/protocol/xterm-internals.ts";
+import { guardXterm } from "../../src/xterm/guards.ts";
+import { coreOf, cursorRow } from "../../src/xterm/internals.ts";
 
-const source = await Bun.file(new URL("../../src/protocol/xterm-internals.ts", import.meta.url)).text();
+const source = await Bun.file(new URL("../../src/xterm/internals.ts", import.meta.url)).text();
 
 /** The members that an interface in xterm-internals.ts declares at its top level. */
 function declared(name) {

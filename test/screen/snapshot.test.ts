@@ -1,8 +1,8 @@
 import { expect, test } from "bun:test";
 import { Unicode11Addon } from "@xterm/addon-unicode11/lib/addon-unicode11.mjs";
 import { Terminal as StockTerminal } from "@xterm/headless/lib-headless/xterm-headless.mjs";
-import { XTERM_RESET } from "../../src/protocol/xterm-guards.ts";
 import { Screen } from "../../src/screen/screen.ts";
+import { XTERM_RESET } from "../../src/xterm/guards.ts";
 import { stateOf, viewer } from "./state.ts";
 import { anyOutput, noise, seeded, seeds } from "./streams.ts";
 

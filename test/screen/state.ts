@@ -1,8 +1,8 @@
 /** Everything about a terminal that anyone could see, now or after more output, as plain data to compare. */
 
-import { createEmulator } from "../../src/protocol/xterm-emulator.ts";
-import { BLANK, COLOR, coreOf } from "../../src/protocol/xterm-internals.ts";
 import { Palette } from "../../src/screen/palette.ts";
+import { createEmulator } from "../../src/xterm/emulator.ts";
+import { BLANK, COLOR, coreOf } from "../../src/xterm/internals.ts";
 
 /** An xterm that parses every byte by itself, as a browser's does. */
 export function viewer(size, terminal = createEmulator(size)) {

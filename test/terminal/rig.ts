@@ -1,5 +1,6 @@
 import { Exec, ScreenQuery, Send, Wait } from "../../src/protocol/scripting.ts";
-import { Terminal } from "../../src/terminal/terminal.ts";
+import { Scripts } from "../../src/scripting/scripts.ts";
+import { HostedTerminal } from "../../src/terminal/terminal.ts";
 
 export const OWNER = { id: "owner", name: "owner", owner: true, canDrive: true };
 export const MEMBER = { id: "member", name: "member", owner: false, canDrive: true };
@@ -45,7 +46,7 @@ export function rig({
   cols = 80,
   rows = 24,
   prompted = false,
-  reader = kind === "agent" ? "agent" : "program",
+  provider,
 } = {}) {
   const clock = new FakeClock();
   const events = [];
@@ -73,8 +74,8 @@ export function rig({
     cwd: () => null,
     close: async () => program.exit({ exitCode: null, signal: "SIGHUP" }),
   };
-  const terminal = new Terminal({
-    ...{ id: "t", kind, cwd: "/", shell: null, marks, cols, rows, scrollback, keep: false, prompted, reader, clock },
+  const terminal = new HostedTerminal({
+    ...{ id: "t", kind, cwd: "/", shell: null, marks, cols, rows, scrollback, keep: false, prompted, provider, clock },
     spawn(given) {
       program = given;
       return pty;
@@ -82,6 +83,8 @@ export function rig({
     emit: (event) => events.push(event),
     printed() {},
   });
+
+  const scripts = new Scripts(terminal.scriptContext);
 
   function attach(actor = OWNER, { room = Number.POSITIVE_INFINITY, ...options } = {}) {
     const viewer = {
@@ -144,9 +147,9 @@ export function rig({
       for (; count < most && !pty.paused; count++) await this.print(chunk);
       return count;
     },
-    send: (request, actor = OWNER, signal = open) => track(terminal.scripts.send(actor, Send.parse(request), signal)),
-    wait: (request, signal = open) => track(terminal.scripts.wait(Wait.parse(request), signal)),
-    exec: (command) => track(terminal.scripts.exec(OWNER, Exec.parse({ command }), open)),
-    read: () => track(terminal.scripts.read(ScreenQuery.parse({}))),
+    send: (request, actor = OWNER, signal = open) => track(scripts.send(actor, Send.parse(request), signal)),
+    wait: (request, signal = open) => track(scripts.wait(Wait.parse(request), signal)),
+    exec: (command) => track(scripts.exec(OWNER, Exec.parse({ command }), open)),
+    read: () => track(scripts.read(ScreenQuery.parse({}))),
   };
 }

@@ -1,7 +1,7 @@
 /** The dialogs that show a secret, the one time that it can be shown. */
 import type { JSX } from "hono/jsx/jsx-runtime";
 import { encode } from "uqr";
-import { isLoopback } from "../../src/protocol/address.ts";
+import { isLoopback } from "../../src/home/loopback.ts";
 import type { IssuedHost, IssuedToken, LoginLink } from "../../src/protocol/team.ts";
 import { Copyable, Notice, Sheet, Time } from "../parts.tsx";
 

@@ -9,8 +9,8 @@
  */
 import type { ClientFrame, ServerFrame } from "../../protocol/frames.ts";
 import { ACK_WINDOW_BYTES, HEARTBEAT_MS, MAX_INPUT_FRAME_BYTES, MAX_TIMER_MS } from "../../protocol/limits.ts";
-import { type LostKeys, Outbox } from "../../protocol/outbox.ts";
 import { isLive } from "../../protocol/words.ts";
+import { type LostKeys, Outbox } from "../../viewer/outbox.ts";
 import { type Exit, lookUp } from "./api.ts";
 
 /** Heartbeats with no answer after which a socket is dead. Counted, not timed: hidden pages run timers late. */

@@ -2,7 +2,7 @@
 import { Unicode11Addon } from "@xterm/addon-unicode11";
 import { type IFunctionIdentifier, Terminal } from "@xterm/xterm";
 import { DEFAULT_COLS, DEFAULT_ROWS, DEFAULT_SCROLLBACK_LINES } from "../../protocol/limits.ts";
-import { guardXterm } from "../../protocol/xterm-guards.ts";
+import { guardXterm } from "../../xterm/guards.ts";
 import { cleanPaste } from "./keys.ts";
 
 const SCROLLBAR_PX = 10;

@@ -6,7 +6,7 @@
  * is dropped, and the rest is drawn when the flood pauses, when anything else arrives, and a few times a second.
  */
 import type { Terminal } from "@xterm/xterm";
-import { coreOf } from "../../protocol/xterm-internals.ts";
+import { coreOf } from "../../xterm/internals.ts";
 
 const LF = 0x0a;
 const CR = 0x0d;

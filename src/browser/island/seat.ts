@@ -5,7 +5,7 @@
  * The laptop that it took control from then takes it back unasked.
  */
 import type { ClientFrame, ServerFrame, ViewerInfo } from "../../protocol/frames.ts";
-import type { LostKeys } from "../../protocol/outbox.ts";
+import type { LostKeys } from "../../viewer/outbox.ts";
 
 /** Keys older than this were meant for a screen that may be gone, so they are not sent unasked. */
 const HOLD_MS = 15_000;

@@ -2,7 +2,7 @@
 import type { Terminal } from "@xterm/xterm";
 import type { ServerFrame } from "../../protocol/frames.ts";
 import { SUBMIT_GAP_MS } from "../../protocol/limits.ts";
-import { XTERM_RESET } from "../../protocol/xterm-guards.ts";
+import { XTERM_RESET } from "../../xterm/guards.ts";
 import { type Exit, lookUp } from "./api.ts";
 import type { IslandState } from "./bar.ts";
 import { Connection, type Outage } from "./connection.ts";

@@ -5,7 +5,7 @@ import { openSocket } from "../../client/socket.ts";
 import { CLOSE } from "../../protocol/close-codes.ts";
 import type { ClientFrame, ServerFrame } from "../../protocol/frames.ts";
 import { HEARTBEAT_MS, LINK_SILENCE_MS, MAX_INPUT_FRAME_BYTES } from "../../protocol/limits.ts";
-import { Outbox } from "../../protocol/outbox.ts";
+import { Outbox } from "../../viewer/outbox.ts";
 
 export interface ConnectionEvents {
   frame(frame: ServerFrame): void;

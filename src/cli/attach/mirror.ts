@@ -4,9 +4,9 @@
  */
 import type { IMarker } from "@xterm/headless";
 import { DEFAULT_COLS, DEFAULT_ROWS, DEFAULT_SCROLLBACK_LINES } from "../../protocol/limits.ts";
-import { createEmulator } from "../../protocol/xterm-emulator.ts";
-import { XTERM_RESET } from "../../protocol/xterm-guards.ts";
-import { type Core, coreOf, type Row } from "../../protocol/xterm-internals.ts";
+import { createEmulator } from "../../xterm/emulator.ts";
+import { XTERM_RESET } from "../../xterm/guards.ts";
+import { type Core, coreOf, type Row } from "../../xterm/internals.ts";
 
 export interface Size {
   cols: number;

@@ -5,8 +5,8 @@
  * are drawn on the top row and scrolled off, which puts them in the outer terminal's own scrollback, where its
  * scrolling, search and selection work on them. The outer terminal's autowrap is off throughout.
  */
-import { BG_EXTENDED, CELL_WORDS, HAS_TEXT, type Row } from "../../protocol/xterm-internals.ts";
-import { endOfStyle, sgr, styleOfCell } from "../../protocol/xterm-style.ts";
+import { BG_EXTENDED, CELL_WORDS, HAS_TEXT, type Row } from "../../xterm/internals.ts";
+import { endOfStyle, sgr, styleOfCell } from "../../xterm/style.ts";
 import { cut } from "../table.ts";
 import type { Mirror, Size } from "./mirror.ts";
 

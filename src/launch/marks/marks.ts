@@ -1,8 +1,8 @@
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
-import type { Env } from "../child.ts";
-import { writeHomeFile } from "../environment.ts";
-import type { Resolved } from "../launcher.ts";
+import { writeHomeFile } from "../../home/files.ts";
+import type { Env } from "../../programs/run.ts";
+import type { ResolvedLaunch } from "../launcher.ts";
 import bash from "./marks.bash" with { type: "text" };
 import fish from "./marks.fish" with { type: "text" };
 import zsh from "./marks.zsh" with { type: "text" };
@@ -23,7 +23,7 @@ export interface Marked {
 }
 
 /** Makes bash, zsh and fish mark their prompts and commands, without touching the user's files. */
-export async function addMarks({ argv, env, shell }: Resolved, homeDir: string): Promise<Marked> {
+export async function addMarks({ argv, env, shell }: ResolvedLaunch, homeDir: string): Promise<Marked> {
   const [program = "", ...args] = argv;
   // Apple's bash 3.2 has no PS0 and does not read $ENV.
   const tooOld = process.platform === "darwin" && program === "/bin/bash";

@@ -1,6 +1,6 @@
 import { ConfirmClose, Details, HandedOff, Rename } from "../../../views/details.tsx";
 import { ShareDialog } from "../../../views/share.tsx";
-import { isLoopback } from "../../protocol/address.ts";
+import { isLoopback } from "../../home/loopback.ts";
 import { CLOSED_EVENT } from "../../protocol/pages.ts";
 import type { IssuedShare } from "../../protocol/team.ts";
 import { type Ask, done, html, listAll, type PageRoutes, raise } from "./answers.tsx";

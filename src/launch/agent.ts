@@ -1,0 +1,45 @@
+import { basename } from "node:path";
+import { PROMPT_SLOT } from "../agents/provider.ts";
+import { providerNamed } from "../agents/providers.ts";
+import type { Env } from "../programs/run.ts";
+import type { Plan } from "./plan.ts";
+
+/** Agents start hooks in a new session, where /dev/tty is gone, so the terminal's device is noted on the way in. */
+const NOTE_TTY = ["/bin/sh", "-c", 'YARD_TTY=$(tty) && export YARD_TTY; exec "$@"', "sh"];
+
+export interface AgentRequest {
+  prompt: string | undefined;
+  /** The manifest's way to pass a prompt. */
+  template: string[] | undefined;
+  env: Env;
+  homeDir: string;
+}
+
+/** Adds status reporting and the first prompt to an agent's bare command. */
+export async function equipAgent(plan: Plan, { prompt, template, env, homeDir }: AgentRequest): Promise<Plan> {
+  const [program = "", ...own] = plan.argv;
+  const provider = providerNamed(basename(program));
+  const posix = process.platform !== "win32";
+  // Without its hooks, on a full disk for instance, an agent still works.
+  const setting = { argv: plan.argv, env: { ...env, ...plan.env }, homeDir };
+  const added = posix ? await provider?.prepare?.(setting).catch(() => undefined) : undefined;
+  const first = prompt?.trim()
+    ? promptArguments(prompt, template ?? provider?.prompt ?? [PROMPT_SLOT], !!provider)
+    : [];
+  return {
+    ...plan,
+    argv: [...(posix ? NOTE_TTY : []), program, ...(added?.args ?? []), ...own, ...first],
+    env: { ...plan.env, ...added?.env },
+    provider,
+  };
+}
+
+function promptArguments(prompt: string, template: string[], known: boolean): string[] {
+  return template.map((word, index) => {
+    if (word !== PROMPT_SLOT) return word.replaceAll(PROMPT_SLOT, () => prompt);
+    const afterDashes = known && template[index - 1] === "--";
+    if (prompt.startsWith("-") && !afterDashes) return ` ${prompt}`;
+    // Even after `--`, `claude update` is a subcommand. No subcommand's name holds a space.
+    return /\s/.test(prompt) ? prompt : `${prompt} `;
+  });
+}

@@ -1,7 +1,0 @@
-/** Where a remote host's link arrives. */
-export const LINK_PATH = "/api/v1/link";
-
-/** `hostname` is spelled as a URL spells it. */
-export function isLoopback(hostname: string): boolean {
-  return hostname === "localhost" || hostname === "[::1]" || /^127(\.\d{1,3}){3}$/.test(hostname);
-}

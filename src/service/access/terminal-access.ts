@@ -1,0 +1,129 @@
+/** Who may do what with a terminal. Every verb on one starts here. */
+import { YardError } from "../../protocol/errors.ts";
+import type { Actor } from "../../protocol/host.ts";
+import type { Terminal } from "../../protocol/terminal.ts";
+import { AGENT_CAPTURE, isLive } from "../../protocol/words.ts";
+import type { CredentialRow } from "../../store/credentials.ts";
+import type { TerminalFilter, TerminalRow } from "../../store/terminals.ts";
+import { type Acting, type Context, iso } from "../context.ts";
+import { type Caller, notFound, requireWriting, single } from "./caller.ts";
+
+export type Access = Terminal["access"];
+
+/** `list` is its record, `watch` its screen, `drive` its keyboard, `own` its settings. */
+export type Need = "list" | "watch" | "drive" | "own" | "close";
+
+/** Null where the caller may not even know that it exists. `visibleTo` is the same rule as a query. */
+export function accessTo(caller: Caller, row: TerminalRow): Access | null {
+  const { user, scopes, projectId } = caller;
+  if ((scopes.includes("agents") && row.kind !== "agent") || (projectId && row.projectId !== projectId)) return null;
+  const share = shareOf(caller, row);
+  const team = user ? row.sharing : "private";
+  const reading = scopes.includes("read");
+  if (user?.id === row.ownerId) return reading ? "watch" : "owner";
+  if (team === "drive" || share?.scope === "full") return reading ? "watch" : "drive";
+  if (team === "watch" || share) return "watch";
+  return user?.role === "admin" ? "none" : null;
+}
+
+export function visibleTo({ user, scopes, projectId, shares }: Caller): TerminalFilter {
+  const terminalIds = shares.flatMap(({ terminalId }) => terminalId ?? []);
+  return {
+    ids: user ? undefined : terminalIds,
+    anyOf:
+      user?.role === "member"
+        ? [{ ownerId: user.id }, { sharing: "watch" }, { sharing: "drive" }, { ids: terminalIds }]
+        : undefined,
+    kind: scopes.includes("agents") ? "agent" : undefined,
+    projectId: projectId ?? undefined,
+  };
+}
+
+export function mayRead(access: Access | null): boolean {
+  return access !== null && access !== "none";
+}
+
+function mayDrive(access: Access | null): boolean {
+  return access === "owner" || access === "drive";
+}
+
+export function requireEnabled({ server }: Context): void {
+  if (server.enableShell) return;
+  throw new YardError(
+    "terminals_disabled",
+    "Terminals are off. Restart the server with `yard serve --enable-shell`, or set ENABLE_TERMINAL_SHELL=true.",
+  );
+}
+
+export function findTerminal(acting: Acting, ref: string, need: Need): TerminalRow {
+  const { caller } = acting;
+  const row = acting.store.terminals.get(ref) ?? named(acting, ref);
+  const access = accessTo(caller, row);
+  if (!access) throw notFound("terminal", ref);
+  if (need === "list") return row;
+  if (need !== "watch") requireWriting(caller);
+  if (need === "close" || need === "own") {
+    if (access === "owner" || (need === "close" && caller.user?.role === "admin")) return row;
+    throw new YardError(
+      "forbidden",
+      `Only its owner, ${row.ownerName}, may ${need === "own" ? "change" : "close"} this terminal.`,
+    );
+  }
+  if (!(need === "drive" ? mayDrive : mayRead)(access)) {
+    throw new YardError("forbidden", `You may not ${need} this terminal. Ask ${row.ownerName} to share it for that.`);
+  }
+  requireEnabled(acting);
+  return row;
+}
+
+/** A name means a live terminal before an ended one, and the caller's own before another's. */
+function named({ store, caller }: Acting, ref: string): TerminalRow {
+  const name = ref.normalize();
+  const live = store.terminals.live(visibleTo(caller), { name });
+  const own = live.filter(({ ownerId }) => ownerId === caller.user?.id);
+  const candidates = own.length > 0 ? own : live;
+  if (candidates.length > 0) return single(candidates, "terminal", ref);
+  return single(store.terminals.list({ limit: 1 }, visibleTo(caller), { name }).items, "terminal", ref);
+}
+
+export function actorOf(caller: Caller, row: TerminalRow): Actor {
+  const access = accessTo(caller, row);
+  const who = caller.user ?? shareOf(caller, row);
+  if (!who) throw notFound("terminal", row.id);
+  const name = caller.user || who.name === "guest" ? who.name : `${who.name} (guest)`;
+  return { id: who.id, name, owner: access === "owner", canDrive: mayDrive(access) };
+}
+
+export function terminalView({ fleet, caller }: Acting, row: TerminalRow): Terminal {
+  const access = accessTo(caller, row) ?? "none";
+  const { id, ...facts } = fleet.states.of(row);
+  const target = row.target ?? undefined;
+  return {
+    id,
+    name: row.name,
+    named: row.named,
+    kind: row.kind,
+    host: row.hostId,
+    hostName: row.hostName,
+    reachable: !isLive(facts.state) || fleet.online(row.hostId) !== undefined,
+    project: row.projectId,
+    projectName: row.projectName,
+    worktree: row.worktreeId,
+    branch: row.branch,
+    ...facts,
+    // The title and the live directory come from the screen.
+    ...(access === "none" && { title: "", cwd: row.cwd }),
+    owner: row.ownerId,
+    ownerName: row.ownerName,
+    sharing: row.sharing,
+    access,
+    createdAt: iso(row.createdAt),
+    ...(row.kind === "agent" ? { provider: target, capture: AGENT_CAPTURE } : target && { [row.kind]: target }),
+  };
+}
+
+/** The strongest of the caller's guest links to this terminal. */
+function shareOf({ shares }: Caller, row: TerminalRow): CredentialRow | undefined {
+  const own = shares.filter(({ terminalId }) => terminalId === row.id);
+  return own.find(({ scope }) => scope === "full") ?? own[0];
+}

@@ -1,0 +1,183 @@
+import type { Hello } from "../../link/messages.ts";
+import { ServerEnd } from "../../link/server-end.ts";
+import { LINK_CLOSE } from "../../link/wire.ts";
+import { YardError } from "../../protocol/errors.ts";
+import type { HostInfo, HostMethod, HostParams, HostResult, HostSettings } from "../../protocol/host.ts";
+import type { Socket, SocketListener } from "../../protocol/sockets.ts";
+import { isLive, LOCAL_HOST } from "../../protocol/words.ts";
+import type { HostRow } from "../../store/hosts.ts";
+import type { Store } from "../../store/store.ts";
+import type { TerminalRow } from "../../store/terminals.ts";
+import { record } from "../audit-trail.ts";
+import type { ChangeBus } from "./change-bus.ts";
+import { TerminalStates } from "./terminal-states.ts";
+
+/** A host that has been away for less is probably redialling or restarting, so callers wait for it. */
+const COMING_BACK_MS = 4000;
+
+interface Presence {
+  end?: ServerEnd;
+  hello?: Hello;
+  info?: HostInfo;
+  awaySince: number;
+  /** Why the local host did not start. */
+  failure?: string;
+  /** Resolves at the next link. */
+  back: PromiseWithResolvers<void>;
+}
+
+/** The hosts and their links. */
+export class Fleet {
+  readonly states: TerminalStates;
+  readonly #presences = new Map<string, Presence>();
+  readonly #startedAt = performance.now();
+  readonly #store: Store;
+  readonly #changes: ChangeBus;
+  readonly #localSettings: HostSettings;
+
+  constructor(store: Store, changes: ChangeBus, localSettings: HostSettings) {
+    this.#store = store;
+    this.#changes = changes;
+    this.#localSettings = localSettings;
+    this.states = new TerminalStates(store, changes);
+  }
+
+  /** The socket is known to belong to this host. */
+  connect(hostId: string, socket: Socket, closed?: () => void): SocketListener {
+    const presence = this.#presence(hostId);
+    const end: ServerEnd = new ServerEnd(socket, {
+      hello: (hello) => this.#admit(hostId, end, hello),
+      info: (info) => {
+        presence.info = info;
+        presence.back.resolve();
+        this.#announce(hostId);
+      },
+      event: (event) => this.#guarded(() => this.states.handle(hostId, event)),
+      closed: () => {
+        if (presence.end === end) this.#lose(hostId, presence);
+        closed?.();
+      },
+    });
+    return end.wire;
+  }
+
+  online(hostId: string): ServerEnd | undefined {
+    return this.#presences.get(hostId)?.end;
+  }
+
+  /** What the host last said of itself, even if it is away now. */
+  about(hostId: string): (HostInfo & { build: string }) | undefined {
+    const { info, hello } = this.#presences.get(hostId) ?? {};
+    return hello && { ...(info ?? hello.info), build: hello.build };
+  }
+
+  /** False once the process that had the terminal's screen is gone, or its host removed. */
+  mayHaveScreen(row: TerminalRow): boolean {
+    const { state } = this.states.of(row);
+    return isLive(state) || (state !== "interrupted" && this.#store.hosts.find(row.hostId) !== undefined);
+  }
+
+  /** Waits a little for a host that has only just gone. */
+  async link(hostId: string): Promise<ServerEnd> {
+    const presence = this.#presence(hostId);
+    const patience = presence.awaySince + COMING_BACK_MS - performance.now();
+    if (!presence.end && patience > 0) await Promise.race([presence.back.promise, Bun.sleep(patience)]);
+    if (presence.end) return presence.end;
+    const name = JSON.stringify(this.#store.hosts.find(hostId)?.name ?? hostId);
+    const cause = presence.failure
+      ? `could not start: ${presence.failure}`
+      : "is not answering. Its terminals may well be running; try again when it is back.";
+    throw new YardError("host_unreachable", `The host ${name} ${cause}`);
+  }
+
+  async call<M extends HostMethod>(
+    hostId: string,
+    method: M,
+    params: HostParams[M],
+    signal?: AbortSignal,
+  ): Promise<HostResult<M>> {
+    return (await this.link(hostId)).call(method, params, signal);
+  }
+
+  /** The local host's process has ended, and a new one is on its way. */
+  localHostGone(): void {
+    const presence = this.#presence(LOCAL_HOST);
+    if (!presence.failure) presence.awaySince = performance.now();
+    this.#guarded(() => this.#interrupt(LOCAL_HOST));
+  }
+
+  localHostFailed(cause: string): void {
+    this.#presence(LOCAL_HOST).failure = cause;
+  }
+
+  /** The host's record is already gone. */
+  dismiss(host: HostRow): void {
+    this.#interrupt(host.id);
+    this.online(host.id)?.wire.close(LINK_CLOSE.removed, "This host was removed from the server.");
+    this.#presences.delete(host.id);
+    this.#changes.publish({ type: "host", row: host, removed: true });
+  }
+
+  #interrupt(hostId: string): void {
+    for (const row of this.#store.terminals.live({ hostId })) this.states.end(row, "interrupted");
+  }
+
+  #admit(hostId: string, end: ServerEnd, hello: Hello): void {
+    const presence = this.#presence(hostId);
+    const host = this.#store.hosts.find(hostId);
+    if (!host) {
+      end.wire.close(LINK_CLOSE.removed, "This host was removed from the server.");
+      return;
+    }
+    if (presence.end && presence.hello?.instance !== hello.instance) {
+      end.wire.close(
+        LINK_CLOSE.duplicate,
+        "Another process has joined with this host's token. Give each machine its own.",
+      );
+      return;
+    }
+    presence.end?.wire.close(LINK_CLOSE.dropped, "The host dialled again.");
+    Object.assign(presence, { end, hello: { ...hello, terminals: [] }, info: undefined, failure: undefined });
+    this.states.reconcile(host, hello.terminals);
+    if (host.joinedAt === null) this.#store.eventually(() => this.#store.hosts.markJoined(hostId));
+    if (hostId !== LOCAL_HOST) record(this.#store, null, "host.connected", { host: hostId, pid: hello.info.pid });
+    end.welcome(hostId === LOCAL_HOST ? this.#localSettings : undefined);
+    for (const { id, ownerId } of this.#store.terminals.live({ hostId })) {
+      // Its owner was removed while the host was away. If this fails too, the next link tries again.
+      if (!this.#store.users.get(ownerId)) end.call("close", { terminal: id }).catch(() => {});
+    }
+  }
+
+  #lose(hostId: string, presence: Presence): void {
+    Object.assign(presence, { end: undefined, awaySince: performance.now() });
+    presence.back.resolve();
+    presence.back = Promise.withResolvers();
+    if (hostId !== LOCAL_HOST) record(this.#store, null, "host.disconnected", { host: hostId });
+    this.#announce(hostId);
+  }
+
+  #announce(hostId: string): void {
+    this.#guarded(() => {
+      const row = this.#store.hosts.find(hostId);
+      if (row) this.#changes.publish({ type: "host", row, removed: false });
+    });
+  }
+
+  /** A database fault must not take down the link, and with it every viewer. */
+  #guarded(work: () => void): void {
+    try {
+      work();
+    } catch (error) {
+      if (!this.#store.explain(error)) throw error;
+    }
+  }
+
+  #presence(hostId: string): Presence {
+    let presence = this.#presences.get(hostId);
+    if (!presence) {
+      presence = { awaySince: this.#startedAt, back: Promise.withResolvers() };
+      this.#presences.set(hostId, presence);
+    }
+    return presence;
+  }
+}

@@ -1,0 +1,114 @@
+/** A person's tokens and logged-in devices. */
+import { LOGIN_LINK_MS } from "../../protocol/limits.ts";
+import type { Login, LoginLink, Token } from "../../protocol/team.ts";
+import type { CredentialRow } from "../../store/credentials.ts";
+import type { UserRow } from "../../store/users.ts";
+import { notFound, ownUnlessAdmin, requireAccount, requireAdmin, single } from "../access/caller.ts";
+import { findProject } from "../access/places.ts";
+import { newId, newSecret } from "../access/secrets.ts";
+import { record } from "../audit-trail.ts";
+import { type Acting, type Call, type Context, iso, mapPage, outwardUrl, type Verbs } from "../context.ts";
+
+export const credentialVerbs = {
+  createToken(call) {
+    const { name, scope, project, expiresIn } = call.input;
+    const user = selfOr(call, call.input.user);
+    const secret = newSecret();
+    const createdAt = Date.now();
+    const row = call.store.credentials.add({
+      ...{ id: newId("k"), kind: "token", name, scope, createdAt },
+      userId: user.id,
+      secretHash: secret.hash,
+      projectId: project && findProject(call, project).id,
+      expiresAt: expiresIn && createdAt + expiresIn,
+    });
+    record(call.store, call.caller.user, "token.created", {
+      token: row.id,
+      user: user.id,
+      scope,
+      project: row.projectId,
+    });
+    return { ...tokenView({ ...row, userName: user.name }), token: secret.text };
+  },
+
+  listTokens({ store, caller, input }) {
+    return mapPage(
+      store.credentials.list(input, { kind: "token", userId: ownUnlessAdmin(requireAccount(caller)) }),
+      tokenView,
+    );
+  },
+
+  revokeToken: (call) => tokenView(revokeOwn(call, "token")),
+
+  createLoginLink(call) {
+    const user = selfOr(call, call.input.user);
+    const link = issueLoginLink(call, user, LOGIN_LINK_MS);
+    record(call.store, call.caller.user, "login.linked", { user: user.id });
+    return link;
+  },
+
+  listLogins(call) {
+    const page = call.store.credentials.list(call.input, {
+      kind: "login",
+      userId: ownUnlessAdmin(requireAccount(call.caller)),
+    });
+    return mapPage(page, (row) => loginView(call, row));
+  },
+
+  revokeLogin: (call) => loginView(call, revokeOwn(call, "login")),
+} satisfies Partial<Verbs>;
+
+export function issueLoginLink(context: Context, user: UserRow, validMs: number): LoginLink {
+  const secret = newSecret();
+  const createdAt = Date.now();
+  const expiresAt = createdAt + validMs;
+  context.store.credentials.add({
+    id: newId("l"),
+    kind: "login",
+    name: "",
+    userId: user.id,
+    linkHash: secret.hash,
+    createdAt,
+    expiresAt,
+  });
+  return { url: `${outwardUrl(context)}/login/${secret.text}`, expiresAt: iso(expiresAt) };
+}
+
+export function revoke({ store, accessWatch, caller }: Acting, row: CredentialRow): CredentialRow {
+  store.credentials.remove(row.id);
+  accessWatch.recheck();
+  record(store, caller.user, `${row.kind}.revoked`, { [row.kind]: row.id }, store.terminals.get(row.terminalId ?? ""));
+  return row;
+}
+
+export function findUser({ store }: Context, ref: string): UserRow {
+  const user = store.users.find(ref.normalize());
+  if (!user) throw notFound("user", ref);
+  return user;
+}
+
+/** The caller or, for an administrator, the user named. */
+function selfOr(acting: Acting, ref: string | undefined): UserRow {
+  const self = requireAccount(acting.caller);
+  if (ref === undefined || ref === self.id || ref === self.name) return self;
+  requireAdmin(acting.caller);
+  return findUser(acting, ref);
+}
+
+function revokeOwn(call: Call, kind: "token" | "login"): CredentialRow {
+  const userId = ownUnlessAdmin(requireAccount(call.caller));
+  return revoke(call, single(call.store.credentials.matching(call.id, { kind, userId }), kind, call.id));
+}
+
+function heldBy(row: CredentialRow): Omit<Login, "device" | "current"> {
+  const times = { createdAt: iso(row.createdAt), lastUsedAt: iso(row.lastUsedAt), expiresAt: iso(row.expiresAt) };
+  return { id: row.id, user: row.userId, userName: row.userName, ...times };
+}
+
+function tokenView(row: CredentialRow): Token {
+  return { ...heldBy(row), name: row.name, scope: row.scope, project: row.projectId };
+}
+
+function loginView({ caller }: Acting, row: CredentialRow): Login {
+  return { ...heldBy(row), device: row.name, current: caller.credential?.id === row.id };
+}

@@ -1,0 +1,191 @@
+import { createTwoFilesPatch, FILE_HEADERS_ONLY } from "diff";
+import { YardError } from "../../protocol/errors.ts";
+import { MAX_PAGE_ITEMS } from "../../protocol/limits.ts";
+import type { Inspection, Project, ProjectDetail, ProjectFile } from "../../protocol/project.ts";
+import { LOCAL_HOST } from "../../protocol/words.ts";
+import { slicePage } from "../../store/paging.ts";
+import type { ProjectRow } from "../../store/projects.ts";
+import { requireAccount, requireFullScope, requireWriting } from "../access/caller.ts";
+import { findOwnHost, findProject, placeOf, projectReach } from "../access/places.ts";
+import { newId } from "../access/secrets.ts";
+import { record } from "../audit-trail.ts";
+import { type Acting, type Call, iso, type Verbs } from "../context.ts";
+
+/** A list does not wait long to learn whether files have changed. */
+const LIST_INSPECT_MS = 2000;
+/** Past this a diff is shown as the whole file replaced. */
+const DIFF_MS = 250;
+
+export const projectVerbs = {
+  async addProject(call) {
+    const { store, input } = call;
+    const user = requireAccount(call.caller);
+    const host = findOwnHost(call, input.host ?? LOCAL_HOST);
+    const inspection = await call.fleet.call(host.id, "inspect", { path: input.path });
+    const { path, manifestHash } = inspection;
+    const twin = store.projects.matching(path).find((row) => row.hostId === host.id && row.path === path);
+    if (twin)
+      throw new YardError("conflict", `${path} is already the project ${JSON.stringify(twin.name)} (${twin.id}).`);
+    const id = newId("p");
+    const name = (input.name ?? inspection.name).normalize();
+    store.projects.add({
+      id,
+      name,
+      path,
+      hostId: host.id,
+      verdict: "pending",
+      manifestHash,
+      files: [],
+      createdAt: Date.now(),
+    });
+    record(store, user, "project.added", { project: id, host: host.id });
+    return detail(call, changed(call, id), inspection);
+  },
+
+  async listProjects(call) {
+    const { items, next } = call.store.projects.list(call.input, projectReach(call.caller));
+    const views = items.map(async (row) => {
+      const now = call.fleet
+        .online(row.hostId)
+        ?.call("inspect", { path: row.path }, AbortSignal.timeout(LIST_INSPECT_MS));
+      return projectView(call, row, await now?.catch(() => undefined));
+    });
+    return { items: await Promise.all(views), next };
+  },
+
+  async getProject(call) {
+    const row = findProject(call, call.id);
+    return detail(call, row, await inspect(call, row));
+  },
+
+  async trustProject(call) {
+    const row = findProject(call, call.id);
+    requireAccount(call.caller);
+    const inspection = await inspect(call, row);
+    // Broken files may be trusted: the host refuses what they define, and shells and built-in agents need none of it.
+    if (inspection.manifestHash === "")
+      throw new YardError("invalid_request", inspection.error ?? "The project cannot be read.");
+    if (inspection.manifestHash !== call.input.manifestHash) {
+      throw new YardError("conflict", "The project's files are not the ones that were reviewed. Review them again.");
+    }
+    return judge(call, row, "trusted", inspection);
+  },
+
+  async rejectProject(call) {
+    const row = findProject(call, call.id);
+    requireAccount(call.caller);
+    return judge(call, row, "rejected", await inspect(call, row));
+  },
+
+  removeProject(call) {
+    const row = findProject(call, call.id);
+    const user = requireAccount(call.caller);
+    const names = call.store.terminals.live({ projectId: row.id }).map(({ name }) => name);
+    if (names.length > 0)
+      throw new YardError("conflict", `Terminals are open in this project: ${names.join(", ")}. Close them first.`);
+    call.store.projects.remove(row.id);
+    call.accessWatch.recheck();
+    record(call.store, user, "project.removed", { project: row.id });
+    call.changes.publish({ type: "project", row });
+    call.seenHashes.delete(row.id);
+    return projectView(call, row);
+  },
+
+  async listWorktrees(call) {
+    const { hostId, path } = findProject(call, call.id);
+    return slicePage(await call.fleet.call(hostId, "worktrees", { path }), call.input);
+  },
+
+  async createWorktree(call) {
+    const row = findTrusted(call, requireWriting);
+    const worktree = await call.fleet.call(row.hostId, "createWorktree", { path: row.path, ...call.input });
+    record(call.store, call.caller.user, "worktree.created", { project: row.id, worktree: worktree.id });
+    call.changes.publish({ type: "project", row });
+    return worktree;
+  },
+
+  async removeWorktree(call) {
+    const row = findTrusted(call, requireFullScope);
+    const worktree = await call.fleet.call(row.hostId, "removeWorktree", { path: row.path, worktree: call.item });
+    record(call.store, call.caller.user, "worktree.removed", { project: row.id, worktree: worktree.id });
+    call.changes.publish({ type: "project", row });
+    return worktree;
+  },
+} satisfies Partial<Verbs>;
+
+/** The caller's projects as they were last read, without asking any host. */
+export function knownProjects(acting: Acting): Project[] {
+  const { items } = acting.store.projects.list({ limit: MAX_PAGE_ITEMS }, projectReach(acting.caller));
+  return items.map((row) => projectView(acting, row));
+}
+
+/** Checking files out runs the repository's filters, so it takes trust. */
+function findTrusted(call: Call, requireScope: typeof requireWriting): ProjectRow {
+  const row = findProject(call, call.id);
+  requireScope(call.caller);
+  if (row.verdict === "trusted") return row;
+  throw new YardError(
+    "untrusted_project",
+    `The project ${JSON.stringify(row.name)} is not trusted. Review it with \`yard project trust\`.`,
+  );
+}
+
+/** A directory that has gone is a fact about the project, so that it can still be looked at and removed. */
+async function inspect({ fleet }: Acting, row: ProjectRow): Promise<Inspection> {
+  try {
+    return await fleet.call(row.hostId, "inspect", { path: row.path });
+  } catch (error) {
+    if (!(error instanceof YardError) || error.code === "host_unreachable") throw error;
+    return { path: row.path, name: row.name, manifestHash: "", files: [], error: error.message, git: false };
+  }
+}
+
+function judge(call: Call, row: ProjectRow, verdict: "trusted" | "rejected", now: Inspection): Promise<ProjectDetail> {
+  const { manifestHash } = now;
+  call.store.projects.judge(row.id, { verdict, manifestHash, files: verdict === "trusted" ? now.files : [] });
+  record(call.store, call.caller.user, `project.${verdict}`, { project: row.id, manifestHash });
+  return detail(call, changed(call, row.id), now);
+}
+
+function changed(acting: Acting, id: string): ProjectRow {
+  const row = findProject(acting, id);
+  acting.changes.publish({ type: "project", row });
+  return row;
+}
+
+function projectView({ seenHashes }: Acting, row: ProjectRow, now?: Inspection): Project {
+  const { id, name, path, hostName, verdict } = row;
+  if (now) seenHashes.set(id, now.manifestHash);
+  const manifestHash = seenHashes.get(id) ?? row.manifestHash;
+  const trust = verdict === "trusted" && manifestHash !== row.manifestHash ? "changed" : verdict;
+  return { id, name, path, host: row.hostId, hostName, trust, manifestHash, createdAt: iso(row.createdAt) };
+}
+
+async function detail(acting: Acting, row: ProjectRow, now: Inspection): Promise<ProjectDetail> {
+  const { fleet } = acting;
+  const project = projectView(acting, row, now);
+  const readable = now.manifestHash !== "";
+  const [worktrees, launches] = await Promise.all([
+    now.git ? fleet.call(row.hostId, "worktrees", { path: row.path }) : [],
+    readable ? fleet.call(row.hostId, "launches", { place: placeOf(row) }) : [],
+  ]);
+  const diff = project.trust === "changed" ? diffFiles(row.files, now.files) : null;
+  return { ...project, git: now.git, files: now.files, diff, error: now.error, worktrees, launches };
+}
+
+function diffFiles(trusted: ProjectFile[], now: ProjectFile[]): string {
+  const paths = new Set([...trusted, ...now].map(({ path }) => path));
+  const patches = [...paths].map((path) => {
+    const [before, after] = [trusted, now].map((files) => files.find((file) => file.path === path)?.text);
+    if (before === after) return "";
+    const names = [
+      before === undefined ? "/dev/null" : `a/${path}`,
+      after === undefined ? "/dev/null" : `b/${path}`,
+    ] as const;
+    const options = { timeout: DIFF_MS, headerOptions: FILE_HEADERS_ONLY };
+    const patch = (from = "", to = ""): string | undefined =>
+      createTwoFilesPatch(...names, from, to, undefined, undefined, options);
+    return patch(before, after) ?? `${path} changed too much to compare: read it whole.\n`;
+  });
+  return patches.join("");
+}

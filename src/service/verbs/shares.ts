@@ -1,0 +1,81 @@
+/** Guest links: one guest, one terminal, for a while. */
+import { formatDuration } from "../../protocol/duration.ts";
+import { YardError } from "../../protocol/errors.ts";
+import { DEFAULT_SHARE_MS, MAX_SHARE_MS } from "../../protocol/limits.ts";
+import type { Share } from "../../protocol/team.ts";
+import { isLive } from "../../protocol/words.ts";
+import type { CredentialRow } from "../../store/credentials.ts";
+import type { TerminalRow } from "../../store/terminals.ts";
+import { ownUnlessAdmin, requireAccount, single } from "../access/caller.ts";
+import { newId, newSecret } from "../access/secrets.ts";
+import { findTerminal } from "../access/terminal-access.ts";
+import { record } from "../audit-trail.ts";
+import { type Call, iso, mapPage, outwardUrl, type Verbs } from "../context.ts";
+import { revoke } from "./credentials.ts";
+
+export const shareVerbs = {
+  createShare(call) {
+    const { access, name, expiresIn = DEFAULT_SHARE_MS } = call.input;
+    const terminal = findOwn(call);
+    if (expiresIn > MAX_SHARE_MS)
+      throw new YardError("invalid_request", `expiresIn: must be at most ${formatDuration(MAX_SHARE_MS)}`);
+    if (!isLive(call.fleet.states.of(terminal).state)) {
+      throw new YardError("terminal_ended", "This terminal has ended, so there is nothing to share.");
+    }
+    const secret = newSecret();
+    const createdAt = Date.now();
+    const row = call.store.credentials.add({
+      ...{ id: newId("s"), kind: "share", name, createdAt },
+      scope: access === "drive" ? "full" : "read",
+      userId: terminal.ownerId,
+      terminalId: terminal.id,
+      linkHash: secret.hash,
+      expiresAt: createdAt + expiresIn,
+    });
+    record(call.store, call.caller.user, "share.created", { share: row.id, access, expiresInMs: expiresIn }, terminal);
+    return { ...shareView(row), url: `${outwardUrl(call)}/share/${secret.text}` };
+  },
+
+  listShares(call) {
+    return mapPage(call.store.credentials.list(call.input, { kind: "share", terminalId: findOwn(call).id }), shareView);
+  },
+
+  revokeShare(call) {
+    const rows = call.store.credentials.matching(call.item, { kind: "share", terminalId: findOwn(call).id });
+    return shareView(revoke(call, single(rows, "share", call.item)));
+  },
+
+  listAllShares({ store, caller, input }) {
+    return mapPage(
+      store.credentials.list(input, { kind: "share", userId: ownUnlessAdmin(requireAccount(caller)) }),
+      shareView,
+    );
+  },
+
+  revokeAnyShare(call) {
+    const rows = call.store.credentials.matching(call.id, {
+      kind: "share",
+      userId: ownUnlessAdmin(requireAccount(call.caller)),
+    });
+    return shareView(revoke(call, single(rows, "share", call.id)));
+  },
+} satisfies Partial<Verbs>;
+
+/** A guest link outlives the token that made it, so a limited token may not make one. */
+function findOwn(call: Call): TerminalRow {
+  const row = findTerminal(call, call.id, "own");
+  requireAccount(call.caller);
+  return row;
+}
+
+function shareView(row: Omit<CredentialRow, "userName">): Share {
+  return {
+    id: row.id,
+    terminal: row.terminalId ?? "",
+    access: row.scope === "full" ? "drive" : "watch",
+    name: row.name,
+    claimed: row.secretHash !== null,
+    createdAt: iso(row.createdAt),
+    expiresAt: iso(row.expiresAt ?? row.createdAt),
+  };
+}

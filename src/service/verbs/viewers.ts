@@ -1,0 +1,83 @@
+import type { ServerEnd } from "../../link/server-end.ts";
+import type { ViewerStream } from "../../link/viewer-stream.ts";
+import { CLOSE } from "../../protocol/close-codes.ts";
+import { messageOf } from "../../protocol/errors.ts";
+import type { AttachQuery, ServerFrame } from "../../protocol/frames.ts";
+import type { ViewerSocket } from "../../protocol/sockets.ts";
+import { isLive } from "../../protocol/words.ts";
+import type { TerminalRow } from "../../store/terminals.ts";
+import { asOfNow } from "../access/authentication.ts";
+import { actorOf, findTerminal } from "../access/terminal-access.ts";
+import { record } from "../audit-trail.ts";
+import type { Acting } from "../context.ts";
+
+export interface Viewing {
+  stream: Pick<ViewerStream, "input" | "frame" | "drained">;
+  /** The viewer's socket has closed. */
+  leave(): void;
+}
+
+/** Returns null when it has already closed the socket. */
+export type Admission = (socket: ViewerSocket) => Viewing | null;
+
+/** Refuses by throwing, while there is still an HTTP response to refuse with. */
+export async function admitViewer(acting: Acting, ref: string, query: AttachQuery): Promise<Admission> {
+  const { fleet } = acting;
+  const found = findTerminal(acting, ref, "watch");
+  const link = await reachScreen(acting, found).catch((error: Error) => error);
+  const now = asOfNow(acting);
+  const row = findTerminal(now, found.id, "watch");
+
+  return (socket) => {
+    if (link && !(link instanceof Error)) return view(now, row, query, link, socket);
+    const send = (frame: ServerFrame): boolean => socket.send(JSON.stringify(frame));
+    const { state, cols, rows, exitCode, signal } = fleet.states.of(row);
+    if (isLive(state)) {
+      const message = link ? messageOf(link) : "The terminal is still starting.";
+      send({ type: "error", code: "host_unreachable", message });
+      socket.close(CLOSE.tryAgain, message);
+    } else {
+      send({ type: "ready", terminal: row.id, viewer: "", role: "observer", cols, rows });
+      send({ type: "exit", state, exitCode, signal });
+      socket.close(CLOSE.normal, "The terminal has ended.");
+    }
+    return null;
+  };
+}
+
+/** The link to the host that has this terminal's screen. Null if none has. */
+async function reachScreen({ fleet }: Acting, row: TerminalRow): Promise<ServerEnd | null> {
+  if (!fleet.mayHaveScreen(row)) return null;
+  const link = await fleet.link(row.hostId);
+  if (fleet.states.of(row).state === "running") return link;
+  return (await link.call("describe", { terminals: [row.id] })).length > 0 ? link : null;
+}
+
+function view(acting: Acting, row: TerminalRow, query: AttachQuery, link: ServerEnd, socket: ViewerSocket): Viewing {
+  const { store, accessWatch, caller } = acting;
+  const actor = actorOf(caller, row);
+  const stream = link.open({ ...query, terminal: row.id, actor }, socket);
+  let changed = false;
+  const release = accessWatch.watch(
+    caller,
+    (now) => {
+      changed = actorOf(now, findTerminal({ ...acting, caller: now }, row.id, "watch")).canDrive !== actor.canDrive;
+      return !changed;
+    },
+    () => {
+      stream.detach();
+      // A viewer who gained the right to drive comes back by itself, with it.
+      const code = changed && !actor.canDrive ? CLOSE.tryAgain : CLOSE.policy;
+      socket.close(code, `Your access to this terminal has ${changed ? "changed" : "ended"}.`);
+    },
+  );
+  record(store, actor, "viewer.attached", { canDrive: actor.canDrive }, row);
+  return {
+    stream,
+    leave() {
+      release();
+      stream.detach();
+      record(store, actor, "viewer.detached", { inputBytes: stream.inputBytes }, row);
+    },
+  };
+}

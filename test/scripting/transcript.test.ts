@@ -1,0 +1,33 @@
+import { expect, test } from "bun:test";
+import { MAX_TEXT_BYTES } from "../../src/protocol/limits.ts";
+import { joinLines, Transcript, tailOf } from "../../src/scripting/transcript.ts";
+
+function render(output, pieceBytes) {
+  const transcript = new Transcript({ cols: 20, rows: 5 });
+  const bytes = Buffer.from(output);
+  for (let at = 0; at < bytes.length; at += pieceBytes) transcript.write(bytes.subarray(at, at + pieceBytes));
+  return tailOf(joinLines(transcript.from(0)), transcript.first > 0);
+}
+
+test.each([
+  ["tabs, blanks and long lines stay", `a\tb  \r\n\r\n${"é😀".repeat(30)}`, `a\tb  \n\n${"é😀".repeat(30)}`],
+  ["escapes go", "\x1b[1;31mred\x1b(B\x1b[m \x1b]8;;http://x\x1b\\link\x1b]8;;\x07\x1bPq#\x1b\\\x07", "red link"],
+  ["a carriage return overwrites", "10%\r100%\r\nlonger\rab\x1b[K\r\r\n", "100%\nab\n"],
+  ["a carriage return stays in its row", `${"x".repeat(20)}abc\rZ`, `${"x".repeat(20)}Zbc`],
+  ["backspaces and cursor moves edit", "abd\bc\x1b[3D\x1b[P\x1b[5Gx", "bc  x"],
+  ["progress lines are redrawn", "a 1\r\nb 1\r\n\x1b[2Aa 2\r\n\x1b[2Kb 2\r\n", "a 2\nb 2\n"],
+  ["a cleared screen starts afresh", "\x1b[H\x1b[2J\x1b[3Jhi\r\n", "hi\n"],
+])("%s, wherever the stream is cut", (_, output, text) => {
+  for (const pieceBytes of [1, 2, 3, 7, 1000]) expect(render(output, pieceBytes).text).toBe(text);
+});
+
+test("past the limit the tail is kept, of many lines or of one", () => {
+  const numbers = Array.from({ length: 500_000 }, (_, index) => index);
+  for (const [end, newline] of [
+    ["\r\n", "\n"],
+    [" ", " "],
+  ]) {
+    const { text, truncated } = render(numbers.join(end), 32_768);
+    expect([truncated, text === numbers.join(newline).slice(-MAX_TEXT_BYTES)]).toEqual([true, true]);
+  }
+});
