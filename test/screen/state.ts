@@ -66,7 +66,8 @@ function gridState(terminal, grid) {
 
 /** Takes a `viewer` or a `Screen`. */
 export function stateOf(subject) {
-  subject.drawn?.();
+  // Reading a screen draws the output that it had put off.
+  subject.read?.({ lines: 1, format: "text" });
   const { terminal, palette } = subject;
   const core = coreOf(terminal);
   const { buffers, buffer } = core._bufferService;
