@@ -231,7 +231,7 @@ test("keys pressed in quick succession on a card all arrive, in order", async ()
   await shell.shows(/^got:/m);
 });
 
-test("where only a service worker may notify, as on phones, one does", async () => {
+test("on a phone, where a page may not notify, a service worker shows the notification", async () => {
   const shell = await pages.yard.newShell({ name: "build" });
   await using page = await pages.open("/settings", { permissions: ["notifications"] });
   await page.getByLabel("Notify me").check();

@@ -3,7 +3,7 @@ import type { JSX } from "hono/jsx/jsx-runtime";
 import type { Host } from "../src/protocol/team.ts";
 import { LOCAL_HOST } from "../src/protocol/words.ts";
 import { Copyable, Notice, posts } from "./parts.tsx";
-import { given, type Where } from "./places.ts";
+import { given, type PlaceIds } from "./places.ts";
 
 export function isUsable(host: Host): boolean {
   return host.canOpen && host.enabled && host.state === "online";
@@ -16,8 +16,8 @@ export function defaultHost(hosts: Host[]): Host | undefined {
 }
 
 /** The attributes of a button that opens a shell. */
-export function opensShell(where: Where): Record<string, string> {
-  return { ...posts("terminals"), "hx-vals": JSON.stringify(given(where)) };
+export function opensShell(ids: PlaceIds): Record<string, string> {
+  return { ...posts("terminals"), "hx-vals": JSON.stringify(given(ids)) };
 }
 
 /** Why `host` is not usable. */

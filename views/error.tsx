@@ -1,6 +1,6 @@
 import type { JSX } from "hono/jsx/jsx-runtime";
 import type { YardError } from "../src/protocol/errors.ts";
-import { Html, type Site } from "./frame.tsx";
+import { Html, type PageAssets } from "./document.tsx";
 import { Icon } from "./icon.tsx";
 
 import { Prose } from "./parts.tsx";
@@ -13,11 +13,11 @@ const TITLES: Record<number, string> = {
   503: "Not available right now",
 };
 
-export function ErrorDocument({ site, error }: { site: Site; error: YardError }): JSX.Element {
+export function ErrorDocument({ assets, error }: { assets: PageAssets; error: YardError }): JSX.Element {
   const title = TITLES[error.status] ?? "That did not work";
   const loggedOut = error.code === "unauthorized";
   return (
-    <Html site={site} title={title}>
+    <Html assets={assets} title={title}>
       <main class="app">
         <div class="empty">
           <Icon name={loggedOut ? "lock" : "warning"} />

@@ -6,12 +6,12 @@ import { defaultHost, HostNotice, HostProblem, isUsable, opensShell } from "./av
 import { Card, WaitingCard } from "./card.tsx";
 import { Icon } from "./icon.tsx";
 import { Empty, ErrorSlot, IconButton, Item, opensDialog, opensTerminal, PageHead, Time } from "./parts.tsx";
-import { canRead, describePlace, labelOf, type Place, placeOf, withQuery } from "./places.ts";
+import { canRead, describePlace, labelOf, type PlaceGroup, placeOf, withQuery } from "./places.ts";
 import { PlaceName } from "./sidebar.tsx";
 import { Badge, lookOf } from "./status.tsx";
 
 /** The first of some terminals, with the number left out. */
-export interface Shelf {
+export interface CardList {
   shown: Terminal[];
   more: number;
 }
@@ -19,8 +19,8 @@ export interface Shelf {
 export interface OverviewProps {
   admin: boolean;
   hosts: Host[];
-  waiting: Shelf;
-  places: (Place & Shelf)[];
+  waiting: CardList;
+  places: (PlaceGroup & CardList)[];
   ended: Terminal[];
   previews: Record<string, string>;
 }
@@ -50,16 +50,16 @@ export function Overview({ admin, hosts, waiting, places, ended, previews }: Ove
               <WaitingCard terminal={terminal} preview={previews[terminal.id]} />
             ))}
           </div>
-          <More count={waiting.more} shelf="waiting" />
+          <More count={waiting.more} group="waiting" />
         </section>
       )}
-      <div id="shelves" class="shelves" hidden={places.length === 0}>
+      <div id="groups" class="groups" hidden={places.length === 0}>
         <div>
           {places.map((place) => (
             <section id={`place-${place.key}`} class="stack" style={`--cards: ${place.shown.length}`}>
               <div class="section-head row">
                 <h2 class="row">
-                  <Icon name={place.where.project ? "project" : "folder"} />
+                  <Icon name={place.ids.project ? "project" : "folder"} />
                   <PlaceName place={place} />
                 </h2>
                 {place.shown.some((terminal) => usable.has(terminal.host)) && (
@@ -67,7 +67,7 @@ export function Overview({ admin, hosts, waiting, places, ended, previews }: Ove
                     icon="add"
                     label={`New shell in ${describePlace(place)}`}
                     class="small"
-                    {...opensShell(place.where)}
+                    {...opensShell(place.ids)}
                   />
                 )}
               </div>
@@ -77,7 +77,7 @@ export function Overview({ admin, hosts, waiting, places, ended, previews }: Ove
                   <Card admin={admin} terminal={terminal} preview={previews[terminal.id]} />
                 ))}
               </div>
-              <More count={place.more} shelf={place.key} />
+              <More count={place.more} group={place.key} />
             </section>
           ))}
         </div>
@@ -124,11 +124,11 @@ function Starters({ host }: { host: Host }): JSX.Element {
   );
 }
 
-function More({ count, shelf }: { count: number; shelf: string }): JSX.Element | null {
+function More({ count, group }: { count: number; group: string }): JSX.Element | null {
   if (count === 0) return null;
   return (
     <p>
-      <a href={withQuery("./", { all: shelf })}>Show {count} more</a>
+      <a href={withQuery("./", { all: group })}>Show {count} more</a>
     </p>
   );
 }

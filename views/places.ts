@@ -4,15 +4,16 @@ import type { Terminal } from "../src/protocol/terminal.ts";
 import { isLive, LOCAL_HOST } from "../src/protocol/words.ts";
 
 /** Where a terminal starts: a host's default workspace, a project, or one of its worktrees. */
-export interface Where {
+export interface PlaceIds {
   host?: string | null;
   project?: string | null;
   worktree?: string | null;
 }
 
-export interface Place {
+/** A place as pages name it, with its terminals. */
+export interface PlaceGroup {
   key: string;
-  where: Where;
+  ids: PlaceIds;
   name: string;
   branch: string | null;
   /** Null for the local host, which goes without saying. */
@@ -20,11 +21,11 @@ export interface Place {
   terminals: Terminal[];
 }
 
-export function placeOf(terminal: Terminal): Place {
+export function placeOf(terminal: Terminal): PlaceGroup {
   const { host, project, worktree, branch } = terminal;
   return {
     key: project ? `${project}-${worktree ?? ""}` : host,
-    where: project ? { project, worktree } : { host },
+    ids: project ? { project, worktree } : { host },
     name: terminal.projectName ?? "Workspace",
     branch,
     hostName: host === LOCAL_HOST ? null : terminal.hostName,
@@ -32,19 +33,19 @@ export function placeOf(terminal: Terminal): Place {
   };
 }
 
-export function describePlace({ name, branch, hostName }: Place): string {
+export function describePlace({ name, branch, hostName }: PlaceGroup): string {
   return `${name}${branch ? ` / ${branch}` : ""}${hostName ? ` on ${hostName}` : ""}`;
 }
 
 const alphabet = new Intl.Collator("en", { numeric: true });
 
-function sortKey({ name, hostName, branch }: Place): string {
+function sortKey({ name, hostName, branch }: PlaceGroup): string {
   return [name, hostName, branch === "main" || branch === "master" ? "" : branch].join("\t");
 }
 
 /** Workspaces come first, then projects by name. Each of `projects` gets a place even if it has no terminal. */
-export function groupByPlace(terminals: Terminal[], projects: Project[] = []): Place[] {
-  const places = new Map<string, Place>();
+export function groupByPlace(terminals: Terminal[], projects: Project[] = []): PlaceGroup[] {
+  const places = new Map<string, PlaceGroup>();
   for (const terminal of terminals) {
     const place = placeOf(terminal);
     if (!places.has(place.key)) places.set(place.key, place);
@@ -53,11 +54,11 @@ export function groupByPlace(terminals: Terminal[], projects: Project[] = []): P
   const inUse = new Set(terminals.map((terminal) => terminal.project));
   for (const { id, name, host, hostName } of projects.filter((project) => !inUse.has(project.id))) {
     const remote = host === LOCAL_HOST ? null : hostName;
-    places.set(id, { key: id, where: { project: id }, name, branch: null, hostName: remote, terminals: [] });
+    places.set(id, { key: id, ids: { project: id }, name, branch: null, hostName: remote, terminals: [] });
   }
   return [...places.values()].sort(
     (a, b) =>
-      Number(Boolean(a.where.project)) - Number(Boolean(b.where.project)) || alphabet.compare(sortKey(a), sortKey(b)),
+      Number(Boolean(a.ids.project)) - Number(Boolean(b.ids.project)) || alphabet.compare(sortKey(a), sortKey(b)),
   );
 }
 

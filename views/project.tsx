@@ -229,7 +229,7 @@ function Worktrees({ project }: { project: ProjectDetail }): JSX.Element {
       <ul class="records">
         {project.worktrees.map(({ id, branch, path, main }) => {
           const name = branch ?? "detached HEAD";
-          const where = { project: project.id, worktree: main ? null : id };
+          const ids = { project: project.id, worktree: main ? null : id };
           return (
             <Item
               id={id}
@@ -250,11 +250,11 @@ function Worktrees({ project }: { project: ProjectDetail }): JSX.Element {
                 type="button"
                 class="button small"
                 aria-label={`Launch in ${name}`}
-                {...opensDialog(withQuery("launch", where))}
+                {...opensDialog(withQuery("launch", ids))}
               >
                 Launch…
               </button>
-              <IconButton icon="add" label={`New shell in ${name}`} class="small" {...opensShell(where)} />
+              <IconButton icon="add" label={`New shell in ${name}`} class="small" {...opensShell(ids)} />
             </Item>
           );
         })}

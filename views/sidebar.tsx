@@ -4,14 +4,14 @@ import type { Project } from "../src/protocol/project.ts";
 import type { Terminal } from "../src/protocol/terminal.ts";
 import { Icon, type IconName } from "./icon.tsx";
 import { IconButton, opensDialog, opensTerminal, TerminalLabel } from "./parts.tsx";
-import { canRead, describePlace, groupByPlace, needsYou, type Place, placeOf, withQuery } from "./places.ts";
+import { canRead, describePlace, groupByPlace, needsYou, type PlaceGroup, placeOf, withQuery } from "./places.ts";
 import { lookOf, Mark } from "./status.tsx";
 
 /** Beyond this many in one place, the switcher finds a terminal sooner than scrolling does. */
 const ROWS_PER_PLACE = 20;
 
 interface SidebarProps {
-  frame: { terminals: Terminal[]; projects: Project[]; path: string };
+  context: { terminals: Terminal[]; projects: Project[]; path: string };
 }
 
 export function Brand(): JSX.Element {
@@ -23,11 +23,11 @@ export function Brand(): JSX.Element {
   );
 }
 
-export function Sidebar({ frame: { terminals, projects, path } }: SidebarProps): JSX.Element {
+export function Sidebar({ context: { terminals, projects, path } }: SidebarProps): JSX.Element {
   const waiting = terminals.filter(needsYou).length;
   const [section, id] = path.split("/");
   const viewed = terminals.find((terminal) => section === "terminals" && terminal.id === id);
-  const where = viewed ? placeOf(viewed).where : { project: section === "projects" ? id : null };
+  const ids = viewed ? placeOf(viewed).ids : { project: section === "projects" ? id : null };
   return (
     <>
       <button type="button" class="skip button" data-action="skip">
@@ -35,7 +35,7 @@ export function Sidebar({ frame: { terminals, projects, path } }: SidebarProps):
       </button>
       <header class="row">
         <Brand />
-        <IconButton icon="launch" label="Launch…" class="push" {...opensDialog(withQuery("launch", where))} />
+        <IconButton icon="launch" label="Launch…" class="push" {...opensDialog(withQuery("launch", ids))} />
       </header>
       <ul>
         <Section href="./" icon="overview" current={section === ""}>
@@ -85,12 +85,12 @@ function Section(props: PropsWithChildren<{ href: string; icon: IconName; curren
   );
 }
 
-export function PlaceName({ place }: { place: Place }): JSX.Element {
-  const { where, name, branch, hostName } = place;
+export function PlaceName({ place }: { place: PlaceGroup }): JSX.Element {
+  const { ids, name, branch, hostName } = place;
   return (
     <>
-      {where.project ? (
-        <a class="clip" href={`projects/${where.project}`}>
+      {ids.project ? (
+        <a class="clip" href={`projects/${ids.project}`}>
           {name}
         </a>
       ) : (
@@ -104,7 +104,7 @@ export function PlaceName({ place }: { place: Place }): JSX.Element {
   );
 }
 
-function PlaceList({ place, viewed }: { place: Place; viewed?: Terminal }): JSX.Element {
+function PlaceList({ place, viewed }: { place: PlaceGroup; viewed?: Terminal }): JSX.Element {
   const shown = place.terminals.filter((terminal, index) => index < ROWS_PER_PLACE || terminal === viewed);
   const more = place.terminals.length - shown.length;
   return (
@@ -135,7 +135,7 @@ function PlaceList({ place, viewed }: { place: Place; viewed?: Terminal }): JSX.
               type="button"
               class="nav-item muted"
               aria-label={`Launch in ${place.name}`}
-              {...opensDialog(withQuery("launch", place.where))}
+              {...opensDialog(withQuery("launch", place.ids))}
             >
               <Icon name="add" />
               Launch…

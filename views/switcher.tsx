@@ -3,7 +3,7 @@ import type { Terminal } from "../src/protocol/terminal.ts";
 import { opensShell } from "./availability.tsx";
 import { Icon, type IconName } from "./icon.tsx";
 import { ErrorSlot, opensDialog, opensTerminal, TerminalLabel } from "./parts.tsx";
-import { describePlace, placeOf, type Where } from "./places.ts";
+import { describePlace, type PlaceIds, placeOf } from "./places.ts";
 import { lookOf, Mark } from "./status.tsx";
 
 const PAGES: [href: string, icon: IconName, label: string][] = [
@@ -48,7 +48,7 @@ export function Switcher(): JSX.Element {
 }
 
 /** With `beside`, they are for the other half of a split, and offer a new shell in that place. */
-export function SwitcherOptions({ terminals, beside }: { terminals: Terminal[]; beside?: Where }): JSX.Element {
+export function SwitcherOptions({ terminals, beside }: { terminals: Terminal[]; beside?: PlaceIds }): JSX.Element {
   return (
     <>
       {terminals.map((terminal) => (

@@ -4,7 +4,7 @@ import type { Host } from "../src/protocol/team.ts";
 import type { Terminal } from "../src/protocol/terminal.ts";
 import { isLive } from "../src/protocol/words.ts";
 import { opensShell } from "./availability.tsx";
-import { MenuButton } from "./frame.tsx";
+import { MenuButton } from "./document.tsx";
 import { Icon } from "./icon.tsx";
 import { formatBytes, IconButton, opensDialog, opensTerminal, TerminalLabel } from "./parts.tsx";
 import { labelOf, placeOf } from "./places.ts";
@@ -69,7 +69,7 @@ export function Workbench({ terminal, beside, tabs, hosts }: WorkbenchProps): JS
           </ul>
         </nav>
         {canOpen && (
-          <IconButton id="new" icon="add" label="New shell" data-shortcut="newTerminal" {...opensShell(place.where)} />
+          <IconButton id="new" icon="add" label="New shell" data-shortcut="newTerminal" {...opensShell(place.ids)} />
         )}
         <span class="push" />
         {owned && (

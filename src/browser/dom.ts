@@ -1,4 +1,4 @@
-/** An element that the page's frame always has. */
+/** An element that every page has. */
 export function byId<T extends HTMLElement = HTMLElement>(id: string): T {
   const element = document.getElementById(id);
   if (!element) throw new Error(`The page has no #${id}`);

@@ -44,7 +44,7 @@ async function load(depth: RefreshDepth): Promise<void> {
   const text = await response.text();
   // The answer is for a page that has since moved on, and could sweep away a reply that was just begun.
   if (url !== address() || held !== heldTerminals()) return refresh(depth);
-  // The page itself says best why it may no longer be seen.
+  // Access has ended, and a reload shows the page that says why.
   if ([401, 403, 404].includes(response.status)) return location.reload();
   if (!response.ok) throw new Error(response.statusText);
   if (text === lastAnswer) return;

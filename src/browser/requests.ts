@@ -36,7 +36,7 @@ export function startRequests(): void {
   document.addEventListener("htmx:before:request", ({ detail: { ctx } }) => {
     errorSlot().replaceChildren();
     errorSlot(ctx.sourceElement).replaceChildren();
-    // Stands a refusal in for a lost connection or a proxy's error page, so that all failures take one path.
+    // Turns a lost connection or a proxy's error page into a refusal, so that all failures take one path.
     const send = async (url: RequestInfo | URL, init?: RequestInit): Promise<Response> => {
       const response = await fetch(url, init).catch((error: unknown) => {
         if (init?.signal?.aborted && init.signal.reason !== "timeout") throw error;
@@ -53,6 +53,7 @@ export function startRequests(): void {
     ctx.swap = "innerHTML";
   });
   document.addEventListener("htmx:finally:request", ({ detail: { ctx } }) => finish(ctx));
+  on("click", "#main > .error", (slot) => slot.replaceChildren());
 
   // In a reply Enter sends and Shift+Enter makes a line; in a first prompt Ctrl+Enter starts.
   on("keydown", "textarea[data-draft], #launch-prompt", (area: HTMLTextAreaElement, event) => {

@@ -110,7 +110,7 @@ function ownerName(): string {
 }
 
 async function greet(service: Service): Promise<void> {
-  const owner = service.session({ local: true, cookies: [] });
+  const owner = service.forCaller({ local: true, cookies: [] });
   const status = await owner.call("status");
   const link = await owner.call("createLoginLink").then(
     ({ url }) => `Log in with this one-time link (\`yard open\` gives another):\n\n  ${url}\n`,

@@ -5,13 +5,14 @@ import { LOCAL_HOST } from "../protocol/words.ts";
 import type { Store } from "../store/store.ts";
 import type { UserRow } from "../store/users.ts";
 import { AccessWatch } from "./access/access-watch.ts";
-import { authenticate, authenticateHost, type OpenedLink, openLink, type Proof } from "./access/authentication.ts";
+import { authenticate, authenticateHost, type Proof } from "./access/authentication.ts";
+import { type OpenedLink, openLink } from "./access/one-time-links.ts";
 import { newId } from "./access/secrets.ts";
 import { prune } from "./audit-trail.ts";
-import type { Context, ServerProcess } from "./context.ts";
+import { CallerService } from "./caller-service.ts";
 import { ChangeBus } from "./fleet/change-bus.ts";
 import { Fleet } from "./fleet/fleet.ts";
-import { Session } from "./session.ts";
+import type { Context, ServerProcess } from "./verbs/context.ts";
 
 /** The server's rules, below every transport. */
 export class Service {
@@ -21,7 +22,7 @@ export class Service {
 
   constructor(store: Store, server: ServerProcess, local: { settings: HostSettings; ownerName: string }) {
     this.#store = store;
-    const owner = store.users.admins()[0] ?? store.transaction(() => found(store, local.ownerName));
+    const owner = store.users.admins()[0] ?? store.transaction(() => createOwner(store, local.ownerName));
     const changes = new ChangeBus();
     this.fleet = new Fleet(store, changes, local.settings);
     this.#context = {
@@ -36,8 +37,11 @@ export class Service {
   }
 
   /** Throws `unauthorized`. `signal` aborts when the caller hangs up. */
-  session(proof: Proof, signal?: AbortSignal): Session {
-    return new Session({ ...this.#context, caller: authenticate(this.#store, this.#context.owner, proof) }, signal);
+  forCaller(proof: Proof, signal?: AbortSignal): CallerService {
+    return new CallerService(
+      { ...this.#context, caller: authenticate(this.#store, this.#context.owner, proof) },
+      signal,
+    );
   }
 
   openLink(kind: "login" | "share", link: string, browser: { device: string; cookies: string[] }): OpenedLink {
@@ -69,7 +73,7 @@ export class Service {
 }
 
 /** One person on one machine needs no set-up: whoever runs the server is its first administrator. */
-function found(store: Store, name: string): UserRow {
+function createOwner(store: Store, name: string): UserRow {
   const createdAt = Date.now();
   const owner = store.users.add({ id: newId("u"), name, role: "admin", createdAt });
   store.hosts.add({ id: LOCAL_HOST, name: LOCAL_HOST, ownerId: owner.id, createdAt });

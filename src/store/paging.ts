@@ -23,6 +23,10 @@ export function slicePage<Item>(all: Item[], { cursor, limit }: PageQuery): Page
   return { items: all.slice(start, start + limit), next: start + limit < all.length ? String(start + limit) : null };
 }
 
+export function mapPage<Row, Item>(page: Page<Row>, view: (row: Row) => Item): Page<Item> {
+  return { items: page.items.map(view), next: page.next };
+}
+
 /**
  * All of `terms`, looked up by the index of the first that is given. SQLite has no statistics to go by, and would as
  * soon walk a project's whole history as its few live terminals. A unary plus keeps it from using a term's index.

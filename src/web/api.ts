@@ -62,7 +62,7 @@ export function apiRoutes(web: Web): Elysia {
   });
   get(LINK_PATH, (request) => {
     const token = bearerToken(request);
-    const connect = web.failedLogins.count(web.arrival(request)?.client, token, () => web.service.admitHost(token));
+    const connect = web.failedLogins.count(web.guarded(request)?.client, token, () => web.service.admitHost(token));
     return upgrade(web, request, acceptLink(connect));
   });
   return app;

@@ -9,7 +9,7 @@ import { assetRoutes } from "./assets.ts";
 import { Web } from "./context.ts";
 import { CookieJar } from "./cookies.ts";
 import { FailedLogins } from "./failed-logins.ts";
-import { guard, harden, LOCAL_APPROACH, subPathOf } from "./guards.ts";
+import { guard, harden, LOCAL_SOURCE, subPathOf } from "./guards.ts";
 import { loginRoutes } from "./login.ts";
 import { errorPage } from "./pages/error.ts";
 import { pageRoutes } from "./pages/routes.ts";
@@ -79,12 +79,12 @@ export class App {
     const { publicUrl } = this.#options;
     const url = URL.parse(original.url, "http://localhost");
     if (!url) throw new YardError("forbidden", "The Host header is not a host name and port.");
-    const approach = local ? LOCAL_APPROACH : guard(original, url.pathname, publicUrl);
+    const source = local ? LOCAL_SOURCE : guard(original, url.pathname, publicUrl);
     const path = url.pathname.slice(subPathOf(url.pathname, publicUrl).length) || "/";
     // Elysia finds the path by assuming a host name of some length, so it is given a request whose shape is known.
     const plain = path === url.pathname && url.host.length >= "localhost".length && original.url.startsWith("http");
     const request = plain ? original : new Request(`http://localhost${path}${url.search}`, original);
-    this.#web.arrived(request, { ...approach, original, server });
+    this.#web.passedGuards(request, { ...source, original, server });
     // Elysia would hand routes a null in place of such a parameter.
     if (!decodes(path)) throw nothingAt(request);
     return request;
@@ -97,8 +97,8 @@ export class App {
       if (unexpected) this.#options.report(cause instanceof Error ? (cause.stack ?? cause.message) : messageOf(cause));
       error = new YardError("internal", "The server failed. Its log has the cause.");
     }
-    // A request that the guards turned away has not arrived, and gets no page.
-    const page = this.#web.arrival(request) && !new URL(request.url).pathname.startsWith("/api/");
+    // A request that the guards turned away gets JSON: a page needs the base path that they work out.
+    const page = this.#web.guarded(request) && !new URL(request.url).pathname.startsWith("/api/");
     const response = page ? errorPage(this.#web, request, error) : Response.json(error.body, { status: error.status });
     if (error.code === "unauthorized") response.headers.set("www-authenticate", "Bearer");
     if (error.code === "rate_limited") response.headers.set("retry-after", "60");

@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { staticPlugin } from "@elysiajs/static";
 import { Elysia } from "elysia";
-import type { Bundles } from "../../views/frame.tsx";
+import type { Bundles } from "../../views/document.tsx";
 
 const FOLDER = join(import.meta.dir, Bun.isStandaloneExecutable ? "static" : "../../static");
 const YEAR_SECONDS = 365 * 86_400;

@@ -2,27 +2,27 @@ import type { Server } from "bun";
 import type { SocketHandler } from "../link/accept.ts";
 import { YardError } from "../protocol/errors.ts";
 import { SCOPE_HEADER, SCOPES } from "../protocol/words.ts";
+import type { CallerService } from "../service/caller-service.ts";
 import type { Service } from "../service/service.ts";
-import type { Session } from "../service/session.ts";
 import type { CookieJar } from "./cookies.ts";
 import type { FailedLogins } from "./failed-logins.ts";
-import type { Approach } from "./guards.ts";
+import type { RequestSource } from "./guards.ts";
 
 /** A request that has passed the guards. */
-export interface Arrival extends Approach {
+export interface GuardedRequest extends RequestSource {
   /** The request as Bun knows it, before any sub-path was taken off. */
   original: Request;
   server: Server<SocketHandler>;
 }
 
-export type Visit = Session & {
+export type Visit = CallerService & {
   /** The path under which this visitor sees yard, with a slash at each end: the value for `<base href>`. */
   readonly base: string;
 };
 
 /** What every route is given. */
 export class Web {
-  readonly #arrivals = new WeakMap<Request, Arrival>();
+  readonly #guarded = new WeakMap<Request, GuardedRequest>();
   readonly service: Service;
   readonly cookies: CookieJar;
   readonly failedLogins: FailedLogins;
@@ -33,51 +33,51 @@ export class Web {
     this.failedLogins = failedLogins;
   }
 
-  arrived(request: Request, arrival: Arrival): void {
-    this.#arrivals.set(request, arrival);
+  passedGuards(request: Request, guarded: GuardedRequest): void {
+    this.#guarded.set(request, guarded);
   }
 
-  arrival(request: Request): Arrival | undefined {
-    return this.#arrivals.get(request);
+  guarded(request: Request): GuardedRequest | undefined {
+    return this.#guarded.get(request);
   }
 
   /** Works for any request, even a refused one. */
   base(request: Request): string {
-    return this.arrival(request)?.base ?? "/";
+    return this.guarded(request)?.base ?? "/";
   }
 
   /** Who is asking. Throws `unauthorized`. */
   visit(request: Request): Visit {
     const { headers } = request;
-    const arrival = this.arrival(request);
+    const guarded = this.guarded(request);
     const asked = headers.get(SCOPE_HEADER);
     const scope = SCOPES.find((known) => known === asked);
     if (asked !== null && !scope)
       throw new YardError("invalid_request", `${SCOPE_HEADER}: must be ${SCOPES.join(", ")}`);
     const token = bearerToken(request);
-    const local = arrival?.local ?? false;
-    const session = this.failedLogins.count(arrival?.client, token, () =>
-      this.service.session({ local, token, cookies: this.cookies.read(request), scope }, request.signal),
+    const local = guarded?.local ?? false;
+    const service = this.failedLogins.count(guarded?.client, token, () =>
+      this.service.forCaller({ local, token, cookies: this.cookies.read(request), scope }, request.signal),
     );
-    if (!local && token === undefined && arrival?.needsOrigin) {
+    if (!local && token === undefined && guarded?.needsOrigin) {
       throw new YardError(
         "forbidden",
         "A write or a WebSocket made with the login cookie must carry this site's Origin header.",
       );
     }
-    return Object.assign(session, { base: this.base(request) });
+    return Object.assign(service, { base: this.base(request) });
   }
 
   /** False if the request does not ask for a WebSocket. */
   upgrade(request: Request, handler: SocketHandler): boolean {
-    const arrival = this.arrival(request);
-    return arrival?.server.upgrade(arrival.original, { data: handler }) ?? false;
+    const guarded = this.guarded(request);
+    return guarded?.server.upgrade(guarded.original, { data: handler }) ?? false;
   }
 
   /** Lets a quiet request outlast the idle time-out. */
   keepOpen(request: Request): void {
-    const arrival = this.arrival(request);
-    arrival?.server.timeout(arrival.original, 0);
+    const guarded = this.guarded(request);
+    guarded?.server.timeout(guarded.original, 0);
   }
 }
 

@@ -20,7 +20,7 @@ const CONTENT_POLICY = [
 ].join("; ");
 
 /** How a request reached the server. */
-export interface Approach {
+export interface RequestSource {
   /** Through the Unix socket. */
   local: boolean;
   /** The path under which the visitor sees yard, with a slash at each end. */
@@ -33,10 +33,10 @@ export interface Approach {
   needsOrigin: boolean;
 }
 
-export const LOCAL_APPROACH: Approach = { local: true, base: "/", secure: false, needsOrigin: false };
+export const LOCAL_SOURCE: RequestSource = { local: true, base: "/", secure: false, needsOrigin: false };
 
 /** Checks a request on the TCP port, or throws `forbidden`. */
-export function guard(request: Request, path: string, publicUrl: URL | null): Approach {
+export function guard(request: Request, path: string, publicUrl: URL | null): RequestSource {
   const { headers, method } = request;
   const host = headers.get("host") ?? "";
   const hostname = (/^[\w.:[\]-]+$/.test(host) && URL.parse(`http://${host}`)?.hostname) || "";

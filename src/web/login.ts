@@ -45,7 +45,7 @@ function openLink(web: Web, kind: "login" | "share", secret: string, request: Re
     return new Response("A one-time link to yard. Open it in a browser.\n");
   }
   const browser = { device: deviceName(agent), cookies: web.cookies.read(request) };
-  const { credential, cookie } = web.failedLogins.admit(web.arrival(request)?.client, secret, () =>
+  const { credential, cookie } = web.failedLogins.admit(web.guarded(request)?.client, secret, () =>
     web.service.openLink(kind, secret, browser),
   );
   const slot = kind === "login" ? "login" : credential.id;
@@ -54,7 +54,7 @@ function openLink(web: Web, kind: "login" | "share", secret: string, request: Re
 }
 
 function cookieScope(web: Web, request: Request): CookieScope {
-  return { path: web.base(request), secure: web.arrival(request)?.secure ?? false };
+  return { path: web.base(request), secure: web.guarded(request)?.secure ?? false };
 }
 
 /** After a click on another site, browsers hold back a SameSite=Strict cookie through redirects, but not from a page's own refresh. */

@@ -65,13 +65,13 @@ test("a list drawn from several sources is paged newest first, with each termina
   expect(second.next).toBeNull();
 });
 
-test("a list in memory is paged too", () => {
+test("a list that is already in memory is paged by index", () => {
   const first = slicePage([1, 2, 3], { limit: 2 });
   expect(first.items).toEqual([1, 2]);
   expect(slicePage([1, 2, 3], { limit: 2, cursor: first.next })).toEqual({ items: [3], next: null });
 });
 
-test("a deferred write that asks for another runs once, and before it", () => {
+test("a deferred write that defers a second one runs once, and before the second", () => {
   const ran = [];
   store.eventually(() => {
     store.eventually(() => ran.push("second"));

@@ -24,7 +24,7 @@ async function stalledReader() {
   return { socket, send: await started.promise, stopped: stopped.promise, [Symbol.dispose]: dispose };
 }
 
-test("a reader that stalls is dropped before much has queued for it, however large the events", async () => {
+test("an event stream's reader that stalls is dropped before much has queued for it, however large the events", async () => {
   using reader = await stalledReader();
   const event = { type: "output", terminals: ["t".repeat(256 * 1024)] };
   let dropped = false;
@@ -35,7 +35,7 @@ test("a reader that stalls is dropped before much has queued for it, however lar
   expect(dropped).toBe(true);
 });
 
-test("a reader that hangs up stops its source", async () => {
+test("an event stream's reader that hangs up stops its source", async () => {
   using reader = await stalledReader();
   reader.socket.destroy();
   expect(await reader.stopped).toBe(true);

@@ -1,7 +1,6 @@
 /** The dialogs that show a secret, the one time that it can be shown. */
 import type { JSX } from "hono/jsx/jsx-runtime";
 import { encode } from "uqr";
-import { isLoopback } from "../../src/home/loopback.ts";
 import type { IssuedHost, IssuedToken, LoginLink } from "../../src/protocol/team.ts";
 import { Copyable, Notice, Sheet, Time } from "../parts.tsx";
 
@@ -15,8 +14,7 @@ function QrCode({ text }: { text: string }): JSX.Element {
   );
 }
 
-function LoopbackNotice({ url }: { url: string }): JSX.Element | null {
-  if (!isLoopback(new URL(url).hostname)) return null;
+function LoopbackNotice(): JSX.Element {
   return (
     <Notice>
       <p>
@@ -27,7 +25,7 @@ function LoopbackNotice({ url }: { url: string }): JSX.Element | null {
   );
 }
 
-export function DeviceLink({ link }: { link: LoginLink }): JSX.Element {
+export function DeviceLink({ link, loopback }: { link: LoginLink; loopback: boolean }): JSX.Element {
   return (
     <Sheet title="Log in another device">
       <p>
@@ -35,17 +33,17 @@ export function DeviceLink({ link }: { link: LoginLink }): JSX.Element {
       </p>
       <QrCode text={link.url} />
       <Copyable text={link.url} what="the login link" autofocus />
-      <LoopbackNotice url={link.url} />
+      {loopback && <LoopbackNotice />}
     </Sheet>
   );
 }
 
-export function Invitation({ name, url }: { name: string; url: string }): JSX.Element {
+export function Invitation({ name, url, loopback }: { name: string; url: string; loopback: boolean }): JSX.Element {
   return (
     <Sheet title={`Login link for ${name}`}>
       <p>Send it to them privately. It logs one browser in, and is shown only now.</p>
       <Copyable text={url} what="the login link" autofocus />
-      <LoopbackNotice url={url} />
+      {loopback && <LoopbackNotice />}
     </Sheet>
   );
 }

@@ -10,7 +10,7 @@ interface Watched {
   expiry?: Timer;
 }
 
-/** Sockets, event streams and waits outlive the check that let them in. Each is held here and ended when access is. */
+/** Sockets, event streams and waits outlive the check that let them in. Each is checked again here, and ended with its access. */
 export class AccessWatch {
   readonly #watched = new Set<Watched>();
   readonly #store: Store;
@@ -19,48 +19,48 @@ export class AccessWatch {
     this.#store = store;
   }
 
-  /** Returns the function that lets go. */
+  /** Returns the function that stops watching. */
   watch(caller: Caller, allowed: Watched["allowed"], lost: Watched["lost"]): () => void {
-    const hold: Watched = { caller, allowed, lost };
-    this.#watched.add(hold);
-    this.#awaitExpiry(hold);
-    return () => this.#release(hold);
+    const watched: Watched = { caller, allowed, lost };
+    this.#watched.add(watched);
+    this.#awaitExpiry(watched);
+    return () => this.#release(watched);
   }
 
   /** To be called after anything that takes access away. */
   recheck(): void {
-    for (const hold of this.#watched) this.#check(hold);
+    for (const watched of this.#watched) this.#check(watched);
   }
 
-  #check(hold: Watched): void {
-    if (this.#stillAllowed(hold)) {
-      this.#awaitExpiry(hold);
+  #check(watched: Watched): void {
+    if (this.#stillAllowed(watched)) {
+      this.#awaitExpiry(watched);
       return;
     }
-    this.#release(hold);
-    hold.lost();
+    this.#release(watched);
+    watched.lost();
   }
 
-  #stillAllowed(hold: Watched): boolean {
+  #stillAllowed(watched: Watched): boolean {
     try {
-      const caller = reauthenticate(this.#store, hold.caller);
-      if (caller) hold.caller = caller;
-      return caller !== null && hold.allowed(caller);
+      const caller = reauthenticate(this.#store, watched.caller);
+      if (caller) watched.caller = caller;
+      return caller !== null && watched.allowed(caller);
     } catch {
       return false;
     }
   }
 
-  #awaitExpiry(hold: Watched): void {
-    clearTimeout(hold.expiry);
-    const { credential, shares } = hold.caller;
+  #awaitExpiry(watched: Watched): void {
+    clearTimeout(watched.expiry);
+    const { credential, shares } = watched.caller;
     const first = Math.min(...[credential, ...shares].map((held) => held?.expiresAt ?? Number.POSITIVE_INFINITY));
     if (!Number.isFinite(first)) return;
-    hold.expiry = setTimeout(() => this.#check(hold), Math.min(Math.max(first - Date.now(), 1), MAX_TIMER_MS));
+    watched.expiry = setTimeout(() => this.#check(watched), Math.min(Math.max(first - Date.now(), 1), MAX_TIMER_MS));
   }
 
-  #release(hold: Watched): void {
-    clearTimeout(hold.expiry);
-    this.#watched.delete(hold);
+  #release(watched: Watched): void {
+    clearTimeout(watched.expiry);
+    this.#watched.delete(watched);
   }
 }

@@ -1,14 +1,11 @@
 /** From secrets to callers. */
 import { YardError } from "../../protocol/errors.ts";
-import { LOGIN_MS } from "../../protocol/limits.ts";
 import type { Scope } from "../../protocol/words.ts";
 import type { CredentialRow } from "../../store/credentials.ts";
 import type { Store } from "../../store/store.ts";
 import type { UserRow } from "../../store/users.ts";
-import { record } from "../audit-trail.ts";
-import type { Acting } from "../context.ts";
-import type { Caller } from "./caller.ts";
-import { hashSecret, newSecret } from "./secrets.ts";
+import type { AccessContext, Caller } from "./caller.ts";
+import { hashSecret } from "./secrets.ts";
 
 /** `lastUsedAt` is this coarse, so that reading does not cost a write. */
 const USE_RECORDED_MS = 60_000;
@@ -60,11 +57,11 @@ export function reauthenticate(store: Store, caller: Caller): Caller | null {
   return now && { ...now, scopes: caller.scopes };
 }
 
-/** For after a wait: a revocation during it found nothing to end. Throws `unauthorized`. */
-export function asOfNow(acting: Acting): Acting {
-  const caller = reauthenticate(acting.store, acting.caller);
+/** Checks the caller again after an `await`, during which their access may have been revoked. Throws `unauthorized`. */
+export function asOfNow<T extends AccessContext>(context: T): T {
+  const caller = reauthenticate(context.store, context.caller);
   if (!caller) throw new YardError("unauthorized", "Your access has ended.");
-  return { ...acting, caller };
+  return { ...context, caller };
 }
 
 /** The id of the host that this token belongs to. */
@@ -72,37 +69,6 @@ export function authenticateHost(store: Store, token: string | undefined): strin
   const credential = token === undefined ? undefined : use(store, token);
   if (credential?.kind === "host" && credential.hostId) return credential.hostId;
   throw new YardError("unauthorized", "The server does not know this host token. Get one with `yard host add NAME`.");
-}
-
-export interface OpenedLink {
-  credential: CredentialRow;
-  /** The new cookie. Null when this browser had opened the link before. */
-  cookie: string | null;
-}
-
-/** Trades a one-time link for a cookie. */
-export function openLink(
-  store: Store,
-  kind: "login" | "share",
-  link: string,
-  browser: { device: string; cookies: string[] },
-): OpenedLink {
-  const found = store.credentials.get("linkHash", hashSecret(link));
-  if (found?.kind === kind && browser.cookies.some((cookie) => hashSecret(cookie) === found.secretHash)) {
-    return { credential: found, cookie: null };
-  }
-  if (found?.kind !== kind || found.secretHash) {
-    const remedy = kind === "login" ? "Run `yard open` for a new one, or ask an administrator." : "Ask for a new one.";
-    throw new YardError("unauthorized", `This link has been used, has expired or was revoked. ${remedy}`);
-  }
-  const secret = newSecret();
-  const now = Date.now();
-  const login = kind === "login" ? { name: browser.device, createdAt: now, expiresAt: now + LOGIN_MS } : {};
-  const changes = { secretHash: secret.hash, lastUsedAt: now, ...login };
-  store.credentials.update(found.id, changes);
-  if (kind === "login") record(store, { id: found.userId, name: found.userName }, "login.created", { login: found.id });
-  else record(store, found, "share.opened", {}, store.terminals.get(found.terminalId ?? ""));
-  return { credential: { ...found, ...changes }, cookie: secret.text };
 }
 
 function use(store: Store, secret: string): CredentialRow | undefined {

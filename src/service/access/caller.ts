@@ -2,6 +2,7 @@ import { YardError } from "../../protocol/errors.ts";
 import type { Scope } from "../../protocol/words.ts";
 import type { CredentialRow } from "../../store/credentials.ts";
 import type { HostRow } from "../../store/hosts.ts";
+import type { Store } from "../../store/store.ts";
 import type { UserRow } from "../../store/users.ts";
 
 export interface Caller {
@@ -15,6 +16,13 @@ export interface Caller {
   projectId: string | null;
   /** Guest links that this browser has opened. */
   shares: CredentialRow[];
+}
+
+/** What the rules of access look at. */
+export interface AccessContext {
+  readonly store: Store;
+  readonly server: { readonly enableShell: boolean };
+  readonly caller: Caller;
 }
 
 /** Any person with an account, through any token. */
@@ -59,17 +67,4 @@ export function mayOpenOn(caller: Caller, host: Pick<HostRow, "ownerId">): boole
 /** Undefined for an administrator, who sees everyone's records; otherwise the caller's own id. */
 export function ownUnlessAdmin(user: UserRow): string | undefined {
   return user.role === "admin" ? undefined : user.id;
-}
-
-/** The record that `ref` names. An id wins over a name, and a name must not be shared. */
-export function single<Row extends { id: string }>(rows: Row[], noun: string, ref: string): Row {
-  const row = rows.find(({ id }) => id === ref) ?? (rows.length === 1 ? rows[0] : undefined);
-  if (row) return row;
-  if (rows.length === 0) throw notFound(noun, ref);
-  const ids = rows.map(({ id }) => id).join(", ");
-  throw new YardError("conflict", `${JSON.stringify(ref)} names more than one ${noun}. Use an id: ${ids}.`);
-}
-
-export function notFound(noun: string, ref: string): YardError {
-  return new YardError("not_found", `There is no ${noun} ${JSON.stringify(ref.slice(0, 200))}.`);
 }

@@ -5,10 +5,10 @@ import type { LaunchQuery } from "../../protocol/project.ts";
 import { LOCAL_HOST } from "../../protocol/words.ts";
 import type { HostRow } from "../../store/hosts.ts";
 import type { ProjectReach, ProjectRow } from "../../store/projects.ts";
-import type { Acting } from "../context.ts";
-import { type Caller, mayOpenOn, notFound, ownUnlessAdmin, requireUser, single } from "./caller.ts";
+import { type AccessContext, type Caller, mayOpenOn, ownUnlessAdmin, requireUser } from "./caller.ts";
+import { notFound, single } from "./lookup.ts";
 
-export function findHost({ store, caller }: Acting, ref: string): HostRow {
+export function findHost({ store, caller }: AccessContext, ref: string): HostRow {
   requireUser(caller);
   const host = store.hosts.find(ref);
   if (!host) throw notFound("host", ref);
@@ -16,10 +16,10 @@ export function findHost({ store, caller }: Acting, ref: string): HostRow {
 }
 
 /** A host on which the caller may open terminals and add projects. */
-export function findOwnHost(acting: Acting, ref: string): HostRow {
-  const host = findHost(acting, ref);
-  if (mayOpenOn(acting.caller, host)) return host;
-  const people = new Set([host.ownerName, ...acting.store.users.admins().map(({ name }) => name)]);
+export function findOwnHost(context: AccessContext, ref: string): HostRow {
+  const host = findHost(context, ref);
+  if (mayOpenOn(context.caller, host)) return host;
+  const people = new Set([host.ownerName, ...context.store.users.admins().map(({ name }) => name)]);
   throw new YardError(
     "forbidden",
     `Only administrators and its owner may open terminals on the host ${JSON.stringify(host.name)}. Ask ${[...people].join(" or ")} to share one with you.`,
@@ -31,7 +31,7 @@ export function projectReach(caller: Caller): ProjectReach {
   return { hostOwnerId: ownUnlessAdmin(requireUser(caller)), id: caller.projectId ?? undefined };
 }
 
-export function findProject({ store, caller }: Acting, ref: string, hostId?: string): ProjectRow {
+export function findProject({ store, caller }: AccessContext, ref: string, hostId?: string): ProjectRow {
   const rows = store.projects.matching(ref.normalize(), projectReach(caller));
   return single(hostId ? rows.filter((row) => row.hostId === hostId) : rows, "project", ref);
 }
@@ -46,13 +46,13 @@ export interface HostPlace {
   place: Place;
 }
 
-export function findHostPlace(acting: Acting, query: LaunchQuery & { cwd?: string }): HostPlace {
-  const named = query.host === undefined ? undefined : findOwnHost(acting, query.host);
-  const projectRef = query.project ?? acting.caller.projectId;
-  const project = projectRef ? findProject(acting, projectRef, named?.id) : undefined;
+export function findHostPlace(context: AccessContext, query: LaunchQuery & { cwd?: string }): HostPlace {
+  const named = query.host === undefined ? undefined : findOwnHost(context, query.host);
+  const projectRef = query.project ?? context.caller.projectId;
+  const project = projectRef ? findProject(context, projectRef, named?.id) : undefined;
   if (query.worktree && !project) throw new YardError("invalid_request", "worktree: name its project too");
   return {
-    host: named ?? findOwnHost(acting, project?.hostId ?? LOCAL_HOST),
+    host: named ?? findOwnHost(context, project?.hostId ?? LOCAL_HOST),
     project,
     place: { ...(project && placeOf(project)), worktree: query.worktree, cwd: query.cwd },
   };

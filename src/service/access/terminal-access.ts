@@ -2,11 +2,10 @@
 import { YardError } from "../../protocol/errors.ts";
 import type { Actor } from "../../protocol/host.ts";
 import type { Terminal } from "../../protocol/terminal.ts";
-import { AGENT_CAPTURE, isLive } from "../../protocol/words.ts";
 import type { CredentialRow } from "../../store/credentials.ts";
 import type { TerminalFilter, TerminalRow } from "../../store/terminals.ts";
-import { type Acting, type Context, iso } from "../context.ts";
-import { type Caller, notFound, requireWriting, single } from "./caller.ts";
+import { type AccessContext, type Caller, requireWriting } from "./caller.ts";
+import { notFound, single } from "./lookup.ts";
 
 export type Access = Terminal["access"];
 
@@ -47,7 +46,7 @@ function mayDrive(access: Access | null): boolean {
   return access === "owner" || access === "drive";
 }
 
-export function requireEnabled({ server }: Context): void {
+export function requireEnabled({ server }: Pick<AccessContext, "server">): void {
   if (server.enableShell) return;
   throw new YardError(
     "terminals_disabled",
@@ -55,9 +54,9 @@ export function requireEnabled({ server }: Context): void {
   );
 }
 
-export function findTerminal(acting: Acting, ref: string, need: Need): TerminalRow {
-  const { caller } = acting;
-  const row = acting.store.terminals.get(ref) ?? named(acting, ref);
+export function findTerminal(context: AccessContext, ref: string, need: Need): TerminalRow {
+  const { caller } = context;
+  const row = context.store.terminals.get(ref) ?? named(context, ref);
   const access = accessTo(caller, row);
   if (!access) throw notFound("terminal", ref);
   if (need === "list") return row;
@@ -72,12 +71,12 @@ export function findTerminal(acting: Acting, ref: string, need: Need): TerminalR
   if (!(need === "drive" ? mayDrive : mayRead)(access)) {
     throw new YardError("forbidden", `You may not ${need} this terminal. Ask ${row.ownerName} to share it for that.`);
   }
-  requireEnabled(acting);
+  requireEnabled(context);
   return row;
 }
 
 /** A name means a live terminal before an ended one, and the caller's own before another's. */
-function named({ store, caller }: Acting, ref: string): TerminalRow {
+function named({ store, caller }: AccessContext, ref: string): TerminalRow {
   const name = ref.normalize();
   const live = store.terminals.live(visibleTo(caller), { name });
   const own = live.filter(({ ownerId }) => ownerId === caller.user?.id);
@@ -92,34 +91,6 @@ export function actorOf(caller: Caller, row: TerminalRow): Actor {
   if (!who) throw notFound("terminal", row.id);
   const name = caller.user || who.name === "guest" ? who.name : `${who.name} (guest)`;
   return { id: who.id, name, owner: access === "owner", canDrive: mayDrive(access) };
-}
-
-export function terminalView({ fleet, caller }: Acting, row: TerminalRow): Terminal {
-  const access = accessTo(caller, row) ?? "none";
-  const { id, ...facts } = fleet.states.of(row);
-  const target = row.target ?? undefined;
-  return {
-    id,
-    name: row.name,
-    named: row.named,
-    kind: row.kind,
-    host: row.hostId,
-    hostName: row.hostName,
-    reachable: !isLive(facts.state) || fleet.online(row.hostId) !== undefined,
-    project: row.projectId,
-    projectName: row.projectName,
-    worktree: row.worktreeId,
-    branch: row.branch,
-    ...facts,
-    // The title and the live directory come from the screen.
-    ...(access === "none" && { title: "", cwd: row.cwd }),
-    owner: row.ownerId,
-    ownerName: row.ownerName,
-    sharing: row.sharing,
-    access,
-    createdAt: iso(row.createdAt),
-    ...(row.kind === "agent" ? { provider: target, capture: AGENT_CAPTURE } : target && { [row.kind]: target }),
-  };
 }
 
 /** The strongest of the caller's guest links to this terminal. */

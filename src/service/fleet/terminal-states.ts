@@ -10,7 +10,7 @@ import type { HostRow } from "../../store/hosts.ts";
 import type { Store } from "../../store/store.ts";
 import type { TerminalRow } from "../../store/terminals.ts";
 import { record } from "../audit-trail.ts";
-import { iso } from "../context.ts";
+import { iso } from "../time.ts";
 import type { ChangeBus } from "./change-bus.ts";
 
 export class TerminalStates {
@@ -55,7 +55,7 @@ export class TerminalStates {
     if (!isLive(before.state) && before.state !== "interrupted" && isLive(facts.state)) return;
     this.#remember(facts);
     if (before.state !== facts.state || before.keep !== facts.keep) this.#persist(row, facts);
-    // Here rather than where it was asked for, since the answer is lost if the link or the server goes in between.
+    // Not recorded in `createTerminal`, which never hears the host's answer if the link drops or the server dies first.
     if (before.pid === null && facts.pid !== null) {
       const { pid, cols, rows } = facts;
       const detail = { kind: row.kind, host: row.hostId, project: row.projectId, pid, cols, rows };

@@ -1,13 +1,17 @@
 /** A person's tokens and logged-in devices. */
+
 import { LOGIN_LINK_MS } from "../../protocol/limits.ts";
 import type { Login, LoginLink, Token } from "../../protocol/team.ts";
 import type { CredentialRow } from "../../store/credentials.ts";
+import { mapPage } from "../../store/paging.ts";
 import type { UserRow } from "../../store/users.ts";
-import { notFound, ownUnlessAdmin, requireAccount, requireAdmin, single } from "../access/caller.ts";
+import { ownUnlessAdmin, requireAccount, requireAdmin } from "../access/caller.ts";
+import { findUser, single } from "../access/lookup.ts";
 import { findProject } from "../access/places.ts";
 import { newId, newSecret } from "../access/secrets.ts";
 import { record } from "../audit-trail.ts";
-import { type Acting, type Call, type Context, iso, mapPage, outwardUrl, type Verbs } from "../context.ts";
+import { iso } from "../time.ts";
+import { type CallerContext, type Context, outwardUrl, type VerbCall, type Verbs } from "./context.ts";
 
 export const credentialVerbs = {
   createToken(call) {
@@ -74,28 +78,22 @@ export function issueLoginLink(context: Context, user: UserRow, validMs: number)
   return { url: `${outwardUrl(context)}/login/${secret.text}`, expiresAt: iso(expiresAt) };
 }
 
-export function revoke({ store, accessWatch, caller }: Acting, row: CredentialRow): CredentialRow {
+export function revoke({ store, accessWatch, caller }: CallerContext, row: CredentialRow): CredentialRow {
   store.credentials.remove(row.id);
   accessWatch.recheck();
   record(store, caller.user, `${row.kind}.revoked`, { [row.kind]: row.id }, store.terminals.get(row.terminalId ?? ""));
   return row;
 }
 
-export function findUser({ store }: Context, ref: string): UserRow {
-  const user = store.users.find(ref.normalize());
-  if (!user) throw notFound("user", ref);
-  return user;
-}
-
 /** The caller or, for an administrator, the user named. */
-function selfOr(acting: Acting, ref: string | undefined): UserRow {
-  const self = requireAccount(acting.caller);
+function selfOr(context: CallerContext, ref: string | undefined): UserRow {
+  const self = requireAccount(context.caller);
   if (ref === undefined || ref === self.id || ref === self.name) return self;
-  requireAdmin(acting.caller);
-  return findUser(acting, ref);
+  requireAdmin(context.caller);
+  return findUser(context, ref);
 }
 
-function revokeOwn(call: Call, kind: "token" | "login"): CredentialRow {
+function revokeOwn(call: VerbCall, kind: "token" | "login"): CredentialRow {
   const userId = ownUnlessAdmin(requireAccount(call.caller));
   return revoke(call, single(call.store.credentials.matching(call.id, { kind, userId }), kind, call.id));
 }
@@ -109,6 +107,6 @@ function tokenView(row: CredentialRow): Token {
   return { ...heldBy(row), name: row.name, scope: row.scope, project: row.projectId };
 }
 
-function loginView({ caller }: Acting, row: CredentialRow): Login {
+function loginView({ caller }: CallerContext, row: CredentialRow): Login {
   return { ...heldBy(row), device: row.name, current: caller.credential?.id === row.id };
 }

@@ -1,13 +1,18 @@
 import type { YardEvent } from "../../protocol/server.ts";
 import { type Caller, mayOpenOn } from "../access/caller.ts";
-import { accessTo, mayRead, terminalView } from "../access/terminal-access.ts";
-import type { Acting } from "../context.ts";
+import { accessTo, mayRead } from "../access/terminal-access.ts";
 import type { Change } from "../fleet/change-bus.ts";
+import type { CallerContext } from "./context.ts";
 import { hostView } from "./hosts.ts";
+import { terminalView } from "./terminal-view.ts";
 
 /** Tells the caller of the changes that they may see, until they lose any access. Returns the function that stops it. */
-export function followEvents(acting: Acting, listener: (event: YardEvent) => void, lost: () => void): () => void {
-  let current = acting;
+export function followEvents(
+  context: CallerContext,
+  listener: (event: YardEvent) => void,
+  lost: () => void,
+): () => void {
+  let current = context;
   const stop = (): void => {
     stopListening();
     release();
@@ -16,27 +21,27 @@ export function followEvents(acting: Acting, listener: (event: YardEvent) => voi
     stop();
     lost();
   };
-  const stopListening = acting.changes.listen((change) => {
+  const stopListening = context.changes.listen((change) => {
     const events = eventsOf(current, change);
     for (const event of events) listener(event);
     if (events.some(({ type }) => type === "hidden")) end();
   });
   const stillIn = (caller: Caller): boolean => {
-    current = { ...acting, caller };
+    current = { ...context, caller };
     return true;
   };
-  const release = acting.accessWatch.watch(acting.caller, stillIn, end);
+  const release = context.accessWatch.watch(context.caller, stillIn, end);
   return stop;
 }
 
-function eventsOf(acting: Acting, change: Change): YardEvent[] {
-  const { caller } = acting;
+function eventsOf(context: CallerContext, change: Change): YardEvent[] {
+  const { caller } = context;
   switch (change.type) {
     case "terminal": {
       if (!accessTo(caller, change.row)) {
         return change.before && accessTo(caller, change.before) ? [{ type: "hidden", id: change.row.id }] : [];
       }
-      const terminal = terminalView(acting, change.row);
+      const terminal = terminalView(context, change.row);
       return [{ type: "terminal", terminal }, ...(change.statusChanged ? [{ type: "status" as const, terminal }] : [])];
     }
     case "output": {
@@ -44,7 +49,7 @@ function eventsOf(acting: Acting, change: Change): YardEvent[] {
       return terminals.length > 0 ? [{ type: "output", terminals }] : [];
     }
     case "host":
-      return caller.user ? [{ type: "host", host: hostView(acting, change.row), removed: change.removed }] : [];
+      return caller.user ? [{ type: "host", host: hostView(context, change.row), removed: change.removed }] : [];
     case "project": {
       const { id, hostOwnerId } = change.row;
       const visible = mayOpenOn(caller, { ownerId: hostOwnerId }) && (caller.projectId ?? id) === id;

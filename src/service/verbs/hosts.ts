@@ -2,12 +2,14 @@ import { YardError } from "../../protocol/errors.ts";
 import type { Host } from "../../protocol/team.ts";
 import { LOCAL_HOST } from "../../protocol/words.ts";
 import type { HostRow } from "../../store/hosts.ts";
+import { mapPage } from "../../store/paging.ts";
 import { mayOpenOn, requireAccount, requireAdmin, requireUser } from "../access/caller.ts";
+import { findUser } from "../access/lookup.ts";
 import { findHost } from "../access/places.ts";
 import { newId, newSecret } from "../access/secrets.ts";
 import { record } from "../audit-trail.ts";
-import { type Acting, iso, mapPage, outwardUrl, type Verbs } from "../context.ts";
-import { findUser } from "./credentials.ts";
+import { iso } from "../time.ts";
+import { type CallerContext, outwardUrl, type Verbs } from "./context.ts";
 
 export const hostVerbs = {
   createHost(call) {
@@ -60,7 +62,7 @@ export const hostVerbs = {
   },
 } satisfies Partial<Verbs>;
 
-export function hostView({ fleet, caller, server }: Acting, row: HostRow): Host {
+export function hostView({ fleet, caller, server }: CallerContext, row: HostRow): Host {
   const about = fleet.about(row.id);
   const canOpen = mayOpenOn(caller, row);
   const away = row.joinedAt === null && row.id !== LOCAL_HOST ? "never_joined" : "unreachable";

@@ -9,7 +9,8 @@ import { requireAccount, requireFullScope, requireWriting } from "../access/call
 import { findOwnHost, findProject, placeOf, projectReach } from "../access/places.ts";
 import { newId } from "../access/secrets.ts";
 import { record } from "../audit-trail.ts";
-import { type Acting, type Call, iso, type Verbs } from "../context.ts";
+import { iso } from "../time.ts";
+import type { CallerContext, VerbCall, Verbs } from "./context.ts";
 
 /** A list does not wait long to learn whether files have changed. */
 const LIST_INSPECT_MS = 2000;
@@ -114,13 +115,13 @@ export const projectVerbs = {
 } satisfies Partial<Verbs>;
 
 /** The caller's projects as they were last read, without asking any host. */
-export function knownProjects(acting: Acting): Project[] {
-  const { items } = acting.store.projects.list({ limit: MAX_PAGE_ITEMS }, projectReach(acting.caller));
-  return items.map((row) => projectView(acting, row));
+export function knownProjects(context: CallerContext): Project[] {
+  const { items } = context.store.projects.list({ limit: MAX_PAGE_ITEMS }, projectReach(context.caller));
+  return items.map((row) => projectView(context, row));
 }
 
 /** Checking files out runs the repository's filters, so it takes trust. */
-function findTrusted(call: Call, requireScope: typeof requireWriting): ProjectRow {
+function findTrusted(call: VerbCall, requireScope: typeof requireWriting): ProjectRow {
   const row = findProject(call, call.id);
   requireScope(call.caller);
   if (row.verdict === "trusted") return row;
@@ -131,7 +132,7 @@ function findTrusted(call: Call, requireScope: typeof requireWriting): ProjectRo
 }
 
 /** A directory that has gone is a fact about the project, so that it can still be looked at and removed. */
-async function inspect({ fleet }: Acting, row: ProjectRow): Promise<Inspection> {
+async function inspect({ fleet }: CallerContext, row: ProjectRow): Promise<Inspection> {
   try {
     return await fleet.call(row.hostId, "inspect", { path: row.path });
   } catch (error) {
@@ -140,20 +141,25 @@ async function inspect({ fleet }: Acting, row: ProjectRow): Promise<Inspection> 
   }
 }
 
-function judge(call: Call, row: ProjectRow, verdict: "trusted" | "rejected", now: Inspection): Promise<ProjectDetail> {
+function judge(
+  call: VerbCall,
+  row: ProjectRow,
+  verdict: "trusted" | "rejected",
+  now: Inspection,
+): Promise<ProjectDetail> {
   const { manifestHash } = now;
   call.store.projects.judge(row.id, { verdict, manifestHash, files: verdict === "trusted" ? now.files : [] });
   record(call.store, call.caller.user, `project.${verdict}`, { project: row.id, manifestHash });
   return detail(call, changed(call, row.id), now);
 }
 
-function changed(acting: Acting, id: string): ProjectRow {
-  const row = findProject(acting, id);
-  acting.changes.publish({ type: "project", row });
+function changed(context: CallerContext, id: string): ProjectRow {
+  const row = findProject(context, id);
+  context.changes.publish({ type: "project", row });
   return row;
 }
 
-function projectView({ seenHashes }: Acting, row: ProjectRow, now?: Inspection): Project {
+function projectView({ seenHashes }: CallerContext, row: ProjectRow, now?: Inspection): Project {
   const { id, name, path, hostName, verdict } = row;
   if (now) seenHashes.set(id, now.manifestHash);
   const manifestHash = seenHashes.get(id) ?? row.manifestHash;
@@ -161,9 +167,9 @@ function projectView({ seenHashes }: Acting, row: ProjectRow, now?: Inspection):
   return { id, name, path, host: row.hostId, hostName, trust, manifestHash, createdAt: iso(row.createdAt) };
 }
 
-async function detail(acting: Acting, row: ProjectRow, now: Inspection): Promise<ProjectDetail> {
-  const { fleet } = acting;
-  const project = projectView(acting, row, now);
+async function detail(context: CallerContext, row: ProjectRow, now: Inspection): Promise<ProjectDetail> {
+  const { fleet } = context;
+  const project = projectView(context, row, now);
   const readable = now.manifestHash !== "";
   const [worktrees, launches] = await Promise.all([
     now.git ? fleet.call(row.hostId, "worktrees", { path: row.path }) : [],

@@ -11,7 +11,7 @@ import { findOwnHost } from "../access/places.ts";
 import { newId } from "../access/secrets.ts";
 import { actorOf, findTerminal } from "../access/terminal-access.ts";
 import { record } from "../audit-trail.ts";
-import type { Call, Verbs } from "../context.ts";
+import type { VerbCall, Verbs } from "./context.ts";
 
 /** Access ended, the link dropped or the host failed while a call was under way. */
 const UNANSWERED: ErrorCode[] = ["forbidden", "host_unreachable", "internal"];
@@ -86,7 +86,7 @@ export const scriptingVerbs = {
   },
 } satisfies Partial<Verbs>;
 
-function findRunning(call: Call, need: "drive" | "own"): TerminalRow {
+function findRunning(call: VerbCall, need: "drive" | "own"): TerminalRow {
   const row = findTerminal(call, call.id, need);
   const { state } = call.fleet.states.of(row);
   if (isLive(state)) return row;
@@ -98,7 +98,7 @@ function findRunning(call: Call, need: "drive" | "own"): TerminalRow {
 
 /** Input may have been typed even though no answer came, so only the host's refusal goes unrecorded. */
 async function audited<T>(
-  call: Call,
+  call: VerbCall,
   row: TerminalRow,
   action: string,
   detail: AuditDetail,
@@ -120,7 +120,7 @@ async function audited<T>(
 
 /** Asks the terminal's host, for as long as the caller stays on the line and keeps the right to. */
 async function ask<M extends HostMethod>(
-  call: Call,
+  call: VerbCall,
   row: TerminalRow,
   need: "watch" | "drive",
   method: M,

@@ -5,9 +5,9 @@ import type { SearchResult } from "../../protocol/scripting.ts";
 import type { TerminalRow } from "../../store/terminals.ts";
 import { findHost, findProject } from "../access/places.ts";
 import { accessTo, mayRead, requireEnabled, visibleTo } from "../access/terminal-access.ts";
-import type { Acting, Verbs } from "../context.ts";
+import type { CallerContext, Verbs } from "./context.ts";
 
-/** A page does not wait on a hesitant host for its previews. */
+/** After this long a page is drawn without the previews of a slow host. */
 const PREVIEW_MS = 1000;
 
 export const searchVerbs = {
@@ -42,10 +42,10 @@ export const searchVerbs = {
 } satisfies Partial<Verbs>;
 
 /** The last lines of those of these terminals that the caller may read and whose hosts answer, by id. */
-export async function previews(acting: Acting, ids: string[], lines: number): Promise<Record<string, string>> {
+export async function previews(context: CallerContext, ids: string[], lines: number): Promise<Record<string, string>> {
   const texts: Record<string, string> = {};
-  const rows = acting.server.enableShell ? ids.flatMap((id) => acting.store.terminals.get(id) ?? []) : [];
-  await askHosts(acting, rows, async (link, own) => {
+  const rows = context.server.enableShell ? ids.flatMap((id) => context.store.terminals.get(id) ?? []) : [];
+  await askHosts(context, rows, async (link, own) => {
     const found = await link.call("previews", { terminals: [...own.keys()], lines }, AbortSignal.timeout(PREVIEW_MS));
     for (const [id, text] of Object.entries(found)) if (own.has(id)) texts[id] = text;
   });
@@ -54,7 +54,7 @@ export async function previews(acting: Acting, ids: string[], lines: number): Pr
 
 /** Asks each host about its own readable terminals. Returns the names of the hosts that did not answer. */
 async function askHosts(
-  { fleet, caller }: Acting,
+  { fleet, caller }: CallerContext,
   rows: TerminalRow[],
   ask: (link: ServerEnd, own: Map<string, TerminalRow>) => Promise<void>,
 ): Promise<string[]> {

@@ -1,12 +1,10 @@
-/** The server's account of itself: its status, its caller and its audit trail. */
-import type { AuditEntry, Me, ServerStatus } from "../../protocol/server.ts";
+/** The server's account of itself: its status and who is calling. */
+import type { Me, ServerStatus } from "../../protocol/server.ts";
 import { BUILD, VERSION } from "../../protocol/version.ts";
 import { LOCAL_HOST, SCOPES } from "../../protocol/words.ts";
-import type { AuditRow } from "../../store/audit.ts";
-import { type Caller, ownUnlessAdmin, requireAccount, requireAdmin, requireUser } from "../access/caller.ts";
-import { findTerminal } from "../access/terminal-access.ts";
-import { prune, record } from "../audit-trail.ts";
-import { type Context, iso, mapPage, type Verbs } from "../context.ts";
+import { type Caller, requireAdmin, requireUser } from "../access/caller.ts";
+import { record } from "../audit-trail.ts";
+import type { Context, Verbs } from "./context.ts";
 
 export const serverVerbs = {
   async status(call) {
@@ -25,20 +23,6 @@ export const serverVerbs = {
   },
 
   me: ({ caller }) => meOf(caller),
-
-  listAudit(call) {
-    const { store, input } = call;
-    const readerId = ownUnlessAdmin(requireAccount(call.caller));
-    const terminalId = input.terminal && findTerminal(call, input.terminal, "list").id;
-    return mapPage(store.audit.list(input, { terminalId, readerId }), entryView);
-  },
-
-  pruneAudit({ store, caller, input }) {
-    const admin = requireAdmin(caller);
-    const removed = prune(store, input.olderThan);
-    record(store, admin, "audit.pruned", { removed, olderThanMs: input.olderThan });
-    return { removed };
-  },
 } satisfies Partial<Verbs>;
 
 export function meOf({ user, shares: [share], scopes, projectId }: Caller): Me {
@@ -67,8 +51,4 @@ function statusOf({ fleet, server }: Context): ServerStatus {
     hostOutdated: host !== undefined && (host.version !== VERSION || host.build !== BUILD),
     terminalsEnabled: server.enableShell,
   };
-}
-
-function entryView({ seq, at, action, userId, userName, terminalId, detail }: AuditRow): AuditEntry {
-  return { id: seq, at: iso(at), action, user: userId, userName, terminal: terminalId, detail };
 }

@@ -5,12 +5,15 @@ import { DEFAULT_SHARE_MS, MAX_SHARE_MS } from "../../protocol/limits.ts";
 import type { Share } from "../../protocol/team.ts";
 import { isLive } from "../../protocol/words.ts";
 import type { CredentialRow } from "../../store/credentials.ts";
+import { mapPage } from "../../store/paging.ts";
 import type { TerminalRow } from "../../store/terminals.ts";
-import { ownUnlessAdmin, requireAccount, single } from "../access/caller.ts";
+import { ownUnlessAdmin, requireAccount } from "../access/caller.ts";
+import { single } from "../access/lookup.ts";
 import { newId, newSecret } from "../access/secrets.ts";
 import { findTerminal } from "../access/terminal-access.ts";
 import { record } from "../audit-trail.ts";
-import { type Call, iso, mapPage, outwardUrl, type Verbs } from "../context.ts";
+import { iso } from "../time.ts";
+import { outwardUrl, type VerbCall, type Verbs } from "./context.ts";
 import { revoke } from "./credentials.ts";
 
 export const shareVerbs = {
@@ -62,7 +65,7 @@ export const shareVerbs = {
 } satisfies Partial<Verbs>;
 
 /** A guest link outlives the token that made it, so a limited token may not make one. */
-function findOwn(call: Call): TerminalRow {
+function findOwn(call: VerbCall): TerminalRow {
   const row = findTerminal(call, call.id, "own");
   requireAccount(call.caller);
   return row;

@@ -2,15 +2,18 @@
 import { YardError } from "../../protocol/errors.ts";
 import { type CreateTerminal, Launch, type Terminal, type TerminalQuery } from "../../protocol/terminal.ts";
 import { ENDED_STATES, isLive, LIVE_STATES, type State } from "../../protocol/words.ts";
+import { mapPage } from "../../store/paging.ts";
 import type { TerminalRow } from "../../store/terminals.ts";
 import { asOfNow } from "../access/authentication.ts";
-import { notFound, requireFullScope, requireUser, requireWriting } from "../access/caller.ts";
+import { requireFullScope, requireUser, requireWriting } from "../access/caller.ts";
+import { notFound } from "../access/lookup.ts";
 import { findHost, findHostPlace, findProject } from "../access/places.ts";
 import { newId } from "../access/secrets.ts";
-import { findTerminal, requireEnabled, terminalView, visibleTo } from "../access/terminal-access.ts";
+import { findTerminal, requireEnabled, visibleTo } from "../access/terminal-access.ts";
 import { record } from "../audit-trail.ts";
-import { type Acting, type Call, type Context, mapPage, type Verbs } from "../context.ts";
+import type { CallerContext, Context, VerbCall, Verbs } from "./context.ts";
 import { revoke } from "./credentials.ts";
+import { terminalView } from "./terminal-view.ts";
 
 /** A record is worth more than its freshest byte count, so a host that hesitates is not waited for. */
 const REFRESH_MS = 500;
@@ -85,7 +88,7 @@ export const terminalVerbs = {
   },
 } satisfies Partial<Verbs>;
 
-export async function close({ store, fleet, caller }: Acting, row: TerminalRow): Promise<void> {
+export async function close({ store, fleet, caller }: CallerContext, row: TerminalRow): Promise<void> {
   const live = (): boolean => isLive(fleet.states.of(row).state);
   const link = live() ? await fleet.link(row.hostId) : fleet.online(row.hostId);
   if (link && live()) {
@@ -97,7 +100,7 @@ export async function close({ store, fleet, caller }: Acting, row: TerminalRow):
   }
 }
 
-async function createTerminal(call: Call<CreateTerminal>): Promise<Terminal> {
+async function createTerminal(call: VerbCall<CreateTerminal>): Promise<Terminal> {
   const { store, fleet, caller, input } = call;
   const user = requireUser(caller);
   (input.kind === "agent" ? requireWriting : requireFullScope)(caller);
@@ -136,7 +139,7 @@ async function createTerminal(call: Call<CreateTerminal>): Promise<Terminal> {
 }
 
 /** A refusal leaves nothing behind. A launch that went wrong stays as `failed`. If the link dropped, the host will say. */
-function abandon(call: Call, id: string, error: unknown): void {
+function abandon(call: VerbCall, id: string, error: unknown): void {
   const { store } = call;
   const code = error instanceof YardError ? error.code : "internal";
   if (code === "host_unreachable") return;

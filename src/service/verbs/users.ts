@@ -1,12 +1,15 @@
 import { YardError } from "../../protocol/errors.ts";
 import { INVITE_LINK_MS } from "../../protocol/limits.ts";
 import type { User } from "../../protocol/team.ts";
+import { mapPage } from "../../store/paging.ts";
 import type { UserRow } from "../../store/users.ts";
 import { requireAdmin } from "../access/caller.ts";
+import { findUser } from "../access/lookup.ts";
 import { newId } from "../access/secrets.ts";
 import { record } from "../audit-trail.ts";
-import { iso, mapPage, type Verbs } from "../context.ts";
-import { findUser, issueLoginLink } from "./credentials.ts";
+import { iso } from "../time.ts";
+import type { Verbs } from "./context.ts";
+import { issueLoginLink } from "./credentials.ts";
 import { close } from "./terminals.ts";
 
 export const userVerbs = {

@@ -9,7 +9,7 @@ import type { TerminalRow } from "../../store/terminals.ts";
 import { asOfNow } from "../access/authentication.ts";
 import { actorOf, findTerminal } from "../access/terminal-access.ts";
 import { record } from "../audit-trail.ts";
-import type { Acting } from "../context.ts";
+import type { CallerContext } from "./context.ts";
 
 export interface Viewing {
   stream: Pick<ViewerStream, "input" | "frame" | "drained">;
@@ -21,11 +21,11 @@ export interface Viewing {
 export type Admission = (socket: ViewerSocket) => Viewing | null;
 
 /** Refuses by throwing, while there is still an HTTP response to refuse with. */
-export async function admitViewer(acting: Acting, ref: string, query: AttachQuery): Promise<Admission> {
-  const { fleet } = acting;
-  const found = findTerminal(acting, ref, "watch");
-  const link = await reachScreen(acting, found).catch((error: Error) => error);
-  const now = asOfNow(acting);
+export async function admitViewer(context: CallerContext, ref: string, query: AttachQuery): Promise<Admission> {
+  const { fleet } = context;
+  const found = findTerminal(context, ref, "watch");
+  const link = await reachScreen(context, found).catch((error: Error) => error);
+  const now = asOfNow(context);
   const row = findTerminal(now, found.id, "watch");
 
   return (socket) => {
@@ -46,22 +46,28 @@ export async function admitViewer(acting: Acting, ref: string, query: AttachQuer
 }
 
 /** The link to the host that has this terminal's screen. Null if none has. */
-async function reachScreen({ fleet }: Acting, row: TerminalRow): Promise<ServerEnd | null> {
+async function reachScreen({ fleet }: CallerContext, row: TerminalRow): Promise<ServerEnd | null> {
   if (!fleet.mayHaveScreen(row)) return null;
   const link = await fleet.link(row.hostId);
   if (fleet.states.of(row).state === "running") return link;
   return (await link.call("describe", { terminals: [row.id] })).length > 0 ? link : null;
 }
 
-function view(acting: Acting, row: TerminalRow, query: AttachQuery, link: ServerEnd, socket: ViewerSocket): Viewing {
-  const { store, accessWatch, caller } = acting;
+function view(
+  context: CallerContext,
+  row: TerminalRow,
+  query: AttachQuery,
+  link: ServerEnd,
+  socket: ViewerSocket,
+): Viewing {
+  const { store, accessWatch, caller } = context;
   const actor = actorOf(caller, row);
   const stream = link.open({ ...query, terminal: row.id, actor }, socket);
   let changed = false;
   const release = accessWatch.watch(
     caller,
     (now) => {
-      changed = actorOf(now, findTerminal({ ...acting, caller: now }, row.id, "watch")).canDrive !== actor.canDrive;
+      changed = actorOf(now, findTerminal({ ...context, caller: now }, row.id, "watch")).canDrive !== actor.canDrive;
       return !changed;
     },
     () => {

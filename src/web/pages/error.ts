@@ -3,13 +3,13 @@ import type { YardError } from "../../protocol/errors.ts";
 import { ERROR_HEADER } from "../../protocol/pages.ts";
 import { bundles } from "../assets.ts";
 import type { Web } from "../context.ts";
-import { html } from "./answers.tsx";
+import { html } from "./responses.tsx";
 
 export function errorPage(web: Web, request: Request, error: YardError): Response {
   const headers = { [ERROR_HEADER]: error.code };
   if (!request.headers.has("hx-request")) {
-    const site = { base: web.base(request), bundles: bundles() };
-    return html(ErrorDocument({ site, error }), { status: error.status, headers });
+    const assets = { base: web.base(request), bundles: bundles() };
+    return html(ErrorDocument({ assets, error }), { status: error.status, headers });
   }
   // Browsers log every 4xx as an error, yet a form that is answered "no, because" has worked. Refused access has not.
   const status = error.code === "unauthorized" || error.code === "forbidden" ? error.status : 200;

@@ -5,7 +5,7 @@ import { OPENED_EVENT } from "../../protocol/pages.ts";
 import type { LaunchOption, ProjectDetail } from "../../protocol/project.ts";
 import type { Terminal } from "../../protocol/terminal.ts";
 import type { Kind } from "../../protocol/words.ts";
-import { type Ask, html, listAll, type PageRoutes, raise, refusal } from "./answers.tsx";
+import { html, listAll, type PageRequest, type PageRoutes, raise, refusal } from "./responses.tsx";
 
 /** The field of a launch that names what it starts. */
 const TARGET_FIELDS: Record<Kind, string> = {
@@ -16,7 +16,7 @@ const TARGET_FIELDS: Record<Kind, string> = {
   action: "action",
 };
 
-async function launcher({ visit, fields }: Ask): Promise<Response> {
+async function launcher({ visit, fields }: PageRequest): Promise<Response> {
   const [known, projects] = await Promise.all([listAll(visit, "listHosts"), listAll(visit, "listProjects")]);
   const hostId = fields.host ?? projects.find(({ id }) => id === fields.project)?.host;
   const hosts = known.filter(({ canOpen }) => canOpen);
@@ -43,7 +43,7 @@ async function launcher({ visit, fields }: Ask): Promise<Response> {
   return html(<Launcher {...{ hosts, host, projects, project, launches, problem, form }} />);
 }
 
-async function start({ visit, fields }: Ask): Promise<Terminal> {
+async function start({ visit, fields }: PageRequest): Promise<Terminal> {
   const { host, project, name, branch, launch = "shell:" } = fields;
   const [, kind = "", target] = /^(\w+):(.+)?$/s.exec(launch) ?? [];
   const prompt = kind === "agent" && fields.prompt && { prompt: fields.prompt.replaceAll("\r\n", "\n") };
@@ -64,5 +64,5 @@ export const launchRoutes: PageRoutes = {
   "GET /launch": launcher,
   // A post, so that a first prompt stays out of addresses and proxies' logs.
   "POST /launch": launcher,
-  "POST /terminals": async (ask) => raise(OPENED_EVENT, await start(ask)),
+  "POST /terminals": async (asked) => raise(OPENED_EVENT, await start(asked)),
 };

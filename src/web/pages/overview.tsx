@@ -1,8 +1,17 @@
-import { Overview, type Shelf } from "../../../views/overview.tsx";
+import { type CardList, Overview } from "../../../views/overview.tsx";
 import { canDrive, canRead, groupByPlace, needsYou } from "../../../views/places.ts";
 import { SearchResults } from "../../../views/search.tsx";
 import type { Terminal } from "../../protocol/terminal.ts";
-import { type Ask, heldTerminals, html, listAll, liveTerminals, type PageRoutes, page, refusal } from "./answers.tsx";
+import {
+  heldTerminals,
+  html,
+  listAll,
+  liveTerminals,
+  type PageRequest,
+  type PageRoutes,
+  page,
+  refusal,
+} from "./responses.tsx";
 
 /** Cards that the overview shares out among its places, so that it costs the same with 500 terminals as with 60. */
 const CARDS = 60;
@@ -12,14 +21,14 @@ const ENDED_ROWS = 8;
 /** More than a card shows, since it leaves out the empty ones. */
 const PREVIEW_LINES = 32;
 
-function shelve(terminals: Terminal[], room: number, held = new Set<string>()): Shelf {
+function firstCards(terminals: Terminal[], room: number, held = new Set<string>()): CardList {
   const shown = terminals.filter(({ id }, index) => index < room || held.has(id));
   return { shown, more: terminals.length - shown.length };
 }
 
-function overview(ask: Ask): Promise<Response> {
-  const { request, visit, fields } = ask;
-  return page(ask, async ({ terminals }) => {
+function overview(asked: PageRequest): Promise<Response> {
+  const { request, visit, fields } = asked;
+  return page(asked, async ({ terminals }) => {
     const held = heldTerminals(request);
     const ended = (await visit.call("listTerminals", { input: { state: "ended", limit: ENDED_ROWS } })).items;
     // A card in which a reply is being typed stays, even if its terminal has moved on or ended.
@@ -33,15 +42,15 @@ function overview(ask: Ask): Promise<Response> {
       ),
     );
     const asking = (terminal: Terminal): number => Number(terminal.status === "needs_input");
-    const room = (shelf: string, usual: number): number => (fields.all === shelf ? Infinity : usual);
-    const waiting = shelve(
+    const room = (group: string, usual: number): number => (fields.all === group ? Infinity : usual);
+    const waiting = firstCards(
       [...onTop].sort((a, b) => asking(b) - asking(a)),
       room("waiting", WAITING_CARDS),
       held,
     );
     const groups = groupByPlace(terminals.filter((terminal) => !onTop.has(terminal)));
     const each = Math.max(MIN_CARDS_PER_PLACE, Math.floor(CARDS / groups.length));
-    const places = groups.map((place) => ({ ...place, ...shelve(place.terminals, room(place.key, each)) }));
+    const places = groups.map((place) => ({ ...place, ...firstCards(place.terminals, room(place.key, each)) }));
 
     const ids = [waiting, ...places].flatMap(({ shown }) => shown.filter(canRead).map(({ id }) => id));
     const [hosts, previews] = await Promise.all([listAll(visit, "listHosts"), visit.previews(ids, PREVIEW_LINES)]);
@@ -54,9 +63,9 @@ function overview(ask: Ask): Promise<Response> {
 }
 
 export const overviewRoutes: PageRoutes = {
-  "GET /"(ask) {
-    const { me, base } = ask.visit;
-    if (!me.terminal) return overview(ask);
+  "GET /"(asked) {
+    const { me, base } = asked.visit;
+    if (!me.terminal) return overview(asked);
     return new Response(null, { status: 303, headers: { location: `${base}terminals/${me.terminal}` } });
   },
 

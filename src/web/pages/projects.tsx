@@ -1,14 +1,14 @@
 import { ProjectPage, RemovedProject, UnreadableProject } from "../../../views/project.tsx";
 import { Projects } from "../../../views/projects.tsx";
 import { REFRESH_HEADER } from "../../protocol/pages.ts";
-import { done, goTo, listAll, type PageRoutes, page, refusal } from "./answers.tsx";
+import { done, goTo, listAll, type PageRoutes, page, refusal } from "./responses.tsx";
 
 export const projectRoutes: PageRoutes = {
-  "GET /projects": (ask) =>
-    page(ask, async () => {
+  "GET /projects": (asked) =>
+    page(asked, async () => {
       const [projects, hosts] = await Promise.all([
-        listAll(ask.visit, "listProjects"),
-        listAll(ask.visit, "listHosts"),
+        listAll(asked.visit, "listProjects"),
+        listAll(asked.visit, "listHosts"),
       ]);
       return {
         title: "Projects",
@@ -22,16 +22,16 @@ export const projectRoutes: PageRoutes = {
     return goTo(visit, `projects/${id}`);
   },
 
-  "GET /projects/:id": (ask) =>
-    page(ask, async ({ projects }) => {
-      const project = await ask.visit.call("getProject", { id: ask.id }).catch(refusal);
+  "GET /projects/:id": (asked) =>
+    page(asked, async ({ projects }) => {
+      const project = await asked.visit.call("getProject", { id: asked.id }).catch(refusal);
       if ("trust" in project) {
         // What is under review must not change beneath the reader: the button trusts the hash that was shown.
         const follows = project.trust === "trusted" ? (["project"] as const) : [];
         return { title: project.name, follows: [...follows], content: <ProjectPage project={project} /> };
       }
-      const known = projects.find(({ id }) => id === ask.id);
-      if (!known && !ask.request.headers.has(REFRESH_HEADER)) throw project;
+      const known = projects.find(({ id }) => id === asked.id);
+      if (!known && !asked.request.headers.has(REFRESH_HEADER)) throw project;
       // An error would make the open page reload, in a race with the redirect that follows a removal.
       if (!known) return { title: "Projects", content: <RemovedProject /> };
       return {

@@ -1,28 +1,29 @@
 import type { JSX } from "hono/jsx/jsx-runtime";
-import type { Frame, View } from "../../../views/frame.tsx";
+import type { PageContext, View } from "../../../views/document.tsx";
 import { Audit, Pruned } from "../../../views/settings/audit.tsx";
 import { Devices, Tokens } from "../../../views/settings/credentials.tsx";
 import { General, ShortcutHelp } from "../../../views/settings/general.tsx";
 import { DeviceLink, Invitation, JoinInstructions, NewToken } from "../../../views/settings/secrets.tsx";
 import { type SectionName, SettingsSection } from "../../../views/settings/section.tsx";
 import { Hosts, People } from "../../../views/settings/team.tsx";
+import { isLoopback } from "../../home/loopback.ts";
 import type { Verb } from "../../protocol/routes.ts";
 import type { User } from "../../protocol/team.ts";
 import type { Visit } from "../context.ts";
-import { type Ask, done, html, listAll, type PageRoutes, page } from "./answers.tsx";
+import { done, html, listAll, type PageRequest, type PageRoutes, page } from "./responses.tsx";
 
-type Handler = (ask: Ask) => Promise<Response>;
+type Handler = (asked: PageRequest) => Promise<Response>;
 
 function section(
   name: SectionName,
-  draw: (ask: Ask, frame: Frame) => Promise<JSX.Element>,
+  draw: (asked: PageRequest, context: PageContext) => Promise<JSX.Element>,
   follows?: View["follows"],
 ): Handler {
-  return (ask) =>
-    page(ask, async (frame) => ({
+  return (asked) =>
+    page(asked, async (context) => ({
       title: name === "General" ? "Settings" : name,
       follows,
-      content: <SettingsSection name={name}>{await draw(ask, frame)}</SettingsSection>,
+      content: <SettingsSection name={name}>{await draw(asked, context)}</SettingsSection>,
     }));
 }
 
@@ -37,6 +38,10 @@ async function usersOf(visit: Visit): Promise<User[]> {
   return visit.me.role === "admin" ? listAll(visit, "listUsers") : [];
 }
 
+function isLoopbackUrl(url: string): boolean {
+  return isLoopback(new URL(url).hostname);
+}
+
 export const settingsRoutes: PageRoutes = {
   "GET /shortcuts": () => html(<ShortcutHelp />),
 
@@ -47,7 +52,10 @@ export const settingsRoutes: PageRoutes = {
   "GET /settings/devices": section("Devices", async ({ visit }, { me }) => (
     <Devices me={me} logins={await listAll(visit, "listLogins")} />
   )),
-  "POST /settings/devices": async ({ visit }) => html(<DeviceLink link={await visit.call("createLoginLink")} />),
+  "POST /settings/devices": async ({ visit }) => {
+    const link = await visit.call("createLoginLink");
+    return html(<DeviceLink link={link} loopback={isLoopbackUrl(link.url)} />);
+  },
   "POST /settings/devices/:id/revoke": removal("revokeLogin"),
 
   "GET /settings/tokens": section("Tokens", async ({ visit }, { me, projects }) => (
@@ -62,12 +70,16 @@ export const settingsRoutes: PageRoutes = {
   )),
   async "POST /settings/people"({ visit, fields }) {
     const { name, loginUrl } = await visit.call("createUser", { input: fields });
-    return html(<Invitation name={name} url={loginUrl} />);
+    return html(<Invitation name={name} url={loginUrl} loopback={isLoopbackUrl(loginUrl)} />);
   },
   async "POST /settings/people/:id/link"({ visit, id }) {
     const { url } = await visit.call("createLoginLink", { input: { user: id } });
     return html(
-      <Invitation name={(await usersOf(visit)).find((user) => user.id === id)?.name ?? visit.me.name} url={url} />,
+      <Invitation
+        name={(await usersOf(visit)).find((user) => user.id === id)?.name ?? visit.me.name}
+        url={url}
+        loopback={isLoopbackUrl(url)}
+      />,
     );
   },
   "POST /settings/people/:id/remove": removal("removeUser"),

@@ -3,14 +3,14 @@ import { ShareDialog } from "../../../views/share.tsx";
 import { isLoopback } from "../../home/loopback.ts";
 import { CLOSED_EVENT } from "../../protocol/pages.ts";
 import type { IssuedShare } from "../../protocol/team.ts";
-import { type Ask, done, html, listAll, type PageRoutes, raise } from "./answers.tsx";
+import { done, html, listAll, type PageRequest, type PageRoutes, raise } from "./responses.tsx";
 
-async function shareDialog({ visit, id }: Ask, issued?: IssuedShare): Promise<Response> {
+async function shareDialog({ visit, id }: PageRequest, issued?: IssuedShare): Promise<Response> {
   const terminal = await visit.call("getTerminal", { id });
   return html(<ShareDialog terminal={terminal} shares={await listAll(visit, "listShares", { id })} issued={issued} />);
 }
 
-async function update({ visit, id }: Ask, input: Record<string, unknown>): Promise<Response> {
+async function update({ visit, id }: PageRequest, input: Record<string, unknown>): Promise<Response> {
   await visit.call("updateTerminal", { id, input });
   return done();
 }
@@ -32,13 +32,13 @@ export const terminalActionRoutes: PageRoutes = {
     return html(<Rename terminal={await visit.call("getTerminal", { id })} />);
   },
 
-  "POST /terminals/:id/rename": (ask) => update(ask, { name: ask.fields.name ?? "" }),
-  "POST /terminals/:id/keep": (ask) => update(ask, { keep: "keep" in ask.fields }),
+  "POST /terminals/:id/rename": (asked) => update(asked, { name: asked.fields.name ?? "" }),
+  "POST /terminals/:id/keep": (asked) => update(asked, { keep: "keep" in asked.fields }),
 
-  async "POST /terminals/:id/sharing"(ask) {
-    const updated = await update(ask, { sharing: ask.fields.sharing });
+  async "POST /terminals/:id/sharing"(asked) {
+    const updated = await update(asked, { sharing: asked.fields.sharing });
     // Its guest links are gone too, which the dialog must show.
-    return ask.fields.sharing === "private" ? shareDialog(ask) : updated;
+    return asked.fields.sharing === "private" ? shareDialog(asked) : updated;
   },
 
   async "POST /terminals/:id/close"({ visit, id, fields }) {
@@ -65,14 +65,14 @@ export const terminalActionRoutes: PageRoutes = {
     return done();
   },
 
-  "GET /terminals/:id/share": (ask) => shareDialog(ask),
+  "GET /terminals/:id/share": (asked) => shareDialog(asked),
 
-  async "POST /terminals/:id/shares"(ask) {
-    return shareDialog(ask, await ask.visit.call("createShare", { id: ask.id, input: ask.fields }));
+  async "POST /terminals/:id/shares"(asked) {
+    return shareDialog(asked, await asked.visit.call("createShare", { id: asked.id, input: asked.fields }));
   },
 
-  async "POST /terminals/:id/shares/:item/revoke"(ask) {
-    await ask.visit.call("revokeShare", { id: ask.id, item: ask.item });
-    return shareDialog(ask);
+  async "POST /terminals/:id/shares/:item/revoke"(asked) {
+    await asked.visit.call("revokeShare", { id: asked.id, item: asked.item });
+    return shareDialog(asked);
   },
 };

@@ -4,7 +4,16 @@ import { GuestBar, Pane, Stage, Workbench } from "../../../views/workbench.tsx";
 import type { Host } from "../../protocol/team.ts";
 import type { Terminal } from "../../protocol/terminal.ts";
 import type { Visit } from "../context.ts";
-import { type Ask, heldTerminals, html, listAll, liveTerminals, type PageRoutes, page, refusal } from "./answers.tsx";
+import {
+  heldTerminals,
+  html,
+  listAll,
+  liveTerminals,
+  type PageRequest,
+  type PageRoutes,
+  page,
+  refusal,
+} from "./responses.tsx";
 
 /** Tabs on either side of the active one. The switcher reaches the rest. */
 const TABS_AROUND = 20;
@@ -22,7 +31,7 @@ async function hostsOf(visit: Visit): Promise<Host[]> {
 
 /** The live terminals of the same place, and any that ended while the page had them open. */
 async function tabsOf(
-  { request, visit }: Ask,
+  { request, visit }: PageRequest,
   live: Terminal[],
   active: Terminal,
   beside?: Terminal,
@@ -41,19 +50,19 @@ async function tabsOf(
 }
 
 export const workbenchRoutes: PageRoutes = {
-  async "GET /terminals/:id"(ask) {
-    const { visit, id, fields } = ask;
+  async "GET /terminals/:id"(asked) {
+    const { visit, id, fields } = asked;
     const terminal = await readable(visit, id);
     // The page's script reads ids from the address, so a name is only a way in.
     if (terminal.id !== id) {
       return new Response(null, { status: 303, headers: { location: `${visit.base}terminals/${terminal.id}` } });
     }
-    return page(ask, async ({ me, terminals }) => {
+    return page(asked, async ({ me, terminals }) => {
       const besideId = fields.left ?? fields.right;
       const other = besideId ? await readable(visit, besideId).catch(refusal) : undefined;
       const beside = other && "state" in other && other.id !== id ? other : undefined;
       const hosts = await hostsOf(visit);
-      const tabs = await tabsOf(ask, terminals, terminal, beside);
+      const tabs = await tabsOf(asked, terminals, terminal, beside);
       return {
         title: labelOf(terminal).main,
         // Only an agent's bar shows the size of its output.
@@ -74,6 +83,6 @@ export const workbenchRoutes: PageRoutes = {
     const terminals = (await liveTerminals(visit))
       .filter((terminal) => canRead(terminal) && terminal.id !== beside?.id)
       .sort((a, b) => Number(needsYou(b)) - Number(needsYou(a)));
-    return html(<SwitcherOptions terminals={terminals} beside={beside && placeOf(beside).where} />);
+    return html(<SwitcherOptions terminals={terminals} beside={beside && placeOf(beside).ids} />);
   },
 };

@@ -15,14 +15,14 @@ import { Switcher } from "./switcher.tsx";
 /** The address of each bundle, relative to the base. */
 export type Bundles = Record<"theme.js" | "app.js" | "app.css" | "element.js" | "island.css", string>;
 
-export interface Site {
+export interface PageAssets {
   /** The path that every address is relative to, ending in a slash. */
   base: string;
   bundles: Bundles;
 }
 
 /** What every page knows. */
-export interface Frame extends Site {
+export interface PageContext extends PageAssets {
   me: Me;
   /** The live ones, oldest first. */
   terminals: Terminal[];
@@ -49,18 +49,18 @@ const HTMX_CONFIG = JSON.stringify({
 });
 
 export function Html({
-  site,
+  assets,
   title,
   head,
   children,
-}: PropsWithChildren<{ site: Site; title: string; head?: Child }>): JSX.Element {
+}: PropsWithChildren<{ assets: PageAssets; title: string; head?: Child }>): JSX.Element {
   return (
     <>
       {raw("<!doctype html>")}
       <html lang="en">
         <head>
           <meta charset="utf-8" />
-          <base href={site.base} />
+          <base href={assets.base} />
           <meta
             name="viewport"
             content="width=device-width, initial-scale=1, viewport-fit=cover, interactive-widget=resizes-content"
@@ -71,8 +71,8 @@ export function Html({
           <link rel="icon" href="static/icon.svg" type="image/svg+xml" />
           <link rel="apple-touch-icon" href="static/icon-192.png" />
           <link rel="manifest" href="static/manifest.webmanifest" />
-          <script src={site.bundles["theme.js"]} />
-          <link rel="stylesheet" href={site.bundles["app.css"]} />
+          <script src={assets.bundles["theme.js"]} />
+          <link rel="stylesheet" href={assets.bundles["app.css"]} />
           {head}
         </head>
         <body>{children}</body>
@@ -81,9 +81,9 @@ export function Html({
   );
 }
 
-export function Document({ frame, view }: { frame: Frame; view: View }): JSX.Element {
-  const { bundles } = frame;
-  const guest = frame.me.role === "guest";
+export function Document({ context, view }: { context: PageContext; view: View }): JSX.Element {
+  const { bundles } = context;
+  const guest = context.me.role === "guest";
   const head = (
     <>
       <meta name="htmx-config" content={HTMX_CONFIG} />
@@ -93,12 +93,12 @@ export function Document({ frame, view }: { frame: Frame; view: View }): JSX.Ele
     </>
   );
   return (
-    <Html site={frame} title={view.title} head={head}>
+    <Html assets={context} title={view.title} head={head}>
       <div class="app">
         {!guest && (
           <>
             <nav id="sidebar" class="sidebar" aria-label="Projects and terminals">
-              <Sidebar frame={frame} />
+              <Sidebar context={context} />
             </nav>
             <div class="scrim" data-action="drawer" />
           </>
@@ -119,7 +119,7 @@ export function Document({ frame, view }: { frame: Frame; view: View }): JSX.Ele
           <ErrorSlot />
         </main>
       </div>
-      <Attention frame={frame} />
+      <Attention context={context} />
       <dialog id="dialog" class="dialog" aria-labelledby="dialog-title" />
       <Switcher />
       <dialog id="confirm" class="dialog brief" role="alertdialog" aria-labelledby="question">
@@ -158,10 +158,10 @@ function Content({ view }: { view: View }): JSX.Element {
 }
 
 /** The terminals that need this person, for the tab's title, its icon and notifications. */
-function Attention({ frame }: { frame: Frame }): JSX.Element {
+function Attention({ context }: { context: PageContext }): JSX.Element {
   return (
     <div id="attention" hidden>
-      {frame.terminals.filter(needsYou).map((terminal) => (
+      {context.terminals.filter(needsYou).map((terminal) => (
         <data value={terminal.id} data-status={terminal.status} title={describePlace(placeOf(terminal))}>
           {labelOf(terminal).main}
         </data>
@@ -171,15 +171,23 @@ function Attention({ frame }: { frame: Frame }): JSX.Element {
 }
 
 /** The answer to a live page. A hidden tab gets only who needs attention. */
-export function Refresh({ frame, view, hidden }: { frame: Frame; view?: View; hidden: boolean }): JSX.Element {
+export function Refresh({
+  context,
+  view,
+  hidden,
+}: {
+  context: PageContext;
+  view?: View;
+  hidden: boolean;
+}): JSX.Element {
   return (
     <>
       <hx-partial hx-target="#attention" hx-swap="outerMorph">
-        <Attention frame={frame} />
+        <Attention context={context} />
       </hx-partial>
-      {!hidden && frame.me.role !== "guest" && (
+      {!hidden && context.me.role !== "guest" && (
         <hx-partial hx-target="#sidebar" hx-swap="innerMorph">
-          <Sidebar frame={frame} />
+          <Sidebar context={context} />
         </hx-partial>
       )}
       {view && (

@@ -1,12 +1,11 @@
 import type { z } from "zod";
-import type { Page } from "../protocol/common.ts";
-import type { InputSchema, Output, Verb } from "../protocol/routes.ts";
-import type { Store } from "../store/store.ts";
-import type { UserRow } from "../store/users.ts";
-import type { AccessWatch } from "./access/access-watch.ts";
-import type { Caller } from "./access/caller.ts";
-import type { ChangeBus } from "./fleet/change-bus.ts";
-import type { Fleet } from "./fleet/fleet.ts";
+import type { InputSchema, Output, Verb } from "../../protocol/routes.ts";
+import type { Store } from "../../store/store.ts";
+import type { UserRow } from "../../store/users.ts";
+import type { AccessWatch } from "../access/access-watch.ts";
+import type { Caller } from "../access/caller.ts";
+import type { ChangeBus } from "../fleet/change-bus.ts";
+import type { Fleet } from "../fleet/fleet.ts";
 
 /** What the service knows of the process around it. */
 export interface ServerProcess {
@@ -30,9 +29,12 @@ export interface Context {
   readonly seenHashes: Map<string, string>;
 }
 
-/** One call of a verb. `id` and `item` are the references in its path. */
-export interface Call<Input = unknown> extends Context {
+export interface CallerContext extends Context {
   readonly caller: Caller;
+}
+
+/** One call of a verb. `id` and `item` are the references in its path. */
+export interface VerbCall<Input = unknown> extends CallerContext {
   readonly id: string;
   readonly item: string;
   readonly input: Input;
@@ -40,20 +42,7 @@ export interface Call<Input = unknown> extends Context {
   readonly signal?: AbortSignal;
 }
 
-/** A caller at work, whatever the verb. */
-export type Acting = Context & { readonly caller: Caller };
-
-export type Verbs = { [V in Verb]: (call: Call<z.infer<InputSchema<V>>>) => Output<V> | Promise<Output<V>> };
-
-export function mapPage<Row, Item>(page: Page<Row>, view: (row: Row) => Item): Page<Item> {
-  return { items: page.items.map(view), next: page.next };
-}
-
-export function iso(ms: number): string;
-export function iso(ms: number | null): string | null;
-export function iso(ms: number | null): string | null {
-  return ms === null ? null : new Date(ms).toISOString();
-}
+export type Verbs = { [V in Verb]: (call: VerbCall<z.infer<InputSchema<V>>>) => Output<V> | Promise<Output<V>> };
 
 /** The address that links and commands for other people carry. */
 export function outwardUrl({ server }: Context): string {

@@ -3,8 +3,9 @@ import { AttachQuery } from "../protocol/frames.ts";
 import type { Project } from "../protocol/project.ts";
 import { type InputSchema, type Output, ROUTES, type Route, type Verb } from "../protocol/routes.ts";
 import type { Me, YardEvent } from "../protocol/server.ts";
-import type { Acting, Call, Verbs } from "./context.ts";
 import { parseInput } from "./input.ts";
+import { auditVerbs } from "./verbs/audit.ts";
+import type { CallerContext, VerbCall, Verbs } from "./verbs/context.ts";
 import { credentialVerbs, revoke } from "./verbs/credentials.ts";
 import { followEvents } from "./verbs/events.ts";
 import { hostVerbs } from "./verbs/hosts.ts";
@@ -19,6 +20,7 @@ import { type Admission, admitViewer } from "./verbs/viewers.ts";
 
 const VERBS: Verbs = {
   ...serverVerbs,
+  ...auditVerbs,
   ...terminalVerbs,
   ...scriptingVerbs,
   ...searchVerbs,
@@ -38,24 +40,24 @@ export interface Arguments<V extends Verb> {
 }
 
 /** Everything that one caller can do. Each surface holds one of these and no rules of its own. */
-export class Session {
-  readonly #acting: Acting;
+export class CallerService {
+  readonly #context: CallerContext;
   readonly #signal: AbortSignal | undefined;
 
-  constructor(acting: Acting, signal?: AbortSignal) {
-    this.#acting = acting;
+  constructor(context: CallerContext, signal?: AbortSignal) {
+    this.#context = context;
     this.#signal = signal;
   }
 
   get me(): Me {
-    return meOf(this.#acting.caller);
+    return meOf(this.#context.caller);
   }
 
   async call<V extends Verb>(verb: V, { id = "", item = "", input = {}, body }: Arguments<V> = {}): Promise<Output<V>> {
     const route: Route = ROUTES[verb];
     const schema = route.body ?? route.query;
-    const call: Call = {
-      ...this.#acting,
+    const call: VerbCall = {
+      ...this.#context,
       id,
       item,
       body,
@@ -63,31 +65,31 @@ export class Session {
       input: schema && parseInput(schema, input),
     };
     try {
-      return await (VERBS[verb] as (call: Call) => Output<V> | Promise<Output<V>>)(call);
+      return await (VERBS[verb] as (call: VerbCall) => Output<V> | Promise<Output<V>>)(call);
     } catch (error) {
-      throw this.#acting.store.explain(error) ?? error;
+      throw this.#context.store.explain(error) ?? error;
     }
   }
 
   knownProjects(): Project[] {
-    return knownProjects(this.#acting);
+    return knownProjects(this.#context);
   }
 
   previews(ids: string[], lines: number): Promise<Record<string, string>> {
-    return previews(this.#acting, ids, lines);
+    return previews(this.#context, ids, lines);
   }
 
   /** `lost` is called if the caller's access ends. Returns the function that stops listening. */
   events(listener: (event: YardEvent) => void, lost: () => void): () => void {
-    return followEvents(this.#acting, listener, lost);
+    return followEvents(this.#context, listener, lost);
   }
 
   attach(id: string, query: unknown): Promise<Admission> {
-    return admitViewer(this.#acting, id, parseInput(AttachQuery, query));
+    return admitViewer(this.#context, id, parseInput(AttachQuery, query));
   }
 
   logOut(): void {
-    const { credential, shares } = this.#acting.caller;
-    for (const held of credential?.kind === "login" ? [credential] : shares) revoke(this.#acting, held);
+    const { credential, shares } = this.#context.caller;
+    for (const held of credential?.kind === "login" ? [credential] : shares) revoke(this.#context, held);
   }
 }

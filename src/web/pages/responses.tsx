@@ -1,6 +1,6 @@
-/** What a page route is given, and the few kinds of answer that it gives. */
+/** What a page route is given, and the few kinds of response that it gives. */
 import type { JSX } from "hono/jsx/jsx-runtime";
-import { Document, type Frame, Refresh, type View } from "../../../views/frame.tsx";
+import { Document, type PageContext, Refresh, type View } from "../../../views/document.tsx";
 import type { Page } from "../../protocol/common.ts";
 import { YardError } from "../../protocol/errors.ts";
 import { MAX_PAGE_ITEMS } from "../../protocol/limits.ts";
@@ -10,7 +10,7 @@ import type { Terminal } from "../../protocol/terminal.ts";
 import { bundles } from "../assets.ts";
 import type { Visit } from "../context.ts";
 
-export interface Ask {
+export interface PageRequest {
   request: Request;
   visit: Visit;
   /** The path's `:id` and `:item`. */
@@ -20,7 +20,7 @@ export interface Ask {
   fields: Record<string, string | undefined>;
 }
 
-export type PageRoutes = Record<`${"GET" | "POST"} /${string}`, (ask: Ask) => Response | Promise<Response>>;
+export type PageRoutes = Record<`${"GET" | "POST"} /${string}`, (asked: PageRequest) => Response | Promise<Response>>;
 
 export function html(markup: JSX.Element | null, init: { status?: number; headers?: object } = {}): Response {
   const headers = { "content-type": "text/html; charset=utf-8", ...init.headers };
@@ -41,10 +41,13 @@ export function goTo({ base }: Visit, path: string): Response {
 }
 
 /** Draws a whole page or, for one that is already open, its live parts. */
-export async function page({ request, visit }: Ask, draw: (frame: Frame) => View | Promise<View>): Promise<Response> {
+export async function page(
+  { request, visit }: PageRequest,
+  draw: (context: PageContext) => View | Promise<View>,
+): Promise<Response> {
   const depth = request.headers.get(REFRESH_HEADER);
   const { me, base } = visit;
-  const frame: Frame = {
+  const context: PageContext = {
     me,
     base,
     bundles: bundles(),
@@ -52,9 +55,9 @@ export async function page({ request, visit }: Ask, draw: (frame: Frame) => View
     terminals: await liveTerminals(visit),
     projects: me.role === "guest" || depth === "attention" ? [] : visit.knownProjects(),
   };
-  if (!depth) return html(<Document frame={frame} view={await draw(frame)} />);
-  const view = depth === "content" ? await draw(frame) : undefined;
-  return html(<Refresh frame={frame} view={view} hidden={depth === "attention"} />);
+  if (!depth) return html(<Document context={context} view={await draw(context)} />);
+  const view = depth === "content" ? await draw(context) : undefined;
+  return html(<Refresh context={context} view={view} hidden={depth === "attention"} />);
 }
 
 export function heldTerminals({ headers }: Request): Set<string> {

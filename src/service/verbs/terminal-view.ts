@@ -1,0 +1,35 @@
+import type { Terminal } from "../../protocol/terminal.ts";
+import { AGENT_CAPTURE, isLive } from "../../protocol/words.ts";
+import type { TerminalRow } from "../../store/terminals.ts";
+import { accessTo } from "../access/terminal-access.ts";
+import { iso } from "../time.ts";
+import type { CallerContext } from "./context.ts";
+
+/** A terminal's record and live facts, as far as the caller may see them. */
+export function terminalView({ fleet, caller }: CallerContext, row: TerminalRow): Terminal {
+  const access = accessTo(caller, row) ?? "none";
+  const { id, ...facts } = fleet.states.of(row);
+  const target = row.target ?? undefined;
+  return {
+    id,
+    name: row.name,
+    named: row.named,
+    kind: row.kind,
+    host: row.hostId,
+    hostName: row.hostName,
+    reachable: !isLive(facts.state) || fleet.online(row.hostId) !== undefined,
+    project: row.projectId,
+    projectName: row.projectName,
+    worktree: row.worktreeId,
+    branch: row.branch,
+    ...facts,
+    // The title and the live directory come from the screen.
+    ...(access === "none" && { title: "", cwd: row.cwd }),
+    owner: row.ownerId,
+    ownerName: row.ownerName,
+    sharing: row.sharing,
+    access,
+    createdAt: iso(row.createdAt),
+    ...(row.kind === "agent" ? { provider: target, capture: AGENT_CAPTURE } : target && { [row.kind]: target }),
+  };
+}
