@@ -33,7 +33,7 @@ async function detach(window: Window) {
   await window.shows("Detached");
 }
 
-test.concurrent("types, follows the window's size, and detaches leaving the shell running", async () => {
+test.concurrent("yard attach types, follows the window's size, and detaches leaving the shell running", async () => {
   const shell = await yard.newShell({ name: "typing" });
   await shell.exec("echo from-before; seq 101 160");
   await using window = await driving("typing", { cols: 91, rows: 47 });
@@ -52,7 +52,7 @@ test.concurrent("types, follows the window's size, and detaches leaving the shel
   expect((await shell.exec("echo $$", { force: true })).output).toBe(`${shell.pid}\n`);
 });
 
-test.concurrent("every line reaches the window's own scrollback once, and long lines stay one line", async () => {
+test.concurrent("under yard attach, every line reaches the window's own scrollback once, and long lines stay one line", async () => {
   const shell = await yard.newShell();
   await using window = await driving(shell.id);
   window.type("echo; seq 20000; printf '%0200d\\n' 7; seq 30; printf '%0200d\\n' 8; echo end-$?\r");
@@ -68,7 +68,7 @@ for (const [ending, code] of [
   ["SIGTERM", 143],
   ["the terminal being closed", 7],
 ] as const) {
-  test.concurrent(`a program's modes are undone after ${ending}`, async () => {
+  test.concurrent(`yard attach undoes a program's modes after ${ending}`, async () => {
     const shell = await yard.newShell();
     await using window = await driving(shell.id);
     const plain = { ...window.xterm.modes, bracketedPasteMode: false, wraparoundMode: true };
@@ -89,7 +89,7 @@ for (const [ending, code] of [
   });
 }
 
-test.concurrent("a query is answered once, by the host, and keys arrive byte for byte", async () => {
+test.concurrent("under yard attach, a query is answered once, by the host, and keys arrive byte for byte", async () => {
   const shell = await yard.newShell();
   await using window = await driving(shell.id);
   const ask = String.raw`printf '\e[c\e]52;c;?\a\e[?2004hasked-%s' once`;
@@ -103,7 +103,7 @@ test.concurrent("a query is answered once, by the host, and keys arrive byte for
   expect(window.raw).not.toContain("\x1b]52;");
 });
 
-test.concurrent("vim survives a killed server, and keys typed while offline are not lost", async () => {
+test.concurrent("vim under yard attach survives a killed server, and keys typed while offline are not lost", async () => {
   await using own = await startYard({ parent: mkdtempSync(join(yard.dir, "état ".repeat(20))) });
   const shell = await own.newShell();
   await using window = await driving(`${shell.id} --detach-key ctrl-b`, {}, own);
@@ -124,7 +124,7 @@ test.concurrent("vim survives a killed server, and keys typed while offline are 
   await window.shows(/before during\n[\s\S]*exited with code 3.\nexit 3, same settings/);
 });
 
-test.concurrent("a link that goes silent is noticed, and output resumes with nothing lost or repeated", async () => {
+test.concurrent("yard attach notices a silent socket, and output resumes with nothing lost or repeated", async () => {
   const shell = await yard.newShell();
   using relay = await Relay.start(yard.port);
   await using window = await driving(shell.id, { env: { YARD_URL: relay.url, YARD_TOKEN: yard.token } });
@@ -144,7 +144,7 @@ test.concurrent("a link that goes silent is noticed, and output resumes with not
   expect(window.text.match(/^7\d{3}$/gm)).toEqual(Array.from({ length: 100 }, (_, index) => `${7001 + index}`));
 });
 
-test.concurrent("a watcher in a small window sees a crop, and neither types nor resizes", async () => {
+test.concurrent("yard attach --watch in a small window shows a crop, and neither types nor resizes", async () => {
   const shell = await yard.newShell({ cols: 120, rows: 40 });
   await shell.exec("clear; seq 30; printf 'left%111s\\n' far-right");
   await using window = attach(`${shell.id} --watch`, { cols: 60, rows: 12 });
@@ -161,7 +161,7 @@ test.concurrent("a watcher in a small window sees a crop, and neither types nor 
   expect(await shell.screen()).not.toContain("intruder");
 });
 
-test.concurrent("two people ask for, deny, grant and release control, until access ends", async () => {
+test.concurrent("two people in yard attach ask for, deny, grant and release control, until access ends", async () => {
   const member = await yard.addUser("member");
   const shell = await yard.newShell();
   await yard.client.terminals.update(shell.id, { sharing: "drive" });
@@ -187,7 +187,7 @@ test.concurrent("two people ask for, deny, grant and release control, until acce
   await other.shows(/access to this terminal has ended.*\nexit 5, same settings/);
 });
 
-test.concurrent("--take gets control from the owner's other window, and new --attach starts at the window's size", async () => {
+test.concurrent("attach --take gets control from the owner's other window, and new --attach starts at the window's size", async () => {
   await using first = new Window(yard, ["yard", "new", "taken", "--attach"], { cols: 77, rows: 21 });
   await first.shows("d detaches");
   expect(await yard.client.terminals.get("taken")).toMatchObject({ cols: 77, rows: 21 });

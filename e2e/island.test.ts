@@ -17,7 +17,7 @@ afterAll(async () => {
 });
 
 /** A new terminal in the one page that these tests share. */
-async function fresh(input = {}) {
+async function newIsland(input = {}) {
   await shell.close();
   shell = await yard.newShell(input);
   await page.goto(`${yard.url}/terminals/${shell.id}`);
@@ -36,7 +36,7 @@ const settings = (values) =>
   }, values);
 
 test("the grid fills the window, follows it in one step, and says how long the shell outlives the page", async () => {
-  const island = await fresh();
+  const island = await newIsland();
   await island.says("Closing this page leaves it running until it has been idle for 30 minutes.");
   using viewer = await shell.attach({ watch: true });
   await island.element.evaluate((element) => {
@@ -53,7 +53,7 @@ test("the grid fills the window, follows it in one step, and says how long the s
 });
 
 test("a hidden or moved terminal keeps its socket and its size", async () => {
-  const island = await fresh();
+  const island = await newIsland();
   const size = await island.fitted();
   using viewer = await shell.attach({ watch: true });
   const { controller } = await viewer.frame("control");
@@ -70,7 +70,7 @@ test("a hidden or moved terminal keeps its socket and its size", async () => {
 });
 
 test("Shift-Enter is one ESC CR, shells keep their keys, and yard's shortcuts send nothing", async () => {
-  const island = await fresh();
+  const island = await newIsland();
   const recorder = await record(yard, shell);
   const keys = ["Shift+Enter", "Control+k", "Control+f", "Control+v", "Alt+b", "Control+Shift+ArrowUp", "Tab", "z"];
   for (const key of keys) await page.keyboard.press(key);
@@ -84,7 +84,7 @@ test("Shift-Enter is one ESC CR, shells keep their keys, and yard's shortcuts se
 });
 
 test("text composed with an IME arrives once, even with Enter in mid-composition", async () => {
-  await fresh();
+  await newIsland();
   const recorder = await record(yard, shell);
   const devtools = await page.context().newCDPSession(page);
   await devtools.send("Input.imeSetComposition", { text: "にほん", selectionStart: 3, selectionEnd: 3 });
@@ -96,8 +96,8 @@ test("text composed with an IME arrives once, even with Enter in mid-composition
   expect(await recorder.got("z")).toBe("日本z");
 });
 
-test("a paste cannot end its own frame, and a large one arrives whole", async () => {
-  await fresh();
+test("pasted text cannot end its bracketed paste, and a large one arrives whole", async () => {
+  await newIsland();
   const recorder = await record(yard, shell, String.raw`\e[?2004h`);
   const large = "0123456789é".repeat(60_000);
   await page.evaluate((text) => navigator.clipboard.writeText(text), `a\x1b[201~\nb${large}`);
@@ -108,7 +108,7 @@ test("a paste cannot end its own frame, and a large one arrives whole", async ()
 });
 
 test("the oldest mouse reports reach the program as raw bytes", async () => {
-  const island = await fresh();
+  const island = await newIsland();
   const recorder = await record(yard, shell, String.raw`\e[?1000h`);
   await island.shows("RECORDING");
   const { x, y } = await island.cell(110, 4);
@@ -117,7 +117,7 @@ test("the oldest mouse reports reach the program as raw bytes", async () => {
 });
 
 test("the release build survives a mode query, and wide characters take the host's cells", async () => {
-  const island = await fresh();
+  const island = await newIsland();
   await island.run(String.raw`printf '\e[?2026$p'; read -rs -d y; echo ali''ve; printf '<b>日本😀🫠é</b>|'; read`);
   await island.shows(/alive\n<b>日本😀🫠é<\/b>\|/);
   const { cursor } = await yard.client.terminals.read(shell.id);
@@ -126,7 +126,7 @@ test("the release build survives a mode query, and wide characters take the host
 });
 
 test("Ctrl-C ends a flood, and the page's history is the host's", async () => {
-  const island = await fresh();
+  const island = await newIsland();
   await island.run("seq 999999999");
   await until(async () => (await shell.get()).outputBytes > 2 ** 21);
   await page.keyboard.press("Control+c");
@@ -137,7 +137,7 @@ test("Ctrl-C ends a flood, and the page's history is the host's", async () => {
 });
 
 test("find counts and steps through matches in the history, which downloads as text", async () => {
-  const island = await fresh({ name: "logs/é 1" });
+  const island = await newIsland({ name: "logs/é 1" });
   await shell.exec("printf 'pin%s\\n' e E; seq 200; printf 'pine%0300d\\n' 7");
   await island.shows("007");
   await page.keyboard.press("Control+Shift+F");
@@ -160,7 +160,7 @@ test("find counts and steps through matches in the history, which downloads as t
 
 test.each(["bash", "zsh", "fish"])("%s commands can be jumped between, with failures marked", async (name) => {
   await Bun.write(`${yard.userHome}/.zshrc`, "");
-  const island = await fresh({ shell: name });
+  const island = await newIsland({ shell: name });
   for (const command of ["seq 101 200", "seq 201 300; sh -c 'exit 7'", "seq 301 400"]) await shell.exec(command);
   const topRows = () => island.element.locator(".xterm-rows > div").nth(1).textContent();
   for (const reload of name === "bash" ? [false, true] : [false]) {
@@ -178,7 +178,7 @@ test.each(["bash", "zsh", "fish"])("%s commands can be jumped between, with fail
 });
 
 test("a selection is copied, and a program may write the clipboard but not read it", async () => {
-  const island = await fresh();
+  const island = await newIsland();
   const recorder = await record(yard, shell, String.raw`\e]52;c;${Buffer.from("né").toString("base64")}\a\e]52;c;?\a`);
   await island.says("The program copied text");
   expect(await clipboard()).toBe("né");
@@ -191,7 +191,7 @@ test("a selection is copied, and a program may write the clipboard but not read 
 });
 
 test("only web links open, only with the modifier, and without an opener or referrer", async () => {
-  const island = await fresh();
+  const island = await newIsland();
   const link = (url, text) => String.raw`\e]8;;${url}\a${text}\e]8;;\a\r\n`;
   const [plain, hidden] = [`${yard.url}/?plain`, `${yard.url}/?hidden`];
   await record(yard, shell, `${link("file:///etc/hostname", "a file")}${link(hidden, "the docs")}${plain}\\r\\n`);
@@ -220,7 +220,7 @@ test("only web links open, only with the modifier, and without an opener or refe
 });
 
 test("a dropped file and a pasted image reach the host, and a file over the limit is refused", async () => {
-  const island = await fresh();
+  const island = await newIsland();
   const recorder = await record(yard, shell);
   const drop = async (name, size) => {
     const dataTransfer = await page.evaluateHandle(
@@ -257,7 +257,7 @@ test("a dropped file and a pasted image reach the host, and a file over the limi
 });
 
 test("WebGL draws when chosen, and the DOM takes over when its context is lost", async () => {
-  const island = await fresh();
+  const island = await newIsland();
   await settings({ renderer: "webgl" });
   await page.locator('[data-renderer="webgl"]').waitFor();
   await island.run("echo drawn$((1+1))");
@@ -273,7 +273,7 @@ test("WebGL draws when chosen, and the DOM takes over when its context is lost",
 });
 
 test("the theme follows the system, and screen-reader mode exposes the rows", async () => {
-  const island = await fresh();
+  const island = await newIsland();
   await page.emulateMedia({ colorScheme: "dark" });
   await until(async () => (await island.term((term) => term.options.theme.background)) === "rgb(16, 18, 22)");
   await page.emulateMedia({ colorScheme: "light" });
@@ -287,7 +287,7 @@ test("the theme follows the system, and screen-reader mode exposes the rows", as
 });
 
 test("an ended terminal shows its exit status and last screen, after a reload too", async () => {
-  const island = await fresh();
+  const island = await newIsland();
   await island.run("echo last$((1+1)); exit 3");
   await island.reaches("ended");
   await page.reload();

@@ -24,6 +24,11 @@ export const ClientFrame = z.discriminatedUnion("type", [
 ]);
 export type ClientFrame = z.infer<typeof ClientFrame>;
 
+export interface GridSize {
+  cols: number;
+  rows: number;
+}
+
 export type ViewerRole = "controller" | "observer";
 
 export interface ViewerInfo {
@@ -57,3 +62,6 @@ export type ServerFrame =
   | { type: "exit"; state: State; exitCode: number | null; signal: string | null }
   | { type: "error"; code: string; message: string }
   | { type: "pong"; typed?: number };
+
+export type ControlFrame = Extract<ServerFrame, { type: "control" }>;
+export type ExitFrame = Extract<ServerFrame, { type: "exit" }>;

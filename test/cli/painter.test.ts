@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import type { Terminal } from "@xterm/headless";
 import { Mirror } from "../../src/cli/attach/mirror.ts";
-import { Painter } from "../../src/cli/attach/painter.ts";
+import { WindowPainter } from "../../src/cli/attach/painter.ts";
 import { createEmulator } from "../../src/xterm/emulator.ts";
 
 const SIZE = { cols: 20, rows: 6 };
@@ -67,7 +67,7 @@ test("whatever a program prints and whenever it is drawn, the window ends up wit
     const ignore = () => {};
     const changed = () => random(3) === 0 && draw(random(2) ? "a bar" : "");
     const mirror = new Mirror({ changed, due: draw, bell: ignore, title: ignore, copy: ignore });
-    const painter = new Painter(mirror, SIZE);
+    const painter = new WindowPainter(mirror, SIZE);
     mirror.restore(SIZE, "");
     for (let count = 0; count < 80; count++) mirror.write(Buffer.from(PIECES[random(PIECES.length)] as string), ignore);
     await new Promise<void>((resolve) => mirror.afterWrites(resolve));

@@ -1,7 +1,8 @@
 import { expect, test } from "bun:test";
 import { until } from "../../e2e/support/poll.ts";
-import { Connection } from "../../src/browser/island/connection.ts";
+import { browserTransport } from "../../src/browser/island/api.ts";
 import { MAX_INPUT_FRAME_BYTES } from "../../src/protocol/limits.ts";
+import { ViewerConnection } from "../../src/viewer/connection.ts";
 
 /** A connection to a scripted server, over a real WebSocket. */
 async function connect({ heartbeatMs = 60_000 } = {}) {
@@ -56,7 +57,11 @@ async function connect({ heartbeatMs = 60_000 } = {}) {
     outage: (cause) => heard.outages.push(cause),
     ended: (exit) => Object.assign(heard, { exit }),
   };
-  const connection = new Connection(new URL("/sub/api/v1/terminals/t", server.url), listener, heartbeatMs);
+  const connection = new ViewerConnection(
+    browserTransport(new URL("/sub/api/v1/terminals/t", server.url)),
+    listener,
+    heartbeatMs,
+  );
   connection.open();
   await until(() => heard.frames.length === 2);
   return {
@@ -116,7 +121,7 @@ test("a silent socket is replaced, and only the keys that never arrived are hand
   expect(heard.lost).toEqual([2, 3]);
 });
 
-test.each([true, false])("after an outage, a message's sender learns that its arrival was %p", async (arrives) => {
+test.each([true, false])("after an outage, the sender of a message learns whether it arrived (%p)", async (arrives) => {
   using link = await connect({ heartbeatMs: 100 });
   Object.assign(link.peer, { pongs: false, deaf: !arrives });
   link.connection.input(Uint8Array.of(97));
@@ -130,7 +135,7 @@ test.each([
   ["logged_out", refusal(401)],
   ["host", () => Response.json({ state: "running", reachable: false, access: "owner" })],
   ["network", () => new Response("<h1>Not Found</h1>", { status: 404 })],
-])("the API tells that a closed socket means %s", async (cause, record) => {
+])("after a socket closes, the terminal's record tells the viewer why (%s)", async (cause, record) => {
   using link = await connect();
   link.peer.record = record;
   link.peer.sockets[0].close(1008);

@@ -4,7 +4,7 @@ import { DEFAULT_SETTINGS, MAX_FONT_SIZE, parseSettings } from "../../src/browse
 import { matchShortcut, SHORTCUTS } from "../../src/browser/island/shortcuts.ts";
 import { describeExit, describeLifetime } from "../../src/browser/island/wording.ts";
 
-test("pasted text keeps its tabs, lines and accents, and nothing that could end its frame", () => {
+test("pasted text keeps its tabs, lines and accents, and nothing that could end a bracketed paste", () => {
   expect(cleanPaste("é\t日本\r\n\x1b[201~\x9b201~\x1b\x1b[201~[201~\x03")).toBe("é\t日本\r\n[201~201~[201~[201~");
 });
 
@@ -48,7 +48,7 @@ test("shortcuts follow the keyboard layout, and leave Ctrl+_ to the shell", () =
   expect(matchShortcut({ metaKey: true, key: "f", code: "KeyF" }, true)).toBe("search");
 });
 
-test("damaged settings fall back one by one", () => {
+test("an invalid setting takes its default, and the valid ones are kept", () => {
   expect(parseSettings(null)).toEqual(DEFAULT_SETTINGS);
   expect(parseSettings({ theme: "pink", fontSize: 900, screenReader: true })).toEqual({
     ...DEFAULT_SETTINGS,

@@ -28,7 +28,7 @@ test("the owner and the controller's own user take control at once", () => {
   expect(roles(first, second, owner)).toEqual(["observer", "observer", "controller"]);
 });
 
-test("anyone else asks, and the controller grants or denies; all of it is audited", () => {
+test("a member must ask for control, the controller grants or denies it, and each step is audited", () => {
   const t = rig();
   const [owner, member, driver] = [t.attach(OWNER), t.attach(MEMBER), t.attach(DRIVER)];
   for (const viewer of [member, member, driver]) viewer.ask("request");
@@ -54,7 +54,7 @@ test("anyone else asks, and the controller grants or denies; all of it is audite
   ]);
 });
 
-test("a request ends when it is withdrawn or its viewer leaves", () => {
+test("a request for control ends when it is withdrawn or its viewer leaves", () => {
   const t = rig();
   const [owner, member, driver] = [t.attach(OWNER), t.attach(MEMBER), t.attach(DRIVER)];
   member.ask("request");

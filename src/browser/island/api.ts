@@ -1,25 +1,37 @@
-/** The island's two HTTP calls. */
+/** The island's calls to the server. */
 import type { ErrorBody } from "../../protocol/errors.ts";
 import type { Terminal } from "../../protocol/terminal.ts";
+import type { Outage, Transport } from "../../viewer/transport.ts";
 
 const LOOK_UP_TIMEOUT_MS = 4000;
-/** After an outage a browser may hold six dead connections. Asking again meanwhile finds them all out in one time-out. */
+/** After an outage a browser may hold six dead connections, and a request on one hangs. Repeats use them up sooner. */
 const ASK_AGAIN_MS = 600;
-
-export type Exit = Pick<Terminal, "state" | "exitCode" | "signal">;
 
 export function terminalUrl(id: string): URL {
   return new URL(`api/v1/terminals/${encodeURIComponent(id)}`, document.baseURI);
 }
 
-type Found = Terminal | "network" | "logged_out" | "revoked";
+/** `url` is the terminal's address in the API. */
+export function browserTransport(url: URL): Transport {
+  return {
+    connect(query, events, signal) {
+      const socket = new WebSocket(`${url}/attach?${query}`.replace("http", "ws"));
+      socket.binaryType = "arraybuffer";
+      socket.onopen = () => events.open((data) => socket.readyState === WebSocket.OPEN && socket.send(data));
+      socket.onmessage = ({ data }) => events.message(typeof data === "string" ? data : new Uint8Array(data));
+      socket.onclose = ({ code, reason }) => events.close(code, reason);
+      signal.addEventListener("abort", () => socket.close());
+    },
+    lookUp: () => lookUp(url),
+  };
+}
 
 /** The terminal's record, or why this browser cannot have it. */
-export async function lookUp(url: URL): Promise<Found> {
+export async function lookUp(url: URL): Promise<Terminal | Outage> {
   const answered = new AbortController();
   const signal = AbortSignal.any([answered.signal, AbortSignal.timeout(LOOK_UP_TIMEOUT_MS)]);
   let again: ReturnType<typeof setInterval> | undefined;
-  const found = await new Promise<Found>((resolve) => {
+  const found = await new Promise<Terminal | Outage>((resolve) => {
     const attempt = (): void => void ask(url, signal).then(resolve);
     again = setInterval(attempt, ASK_AGAIN_MS);
     attempt();
@@ -29,7 +41,7 @@ export async function lookUp(url: URL): Promise<Found> {
   return found;
 }
 
-async function ask(url: URL, signal: AbortSignal): Promise<Found> {
+async function ask(url: URL, signal: AbortSignal): Promise<Terminal | Outage> {
   try {
     const response = await fetch(url, { cache: "no-store", signal });
     if (response.status === 401) return "logged_out";

@@ -11,24 +11,24 @@ const STATE_NAMES: Record<IslandState, string> = {
   ended: "Ended",
 };
 
-export interface Action {
+export interface BarAction {
   label: string;
   run(): void;
   shortcut?: ShortcutName;
   primary?: boolean;
 }
 
-export interface Status {
+export interface BarStatus {
   state: IslandState;
   message: string;
-  action?: Action;
+  action?: BarAction;
   /** A line for each viewer. */
   viewers: string[];
 }
 
 export interface BarListener {
   find(): void;
-  menu(): { actions: Action[]; note: string };
+  menu(): { actions: BarAction[]; note: string };
   refocus(): void;
 }
 
@@ -44,7 +44,7 @@ export class Bar {
   readonly #more = iconButton("more", "Terminal actions", () => {});
   readonly #roster = h("ul", { class: "island-popover", popover: "", "aria-label": "Viewers" });
   readonly #menu = h("div", { class: "island-popover", popover: "" });
-  #status: Status | undefined;
+  #status: BarStatus | undefined;
 
   constructor(listener: BarListener) {
     this.#listener = listener;
@@ -66,7 +66,7 @@ export class Bar {
     this.#menu.addEventListener("beforetoggle", (event) => event.newState === "open" && this.#fillMenu());
   }
 
-  show(status: Status): void {
+  show(status: BarStatus): void {
     const { state, message, action, viewers } = status;
     this.#status = status;
     setText(this.#state, STATE_NAMES[state]);
@@ -86,7 +86,7 @@ export class Bar {
     (this.#action.hidden ? this.#more : this.#action).focus();
   }
 
-  #run(action: Action | undefined): void {
+  #run(action: BarAction | undefined): void {
     this.#listener.refocus();
     action?.run();
   }

@@ -30,7 +30,7 @@ export class Clipboard {
     this.#notices = notices;
     this.#listener = listener;
 
-    // Captured, because xterm's own handler lets pasted text end its frame.
+    // Captured, because xterm's own handler lets pasted text end a bracketed paste.
     box.addEventListener("paste", (event) => this.#onPaste(event), { capture: true });
     box.addEventListener("mouseup", () => {
       if (readSettings().copyOnSelect) void this.copySelection();

@@ -1,7 +1,7 @@
 import type { IDecoration, IMarker, Terminal } from "@xterm/xterm";
 import { failureColor } from "./theme.ts";
 
-/** xterm updates every marker for each line that leaves the history, so their number is a tax on floods. */
+/** xterm updates every marker for each line that leaves the history, so each one slows a flood of output. */
 const MAX_COMMANDS = 300;
 const HIGHLIGHT_MS = 1200;
 

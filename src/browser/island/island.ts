@@ -1,12 +1,13 @@
 /** Everything inside one `<yard-terminal>`, wired together. */
 import type { Terminal } from "@xterm/xterm";
 import { terminalUrl } from "./api.ts";
-import { type Action, Bar } from "./bar.ts";
+import { Bar, type BarAction } from "./bar.ts";
 import { Clipboard } from "./clipboard.ts";
 import { Commands } from "./commands.ts";
 import { HANDHELD, TOUCH, watchDevice } from "./device.ts";
 import { h } from "./dom.ts";
 import { openEmulator } from "./emulator.ts";
+import { FileSender } from "./file-sender.ts";
 import { fontStack, webFontSettled } from "./fonts.ts";
 import { downloadHistory } from "./history.ts";
 import { Keypad } from "./keypad.ts";
@@ -16,13 +17,12 @@ import { enableLinks, openUrl, webUrl } from "./links.ts";
 import { Notices } from "./notices.ts";
 import { Renderer } from "./renderer.ts";
 import { Search } from "./search.ts";
-import { Session } from "./session.ts";
 import { onSettings, readSettings } from "./settings.ts";
 import { matchShortcut, type ShortcutName, shortcutKeys } from "./shortcuts.ts";
 import { showRequests, statusOf } from "./status.ts";
 import { terminalTheme } from "./theme.ts";
 import { Touch } from "./touch.ts";
-import { Uploads } from "./uploads.ts";
+import { TerminalView } from "./view.ts";
 import { describeLifetime } from "./wording.ts";
 
 /** In CSS pixels: how far an observer's text shrinks before the grid pans instead. */
@@ -36,12 +36,12 @@ export class Island {
   readonly #host: HTMLElement;
   readonly #term: Terminal;
   readonly #notices = new Notices(() => this.focus());
-  readonly #session: Session;
+  readonly #view: TerminalView;
   readonly #layout: Layout;
   readonly #renderer: Renderer;
   readonly #commands: Commands;
   readonly #clipboard: Clipboard;
-  readonly #uploads: Uploads;
+  readonly #files: FileSender;
   readonly #bar: Bar;
   readonly #lifetime = new AbortController();
   #shown = false;
@@ -59,7 +59,7 @@ export class Island {
     const box = h("div", { class: "island-box" }, grid);
     const hint = h("div", { class: "island-hint", hidden: "" });
 
-    this.#session = new Session(term, url, notices, {
+    this.#view = new TerminalView(term, url, notices, {
       passive: () => host.hasAttribute("watch") || HANDHELD.matches,
       visible: () => this.#shown && !document.hidden,
       changed: () => this.render(),
@@ -70,10 +70,10 @@ export class Island {
       fontSize: () => readSettings().fontSize,
       smallestFontSize: () => this.#smallestFontSize,
       setsSize: () => this.#setsSize,
-      propose: (size) => this.#session.resize(size),
+      propose: (size) => this.#view.resize(size),
       shown: (shown) => {
         this.#shown = shown;
-        this.#session.reportVisibility();
+        this.#view.reportVisibility();
         if (shown) void this.#renderer.use(readSettings().renderer);
       },
     });
@@ -85,18 +85,18 @@ export class Island {
     });
     this.search = new Search(term, () => this.focus());
     this.#commands = new Commands(term);
-    this.#uploads = new Uploads(url, notices, (work) => this.#withControl(work));
+    this.#files = new FileSender(url, notices, (work) => this.#withControl(work));
     this.#clipboard = new Clipboard(term, box, notices, {
-      driving: () => this.#session.seat.driving,
+      driving: () => this.#view.control.driving,
       text: (text) => (HANDHELD.matches ? void this.#withControl(() => term.paste(text)) : term.paste(text)),
-      files: (files) => this.#uploads.send(files),
+      files: (files) => this.#files.send(files),
     });
     this.#bar = new Bar({ find: () => this.search.open(), menu: () => this.#menu(), refocus: () => this.focus() });
     const keypad = new Keypad(term, {
       press: (data) => void this.#withControl(() => term.input(data), true),
-      reply: async (text) => (await this.#withControl(() => this.#session.submit(text), true)) === true,
-      files: (files) => this.#uploads.send(files),
-      chooseFiles: () => this.#uploads.choose(),
+      reply: async (text) => (await this.#withControl(() => this.#view.submit(text), true)) === true,
+      files: (files) => this.#files.send(files),
+      chooseFiles: () => this.#files.choose(),
     });
     new Touch(term, box, (text) => this.#offerSelection(text));
     enableLinks(term, hint);
@@ -104,12 +104,12 @@ export class Island {
     // The notices follow the bar, so that Tab reaches them after leaving the terminal.
     const stage = h("div", { class: "island-stage" }, box, hint, this.search.element);
     host.replaceChildren(stage, this.#bar.element, notices.element, keypad.element);
-    this.#uploads.acceptDrops(stage);
+    this.#files.acceptDrops(stage);
     this.#applySettings();
     openEmulator(term, grid);
     term.attachCustomKeyEventHandler((event) => this.#onKey(event));
-    term.onData((data) => this.#session.type(isReport(data) ? data : keypad.modify(data)));
-    term.onBinary((data) => this.#session.type(data, true));
+    term.onData((data) => this.#view.type(isReport(data) ? data : keypad.modify(data)));
+    term.onBinary((data) => this.#view.type(data, true));
 
     const { signal } = this.#lifetime;
     signal.addEventListener(
@@ -117,8 +117,8 @@ export class Island {
       onSettings(() => this.#applySettings()),
     );
     watchDevice(signal, {
-      woke: () => this.#session.wake(),
-      visibility: () => this.#session.reportVisibility(),
+      woke: () => this.#view.wake(),
+      visibility: () => this.#view.reportVisibility(),
       appearance: () => {
         this.#applySettings();
         this.render();
@@ -128,13 +128,13 @@ export class Island {
     // The font and the renderer decide how many cells fit: connecting before them would resize the terminal twice.
     const ready = Promise.all([webFontSettled, this.#renderer.use(readSettings().renderer)]);
     void Promise.race([ready, new Promise((resolve) => setTimeout(resolve, START_WAIT_MS))]).then(() => {
-      if (!signal.aborted) this.#session.start();
+      if (!signal.aborted) this.#view.start();
     });
   }
 
   dispose(): void {
     this.#lifetime.abort();
-    this.#session.stop();
+    this.#view.stop();
     this.#layout.dispose();
     this.#renderer.release();
     this.#term.dispose();
@@ -148,32 +148,32 @@ export class Island {
   /** Takes control, or asks for it, and sets the size from here. */
   drive(): void {
     this.#fitted = true;
-    if (this.#session.seat.driving) this.render();
-    else this.#session.seat.request();
+    if (this.#view.control.driving) this.render();
+    else this.#view.control.request();
   }
 
   render(): void {
     const host = this.#host;
-    const { seat, state, exit, size } = this.#session;
-    if (seat.controller && !seat.driving && !seat.waiting && state === "observing") this.#fitted = false;
+    const { control, state, exit, size } = this.#view;
+    if (control.controller && !control.driving && !control.waiting && state === "observing") this.#fitted = false;
     // A grid that is already this phone's width was fitted here before a reload or a sleep.
-    if (seat.driving && (!HANDHELD.matches || size?.cols === this.#layout.natural?.cols)) this.#fitted = true;
-    if (seat.driving && this.#fitted) seat.keep();
-    if (seat.driving) this.#notices.hide("control");
+    if (control.driving && (!HANDHELD.matches || size?.cols === this.#layout.natural?.cols)) this.#fitted = true;
+    if (control.driving && this.#fitted) control.keep();
+    if (control.driving) this.#notices.hide("control");
     if (state !== "offline" && (this.#setSize !== this.#setsSize || host.dataset.state !== state)) {
       this.#setSize = this.#setsSize;
       this.#layout.update();
     }
 
     this.#bar.show(this.#status());
-    showRequests(seat, this.#notices);
+    showRequests(control, this.#notices);
     host.toggleAttribute("data-failed", exit !== undefined && exit.exitCode !== 0 && exit.state !== "terminated");
-    host.toggleAttribute("data-watch-only", seat.me?.canDrive === false);
+    host.toggleAttribute("data-watch-only", control.me?.canDrive === false);
     const { textarea } = this.#term;
     if (textarea) {
       const label = host.getAttribute("label") ?? "";
       textarea.ariaLabel = `Terminal ${label}. ${shortcutKeys("leave").join("+")} moves focus out.`;
-      textarea.inputMode = seat.driving ? "text" : "none";
+      textarea.inputMode = control.driving ? "text" : "none";
     }
     if (host.dataset.state === state) return;
     host.dataset.state = state;
@@ -182,7 +182,7 @@ export class Island {
   }
 
   get #setsSize(): boolean {
-    return this.#session.seat.driving && this.#fitted;
+    return this.#view.control.driving && this.#fitted;
   }
 
   get #smallestFontSize(): number {
@@ -195,7 +195,7 @@ export class Island {
   }
 
   #status(): ReturnType<typeof statusOf> {
-    return statusOf(this.#session, {
+    return statusOf(this.#view, {
       lifetime: this.#lifetimeNote,
       setsSize: this.#setsSize,
       take: () => this.drive(),
@@ -204,8 +204,8 @@ export class Island {
 
   /** Runs `work` if this viewer drives. A phone, and the keypad anywhere, borrows control for it. */
   async #withControl<T>(work: () => T | Promise<T>, borrow: boolean = HANDHELD.matches): Promise<T | undefined> {
-    const { seat } = this.#session;
-    if (borrow ? await seat.borrow() : seat.driving) return seat.during(work);
+    const { control } = this.#view;
+    if (borrow ? await control.borrow() : control.driving) return control.during(work);
     this.#explainRefusal();
     return undefined;
   }
@@ -267,25 +267,25 @@ export class Island {
     this.#notices.show("selection", { text: url ? url.host : "Text selected.", actions, stay: "task" });
   }
 
-  #menu(): { actions: Action[]; note: string } {
-    const { seat, state } = this.#session;
-    const types = state === "live" || (HANDHELD.matches && state === "observing" && seat.me?.canDrive);
+  #menu(): { actions: BarAction[]; note: string } {
+    const { control, state } = this.#view;
+    const types = state === "live" || (HANDHELD.matches && state === "observing" && control.me?.canDrive);
     const scales = this.#wholeScreen || this.#host.querySelector("[data-pans]");
     const toggleScale = (): void => {
       this.#wholeScreen = !this.#wholeScreen;
       this.#layout.update();
     };
     const download = (): void => downloadHistory(this.#term, this.#host.getAttribute("label") ?? "");
-    const actions: (Action | false | null | undefined)[] = [
+    const actions: (BarAction | false | null | undefined)[] = [
       this.#term.hasSelection() && { label: "Copy", shortcut: "copy", run: () => void this.#clipboard.copySelection() },
       types && { label: "Paste", shortcut: "paste", run: () => void this.#clipboard.read() },
-      types && { label: "Send a file…", run: () => this.#uploads.choose() },
+      types && { label: "Send a file…", run: () => this.#files.choose() },
       { label: "Find", shortcut: "search", run: () => this.search.open() },
       { label: "Previous command", shortcut: "previousCommand", run: () => this.#jump("previous") },
       { label: "Next command", shortcut: "nextCommand", run: () => this.#jump("next") },
       { label: "Download history", run: download },
       scales && { label: this.#wholeScreen ? "Show readable text" : "Show the whole screen", run: toggleScale },
-      seat.driving && { label: "Release control", run: () => seat.release() },
+      control.driving && { label: "Release control", run: () => control.release() },
     ];
     return { actions: actions.filter((action) => !!action), note: state === "ended" ? "" : this.#lifetimeNote };
   }

@@ -16,7 +16,7 @@ export function withControl(key: string): string | undefined {
   return /^[@-_a-z]$/.test(key) ? String.fromCharCode(key.charCodeAt(0) & 0x1f) : undefined;
 }
 
-/** Drops every control character but tabs and line ends, so that pasted text can neither end its frame nor press keys. */
+/** Drops every control character but tabs and line ends, so that pasted text can neither end a bracketed paste nor press keys. */
 export function cleanPaste(text: string): string {
   return text.replace(/[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]/g, "");
 }

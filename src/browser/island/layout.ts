@@ -4,28 +4,24 @@
  */
 import { FitAddon } from "@xterm/addon-fit";
 import type { Terminal } from "@xterm/xterm";
+import type { GridSize } from "../../protocol/frames.ts";
 import { MAX_COLS, MAX_ROWS, MIN_COLS, MIN_ROWS } from "../../protocol/limits.ts";
 
-/** A drag of the window's edge makes the program redraw once, not on every frame. */
+/** A drag of the window's edge makes the program redraw once, not at every step. */
 const RESIZE_DEBOUNCE_MS = 80;
 const FONT_STEP_PX = 0.5;
-
-export interface Size {
-  cols: number;
-  rows: number;
-}
 
 export interface LayoutListener {
   fontSize(): number;
   smallestFontSize(): number;
   setsSize(): boolean;
-  propose(size: Size): void;
+  propose(size: GridSize): void;
   shown(visible: boolean): void;
 }
 
 export class Layout {
   /** What the box holds at the chosen font size. Undefined while hidden. */
-  natural: Size | undefined;
+  natural: GridSize | undefined;
 
   readonly #term: Terminal;
   readonly #box: HTMLElement;
@@ -97,7 +93,7 @@ export class Layout {
     this.update();
   }
 
-  #measure(): Size | undefined {
+  #measure(): GridSize | undefined {
     const size = this.#fit.proposeDimensions();
     if (!size || Number.isNaN(size.cols + size.rows)) return undefined;
     return {

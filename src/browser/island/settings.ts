@@ -31,7 +31,7 @@ export const DEFAULT_SETTINGS: Readonly<Settings> = {
 
 const STORAGE_KEY = "yard.settings";
 const listeners = new Set<(settings: Settings) => void>();
-/** Stands in for storage where the browser refuses it. */
+/** Holds the settings when the browser refuses to store them. */
 let unsaved: Settings | undefined;
 
 /** Keeps what is valid in `stored` and takes the default for the rest. */

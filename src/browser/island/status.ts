@@ -1,27 +1,27 @@
-/** What the island says about a session, and the one action that it offers. */
+/** What the island says about its terminal, and the one action that it offers. */
 import type { ViewerInfo } from "../../protocol/frames.ts";
-import type { Action, Status } from "./bar.ts";
+import type { ViewerControl } from "../../viewer/control.ts";
+import type { BarAction, BarStatus } from "./bar.ts";
 import type { Notices } from "./notices.ts";
-import type { Seat } from "./seat.ts";
-import type { Session } from "./session.ts";
+import type { TerminalView } from "./view.ts";
 import { describeExit, OUTAGES } from "./wording.ts";
 
-function describeViewer(viewer: ViewerInfo, { me, controller, requests }: Seat): string {
+function describeViewer(viewer: ViewerInfo, { me, controller, requests }: ViewerControl): string {
   const asks = requests.some(({ id }) => id === viewer.id);
   const doing = viewer.id === controller?.id ? "driving" : asks ? "asking for control" : "watching";
   return `${viewer.name}${viewer.id === me?.id ? " (you)" : ""}: ${doing}`;
 }
 
-function describeDriver({ me, controller, waiting }: Seat): string {
+function describeDriver({ me, controller, waiting }: ViewerControl): string {
   if (!controller) return "Nobody is driving.";
   if (waiting) return `Waiting for ${controller.name} to answer.`;
   return controller.user === me?.user ? "You are driving elsewhere." : `${controller.name} is driving.`;
 }
 
-function observerAction({ seat, owner }: Session, take: () => void): Action | undefined {
-  if (!seat.me?.canDrive) return undefined;
-  if (seat.waiting) return { label: "Cancel request", run: () => seat.release() };
-  const atOnce = owner || !seat.controller || seat.controller.user === seat.me.user;
+function observerAction({ control, owner }: TerminalView, take: () => void): BarAction | undefined {
+  if (!control.me?.canDrive) return undefined;
+  if (control.waiting) return { label: "Cancel request", run: () => control.release() };
+  const atOnce = owner || !control.controller || control.controller.user === control.me.user;
   return { label: atOnce ? "Take control" : "Request control", run: take, primary: true };
 }
 
@@ -33,35 +33,35 @@ export interface StatusContext {
   take(): void;
 }
 
-export function statusOf(session: Session, { lifetime, setsSize, take }: StatusContext): Status {
-  const { state, seat, exit, outage } = session;
+export function statusOf(view: TerminalView, { lifetime, setsSize, take }: StatusContext): BarStatus {
+  const { state, control, exit, outage } = view;
   if (exit) return { state, message: describeExit(exit), viewers: [] };
   if (outage) {
-    const action = outage === "revoked" ? undefined : { label: "Retry now", run: () => session.wake() };
+    const action = outage === "revoked" ? undefined : { label: "Retry now", run: () => view.wake() };
     return { state, message: OUTAGES[outage], action, viewers: [] };
   }
   if (state === "connecting") return { state, message: "", viewers: [] };
 
-  const viewers = seat.viewers.map((viewer) => describeViewer(viewer, seat));
+  const viewers = control.viewers.map((viewer) => describeViewer(viewer, control));
   if (state === "observing") {
-    const message = `${describeDriver(seat)}${seat.me?.canDrive ? "" : " You can only watch."}`;
-    return { state, message, action: observerAction(session, take), viewers };
+    const message = `${describeDriver(control)}${control.me?.canDrive ? "" : " You can only watch."}`;
+    return { state, message, action: observerAction(view, take), viewers };
   }
-  const others = [...new Set(seat.viewers.filter(({ user }) => user !== seat.me?.user).map(({ name }) => name))];
+  const others = [...new Set(control.viewers.filter(({ user }) => user !== control.me?.user).map(({ name }) => name))];
   const watchers = `${new Intl.ListFormat("en").format(others)} ${others.length === 1 ? "is" : "are"} watching. `;
-  const release = others.length > 0 ? { label: "Release control", run: () => seat.release() } : undefined;
+  const release = others.length > 0 ? { label: "Release control", run: () => control.release() } : undefined;
   const action = setsSize ? release : { label: "Fit to this screen", run: take };
   return { state, message: `${others.length ? watchers : ""}${lifetime}`, action, viewers };
 }
 
 /** Keeps one notice for each request that this viewer can answer. */
-export function showRequests(seat: Seat, notices: Notices): void {
-  const requests = new Map((seat.driving ? seat.requests : []).map((viewer) => [`request:${viewer.id}`, viewer]));
+export function showRequests(control: ViewerControl, notices: Notices): void {
+  const requests = new Map((control.driving ? control.requests : []).map((viewer) => [`request:${viewer.id}`, viewer]));
   for (const topic of notices.topics) {
     if (topic.startsWith("request:") && !requests.has(topic)) notices.hide(topic);
   }
   for (const [topic, { id, name }] of requests) {
-    const actions = { Grant: () => seat.answer(id, "grant"), Deny: () => seat.answer(id, "deny") };
+    const actions = { Grant: () => control.answer(id, "grant"), Deny: () => control.answer(id, "deny") };
     notices.show(topic, { text: `${name} asks for control.`, actions, stay: "task" });
   }
 }

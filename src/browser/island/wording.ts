@@ -1,6 +1,5 @@
 /** The sentences of the status bar. */
-import type { Exit } from "./api.ts";
-import type { Outage } from "./connection.ts";
+import type { Outage, TerminalExit } from "../../viewer/transport.ts";
 
 export const OUTAGES: Record<Outage, string> = {
   network: "Reconnecting. The terminal keeps running.",
@@ -9,7 +8,7 @@ export const OUTAGES: Record<Outage, string> = {
   revoked: "You no longer have access to this terminal.",
 };
 
-export function describeExit({ state, exitCode, signal }: Exit): string {
+export function describeExit({ state, exitCode, signal }: TerminalExit): string {
   const status = signal ? ` (${signal})` : exitCode === null ? "" : ` (exit code ${exitCode})`;
   switch (state) {
     case "terminated":

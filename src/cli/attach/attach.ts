@@ -1,12 +1,12 @@
 import { constants } from "node:os";
 import { isatty } from "node:tty";
 import type { Client, Terminal } from "../../client/index.ts";
+import type { GridSize } from "../../protocol/frames.ts";
 import { DEFAULT_COLS, DEFAULT_ROWS, MAX_COLS, MAX_ROWS, MIN_COLS, MIN_ROWS } from "../../protocol/limits.ts";
 import type { State } from "../../protocol/words.ts";
 import { EXIT, Exit } from "../exit.ts";
 import { note, STDIN, STDOUT } from "../output.ts";
-import type { Size } from "./mirror.ts";
-import { type AttachFlags, type Ending, Viewer } from "./viewer.ts";
+import { type AttachFlags, Attachment, type Ending } from "./attachment.ts";
 
 const ENDING_SIGNALS = ["SIGHUP", "SIGINT", "SIGQUIT", "SIGTERM"] as const;
 
@@ -17,7 +17,7 @@ const ENDED_AS: Partial<Record<State, string>> = {
 };
 
 /** The window's size, within the limits of a grid. Throws if there is no window. */
-export function windowSize(): Size {
+export function windowSize(): GridSize {
   if (!isatty(STDIN) || !isatty(STDOUT)) {
     throw new Exit(
       EXIT.usage,
@@ -35,12 +35,12 @@ function codeOfSignal(signal: string): number {
   return 128 + (constants.signals[signal as NodeJS.Signals] ?? 0);
 }
 
-/** Lends the outer terminal to the viewer, and takes it back however that ends. */
-async function lendTerminal(viewer: Viewer): Promise<Ending | NodeJS.Signals> {
+/** Lends the outer terminal to the attachment, and takes it back however that ends. */
+async function lendTerminal(attachment: Attachment): Promise<Ending | NodeJS.Signals> {
   const { stdin, stdout } = process;
   const signalled = Promise.withResolvers<NodeJS.Signals>();
   const giveBack = (): void => {
-    viewer.display.close();
+    attachment.display.close();
     if (isatty(STDIN)) stdin.setRawMode(false);
   };
   for (const signal of ENDING_SIGNALS) process.on(signal, () => signalled.resolve(signal));
@@ -48,18 +48,18 @@ async function lendTerminal(viewer: Viewer): Promise<Ending | NodeJS.Signals> {
   // A shell puts its own settings back while this process is stopped.
   process.on("SIGCONT", () => {
     stdin.setRawMode(false).setRawMode(true);
-    viewer.resize(windowSize());
+    attachment.resize(windowSize());
   });
-  stdout.on("resize", () => viewer.resize(windowSize()));
-  stdin.setRawMode(true).on("data", (bytes: Buffer) => viewer.keyboard.feed(bytes));
+  stdout.on("resize", () => attachment.resize(windowSize()));
+  stdin.setRawMode(true).on("data", (bytes: Buffer) => attachment.keyboard.read(bytes));
   for (const event of ["end", "error"]) stdin.on(event, () => signalled.resolve("SIGHUP"));
   try {
-    return await Promise.race([viewer.ended, signalled.promise]);
+    return await Promise.race([attachment.ended, signalled.promise]);
   } finally {
-    viewer.detach();
+    attachment.detach();
     stdin.pause();
     giveBack();
-    await viewer.close();
+    await attachment.close();
   }
 }
 
@@ -68,7 +68,7 @@ export async function attach(client: Client, terminal: Terminal, flags: AttachFl
   if (id === process.env.YARD_TERMINAL_ID) {
     throw new Exit(EXIT.usage, `You are inside ${name}, which cannot show itself. Attach from another window.`);
   }
-  const ending = await lendTerminal(new Viewer(client, id, windowSize(), flags));
+  const ending = await lendTerminal(new Attachment(client, id, windowSize(), flags));
   if (typeof ending === "string") throw new Exit(codeOfSignal(ending));
   if (ending.type === "detached") return note(`Detached; ${name} keeps running. To return: yard attach ${id}`);
   const { state, exitCode, signal } = ending;

@@ -1,8 +1,5 @@
 /** The words on the window's last row. A controller with nothing to be told has no bar. */
-import type { ServerFrame, ViewerInfo } from "../../protocol/frames.ts";
-import type { Size } from "./mirror.ts";
-
-export type Control = Extract<ServerFrame, { type: "control" }>;
+import type { ControlFrame, GridSize, ViewerInfo } from "../../protocol/frames.ts";
 
 export interface BarState {
   /** The escape key's name. */
@@ -12,18 +9,18 @@ export interface BarState {
   offline: string | null;
   notice: string;
   me: string;
-  control: Control | undefined;
-  grid: Size;
-  window: Size;
+  control: ControlFrame | undefined;
+  grid: GridSize;
+  window: GridSize;
 }
 
-export function whoIsHere({ controller, viewers }: Control, me: string): string {
+export function whoIsHere({ controller, viewers }: ControlFrame, me: string): string {
   const name = (viewer: ViewerInfo): string => (viewer.id === me ? "you" : viewer.name);
   const watchers = viewers.filter(({ id }) => id !== controller?.id).map(name);
   return `Driving: ${controller ? name(controller) : "nobody"}. Watching: ${watchers.join(", ") || "nobody"}.`;
 }
 
-function observing({ key, me, grid, window }: BarState, { controller, requests, viewers }: Control): string {
+function observing({ key, me, grid, window }: BarState, { controller, requests, viewers }: ControlFrame): string {
   const asked = requests.some(({ id }) => id === me);
   const canDrive = viewers.some(({ id, canDrive }) => id === me && canDrive);
   const cropped = grid.cols > window.cols || grid.rows > window.rows;

@@ -1,10 +1,11 @@
+import type { GridSize } from "../../protocol/frames.ts";
 import { STDOUT, safe, write } from "../output.ts";
-import { Mirror, type Size } from "./mirror.ts";
-import { changeModes, type Modes, modesOf } from "./modes.ts";
-import { Painter } from "./painter.ts";
+import { Mirror } from "./mirror.ts";
+import { changeModes, modesOf, type OuterModes } from "./modes.ts";
+import { WindowPainter } from "./painter.ts";
 
 /** An echo is drawn at once; a flood, this often. */
-const FRAME_MS = 10;
+const DRAW_INTERVAL_MS = 10;
 /** A program that opens a synchronized update and never closes it is drawn after this long. */
 const SYNCHRONIZED_MS = 250;
 /** How long the first drawing waits for the grid to take the window's size. */
@@ -15,8 +16,8 @@ const RESTORE_TITLE = "\x1b[23;0t";
 /** The outer terminal, from the first drawing until it has been put back as it was. */
 export class Display {
   readonly mirror: Mirror;
-  readonly #painter: Painter;
-  #modes: Modes = new Map();
+  readonly #painter: WindowPainter;
+  #modes: OuterModes = new Map();
   #bar = "";
   #controls = false;
   #titled = false;
@@ -27,7 +28,7 @@ export class Display {
   #fitting: Timer | undefined;
   #windowResized = false;
 
-  constructor(window: Size) {
+  constructor(window: GridSize) {
     this.mirror = new Mirror({
       changed: () => this.#drawSoon(),
       // Without the bar, which would otherwise stay behind on a screen that is being left.
@@ -42,7 +43,7 @@ export class Display {
       },
       copy: (base64) => this.#controls && this.#write(`\x1b]52;c;${base64}\x07`),
     });
-    this.#painter = new Painter(this.mirror, window);
+    this.#painter = new WindowPainter(this.mirror, window);
   }
 
   /** An empty `bar` gives the last row back to the program. */
@@ -57,13 +58,13 @@ export class Display {
     this.#fitting = setTimeout(() => this.#stopFitting(), FIT_MS);
   }
 
-  resizeGrid(grid: Size): void {
+  resizeGrid(grid: GridSize): void {
     this.mirror.resize(grid, this.#windowResized);
     this.mirror.afterWrites(() => this.#stopFitting());
     this.#windowResized = false;
   }
 
-  resizeWindow(window: Size): void {
+  resizeWindow(window: GridSize): void {
     this.#windowResized = this.#controls;
     this.#painter.resize(window);
     this.#drawSoon();
@@ -102,7 +103,7 @@ export class Display {
     const now = performance.now();
     this.#waitingSince ??= now;
     const synchronizing = this.mirror.terminal.modes.synchronizedOutputMode;
-    const due = synchronizing ? this.#waitingSince + SYNCHRONIZED_MS : this.#drawnAt + FRAME_MS;
+    const due = synchronizing ? this.#waitingSince + SYNCHRONIZED_MS : this.#drawnAt + DRAW_INTERVAL_MS;
     if (due <= now) this.#draw(this.#bar);
     else this.#timer = setTimeout(() => this.#drawSoon(), due - now);
   }

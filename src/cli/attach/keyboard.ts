@@ -25,7 +25,7 @@ export class Keyboard {
     this.#events = events;
   }
 
-  feed(bytes: Buffer): void {
+  read(bytes: Buffer): void {
     const was = this.escaped;
     let typed = "";
     const flush = (): void => {

@@ -3,15 +3,11 @@
  * copy. So the outer terminal sees no query that it could answer, and no mode that yard would not know to undo.
  */
 import type { IMarker } from "@xterm/headless";
+import type { GridSize } from "../../protocol/frames.ts";
 import { DEFAULT_COLS, DEFAULT_ROWS, DEFAULT_SCROLLBACK_LINES } from "../../protocol/limits.ts";
 import { createEmulator } from "../../xterm/emulator.ts";
 import { XTERM_RESET } from "../../xterm/guards.ts";
 import { type Core, coreOf, type Row } from "../../xterm/internals.ts";
-
-export interface Size {
-  cols: number;
-  rows: number;
-}
 
 export interface MirrorEvents {
   changed(): void;
@@ -81,7 +77,7 @@ export class Mirror {
     return fresh;
   }
 
-  restore({ cols, rows }: Size, data: string): void {
+  restore({ cols, rows }: GridSize, data: string): void {
     this.terminal.write(XTERM_RESET, () => {
       this.restoring = true;
       this.#historyIsKnown = this.#restoredBefore;
@@ -95,7 +91,7 @@ export class Mirror {
   }
 
   /** `withWindow`: the outer terminal has been resized too, and has moved the same rows into its own history. */
-  resize({ cols, rows }: Size, withWindow: boolean): void {
+  resize({ cols, rows }: GridSize, withWindow: boolean): void {
     this.afterWrites(() => {
       this.#events.due();
       this.terminal.resize(cols, rows);

@@ -5,13 +5,13 @@ const MOUSE_ENCODING_MODE = { DEFAULT: 0, SGR: 1006, SGR_PIXELS: 1016 } as const
 const STEADY_CURSOR = { block: 2, underline: 4, bar: 6 } as const;
 
 /** Sequences that change the outer terminal, each with the sequence that undoes it. */
-export type Modes = Map<string, string>;
+export type OuterModes = Map<string, string>;
 
 /** The program's modes that the outer terminal must share. Only a controller's keys and mouse reach the program. */
-export function modesOf({ core }: Mirror, controls: boolean, cursorInView: boolean): Modes {
+export function modesOf({ core }: Mirror, controls: boolean, cursorInView: boolean): OuterModes {
   const { isCursorHidden, decPrivateModes: dec } = core.coreService;
   const { activeProtocol, activeEncoding } = core.coreMouseService;
-  const modes: Modes = new Map([["\x1b[?7l", "\x1b[?7h"]]);
+  const modes: OuterModes = new Map([["\x1b[?7l", "\x1b[?7h"]]);
   if (isCursorHidden || !cursorInView) modes.set("\x1b[?25l", "\x1b[?25h");
   if (dec.cursorStyle) modes.set(`\x1b[${STEADY_CURSOR[dec.cursorStyle] - (dec.cursorBlink ? 1 : 0)} q`, "\x1b[0 q");
   if (!controls) return modes;
@@ -27,7 +27,7 @@ export function modesOf({ core }: Mirror, controls: boolean, cursorInView: boole
   return modes;
 }
 
-export function changeModes(from: Modes, to: Modes): string {
+export function changeModes(from: OuterModes, to: OuterModes): string {
   const undone = [...from].flatMap(([set, undo]) => (to.has(set) ? [] : undo));
   return [...undone, ...[...to.keys()].filter((set) => !from.has(set))].join("");
 }

@@ -5,10 +5,12 @@
  * are drawn on the top row and scrolled off, which puts them in the outer terminal's own scrollback, where its
  * scrolling, search and selection work on them. The outer terminal's autowrap is off throughout.
  */
+
+import type { GridSize } from "../../protocol/frames.ts";
 import { BG_EXTENDED, CELL_WORDS, HAS_TEXT, type Row } from "../../xterm/internals.ts";
 import { endOfStyle, sgr, styleOfCell } from "../../xterm/style.ts";
 import { cut } from "../table.ts";
-import type { Mirror, Size } from "./mirror.ts";
+import type { Mirror } from "./mirror.ts";
 
 const PLAIN = "\x1b[0m";
 const LINK_END = "\x1b]8;;\x1b\\";
@@ -34,9 +36,9 @@ function endOf(row: Row): number {
   return end;
 }
 
-export class Painter {
+export class WindowPainter {
   readonly #mirror: Mirror;
-  #window: Size;
+  #window: GridSize;
   #shown: ({ cells: string; join: string } | undefined)[] = [];
   #alternate = false;
   /** How far the viewer has moved the window over a larger grid. */
@@ -44,7 +46,7 @@ export class Painter {
   /** The window's last row with text of the normal screen on it. */
   #lastRow = 0;
 
-  constructor(mirror: Mirror, window: Size) {
+  constructor(mirror: Mirror, window: GridSize) {
     this.#mirror = mirror;
     this.#window = window;
   }
@@ -59,7 +61,7 @@ export class Painter {
     return `${this.#alternate ? "\x1b[?1049l" : ""}${PLAIN}${at(this.#lastRow)}\r\n`;
   }
 
-  resize(window: Size): void {
+  resize(window: GridSize): void {
     this.#window = window;
     this.#shown = [];
   }

@@ -1,10 +1,7 @@
-export interface Size {
-  cols: number;
-  rows: number;
-}
+import type { GridSize } from "../../protocol/frames.ts";
 
 /** A size, and the offset of the first byte that was written at it. */
-export interface Resize extends Size {
+export interface Resize extends GridSize {
   offset: number;
 }
 
@@ -18,7 +15,7 @@ export class Sizes {
   first = 0;
   current: Resize;
 
-  constructor({ cols, rows }: Size) {
+  constructor({ cols, rows }: GridSize) {
     this.current = { cols, rows, offset: 0 };
     this.#log = [this.current];
   }

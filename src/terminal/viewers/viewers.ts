@@ -7,14 +7,14 @@
  * - Anyone else falls behind freely. Once out of the ring they get a snapshot, and snapshots are rationed.
  */
 import { CLOSE } from "../../protocol/close-codes.ts";
-import type { ServerFrame } from "../../protocol/frames.ts";
+import type { ExitFrame, GridSize } from "../../protocol/frames.ts";
 import type { AttachOptions, ViewerPort } from "../../protocol/host.ts";
 import { CONTROLLER_STALL_MS, MAX_OUTPUT_FRAME_BYTES, RING_BYTES, SLOW_CONSUMER_MS } from "../../protocol/limits.ts";
 import type { ScreenSize } from "../../screen/screen.ts";
 import { Alarm, type Clock, NEVER } from "../clock.ts";
 import type { Brake, TerminalOutput } from "../output.ts";
 import { Control, type ControlEvents } from "./control.ts";
-import { type Size, Sizes } from "./sizes.ts";
+import { Sizes } from "./sizes.ts";
 import { Typists } from "./typists.ts";
 import { type Snapshot, Viewer } from "./viewer.ts";
 
@@ -31,8 +31,6 @@ const CROWD_BYTES = RING_BYTES / 8;
 const BRAKE_BYTES = 2 * MAX_OUTPUT_FRAME_BYTES;
 /** Snapshots for lost viewers take at most one part in this many of the host's time. */
 const RESYNC_SHARE = 20;
-
-type Exit = Extract<ServerFrame, { type: "exit" }>;
 
 export class Viewers implements Brake {
   readonly control: Control;
@@ -53,7 +51,7 @@ export class Viewers implements Brake {
   #crowdOffset = 0;
   #resyncAt = NEVER;
   #snapshot: WeakRef<Snapshot> | null = null;
-  #exit: Exit | null = null;
+  #exit: ExitFrame | null = null;
 
   constructor(output: TerminalOutput, size: ScreenSize, audit: ControlEvents["audit"]) {
     this.#output = output;
@@ -143,14 +141,14 @@ export class Viewers implements Brake {
     else if (!this.#crowd.armed) this.#crowd.within(this.#crowdAt + CROWD_MS - now);
   }
 
-  resize(size: Size): void {
+  resize(size: GridSize): void {
     this.sizes.add({ ...size, offset: this.#output.ring.end });
     this.#snapshot = null;
     this.#serveAll();
   }
 
   /** Each viewer is sent the `exit` frame after its last byte. */
-  end(exit: Exit): void {
+  end(exit: ExitFrame): void {
     this.#exit = exit;
     this.control.end();
     this.#serveAll();

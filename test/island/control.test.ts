@@ -1,5 +1,5 @@
 import { afterEach, beforeEach, expect, jest, test } from "bun:test";
-import { Seat } from "../../src/browser/island/seat.ts";
+import { ViewerControl } from "../../src/viewer/control.ts";
 
 beforeEach(() => jest.useFakeTimers());
 afterEach(() => jest.useRealTimers());
@@ -7,9 +7,9 @@ afterEach(() => jest.useRealTimers());
 const viewer = (id, user = "owner") => ({ id, user, name: user, canDrive: true });
 const [here, again, phone, member] = [viewer("here"), viewer("again"), viewer("phone"), viewer("other", "member")];
 
-function seated(controller, { eager = true } = {}) {
+function attached(controller, { eager = true } = {}) {
   const heard = { actions: [], typed: "", events: [], sendAnyway: undefined };
-  const seat = new Seat({
+  const control = new ViewerControl({
     send: (frame) => heard.actions.push(frame.action),
     input: (bytes) => Object.assign(heard, { typed: heard.typed + Buffer.from(bytes) }),
     eager: () => eager,
@@ -17,23 +17,23 @@ function seated(controller, { eager = true } = {}) {
     unsent: (sendAnyway) => Object.assign(heard, { sendAnyway }),
   });
   let me = here;
-  const control = (controller, requests = []) => {
+  const announce = (controller, requests = []) => {
     const role = controller === me ? "controller" : "observer";
-    seat.update({ type: "control", role, controller, requests, viewers: [me, phone, member] });
+    control.update({ type: "control", role, controller, requests, viewers: [me, phone, member] });
   };
   const returns = (controller) => {
     me = again;
-    seat.ready(me.id);
-    control(controller);
+    control.ready(me.id);
+    announce(controller);
   };
-  seat.ready(me.id);
-  control(controller);
-  return { seat, heard, control, returns, type: (text) => seat.type(Buffer.from(text)) };
+  control.ready(me.id);
+  announce(controller);
+  return { control, heard, announce, returns, type: (text) => control.type(Buffer.from(text)) };
 }
 
 test("keys typed during a brief outage are sent when it ends", () => {
-  const { seat, heard, returns, type } = seated(here);
-  seat.dropped();
+  const { control, heard, returns, type } = attached(here);
+  control.dropped();
   type("l");
   type("s");
   expect(heard.typed).toBe("");
@@ -41,9 +41,9 @@ test("keys typed during a brief outage are sent when it ends", () => {
   expect(heard.typed).toBe("ls");
 });
 
-test("keys from a long outage wait for the user's word", () => {
-  const { seat, heard, returns, type } = seated(here);
-  seat.dropped();
+test("keys from a long outage are sent only once the user confirms", () => {
+  const { control, heard, returns, type } = attached(here);
+  control.dropped();
   type("y\r");
   jest.advanceTimersByTime(60_000);
   returns(again);
@@ -53,39 +53,39 @@ test("keys from a long outage wait for the user's word", () => {
 });
 
 test("a viewer takes control back from its own dead socket", () => {
-  const { seat, heard, returns, control, type } = seated(here);
-  seat.dropped();
+  const { control, heard, returns, announce, type } = attached(here);
+  control.dropped();
   type("x");
   returns(here);
   expect(heard.actions).toEqual(["request"]);
-  control(again);
+  announce(again);
   expect(heard.typed).toBe("x");
 });
 
 test("an observer's keys are refused, online or not", () => {
-  const { seat, heard, returns, type } = seated(member);
+  const { control, heard, returns, type } = attached(member);
   type("a");
-  seat.dropped();
+  control.dropped();
   type("b");
   returns(again);
   expect(heard).toMatchObject({ typed: "", events: ["refused", "refused"] });
 });
 
 test("borrowed control is given back after a pause, but not during an upload", async () => {
-  const { seat, heard, control } = seated(null, { eager: false });
-  const borrowed = seat.borrow();
-  control(here);
+  const { control, heard, announce } = attached(null, { eager: false });
+  const borrowed = control.borrow();
+  announce(here);
   expect(await borrowed).toBe(true);
-  await seat.during(() => jest.advanceTimersByTime(60_000));
+  await control.during(() => jest.advanceTimersByTime(60_000));
   expect(heard.actions).toEqual(["request"]);
   jest.advanceTimersByTime(60_000);
   expect(heard.actions).toEqual(["request", "release"]);
 });
 
-test("borrowing from another user becomes a request", async () => {
-  const { seat, heard, control } = seated(member);
-  const borrowed = seat.borrow();
-  control(member, [here]);
+test("borrowing control from another user becomes a request", async () => {
+  const { control, heard, announce } = attached(member);
+  const borrowed = control.borrow();
+  announce(member, [here]);
   expect(await borrowed).toBe(false);
   expect(heard.actions).toEqual(["request"]);
 });
@@ -95,9 +95,9 @@ test("a laptop takes control back from its user's phone, but not after another u
     [phone, ["request"]],
     [member, []],
   ]) {
-    const { heard, control } = seated(here);
-    control(taker);
-    control(null);
+    const { heard, announce } = attached(here);
+    announce(taker);
+    announce(null);
     expect(heard.actions).toEqual(actions);
   }
 });

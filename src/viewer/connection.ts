@@ -2,16 +2,17 @@
  * One viewer's socket, kept alive across outages.
  *
  * `#offset` is the end of the output handed to the listener, and so where the next socket resumes. Acks trail it:
- * they follow what has been drawn, which bounds the backlog that a Ctrl-C has to wait behind.
+ * they follow what has been drawn, which bounds the output that a Ctrl-C has to wait behind.
  *
  * A pong says how much input has arrived. That finds dead sockets, and paces large pastes so that acks are not stuck
  * behind them. Keys that an outage swallowed are handed back when the next socket is ready.
  */
-import type { ClientFrame, ServerFrame } from "../../protocol/frames.ts";
-import { ACK_WINDOW_BYTES, HEARTBEAT_MS, MAX_INPUT_FRAME_BYTES, MAX_TIMER_MS } from "../../protocol/limits.ts";
-import { isLive } from "../../protocol/words.ts";
-import { type LostKeys, Outbox } from "../../viewer/outbox.ts";
-import { type Exit, lookUp } from "./api.ts";
+import { CLOSE } from "../protocol/close-codes.ts";
+import type { ClientFrame, ServerFrame } from "../protocol/frames.ts";
+import { ACK_WINDOW_BYTES, HEARTBEAT_MS, MAX_INPUT_FRAME_BYTES, MAX_TIMER_MS } from "../protocol/limits.ts";
+import { isLive } from "../protocol/words.ts";
+import { type LostKeys, Outbox } from "./outbox.ts";
+import type { Outage, TerminalExit, Transport, TransportEvents } from "./transport.ts";
 
 /** Heartbeats with no answer after which a socket is dead. Counted, not timed: hidden pages run timers late. */
 const SILENT_BEATS = 3;
@@ -23,26 +24,26 @@ const LONGEST_RETRY_MS = 3000;
 const ACK_DELAY_MS = 50;
 const ACK_AT_ONCE_BYTES = ACK_WINDOW_BYTES / 8;
 
-export type Outage = "network" | "host" | "logged_out" | "revoked";
-
 export interface ConnectionListener {
   /** Whether the next socket should leave control alone. */
   watchOnly(): boolean;
   frame(frame: ServerFrame): void;
   output(bytes: Uint8Array, drawn: () => void): void;
-  dropped(): void;
+  dropped(code: number, reason: string): void;
   /** These never reached the host. */
   lost(keys: LostKeys): void;
-  /** Why there is no socket. Only `revoked` is final. */
   outage(cause: Outage): void;
-  ended(exit: Exit): void;
+  ended(exit: TerminalExit): void;
 }
 
-export class Connection {
-  readonly #url: URL;
+export class ViewerConnection {
+  readonly #transport: Transport;
   readonly #listener: ConnectionListener;
   readonly #heartbeatMs: number;
-  #socket: WebSocket | undefined;
+  /** Aborting it closes the socket, whether open or still opening. */
+  #socket: AbortController | undefined;
+  /** Set while the socket is open. */
+  #write: ((data: string | Uint8Array<ArrayBuffer>) => void) | undefined;
   #stopped = false;
   #heartbeat: ReturnType<typeof setInterval> | undefined;
   #silentBeats = 0;
@@ -66,28 +67,32 @@ export class Connection {
   #pinged = 0;
   #deliveries: ((delivered: boolean) => void)[] = [];
 
-  /** `url` is the terminal's address in the API. */
-  constructor(url: URL, listener: ConnectionListener, heartbeatMs: number = HEARTBEAT_MS) {
-    this.#url = url;
+  constructor(transport: Transport, listener: ConnectionListener, heartbeatMs: number = HEARTBEAT_MS) {
+    this.#transport = transport;
     this.#listener = listener;
     this.#heartbeatMs = heartbeatMs;
   }
 
   open(): void {
-    const url = new URL(`${this.#url}/attach?ack=1&typist=${this.#outbox.typist}`);
-    url.protocol = url.protocol.replace("http", "ws");
-    if (this.#offset !== undefined) url.searchParams.set("offset", String(this.#offset));
-    if (this.#listener.watchOnly()) url.searchParams.set("watch", "1");
+    const query = new URLSearchParams({ ack: "1", typist: this.#outbox.typist });
+    if (this.#offset !== undefined) query.set("offset", String(this.#offset));
+    if (this.#listener.watchOnly()) query.set("watch", "1");
 
-    const socket = new WebSocket(url);
-    socket.binaryType = "arraybuffer";
-    socket.onmessage = ({ data }) => {
-      this.#silentBeats = 0;
-      if (typeof data === "string") this.#onFrame(JSON.parse(data));
-      else this.#onOutput(new Uint8Array(data));
+    this.#socket = new AbortController();
+    const { signal } = this.#socket;
+    const events: TransportEvents = {
+      open: (write) => {
+        this.#write = write;
+      },
+      message: (data) => {
+        if (signal.aborted) return;
+        this.#silentBeats = 0;
+        if (typeof data === "string") this.#onFrame(JSON.parse(data));
+        else this.#onOutput(data);
+      },
+      close: (code, reason) => signal.aborted || this.#drop(code, reason),
     };
-    socket.onclose = () => this.#drop();
-    this.#socket = socket;
+    this.#transport.connect(query, events, signal);
     this.#silentBeats = 0;
     this.#heartbeat = setInterval(() => this.#beat(), this.#heartbeatMs);
   }
@@ -95,6 +100,8 @@ export class Connection {
   stop(): void {
     this.#stopped = true;
     clearTimeout(this.#retry);
+    clearTimeout(this.#ackTimer);
+    this.#sendInput(Number.POSITIVE_INFINITY);
     this.#discardSocket();
     this.#settleDeliveries(false);
   }
@@ -112,7 +119,9 @@ export class Connection {
   }
 
   send(frame: ClientFrame): void {
-    if (this.#socket?.readyState === WebSocket.OPEN) this.#socket.send(JSON.stringify(frame));
+    // The rest of a long paste must leave while this viewer still has control.
+    if (frame.type === "control") this.#sendInput(Number.POSITIVE_INFINITY);
+    this.#write?.(JSON.stringify(frame));
   }
 
   input(bytes: Uint8Array<ArrayBuffer>): void {
@@ -130,15 +139,19 @@ export class Connection {
   }
 
   #pump(): void {
-    if (this.#socket?.readyState !== WebSocket.OPEN) return;
-    const full = (): boolean => this.#outbox.unconfirmedBytes >= MAX_INPUT_FRAME_BYTES;
-    while (!full()) {
+    this.#sendInput(MAX_INPUT_FRAME_BYTES);
+    const awaitsCount = this.#outbox.unconfirmedBytes >= MAX_INPUT_FRAME_BYTES || this.#deliveries.length > 0;
+    if (awaitsCount && this.#pinged !== this.#outbox.sent) this.#ping();
+  }
+
+  /** Sends waiting input until `mostBytes` are unconfirmed. */
+  #sendInput(mostBytes: number): void {
+    while (this.#write && this.#outbox.unconfirmedBytes < mostBytes) {
       const bytes = this.#input.shift();
-      if (!bytes) break;
-      this.#socket.send(bytes);
+      if (!bytes) return;
+      this.#write(bytes);
       this.#outbox.add(bytes);
     }
-    if ((full() || this.#deliveries.length > 0) && this.#pinged !== this.#outbox.sent) this.#ping();
   }
 
   #ping(): void {
@@ -165,7 +178,8 @@ export class Connection {
   }
 
   #beat(): void {
-    if (this.#silentBeats++ >= (this.#awaitsSnapshot ? SILENT_BEATS_FOR_SNAPSHOT : SILENT_BEATS)) this.#drop();
+    const allowed = this.#awaitsSnapshot ? SILENT_BEATS_FOR_SNAPSHOT : SILENT_BEATS;
+    if (this.#silentBeats++ >= allowed) this.#drop(CLOSE.tryAgain, "");
     else this.#ping();
   }
 
@@ -213,24 +227,21 @@ export class Connection {
   }
 
   #discardSocket(): void {
-    if (this.#socket) {
-      this.#socket.onmessage = this.#socket.onclose = null;
-      this.#socket.close();
-    }
-    this.#socket = undefined;
+    this.#socket?.abort();
+    this.#socket = this.#write = undefined;
     clearInterval(this.#heartbeat);
     this.#awaitsSnapshot = false;
     this.#stream++;
     this.#acked = this.#drawn;
   }
 
-  #drop(): void {
+  #drop(code: number, reason: string): void {
     this.#discardSocket();
-    this.#listener.dropped();
+    this.#listener.dropped(code, reason);
     this.#backOff();
   }
 
-  #end(exit: Exit): void {
+  #end(exit: TerminalExit): void {
     this.stop();
     this.#listener.ended(exit);
   }
@@ -243,6 +254,7 @@ export class Connection {
   }
 
   #retryIn(ms: number): void {
+    if (this.#stopped) return;
     clearTimeout(this.#retry);
     this.#retry = setTimeout(() => {
       this.#retry = undefined;
@@ -250,9 +262,9 @@ export class Connection {
     }, ms);
   }
 
-  /** A browser does not say why an upgrade failed, so the API is asked first. */
+  /** A failed upgrade does not say why it failed, so the API is asked first. */
   async #reconnect(): Promise<void> {
-    const found = await lookUp(this.#url);
+    const found = await this.#transport.lookUp();
     if (this.#stopped) return;
     if (typeof found === "string") this.#report(found);
     else if (isLive(found.state) && !found.reachable) this.#report("host");

@@ -1,21 +1,20 @@
 /**
- * This viewer's place in the terminal: who drives, and what becomes of the keys pressed here.
+ * One viewer's side of control: who drives, and what becomes of the keys pressed here.
  *
  * A phone replies by borrowing control: it asks, types without resizing, and lets go when it falls quiet.
  * The laptop that it took control from then takes it back unasked.
  */
-import type { ClientFrame, ServerFrame, ViewerInfo } from "../../protocol/frames.ts";
-import type { LostKeys } from "../../viewer/outbox.ts";
+import type { ClientFrame, ControlFrame, ViewerInfo } from "../protocol/frames.ts";
+import type { LostKeys } from "./outbox.ts";
 
 /** Keys older than this were meant for a screen that may be gone, so they are not sent unasked. */
 const HOLD_MS = 15_000;
 /** Long enough for a few presses on the key row to share one loan of control. */
 const LOAN_MS = 4000;
 
-type ControlFrame = Extract<ServerFrame, { type: "control" }>;
 type Keys = Uint8Array<ArrayBuffer>;
 
-export interface SeatListener {
+export interface ViewerControlListener {
   send(frame: ClientFrame): void;
   input(bytes: Keys): void;
   /** Whether this viewer takes control that nobody else is using. */
@@ -26,12 +25,12 @@ export interface SeatListener {
   unsent(send: () => void): void;
 }
 
-export class Seat {
+export class ViewerControl {
   controller: ViewerInfo | null = null;
   requests: ViewerInfo[] = [];
   viewers: ViewerInfo[] = [];
 
-  readonly #listener: SeatListener;
+  readonly #listener: ViewerControlListener;
   /** This viewer's id on each of its sockets, the current one last. */
   readonly #ids: string[] = [];
   #connected = false;
@@ -49,7 +48,7 @@ export class Seat {
   #working = 0;
   #borrowers: ((driving: boolean) => void)[] = [];
 
-  constructor(listener: SeatListener) {
+  constructor(listener: ViewerControlListener) {
     this.#listener = listener;
   }
 

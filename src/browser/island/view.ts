@@ -1,20 +1,20 @@
 /** Joins one xterm to one terminal: output and sizes come in, keys go out, and `state` says how that is going. */
 import type { Terminal } from "@xterm/xterm";
-import type { ServerFrame } from "../../protocol/frames.ts";
+import type { GridSize, ServerFrame } from "../../protocol/frames.ts";
 import { SUBMIT_GAP_MS } from "../../protocol/limits.ts";
+import { ViewerConnection } from "../../viewer/connection.ts";
+import { ViewerControl } from "../../viewer/control.ts";
+import type { Outage, TerminalExit } from "../../viewer/transport.ts";
 import { XTERM_RESET } from "../../xterm/guards.ts";
-import { type Exit, lookUp } from "./api.ts";
+import { browserTransport, lookUp } from "./api.ts";
 import type { IslandState } from "./bar.ts";
-import { Connection, type Outage } from "./connection.ts";
 import { Inflow } from "./inflow.ts";
 import { cleanPaste, isReport } from "./keys.ts";
-import type { Size } from "./layout.ts";
 import type { Notices } from "./notices.ts";
-import { Seat } from "./seat.ts";
 
 const encoder = new TextEncoder();
 
-export interface SessionListener {
+export interface TerminalViewListener {
   /** Whether this viewer leaves control alone unless its user asks for it. */
   passive(): boolean;
   visible(): boolean;
@@ -25,10 +25,10 @@ export interface SessionListener {
   refused(): void;
 }
 
-export class Session {
-  readonly seat: Seat;
+export class TerminalView {
+  readonly control: ViewerControl;
   outage: Outage | undefined;
-  exit: Exit | undefined;
+  exit: TerminalExit | undefined;
   /** Owners take control without asking. */
   owner = false;
 
@@ -36,20 +36,20 @@ export class Session {
   readonly #inflow: Inflow;
   readonly #url: URL;
   readonly #notices: Notices;
-  readonly #listener: SessionListener;
-  readonly #connection: Connection;
+  readonly #listener: TerminalViewListener;
+  readonly #connection: ViewerConnection;
   #attached = false;
   #askedOwner = false;
   /** The size that the host has, or has been asked for. */
-  #size: Size | undefined;
+  #size: GridSize | undefined;
 
-  constructor(term: Terminal, url: URL, notices: Notices, listener: SessionListener) {
+  constructor(term: Terminal, url: URL, notices: Notices, listener: TerminalViewListener) {
     this.#term = term;
     this.#inflow = new Inflow(term);
     this.#url = url;
     this.#notices = notices;
     this.#listener = listener;
-    this.seat = new Seat({
+    this.control = new ViewerControl({
       send: (frame) => this.#connection.send(frame),
       input: (bytes) => this.#connection.input(bytes),
       eager: () => !listener.passive() && listener.visible(),
@@ -59,18 +59,18 @@ export class Session {
         notices.show("unsent", { text, actions: { "Send it": send }, stay: "sticky" });
       },
     });
-    this.#connection = new Connection(url, {
-      watchOnly: () => listener.passive() || this.seat.returnsToWatch,
+    this.#connection = new ViewerConnection(browserTransport(url), {
+      watchOnly: () => listener.passive() || this.control.returnsToWatch,
       frame: (frame) => this.#onFrame(frame),
       output: (bytes, drawn) => this.#inflow.output(bytes, drawn),
-      lost: (keys) => this.seat.recover(keys),
+      lost: (keys) => this.control.recover(keys),
       dropped: () => {
-        this.seat.dropped();
+        this.control.dropped();
         if (this.#attached) this.#setOutage("network");
       },
       outage: (cause) => this.#setOutage(cause),
       ended: (exit) => {
-        this.seat.dropped();
+        this.control.dropped();
         this.exit = exit;
         // The cursor goes, and the mouse selects again.
         this.#inflow.write("\x18\x1b[?25l\x1b[?1000l", () => listener.changed());
@@ -82,10 +82,10 @@ export class Session {
     if (this.exit || this.outage === "revoked") return "ended";
     if (this.outage) return "offline";
     if (!this.#attached) return "connecting";
-    return this.seat.driving ? "live" : "observing";
+    return this.control.driving ? "live" : "observing";
   }
 
-  get size(): Size | undefined {
+  get size(): GridSize | undefined {
     return this.#size;
   }
 
@@ -95,7 +95,7 @@ export class Session {
 
   stop(): void {
     this.#connection.stop();
-    this.seat.keep();
+    this.control.keep();
   }
 
   wake(): void {
@@ -104,20 +104,20 @@ export class Session {
 
   reportVisibility(): void {
     this.#connection.send({ type: "visibility", visible: this.#listener.visible() });
-    this.seat.reclaim();
+    this.control.reclaim();
   }
 
-  resize({ cols, rows }: Size): void {
-    if (!this.seat.driving || (cols === this.#size?.cols && rows === this.#size.rows)) return;
+  resize({ cols, rows }: GridSize): void {
+    if (!this.control.driving || (cols === this.#size?.cols && rows === this.#size.rows)) return;
     this.#size = { cols, rows };
     this.#connection.send({ type: "resize", cols, rows });
   }
 
   /** `binary` data holds one byte in each character, as xterm's oldest mouse reports do. */
   type(data: string, binary: boolean = false): void {
-    if (!data || this.state === "ended" || (isReport(data) && !this.seat.driving)) return;
-    this.seat.type(binary ? Uint8Array.from(data, (char) => char.charCodeAt(0)) : encoder.encode(data));
-    if (this.state === "offline" && !this.seat.returnsToWatch) {
+    if (!data || this.state === "ended" || (isReport(data) && !this.control.driving)) return;
+    this.control.type(binary ? Uint8Array.from(data, (char) => char.charCodeAt(0)) : encoder.encode(data));
+    if (this.state === "offline" && !this.control.returnsToWatch) {
       this.#notices.show("held", { text: "Offline. Your keys are kept until the connection returns." });
     }
   }
@@ -148,7 +148,7 @@ export class Session {
       case "ready":
         this.#size = { cols: frame.cols, rows: frame.rows };
         if (frame.scrollback !== undefined) term.options.scrollback = frame.scrollback;
-        this.seat.ready(frame.viewer);
+        this.control.ready(frame.viewer);
         this.reportVisibility();
         break;
       case "snapshot":
@@ -161,11 +161,11 @@ export class Session {
         this.#inflow.write("", () => term.resize(frame.cols, frame.rows));
         break;
       case "control":
-        this.seat.update(frame);
+        this.control.update(frame);
         this.#attached = true;
         this.outage = undefined;
         this.#notices.hide("held");
-        if (!this.seat.driving) void this.#askOwner();
+        if (!this.control.driving) void this.#askOwner();
         this.#listener.changed();
         break;
       case "error":

@@ -5,7 +5,7 @@ import { h } from "./dom.ts";
 import type { Notices } from "./notices.ts";
 
 /** Sends files to the terminal's host, one at a time so that their paths are typed in order. */
-export class Uploads {
+export class FileSender {
   readonly #url: URL;
   readonly #notices: Notices;
   readonly #holdControl: (work: () => Promise<void>) => Promise<unknown>;

@@ -1,11 +1,12 @@
-import type { Client } from "../../client/index.ts";
-import type { ServerFrame } from "../../protocol/frames.ts";
+import { type Client, YardError } from "../../client/index.ts";
+import { CLOSE } from "../../protocol/close-codes.ts";
+import type { ControlFrame, ExitFrame, GridSize, ServerFrame } from "../../protocol/frames.ts";
 import { MAX_SEND_BYTES } from "../../protocol/limits.ts";
-import { barText, type Control, whoIsHere } from "./bar.ts";
-import { Connection } from "./connection.ts";
+import { ViewerConnection } from "../../viewer/connection.ts";
+import { barText, whoIsHere } from "./bar.ts";
 import { Display } from "./display.ts";
 import { Keyboard } from "./keyboard.ts";
-import type { Size } from "./mirror.ts";
+import { ClientTransport } from "./transport.ts";
 
 export interface AttachFlags {
   watch?: boolean;
@@ -14,37 +15,43 @@ export interface AttachFlags {
   detachKey?: number;
 }
 
-export type Ending = Extract<ServerFrame, { type: "exit" }> | { type: "detached" };
+export type Ending = ExitFrame | { type: "detached" };
 
 const CTRL_RIGHT_BRACKET = 0x1d;
 const NOTICE_MS = 3000;
 const ARROWS: Record<string, [right: number, down: number]> = { A: [0, -1], B: [0, 1], C: [1, 0], D: [-1, 0] };
 
 /** Joins the keyboard, the connection and the display, and knows who has control. */
-export class Viewer {
+export class Attachment {
   readonly #ending = Promise.withResolvers<Ending>();
   readonly ended = this.#ending.promise;
   readonly display: Display;
   readonly keyboard: Keyboard;
-  readonly #connection: Connection;
+  readonly #transport: ClientTransport;
+  readonly #connection: ViewerConnection;
   readonly #key: string;
   readonly #watch: boolean;
-  #window: Size;
-  #grid: Size;
+  #window: GridSize;
+  #grid: GridSize;
   #me = "";
-  #control: Control | undefined;
+  #control: ControlFrame | undefined;
   /** Whether this viewer has control or, between sockets, expects to get it. */
   #drives: boolean;
   #take: boolean;
-  /** Whether the host has said, on this socket, what part this viewer plays. */
-  #seated = false;
+  /** Whether the host has said, on this socket, whether this viewer drives. */
+  #roleKnown = false;
   #offline: string | null = null;
-  /** Typed while not seated. */
+  /** Typed while the role was not known. */
   #held: Uint8Array[] = [];
   #notice = "";
   #noticeTimer: Timer | undefined;
 
-  constructor(client: Client, terminal: string, window: Size, { watch = false, take = false, detachKey }: AttachFlags) {
+  constructor(
+    client: Client,
+    terminal: string,
+    window: GridSize,
+    { watch = false, take = false, detachKey }: AttachFlags,
+  ) {
     const escapeByte = detachKey ?? CTRL_RIGHT_BRACKET;
     this.#key = `Ctrl-${String.fromCharCode(escapeByte + 64)}`;
     this.#window = window;
@@ -58,40 +65,48 @@ export class Viewer {
       command: (key) => this.#command(key),
       changed: () => this.#refresh(),
     });
-    this.#connection = new Connection(client, terminal, {
+    this.#transport = new ClientTransport(client, terminal, this.#ending.reject);
+    this.#connection = new ViewerConnection(this.#transport, {
       frame: (frame) => this.#receive(frame),
       output: (bytes, drawn) => this.display.mirror.write(bytes, drawn),
-      lost: (keys) => {
+      lost: ({ keys }) => {
         this.#held = [...keys, ...this.#held];
       },
-      offline: (reason) => {
-        this.#seated = false;
-        this.#offline = reason;
-        this.#refresh();
+      dropped: (code, reason) => {
+        this.#roleKnown = false;
+        if (code === CLOSE.policy) this.#ending.reject(new YardError("forbidden", reason || "Access has ended."));
+        else this.#showOffline(code === CLOSE.tryAgain ? reason : "");
       },
-      refused: this.#ending.reject,
-      watching: () => !this.#drives,
+      outage: (cause) => cause === "revoked" || this.#showOffline(cause === "host" ? "Its host is not answering." : ""),
+      ended: (exit) => this.display.mirror.afterWrites(() => this.#ending.resolve({ ...exit, type: "exit" })),
+      watchOnly: () => !this.#drives,
     });
-    this.#connection.run().catch(this.#ending.reject);
+    this.#connection.open();
   }
 
-  resize(window: Size): void {
+  resize(window: GridSize): void {
     this.#window = window;
     this.display.resizeWindow(window);
-    if (this.#seated && this.#drives) this.#connection.send({ type: "resize", ...window });
+    if (this.#roleKnown && this.#drives) this.#connection.send({ type: "resize", ...window });
     this.#refresh();
   }
 
   detach(): void {
     // Otherwise the grace period meant for reloads would keep others out.
-    if (this.#seated && this.#drives) this.#connection.send({ type: "control", action: "release" });
+    if (this.#roleKnown && this.#drives) this.#connection.send({ type: "control", action: "release" });
     this.#ending.resolve({ type: "detached" });
   }
 
-  close(): Promise<void> {
+  async close(): Promise<void> {
     clearTimeout(this.#noticeTimer);
     this.display.close();
-    return this.#connection.close();
+    this.#connection.stop();
+    await this.#transport.closed;
+  }
+
+  #showOffline(reason: string): void {
+    this.#offline = reason;
+    this.#refresh();
   }
 
   #receive(frame: ServerFrame): void {
@@ -115,25 +130,21 @@ export class Viewer {
         this.#refresh();
         break;
       case "control":
-        this.#seat(frame);
+        this.#onControl(frame);
         break;
       case "error":
         this.#tell(frame.message);
-        break;
-      case "exit":
-        void this.#connection.close();
-        mirror.afterWrites(() => this.#ending.resolve(frame));
     }
   }
 
-  #seat(control: Control): void {
+  #onControl(control: ControlFrame): void {
     const drives = control.role === "controller";
-    const arriving = !this.#seated;
+    const arriving = !this.#roleKnown;
     const before = this.#control;
     if (!drives && this.#take) this.#connection.send({ type: "control", action: "request" });
     this.#take = false;
     this.#control = control;
-    this.#seated = true;
+    this.#roleKnown = true;
     if (drives && (arriving || !this.#drives)) this.#connection.send({ type: "resize", ...this.#window });
     if (drives !== this.#drives) this.#tell(drives ? "You have control." : "");
     else if (drives && before && !arriving && before.viewers.length !== control.viewers.length) {
@@ -145,8 +156,8 @@ export class Viewer {
   }
 
   #typed(bytes: Buffer): void {
-    if (this.#drives && this.#seated) {
-      this.#connection.type(bytes);
+    if (this.#drives && this.#roleKnown) {
+      this.#connection.input(new Uint8Array(bytes));
       // After input, xterm parses the next output at once rather than on a timer.
       this.display.mirror.terminal.input("");
     } else if (this.#drives) {
