@@ -13,7 +13,7 @@ export class Relay {
 
   static async start(targetPort: number): Promise<Relay> {
     const relay = new Relay(targetPort);
-    await new Promise<void>((resolve) => relay.server.listen(0, "127.0.0.1", resolve));
+    await new Promise<void>((resolve) => relay.#server.listen(0, "127.0.0.1", resolve));
     return relay;
   }
 
