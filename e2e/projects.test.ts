@@ -149,3 +149,16 @@ test("hand-off opens a window whose command attaches to the same live terminal",
   await shell.close();
   await window.exited;
 });
+
+test("launches on one branch share its worktree, and never land in the project's own folder", async () => {
+  const { id: project, path } = await addTrustedProject(yard, "branches", {});
+  const shells = await Promise.all([1, 2, 3].map(() => yard.newShell({ project, branch: "fix/one", from: "main" })));
+  for (const { created } of shells) {
+    expect(created).toMatchObject({ branch: "fix/one", cwd: `${path}.worktrees/fix-one` });
+  }
+  expect(await refused({ kind: "shell", project, branch: "main" }, 409, "conflict")).toContain("own folder");
+  await refused({ kind: "shell", branch: "x" }, 422, "invalid_request");
+  await refused({ kind: "shell", project, from: "main" }, 422, "invalid_request");
+  await refused({ kind: "agent", provider: "cladue", project, branch: "oops" }, 404, "not_found");
+  expect(existsSync(`${path}.worktrees/oops`)).toBe(false);
+});

@@ -1,18 +1,8 @@
 /** Steps of more than one call that the CLI and the MCP server both take. */
-import { allItems, type Client, type Input, type Worktree } from "./index.ts";
+import type { Client, Input } from "./index.ts";
 
 /** Programs that report no status have answered when they have printed nothing for this long. */
 const ANSWERED_QUIET_MS = 1000;
-
-/** The worktree that has this branch checked out, made now if there is none. */
-export async function ensureWorktree(
-  client: Client,
-  project: string,
-  input: Input<"createWorktree">,
-): Promise<Worktree> {
-  const worktrees = await allItems((cursor) => client.worktrees.list(project, { cursor }));
-  return worktrees.find(({ branch }) => branch === input.branch) ?? client.worktrees.create(project, input);
-}
 
 /** The wait as given or, if it names no condition, one for the end of an agent's turn or of another program's output. */
 export async function untilAnswered(client: Client, terminal: string, wait: Input<"wait">): Promise<Input<"wait">> {

@@ -1,7 +1,7 @@
 import type { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
 import { z } from "zod";
 import { allItems, type Client, type Input, YardError } from "../client/index.ts";
-import { ensureWorktree, untilAnswered } from "../client/steps.ts";
+import { untilAnswered } from "../client/steps.ts";
 import { DEFAULT_WAIT_MS, MAX_WAIT_MS } from "../protocol/limits.ts";
 import { Wait } from "../protocol/scripting.ts";
 import { isLive, SHELLS } from "../protocol/words.ts";
@@ -21,6 +21,8 @@ const placement = {
   host: z.string().optional().describe("The machine to start it on"),
   project: z.string().optional().describe("A trusted project's id or name"),
   worktree: z.string().optional().describe("An existing worktree's id or branch"),
+  branch: z.string().optional().describe("Work in this branch's worktree, made if it is new. Needs `project`"),
+  from: z.string().optional().describe("Where a new branch starts"),
   cwd: z.string().optional(),
 };
 
@@ -126,18 +128,10 @@ export function addTerminalTools(server: McpServer, client: Client): void {
     input: {
       provider: z.string().describe("claude, codex, gemini, opencode, or an agent from the project's yard.toml"),
       prompt: z.string().optional().describe("Its first message"),
-      branch: z.string().optional().describe("Work in this branch's worktree, made if it is new. Needs `project`"),
       ...placement,
     },
-    async run({ branch, ...launch }, options) {
-      if (branch) {
-        if (!launch.project || launch.worktree) {
-          throw new YardError("invalid_request", "`branch` goes with `project`, and instead of `worktree`.");
-        }
-        launch.worktree = (await ensureWorktree(client, launch.project, { branch })).id;
-      }
-      return reply(summary(await client.terminals.create({ kind: "agent", ...launch }, options)));
-    },
+    run: async (launch, options) =>
+      reply(summary(await client.terminals.create({ kind: "agent", ...launch }, options))),
   });
 }
 

@@ -41,6 +41,8 @@ const placement = {
   host: Ref.optional(),
   project: Ref.optional(),
   worktree: Ref.optional().describe("A worktree's id, branch or path"),
+  branch: Name.optional().describe("Instead of `worktree`: this branch's worktree, made now if there is none"),
+  from: Name.optional().describe("Where `branch` starts, if it is new"),
   cwd: Path.optional().describe("Absolute, or relative to the worktree, project or default workspace"),
   cols: Cols.default(DEFAULT_COLS),
   rows: Rows.default(DEFAULT_ROWS),

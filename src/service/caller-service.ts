@@ -9,6 +9,7 @@ import type { CallerContext, VerbCall, Verbs } from "./verbs/context.ts";
 import { credentialVerbs, revoke } from "./verbs/credentials.ts";
 import { followEvents } from "./verbs/events.ts";
 import { hostVerbs } from "./verbs/hosts.ts";
+import { launchVerbs } from "./verbs/launches.ts";
 import { knownProjects, projectVerbs } from "./verbs/projects.ts";
 import { scriptingVerbs } from "./verbs/scripting.ts";
 import { previews, searchVerbs } from "./verbs/search.ts";
@@ -17,15 +18,18 @@ import { shareVerbs } from "./verbs/shares.ts";
 import { terminalVerbs } from "./verbs/terminals.ts";
 import { userVerbs } from "./verbs/users.ts";
 import { type Admission, admitViewer } from "./verbs/viewers.ts";
+import { worktreeVerbs } from "./verbs/worktrees.ts";
 
 const VERBS: Verbs = {
   ...serverVerbs,
   ...auditVerbs,
+  ...launchVerbs,
   ...terminalVerbs,
   ...scriptingVerbs,
   ...searchVerbs,
   ...shareVerbs,
   ...projectVerbs,
+  ...worktreeVerbs,
   ...userVerbs,
   ...credentialVerbs,
   ...hostVerbs,

@@ -1,7 +1,6 @@
 import { resolve } from "node:path";
 import { type Command, Option } from "commander";
 import { type Client, createClient, type Input } from "../../client/index.ts";
-import { ensureWorktree } from "../../client/steps.ts";
 import { MAX_COLS, MAX_JSON_BYTES, MAX_ROWS, MIN_COLS, MIN_ROWS } from "../../protocol/limits.ts";
 import { SHELLS, type ShellName } from "../../protocol/words.ts";
 import { EXIT, Exit } from "../exit.ts";
@@ -32,7 +31,7 @@ interface NewFlags extends JsonFlag {
   attach?: boolean;
 }
 
-type Where = Pick<Input<"createTerminal">, "project" | "worktree" | "cwd">;
+type Where = Pick<Input<"createTerminal">, "project" | "worktree" | "branch" | "from" | "cwd">;
 
 async function launchOf(flags: NewFlags): Promise<Input<"createTerminal">> {
   const { shell, agent, prompt, service, database, action } = flags;
@@ -84,7 +83,7 @@ async function whereOf(client: Client, flags: NewFlags): Promise<Where> {
   if (where.project) await offerTrust(client, where.project, flags);
   if (branch === undefined) return where;
   if (!where.project) throw new Exit(EXIT.usage, "--branch needs a project: add --project.");
-  return { ...where, worktree: (await ensureWorktree(client, where.project, { branch, from })).id };
+  return { ...where, worktree: undefined, branch, from };
 }
 
 async function create(name: string | undefined, flags: NewFlags): Promise<void> {

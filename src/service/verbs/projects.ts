@@ -3,9 +3,8 @@ import { YardError } from "../../protocol/errors.ts";
 import { MAX_PAGE_ITEMS } from "../../protocol/limits.ts";
 import type { Inspection, Project, ProjectDetail, ProjectFile } from "../../protocol/project.ts";
 import { LOCAL_HOST } from "../../protocol/words.ts";
-import { slicePage } from "../../store/paging.ts";
 import type { ProjectRow } from "../../store/projects.ts";
-import { requireAccount, requireFullScope, requireWriting } from "../access/caller.ts";
+import { requireAccount } from "../access/caller.ts";
 import { findOwnHost, findProject, placeOf, projectReach } from "../access/places.ts";
 import { newId } from "../access/secrets.ts";
 import { record } from "../audit-trail.ts";
@@ -91,44 +90,12 @@ export const projectVerbs = {
     call.seenHashes.delete(row.id);
     return projectView(call, row);
   },
-
-  async listWorktrees(call) {
-    const { hostId, path } = findProject(call, call.id);
-    return slicePage(await call.fleet.call(hostId, "worktrees", { path }), call.input);
-  },
-
-  async createWorktree(call) {
-    const row = findTrusted(call, requireWriting);
-    const worktree = await call.fleet.call(row.hostId, "createWorktree", { path: row.path, ...call.input });
-    record(call.store, call.caller.user, "worktree.created", { project: row.id, worktree: worktree.id });
-    call.changes.publish({ type: "project", row });
-    return worktree;
-  },
-
-  async removeWorktree(call) {
-    const row = findTrusted(call, requireFullScope);
-    const worktree = await call.fleet.call(row.hostId, "removeWorktree", { path: row.path, worktree: call.item });
-    record(call.store, call.caller.user, "worktree.removed", { project: row.id, worktree: worktree.id });
-    call.changes.publish({ type: "project", row });
-    return worktree;
-  },
 } satisfies Partial<Verbs>;
 
 /** The caller's projects as they were last read, without asking any host. */
 export function knownProjects(context: CallerContext): Project[] {
   const { items } = context.store.projects.list({ limit: MAX_PAGE_ITEMS }, projectReach(context.caller));
   return items.map((row) => projectView(context, row));
-}
-
-/** Checking files out runs the repository's filters, so it takes trust. */
-function findTrusted(call: VerbCall, requireScope: typeof requireWriting): ProjectRow {
-  const row = findProject(call, call.id);
-  requireScope(call.caller);
-  if (row.verdict === "trusted") return row;
-  throw new YardError(
-    "untrusted_project",
-    `The project ${JSON.stringify(row.name)} is not trusted. Review it with \`yard project trust\`.`,
-  );
 }
 
 /** A directory that has gone is a fact about the project, so that it can still be looked at and removed. */

@@ -1,26 +1,20 @@
-/** A terminal's life: opening, listing, changing, closing. */
-import { YardError } from "../../protocol/errors.ts";
-import { type CreateTerminal, Launch, type Terminal, type TerminalQuery } from "../../protocol/terminal.ts";
+import type { TerminalQuery } from "../../protocol/terminal.ts";
 import { ENDED_STATES, isLive, LIVE_STATES, type State } from "../../protocol/words.ts";
 import { mapPage } from "../../store/paging.ts";
 import type { TerminalRow } from "../../store/terminals.ts";
-import { asOfNow } from "../access/authentication.ts";
-import { requireFullScope, requireUser, requireWriting } from "../access/caller.ts";
-import { notFound } from "../access/lookup.ts";
-import { findHost, findHostPlace, findProject } from "../access/places.ts";
-import { newId } from "../access/secrets.ts";
-import { findTerminal, requireEnabled, visibleTo } from "../access/terminal-access.ts";
+import { requireFullScope } from "../access/caller.ts";
+import { findHost, findProject } from "../access/places.ts";
+import { findTerminal, visibleTo } from "../access/terminal-access.ts";
 import { record } from "../audit-trail.ts";
-import type { CallerContext, Context, VerbCall, Verbs } from "./context.ts";
+import type { CallerContext, Context, Verbs } from "./context.ts";
 import { revoke } from "./credentials.ts";
+import { reread } from "./open-terminal.ts";
 import { terminalView } from "./terminal-view.ts";
 
 /** A record is worth more than its freshest byte count, so a host that hesitates is not waited for. */
 const REFRESH_MS = 500;
 
 export const terminalVerbs = {
-  createTerminal,
-
   async listTerminals(call) {
     const { store, caller, input } = call;
     const page = store.terminals.list(input, visibleTo(caller), {
@@ -77,15 +71,6 @@ export const terminalVerbs = {
     if (!isLive(call.fleet.states.of(row).state)) return { job: false };
     return call.fleet.call(row.hostId, "activity", { terminal: row.id });
   },
-
-  async listLaunches(call) {
-    const { host, place } = findHostPlace(call, call.input);
-    const options = await call.fleet.call(host.id, "launches", { place });
-    return {
-      items: options.filter(({ kind }) => !call.caller.scopes.includes("agents") || kind === "agent"),
-      next: null,
-    };
-  },
 } satisfies Partial<Verbs>;
 
 export async function close({ store, fleet, caller }: CallerContext, row: TerminalRow): Promise<void> {
@@ -100,89 +85,9 @@ export async function close({ store, fleet, caller }: CallerContext, row: Termin
   }
 }
 
-async function createTerminal(call: VerbCall<CreateTerminal>): Promise<Terminal> {
-  const { store, fleet, caller, input } = call;
-  const user = requireUser(caller);
-  (input.kind === "agent" ? requireWriting : requireFullScope)(caller);
-  requireEnabled(call);
-  const link = await fleet.link(findHostPlace(call, input).host.id);
-  const { host, project, place } = findHostPlace(asOfNow(call), input);
-
-  // The record comes first: a program must never run without an owner, even if the server dies in between.
-  const id = newId("t");
-  const { kind, cols, rows, keep } = input;
-  const launch = Launch.parse(input);
-  const target = targetOf(launch);
-  store.terminals.add({
-    ...{ id, kind, target, cols, rows, keep },
-    name: input.name ?? freeName(call, target ?? "shell"),
-    named: input.name !== undefined,
-    hostId: host.id,
-    projectId: project?.id,
-    ownerId: user.id,
-    cwd: project?.path ?? fleet.about(host.id)?.workspace ?? "",
-    state: "starting",
-    createdAt: Date.now(),
-  });
-
-  const created = await link.call("create", { id, launch, place, cols, rows, keep }).catch((error: unknown) => {
-    abandon(call, id, error);
-    throw error;
-  });
-  const { terminal, worktree } = created;
-  const where = { cwd: terminal.cwd, worktreeId: worktree?.id ?? null, branch: worktree?.branch ?? null };
-  store.eventually(() => store.terminals.update(id, where));
-  const row = { ...reread(call, id), ...where };
-  if (fleet.states.of(row).state === "starting") fleet.states.update(row, terminal);
-  else call.changes.publish({ type: "terminal", row });
-  return terminalView(call, row);
-}
-
-/** A refusal leaves nothing behind. A launch that went wrong stays as `failed`. If the link dropped, the host will say. */
-function abandon(call: VerbCall, id: string, error: unknown): void {
-  const { store } = call;
-  const code = error instanceof YardError ? error.code : "internal";
-  if (code === "host_unreachable") return;
-  const row = reread(call, id);
-  if (code === "launch_failed" || code === "internal") {
-    call.fleet.states.end(row, "failed");
-    return;
-  }
-  store.eventually(() => store.terminals.remove(id));
-  record(store, call.caller.user, "launch.refused", { kind: row.kind, host: row.hostId, project: row.projectId, code });
-}
-
-function targetOf(launch: Launch): string | null {
-  switch (launch.kind) {
-    case "shell":
-      return null;
-    case "service":
-      return launch.service;
-    case "database":
-      return launch.database;
-    case "agent":
-      return launch.provider;
-    case "action":
-      return launch.action;
-  }
-}
-
-function freeName({ store }: Context, stem: string): string {
-  const taken = store.terminals.liveNames();
-  let number = 1;
-  while (taken.has(`${stem}-${number}`)) number++;
-  return `${stem}-${number}`;
-}
-
 function statesOf(state: TerminalQuery["state"]): readonly State[] | undefined {
   if (state === "live") return LIVE_STATES;
   return state === "ended" ? ENDED_STATES : state && [state];
-}
-
-function reread({ store }: Context, id: string): TerminalRow {
-  const row = store.terminals.get(id);
-  if (!row) throw notFound("terminal", id);
-  return row;
 }
 
 /** Asks the hosts for what they do not announce, such as byte counts. */

@@ -52,12 +52,7 @@ async function start({ visit, fields }: PageRequest): Promise<Terminal> {
     return visit.call("createTerminal", { input: { ...input, worktree: fields.worktree } });
   }
   if (!branch) throw new YardError("invalid_request", "Name the new branch.");
-  // A launch that failed leaves its worktree, which the next try then finds.
-  const existing = (await listAll(visit, "listWorktrees", { id: project })).find(
-    (each) => each.branch === branch.trim(),
-  );
-  const worktree = existing ?? (await visit.call("createWorktree", { id: project, input: { branch } }));
-  return visit.call("createTerminal", { input: { ...input, worktree: worktree.id } });
+  return visit.call("createTerminal", { input: { ...input, branch } });
 }
 
 export const launchRoutes: PageRoutes = {

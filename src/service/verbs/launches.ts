@@ -1,0 +1,42 @@
+/** Starting a terminal, on a branch of its own if asked. */
+import { YardError } from "../../protocol/errors.ts";
+import { Launch } from "../../protocol/terminal.ts";
+import { asOfNow } from "../access/authentication.ts";
+import { requireFullScope, requireUser, requireWriting } from "../access/caller.ts";
+import { findHostPlace } from "../access/places.ts";
+import { requireEnabled } from "../access/terminal-access.ts";
+import type { Verbs } from "./context.ts";
+import { openTerminal } from "./open-terminal.ts";
+import { terminalView } from "./terminal-view.ts";
+import { launchOnBranch } from "./worktrees.ts";
+
+export const launchVerbs = {
+  async createTerminal(call) {
+    const { caller, input } = call;
+    const { name, branch, from, cols, rows, keep } = input;
+    requireUser(caller);
+    (input.kind === "agent" ? requireWriting : requireFullScope)(caller);
+    requireEnabled(call);
+    await call.fleet.link(findHostPlace(call, input).host.id);
+    const { host, project, place } = findHostPlace(asOfNow(call), input);
+    const request = { hostId: host.id, project, name, launch: Launch.parse(input), place, cols, rows, keep };
+
+    if (branch === undefined) {
+      if (from) throw new YardError("invalid_request", "`from` says where a new branch starts. Give `branch` too.");
+      return terminalView(call, await openTerminal(call, request));
+    }
+    if (!project || input.worktree) {
+      throw new YardError("invalid_request", "`branch` goes with `project`, and instead of `worktree`.");
+    }
+    return terminalView(call, await launchOnBranch(call, project, { branch, from }, request));
+  },
+
+  async listLaunches(call) {
+    const { host, place } = findHostPlace(call, call.input);
+    const options = await call.fleet.call(host.id, "launches", { place });
+    return {
+      items: options.filter(({ kind }) => !call.caller.scopes.includes("agents") || kind === "agent"),
+      next: null,
+    };
+  },
+} satisfies Partial<Verbs>;

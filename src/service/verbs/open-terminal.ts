@@ -1,0 +1,93 @@
+/** Giving a terminal its record and asking its host to start it, once the caller is known to be allowed. */
+import { YardError } from "../../protocol/errors.ts";
+import type { HostParams } from "../../protocol/host.ts";
+import type { Launch } from "../../protocol/terminal.ts";
+import type { ProjectRow } from "../../store/projects.ts";
+import type { TerminalRow } from "../../store/terminals.ts";
+import { asOfNow } from "../access/authentication.ts";
+import { requireUser } from "../access/caller.ts";
+import { notFound } from "../access/lookup.ts";
+import { newId } from "../access/secrets.ts";
+import { record } from "../audit-trail.ts";
+import type { CallerContext, Context } from "./context.ts";
+
+export interface NewTerminalRequest extends Omit<HostParams["create"], "id"> {
+  hostId: string;
+  project: ProjectRow | undefined;
+  name?: string;
+}
+
+export async function openTerminal(context: CallerContext, request: NewTerminalRequest): Promise<TerminalRow> {
+  const { store, fleet } = context;
+  const { hostId, project, name, ...params } = request;
+  const link = await fleet.link(hostId);
+  const user = requireUser(asOfNow(context).caller);
+
+  // The record comes first: a program must never run without an owner, even if the server dies in between.
+  const id = newId("t");
+  const { launch, cols, rows, keep } = params;
+  const target = targetOf(launch);
+  store.terminals.add({
+    ...{ id, kind: launch.kind, target, cols, rows, keep, hostId },
+    name: name ?? freeName(context, target ?? "shell"),
+    named: name !== undefined,
+    projectId: project?.id,
+    ownerId: user.id,
+    cwd: project?.path ?? fleet.about(hostId)?.workspace ?? "",
+    state: "starting",
+    createdAt: Date.now(),
+  });
+
+  const { terminal, worktree } = await link.call("create", { id, ...params }).catch((error: unknown) => {
+    abandon(context, id, error);
+    throw error;
+  });
+  const where = { cwd: terminal.cwd, worktreeId: worktree?.id ?? null, branch: worktree?.branch ?? null };
+  store.eventually(() => store.terminals.update(id, where));
+  const row = { ...reread(context, id), ...where };
+  if (fleet.states.of(row).state === "starting") fleet.states.update(row, terminal);
+  else context.changes.publish({ type: "terminal", row });
+  return row;
+}
+
+export function reread({ store }: Context, id: string): TerminalRow {
+  const row = store.terminals.get(id);
+  if (!row) throw notFound("terminal", id);
+  return row;
+}
+
+/** A refusal leaves nothing behind. A launch that went wrong stays as `failed`. If the link dropped, the host will say. */
+function abandon(context: CallerContext, id: string, error: unknown): void {
+  const { store, caller } = context;
+  const code = error instanceof YardError ? error.code : "internal";
+  if (code === "host_unreachable") return;
+  const row = reread(context, id);
+  if (code === "launch_failed" || code === "internal") {
+    context.fleet.states.end(row, "failed");
+    return;
+  }
+  store.eventually(() => store.terminals.remove(id));
+  record(store, caller.user, "launch.refused", { kind: row.kind, host: row.hostId, project: row.projectId, code });
+}
+
+function targetOf(launch: Launch): string | null {
+  switch (launch.kind) {
+    case "shell":
+      return null;
+    case "service":
+      return launch.service;
+    case "database":
+      return launch.database;
+    case "agent":
+      return launch.provider;
+    case "action":
+      return launch.action;
+  }
+}
+
+function freeName({ store }: Context, stem: string): string {
+  const taken = store.terminals.liveNames();
+  let number = 1;
+  while (taken.has(`${stem}-${number}`)) number++;
+  return `${stem}-${number}`;
+}
