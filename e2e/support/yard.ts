@@ -91,6 +91,16 @@ export interface ApiOptions {
   headers?: Record<string, string>;
 }
 
+export interface HostOptions {
+  /** Instead of the server's own address, such as a relay's. */
+  url?: string;
+  owner?: string;
+  /** More flags for `host join`. */
+  args?: string[];
+  /** Instead of the server's, such as a release's. */
+  binary?: string;
+}
+
 /** A machine with a server on it. */
 export class Yard extends Machine {
   server!: Running;
@@ -126,6 +136,13 @@ export class Yard extends Machine {
     return until(async () => (await this.client.status()).hostPid, "a host");
   }
 
+  /** Resolves once the server is linked to this host. */
+  async hostReachable(name = "local"): Promise<void> {
+    const online = async () =>
+      (await this.client.hosts.list({})).items.some((host) => host.name === name && host.state === "online");
+    await until(online, `the host ${name} to be online`);
+  }
+
   async killHost(): Promise<void> {
     const pid = await this.hostPid();
     signal(pid, "SIGKILL");
@@ -156,12 +173,9 @@ export class Yard extends Machine {
   }
 
   /** A remote host on a machine of its own, joined and online. */
-  async addHost(
-    name: string,
-    { url = this.url, owner, args = [] }: { url?: string; owner?: string; args?: string[] } = {},
-  ) {
+  async addHost(name: string, { url = this.url, owner, args = [], binary = this.binary }: HostOptions = {}) {
     const host = await this.client.hosts.create({ name, owner });
-    const machine = new Machine({ binary: this.binary });
+    const machine = new Machine({ binary });
     this.remotes.push(machine);
     const command = ["host", "join", url, "--enable-shell", "--max-terminals", "100", ...args];
     const running = machine.start(command, { YARD_HOST_TOKEN: host.token });

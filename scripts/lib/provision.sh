@@ -8,6 +8,7 @@ NEEDED='
 chromium chromium
 curl curl
 fish fish
+flock util-linux
 git git
 htop htop
 jq jq

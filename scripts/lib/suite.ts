@@ -54,6 +54,8 @@ if (selection.length === 0) {
   await step("lint", [...bunx, "biome", "check", "--error-on-warnings"]);
   await step("types", [...bunx, "tsc", "-p", "."]);
   await step("browser types", [...bunx, "tsc", "-p", "src/browser"]);
+  // A test file that needs them would build them too, but while other tests compete for the cores.
+  await step("releases", [process.execPath, join(ROOT, "scripts/lib/releases.ts")]);
 }
 await step("build", [join(ROOT, "scripts/build")]);
 const { passed, failed, skipped } = await runTests(selection);
