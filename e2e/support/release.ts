@@ -11,6 +11,12 @@ export const RELEASES = await buildReleases();
 /** It lacks everything that was added later, so its host is the one to get `host_outdated` from. */
 export const FIRST_RELEASE = RELEASES[0];
 
+/** For what was written against a release: it must work with the program it was written for, and with today's. */
+export const RELEASES_AND_TODAY = [
+  ...RELEASES.map(({ version, binary }) => ({ title: `release ${version}`, binary })),
+  { title: "today", binary: BINARY },
+];
+
 /** Typed as today's SDK, which has every call of a released one. */
 export function importSdk(release: Release): Promise<typeof Sdk> {
   return import(release.sdk);

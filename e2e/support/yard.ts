@@ -25,6 +25,14 @@ export interface YardOptions {
   binary?: string;
 }
 
+export interface CliOptions {
+  stdin?: string;
+  env?: Env;
+  cwd?: string;
+  /** Instead of this machine's, such as a release's. */
+  binary?: string;
+}
+
 /** A HOME, a YARD_HOME and a workspace, with nothing running yet. */
 export class Machine {
   readonly dir: string;
@@ -53,9 +61,10 @@ export class Machine {
   }
 
   /** Runs `yard ARGS` to its end. */
-  async cli(args: string[], { stdin, env, cwd = this.workspace }: { stdin?: string; env?: Env; cwd?: string } = {}) {
+  async cli(args: string[], { stdin, env, cwd = this.workspace, binary }: CliOptions = {}) {
     const input = stdin === undefined ? "ignore" : new Blob([stdin]);
-    const child = Bun.spawn(this.command(args), { cwd, env: { ...this.env, ...env }, stdio: [input, "pipe", "pipe"] });
+    const command = this.command(args, binary);
+    const child = Bun.spawn(command, { cwd, env: { ...this.env, ...env }, stdio: [input, "pipe", "pipe"] });
     const [stdout, stderr, exitCode] = await Promise.all([child.stdout.text(), child.stderr.text(), child.exited]);
     return { stdout, stderr, exitCode };
   }
@@ -80,8 +89,8 @@ export class Machine {
     rmSync(this.dir, { recursive: true, force: true, maxRetries: 3 });
   }
 
-  private command(args: string[]): string[] {
-    return [...(this.options.wrap ?? []), this.binary, ...args];
+  private command(args: string[], binary = this.binary): string[] {
+    return [...(this.options.wrap ?? []), binary, ...args];
   }
 }
 

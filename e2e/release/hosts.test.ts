@@ -1,0 +1,157 @@
+/** Hosts outlive a server's upgrade, so today's server and page meet released hosts with terminals already running. */
+import { afterAll, beforeAll, describe, expect, test } from "bun:test";
+import { copyFileSync, existsSync, renameSync } from "node:fs";
+import { realpath } from "node:fs/promises";
+import { join } from "node:path";
+import type { Browser } from "playwright";
+import { writeRepository } from "../../test/launch/files.ts";
+import { launchBrowser } from "../support/browser.ts";
+import { openIsland } from "../support/island.ts";
+import { until } from "../support/poll.ts";
+import { alive } from "../support/processes.ts";
+import { RELEASES, type Release, startYardWithReleasedHost, upgradeServer } from "../support/release.ts";
+import { BINARY, Machine, type Shell, startYard, type Yard } from "../support/yard.ts";
+
+const MANIFEST = `[actions.where]\ncommand = ["sh", "-c", "echo in-$PWD; exit 3"]\nrisk = "interactive"\n`;
+
+let browser: Browser;
+beforeAll(async () => {
+  browser = await launchBrowser();
+});
+afterAll(() => browser?.close());
+
+function describeHost(release: Release, host: "local" | "remote") {
+  describe(`today's server with the ${host} host of release ${release.version}`, () => {
+    let yard: Yard;
+    /** Opened under the released server, one for each test that needs one. */
+    let earlier: Record<"scripted" | "viewed" | "paged", Shell>;
+    let viewedOffset: number;
+
+    beforeAll(async () => {
+      yard = await startYard({ binary: release.binary });
+      if (host === "remote") await yard.addHost(host);
+      const open = async () => {
+        const shell = await yard.newShell({ host });
+        await shell.exec("KEPT=yes; echo before-$((6 * 7))");
+        return shell;
+      };
+      earlier = { scripted: await open(), viewed: await open(), paged: await open() };
+      viewedOffset = (await yard.client.terminals.read(earlier.viewed.id)).offset;
+      await upgradeServer(yard);
+      await yard.hostReachable(host);
+    });
+    afterAll(() => yard?.[Symbol.asyncDispose]());
+
+    test("a shell keeps its pid, variables and screen, and answers exec, send and wait", async () => {
+      const shell = earlier.scripted;
+
+      expect(await shell.get()).toMatchObject({ state: "running", reachable: true, pid: shell.pid });
+      expect(await shell.screen()).toContain("before-42");
+      expect((await yard.client.search({ q: "before-42" })).items.map(({ terminal }) => terminal)).toContain(shell.id);
+      expect(await shell.exec("echo $$ $KEPT; (exit 3)")).toMatchObject({ output: `${shell.pid} yes\n`, exitCode: 3 });
+      expect(await shell.send("sqlite3", { wait: { match: "sqlite>" } })).toMatchObject({ reason: "match" });
+      expect(await yard.client.terminals.activity(shell.id)).toMatchObject({ job: true });
+      const { offset } = await shell.send("select upper('later');");
+      expect(await shell.wait({ match: "LATER", since: offset })).toMatchObject({ reason: "match" });
+      expect(await shell.close()).toMatchObject({ state: "terminated" });
+      expect(alive(shell.pid)).toBe(false);
+    });
+
+    test("viewers resume or get a snapshot, type, resize, pass control and see the exit", async () => {
+      const shell = earlier.viewed;
+      await shell.exec("echo missed-$((1 + 1))");
+
+      using returning = await shell.attach({ offset: viewedOffset });
+      expect(await returning.frame("resume")).toMatchObject({ offset: viewedOffset });
+      await returning.sees("missed-2");
+      expect(returning.text).not.toContain("before-42");
+      using fresh = await shell.attach({ watch: true });
+      expect((await fresh.frame("snapshot")).data).toContain("before-42");
+
+      returning.send({ type: "resize", cols: 91, rows: 17 });
+      await fresh.frame("resize", ({ cols }) => cols === 91);
+      returning.type("stty size\r");
+      await fresh.sees("17 91");
+      fresh.send({ type: "control", action: "request" });
+      await fresh.frame("control", ({ role }) => role === "controller");
+      fresh.type("exit 7\r");
+      expect(await returning.frame("exit")).toMatchObject({ state: "exited", exitCode: 7 });
+    });
+
+    test("today's page shows the earlier screen, and what is typed into it", async () => {
+      const shell = earlier.paged;
+      await using island = await openIsland(browser, yard, shell);
+      await island.shows("before-42");
+
+      await island.run("echo typed-$$");
+
+      expect(await island.shows(/typed-\d+/)).toContain(`typed-${shell.pid}`);
+      expect(await shell.screen()).toContain(`typed-${shell.pid}`);
+    });
+
+    test("a new shell is a child of the released binary, and takes an upload", async () => {
+      const shell = await yard.newShell({ host });
+
+      expect((await shell.exec("readlink /proc/$PPID/exe")).output).toBe(`${await realpath(release.binary)}\n`);
+      using controller = await shell.attach();
+      const { path } = await yard.client.terminals.upload(shell.id, { name: "note.txt", data: "uploaded" });
+      expect(await Bun.file(path).text()).toBe("uploaded");
+      await controller.sees("note.txt");
+    });
+
+    test("a project is trusted, and a worktree is made, launched in and removed", async () => {
+      const path = writeRepository(join(yard.dir, "shop"), { "yard.toml": MANIFEST });
+      const { id: project, manifestHash } = await yard.client.projects.add({ path, host });
+      await yard.client.projects.trust(project, { manifestHash });
+
+      const worktree = await yard.client.worktrees.create(project, { branch: "fix" });
+      expect((await yard.client.worktrees.list(project)).items.map(({ branch }) => branch)).toEqual(["main", "fix"]);
+      const action = await yard.newShell({ kind: "action", action: "where", project, worktree: worktree.id });
+      await action.shows(`in-${worktree.path}`);
+      await until(async () => (await action.get()).state === "exited");
+      expect(await action.get()).toMatchObject({ exitCode: 3, branch: "fix", hostName: host });
+      await yard.client.worktrees.remove(project, worktree.id);
+      expect(existsSync(worktree.path)).toBe(false);
+    });
+  });
+}
+
+for (const release of RELEASES) {
+  describeHost(release, "local");
+  describeHost(release, "remote");
+
+  test(`hosts of release ${release.version} that have no terminals yet open their first for today's server`, async () => {
+    await using yard = await startYardWithReleasedHost(release);
+    await yard.addHost("remote", { binary: release.binary });
+    const programOf = (pid: number) => realpath(`/proc/${pid}/exe`);
+
+    expect(await programOf((await yard.client.status()).serverPid)).toBe(await realpath(BINARY));
+    for (const host of ["local", "remote"]) {
+      const { output } = await (await yard.newShell({ host })).exec("echo $PPID");
+      expect(await programOf(Number(output))).toBe(await realpath(release.binary));
+    }
+  });
+
+  test(`replacing the binary of release ${release.version} keeps terminals alive, and status says how to renew the host`, async () => {
+    await using shelf = new Machine();
+    const installed = join(shelf.dir, "yard");
+    copyFileSync(release.binary, installed);
+    await using yard = await startYard({ binary: installed });
+    const shell = await yard.newShell();
+    expect((await yard.client.status()).hostOutdated).toBe(false);
+
+    copyFileSync(BINARY, `${installed}.new`);
+    renameSync(`${installed}.new`, installed);
+    await yard.cli(["stop"]);
+    await yard.startServer();
+
+    expect((await shell.exec("echo $$")).output).toBe(`${shell.pid}\n`);
+    expect((await yard.client.status()).hostOutdated).toBe(true);
+    const { stdout, stderr } = await yard.cli(["status"]);
+    expect(stdout + stderr).toMatch(/older[\s\S]*stop --all/);
+    await yard.cli(["stop", "--all"]);
+    await yard.startServer();
+    await yard.hostReachable();
+    expect((await yard.client.status()).hostOutdated).toBe(false);
+  });
+}
