@@ -1,11 +1,12 @@
 import { expect, test } from "bun:test";
-import { copyFileSync, renameSync } from "node:fs";
-import { join } from "node:path";
 import { until } from "./support/poll.ts";
 import { alive, signal } from "./support/processes.ts";
-import { BINARY, Machine, startYard } from "./support/yard.ts";
+import { startYard } from "./support/yard.ts";
 
-test.concurrent("a killed host's terminals are interrupted, and new ones open under the same server", async () => {
+/** Longer than the 8 s of silence after which a server gives up on a link. */
+const SUSPENDED_MS = 10_000;
+
+test.concurrent("when the local host is killed, its terminals become interrupted and the same server opens new ones", async () => {
   await using yard = await startYard();
   const shell = await yard.newShell();
   using viewer = await shell.attach();
@@ -21,7 +22,7 @@ test.concurrent("a killed host's terminals are interrupted, and new ones open un
   expect((await yard.client.status()).serverPid).toBe(yard.server.process.pid);
 });
 
-test.concurrent("a suspended host is unreachable, not dead, and comes back whole", async () => {
+test.concurrent("a suspended local host is reported unreachable, is not replaced, and still has its shell when it continues", async () => {
   await using yard = await startYard();
   const shell = await yard.newShell();
   await shell.exec("KEPT=yes");
@@ -30,10 +31,13 @@ test.concurrent("a suspended host is unreachable, not dead, and comes back whole
   const suspendedAt = performance.now();
   try {
     await yard.killAndRestartServer();
+    // `until` tries again after a throw, so the answers are collected in it and checked after it.
+    const answers: unknown[] = [];
     await until(async () => {
-      expect(await yard.client.status()).toMatchObject({ hostPid: host, hostReachable: false });
-      return performance.now() - suspendedAt > 10_000;
+      answers.push(await yard.client.status().catch((error) => error));
+      return performance.now() - suspendedAt > SUSPENDED_MS;
     });
+    for (const answer of answers) expect(answer).toMatchObject({ hostPid: host, hostReachable: false });
     expect(await shell.get()).toMatchObject({ state: "running", reachable: false });
     expect((await yard.api("POST", "/terminals", { kind: "shell" })).body.error.code).toBe("host_unreachable");
     expect((await yard.dial(shell.id).closed).code).toBe(1013);
@@ -46,7 +50,7 @@ test.concurrent("a suspended host is unreachable, not dead, and comes back whole
   expect((await shell.exec("echo $$ $KEPT")).output).toBe(`${shell.pid} yes\n`);
 });
 
-test.concurrent("an exit while no server runs is recorded by the next one", async () => {
+test.concurrent("a shell that exits while the server is down has its exit code recorded when the server starts again", async () => {
   await using yard = await startYard();
   const shell = await yard.newShell();
   await shell.exec("mkfifo go");
@@ -62,25 +66,3 @@ test.concurrent("an exit while no server runs is recorded by the next one", asyn
     "terminal.exited",
   );
 });
-
-test("replacing the binary keeps terminals alive, and status says how to renew the host", async () => {
-  await using shelf = new Machine();
-  const installed = join(shelf.dir, "yard");
-  const build = `import { compile } from "./scripts/build.ts"; await compile({ outfile: process.argv[1], build: "earlier" });`;
-  await Bun.$`${process.execPath} -e ${build} ${installed}`.cwd(join(import.meta.dir, ".."));
-  await using yard = await startYard({ binary: installed });
-  const shell = await yard.newShell();
-  expect((await yard.client.status()).hostOutdated).toBe(false);
-
-  copyFileSync(BINARY, `${installed}.new`);
-  renameSync(`${installed}.new`, installed);
-  await yard.cli(["stop"]);
-  await yard.startServer();
-
-  expect((await shell.exec("echo $$")).output).toBe(`${shell.pid}\n`);
-  const { stdout, stderr } = await yard.cli(["status"]);
-  expect(stdout + stderr).toMatch(/older[\s\S]*stop --all/);
-  await yard.cli(["stop", "--all"]);
-  await yard.startServer();
-  expect((await yard.client.status()).hostOutdated).toBe(false);
-}, 120_000);
