@@ -1,9 +1,16 @@
+import { fstatSync } from "node:fs";
 import { isatty } from "node:tty";
 import { EXIT, Exit } from "./exit.ts";
 import { STDERR, STDIN } from "./output.ts";
 
 export function canAsk(): boolean {
   return isatty(STDIN) && isatty(STDERR);
+}
+
+/** Whether stdin is a pipe or a file with something in it. It is not read: it may be feeding the caller's loop. */
+export function stdinIsRedirected(): boolean {
+  const stdin = fstatSync(STDIN);
+  return stdin.isFIFO() || (stdin.isFile() && stdin.size > 0);
 }
 
 /** Asks a question whose default answer is no. */

@@ -110,6 +110,10 @@ export class TerminalHost implements HostEndpoint {
     this.#settings = settings;
   }
 
+  setReachable(reachable: boolean): void {
+    this.#expiry.setCounting(reachable);
+  }
+
   attach(options: AttachOptions, port: ViewerPort): ViewerHandle {
     return this.#find(options.terminal).attach(options, port);
   }

@@ -46,10 +46,12 @@ export class HostLinks {
       },
       closed: (code, reason) => {
         this.#ends.delete(end);
+        this.#host.setReachable(this.#ends.size > 0);
         watcher.closed?.(code, reason);
       },
     });
     this.#ends.add(end);
+    this.#host.setReachable(true);
     end.send({
       type: "hello",
       protocol: LINK_VERSION,

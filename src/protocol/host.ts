@@ -172,6 +172,8 @@ export interface HostEndpoint {
   terminals(): LiveTerminal[];
   /** A local host takes the settings of each new server. They apply to terminals opened afterwards. */
   configure(settings: HostSettings): void;
+  /** While no server is connected, nobody can use a terminal, so none expires. */
+  setReachable(reachable: boolean): void;
   /** Throws `not_found`. May call the port before it returns. */
   attach(options: AttachOptions, port: ViewerPort): ViewerHandle;
   /** Returns the function that stops listening. */

@@ -35,10 +35,19 @@ export interface LineMode {
   maxLineBytes: number;
 }
 
+export interface RunningProgram {
+  argv: string[];
+  /** Differs between processes, and after a process has replaced its program. */
+  image: string;
+}
+
 export interface Pty {
   readonly pid: number;
-  /** Writes keep their order. Resolves when the kernel has taken every byte, or the PTY has ended. Never rejects. */
-  write(bytes: Uint8Array): Promise<void>;
+  /**
+   * Writes keep their order. Resolves when the kernel has taken every byte, the PTY has ended or the signal has aborted,
+   * to the number of bytes that were dropped. Never rejects.
+   */
+  write(bytes: Uint8Array, signal?: AbortSignal): Promise<number>;
   resize(cols: number, rows: number): void;
   /** Stops the program at its next write. A chunk that was already read may still arrive. */
   pause(): void;
@@ -49,8 +58,12 @@ export interface Pty {
   unreadInput(): number | null;
   /** Whether a process group other than the first program's holds the terminal. Cheap. Null if unknown. */
   hasForegroundJob(): boolean | null;
-  /** Whether any other process lives in the terminal, in the background too. */
+  /** The process group that holds the terminal, oldest first. Empty if unknown. */
+  foreground(): RunningProgram[];
+  /** Whether any other process lives in the terminal, in the background too, apart from a shell's own helpers. */
   hasJobs(): boolean;
+  /** What runs beside the first program now was started by its start-up files, and is no job. */
+  excuseHelpers(): void;
   /** The first program's directory according to the OS. Null if unknown. */
   cwd(): string | null;
   /** Ends every process of the terminal and resolves when they are gone. Harmless to repeat, and after `exit`. */

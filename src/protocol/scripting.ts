@@ -36,6 +36,7 @@ export const Waited = z.object({
   offset: Offset,
   status: Status,
   truncated: z.boolean(),
+  guessed: z.boolean().default(true).describe("The text was told from echo and old output by guessing, not by marks"),
 });
 export type Waited = z.infer<typeof Waited>;
 
@@ -56,10 +57,13 @@ export const Send = z
   .refine((send) => (send.text === undefined) !== (send.keys === undefined), "give either text or keys");
 export type Send = z.infer<typeof Send>;
 
-export const Sent = Waited.partial().extend({
-  offset: Offset.describe("Where output stood before the send or, with `wait`, when the wait ended"),
-  pasted: z.boolean(),
-});
+export const Sent = Waited.partial()
+  .extend({
+    guessed: Waited.shape.guessed.unwrap().optional(),
+    offset: Offset.describe("Where output stood before the send or, with `wait`, when the wait ended"),
+    pasted: z.boolean(),
+  })
+  .overwrite((sent) => (sent.reason ? { guessed: true, ...sent } : sent));
 export type Sent = z.infer<typeof Sent>;
 
 export const ScreenQuery = z.object({
@@ -97,6 +101,10 @@ export const Executed = z.object({
   durationMs: z.number(),
   truncated: z.boolean(),
   timedOut: z.boolean(),
+  keyboard: z
+    .object({ program: z.string(), wayOut: z.string() })
+    .optional()
+    .describe("After a time-out: the program that is waiting for keys, and how to leave it"),
 });
 export type Executed = z.infer<typeof Executed>;
 

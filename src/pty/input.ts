@@ -2,11 +2,11 @@
 const FIRST_RETRY_MS = 1;
 const SLOWEST_RETRY_MS = 64;
 
-const TAKEN = Promise.resolve();
+const TAKEN = Promise.resolve(0);
 
 interface Pending {
   bytes: Uint8Array;
-  resolve(): void;
+  resolve(dropped: number): void;
 }
 
 /** Input that the kernel has had no room for yet, in order. */
@@ -21,20 +21,28 @@ export class InputQueue {
     this.#write = write;
   }
 
-  push(bytes: Uint8Array): Promise<void> {
+  push(bytes: Uint8Array, signal?: AbortSignal): Promise<number> {
     if (this.#ended || bytes.length === 0) return TAKEN;
     const idle = this.#pending.length === 0;
     const taken = idle ? this.#write(bytes) : 0;
     if (taken === bytes.length) return TAKEN;
     if (idle) this.#retryIn(FIRST_RETRY_MS);
+    const { promise, resolve } = Promise.withResolvers<number>();
     // A copy, because the caller may reuse its buffer.
-    return new Promise((resolve) => this.#pending.push({ bytes: new Uint8Array(bytes.subarray(taken)), resolve }));
+    const pending = { bytes: new Uint8Array(bytes.subarray(taken)), resolve };
+    this.#pending.push(pending);
+    const drop = (): void => {
+      resolve(pending.bytes.length);
+      pending.bytes = new Uint8Array(0);
+    };
+    signal?.addEventListener("abort", drop);
+    return promise.finally(() => signal?.removeEventListener("abort", drop));
   }
 
   end(): void {
     this.#ended = true;
     clearTimeout(this.#timer);
-    for (const { resolve } of this.#pending.splice(0)) resolve();
+    for (const { bytes, resolve } of this.#pending.splice(0)) resolve(bytes.length);
   }
 
   #retryIn(ms: number): void {
@@ -47,11 +55,11 @@ export class InputQueue {
   #flush(): boolean {
     let moved = false;
     for (let head = this.#pending[0]; head; head = this.#pending[0]) {
-      const taken = this.#write(head.bytes);
+      const taken = head.bytes.length && this.#write(head.bytes);
       moved ||= taken > 0;
       head.bytes = head.bytes.subarray(taken);
       if (head.bytes.length > 0) break;
-      this.#pending.shift()?.resolve();
+      this.#pending.shift()?.resolve(0);
     }
     return moved;
   }

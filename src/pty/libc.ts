@@ -6,7 +6,7 @@
  * the kernel still holds. Jobs that outlive it do not delay that.
  */
 
-import type { LineMode, Pty, PtyEvents, PtyExit, PtyOptions, SpawnPty } from "../protocol/pty.ts";
+import type { LineMode, Pty, PtyEvents, PtyExit, PtyOptions, RunningProgram, SpawnPty } from "../protocol/pty.ts";
 import { checkOptions, launchFailure } from "./failure.ts";
 import * as glibc from "./glibc.ts";
 import { InputQueue } from "./input.ts";
@@ -58,9 +58,9 @@ class LibcPty implements Pty {
     keepAlive.ref();
   }
 
-  write(bytes: Uint8Array): Promise<void> {
+  write(bytes: Uint8Array, signal?: AbortSignal): Promise<number> {
     this.#output.expectAnswer();
-    return this.#input.push(bytes);
+    return this.#input.push(bytes, signal);
   }
 
   resize(cols: number, rows: number): void {
@@ -85,6 +85,14 @@ class LibcPty implements Pty {
 
   hasForegroundJob(): boolean | null {
     return this.#open ? posix.hasForegroundJob(this.#master, this.pid) : null;
+  }
+
+  foreground(): RunningProgram[] {
+    return this.#open ? this.#tree.foreground() : [];
+  }
+
+  excuseHelpers(): void {
+    this.#tree.excuseHelpers();
   }
 
   hasJobs(): boolean {

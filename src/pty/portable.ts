@@ -4,7 +4,7 @@
  */
 
 import { closeSync, constants, existsSync, openSync, readdirSync, readFileSync } from "node:fs";
-import type { LineMode, Pty, PtyEvents, PtyExit, PtyOptions, SpawnPty } from "../protocol/pty.ts";
+import type { LineMode, Pty, PtyEvents, PtyExit, PtyOptions, RunningProgram, SpawnPty } from "../protocol/pty.ts";
 import { BunPty } from "./bun-pty.ts";
 import { checkOptions, launchFailure } from "./failure.ts";
 import { InputQueue } from "./input.ts";
@@ -121,8 +121,8 @@ class PortablePty implements Pty {
     this.#pollSoon();
   }
 
-  write(bytes: Uint8Array): Promise<void> {
-    return this.#input.push(bytes);
+  write(bytes: Uint8Array, signal?: AbortSignal): Promise<number> {
+    return this.#input.push(bytes, signal);
   }
 
   resize(cols: number, rows: number): void {
@@ -148,6 +148,14 @@ class PortablePty implements Pty {
 
   hasForegroundJob(): boolean | null {
     return this.#device && posix.hasForegroundJob(this.#device.master, this.pid);
+  }
+
+  foreground(): RunningProgram[] {
+    return this.#open ? this.#tree.foreground() : [];
+  }
+
+  excuseHelpers(): void {
+    this.#tree.excuseHelpers();
   }
 
   hasJobs(): boolean {

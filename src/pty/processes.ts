@@ -1,6 +1,7 @@
 /** The machine's process table, read from /proc on Linux and from ps on macOS. */
 
-import { closeSync, openSync, readdirSync, readlinkSync, readSync } from "node:fs";
+import { closeSync, openSync, readdirSync, readFileSync, readlinkSync, readSync } from "node:fs";
+import type { RunningProgram } from "../protocol/pty.ts";
 import { sessionOf } from "./posix.ts";
 
 export interface Process {
@@ -8,6 +9,8 @@ export interface Process {
   parent: number;
   group: number;
   session: number;
+  /** The group that holds its terminal. */
+  foreground: number;
   /** With `pid`, tells this process from a later one that is given the same id. */
   started: string;
 }
@@ -33,7 +36,7 @@ function statFields(pid: number): string[] | null {
   try {
     fd = openSync(`/proc/${pid}/stat`, "r");
     const text = statBuffer.toString("latin1", 0, readSync(fd, statBuffer));
-    return text.slice(text.lastIndexOf(")") + 2).split(" ", 20);
+    return text.slice(text.lastIndexOf(")") + 2).split(" ", 26);
   } catch (error) {
     const { code } = error as { code?: string };
     if (code === "EMFILE" || code === "ENFILE") throw error;
@@ -46,19 +49,20 @@ function statFields(pid: number): string[] | null {
 function fromProc(pid: number): Process[] {
   const fields = statFields(pid);
   if (!fields) return [];
-  const [state, parent, group, session] = fields;
+  const [state] = fields;
+  const [, parent = 0, group = 0, session = 0, , foreground = 0] = fields.slice(0, 6).map(Number);
   // A program whose main thread has ended shows as a zombie while its other threads run.
   if ((state === "Z" || state === "X") && Number(fields[17]) <= 1) return [];
-  return [{ pid, parent: Number(parent), group: Number(group), session: Number(session), started: fields[19] ?? "" }];
+  return [{ pid, parent, group, session, foreground, started: fields[19] ?? "" }];
 }
 
 /** Apple's ps prints no session ids, so those come from getsid. */
 export function listByPs(): Process[] {
-  const { stdout, success } = Bun.spawnSync(["/bin/ps", "-axo", "pid=,ppid=,pgid=,stat=,lstart="]);
+  const { stdout, success } = Bun.spawnSync(["/bin/ps", "-axo", "pid=,ppid=,pgid=,tpgid=,stat=,lstart="]);
   if (!success) throw new Error("ps failed");
-  return [...stdout.toString().matchAll(/^ *(\d+) +(\d+) +(\d+) +[^Z\s]\S* +(.+)$/gm)].map((row) => {
-    const pid = Number(row[1]);
-    return { pid, parent: Number(row[2]), group: Number(row[3]), session: sessionOf(pid), started: row[4] ?? "" };
+  return [...stdout.toString().matchAll(/^ *(\d+) +(\d+) +(\d+) +(-?\d+) +[^Z\s]\S* +(.+)$/gm)].map((row) => {
+    const [, pid = 0, parent = 0, group = 0, foreground = 0] = row.map(Number);
+    return { pid, parent, group, session: sessionOf(pid), foreground, started: row[5] ?? "" };
   });
 }
 
@@ -76,9 +80,43 @@ export function readProcesses(): ProcessTable | null {
   }
 }
 
-export function directoryOf(pid: number): string | null {
+/** Null if the process is gone. */
+export function programOf(pid: number): RunningProgram | null {
   try {
-    return readlinkSync(`/proc/${pid}/cwd`);
+    const linux = process.platform === "linux";
+    const line = linux
+      ? readFileSync(`/proc/${pid}/cmdline`, "utf8")
+      : Bun.spawnSync(["/bin/ps", "-o", "args=", "-p", String(pid)]).stdout.toString();
+    const argv = line.split(linux ? "\0" : /\s/).filter(Boolean);
+    // The stack is placed at random by each execve, so this tells even `exec bash` from the bash before it.
+    const stack = linux ? statFields(pid)?.[25] : "";
+    return argv.length ? { argv, image: [pid, stack, ...argv].join(" ") } : null;
+  } catch {
+    return null;
+  }
+}
+
+/** The pipe that a process prints to. Null if it prints elsewhere, and on systems without /proc. */
+export function outputPipeOf(pid: number): string | null {
+  const target = linkOf(pid, "fd/1");
+  return target?.startsWith("pipe:") ? target : null;
+}
+
+export function holdsOpen(pid: number, pipe: string): boolean {
+  try {
+    return readdirSync(`/proc/${pid}/fd`).some((fd) => linkOf(pid, `fd/${fd}`) === pipe);
+  } catch {
+    return false;
+  }
+}
+
+export function directoryOf(pid: number): string | null {
+  return linkOf(pid, "cwd");
+}
+
+function linkOf(pid: number, name: string): string | null {
+  try {
+    return readlinkSync(`/proc/${pid}/${name}`);
   } catch {
     return null;
   }

@@ -10,7 +10,8 @@
  */
 
 import { KILL_GRACE_MS } from "../protocol/limits.ts";
-import { type Process, type ProcessTable, readProcesses } from "./processes.ts";
+import type { RunningProgram } from "../protocol/pty.ts";
+import { holdsOpen, outputPipeOf, type Process, type ProcessTable, programOf, readProcesses } from "./processes.ts";
 
 /** Looks at a closing tree start this far apart, as most programs end at once, and slow down to the second figure. */
 const FIRST_LOOK_MS = 4;
@@ -68,6 +69,7 @@ export class ProcessTree {
   readonly #leader: number;
   #leaderPinned = true;
   #members: Process[] = [];
+  #helpers: Process[] = [];
 
   constructor(leader: number) {
     this.#leader = leader;
@@ -85,7 +87,26 @@ export class ProcessTree {
   hasJobs(): boolean {
     const table = recentTable();
     // Not knowing counts as yes, so that a terminal is never expired or closed unasked on a guess.
-    return !table || this.#find(table).some((member) => member.pid !== this.#leader);
+    if (!table) return true;
+    const others = this.#find(table).filter(({ pid }) => pid !== this.#leader);
+    const helpers = new Set(others.filter((member) => this.#isHelper(member)));
+    // What a helper has started helps too. gitstatusd's watchdog is only in the same group.
+    for (const { pid, group } of helpers) {
+      for (const other of others) if (other.parent === pid || other.group === group) helpers.add(other);
+    }
+    return helpers.size < others.length;
+  }
+
+  excuseHelpers(): void {
+    const table = readProcesses();
+    this.#helpers = table ? this.#find(table) : [];
+  }
+
+  foreground(): RunningProgram[] {
+    const table = readProcesses();
+    const group = table?.byPid.get(this.#leader)?.foreground;
+    const members = table ? this.#find(table).filter((member) => member.group === group) : [];
+    return members.flatMap(({ pid }) => programOf(pid) ?? []);
   }
 
   /** Asks every process to end, kills those that stay, and resolves when they are gone. */
@@ -111,6 +132,13 @@ export class ProcessTree {
     const taskkill = `${process.env.SystemRoot}\\System32\\taskkill.exe`;
     await Bun.spawn([taskkill, "/T", "/F", "/PID", String(this.#leader)], { stderr: "ignore", windowsHide: true })
       .exited;
+  }
+
+  /** One that was there before the first prompt, or that answers the shell through a pipe, as a prompt's worker does. */
+  #isHelper({ pid, started }: Process): boolean {
+    if (this.#helpers.some((helper) => helper.pid === pid && helper.started === started)) return true;
+    const pipe = outputPipeOf(pid);
+    return pipe !== null && holdsOpen(this.#leader, pipe);
   }
 
   #groups(table: ProcessTable | null): Set<number> {

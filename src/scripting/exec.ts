@@ -2,7 +2,8 @@ import { YardError } from "../protocol/errors.ts";
 import type { Actor } from "../protocol/host.ts";
 import type { Exec, Executed } from "../protocol/scripting.ts";
 import { pause } from "../terminal/clock.ts";
-import { type Command, cursorLine, FIRST_PROMPT_MS, type Prompt } from "../terminal/prompt.ts";
+import { cursorPlace } from "../terminal/cursor.ts";
+import { type Command, FIRST_PROMPT_MS, type Prompt } from "../terminal/prompt.ts";
 import type { ScriptContext } from "../terminal/terminal.ts";
 import { commandLine } from "./command-line.ts";
 import { assertLive, assertMayDrive, bracketPaste } from "./context.ts";
@@ -28,7 +29,7 @@ export class Executor {
   async run(actor: Actor, request: Exec, signal: AbortSignal): Promise<Executed> {
     const { prompt, input, output } = this.#context;
     assertLive(this.#context);
-    if (!prompt) throw unmarked("This terminal does not run one of them");
+    if (!prompt?.shell) throw unmarked("This terminal does not run one of them");
     if (request.command.includes("\0")) throw new YardError("invalid_request", "command: a shell cannot take a NUL.");
     assertMayDrive(this.#context, actor, request.force);
     if (this.#taken) throw new YardError("busy", "Another exec is running in this shell. Wait for it to return.");
@@ -40,11 +41,10 @@ export class Executor {
       const { executed } = await input.turn(line.length, async (write) => {
         await this.#awaitPrompt(prompt, signal);
         assertMayDrive(this.#context, actor, request.force);
-        const { text, col } = cursorLine(output.screen);
-        this.#announce({ text: line, prompt: text.slice(0, col), echo: "program" });
+        this.#announce({ text: line, prompt: cursorPlace(output.screen).before, echo: "program" });
         const executed = this.#collect(prompt, request.timeoutMs, signal);
-        void write(output.screen.modes.bracketedPaste ? bracketPaste(line) : line);
-        void write("\r");
+        await write(output.screen.modes.bracketedPaste ? bracketPaste(line) : line);
+        await write("\r");
         return { executed };
       });
       return await executed;

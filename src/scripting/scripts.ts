@@ -2,15 +2,17 @@ import { YardError } from "../protocol/errors.ts";
 import type { Actor } from "../protocol/host.ts";
 import type { Exec, Executed, ScreenQuery, ScreenText, Send, Sent, Wait, Waited } from "../protocol/scripting.ts";
 import type { ScriptContext } from "../terminal/terminal.ts";
+import { type Baseline, Baselines } from "./baseline.ts";
 import { assertLive, bracketPaste } from "./context.ts";
+import { Deadline } from "./deadline.ts";
 import { Executor } from "./exec.ts";
 import type { SentText } from "./guess/echo.ts";
-import { type Baseline, Baselines, NewOutput } from "./guess/new-output.ts";
 import { compilePattern, type Pattern } from "./pattern.ts";
+import { OutputReader } from "./reader.ts";
 import { Sender } from "./send.ts";
 import { OpenWait, type WaitContext } from "./wait.ts";
 
-/** How long a caller is kept waiting for a program that does not read its input. */
+/** The deadline of a send that has no wait, and so no time-out of its own. */
 const DELIVERY_MS = 60_000;
 /** Each wait reads all the output, so their number bounds what a flood costs. */
 const MAX_WAITS = 128;
@@ -23,12 +25,12 @@ export class Scripts {
   readonly #sender: Sender;
   readonly #executor: Executor;
   /** What the open waits read. */
-  readonly #reading = new Set<NewOutput>();
+  readonly #reading = new Set<OutputReader>();
 
   constructor(context: ScriptContext) {
     const { output, tracker, prompt } = context;
     this.#context = context;
-    const orderly = (): boolean => prompt !== null && prompt.phase !== "running";
+    const orderly = (): boolean => prompt?.phase === "drawing" || prompt?.phase === "ready";
     this.#watched = { output, tracker, orderly, capacity: context.scrollback + output.screen.rows };
     this.#baselines = new Baselines(output.screen);
     this.#sender = new Sender(context, this.#baselines);
@@ -44,15 +46,19 @@ export class Scripts {
     const begin = (baseline: Baseline): void => {
       sent.offset = baseline.offset;
       if (baseline.sent?.text) this.#announce(baseline.sent);
-      if (!wait || held.disposed) return;
+      if (!wait) return;
       const { since = baseline.offset } = wait;
-      const newOutput = this.#follow(new NewOutput(output, since, this.#baselines.find(since), baseline.sent), held);
-      sent.waiting = held.use(new OpenWait(this.#watched, wait, pattern, newOutput));
+      const reader = this.#follow(
+        new OutputReader(this.#context, since, this.#baselines.find(since), baseline.sent),
+        held,
+      );
+      sent.waiting = held.use(new OpenWait(this.#watched, wait, pattern, reader));
     };
     const written = (): void => sent.waiting?.watchStatus(true);
-    const pasted = await this.#inTime(this.#sender.send(actor, request, { begin, written }, signal), signal);
+    const deadline = held.use(new Deadline(output.clock, wait?.timeoutMs ?? DELIVERY_MS, signal));
+    const pasted = await this.#sender.send(actor, request, { begin, written }, deadline);
     if (!sent.waiting) return { offset: sent.offset, pasted };
-    return { ...this.#remember(await sent.waiting.start(signal)), pasted };
+    return { ...this.#remember(await sent.waiting.start(signal, deadline.leftMs)), pasted };
   }
 
   async wait(request: Wait, signal: AbortSignal): Promise<Waited> {
@@ -60,8 +66,8 @@ export class Scripts {
     const { since = output.ring.end } = request;
     const baseline = this.#baselines.find(since) ?? (since === output.ring.end ? this.#baselines.take() : null);
     using held = new DisposableStack();
-    const newOutput = this.#follow(new NewOutput(output, since, baseline, this.#sender.last), held);
-    const waiting = held.use(new OpenWait(this.#watched, request, await this.#admit(request), newOutput));
+    const reader = this.#follow(new OutputReader(this.#context, since, baseline, this.#sender.last), held);
+    const waiting = held.use(new OpenWait(this.#watched, request, await this.#admit(request), reader));
     waiting.watchStatus(false);
     return this.#remember(await waiting.start(signal));
   }
@@ -85,13 +91,13 @@ export class Scripts {
   }
 
   #announce(sent: SentText): void {
-    for (const newOutput of this.#reading) newOutput.expect(sent);
+    for (const reader of this.#reading) reader.expect(sent);
   }
 
-  /** Tells `newOutput` what scripts type, until `held` is disposed of. */
-  #follow(newOutput: NewOutput, held: DisposableStack): NewOutput {
-    this.#reading.add(newOutput);
-    return held.adopt(newOutput, () => this.#reading.delete(newOutput));
+  /** Tells `reader` what scripts type, until `held` is disposed of. */
+  #follow(reader: OutputReader, held: DisposableStack): OutputReader {
+    this.#reading.add(reader);
+    return held.adopt(reader, () => this.#reading.delete(reader));
   }
 
   async #admit({ match, since = 0 }: Wait): Promise<Pattern | null> {
@@ -110,20 +116,5 @@ export class Scripts {
     const now = result.offset === ring.end && screen.offset === ring.end;
     if (now && !this.#baselines.find(result.offset)) this.#baselines.take();
     return result;
-  }
-
-  #inTime<T>(delivery: Promise<T>, signal: AbortSignal): Promise<T> {
-    const { promise, resolve, reject } = Promise.withResolvers<T>();
-    const cause = `The program has not read its input for ${DELIVERY_MS / 1000} s`;
-    const cancel = this.#context.output.clock.after(DELIVERY_MS, () =>
-      reject(new YardError("busy", `${cause}. This send stays queued: do not repeat it.`)),
-    );
-    const abort = (): void => reject(signal.reason);
-    signal.addEventListener("abort", abort);
-    delivery.then(resolve, reject);
-    return promise.finally(() => {
-      cancel();
-      signal.removeEventListener("abort", abort);
-    });
   }
 }

@@ -3,10 +3,12 @@ import type { Actor } from "../protocol/host.ts";
 import { SUBMIT_GAP_MS } from "../protocol/limits.ts";
 import type { Send } from "../protocol/scripting.ts";
 import { NEVER, pause } from "../terminal/clock.ts";
+import type { Write } from "../terminal/input.ts";
 import type { ScriptContext } from "../terminal/terminal.ts";
+import type { Baseline, Baselines } from "./baseline.ts";
 import { assertLive, assertMayDrive, bracketPaste } from "./context.ts";
+import type { Deadline } from "./deadline.ts";
 import { type SentText, squeeze } from "./guess/echo.ts";
-import type { Baseline, Baselines } from "./guess/new-output.ts";
 import { encodeKey } from "./keys.ts";
 
 /** Without a gap, programs read Escape and the next key as one Alt chord. */
@@ -43,8 +45,6 @@ export interface Delivery {
   written(): void;
 }
 
-type Write = (text: string) => Promise<void>;
-
 /** Types a script's text or keys the way a program expects them from a person. */
 export class Sender {
   /** The last message that was submitted. */
@@ -60,6 +60,8 @@ export class Sender {
   #escapeAt = NEVER;
   /** The program printed nothing at all for the last text, so it is not worth waiting for. */
   #mute = false;
+  /** When a marked shell's line was last known to hold nothing of a person's. */
+  #claimedAt = NEVER;
   #enter = { at: NEVER, startsCommand: false };
 
   constructor(context: ScriptContext, baselines: Baselines) {
@@ -70,7 +72,8 @@ export class Sender {
   }
 
   /** Resolves to whether the text was sent as a bracketed paste. */
-  async send(actor: Actor, request: Send, delivery: Delivery, signal: AbortSignal): Promise<boolean> {
+  async send(actor: Actor, request: Send, delivery: Delivery, deadline: Deadline): Promise<boolean> {
+    const { signal } = deadline;
     const { input, output, prompt } = this.#context;
     const text = checkedText(request.text ?? "");
     const keys = [...(request.keys ?? []), ...((request.submit ?? !request.keys) ? ["Enter"] : [])];
@@ -78,55 +81,76 @@ export class Sender {
     assertMayDrive(this.#context, actor, request.force);
     if (prompt) await output.until(() => prompt.phase !== "starting", PROMPT_MS - prompt.ageMs, signal);
 
-    return input.turn(text.length + keys.length, async (write) => {
-      await this.#settle(signal);
-      const needsPaste = /[\n\t]/.test(text);
-      if (needsPaste && prompt?.editing)
-        await output.until(() => output.screen.modes.bracketedPaste, PASTE_MODE_MS, signal);
-      await this.#checkLineLength(text);
-      signal.throwIfAborted();
-      assertMayDrive(this.#context, actor, request.force);
+    return input.turn(
+      text.length + keys.length,
+      async (write) => {
+        await this.#settle(signal);
+        const needsPaste = /[\n\t]/.test(text);
+        if (needsPaste && prompt?.editing)
+          await output.until(() => output.screen.modes.bracketedPaste, PASTE_MODE_MS, signal);
+        await this.#checkLineLength(text);
+        deadline.beginTyping();
+        assertMayDrive(this.#context, actor, request.force);
+        this.#claimLine(text !== "", actor, request.force);
 
-      const baseline = this.#baselines.take();
-      const said = text + typed.filter((key) => !/\p{Cc}/u.test(key)).join("");
-      baseline.sent = this.#describe(said, baseline);
-      baseline.linear = this.#lineMode;
-      delivery.begin(baseline);
-      const shell = prompt?.editing ? { command: prompt.command, count: prompt.count } : null;
-      const submits = typed.includes("\r");
+        const baseline = this.#baselines.take();
+        const said = text + typed.filter((key) => !/\p{Cc}/u.test(key)).join("");
+        baseline.sent = this.#describe(said, baseline);
+        baseline.linear = this.#lineMode;
+        delivery.begin(baseline);
+        const shell = prompt?.editing ? { command: prompt.command, count: prompt.count } : null;
+        const submits = typed.includes("\r");
 
-      const { bracketedPaste } = output.screen.modes;
-      const pasted = bracketedPaste && (needsPaste || (this.#slow && text.length > MAX_TYPED_CHARS));
-      if (bracketedPaste && !pasted && !shell && submits) await this.#typeUntilShown(write, text);
-      else if (text) await this.#type(write, pasted ? bracketPaste(text) : text);
-      await this.#press(write, keys, baseline);
-      delivery.written();
-      if (submits) this.last = { ...baseline.sent, text: this.#draft + said, echo: "none" };
-      const cleared = typed.some((key) => /^[\r\x03\x04\x15]$/.test(key));
-      this.#draft = cleared ? "" : (this.#draft + said).slice(-MAX_DRAFT_CHARS);
+        const { bracketedPaste } = output.screen.modes;
+        const pasted = bracketedPaste && (needsPaste || (this.#slow && text.length > MAX_TYPED_CHARS));
+        if (bracketedPaste && !pasted && !shell && submits) await this.#typeUntilShown(write, text);
+        else if (text) await this.#type(write, pasted ? bracketPaste(text) : text);
+        await this.#press(write, keys, baseline, signal);
+        delivery.written();
+        if (submits) this.last = { ...baseline.sent, text: this.#draft + said, echo: "none" };
+        const cleared = typed.some((key) => /^[\r\x03\x04\x15]$/.test(key));
+        this.#draft = cleared ? "" : (this.#draft + said).slice(-MAX_DRAFT_CHARS);
 
-      // Return after the echo, so that a wait which follows does not take it for new text.
-      if (prompt && shell && submits) {
-        const taken = (): boolean => {
-          if (prompt.command !== shell.command) baseline.commandAt ??= prompt.command?.start;
-          return prompt.command !== shell.command || prompt.count > shell.count;
-        };
-        // The shell may be asking for more lines. If it is only slow, the wait still learns where the command began.
-        if (!(await output.until(taken, COMMAND_MS))) void output.until(taken, PROMPT_MS);
-      } else if (said && !request.wait) {
-        await output.until(() => output.ring.end > baseline.offset, ECHO_MS);
-      }
-      return pasted;
-    });
+        // Return after the echo, so that a wait which follows does not take it for new text.
+        if (prompt && shell && submits) {
+          const taken = (): boolean => {
+            if (prompt.command !== shell.command) baseline.commandAt ??= prompt.command?.start;
+            return prompt.command !== shell.command || prompt.count > shell.count;
+          };
+          // The shell may be asking for more lines. If it is only slow, the wait still learns where the command began.
+          if (!(await output.until(taken, COMMAND_MS))) void output.until(taken, PROMPT_MS);
+        } else if (said && !request.wait) {
+          await output.until(() => output.ring.end > baseline.offset, ECHO_MS);
+        }
+        return pasted;
+      },
+      signal,
+    );
+  }
+
+  /** Keeps text out of a line that a person has begun. An agent's input box is its own sender's concern. */
+  #claimLine(hasText: boolean, actor: Actor, force: boolean): void {
+    const { input, output, prompt, agent } = this.#context;
+    if (prompt?.vacant) {
+      input.draft.clear();
+    } else if (!hasText || agent) {
+      return;
+    } else if (!(force && actor.owner)) {
+      // At a marked prompt, a line recalled with Up or continued after an open quote counts too.
+      const begun = prompt?.phase === "ready" ? input.typedAt > this.#claimedAt : input.draft.personal;
+      if (begun) throw halfTyped(actor);
+    }
+    this.#claimedAt = output.clock.now();
   }
 
   /** Waits until the program is likely to read what comes next as a message of its own, in its own modes. */
   async #settle(signal: AbortSignal): Promise<void> {
-    const { output, prompt } = this.#context;
+    const { input, output, prompt } = this.#context;
     const { at, startsCommand } = this.#enter;
     const taken = (): boolean => (startsCommand ? prompt?.phase !== "running" : output.lastAt > at || this.#lineMode);
     await output.until(taken, at + SUBMIT_GAP_MS - output.clock.now(), signal);
     await output.until(() => prompt?.phase !== "drawing", PROMPT_MS, signal);
+    if (prompt?.phase === "ready" && input.typedAt > this.#claimedAt) await pause(output.clock, prompt.unsettledMs);
   }
 
   /** The kernel hands over whole lines, so the program cannot tell how they were timed. */
@@ -193,13 +217,13 @@ export class Sender {
     return screen.linesFrom(screen.top).map(({ text }) => text);
   }
 
-  async #press(write: Write, keys: string[], baseline: Baseline): Promise<void> {
+  async #press(write: Write, keys: string[], baseline: Baseline, signal: AbortSignal): Promise<void> {
     const { output, prompt } = this.#context;
     for (const key of keys) {
       const bytes = encodeKey(key, output.screen.modes.applicationCursor);
       const startsCommand = prompt?.editing === true;
       if (bytes === "\r" && !startsCommand && !this.#lineMode) {
-        await this.#submitGap();
+        await this.#submitGap(signal);
         baseline.typed ??= this.#visibleLines();
       }
       await this.#type(write, bytes);
@@ -208,7 +232,7 @@ export class Sender {
   }
 
   /** The gap counts from when the program read the text, which a busy program does long after it was written. */
-  async #submitGap(): Promise<void> {
+  async #submitGap(signal: AbortSignal): Promise<void> {
     const { pty, output } = this.#context;
     const { clock } = output;
     const giveUpAt = clock.now() + READ_MS;
@@ -216,10 +240,19 @@ export class Sender {
     do {
       // The kernel passes input on in the background, so even an empty queue is looked at again after a moment.
       await pause(clock, Math.min(LOOK_MS, readAt + SUBMIT_GAP_MS - clock.now()));
+      signal.throwIfAborted();
       if (pty.unreadInput()) readAt = clock.now();
     } while (clock.now() < Math.min(readAt + SUBMIT_GAP_MS, giveUpAt) && !output.ended);
     assertLive(this.#context);
   }
+}
+
+function halfTyped({ owner }: Actor): YardError {
+  return new YardError(
+    "controlled",
+    "Someone has a half-typed line in this terminal, so nothing was sent. Let them finish it, " +
+      `or clear it with the key C-u${owner ? ", or force it" : ""}.`,
+  );
 }
 
 function checkedText(text: string): string {

@@ -6,8 +6,13 @@
  * Lines are numbered from 0 as they appear; `lines[0]` has the number `first`. An overlong line is kept as several
  * pieces, all but the last ending in GLUE, so that editing its end stays cheap.
  */
-import { MAX_TEXT_BYTES } from "../protocol/limits.ts";
+import { MAX_OUTPUT_FRAME_BYTES, MAX_TEXT_BYTES } from "../protocol/limits.ts";
 
+/** How much a wait reads in one step. */
+export const READ_BYTES = MAX_OUTPUT_FRAME_BYTES / 2;
+/** Text before the newest that a match may reach back into. */
+const OVERLAP_LINES = 40;
+export const OVERLAP_CHARS = 4096;
 const GLUE = "\0";
 const PIECE_CHARS = 8192;
 /** An escape sequence that is still unfinished after this much is dropped. */
@@ -20,14 +25,22 @@ const UNFINISHED = /\x1b(?:\[[0-?]*)?[ -/]*$/y;
 const STRING_END = /[\x07\x18\x1a\x1b]/g;
 const ALT_SCREEN = /^\?(?:.*;)?(?:47|1047|1049)(?:;|$)/;
 
+/** Text that may hold a new match. `open` is its last line, if the program may still be writing it. */
+export interface MatchCandidate {
+  text: string;
+  open: string;
+  /** The number of that line. */
+  line: number;
+}
+
 export class Transcript {
   first = 0;
   /** The program has moved up or jumped about, so only the real screen shows what it means. */
   painted = false;
   /** The program has wiped the screen. */
   cleared = false;
-  /** The number of the first line that has changed since the reader last set this. */
-  changedFrom = 0;
+  /** The number of the first line that has changed since `takeChanges`. */
+  #changedFrom = 0;
   #lines: string[];
   #row = 0;
   #col: number;
@@ -57,6 +70,15 @@ export class Transcript {
   /** The lines from this number on. Join them with `joinLines`. */
   from(number: number): string[] {
     return this.#lines.slice(Math.max(0, number - this.first));
+  }
+
+  /** The number of the first line in which a match may begin that was not there at the last call. */
+  takeChanges(): number {
+    let from = this.#changedFrom;
+    const earlier = this.from(from - OVERLAP_LINES).slice(0, Math.min(OVERLAP_LINES, from));
+    for (let chars = 0; earlier.length && chars < OVERLAP_CHARS; from--) chars += earlier.pop()?.length ?? 0;
+    this.#changedFrom = this.last;
+    return from;
   }
 
   write(bytes: Uint8Array): void {
@@ -163,7 +185,7 @@ export class Transcript {
   #edit(line: string): void {
     this.#chars += Math.max(0, line.length - (this.#lines[this.#row]?.length ?? 0));
     this.#lines[this.#row] = line;
-    this.changedFrom = Math.min(this.changedFrom, this.first + this.#row);
+    this.#changedFrom = Math.min(this.#changedFrom, this.first + this.#row);
   }
 
   #eraseScreen(mode: number): void {

@@ -4,8 +4,8 @@ import type { Status } from "../protocol/words.ts";
 import { Alarm, type Clock } from "../terminal/clock.ts";
 import type { Brake, TerminalOutput } from "../terminal/output.ts";
 import type { StatusTracker } from "../terminal/status.ts";
-import type { NewOutput } from "./guess/new-output.ts";
 import type { Pattern } from "./pattern.ts";
+import type { OutputReader, TextSource } from "./reader.ts";
 
 /** How long a wait may read and match before other terminals get a turn. */
 const TURN_MS = 2;
@@ -34,7 +34,7 @@ export class OpenWait implements Brake {
   readonly #clock: Clock;
   readonly #request: Wait;
   #pattern: Pattern | null;
-  readonly #newOutput: NewOutput;
+  readonly #reader: OutputReader;
   readonly #alarm: Alarm;
   readonly #stopListening: () => void;
   readonly #hear = (status: Status): void => {
@@ -48,17 +48,18 @@ export class OpenWait implements Brake {
   /** Between `start` and the outcome. */
   #running = false;
   #startedAt = 0;
-  #matched: "screen" | "transcript" | null = null;
+  #endsAt = 0;
+  #matched: TextSource | null = null;
   #openMatch: { line: number; at: number } | null = null;
   #compared = { offset: -1, nextAt: 0 };
   #comparing = false;
 
-  constructor(on: WaitContext, request: Wait, pattern: Pattern | null, newOutput: NewOutput) {
+  constructor(on: WaitContext, request: Wait, pattern: Pattern | null, reader: OutputReader) {
     this.#on = on;
     this.#clock = on.output.clock;
     this.#request = request;
     this.#pattern = pattern;
-    this.#newOutput = newOutput;
+    this.#reader = reader;
     this.#alarm = new Alarm(this.#clock, () => this.#step());
     this.#stopListening = on.output.listen(() => this.#alarm.within(0));
     on.output.brakes.push(this);
@@ -66,7 +67,7 @@ export class OpenWait implements Brake {
   }
 
   get holds(): boolean {
-    return this.#newOutput.behind > BRAKE_BYTES;
+    return this.#reader.behind > BRAKE_BYTES;
   }
 
   /** From now on a status counts. After a send, only `working` may be the one that already stands. */
@@ -78,10 +79,11 @@ export class OpenWait implements Brake {
     if (!afterSend || status === "working") this.#hear(status);
   }
 
-  /** Rejects with the signal's reason when the caller hangs up. */
-  start(signal: AbortSignal): Promise<Waited> {
+  /** Rejects with the signal's reason when the caller hangs up. `leftMs` is what a send has left of the time-out. */
+  start(signal: AbortSignal, leftMs = this.#request.timeoutMs): Promise<Waited> {
     signal.throwIfAborted();
     this.#startedAt = this.#clock.now();
+    this.#endsAt = this.#startedAt + leftMs;
     const { promise, reject } = this.#outcome;
     const abort = (): void => reject(signal.reason);
     signal.addEventListener("abort", abort);
@@ -101,16 +103,17 @@ export class OpenWait implements Brake {
   }
 
   #step(): void {
-    const newOutput = this.#newOutput;
+    const reader = this.#reader;
     // Until the send is over, what looks like new text may still turn out to be a shell's echo.
     if (!this.#running && !this.holds) return;
     const deadline = performance.now() + TURN_MS;
     do {
-      newOutput.advance();
+      reader.advance();
       this.#matchPrinted();
-    } while (newOutput.behind > 0 && !this.#matched && performance.now() < deadline);
+    } while (reader.behind > 0 && !this.#matched && performance.now() < deadline);
     if (this.#running) this.#decide();
-    if (newOutput.behind > 0) this.#alarm.within(0);
+    const dueMs = reader.behind > 0 ? 0 : reader.dueMs;
+    if (dueMs !== null) this.#alarm.within(dueMs);
     this.#on.output.pump();
   }
 
@@ -118,7 +121,7 @@ export class OpenWait implements Brake {
     const { output } = this.#on;
     const { quietMs, timeoutMs } = this.#request;
     const now = this.#clock.now();
-    const caughtUp = this.#newOutput.behind === 0;
+    const caughtUp = this.#reader.behind === 0;
     const reached = this.#reached;
     const silentMs = now - Math.max(output.lastAt, this.#startedAt);
     const passed = (leftMs: number): boolean => {
@@ -140,12 +143,12 @@ export class OpenWait implements Brake {
     else if (caughtUp && output.ended) this.#finish("exit");
     else if (caughtUp && reached && passed(lullMs(reached.at))) this.#finish("status");
     else if (caughtUp && quietMs !== undefined && passed(quietMs - silentMs)) this.#finish("quiet");
-    else if (passed(this.#startedAt + timeoutMs - now)) this.#finish(reached ? "status" : "timeout");
+    else if (passed(this.#endsAt - now)) this.#finish(reached ? "status" : "timeout");
   }
 
   #matchPrinted(): void {
     if (!this.#pattern || this.#matched) return;
-    const candidate = this.#newOutput.printed(this.#on.capacity / 2);
+    const candidate = this.#reader.printed(this.#on.capacity / 2);
     const { text = "", open = "", line = -1 } = candidate ?? {};
     if (!(text || open) || !this.#test(text + open)) this.#openMatch = null;
     else if (!open || (text && this.#test(text))) this.#matched = "transcript";
@@ -154,8 +157,7 @@ export class OpenWait implements Brake {
 
   #matchPainted(): void {
     const { output } = this.#on;
-    if (!this.#pattern || this.#matched || !this.#newOutput.painted || this.#compared.offset === output.ring.end)
-      return;
+    if (!this.#pattern || this.#matched || !this.#reader.painted || this.#compared.offset === output.ring.end) return;
     const early = this.#compared.nextAt - this.#clock.now();
     if (output.ended) {
       this.#compare();
@@ -172,7 +174,7 @@ export class OpenWait implements Brake {
 
   #compare(): void {
     const began = this.#clock.now();
-    const text = this.#newOutput.repainted();
+    const text = this.#reader.repainted();
     const matches = text !== "" && this.#test(text);
     this.#compared = { offset: this.#on.output.ring.end, nextAt: began + (this.#clock.now() - began) * COMPARE_SHARE };
     if (!matches) return;
@@ -195,9 +197,7 @@ export class OpenWait implements Brake {
   #finish(reason: Waited["reason"]): void {
     if (!this.#running) return;
     this.#running = false;
-    const source = this.#matched ?? (this.#newOutput.painted ? "screen" : "transcript");
     const status = reason === "status" && this.#reached ? this.#reached.status : this.#on.tracker.status;
-    const offset = source === "screen" ? this.#on.output.ring.end : this.#newOutput.offset;
-    this.#outcome.resolve({ reason, ...this.#newOutput.text(source), offset, status });
+    this.#outcome.resolve({ reason, ...this.#reader.result(this.#matched), status });
   }
 }

@@ -7,6 +7,7 @@ import { YardError } from "../protocol/errors.ts";
 import { MAX_SEND_BYTES } from "../protocol/limits.ts";
 import type { Pty } from "../protocol/pty.ts";
 import { type Clock, NEVER } from "./clock.ts";
+import { Draft, PASTE_END } from "./draft.ts";
 
 /** Input that the program has not read yet, beyond which more is refused. */
 const MAX_PENDING_BYTES = 4 * MAX_SEND_BYTES;
@@ -34,7 +35,11 @@ function strokeOf(bytes: Uint8Array): Stroke | null {
   return bytes.at(-1) === CTRL_C || bytes[0] === ESC ? "interrupt" : "text";
 }
 
+/** Resolves when the kernel has taken the text. Rejects once the turn's signal has aborted, and drops what is left. */
+export type Write = (text: string) => Promise<void>;
+
 export class InputQueue {
+  readonly draft = new Draft();
   /** When a person last typed. */
   typedAt = NEVER;
   readonly #pty: Pty;
@@ -59,6 +64,7 @@ export class InputQueue {
     if (stroke) this.typedAt = this.#clock.now();
     this.#pendingBytes += bytes.length;
     const write = (): void => {
+      if (stroke) this.draft.note(bytes, "person");
       void this.#write(bytes, stroke).then(() => {
         this.#pendingBytes -= bytes.length;
         done();
@@ -78,40 +84,76 @@ export class InputQueue {
     });
   }
 
-  /** Runs `script`, which writes about `size` bytes, with the PTY to itself. */
-  async turn<T>(size: number, script: (write: (text: string) => Promise<void>) => Promise<T>): Promise<T> {
+  /**
+   * Runs `script`, which writes about `size` bytes, with the PTY to itself. Once `signal` aborts, nothing more is typed.
+   * If its reason is a YardError, the rejection adds how much had been.
+   */
+  async turn<T>(size: number, script: (write: Write) => Promise<T>, signal?: AbortSignal): Promise<T> {
     if (this.#scripts >= MAX_QUEUED_SCRIPTS || this.#pendingBytes + size > MAX_PENDING_BYTES) {
       throw new YardError(
         "busy",
         "Too much input is waiting for this terminal. Send more when its program has read it.",
       );
     }
+    let typed = 0;
+    const write: Write = async (text) => {
+      signal?.throwIfAborted();
+      const bytes = Buffer.from(text);
+      const dropped = await this.#write(bytes, strokeOf(bytes), signal);
+      const taken = bytes.subarray(0, bytes.length - dropped);
+      typed += taken.length;
+      this.draft.note(taken, "script");
+      if (!dropped) return;
+      // Left open, the paste would swallow whatever anyone types next.
+      if (taken.length && this.draft.pasting) this.#endPaste();
+      signal?.throwIfAborted();
+    };
     this.#scripts++;
     this.#pendingBytes += size;
-    if (this.#taken) {
-      await new Promise<void>((resolve) =>
-        this.#queue.push(() => {
-          this.#taken = true;
-          resolve();
-        }),
-      );
-    }
-    this.#taken = true;
     try {
-      return await script((text) => {
-        const bytes = Buffer.from(text);
-        return this.#write(bytes, strokeOf(bytes));
-      });
+      if (this.#taken) await this.#awaitTurn(signal);
+      this.#taken = true;
+      return await script(write).finally(() => this.#passTurn());
+    } catch (error) {
+      if (error !== signal?.reason || !(error instanceof YardError)) throw error;
+      const fate = typed ? `Only its first ${typed} bytes were typed, and no more will be.` : "Nothing was typed.";
+      throw new YardError(error.code, `${error.message} ${fate}`);
     } finally {
       this.#scripts--;
       this.#pendingBytes -= size;
-      this.#taken = false;
-      while (!this.#taken && this.#queue.length) this.#queue.shift()?.();
     }
   }
 
-  #write(bytes: Uint8Array, stroke: Stroke | null): Promise<void> {
-    const written = this.#pty.write(bytes);
+  #awaitTurn(signal?: AbortSignal): Promise<void> {
+    signal?.throwIfAborted();
+    return new Promise((resolve, reject) => {
+      const leave = (): void => {
+        this.#queue.splice(this.#queue.indexOf(take), 1);
+        reject(signal?.reason);
+      };
+      const take = (): void => {
+        signal?.removeEventListener("abort", leave);
+        this.#taken = true;
+        resolve();
+      };
+      signal?.addEventListener("abort", leave);
+      this.#queue.push(take);
+    });
+  }
+
+  #passTurn(): void {
+    this.#taken = false;
+    while (!this.#taken && this.#queue.length) this.#queue.shift()?.();
+  }
+
+  #endPaste(): void {
+    const bytes = Buffer.from(PASTE_END);
+    this.draft.note(bytes, "script");
+    void this.#pty.write(bytes);
+  }
+
+  #write(bytes: Uint8Array, stroke: Stroke | null, signal?: AbortSignal): Promise<number> {
+    const written = this.#pty.write(bytes, signal);
     this.#written(stroke);
     return written;
   }

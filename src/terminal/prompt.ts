@@ -3,17 +3,24 @@
  *
  *   starting ─A─► drawing ─B─► ready ─C─► running ─D─► drawing …
  *
- * Only marks that carry this terminal's secret count, so no command's output, nested shell or ssh session moves it.
+ * Only marks that carry this terminal's secret count, so no command's output or ssh session moves it. A nested shell
+ * that has been given the marks takes over: its first prompt ends the command that started it.
  */
+import type { Pty } from "../protocol/pty.ts";
 import type { Mark, Screen } from "../screen/screen.ts";
 import { type Clock, NEVER } from "./clock.ts";
+import { type CursorPlace, cursorPlace } from "./cursor.ts";
 import type { Stroke } from "./input.ts";
 
-export type MarkedShell = "bash" | "zsh" | "fish";
+export const MARKED_SHELLS = ["bash", "zsh", "fish"] as const;
+export type MarkedShell = (typeof MARKED_SHELLS)[number];
 
 export interface Marks {
-  shell: MarkedShell;
+  /** Null when the terminal's first program gets none, as sh does. A shell that it starts may still. */
+  shell: MarkedShell | null;
   secret: string;
+  /** The line that gives the marks to a shell that is already running. */
+  loaders: Record<MarkedShell, string>;
 }
 
 export interface Command {
@@ -23,35 +30,57 @@ export interface Command {
   exitCode: number | null;
 }
 
+/** A stretch of the stream, up to where the next one starts. */
+export interface Span {
+  /** `idle` follows a prompt until something is typed, and `line` is the echo of that. */
+  kind: "output" | "prompt" | "idle" | "line";
+  start: number;
+  /** Input went to the command, so its output may hold an echo. */
+  typedInto?: boolean;
+}
+
 /** A shell that has shown no marked prompt by now has none: a start-up file may have replaced it with another program. */
 export const FIRST_PROMPT_MS = 15_000;
 /** How long a shell may take to show what was typed. */
 const ECHO_MS = 80;
+const SPANS_KEPT = 2000;
 
 export class Prompt {
-  readonly shell: MarkedShell;
+  readonly marks: Marks;
+  /** The shell that drew the newest prompt. */
+  shell: MarkedShell | null;
+  /** Whether its line editor is on, with yard's keys bound. */
+  hasKeys = false;
   phase: "starting" | "drawing" | "ready" | "running" = "starting";
   /** The newest command. */
   command: Command | null = null;
   /** How many prompts have begun. */
   count = 0;
-  readonly #tag: string;
+  /** Oldest first. */
+  readonly spans: Span[] = [{ kind: "output", start: 0 }];
+  /** The `image` of each shell that has the marks. */
+  readonly images = new Set<string>();
+  /** When input was last written, or may last have been drawn. */
+  touchedAt = NEVER;
   readonly #screen: Screen;
+  readonly #pty: Pty;
   readonly #clock: Clock;
   readonly #startedAt: number;
   /** What input may have left in the line editor. `entered` is one line and its Enter, with nothing after. */
   #line: "empty" | "typed" | "entered" | "ahead" = "empty";
-  #touchedAt = NEVER;
-  #drawn = { text: "", col: 0 };
+  /** Where input begins. */
+  #drawn: CursorPlace | null = null;
 
-  constructor({ shell, secret }: Marks, screen: Screen, clock: Clock) {
-    this.shell = shell;
-    this.#tag = `yard=${secret}`;
+  constructor(marks: Marks, screen: Screen, pty: Pty, clock: Clock) {
+    this.marks = marks;
+    this.shell = marks.shell;
     this.#screen = screen;
+    this.#pty = pty;
     this.#clock = clock;
-    this.#startedAt = clock.now();
+    this.#startedAt = marks.shell ? clock.now() : NEVER;
   }
 
+  /** Infinite when no first prompt is to be expected. */
   get ageMs(): number {
     return this.#clock.now() - this.#startedAt;
   }
@@ -63,59 +92,76 @@ export class Prompt {
 
   /** How long until the screen can be trusted to show what was typed. */
   get unsettledMs(): number {
-    return this.#line === "empty" ? 0 : this.#touchedAt + ECHO_MS - this.#clock.now();
+    return this.#line === "empty" ? 0 : this.touchedAt + ECHO_MS - this.#clock.now();
   }
 
   /** At the prompt with nothing typed. Text that was typed and erased again shows only on the screen. */
   get vacant(): boolean {
-    if (this.phase !== "ready") return false;
+    const drawn = this.#drawn;
+    if (this.phase !== "ready" || !drawn) return false;
     if (this.#line === "empty") return true;
-    const { text, col } = cursorLine(this.#screen);
-    const prompt = this.#drawn;
+    const { row, col, after } = cursorPlace(this.#screen);
+    const wrapped = drawn.col === this.#screen.cols - 1 && row === drawn.row + 1 && col === 0;
     // A right-hand prompt may follow at a distance.
-    return col === prompt.col && text.startsWith(prompt.text) && /^$|^ {4}/.test(text.slice(prompt.text.length));
+    return (wrapped || (row === drawn.row && col === drawn.col)) && (after === drawn.after || /^$|^ {2}/.test(after));
   }
 
   written(stroke: Stroke): void {
-    this.#touchedAt = this.#clock.now();
+    this.touchedAt = this.#clock.now();
+    const span = this.spans.at(-1) as Span;
+    if (span.kind === "output" && stroke !== "interrupt") span.typedInto = true;
+    if (span.kind === "idle") this.#begin("line", this.#screen.offset);
     // A background job may have printed since the prompt was drawn.
-    if (this.phase === "ready" && this.#line === "empty") this.#drawn = cursorLine(this.#screen);
+    if (this.phase === "ready" && this.#line === "empty") this.#drawn = cursorPlace(this.#screen);
     if (!this.editing || stroke === "lines") this.#line = "ahead";
     else this.#line = stroke === "enter" ? "entered" : "typed";
   }
 
   /** Returns what the mark did to a command, if anything. */
   mark({ kind, params, start, end }: Mark): "began" | "finished" | null {
-    if (!params.includes(this.#tag)) return null;
+    if (!params.includes(`yard=${this.marks.secret}`)) return null;
+    const running = this.phase === "running" ? this.command : null;
     if (kind === "B") {
-      if (this.phase === "running") return null;
-      this.phase = "ready";
-      // A prompt may be redrawn in front of text that has been typed.
-      const { text, col } = cursorLine(this.#screen);
-      this.#drawn = { text: text.slice(0, col).trimEnd(), col };
-      if (this.#line !== "empty") this.#touchedAt = this.#clock.now();
+      if (!running) this.#inputBegins(end);
       return null;
     }
-    const running = this.phase === "running" ? this.command : null;
     if (kind === "C") {
       if (running) return null;
       this.phase = "running";
       this.command = { start: end, end: null, exitCode: null };
+      this.#begin("output", end);
       return "began";
     }
-    if (kind === "A") {
-      this.count++;
-      this.#line = this.#line === "empty" || this.#line === "entered" ? "empty" : "typed";
-    }
+    if (kind === "A") this.#promptBegins(params);
+    if (this.phase !== "drawing") this.#begin("prompt", start);
     this.phase = "drawing";
     if (!running) return null;
     running.end = start;
     if (kind === "D" && /^\d+$/.test(params[0] ?? "")) running.exitCode = Number(params[0]);
     return "finished";
   }
-}
 
-export function cursorLine(screen: Screen): { text: string; col: number } {
-  const { row, col } = screen.cursor;
-  return { text: screen.linesFrom(screen.top + row)[0]?.text ?? "", col };
+  #promptBegins(params: string[]): void {
+    this.shell = MARKED_SHELLS.find((shell) => params.includes(`shell=${shell}`)) ?? this.shell;
+    this.hasKeys = params.includes("keys=1");
+    if (this.count++ === 0) {
+      for (const { image } of this.#pty.foreground()) this.images.add(image);
+      // A line that was typed ahead may have started a job by now.
+      if (this.#line === "empty") this.#pty.excuseHelpers();
+    }
+    this.#line = this.#line === "empty" || this.#line === "entered" ? "empty" : "typed";
+  }
+
+  #inputBegins(offset: number): void {
+    if (this.phase !== "ready") this.#begin(this.#line === "empty" ? "idle" : "line", offset);
+    this.phase = "ready";
+    this.#drawn = cursorPlace(this.#screen);
+    // A prompt may be redrawn in front of text that has been typed.
+    this.#drawn.after = "";
+    if (this.#line !== "empty") this.touchedAt = this.#clock.now();
+  }
+
+  #begin(kind: Span["kind"], start: number): void {
+    if (this.spans.push({ kind, start }) > SPANS_KEPT) this.spans.shift();
+  }
 }

@@ -109,7 +109,7 @@ export class HostedTerminal {
     });
     this.#input = new InputQueue(this.#pty, clock, (stroke) => this.#written(stroke));
     this.#output = new TerminalOutput(this.screen, this.#pty, clock);
-    this.#prompt = marks && new Prompt(marks, this.screen, clock);
+    this.#prompt = marks && new Prompt(marks, this.screen, this.#pty, clock);
     this.#viewers = new Viewers(this.#output, { cols, rows, scrollback }, (action, user, detail) =>
       options.emit({ type: "audit", terminal: id, action, user, detail }),
     );

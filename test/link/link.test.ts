@@ -32,6 +32,7 @@ function linked(handlers = {}) {
     terminals: () => [],
     configure() {},
     listen: () => () => {},
+    setReachable() {},
     attach(_options, port) {
       rig.ports.push(port);
       return { input: (bytes) => rig.inputs.push(bytes), frame() {}, drained() {}, detach() {} };

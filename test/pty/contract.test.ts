@@ -161,7 +161,7 @@ describe.each(PTY_DRIVERS)("%s", async (name) => {
     await program.sees(/go/);
     const write = program.pty.write(Buffer.alloc(1_000_000, "x"));
     await program.pty.close();
-    expect(await write).toBeUndefined();
+    expect(await write).toBeGreaterThan(900_000);
     expect(await program.type("late")).toBeUndefined();
   });
 

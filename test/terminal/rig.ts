@@ -62,7 +62,7 @@ export function rig({
     sizes: [],
     write(bytes) {
       pty.writes.push({ text: Buffer.from(bytes).toString(), at: clock.time });
-      return pty.taken;
+      return pty.taken.then(() => 0);
     },
     resize: (cols, rows) => pty.sizes.push([cols, rows]),
     pause: () => Object.assign(pty, { paused: true }),
@@ -70,7 +70,9 @@ export function rig({
     lineMode: () => pty.mode,
     unreadInput: () => pty.unread,
     hasForegroundJob: () => false,
+    foreground: () => [],
     hasJobs: () => false,
+    excuseHelpers() {},
     cwd: () => null,
     close: async () => program.exit({ exitCode: null, signal: "SIGHUP" }),
   };

@@ -14,7 +14,7 @@ import {
 import { STATUSES, type Status } from "../../protocol/words.ts";
 import { EXIT, Exit } from "../exit.ts";
 import { choice, duration, integer, recordCommand } from "../flags.ts";
-import { readStdin } from "../input.ts";
+import { readStdin, stdinIsRedirected } from "../input.ts";
 import { type JsonFlag, note, printJson, printText, STDIN, STDOUT, safeColoured, safeLines, write } from "../output.ts";
 
 interface WaitFlags extends JsonFlag {
@@ -113,6 +113,8 @@ async function exec(
   words: string[],
   flags: JsonFlag & { timeout: number; force?: boolean },
 ): Promise<void> {
+  if (stdinIsRedirected())
+    note("stdin is not passed on: the command reads from its terminal. Use a file, or `yard send`.");
   const result = await createClient()
     .terminals.exec(ref, { command: words.join(" "), timeoutMs: flags.timeout, force: flags.force })
     .catch((error: unknown) => Promise.reject(new Exit(EXIT.execFailed, messageOf(error))));
@@ -121,10 +123,11 @@ async function exec(
   if (result.truncated && !flags.json) note(TRUNCATED);
   if (result.timedOut) {
     const limit = formatDuration(flags.timeout);
-    throw new Exit(
-      EXIT.timeout,
-      `The command still runs after ${limit}. Follow it with \`yard wait\`, or send it --keys C-c.`,
-    );
+    const { keyboard } = result;
+    const advice = keyboard
+      ? `${keyboard.program} has taken the keyboard. ${keyboard.wayOut}`
+      : "Follow it with `yard wait`, or send it --keys C-c.";
+    throw new Exit(EXIT.timeout, `The command still runs after ${limit}. ${advice}`);
   }
   if (result.exitCode === null) throw new Exit(EXIT.execFailed, "The command ended without an exit code.");
   if (result.exitCode !== 0) throw new Exit(result.exitCode);

@@ -19,7 +19,7 @@ export interface Marked {
   argv: string[];
   env: Env;
   /** The secret is in every mark that the shell prints. Null for a program that gets no marks. */
-  marks: { shell: Shell; secret: string } | null;
+  marks: { shell: Shell; secret: string; loaders: Record<Shell, string> } | null;
 }
 
 /** Makes bash, zsh and fish mark their prompts and commands, without touching the user's files. */
@@ -33,7 +33,7 @@ export async function addMarks({ argv, env, shell }: ResolvedLaunch, homeDir: st
   const script = await install(dir, shell);
   if (!script) return { argv, env, marks: null };
   const secret = Buffer.from(crypto.getRandomValues(new Uint8Array(6))).toString("hex");
-  const marks = { shell, secret } as const;
+  const marks = { shell, secret, loaders: { bash: "", zsh: "", fish: "" } } as const;
   const pointing = (name: string, value: string): Env => {
     const own = env[name];
     return { ...env, ...(own === undefined ? {} : { [`YARD_USER_${name}`]: own }), [name]: value, YARD_MARK: secret };

@@ -5,79 +5,15 @@
  * Once it paints, bytes say little: it may rewrite old lines and skip unchanged cells of new ones. Then it is the
  * difference between the screen and the Baseline, a copy of its text taken at the offset.
  */
-import { MAX_OUTPUT_FRAME_BYTES } from "../../protocol/limits.ts";
-import type { Line, Screen } from "../../screen/screen.ts";
+import type { Line } from "../../screen/screen.ts";
 import type { TerminalOutput } from "../../terminal/output.ts";
-import { cursorLine } from "../../terminal/prompt.ts";
-import { joinLines, Transcript, tailOf } from "../transcript.ts";
+import type { Baseline } from "../baseline.ts";
+import { joinLines, type MatchCandidate, OVERLAP_CHARS, READ_BYTES, Transcript, tailOf } from "../transcript.ts";
 import { Echo, type SentText, squeeze, withoutEcho } from "./echo.ts";
 import { newLines } from "./screen-diff.ts";
 
-/** History that counts as old, for programs that repaint more than the screen. */
-const HISTORY_ROWS = 300;
-/** Offsets handed to callers, for which `since` finds a copy of the screen. */
-const BASELINES_KEPT = 4;
-/** Text before the newest that a match may reach back into. */
-const OVERLAP_LINES = 40;
-const OVERLAP_CHARS = 4096;
 /** Sends whose echo one wait still looks out for. */
-const SENDS_KEPT = 4;
-const READ_BYTES = MAX_OUTPUT_FRAME_BYTES / 2;
-
-export interface Baseline {
-  offset: number;
-  /** The screen's first row, and the first row of `lines`. */
-  top: number;
-  row: number;
-  lines: Line[];
-  altScreen: boolean;
-  /** What stood before the cursor. */
-  prompt: string;
-  /** The screen as it stood just before Enter, with the sent text in the program's input box. */
-  typed?: string[];
-  sent?: SentText;
-  /** Where the output of the shell command that was sent begins. Nothing before it is new. */
-  commandAt?: number;
-  /** The send went to something like `sh`: it has no marks, and never repaints old output. */
-  linear?: boolean;
-}
-
-export class Baselines {
-  readonly #screen: Screen;
-  readonly #kept: Baseline[] = [];
-
-  constructor(screen: Screen) {
-    this.#screen = screen;
-  }
-
-  /** Copies the screen's text, and remembers the copy for a later `since`. */
-  take(): Baseline {
-    const screen = this.#screen;
-    const { offset, top } = screen;
-    const row = top - HISTORY_ROWS;
-    const { text, col } = cursorLine(screen);
-    const lines = screen.linesFrom(row);
-    const prompt = text.slice(0, col).padEnd(col);
-    const baseline = { offset, top, row, lines, prompt, altScreen: screen.modes.altScreen };
-    // Reading the screen again and again must not push out the last send's.
-    const lastSent = this.#kept.findLast(({ sent }) => sent);
-    if (this.#kept.push(baseline) > BASELINES_KEPT) this.#kept.splice(this.#kept[0] === lastSent ? 1 : 0, 1);
-    return baseline;
-  }
-
-  find(offset: number): Baseline | null {
-    if (offset === 0) return { offset, top: 0, row: 0, lines: [], prompt: "", altScreen: false };
-    return this.#kept.findLast((baseline) => baseline.offset === offset) ?? null;
-  }
-}
-
-/** Text that may hold a new match. `open` is its last line, if the program may still be writing it. */
-export interface MatchCandidate {
-  text: string;
-  open: string;
-  /** The number of that line. */
-  line: number;
-}
+export const SENDS_KEPT = 4;
 
 export class NewOutput {
   /** How far the output has been read. */
@@ -154,15 +90,9 @@ export class NewOutput {
   /** What the transcript has gained since the last call. Null once the program moves the cursor up, as vim does: see `repainted`. */
   printed(screenLines: number): MatchCandidate | null {
     if (this.painted && this.#unseenLines < screenLines) return null;
-    const transcript = this.#transcript;
-    const { changedFrom, last } = transcript;
-    let from = changedFrom;
-    const earlier = transcript.from(changedFrom - OVERLAP_LINES).slice(0, Math.min(OVERLAP_LINES, changedFrom));
-    for (let chars = 0; earlier.length && chars < OVERLAP_CHARS; from--) chars += earlier.pop()?.length ?? 0;
-    transcript.changedFrom = last;
-    const lines = this.#lines(from);
+    const lines = this.#lines(this.#transcript.takeChanges());
     const open = lines.pop() ?? "";
-    return { text: lines.length ? joinLines([...lines, ""]) : "", open, line: last };
+    return { text: lines.length ? joinLines([...lines, ""]) : "", open, line: this.#transcript.last };
   }
 
   /** The screen's new text, from shortly before where it differs from the last call's. */

@@ -38,7 +38,7 @@ export const scriptingVerbs = {
     } catch (error) {
       if (!(error instanceof YardError) || error.code !== "terminal_ended") throw error;
       const { outputBytes, status } = call.fleet.states.of(row);
-      return { reason: "exit", text: "", offset: outputBytes, status, truncated: false };
+      return { reason: "exit", text: "", offset: outputBytes, status, truncated: false, guessed: false };
     }
   },
 
