@@ -112,6 +112,23 @@ describe("behind nginx, with TLS, under a sub-path", () => {
     expect(stdout).toContain(publicUrl);
     expect(exitCode).toBe(0);
   });
+
+  test("the OpenAPI document's server and paths join into addresses that answer", async () => {
+    const { servers } = await (await get("/yard/api/v1/openapi.json")).json();
+
+    expect((await get(`${servers[0].url}/api/v1/health`)).status).toBe(200);
+  });
+
+  test("a login link that is opened while yard is down stays out of nginx's logs", async () => {
+    const { pathname } = new URL(await yard.loginLink());
+    await yard.killServer();
+
+    expect((await get(pathname)).status).toBe(502);
+    await get("/plain/logged-afterwards");
+
+    const log = (await nginx.prints(/^[\s\S]*logged-afterwards/))[0];
+    expect(log).not.toContain(pathname);
+  });
 });
 
 test("a public address without TLS is refused", async () => {

@@ -103,14 +103,14 @@ test("an invited member is told whom to ask, sees what is shared while it is, an
   await member.locator('yard-terminal[data-state="observing"]').waitFor();
   expect(await button(member, /^(Share|Rename|New shell|Close .*)$/).count()).toBe(0);
   await pages.yard.client.terminals.update(shell.id, { sharing: "private" });
-  await showsText(member, "Nothing here");
+  await showsText(member, "has made this terminal private");
   for (const path of ["projects", "settings/tokens", "settings/hosts", "settings/audit", "settings/people"]) {
     expect((await member.goto(`${pages.yard.url}/${path}`)).status()).toBe(200);
   }
   await showsText(member, "ask an administrator");
 
   await remove(page, "Remove", "member");
-  await showsText(member, "Log in to yard");
+  await showsText(member, "Your account was removed");
 });
 
 test("a host's join command works as shown, and the list follows it", async () => {

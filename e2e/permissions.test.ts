@@ -62,6 +62,7 @@ const TABLE: Record<string, string> = {
   "POST /projects":                        "401  ok   403   ok    403   403   403   403   403   401",
   "GET /projects":                         "401  ok   ok    ok    403   403   ok    ok    ok    401",
   "GET /projects/:id":                     "401  ok   404   ok    403   403   ok    ok    404   401",
+  "PATCH /projects/:id":                   "401  ok   404   ok    403   403   403   403   404   401",
   "POST /projects/:id/reject":             "401  ok   404   ok    403   403   403   403   404   401",
   "POST /projects/:id/trust":              "401  ok   404   ok    403   403   403   403   404   401",
   "GET /projects/:id/worktrees":           "401  ok   404   ok    403   403   ok    ok    404   401",
@@ -75,6 +76,8 @@ const TABLE: Record<string, string> = {
   "GET /tokens":                           "401  ok   ok    ok    403   403   403   403   403   401",
   "DELETE /tokens/:id":                    "401  ok   404   ok    403   403   403   403   403   401",
   "POST /login-links":                     "401  ok   403   ok    403   403   403   403   403   401",
+  "GET /login-links":                      "401  ok   ok    ok    403   403   403   403   403   401",
+  "DELETE /login-links/:id":               "401  ok   404   ok    403   403   403   403   403   401",
   "GET /logins":                           "401  ok   ok    ok    403   403   403   403   403   401",
   "DELETE /logins/:id":                    "401  ok   404   ok    403   403   403   403   403   401",
   "POST /hosts":                           "401  403  403   ok    403   403   403   403   403   401",
@@ -155,6 +158,8 @@ const REQUESTS: Record<string, () => Promise<{ id?: string; item?: string; query
   "POST /tokens": async () => ({ body: { user: owner.id } }),
   "DELETE /tokens/:id": async () => ({ id: (await owner.client.tokens.create({})).id }),
   "POST /login-links": async () => ({ body: { user: owner.id } }),
+  "DELETE /login-links/:id": async () => ({ id: (await owner.client.logins.createLink({})).id }),
+  "PATCH /projects/:id": async () => ({ body: { name: "shop" } }),
   "DELETE /logins/:id": async () => {
     await openLink((await owner.client.logins.createLink({})).url);
     return { id: (await owner.client.logins.list({})).items[0].id };

@@ -1,53 +1,41 @@
+import type { PropsWithChildren } from "hono/jsx";
 import type { JSX } from "hono/jsx/jsx-runtime";
-import type { YardError } from "../src/protocol/errors.ts";
 import { Html, type PageAssets } from "./document.tsx";
-import { Icon } from "./icon.tsx";
-
+import { Icon, type IconName } from "./icon.tsx";
 import { Prose } from "./parts.tsx";
 
-const TITLES: Record<number, string> = {
-  401: "Log in to yard",
-  403: "Not allowed",
-  404: "Nothing here",
-  429: "Too many attempts",
-  503: "Not available right now",
-};
-
-export function ErrorDocument({ assets, error }: { assets: PageAssets; error: YardError }): JSX.Element {
-  const title = TITLES[error.status] ?? "That did not work";
-  const loggedOut = error.code === "unauthorized";
+/** A page that stands alone, for someone who may not be logged in. */
+export function MessagePage(
+  props: PropsWithChildren<{ assets: PageAssets; icon: IconName; title: string }>,
+): JSX.Element {
   return (
-    <Html assets={assets} title={title}>
+    <Html assets={props.assets} title={props.title}>
       <main class="app">
         <div class="empty">
-          <Icon name={loggedOut ? "lock" : "warning"} />
-          <h1>{title}</h1>
-          <p>
-            <Prose text={error.message} />
-          </p>
-          {loggedOut ? (
-            <p class="panel hint">
-              Run <code>yard open</code> on the machine where yard runs: it makes a login link that works once. If you
-              were invited or are a guest, ask for a new link.
-            </p>
-          ) : (
-            <div class="row">
-              <a class="button" href="./">
-                Go to the overview
-              </a>
-            </div>
-          )}
+          <Icon name={props.icon} />
+          <h1>{props.title}</h1>
+          {props.children}
         </div>
       </main>
     </Html>
   );
 }
 
-/** What goes into the error slot beside a failed action. */
-export function ErrorMessage({ error }: { error: YardError }): JSX.Element {
+export function HomeButton(): JSX.Element {
   return (
-    <span data-code={error.code}>
-      <Prose text={error.message} />
+    <div class="row">
+      <a class="button" href="./">
+        Go to the overview
+      </a>
+    </div>
+  );
+}
+
+/** What goes into the error slot beside a failed action. */
+export function ErrorMessage({ code, message }: { code: string; message: string }): JSX.Element {
+  return (
+    <span data-code={code}>
+      <Prose text={message} />
     </span>
   );
 }

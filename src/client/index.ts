@@ -12,7 +12,7 @@ export { type ErrorCode, YardError } from "../protocol/errors.ts";
 export type { LaunchOption, Project, ProjectDetail, Worktree } from "../protocol/project.ts";
 export type { Executed, ScreenText, SearchResult, Sent, Uploaded, Waited } from "../protocol/scripting.ts";
 export type { AuditEntry, Me, ServerStatus, YardEvent } from "../protocol/server.ts";
-export type { Host, Login, Share, Token, User } from "../protocol/team.ts";
+export type { Host, Login, Share, Token, UnusedLoginLink, User } from "../protocol/team.ts";
 export type { Terminal } from "../protocol/terminal.ts";
 export type { CallOptions, ClientOptions, Endpoint, Input };
 
@@ -54,6 +54,7 @@ export interface Client {
     add: Call<"POST /projects">;
     list: Call<"GET /projects">;
     get: BareCall<"GET /projects/:id">;
+    update: Call<"PATCH /projects/:id">;
     trust: Call<"POST /projects/:id/trust">;
     reject: BareCall<"POST /projects/:id/reject">;
     remove: BareCall<"DELETE /projects/:id">;
@@ -65,7 +66,13 @@ export interface Client {
   };
   users: { create: Call<"POST /users">; list: Call<"GET /users">; remove: BareCall<"DELETE /users/:id"> };
   tokens: { create: Call<"POST /tokens">; list: Call<"GET /tokens">; revoke: BareCall<"DELETE /tokens/:id"> };
-  logins: { createLink: Call<"POST /login-links">; list: Call<"GET /logins">; revoke: BareCall<"DELETE /logins/:id"> };
+  logins: {
+    createLink: Call<"POST /login-links">;
+    listLinks: Call<"GET /login-links">;
+    revokeLink: BareCall<"DELETE /login-links/:id">;
+    list: Call<"GET /logins">;
+    revoke: BareCall<"DELETE /logins/:id">;
+  };
   hosts: { create: Call<"POST /hosts">; list: Call<"GET /hosts">; remove: BareCall<"DELETE /hosts/:id"> };
   audit: { list: Call<"GET /audit">; prune: Call<"POST /audit/prune"> };
 }
@@ -117,6 +124,7 @@ export function createClient(options: ClientOptions = {}): Client {
       add: call("POST /projects"),
       list: call("GET /projects"),
       get: bare("GET /projects/:id"),
+      update: call("PATCH /projects/:id"),
       trust: call("POST /projects/:id/trust"),
       reject: bare("POST /projects/:id/reject"),
       remove: bare("DELETE /projects/:id"),
@@ -128,7 +136,13 @@ export function createClient(options: ClientOptions = {}): Client {
     },
     users: { create: call("POST /users"), list: call("GET /users"), remove: bare("DELETE /users/:id") },
     tokens: { create: call("POST /tokens"), list: call("GET /tokens"), revoke: bare("DELETE /tokens/:id") },
-    logins: { createLink: call("POST /login-links"), list: call("GET /logins"), revoke: bare("DELETE /logins/:id") },
+    logins: {
+      createLink: call("POST /login-links"),
+      listLinks: call("GET /login-links"),
+      revokeLink: bare("DELETE /login-links/:id"),
+      list: call("GET /logins"),
+      revoke: bare("DELETE /logins/:id"),
+    },
     hosts: { create: call("POST /hosts"), list: call("GET /hosts"), remove: bare("DELETE /hosts/:id") },
     audit: { list: call("GET /audit"), prune: call("POST /audit/prune") },
   };

@@ -10,6 +10,8 @@ export const Name = z
   .refine((name) => [...name].length <= MAX_NAME_CHARS, `must be at most ${MAX_NAME_CHARS} characters`)
   .regex(/^[^\x00-\x1f\x7f-\x9f]*$/, "must not hold control characters");
 
+export const NameWarning = z.string().optional().describe("In the answer to a call that chose a name which was taken");
+
 export const Ref = z.string().min(1).max(4096).normalize().describe("An id or a name");
 
 export const Path = z

@@ -80,6 +80,8 @@ export const VIEWER_SILENCE_MS = 15 * SECOND;
 export const LOGIN_LINK_MS = 15 * MINUTE;
 export const INVITE_LINK_MS = 7 * DAY;
 export const LOGIN_MS = 30 * DAY;
+/** How long the holder of an expired or revoked link or login is still told so. */
+export const ENDED_ACCESS_KEPT_MS = 30 * DAY;
 export const DEFAULT_SHARE_MS = HOUR;
 export const MAX_SHARE_MS = 30 * DAY;
 export const FAILED_LOGINS_PER_MINUTE = 20;

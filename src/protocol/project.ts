@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { Name, Path, Ref, Timestamp } from "./common.ts";
+import { Name, NameWarning, Path, Ref, Timestamp } from "./common.ts";
 import { KINDS } from "./words.ts";
 
 export const ProjectFile = z.object({ path: z.string().describe("Relative to the project"), text: z.string() });
@@ -38,12 +38,15 @@ export type Worktree = z.infer<typeof Worktree>;
 export const Project = z.object({
   id: z.string(),
   name: z.string(),
+  label: z.string().describe("The name, followed by its folder if another project on its host has that name too"),
   path: z.string(),
   host: z.string(),
   hostName: z.string(),
   trust: z.enum(["pending", "trusted", "changed", "rejected"]),
   manifestHash: z.string().describe("Of the files as they are now"),
+  problem: z.string().nullable().describe("Why its folder could not be read just now"),
   createdAt: Timestamp,
+  warning: NameWarning,
 });
 export type Project = z.infer<typeof Project>;
 
@@ -60,6 +63,7 @@ export type ProjectDetail = z.infer<typeof ProjectDetail>;
 export const AddProject = z.strictObject({ path: Path, host: Ref.optional(), name: Name.optional() });
 export type AddProject = z.infer<typeof AddProject>;
 
+export const UpdateProject = z.strictObject({ name: Name });
 export const TrustProject = z.strictObject({ manifestHash: z.string().min(1).max(200) });
 export const CreateWorktree = z.strictObject({
   branch: Name,

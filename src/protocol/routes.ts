@@ -9,6 +9,7 @@ import {
   Project,
   ProjectDetail,
   TrustProject,
+  UpdateProject,
   Worktree,
 } from "./project.ts";
 import {
@@ -41,6 +42,7 @@ import {
   LoginLink,
   Share,
   Token,
+  UnusedLoginLink,
   User,
 } from "./team.ts";
 import { Activity, CreateTerminal, Terminal, TerminalQuery, UpdateTerminal } from "./terminal.ts";
@@ -89,6 +91,7 @@ export const ROUTES = {
   addProject: { at: "POST /projects", summary: "Add a directory as a project", body: AddProject, returns: ProjectDetail, creates: true },
   listProjects: { at: "GET /projects", summary: "List projects", query: PageQuery, returns: pageOf(Project) },
   getProject: { at: "GET /projects/:id", summary: "Describe a project, its worktrees and what it can launch", returns: ProjectDetail },
+  updateProject: { at: "PATCH /projects/:id", summary: "Rename a project", body: UpdateProject, returns: Project },
   trustProject: { at: "POST /projects/:id/trust", summary: "Trust the files that were reviewed", body: TrustProject, returns: ProjectDetail },
   rejectProject: { at: "POST /projects/:id/reject", summary: "Refuse or withdraw trust", returns: ProjectDetail },
   removeProject: { at: "DELETE /projects/:id", summary: "Forget a project; its files stay", returns: Project },
@@ -103,6 +106,8 @@ export const ROUTES = {
   listTokens: { at: "GET /tokens", summary: "List API tokens", query: PageQuery, returns: pageOf(Token) },
   revokeToken: { at: "DELETE /tokens/:id", summary: "Revoke an API token", returns: Token },
   createLoginLink: { at: "POST /login-links", summary: "Make a one-time login link", body: CreateLoginLink, returns: LoginLink, creates: true },
+  listLoginLinks: { at: "GET /login-links", summary: "List the login links that nobody has opened", query: PageQuery, returns: pageOf(UnusedLoginLink) },
+  revokeLoginLink: { at: "DELETE /login-links/:id", summary: "Revoke an unused login link", returns: UnusedLoginLink },
   listLogins: { at: "GET /logins", summary: "List logged-in devices", query: PageQuery, returns: pageOf(Login) },
   revokeLogin: { at: "DELETE /logins/:id", summary: "Log a device out", returns: Login },
 

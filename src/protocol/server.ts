@@ -44,10 +44,15 @@ export const AuditEntry = z.object({
   userName: z.string().nullable(),
   terminal: z.string().nullable(),
   detail: AuditDetail,
+  names: z.record(z.string(), z.string()).describe("What `terminal` and the ids in `detail` were called at the time"),
+  summary: z.string().describe("The entry as a sentence"),
 });
 export type AuditEntry = z.infer<typeof AuditEntry>;
 
-export const AuditQuery = PageQuery.extend({ terminal: Ref.optional() });
+export const AuditQuery = PageQuery.extend({
+  terminal: Ref.optional(),
+  only: z.enum(["driving"]).optional().describe("Only who had control or sent input"),
+});
 export type AuditQuery = z.infer<typeof AuditQuery>;
 
 export const PruneAudit = z.strictObject({ olderThan: Duration });

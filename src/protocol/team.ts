@@ -8,7 +8,7 @@ export type User = z.infer<typeof User>;
 export const CreateUser = z.strictObject({ name: Name, role: z.enum(ROLES).default("member") });
 export type CreateUser = z.infer<typeof CreateUser>;
 
-export const InvitedUser = User.extend({ loginUrl: z.string() });
+export const InvitedUser = User.extend({ loginUrl: z.string(), loginExpiresAt: Timestamp });
 export type InvitedUser = z.infer<typeof InvitedUser>;
 
 export const Token = z.object({
@@ -50,14 +50,21 @@ export const Login = z.object({
 export type Login = z.infer<typeof Login>;
 
 export const CreateLoginLink = z.strictObject({ user: Ref.optional() });
-export const LoginLink = z.object({ url: z.string(), expiresAt: Timestamp });
+export const LoginLink = z.object({ id: z.string(), url: z.string(), expiresAt: Timestamp });
 export type LoginLink = z.infer<typeof LoginLink>;
+
+export const UnusedLoginLink = Login.pick({ id: true, user: true, userName: true, createdAt: true }).extend({
+  expiresAt: Timestamp,
+});
+export type UnusedLoginLink = z.infer<typeof UnusedLoginLink>;
 
 const ShareAccess = z.enum(["watch", "drive"]);
 
 export const Share = z.object({
   id: z.string(),
   terminal: z.string(),
+  terminalName: z.string(),
+  ownerName: z.string().describe("Of the terminal"),
   access: ShareAccess,
   name: z.string(),
   claimed: z.boolean().describe("Whether a guest has opened the link"),

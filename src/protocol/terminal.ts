@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { Name, PageQuery, Path, Ref, Timestamp } from "./common.ts";
+import { Name, NameWarning, PageQuery, Path, Ref, Timestamp } from "./common.ts";
 import { DEFAULT_COLS, DEFAULT_ROWS, MAX_COLS, MAX_ROWS, MIN_COLS, MIN_ROWS } from "./limits.ts";
 import { AGENT_CAPTURE, KINDS, SHARINGS, SHELLS, STATES, STATUSES } from "./words.ts";
 
@@ -104,6 +104,7 @@ export const Terminal = LiveTerminal.extend({
   reachable: z.boolean().describe("Whether its host answers"),
   project: z.string().nullable(),
   projectName: z.string().nullable(),
+  projectLabel: z.string().nullable().describe("The project's `label`"),
   worktree: z.string().nullable(),
   branch: z.string().nullable(),
   owner: z.string(),
@@ -116,6 +117,7 @@ export const Terminal = LiveTerminal.extend({
   service: z.string().optional(),
   database: z.string().optional(),
   action: z.string().optional(),
+  warning: NameWarning,
 });
 export type Terminal = z.infer<typeof Terminal>;
 

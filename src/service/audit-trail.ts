@@ -1,7 +1,22 @@
 import type { AuditDetail } from "../protocol/server.ts";
+import type { NamedTable } from "../store/audit.ts";
 import type { Store } from "../store/store.ts";
 
-/** `detail` holds ids, sizes and counts: never anything that a terminal printed or was sent. */
+/** Where the id in each field of `detail` is looked up. A person is a user, or a guest who goes by their link's id. */
+const NAMED_FIELDS: Record<string, NamedTable | "person"> = {
+  terminal: "terminals",
+  user: "person",
+  owner: "person",
+  to: "person",
+  from: "person",
+  share: "person",
+  host: "hosts",
+  project: "projects",
+  token: "credentials",
+  login: "credentials",
+};
+
+/** `detail` holds ids, names, sizes and counts: never anything that a terminal printed or was sent. */
 export function record(
   store: Store,
   who: { id: string; name: string } | null,
@@ -18,7 +33,27 @@ export function record(
     readerId: terminal?.ownerId ?? who?.id,
     detail,
   };
-  store.eventually(() => store.audit.add(entry));
+  store.eventually(() => store.audit.add({ ...entry, names: currentNames(store, terminal?.id ?? null, detail) }));
+}
+
+/** What the terminal and the ids in `detail` are called now, by field. Those that nothing names are left out. */
+export function currentNames(store: Store, terminal: string | null, detail: AuditDetail): Record<string, string> {
+  const names: Record<string, string> = {};
+  for (const [field, table] of Object.entries(NAMED_FIELDS)) {
+    const id = field === "terminal" ? terminal : detail[field];
+    if (typeof id !== "string") continue;
+    const name = table === "person" ? personName(store, id) : store.audit.nameIn(table, id);
+    if (name) names[field] = name;
+  }
+  return names;
+}
+
+/** `known` is the name that an entry already has. A guest's is always marked, since it may be a user's too. */
+export function personName({ audit }: Store, id: string, known?: string | null): string | undefined {
+  const own = known === id ? undefined : known;
+  if (!id.startsWith("s_")) return own ?? audit.nameIn("users", id);
+  const name = own ?? audit.nameIn("credentials", id) ?? audit.actorName(id) ?? id;
+  return name === id || name === "guest" ? "a guest" : `${name.replace(/ \(guest\)$/, "")} (guest)`;
 }
 
 /** Ended terminals' records age out with the entries about them. Returns how many entries went. */

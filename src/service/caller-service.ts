@@ -3,6 +3,7 @@ import { AttachQuery } from "../protocol/frames.ts";
 import type { Project } from "../protocol/project.ts";
 import { type InputSchema, type Output, ROUTES, type Route, type Verb } from "../protocol/routes.ts";
 import type { Me, YardEvent } from "../protocol/server.ts";
+import { type AccessEnded, whyHidden } from "./access/ended-access.ts";
 import { parseInput } from "./input.ts";
 import { auditVerbs } from "./verbs/audit.ts";
 import type { CallerContext, VerbCall, Verbs } from "./verbs/context.ts";
@@ -90,6 +91,11 @@ export class CallerService {
 
   attach(id: string, query: unknown): Promise<Admission> {
     return admitViewer(this.#context, id, parseInput(AttachQuery, query));
+  }
+
+  /** `cookies` may hold a guest link that has ended. */
+  whyHidden(terminalId: string, cookies: string[]): AccessEnded | null {
+    return whyHidden(this.#context.store, this.#context.caller, cookies, terminalId);
   }
 
   logOut(): void {

@@ -1,12 +1,13 @@
 import { messageOf, YardError } from "../protocol/errors.ts";
 import type { HostSettings } from "../protocol/host.ts";
+import { ENDED_ACCESS_KEPT_MS } from "../protocol/limits.ts";
 import type { Connect } from "../protocol/sockets.ts";
 import { LOCAL_HOST } from "../protocol/words.ts";
 import type { Store } from "../store/store.ts";
 import type { UserRow } from "../store/users.ts";
 import { AccessWatch } from "./access/access-watch.ts";
 import { authenticate, authenticateHost, type Proof } from "./access/authentication.ts";
-import { type OpenedLink, openLink } from "./access/one-time-links.ts";
+import { type LinkOpener, type OpenedLink, openLink } from "./access/one-time-links.ts";
 import { newId } from "./access/secrets.ts";
 import { prune } from "./audit-trail.ts";
 import { CallerService } from "./caller-service.ts";
@@ -44,7 +45,7 @@ export class Service {
     );
   }
 
-  openLink(kind: "login" | "share", link: string, browser: { device: string; cookies: string[] }): OpenedLink {
+  openLink(kind: "login" | "share", link: string, browser: LinkOpener): OpenedLink {
     return openLink(this.#store, kind, link, browser);
   }
 
@@ -57,7 +58,7 @@ export class Service {
   /** Forgets what has aged out. A retention of 0 keeps the audit trail for ever. */
   tidy(auditRetentionMs: number): void {
     this.#store.eventually(() => {
-      this.#store.credentials.pruneExpired();
+      this.#store.credentials.pruneEnded(Date.now() - ENDED_ACCESS_KEPT_MS);
       if (auditRetentionMs > 0) prune(this.#store, auditRetentionMs);
     });
   }

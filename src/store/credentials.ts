@@ -1,4 +1,4 @@
-import { and, desc, eq, getTableColumns, gt, isNotNull, isNull, lt, or, type SQL, sql } from "drizzle-orm";
+import { and, desc, eq, getTableColumns, gt, isNotNull, isNull, lt, lte, or, type SQL, sql } from "drizzle-orm";
 import type { Page, PageQuery } from "../protocol/common.ts";
 import type { Db } from "./database.ts";
 import { page } from "./paging.ts";
@@ -11,9 +11,11 @@ export interface CredentialFilter {
   kind: CredentialRow["kind"];
   userId?: string;
   terminalId?: string;
+  /** For logins: the links that nobody has opened, in place of the devices. */
+  unopened?: boolean;
 }
 
-/** Expired credentials are never returned. */
+/** Only `findEnded` returns credentials that have expired or were revoked. */
 export class Credentials {
   readonly #lookups;
   readonly #db: Db;
@@ -27,6 +29,11 @@ export class Credentials {
 
   get(column: "id" | "secretHash" | "linkHash", value: string): CredentialRow | undefined {
     return this.#lookups[column].get({ value, now: Date.now() });
+  }
+
+  findEnded(column: "secretHash" | "linkHash", hash: string): CredentialRow | undefined {
+    const over = or(isNotNull(credentials.ended), lte(credentials.expiresAt, Date.now()));
+    return this.#selectAny(and(eq(credentials[column], hash), over)).get();
   }
 
   /** Those whose id or name is `ref`. */
@@ -56,29 +63,33 @@ export class Credentials {
     this.#db.update(credentials).set(changes).where(eq(credentials.id, id)).run();
   }
 
-  remove(id: string): void {
-    this.#db.delete(credentials).where(eq(credentials.id, id)).run();
+  revoke(id: string): void {
+    this.update(id, { ended: "revoked", expiresAt: Date.now() });
   }
 
-  pruneExpired(): void {
-    this.#db.delete(credentials).where(lt(credentials.expiresAt, Date.now())).run();
+  pruneEnded(before: number): void {
+    this.#db.delete(credentials).where(lt(credentials.expiresAt, before)).run();
   }
 
   #select(where: SQL | undefined) {
+    const unexpired = or(isNull(credentials.expiresAt), gt(credentials.expiresAt, sql.placeholder("now")));
+    return this.#selectAny(and(where, isNull(credentials.ended), unexpired));
+  }
+
+  #selectAny(where: SQL | undefined) {
     return this.#db
       .select({ ...getTableColumns(credentials), userName: users.name })
       .from(credentials)
       .innerJoin(users, eq(users.id, credentials.userId))
-      .where(and(where, or(isNull(credentials.expiresAt), gt(credentials.expiresAt, sql.placeholder("now")))))
+      .where(where)
       .orderBy(desc(credentials.seq));
   }
 }
 
-function condition({ kind, userId, terminalId }: CredentialFilter): SQL | undefined {
+function condition({ kind, userId, terminalId, unopened }: CredentialFilter): SQL | undefined {
   return and(
     eq(credentials.kind, kind),
-    // A login link that nobody has opened is not a device yet.
-    kind === "login" ? isNotNull(credentials.secretHash) : undefined,
+    kind === "login" ? (unopened ? isNull : isNotNull)(credentials.secretHash) : undefined,
     userId ? eq(credentials.userId, userId) : undefined,
     terminalId ? eq(credentials.terminalId, terminalId) : undefined,
   );

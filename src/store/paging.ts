@@ -17,6 +17,12 @@ export function page<Row extends { seq: number }>(
   return { items, next: rows.length > limit ? String(items.at(-1)?.seq) : null };
 }
 
+/** Merges the results of several queries. */
+export function newestOnce<Row extends { seq: number }>(rows: Row[], limit: number): Row[] {
+  const distinct = new Map(rows.map((row) => [row.seq, row]));
+  return [...distinct.values()].sort((a, b) => b.seq - a.seq).slice(0, limit);
+}
+
 /** One page of a list that is already in memory. A cursor is the index of its first item. */
 export function slicePage<Item>(all: Item[], { cursor, limit }: PageQuery): Page<Item> {
   const start = cursor ? position(cursor) : 0;

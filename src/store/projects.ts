@@ -2,9 +2,10 @@ import { and, desc, eq, getTableColumns, or, type SQL } from "drizzle-orm";
 import type { Page, PageQuery } from "../protocol/common.ts";
 import type { Db } from "./database.ts";
 import { page } from "./paging.ts";
+import { projectLabel } from "./project-label.ts";
 import { hosts, projects } from "./schema.ts";
 
-export type ProjectRow = typeof projects.$inferSelect & { hostName: string; hostOwnerId: string };
+export type ProjectRow = typeof projects.$inferSelect & { label: string | null; hostName: string; hostOwnerId: string };
 
 /** Narrows projects to those that a caller may see. */
 export interface ProjectReach {
@@ -36,13 +37,17 @@ export class Projects {
     this.#db.update(projects).set(verdict).where(eq(projects.id, id)).run();
   }
 
+  rename(id: string, name: string): void {
+    this.#db.update(projects).set({ name }).where(eq(projects.id, id)).run();
+  }
+
   remove(id: string): void {
     this.#db.delete(projects).where(eq(projects.id, id)).run();
   }
 
   #select(where: SQL | undefined, { hostOwnerId, id }: ProjectReach, limit: number): ProjectRow[] {
     return this.#db
-      .select({ ...getTableColumns(projects), hostName: hosts.name, hostOwnerId: hosts.ownerId })
+      .select({ ...getTableColumns(projects), label: projectLabel, hostName: hosts.name, hostOwnerId: hosts.ownerId })
       .from(projects)
       .innerJoin(hosts, eq(hosts.id, projects.hostId))
       .where(and(where, hostOwnerId ? eq(hosts.ownerId, hostOwnerId) : undefined, id ? eq(projects.id, id) : undefined))

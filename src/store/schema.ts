@@ -46,7 +46,7 @@ export const projects = sqliteTable(
     manifestHash: text().notNull(),
     files: text({ mode: "json" }).$type<ProjectFile[]>().notNull(),
   },
-  (table) => [uniqueIndex("projects_path").on(table.hostId, table.path)],
+  (table) => [uniqueIndex("projects_path").on(table.hostId, table.path), index("projects_name").on(table.name)],
 );
 
 export const terminals = sqliteTable(
@@ -114,6 +114,8 @@ export const credentials = sqliteTable(
     hostId: text().references(() => hosts.id),
     lastUsedAt: integer(),
     expiresAt: integer(),
+    /** Why it ended early. The row stays for a while, so that its holder can be told. */
+    ended: text({ enum: ["revoked", "user_removed"] }),
   },
   (table) => [index("credentials_user").on(table.userId), index("credentials_terminal").on(table.terminalId)],
 );
@@ -128,13 +130,16 @@ export const audit = sqliteTable(
     userId: text(),
     userName: text(),
     terminalId: text(),
-    /** The member who may read it: the terminal's owner, else whoever acted. */
+    /** Who may read it besides whoever acted and administrators: the terminal's owner. */
     readerId: text(),
     detail: text({ mode: "json" }).$type<AuditDetail>().notNull(),
+    /** What the terminal and the ids in `detail` were called at the time. Null in entries from format 1. */
+    names: text({ mode: "json" }).$type<Record<string, string>>(),
   },
   (table) => [
     index("audit_at").on(table.at),
     index("audit_terminal").on(table.terminalId),
     index("audit_reader").on(table.readerId),
+    index("audit_user").on(table.userId),
   ],
 );

@@ -2,7 +2,8 @@ import { and, desc, eq, getTableColumns, inArray, lt, type SQL, sql } from "driz
 import type { Page, PageQuery } from "../protocol/common.ts";
 import { isLive, type Kind, LIVE_STATES, type Sharing, type State } from "../protocol/words.ts";
 import type { Db } from "./database.ts";
-import { ledByFirst, page } from "./paging.ts";
+import { ledByFirst, newestOnce, page } from "./paging.ts";
+import { projectLabel } from "./project-label.ts";
 import { hosts, projects, terminals, users } from "./schema.ts";
 
 type NewTerminal = typeof terminals.$inferInsert;
@@ -10,6 +11,7 @@ export type TerminalRow = typeof terminals.$inferSelect & {
   hostName: string;
   ownerName: string;
   projectName: string | null;
+  projectLabel: string | null;
 };
 
 /** Every field that is given must hold. */
@@ -79,8 +81,7 @@ export class Terminals {
         .limit(limit)
         .all(),
     );
-    const distinct = new Map(rows.map((row) => [row.seq, row]));
-    return [...distinct.values()].sort((a, b) => b.seq - a.seq).slice(0, limit);
+    return newestOnce(rows, limit);
   }
 
   #select(where: SQL | undefined) {
@@ -90,6 +91,7 @@ export class Terminals {
         hostName: hosts.name,
         ownerName: users.name,
         projectName: projects.name,
+        projectLabel,
       })
       .from(terminals)
       .innerJoin(hosts, eq(hosts.id, terminals.hostId))

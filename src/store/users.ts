@@ -55,6 +55,10 @@ export class Users {
 
   remove(id: string): void {
     this.#db.update(users).set({ removedAt: Date.now() }).where(eq(users.id, id)).run();
-    this.#db.delete(credentials).where(eq(credentials.userId, id)).run();
+    this.#db
+      .update(credentials)
+      .set({ ended: "user_removed", expiresAt: Date.now() })
+      .where(eq(credentials.userId, id))
+      .run();
   }
 }

@@ -11,7 +11,7 @@ import { CookieJar } from "./cookies.ts";
 import { FailedLogins } from "./failed-logins.ts";
 import { guard, harden, LOCAL_SOURCE, subPathOf } from "./guards.ts";
 import { loginRoutes } from "./login.ts";
-import { errorPage } from "./pages/error.ts";
+import { errorPage } from "./pages/error.tsx";
 import { pageRoutes } from "./pages/routes.ts";
 
 /** Routes refuse by their own limits, in words. Past this Bun cuts a body off with a bare 413. */

@@ -1,4 +1,8 @@
 import { messageOf, YardError } from "../protocol/errors.ts";
+import { MAX_SEND_BYTES } from "../protocol/limits.ts";
+
+/** The longest reply, with every byte percent-encoded, and room for the other fields. */
+const MAX_FORM_BYTES = 4 * MAX_SEND_BYTES;
 
 /** Refuses a body whose stated length is over the limit, before any of it is read. */
 export function refuseLonger(request: Request, maxBytes: number, limit: string): void {
@@ -17,6 +21,14 @@ export async function readJson(request: Request, maxBytes: number, limit: string
   } catch (error) {
     throw new YardError("invalid_request", `The body is not JSON (${messageOf(error)}).`);
   }
+}
+
+/** The query and the form together. A field that was left blank is left out. */
+export async function readFields(request: Request): Promise<Record<string, string>> {
+  const limit = "1 MiB for a reply or a prompt";
+  refuseLonger(request, MAX_FORM_BYTES, limit);
+  const form = new URLSearchParams(new TextDecoder().decode(await readUpTo(request, MAX_FORM_BYTES, limit)));
+  return Object.fromEntries([...new URL(request.url).searchParams, ...form].filter(([, value]) => value.trim()));
 }
 
 async function readUpTo(request: Request, maxBytes: number, limit: string): Promise<Uint8Array> {

@@ -1,9 +1,18 @@
 import { Elysia } from "elysia";
+import { SwitchAccount } from "../../views/login.tsx";
+import { ENDED_ACCESS_KEPT_MS } from "../protocol/limits.ts";
+import { AccessEnded } from "../service/access/ended-access.ts";
+import { bundles } from "./assets.ts";
+import { readFields } from "./body.ts";
 import type { Web } from "./context.ts";
 import type { CookieScope } from "./cookies.ts";
+import { retryWithCookies } from "./cross-site.ts";
+import { html } from "./pages/responses.tsx";
 
 /** Chat programs fetch a pasted link to draw its preview, which must not use it up. */
 const PREVIEWERS = /bot\b|preview|facebookexternalhit|whatsapp|slack|discord|telegram/i;
+
+const MAX_LINK_CHARS = 500;
 
 const BROWSERS = {
   Edge: /Edg(A|iOS)?\//,
@@ -25,51 +34,74 @@ const SYSTEMS = {
 /** One-time links in, cookies out. */
 export function loginRoutes(web: Web): Elysia {
   const app = new Elysia();
+  const post = (path: string, respond: (request: Request, secret: string) => Response | Promise<Response>): void => {
+    app.post(
+      path,
+      ({ request, params }) => respond(request, (params as { secret?: string } | undefined)?.secret ?? ""),
+      { parse: "none" },
+    );
+  };
   for (const kind of ["login", "share"] as const) {
-    app.get(`/${kind}/:secret`, ({ request, params }) => openLink(web, kind, params.secret, request));
+    app.get(`/${kind}/:secret`, ({ request, params }) => {
+      if (request.method !== "GET" || isPreviewer(request))
+        return new Response("A one-time link to yard. Open it in a browser.\n");
+      return retryWithCookies(web, request) ?? openLink(web, kind, params.secret, request);
+    });
   }
-  app.post(
-    "/logout",
-    ({ request }) => {
-      web.visit(request).logOut();
-      return redirect(request, web.base(request), web.cookies.clear(request, cookieScope(web, request)));
-    },
-    { parse: "none" },
-  );
+  post("/login/:secret", (request, secret) => {
+    // Only a page of this site, in a browser that is logged in, may agree to replace the login.
+    web.visit(request);
+    return openLink(web, "login", secret, request, true);
+  });
+  post("/login", async (request) => {
+    const pasted = (await readFields(request)).link ?? "";
+    const [, kind = "login", secret] =
+      /(?:(login|share)\/)?(yard_[\w-]+)[^/]*$/.exec(pasted.slice(-MAX_LINK_CHARS)) ?? [];
+    if (secret && !web.guarded(request)?.needsOrigin) return redirect(`${web.base(request)}${kind}/${secret}`);
+    throw new AccessEnded(
+      "Log in to yard",
+      "That is not a login link. Paste the whole address, which has /login/ in it.",
+      { needsLogin: true },
+    );
+  });
+  post("/logout", (request) => {
+    web.visit(request).logOut();
+    return redirect(web.base(request), web.cookies.clear(request, cookieScope(web, request)));
+  });
   return app;
 }
 
-function openLink(web: Web, kind: "login" | "share", secret: string, request: Request): Response {
-  const agent = request.headers.get("user-agent") ?? "";
-  if (request.method !== "GET" || (PREVIEWERS.test(agent) && !request.headers.has("sec-fetch-user"))) {
-    return new Response("A one-time link to yard. Open it in a browser.\n");
-  }
-  const browser = { device: deviceName(agent), cookies: web.cookies.read(request) };
-  const { credential, cookie } = web.failedLogins.admit(web.guarded(request)?.client, secret, () =>
-    web.service.openLink(kind, secret, browser),
+function isPreviewer({ headers }: Request): boolean {
+  const byPerson = headers.has("sec-fetch-user") || headers.get("sec-fetch-site") === "same-origin";
+  return PREVIEWERS.test(headers.get("user-agent") ?? "") && !byPerson;
+}
+
+function openLink(web: Web, kind: "login" | "share", secret: string, request: Request, replace = false): Response {
+  const device = deviceName(request.headers.get("user-agent") ?? "");
+  const opened = web.failedLogins.admit(web.guarded(request)?.client, secret, () =>
+    web.service.openLink(kind, secret, { device, cookies: web.cookies.read(request), replace }),
   );
+  const { credential } = opened;
+  const base = web.base(request);
+  if ("loggedInAs" in opened) {
+    return html(
+      SwitchAccount({ assets: { base, bundles: bundles() }, from: opened.loggedInAs, to: credential.userName, secret }),
+    );
+  }
+  // The cookie outlasts its credential, so that its holder can be told what happened.
+  const keptUntil = (credential.expiresAt ?? 0) + ENDED_ACCESS_KEPT_MS;
   const slot = kind === "login" ? "login" : credential.id;
-  const cookies = cookie ? [web.cookies.set(slot, cookie, credential.expiresAt ?? 0, cookieScope(web, request))] : [];
-  return redirect(request, web.base(request) + (kind === "login" ? "" : `terminals/${credential.terminalId}`), cookies);
+  const cookies = opened.cookie ? [web.cookies.set(slot, opened.cookie, keptUntil, cookieScope(web, request))] : [];
+  return redirect(base + (kind === "login" ? "" : `terminals/${credential.terminalId}`), cookies);
 }
 
 function cookieScope(web: Web, request: Request): CookieScope {
   return { path: web.base(request), secure: web.guarded(request)?.secure ?? false };
 }
 
-/** After a click on another site, browsers hold back a SameSite=Strict cookie through redirects, but not from a page's own refresh. */
-function redirect(request: Request, location: string, cookies: string[]): Response {
-  const headers = new Headers(cookies.map((cookie) => ["set-cookie", cookie]));
-  if (request.headers.get("sec-fetch-site") !== "cross-site") {
-    headers.set("location", location);
-    return new Response(null, { status: 303, headers });
-  }
-  headers.set("content-type", "text/html; charset=utf-8");
-  const target = Bun.escapeHTML(location);
-  return new Response(
-    `<!doctype html><meta http-equiv="refresh" content="0;url=${target}"><title>yard</title><a href="${target}">Continue</a>`,
-    { headers },
-  );
+function redirect(location: string, cookies: string[] = []): Response {
+  const headers = new Headers([["location", location], ...cookies.map((cookie) => ["set-cookie", cookie])]);
+  return new Response(null, { status: 303, headers });
 }
 
 function deviceName(agent: string): string {

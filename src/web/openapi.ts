@@ -52,7 +52,8 @@ export function openApiDocument(base: string): object {
   return {
     openapi: "3.1.0",
     info: { title: "yard", version: VERSION },
-    servers: [{ url: base }],
+    // Each path starts with a slash of its own.
+    servers: [{ url: base.replace(/(?<=.)\/$/, "") }],
     security: [{ bearer: [] }],
     paths,
     components: {

@@ -46,7 +46,10 @@ test.each([
 });
 
 test("one terminal's audit entries are found without walking its owner's", () => {
-  expect(plansOf(() => store.audit.list(page, { terminalId: "t", readerId: "u" }))).toEqual(["audit_terminal"]);
+  expect(plansOf(() => store.audit.list(page, { terminalId: "t", memberId: "u" }))).toEqual([
+    "audit_terminal",
+    "audit_terminal",
+  ]);
 });
 
 test("a list drawn from several sources is paged newest first, with each terminal once", () => {

@@ -10,20 +10,15 @@ function localTime(timestamp: string): string {
   return new Date(time.getTime() - time.getTimezoneOffset() * 60_000).toISOString().slice(0, 19).replace("T", " ");
 }
 
-function list(flags: ListFlags & { terminal?: string; all?: boolean }): Promise<void> {
+function list(flags: ListFlags & { terminal?: string; driving?: boolean; all?: boolean }): Promise<void> {
   const { audit } = createClient();
   return printList<AuditEntry>(
     { limit: flags.all ? undefined : DEFAULT_PAGE_ITEMS, ...flags },
-    (paging) => audit.list({ ...paging, terminal: flags.terminal }),
+    (paging) => audit.list({ ...paging, terminal: flags.terminal, only: flags.driving ? "driving" : undefined }),
     {
       TIME: (row) => localTime(row.at),
       ACTION: (row) => row.action,
-      USER: (row) => row.userName,
-      TERMINAL: (row) => row.terminal,
-      DETAIL: (row) =>
-        Object.entries(row.detail)
-          .flatMap(([key, value]) => (value === null ? [] : `${key}=${value}`))
-          .join(" "),
+      WHAT: (row) => row.summary,
     },
     "The audit trail is empty.",
   );
@@ -33,6 +28,7 @@ export function addAudit(program: Command): void {
   // Positional, or this command would take the --json that belongs to `prune`.
   const audit = listCommand(program, "audit", "Show who did what, newest first")
     .option("--terminal <terminal>", "only this terminal's entries")
+    .option("--driving", "only who had control or sent input")
     .option("--all", "print every page")
     .enablePositionalOptions()
     .action(list);

@@ -6,7 +6,7 @@ import { SHELLS, type ShellName } from "../../protocol/words.ts";
 import { EXIT, Exit } from "../exit.ts";
 import { choice, integer, recordCommand } from "../flags.ts";
 import { canAsk, readStdin } from "../input.ts";
-import { type JsonFlag, reportValue } from "../output.ts";
+import { type JsonFlag, note, reportValue } from "../output.ts";
 import { checkoutOf, isThisMachine, looksLikePath, placeOf, realDirectory } from "../place.ts";
 import { reviewAndTrust } from "../review.ts";
 
@@ -100,6 +100,7 @@ async function create(name: string | undefined, flags: NewFlags): Promise<void> 
     rows: flags.rows ?? window?.rows,
     keep: flags.keep,
   });
+  if (terminal.warning) note(terminal.warning);
   if (attaching) return attaching.attach(client, terminal, {});
   const remark = `${terminal.name} runs in ${terminal.cwd}. To use it here: yard attach ${terminal.id}`;
   reportValue(flags, terminal, terminal.id, remark);

@@ -4,7 +4,7 @@ import { createClient, type LaunchOption, type Project, type Worktree } from "..
 import { recordCommand } from "../flags.ts";
 import { canAsk } from "../input.ts";
 import { type ListFlags, listCommand, printList } from "../lists.ts";
-import { type JsonFlag, print, printJson, report, reportValue } from "../output.ts";
+import { type JsonFlag, note, print, printJson, report, reportValue } from "../output.ts";
 import { isThisMachine, looksLikePath, projectFilter, projectRef } from "../place.ts";
 import { reviewAndTrust } from "../review.ts";
 import { type Columns, printFields, printTable } from "../table.ts";
@@ -16,9 +16,11 @@ const PROJECT_HELP = "an id, a name or a path (default: the one you are in)";
 const PROJECT_COLUMNS: Columns<Project> = {
   ID: (row) => row.id,
   NAME: (row) => row.name,
-  TRUST: ({ trust }) => ({ text: trust, style: trust === "trusted" ? "green" : "yellow" }),
+  TRUST: ({ trust, problem }) =>
+    problem ? { text: "unreadable", style: "red" } : { text: trust, style: trust === "trusted" ? "green" : "yellow" },
   HOST: (row) => row.hostName,
   PATH: (row) => row.path,
+  PROBLEM: (row) => row.problem,
 };
 
 const WORKTREE_COLUMNS: Columns<Worktree> = {
@@ -37,6 +39,7 @@ async function add(path = ".", flags: JsonFlag & { name?: string; host?: string;
   const client = createClient();
   const { name, host } = flags;
   let project = await client.projects.add({ path: isThisMachine(client, host) ? resolve(path) : path, name, host });
+  if (project.warning) note(project.warning);
   if (project.trust !== "trusted" && (flags.trust || (canAsk() && !flags.json))) {
     project = await reviewAndTrust(client, project, flags.trust);
   }
@@ -74,6 +77,14 @@ function addProject(project: Command): void {
   recordCommand(project, "show", "Show a project, its worktrees and what it can launch")
     .argument("[project]", PROJECT_HELP)
     .action(show);
+  recordCommand(project, "rename <project> <name>", "Rename a project").action(
+    async (ref: string, name: string, flags: JsonFlag) => {
+      const client = createClient();
+      const renamed = await client.projects.update(await projectRef(client, ref), { name });
+      report(flags, renamed, `${renamed.path} is now called ${renamed.name}.`);
+      if (renamed.warning) note(renamed.warning);
+    },
+  );
   recordCommand(project, "trust", "Show what a project could run, or what changed, and ask")
     .argument("[project]", PROJECT_HELP)
     .option("-y, --yes", "trust the files as they are, without asking")

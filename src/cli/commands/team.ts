@@ -1,9 +1,12 @@
 /** Who and what may use the server: people, tokens, devices, guests and remote hosts. */
+
 import { Argument, type Command } from "commander";
-import { createClient, type Host, type Input, type Share } from "../../client/index.ts";
+import { createClient, type Host, type Input, type Share, type Terminal } from "../../client/index.ts";
 import type { Roles } from "../../protocol/roles.ts";
 import { ROLES, type Role, SCOPES, SHARINGS, type Sharing } from "../../protocol/words.ts";
+import { EXIT, Exit } from "../exit.ts";
 import { choice, recordCommand } from "../flags.ts";
+import { canAsk, confirm } from "../input.ts";
 import { everything, type ListFlags, listCommand, printList } from "../lists.ts";
 import { type JsonFlag, note, print, printJson, report, reportValue, safe } from "../output.ts";
 import { relative } from "../table.ts";
@@ -18,6 +21,22 @@ Examples:
   yard share team demo watch                 everyone on this server may watch
 
 ${DRIVE_WARNING}`;
+
+type RemovalFlags = JsonFlag & { yes?: boolean };
+
+/** Names the terminals that a removal would end, and asks. Scripts are not asked. */
+async function confirmClosing(
+  flags: RemovalFlags,
+  question: string,
+  ends: (terminal: Terminal) => boolean,
+): Promise<void> {
+  if (flags.yes || flags.json || !canAsk()) return;
+  const { terminals } = createClient();
+  const doomed = (await everything((paging) => terminals.list({ ...paging, state: "live" }))).filter(ends);
+  if (doomed.length === 0) return;
+  note(`This ends these terminals and every job in them: ${doomed.map(({ name }) => name).join(", ")}.`);
+  if (!(await confirm(safe(question)))) throw new Exit(EXIT.failed, "Nothing was removed.");
+}
 
 function addTokens(token: Command): void {
   recordCommand(token, "create [name]", "Make a token, and write only it to stdout")
@@ -64,7 +83,7 @@ function addUsers(user: Command): void {
     .addOption(choice("--role <role>", "administrators open terminals on every host (default: member)", ROLES))
     .action(async (name: string, flags: JsonFlag & { role?: Role }) => {
       const invited = await createClient().users.create({ name, role: flags.role });
-      const remark = `Send ${invited.name} this link. It works once; \`yard open --user ${invited.id}\` makes another.`;
+      const remark = `Send ${invited.name} this link. It works once, and expires ${relative(invited.loginExpiresAt)}; \`yard open --user ${invited.id}\` makes another.`;
       reportValue(flags, invited, invited.loginUrl, remark);
     });
   listCommand(user, "ls", "List people").action((flags: ListFlags) =>
@@ -82,7 +101,9 @@ function addUsers(user: Command): void {
   );
   recordCommand(user, "remove <user>", "Remove a person, revoke their access and close their terminals")
     .alias("rm")
-    .action(async (ref: string, flags: JsonFlag) => {
+    .option("-y, --yes", "do not ask first")
+    .action(async (ref: string, flags: RemovalFlags) => {
+      await confirmClosing(flags, `Remove ${ref}?`, ({ owner, ownerName }) => [owner, ownerName].includes(ref));
       const removed = await createClient().users.remove(ref);
       report(flags, removed, `Removed ${removed.name}.`);
     });
@@ -107,18 +128,35 @@ function addDevices(device: Command): void {
     const revoked = await createClient().logins.revoke(ref);
     report(flags, revoked, `Logged out ${revoked.device} of ${revoked.userName}.`);
   });
+  listCommand(device, "links", "List login links that nobody has opened").action((flags: ListFlags) =>
+    printList(
+      flags,
+      createClient().logins.listLinks,
+      {
+        ID: (row) => row.id,
+        USER: (row) => row.userName,
+        MADE: (row) => relative(row.createdAt),
+        EXPIRES: (row) => relative(row.expiresAt),
+      },
+      "No login link is waiting to be opened.",
+    ),
+  );
+  recordCommand(device, "revoke-link <link>", "End an unused login link").action(
+    async (id: string, flags: JsonFlag) => {
+      const revoked = await createClient().logins.revokeLink(id);
+      report(flags, revoked, `Revoked a login link for ${revoked.userName}.`);
+    },
+  );
 }
 
 async function listShares(terminal: string | undefined, flags: ListFlags): Promise<void> {
-  const { shares, terminals } = createClient();
-  const live = flags.json ? [] : await everything((paging) => terminals.list({ ...paging, state: "live" }));
-  const names = new Map(live.map(({ id, name }) => [id, name]));
+  const { shares } = createClient();
   await printList<Share>(
     flags,
     terminal ? (paging) => shares.list(terminal, paging) : shares.listAll,
     {
       ID: (row) => row.id,
-      TERMINAL: (row) => names.get(row.terminal) ?? row.terminal,
+      TERMINAL: (row) => row.terminalName,
       GUEST: (row) => row.name,
       ACCESS: (row) => row.access,
       OPENED: (row) => (row.claimed ? "yes" : "no"),
@@ -187,9 +225,11 @@ function addHosts(host: Command, roles: Roles): void {
       "No hosts.",
     ),
   );
-  recordCommand(host, "remove <host>", "Remove a host and close its link")
+  recordCommand(host, "remove <host>", "Remove a host, which ends its terminals and their jobs")
     .alias("rm")
-    .action(async (ref: string, flags: JsonFlag) => {
+    .option("-y, --yes", "do not ask first")
+    .action(async (ref: string, flags: RemovalFlags) => {
+      await confirmClosing(flags, `Remove ${ref}?`, ({ host, hostName }) => [host, hostName].includes(ref));
       const removed = await createClient().hosts.remove(ref);
       report(flags, removed, `Removed the host ${removed.name}.`);
     });

@@ -144,6 +144,7 @@ export function addTerminals(program: Command): void {
     async (ref: string, name: string, flags: JsonFlag) => {
       const terminal = await createClient().terminals.update(ref, { name });
       report(flags, terminal, `${terminal.id} is now called ${terminal.name}.`);
+      if (terminal.warning) note(terminal.warning);
     },
   );
   recordCommand(program, "keep <terminal>", "Never close a terminal for being idle")

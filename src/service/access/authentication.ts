@@ -1,10 +1,12 @@
 /** From secrets to callers. */
+
 import { YardError } from "../../protocol/errors.ts";
 import type { Scope } from "../../protocol/words.ts";
 import type { CredentialRow } from "../../store/credentials.ts";
 import type { Store } from "../../store/store.ts";
 import type { UserRow } from "../../store/users.ts";
 import type { AccessContext, Caller } from "./caller.ts";
+import { endedCredentials, whyEnded } from "./ended-access.ts";
 import { hashSecret } from "./secrets.ts";
 
 /** `lastUsedAt` is this coarse, so that reading does not cost a write. */
@@ -41,6 +43,8 @@ function identify(store: Store, owner: UserRow, { local, token, cookies }: Proof
   const shares = found.filter(({ kind }) => kind === "share");
   const caller = callerOf(store, login, shares);
   if (caller) return caller;
+  const [ended] = endedCredentials(store, cookies);
+  if (ended) throw whyEnded(store, ended, "cookie");
   throw new YardError(
     "unauthorized",
     "Log in with the link from `yard open`, or send a token from `yard token create` as `Authorization: Bearer`.",

@@ -1,30 +1,36 @@
-import { YardError } from "../../protocol/errors.ts";
 import { LOGIN_MS } from "../../protocol/limits.ts";
 import type { CredentialRow } from "../../store/credentials.ts";
 import type { Store } from "../../store/store.ts";
 import { record } from "../audit-trail.ts";
+import { AccessEnded, whyEnded } from "./ended-access.ts";
 import { hashSecret, newSecret } from "./secrets.ts";
 
-export interface OpenedLink {
-  credential: CredentialRow;
-  /** The new cookie. Null when this browser had opened the link before. */
-  cookie: string | null;
+export interface LinkOpener {
+  device: string;
+  cookies: string[];
+  /** Whether the person has agreed to give up another account's login. */
+  replace: boolean;
 }
 
+export type OpenedLink =
+  /** `cookie` is null when this browser had opened the link before. */
+  | { credential: CredentialRow; cookie: string | null }
+  /** The link is not used up: it would replace the login of `loggedInAs`. */
+  | { credential: CredentialRow; loggedInAs: string };
+
 /** Trades a one-time link for a cookie. */
-export function openLink(
-  store: Store,
-  kind: "login" | "share",
-  link: string,
-  browser: { device: string; cookies: string[] },
-): OpenedLink {
-  const found = store.credentials.get("linkHash", hashSecret(link));
-  if (found?.kind === kind && browser.cookies.some((cookie) => hashSecret(cookie) === found.secretHash)) {
-    return { credential: found, cookie: null };
-  }
+export function openLink(store: Store, kind: "login" | "share", link: string, browser: LinkOpener): OpenedLink {
+  const hash = hashSecret(link);
+  const found = store.credentials.get("linkHash", hash);
+  const held = browser.cookies.flatMap((cookie) => store.credentials.get("secretHash", hashSecret(cookie)) ?? []);
+  if (found?.kind === kind && held.some(({ id }) => id === found.id)) return { credential: found, cookie: null };
   if (found?.kind !== kind || found.secretHash) {
-    const remedy = kind === "login" ? "Run `yard open` for a new one, or ask an administrator." : "Ask for a new one.";
-    throw new YardError("unauthorized", `This link has been used, has expired or was revoked. ${remedy}`);
+    const known = found ?? store.credentials.findEnded("linkHash", hash);
+    throw known?.kind === kind ? whyEnded(store, known, "link") : unknownLink(kind);
+  }
+  const current = kind === "login" ? held.find((each) => each.kind === "login") : undefined;
+  if (current && current.userId !== found.userId && !browser.replace) {
+    return { credential: found, loggedInAs: current.userName };
   }
   const secret = newSecret();
   const now = Date.now();
@@ -34,4 +40,10 @@ export function openLink(
   if (kind === "login") record(store, { id: found.userId, name: found.userName }, "login.created", { login: found.id });
   else record(store, found, "share.opened", {}, store.terminals.get(found.terminalId ?? ""));
   return { credential: { ...found, ...changes }, cookie: secret.text };
+}
+
+function unknownLink(kind: "login" | "share"): AccessEnded {
+  const message =
+    "This link is incomplete, or expired long ago. Check that it was copied whole, or ask whoever sent it for a new one.";
+  return new AccessEnded("This link does not work", message, { needsLogin: kind === "login" });
 }

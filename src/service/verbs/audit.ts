@@ -1,18 +1,28 @@
 import type { AuditEntry } from "../../protocol/server.ts";
+import { ENDED_STATES } from "../../protocol/words.ts";
 import type { AuditRow } from "../../store/audit.ts";
 import { mapPage } from "../../store/paging.ts";
+import type { Store } from "../../store/store.ts";
 import { ownUnlessAdmin, requireAccount, requireAdmin } from "../access/caller.ts";
 import { findTerminal } from "../access/terminal-access.ts";
-import { prune, record } from "../audit-trail.ts";
+import { sentenceOf } from "../audit-sentences.ts";
+import { currentNames, personName, prune, record } from "../audit-trail.ts";
 import { iso } from "../time.ts";
 import type { Verbs } from "./context.ts";
+
+/** What tells who could type in a terminal, and until when. */
+const DRIVING_ACTIONS = [
+  ...["taken", "granted", "released"].map((verb) => `control.${verb}`),
+  ...["sent", "answered", "executed", "uploaded", ...ENDED_STATES].map((verb) => `terminal.${verb}`),
+];
 
 export const auditVerbs = {
   listAudit(call) {
     const { store, input } = call;
-    const readerId = ownUnlessAdmin(requireAccount(call.caller));
+    const memberId = ownUnlessAdmin(requireAccount(call.caller));
     const terminalId = input.terminal && findTerminal(call, input.terminal, "list").id;
-    return mapPage(store.audit.list(input, { terminalId, readerId }), entryView);
+    const actions = input.only && DRIVING_ACTIONS;
+    return mapPage(store.audit.list(input, { terminalId, memberId, actions }), (row) => entryView(store, row));
   },
 
   pruneAudit({ store, caller, input }) {
@@ -23,6 +33,9 @@ export const auditVerbs = {
   },
 } satisfies Partial<Verbs>;
 
-function entryView({ seq, at, action, userId, userName, terminalId, detail }: AuditRow): AuditEntry {
-  return { id: seq, at: iso(at), action, user: userId, userName, terminal: terminalId, detail };
+function entryView(store: Store, { seq, at, action, userId, terminalId, detail, ...row }: AuditRow): AuditEntry {
+  const userName = userId && (personName(store, userId, row.userName) ?? null);
+  const names = row.names ?? currentNames(store, terminalId, detail);
+  const entry = { id: seq, at: iso(at), action, user: userId, userName, terminal: terminalId, detail, names };
+  return { ...entry, summary: sentenceOf(entry) };
 }

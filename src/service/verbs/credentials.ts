@@ -1,7 +1,7 @@
 /** A person's tokens and logged-in devices. */
 
 import { LOGIN_LINK_MS } from "../../protocol/limits.ts";
-import type { Login, LoginLink, Token } from "../../protocol/team.ts";
+import type { Login, LoginLink, Token, UnusedLoginLink } from "../../protocol/team.ts";
 import type { CredentialRow } from "../../store/credentials.ts";
 import { mapPage } from "../../store/paging.ts";
 import type { UserRow } from "../../store/users.ts";
@@ -51,6 +51,23 @@ export const credentialVerbs = {
     return link;
   },
 
+  listLoginLinks({ store, caller, input }) {
+    const userId = ownUnlessAdmin(requireAccount(caller));
+    return mapPage(store.credentials.list(input, { kind: "login", unopened: true, userId }), unusedLinkView);
+  },
+
+  revokeLoginLink({ store, caller, id }) {
+    const userId = ownUnlessAdmin(requireAccount(caller));
+    const row = single(
+      store.credentials.matching(id, { kind: "login", unopened: true, userId }),
+      "unused login link",
+      id,
+    );
+    store.credentials.revoke(row.id);
+    record(store, caller.user, "login.unlinked", { user: row.userId });
+    return unusedLinkView(row);
+  },
+
   listLogins(call) {
     const page = call.store.credentials.list(call.input, {
       kind: "login",
@@ -66,7 +83,7 @@ export function issueLoginLink(context: Context, user: UserRow, validMs: number)
   const secret = newSecret();
   const createdAt = Date.now();
   const expiresAt = createdAt + validMs;
-  context.store.credentials.add({
+  const { id } = context.store.credentials.add({
     id: newId("l"),
     kind: "login",
     name: "",
@@ -75,13 +92,16 @@ export function issueLoginLink(context: Context, user: UserRow, validMs: number)
     createdAt,
     expiresAt,
   });
-  return { url: `${outwardUrl(context)}/login/${secret.text}`, expiresAt: iso(expiresAt) };
+  return { id, url: `${outwardUrl(context)}/login/${secret.text}`, expiresAt: iso(expiresAt) };
 }
 
-export function revoke({ store, accessWatch, caller }: CallerContext, row: CredentialRow): CredentialRow {
-  store.credentials.remove(row.id);
+export function revoke({ store, accessWatch, changes, caller }: CallerContext, row: CredentialRow): CredentialRow {
+  store.credentials.revoke(row.id);
   accessWatch.recheck();
-  record(store, caller.user, `${row.kind}.revoked`, { [row.kind]: row.id }, store.terminals.get(row.terminalId ?? ""));
+  const terminal = store.terminals.get(row.terminalId ?? "");
+  const others = !terminal && row.userId !== caller.user?.id && { user: row.userId };
+  record(store, caller.user ?? row, `${row.kind}.revoked`, { [row.kind]: row.id, ...others }, terminal);
+  if (terminal) changes.publish({ type: "terminal", row: terminal });
   return row;
 }
 
@@ -109,4 +129,8 @@ function tokenView(row: CredentialRow): Token {
 
 function loginView({ caller }: CallerContext, row: CredentialRow): Login {
   return { ...heldBy(row), device: row.name, current: caller.credential?.id === row.id };
+}
+
+function unusedLinkView({ id, userId, userName, createdAt, expiresAt }: CredentialRow): UnusedLoginLink {
+  return { id, user: userId, userName, createdAt: iso(createdAt), expiresAt: iso(expiresAt ?? createdAt) };
 }

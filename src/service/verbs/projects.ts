@@ -10,6 +10,7 @@ import { newId } from "../access/secrets.ts";
 import { record } from "../audit-trail.ts";
 import { iso } from "../time.ts";
 import type { CallerContext, VerbCall, Verbs } from "./context.ts";
+import { projectNameWarning } from "./name-warnings.ts";
 
 /** A list does not wait long to learn whether files have changed. */
 const LIST_INSPECT_MS = 2000;
@@ -39,7 +40,16 @@ export const projectVerbs = {
       createdAt: Date.now(),
     });
     record(store, user, "project.added", { project: id, host: host.id });
-    return detail(call, changed(call, id), inspection);
+    return { ...(await detail(call, changed(call, id), inspection)), warning: projectNameWarning(call, { id, name }) };
+  },
+
+  updateProject(call) {
+    const { id, name: was } = findProject(call, call.id);
+    const { name } = call.input;
+    const user = requireAccount(call.caller);
+    call.store.projects.rename(id, name);
+    record(call.store, user, "project.renamed", { project: id, was, name });
+    return { ...projectView(call, changed(call, id)), warning: projectNameWarning(call, { id, name }) };
   },
 
   async listProjects(call) {
@@ -48,7 +58,7 @@ export const projectVerbs = {
       const now = call.fleet
         .online(row.hostId)
         ?.call("inspect", { path: row.path }, AbortSignal.timeout(LIST_INSPECT_MS));
-      return projectView(call, row, await now?.catch(() => undefined));
+      return projectView(call, row, await now?.catch((error: unknown) => unreadable(row, error)));
     });
     return { items: await Promise.all(views), next };
   },
@@ -85,7 +95,7 @@ export const projectVerbs = {
       throw new YardError("conflict", `Terminals are open in this project: ${names.join(", ")}. Close them first.`);
     call.store.projects.remove(row.id);
     call.accessWatch.recheck();
-    record(call.store, user, "project.removed", { project: row.id });
+    record(call.store, user, "project.removed", { project: row.id, name: row.name });
     call.changes.publish({ type: "project", row });
     call.seenHashes.delete(row.id);
     return projectView(call, row);
@@ -103,9 +113,16 @@ async function inspect({ fleet }: CallerContext, row: ProjectRow): Promise<Inspe
   try {
     return await fleet.call(row.hostId, "inspect", { path: row.path });
   } catch (error) {
-    if (!(error instanceof YardError) || error.code === "host_unreachable") throw error;
-    return { path: row.path, name: row.name, manifestHash: "", files: [], error: error.message, git: false };
+    const found = unreadable(row, error);
+    if (!found) throw error;
+    return found;
   }
+}
+
+/** Undefined unless the host answered. */
+function unreadable({ path, name }: ProjectRow, error: unknown): Inspection | undefined {
+  if (!(error instanceof YardError) || error.code === "host_unreachable") return undefined;
+  return { path, name, manifestHash: "", files: [], error: error.message, git: false };
 }
 
 function judge(
@@ -131,7 +148,19 @@ function projectView({ seenHashes }: CallerContext, row: ProjectRow, now?: Inspe
   if (now) seenHashes.set(id, now.manifestHash);
   const manifestHash = seenHashes.get(id) ?? row.manifestHash;
   const trust = verdict === "trusted" && manifestHash !== row.manifestHash ? "changed" : verdict;
-  return { id, name, path, host: row.hostId, hostName, trust, manifestHash, createdAt: iso(row.createdAt) };
+  const problem = now?.manifestHash === "" ? now.error : null;
+  return {
+    id,
+    name,
+    label: row.label ?? name,
+    path,
+    host: row.hostId,
+    hostName,
+    trust,
+    manifestHash,
+    problem,
+    createdAt: iso(row.createdAt),
+  };
 }
 
 async function detail(context: CallerContext, row: ProjectRow, now: Inspection): Promise<ProjectDetail> {

@@ -21,7 +21,10 @@ export const shareVerbs = {
     const { access, name, expiresIn = DEFAULT_SHARE_MS } = call.input;
     const terminal = findOwn(call);
     if (expiresIn > MAX_SHARE_MS)
-      throw new YardError("invalid_request", `expiresIn: must be at most ${formatDuration(MAX_SHARE_MS)}`);
+      throw new YardError(
+        "invalid_request",
+        `A guest link lasts at most ${formatDuration(MAX_SHARE_MS)}. Give a shorter \`expiresIn\`.`,
+      );
     if (!isLive(call.fleet.states.of(terminal).state)) {
       throw new YardError("terminal_ended", "This terminal has ended, so there is nothing to share.");
     }
@@ -36,22 +39,26 @@ export const shareVerbs = {
       expiresAt: createdAt + expiresIn,
     });
     record(call.store, call.caller.user, "share.created", { share: row.id, access, expiresInMs: expiresIn }, terminal);
-    return { ...shareView(row), url: `${outwardUrl(call)}/share/${secret.text}` };
+    call.changes.publish({ type: "terminal", row: terminal });
+    return { ...shareView(call, row), url: `${outwardUrl(call)}/share/${secret.text}` };
   },
 
   listShares(call) {
-    return mapPage(call.store.credentials.list(call.input, { kind: "share", terminalId: findOwn(call).id }), shareView);
+    return mapPage(call.store.credentials.list(call.input, { kind: "share", terminalId: findOwn(call).id }), (row) =>
+      shareView(call, row),
+    );
   },
 
   revokeShare(call) {
     const rows = call.store.credentials.matching(call.item, { kind: "share", terminalId: findOwn(call).id });
-    return shareView(revoke(call, single(rows, "share", call.item)));
+    return shareView(call, revoke(call, single(rows, "share", call.item)));
   },
 
-  listAllShares({ store, caller, input }) {
+  listAllShares(call) {
+    const { store, caller, input } = call;
     return mapPage(
       store.credentials.list(input, { kind: "share", userId: ownUnlessAdmin(requireAccount(caller)) }),
-      shareView,
+      (row) => shareView(call, row),
     );
   },
 
@@ -60,7 +67,7 @@ export const shareVerbs = {
       kind: "share",
       userId: ownUnlessAdmin(requireAccount(call.caller)),
     });
-    return shareView(revoke(call, single(rows, "share", call.id)));
+    return shareView(call, revoke(call, single(rows, "share", call.id)));
   },
 } satisfies Partial<Verbs>;
 
@@ -71,10 +78,13 @@ function findOwn(call: VerbCall): TerminalRow {
   return row;
 }
 
-function shareView(row: Omit<CredentialRow, "userName">): Share {
+function shareView({ store }: VerbCall, row: Omit<CredentialRow, "userName">): Share {
+  const terminal = store.terminals.get(row.terminalId ?? "");
   return {
     id: row.id,
     terminal: row.terminalId ?? "",
+    terminalName: terminal?.name ?? "",
+    ownerName: terminal?.ownerName ?? "",
     access: row.scope === "full" ? "drive" : "watch",
     name: row.name,
     claimed: row.secretHash !== null,

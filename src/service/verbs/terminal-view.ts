@@ -20,6 +20,7 @@ export function terminalView({ fleet, caller }: CallerContext, row: TerminalRow)
     reachable: !isLive(facts.state) || fleet.online(row.hostId) !== undefined,
     project: row.projectId,
     projectName: row.projectName,
+    projectLabel: row.projectLabel,
     worktree: row.worktreeId,
     branch: row.branch,
     ...facts,

@@ -8,6 +8,7 @@ import { findTerminal, visibleTo } from "../access/terminal-access.ts";
 import { record } from "../audit-trail.ts";
 import type { CallerContext, Context, Verbs } from "./context.ts";
 import { revoke } from "./credentials.ts";
+import { terminalNameWarning } from "./name-warnings.ts";
 import { reread } from "./open-terminal.ts";
 import { terminalView } from "./terminal-view.ts";
 
@@ -43,13 +44,13 @@ export const terminalVerbs = {
       record(store, caller.user, "terminal.kept", { keep }, before);
     }
     if (name || sharing) store.terminals.update(before.id, { name, named: name ? true : undefined, sharing });
-    if (name) record(store, caller.user, "terminal.renamed", {}, before);
+    if (name) record(store, caller.user, "terminal.renamed", { was: before.name }, before);
     if (sharing) record(store, caller.user, "terminal.shared", { sharing }, before);
     if (sharing === "private") for (const share of store.credentials.sharesOf(before.id)) revoke(call, share);
     if (sharing) call.accessWatch.recheck();
     const row = reread(call, before.id);
     call.changes.publish({ type: "terminal", row, before });
-    return terminalView(call, row);
+    return { ...terminalView(call, row), warning: name && terminalNameWarning(call, row) };
   },
 
   async closeTerminal(call) {

@@ -21,7 +21,8 @@ export const userVerbs = {
     }
     const invited = store.transaction(() => {
       const user = store.users.add({ id: newId("u"), ...input, createdAt: Date.now() });
-      return { ...userView(user), loginUrl: issueLoginLink(call, user, INVITE_LINK_MS).url };
+      const { url, expiresAt } = issueLoginLink(call, user, INVITE_LINK_MS);
+      return { ...userView(user), loginUrl: url, loginExpiresAt: expiresAt };
     });
     record(store, admin, "user.added", { user: invited.id, role: invited.role });
     return invited;

@@ -64,14 +64,22 @@ export function launchOnBranch(
 
 async function make(context: CallerContext, project: ProjectRow, wanted: CreateWorktree): Promise<Worktree> {
   const worktree = await context.fleet.call(project.hostId, "createWorktree", { path: project.path, ...wanted });
-  record(context.store, context.caller.user, "worktree.created", { project: project.id, worktree: worktree.id });
+  record(context.store, context.caller.user, "worktree.created", {
+    project: project.id,
+    worktree: worktree.id,
+    branch: worktree.branch,
+  });
   context.changes.publish({ type: "project", row: project });
   return worktree;
 }
 
 async function remove(context: CallerContext, project: ProjectRow, ref: string): Promise<Worktree> {
   const worktree = await context.fleet.call(project.hostId, "removeWorktree", { path: project.path, worktree: ref });
-  record(context.store, context.caller.user, "worktree.removed", { project: project.id, worktree: worktree.id });
+  record(context.store, context.caller.user, "worktree.removed", {
+    project: project.id,
+    worktree: worktree.id,
+    branch: worktree.branch,
+  });
   context.changes.publish({ type: "project", row: project });
   return worktree;
 }
