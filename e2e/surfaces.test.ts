@@ -136,7 +136,10 @@ test.concurrent("by default MCP reaches agents and no shell", async () => {
     terminals_wait: true,
     terminals_send: false,
     terminals_close: false,
+    agents_answer: false,
     agents_create: false,
+    agents_reply: true,
+    terminals_wait_any: true,
   });
   const agent = await mcp.call("agents_create", { provider: "parrot", project: "shop", branch: "fix", name: "helper" });
   expect(agent).toMatchObject({ kind: "agent", branch: "fix" });

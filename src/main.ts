@@ -1,6 +1,7 @@
 /** Picks the role. Each is imported only when chosen, so a short command does not pay for the server. */
 import { messageOf } from "./protocol/errors.ts";
 import type { Roles } from "./protocol/roles.ts";
+import { REPORT_COMMAND } from "./protocol/words.ts";
 import { HOST_ROLE, report } from "./roles/process.ts";
 
 const roles: Roles = {
@@ -11,6 +12,12 @@ const roles: Roles = {
 };
 
 async function run(argv: string[]): Promise<number> {
+  if (argv[0] === REPORT_COMMAND) {
+    // An agent's hook: whatever it printed, and any failure, would reach the agent's user or its model.
+    const { sendReport } = await import("./client/report.ts");
+    await sendReport(argv[1] ?? "", await Bun.stdin.bytes()).catch(() => {});
+    return 0;
+  }
   if (argv[0] !== HOST_ROLE) return (await import("./cli/cli.ts")).runCli(argv, roles);
   await (await import("./roles/local-host.ts")).runLocalHost();
   return 0;

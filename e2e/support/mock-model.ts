@@ -4,25 +4,32 @@
  *
  *   "… say WORD"        replies "answer-WORD"
  *   "… run `COMMAND`"   asks to run it, which needs approval, then replies "answer-ran"
+ *   "… call `JSON`"     calls the tool `{name, input}`, then replies "answer-ran"
+ *   "… recite FILE"     replies with the text of that file in DIRECTORY
+ *   "… break down"      answers with HTTP 400
  *   "… slowly …"        holds the reply for as long as the file `hold` exists
  *
- * It appends each message from the user to `heard.jsonl`. Run it as `bun mock-model.ts PORT DIRECTORY`.
+ * It appends each message from the user to `heard.jsonl`, and the model that was asked for to `models.jsonl`.
+ * Run it as `bun mock-model.ts PORT DIRECTORY`.
  */
-import { appendFileSync, existsSync } from "node:fs";
+import { appendFileSync, existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 
-const ORDER = /\b(?:say (\S+)|run `(.+)`\.?)\s*$/;
+const ORDER = /\b(?:say (\S+)|run `(.+)`\.?|call `(.+)`|recite (\S+)|break down)\s*$/;
 const [port, directory] = process.argv.slice(2);
 
-async function decide(texts, afterTool, hasTools) {
+async function decide(texts, afterTool, hasTools, model) {
   if (afterTool) return { text: "answer-ran" };
   const message = texts.findLast((text) => ORDER.test(text));
   // Agents also ask for titles and suggestions, without offering tools.
   if (!message || !hasTools) return { text: "ok" };
   appendFileSync(join(directory, "heard.jsonl"), `${JSON.stringify(message)}\n`);
+  appendFileSync(join(directory, "models.jsonl"), `${JSON.stringify(model)}\n`);
   while (message.includes("slowly") && existsSync(join(directory, "hold"))) await Bun.sleep(25);
-  const [, word, command] = message.match(ORDER);
-  return command ? { command } : { text: `answer-${word}` };
+  const [, word, command, tool, file] = message.match(ORDER);
+  if (command || tool) return { command, tool: tool && JSON.parse(tool) };
+  if (word || file) return { text: word ? `answer-${word}` : readFileSync(join(directory, file), "utf8") };
+  throw Response.json({ error: { type: "invalid_request_error", message: "The mock broke down" } }, { status: 400 });
 }
 
 function partsOf(message) {
@@ -34,18 +41,21 @@ function textsOf(message) {
   return partsOf(message).flatMap((part) => part.text?.replace(/<\/?pasted_content.*?>/g, "").trim() ?? []);
 }
 
-async function responses({ input, tools }) {
+async function responses({ input, tools, model }) {
   const last = input.findLast((item) => item.role === "user" || item.type === "function_call_output");
-  const { text, command } = await decide(textsOf(last), last.type === "function_call_output", tools?.length);
+  const afterTool = last.type === "function_call_output";
+  const { text, command, tool } = await decide(textsOf(last), afterTool, tools?.length, model);
   const id = crypto.randomUUID();
   const call = {
     cmd: command,
     sandbox_permissions: "require_escalated",
     justification: "It writes outside the sandbox.",
   };
-  const item = command
-    ? { type: "function_call", call_id: id, name: "exec_command", arguments: JSON.stringify(call) }
-    : { type: "message", role: "assistant", id, content: [{ type: "output_text", text }] };
+  const { name, input: given } = tool ?? { name: "exec_command", input: call };
+  const item =
+    text === undefined
+      ? { type: "function_call", call_id: id, name, arguments: JSON.stringify(given) }
+      : { type: "message", role: "assistant", id, content: [{ type: "output_text", text }] };
   return [
     { type: "response.created", response: { id } },
     { type: "response.output_item.done", item },
@@ -56,31 +66,34 @@ async function responses({ input, tools }) {
 async function messages({ messages, tools, model }) {
   const last = messages.findLast((message) => message.role === "user");
   const afterTool = partsOf(last).at(-1)?.type === "tool_result";
-  const { text, command } = await decide(textsOf(last), afterTool, tools?.length);
+  const { text, command, tool } = await decide(textsOf(last), afterTool, tools?.length, model);
+  const { name, input } = tool ?? { name: "Bash", input: { command } };
   const id = crypto.randomUUID();
   const usage = { input_tokens: 1, output_tokens: 1 };
-  const [block, delta] = command
-    ? [
-        { type: "tool_use", id, name: "Bash", input: {} },
-        { type: "input_json_delta", partial_json: JSON.stringify({ command }) },
-      ]
-    : [
-        { type: "text", text: "" },
-        { type: "text_delta", text },
-      ];
+  const [block, delta] =
+    text === undefined
+      ? [
+          { type: "tool_use", id, name, input: {} },
+          { type: "input_json_delta", partial_json: JSON.stringify(input) },
+        ]
+      : [
+          { type: "text", text: "" },
+          { type: "text_delta", text },
+        ];
   return [
     { type: "message_start", message: { id, type: "message", role: "assistant", model, content: [], usage } },
     { type: "content_block_start", index: 0, content_block: block },
     { type: "content_block_delta", index: 0, delta },
     { type: "content_block_stop", index: 0 },
-    { type: "message_delta", delta: { stop_reason: command ? "tool_use" : "end_turn" }, usage },
+    { type: "message_delta", delta: { stop_reason: text === undefined ? "tool_use" : "end_turn" }, usage },
     { type: "message_stop" },
   ];
 }
 
 function streaming(answer) {
   return async (request) => {
-    const events = await answer(await request.json());
+    const events = await answer(await request.json()).catch((error) => error);
+    if (!Array.isArray(events)) return events;
     const body = events.map((event) => `event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`).join("");
     return new Response(body, { headers: { "content-type": "text/event-stream" } });
   };

@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { writeHomeFile } from "../home/files.ts";
 import { YARD_OSC } from "../protocol/words.ts";
-import { type Additions, type AgentCommand, PROMPT_SLOT, type Provider } from "./provider.ts";
+import { type Additions, type AgentCommand, MODEL_SLOT, PROMPT_SLOT, type Provider } from "./provider.ts";
 
 export const opencode: Provider = {
   name: "opencode",
@@ -10,6 +10,7 @@ export const opencode: Provider = {
   npmPackage: "opencode-ai",
   sessionVariables: "OPENCODE OPENCODE_PID",
   prompt: [`--prompt=${PROMPT_SLOT}`],
+  model: [`--model=${MODEL_SLOT}`],
   prepare: opencodePlugin,
 };
 

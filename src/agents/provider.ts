@@ -1,18 +1,95 @@
 import type { Env } from "../programs/run.ts";
+import type { Choice } from "../protocol/agent.ts";
 
 /** Stands for the first prompt in a list of arguments. */
 export const PROMPT_SLOT = "{prompt}";
+export const MODEL_SLOT = "{model}";
 
 /** An agent's command before yard adds to it. */
 export interface AgentCommand {
   argv: string[];
   env: Env;
   homeDir: string;
+  /** A command that passes its standard input to the provider's `report`. It prints nothing and never fails. */
+  reporter: string[];
 }
 
 export interface Additions {
   args?: string[];
   env?: Env;
+  /** With these additions the agent reports the end of each turn. */
+  reports?: boolean;
+}
+
+/** One thing that an agent says of itself. */
+export type AgentReport = { session?: string } & (
+  | { type: "session" | "began" }
+  /** `detail` is what the agent wants to run, in full. Its dialog may show only the end of that. */
+  | { type: "asking"; detail?: string }
+  | {
+      type: "finished";
+      reply: string;
+      failed?: boolean;
+      /** The turn went on after the report before this one, which this one replaces. */
+      continued?: boolean;
+      /** The agent will go on by itself when work that it started in the background is done. */
+      pending?: boolean;
+      /** The messages that the turn answered, where the agent names them. */
+      messages?: string[];
+    }
+);
+
+export interface AgentScreen {
+  /** The lines in view, without trailing spaces. */
+  lines: string[];
+  /** `line` is an index into `lines`. */
+  cursor: { line: number; col: number; visible: boolean };
+  title: string;
+  /** The line with SGR sequences for its colours and attributes. */
+  styled(line: number): string;
+}
+
+export interface DialogChoice extends Choice {
+  /** The names of the keys that pick it. Without them, the selection is moved to it and Enter is pressed. */
+  keys?: string[];
+  /** Its place in the menu, from 0. */
+  index?: number;
+}
+
+export interface Dialog {
+  text: string;
+  choices: DialogChoice[];
+  /** The `index` of the choice that Enter would pick. */
+  selected?: number;
+  /** The keys that move the selection back and forth, if not Up and Down. */
+  arrows?: [string, string];
+  /** The text that may be sent to it, such as "yes" to `Continue? [y/N]`. Any other is refused. */
+  accepts?: RegExp;
+}
+
+/** What an agent's screen says of its state. */
+export interface AgentView {
+  /** Null unless its input box has the keyboard. `draft` is text in that box, as opposed to a placeholder. */
+  input: "empty" | "draft" | null;
+  busy: boolean;
+  dialog: Dialog | null;
+}
+
+/** The last turn, as far as the screen shows it. */
+export interface Exchange {
+  ending: "replied" | "failed" | "interrupted";
+  reply: string;
+  /** False when the reply begins above what is kept. */
+  whole: boolean;
+}
+
+/** How yard reads one agent's screen. Nothing that a model writes may pass for an input box or a dialog. */
+export interface ScreenReader {
+  /** Whether this is the agent's screen, in a terminal where yard did not start it. */
+  recognises(screen: AgentScreen): boolean;
+  view(screen: AgentScreen): AgentView;
+  /** `lines` end with those in view. Null before the first turn. */
+  exchange(lines: string[]): Exchange | null;
 }
 
 /** All that yard knows about one coding agent. */
@@ -25,10 +102,20 @@ export interface Provider {
   sessionVariables: string;
   /** The arguments that give a first prompt and keep the session open. */
   prompt: string[];
-  /** It works through typed text so slowly that a long line has to be pasted. */
-  slowKeys?: boolean;
+  /** The arguments that choose a model. */
+  model: string[];
   /** How its title begins while it works, and while it asks. */
   titles?: { busy: RegExp; asking?: RegExp };
+  screen?: ScreenReader;
+  /** For how long it ignores keys after it has drawn a dialog. */
+  dialogGuardMs?: number;
+  /**
+   * The key that puts a message into its own queue in mid-turn. Only for an agent that keeps this key from a dialog
+   * that opens at the same moment. For any other, yard holds the message until the turn is over.
+   */
+  queueKey?: string;
   /** What this one launch adds. */
   prepare?(command: AgentCommand): Promise<Additions>;
+  /** Reads what a hook gave to `reporter`. Null for what says nothing about the conversation on the screen. */
+  report?(payload: unknown): AgentReport | null;
 }

@@ -20,7 +20,7 @@ const PARTS: { heading: string; add(program: Command, roles: Roles): void; names
   { heading: "Server:", add: addServer, names: ["status", "stop", "open", "doctor"] },
   { heading: "Terminals:", add: addNew, names: ["new"] },
   { heading: "Terminals:", add: addTerminals, names: ["ls", "attach", "show", "rename", "keep", "close", "search"] },
-  { heading: "Scripting:", add: addScripting, names: ["send", "read", "wait", "exec", "events"] },
+  { heading: "Scripting:", add: addScripting, names: ["send", "read", "wait", "reply", "answer", "exec", "events"] },
   { heading: "Projects:", add: addProjects, names: ["project", "worktree", "launches"] },
   { heading: "Team:", add: addTeam, names: ["share", "user", "token", "device", "host"] },
   { heading: "Team:", add: addAudit, names: ["audit"] },

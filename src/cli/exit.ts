@@ -29,6 +29,7 @@ const EXIT_OF_ERROR: Partial<Record<ErrorCode, number>> = {
   launch_denied: EXIT.denied,
   controlled: EXIT.busy,
   busy: EXIT.busy,
+  awaiting_answer: EXIT.busy,
   limit_reached: EXIT.busy,
   rate_limited: EXIT.busy,
   terminal_ended: EXIT.ended,

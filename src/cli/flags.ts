@@ -39,3 +39,10 @@ export function choice(flags: string, description: string, choices: readonly str
 export function recordCommand(parent: Command, nameAndArgs: string, description: string): Command {
   return parent.command(nameAndArgs).description(description).option("--json", "print the API's answer as JSON");
 }
+
+export function keyOption(): Option {
+  return new Option(
+    "--idempotency-key <key>",
+    "a repeat with this key within 10 minutes does nothing, and prints the same",
+  );
+}

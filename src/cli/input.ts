@@ -35,20 +35,24 @@ export function decodeText(bytes: Uint8Array, source: string): string {
   }
 }
 
-/** All of stdin without its final newline. Stops reading as soon as there is too much. */
+/** All of stdin without its final newline. */
 export async function readStdin(maxBytes: number): Promise<string> {
   const markAndNewline = 5;
+  return (await readText("-", maxBytes + markAndNewline)).replace(/\r?\n$/, "");
+}
+
+/** A file's text, or that of stdin for "-". Stops reading as soon as there is too much. */
+export async function readText(path: string, maxBytes: number): Promise<string> {
+  const source = path === "-" ? "The input" : path;
   const chunks: Uint8Array[] = [];
   let size = 0;
-  for await (const chunk of Bun.stdin.stream()) {
+  for await (const chunk of (path === "-" ? Bun.stdin : Bun.file(path)).stream()) {
     chunks.push(chunk);
     size += chunk.length;
-    if (size > maxBytes + markAndNewline) {
-      throw new Exit(
-        EXIT.usage,
-        `The input is over ${maxBytes / 1024} KiB. Send it in parts, or send the path of a file.`,
-      );
+    if (size > maxBytes) {
+      const limit = Math.floor(maxBytes / 1024);
+      throw new Exit(EXIT.usage, `${source} is over ${limit} KiB. Send it in parts, or send the path of a file.`);
     }
   }
-  return decodeText(Buffer.concat(chunks), "The input").replace(/\r?\n$/, "");
+  return decodeText(Buffer.concat(chunks), source);
 }

@@ -1,8 +1,16 @@
 import { closeSync, constants, openSync, readFileSync, readlinkSync } from "node:fs";
 import { isatty } from "node:tty";
-import { STATUSES, YARD_OSC } from "../protocol/words.ts";
+import { sendReport } from "../client/report.ts";
+import type { Choice, Notice } from "../protocol/agent.ts";
+import { messageOf } from "../protocol/errors.ts";
+import { MAX_REPORT_BYTES } from "../protocol/limits.ts";
+import { REPORTS_VARIABLE, STATUSES, type Status, YARD_OSC } from "../protocol/words.ts";
 import { EXIT, Exit } from "./exit.ts";
+import { readText } from "./input.ts";
 import { write } from "./output.ts";
+
+/** Leaves room for the escapes of JSON. */
+const MAX_REPLY_FILE_BYTES = MAX_REPORT_BYTES / 2;
 
 interface Ancestor {
   parent: number;
@@ -46,9 +54,42 @@ function* terminalDevices(): Generator<string> {
   }
 }
 
+export interface NotifyFlags {
+  reply?: string;
+  failed?: boolean;
+  session?: string;
+  question?: string;
+  enter: boolean;
+}
+
 /** Words that are no status are ignored, as agents append their own. Never exits 2, which blocks an agent's hook. */
-export function notify(word = ""): void {
-  const status = STATUSES.find((known) => known === word.replace("-", "_")) ?? "needs_input";
+export async function notify(word: string | undefined, flags: NotifyFlags, choices: Choice[]): Promise<void> {
+  const { reply, failed, session, question, enter } = flags;
+  const ends = reply !== undefined || failed;
+  const status = STATUSES.find((known) => known === word?.replace("-", "_")) ?? (ends ? "done" : "needs_input");
+  const asks = question !== undefined || choices.length > 0;
+  if (!ends && !asks && session === undefined) return markTerminal(status);
+  try {
+    if (asks && status !== "needs_input") throw new Error("A question goes with the status needs_input.");
+    if (new Set(choices.map(({ id }) => id)).size < choices.length) throw new Error("Two choices have the same keys.");
+    const notice: Notice = {
+      ...{ status, failed, session },
+      reply: reply === undefined ? undefined : await readText(reply, MAX_REPLY_FILE_BYTES),
+      question: asks ? { text: question ?? "", choices, enter } : undefined,
+    };
+    if (ends && status !== "done" && status !== "idle")
+      throw new Error("--reply and --failed end a turn: give the status done.");
+    if (await sendReport("notify", JSON.stringify(notice))) return;
+    throw new Error(
+      `${REPORTS_VARIABLE} is not set. Run this in a yard terminal, on its own machine, and keep that variable.`,
+    );
+  } catch (error) {
+    throw new Exit(EXIT.failed, messageOf(error));
+  }
+}
+
+/** A bare status goes through the output, so that it keeps its place among what was printed and gets through ssh. */
+function markTerminal(status: Status): void {
   for (const device of terminalDevices()) {
     const fd = orElse(() => openSync(device, constants.O_WRONLY | constants.O_NOCTTY), -1);
     if (fd < 0) continue;

@@ -1,11 +1,14 @@
 /** Turns a row of the route table into a typed function. The table is read as a type only, so zod never loads. */
 import type { z } from "zod";
 import type { InputSchema, Output, ROUTES, Verb } from "../protocol/routes.ts";
+import { KEY_HEADER } from "../protocol/words.ts";
 import { type Endpoint, segment } from "./endpoint.ts";
 import { type Outgoing, requestJson } from "./transport.ts";
 
 export interface CallOptions {
   signal?: AbortSignal;
+  /** For `create`, `send`, `answer` and `exec`: a repeat within 10 minutes gets the first result and does nothing. */
+  idempotencyKey?: string;
 }
 
 type At = (typeof ROUTES)[Verb]["at"];
@@ -33,10 +36,12 @@ function outgoing(at: At, args: unknown[], hasInput: boolean): Outgoing {
   const [method, template] = at.split(" ") as [string, string];
   const path = template.replace(/:\w+/g, () => segment(String(args.shift() ?? "")));
   const input = hasInput ? (args.shift() ?? {}) : undefined;
-  const signal = (args.shift() as CallOptions | undefined)?.signal;
+  const { signal, idempotencyKey } = (args.shift() ?? {}) as CallOptions;
   if (input === undefined) return { method, path, signal };
   if (method === "GET") return { method, path: path + queryString(input), signal };
-  return { method, path, signal, headers: { "content-type": "application/json" }, body: JSON.stringify(input) };
+  const key: Outgoing["headers"] =
+    idempotencyKey === undefined ? {} : { [KEY_HEADER]: encodeURIComponent(idempotencyKey) };
+  return { method, path, signal, headers: { "content-type": "application/json", ...key }, body: JSON.stringify(input) };
 }
 
 export interface Calls {

@@ -7,10 +7,20 @@ import { type ClientOptions, type Endpoint, resolveEndpoint, segment } from "./e
 import { yardEvents } from "./events.ts";
 import { requestJson } from "./transport.ts";
 
+export type { Choice, Outcome, Question, Reply } from "../protocol/agent.ts";
 export type { Page } from "../protocol/common.ts";
 export { type ErrorCode, YardError } from "../protocol/errors.ts";
 export type { LaunchOption, Project, ProjectDetail, Worktree } from "../protocol/project.ts";
-export type { Executed, ScreenText, SearchResult, Sent, Uploaded, Waited } from "../protocol/scripting.ts";
+export type {
+  Answered,
+  Executed,
+  ScreenText,
+  SearchResult,
+  Sent,
+  Uploaded,
+  Waited,
+  WaitedAny,
+} from "../protocol/scripting.ts";
 export type { AuditEntry, Me, ServerStatus, YardEvent } from "../protocol/server.ts";
 export type { Host, Login, Share, Token, UnusedLoginLink, User } from "../protocol/team.ts";
 export type { Terminal } from "../protocol/terminal.ts";
@@ -36,6 +46,9 @@ export interface Client {
     send(id: string, input: string | Input<"send">, options?: CallOptions): Promise<Sent>;
     read: Call<"GET /terminals/:id/screen">;
     wait: Call<"POST /terminals/:id/wait">;
+    waitAny: Call<"POST /wait">;
+    answer: Call<"POST /terminals/:id/answer">;
+    reply: BareCall<"GET /terminals/:id/reply">;
     /** A string is short for `{ command }`. */
     exec(id: string, input: string | Input<"exec">, options?: CallOptions): Promise<Executed>;
     activity: BareCall<"GET /terminals/:id/activity">;
@@ -100,6 +113,9 @@ export function createClient(options: ClientOptions = {}): Client {
       send: (id, input, options) => send(id, typeof input === "string" ? { text: input } : input, options),
       read: call("GET /terminals/:id/screen"),
       wait: call("POST /terminals/:id/wait"),
+      waitAny: call("POST /wait"),
+      answer: call("POST /terminals/:id/answer"),
+      reply: bare("GET /terminals/:id/reply"),
       exec: (id, input, options) => exec(id, typeof input === "string" ? { command: input } : input, options),
       activity: bare("GET /terminals/:id/activity"),
       markSeen: bare("POST /terminals/:id/seen"),

@@ -2,6 +2,8 @@ import type { Home } from "../home/paths.ts";
 import { Account } from "../launch/account.ts";
 import { type ResolvedLaunch, resolveLaunch } from "../launch/launcher.ts";
 import { addMarks } from "../launch/marks/marks.ts";
+import { LINK_DROPPED } from "../link/host-end.ts";
+import { Once } from "../link/once.ts";
 import { quote } from "../programs/find.ts";
 import { YardError } from "../protocol/errors.ts";
 import type {
@@ -19,12 +21,14 @@ import type {
 import { ENDED_SCREENS_KEPT } from "../protocol/limits.ts";
 import type { LiveTerminal } from "../protocol/terminal.ts";
 import { VERSION } from "../protocol/version.ts";
+import { REPORTS_VARIABLE } from "../protocol/words.ts";
 import { loadPtyDriver, type PtyDriver } from "../pty/driver.ts";
 import { Scripts } from "../scripting/scripts.ts";
 import { Alarm, type Clock, systemClock } from "../terminal/clock.ts";
 import { HostedTerminal } from "../terminal/terminal.ts";
 import { Expiry } from "./expiry.ts";
 import { projectHandlers } from "./projects.ts";
+import { Reports } from "./reports.ts";
 import { preview, search } from "./survey.ts";
 import { UploadFolder } from "./uploads.ts";
 
@@ -45,6 +49,8 @@ export class TerminalHost implements HostEndpoint {
   readonly #clock: Clock;
   readonly #account: Account;
   readonly #expiry: Expiry;
+  readonly #reports: Reports;
+  readonly #once = new Once();
   readonly #terminals = new Map<string, HostedTerminal>();
   /** Launches that are being resolved. Each already holds a place under the limit. */
   readonly #starting = new Map<string, Promise<unknown>>();
@@ -72,6 +78,7 @@ export class TerminalHost implements HostEndpoint {
     this.#driver = driver;
     this.#clock = options.clock ?? systemClock;
     this.#account = new Account(() => this.#settings, options.home.dir, options.env);
+    this.#reports = new Reports(options.home.dir);
     this.#expiry = new Expiry(this.#clock);
     this.#outputEvent = new Alarm(this.#clock, () => {
       this.#emit({ type: "output", terminals: [...this.#printed] });
@@ -84,10 +91,15 @@ export class TerminalHost implements HostEndpoint {
       seen: ({ terminal }) => this.#after(terminal, (found) => found.seen()),
       close: ({ terminal }) => this.#close(terminal),
       activity: ({ terminal }) => ({ job: this.#find(terminal).hasJob }),
-      send: ({ terminal, actor, request }, signal) => this.#scriptsOf(terminal).send(actor, request, signal),
+      send: ({ terminal, actor, request, key }, caller) =>
+        this.#keyed(key, request, caller, (signal) => this.#scriptsOf(terminal).send(actor, request, signal)),
+      answer: ({ terminal, actor, request, key }, caller) =>
+        this.#keyed(key, request, caller, (signal) => this.#scriptsOf(terminal).answer(actor, request, signal)),
+      reply: ({ terminal }) => this.#scriptsOf(terminal).reply(),
       screen: ({ terminal, ...query }) => this.#scriptsOf(terminal).read(query),
       wait: ({ terminal, request }, signal) => this.#scriptsOf(terminal).wait(request, signal),
-      exec: ({ terminal, actor, request }, signal) => this.#scriptsOf(terminal).exec(actor, request, signal),
+      exec: ({ terminal, actor, request, key }, caller) =>
+        this.#keyed(key, request, caller, (signal) => this.#scriptsOf(terminal).exec(actor, request, signal)),
       previews: ({ terminals, lines }, signal) => preview(this.#known(terminals), lines, signal),
       search: ({ terminals, text, limit }, signal) => search(this.#known(terminals), text, limit, signal),
       upload: (params) => this.#upload(params),
@@ -128,6 +140,7 @@ export class TerminalHost implements HostEndpoint {
     this.#stopping = true;
     await Promise.allSettled(this.#terminals.keys().map((id) => this.#close(id)));
     this.#outputEvent.cancel();
+    this.#reports.close();
   }
 
   async #create(params: HostParams["create"], signal: AbortSignal): Promise<HostResult<"create">> {
@@ -159,11 +172,15 @@ export class TerminalHost implements HostEndpoint {
     signal.throwIfAborted();
     if (this.#stopping) throw new YardError("host_unreachable", "This host is stopping.");
 
-    const { cwd, shell, worktree, provider } = resolved;
+    const { cwd, shell, worktree, provider, reports } = resolved;
+    const address = this.#reports.newAddress();
+    if (address) env[REPORTS_VARIABLE] = address;
     const terminal = new HostedTerminal({
       ...{ id, kind: launch.kind, cwd, shell, marks, cols, rows, scrollback, keep },
-      prompted: launch.kind === "agent" && Boolean(launch.prompt),
-      provider,
+      agent:
+        launch.kind === "agent"
+          ? { provider, reports: reports && address !== null, prompted: Boolean(launch.prompt?.trim()) }
+          : undefined,
       clock: this.#clock,
       spawn: (events) => this.#driver.spawn({ argv, cwd, env, cols, rows }, events),
       emit: (event) => this.#emit(event),
@@ -172,6 +189,7 @@ export class TerminalHost implements HostEndpoint {
         if (!this.#outputEvent.armed) this.#outputEvent.within(OUTPUT_EVENT_MS);
       },
     });
+    if (address) this.#reports.admit(address, terminal.watchers, terminal.ended);
     this.#starting.delete(id);
     this.#terminals.set(id, terminal);
     this.#retired.set(terminal, this.#retire(terminal, resolved));
@@ -245,6 +263,19 @@ export class TerminalHost implements HostEndpoint {
     const terminal = this.#find(id);
     terminal.markUsed();
     return this.#scripts.getOrInsertComputed(terminal, () => new Scripts(terminal.scriptContext));
+  }
+
+  /** With a key, the work goes on when the link drops: the retry wants its result. */
+  #keyed<T>(
+    key: string | undefined,
+    input: unknown,
+    caller: AbortSignal,
+    work: (signal: AbortSignal) => Promise<T>,
+  ): Promise<T> {
+    if (key === undefined) return work(caller);
+    const cancelled = new AbortController();
+    caller.addEventListener("abort", () => caller.reason === LINK_DROPPED || cancelled.abort(caller.reason));
+    return this.#once.run(key, input, () => work(cancelled.signal));
   }
 
   #known(ids: string[]): HostedTerminal[] {

@@ -1,7 +1,10 @@
 import { basename } from "node:path";
-import { PROMPT_SLOT } from "../agents/provider.ts";
+import { MODEL_SLOT, PROMPT_SLOT } from "../agents/provider.ts";
 import { providerNamed } from "../agents/providers.ts";
 import type { Env } from "../programs/run.ts";
+import { YardError } from "../protocol/errors.ts";
+import { REPORT_COMMAND } from "../protocol/words.ts";
+import { ownCommand } from "./environment.ts";
 import type { Plan } from "./plan.ts";
 
 /** Agents start hooks in a new session, where /dev/tty is gone, so the terminal's device is noted on the way in. */
@@ -11,27 +14,43 @@ export interface AgentRequest {
   prompt: string | undefined;
   /** The manifest's way to pass a prompt. */
   template: string[] | undefined;
+  model: string | undefined;
+  /** The manifest's way to choose a model. */
+  modelTemplate: string[] | undefined;
   env: Env;
   homeDir: string;
 }
 
-/** Adds status reporting and the first prompt to an agent's bare command. */
-export async function equipAgent(plan: Plan, { prompt, template, env, homeDir }: AgentRequest): Promise<Plan> {
+/** Adds reporting, the model and the first prompt to an agent's bare command. */
+export async function equipAgent(plan: Plan, request: AgentRequest): Promise<Plan> {
+  const { prompt, template, env, homeDir } = request;
   const [program = "", ...own] = plan.argv;
   const provider = providerNamed(basename(program));
+  const model = modelArguments(request.model, request.modelTemplate ?? provider?.model);
   const posix = process.platform !== "win32";
   // Without its hooks, on a full disk for instance, an agent still works.
-  const setting = { argv: plan.argv, env: { ...env, ...plan.env }, homeDir };
+  const reporter = [...ownCommand(), REPORT_COMMAND, provider?.name ?? ""];
+  const setting = { argv: plan.argv, env: { ...env, ...plan.env }, homeDir, reporter };
   const added = posix ? await provider?.prepare?.(setting).catch(() => undefined) : undefined;
   const first = prompt?.trim()
     ? promptArguments(prompt, template ?? provider?.prompt ?? [PROMPT_SLOT], !!provider)
     : [];
   return {
     ...plan,
-    argv: [...(posix ? NOTE_TTY : []), program, ...(added?.args ?? []), ...own, ...first],
+    argv: [...(posix ? NOTE_TTY : []), program, ...(added?.args ?? []), ...own, ...model, ...first],
     env: { ...plan.env, ...added?.env },
     provider,
+    reports: added?.reports,
   };
+}
+
+function modelArguments(model: string | undefined, template: string[] | undefined): string[] {
+  if (model === undefined) return [];
+  if (template) return template.map((word) => word.replaceAll(MODEL_SLOT, () => model));
+  throw new YardError(
+    "invalid_request",
+    `yard does not know how to give this agent a model. Add model = ["--model", "${MODEL_SLOT}"] to its table in yard.toml.`,
+  );
 }
 
 function promptArguments(prompt: string, template: string[], known: boolean): string[] {

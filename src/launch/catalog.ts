@@ -45,10 +45,12 @@ export class Catalog {
       case "action":
         return this.#action(launch.action);
       case "agent": {
-        const template = this.#definition.manifest.agents.get(launch.provider)?.prompt;
+        const own = this.#definition.manifest.agents.get(launch.provider);
         return equipAgent(await this.#agent(launch.provider), {
           prompt: launch.prompt,
-          template,
+          template: own?.prompt,
+          model: launch.model,
+          modelTemplate: own?.model,
           env: this.#env,
           homeDir,
         });
@@ -65,7 +67,11 @@ export class Catalog {
     return Promise.all([
       ...[...new Set([...BUILT_IN, ...agents.keys()])].map((name) => {
         const own = agents.get(name);
-        const command = own ? [describeCommand(own), ...(own.prompt ?? []).map((word) => quote(word))].join(" ") : name;
+        const command = own
+          ? [describeCommand(own), ...[...(own.model ?? []), ...(own.prompt ?? [])].map((word) => quote(word))].join(
+              " ",
+            )
+          : name;
         return offer({ kind: "agent", name, label: providerNamed(name)?.label ?? name, command }, () =>
           this.#agent(name),
         );

@@ -1,6 +1,6 @@
 import { parse, TomlError } from "smol-toml";
 import { z } from "zod";
-import { PROMPT_SLOT } from "../agents/provider.ts";
+import { MODEL_SLOT, PROMPT_SLOT } from "../agents/provider.ts";
 import { Name } from "../protocol/common.ts";
 
 export const MANIFEST_FILE = "yard.toml";
@@ -58,6 +58,7 @@ export type ManifestAction = z.infer<typeof ManifestAction>;
 
 const ManifestAgent = table({
   ...runnable,
+  model: Words.refine((words) => words.join().includes(MODEL_SLOT), `must hold ${MODEL_SLOT}`).optional(),
   prompt: Words.refine((words) => words.join().includes(PROMPT_SLOT), `must hold ${PROMPT_SLOT}`).optional(),
 });
 export type ManifestAgent = z.infer<typeof ManifestAgent>;

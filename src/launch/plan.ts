@@ -10,6 +10,8 @@ export interface Plan {
   argv: string[];
   /** Set when the program is a built-in agent. */
   provider?: Provider;
+  /** Its hooks are in place, so it reports the end of each turn. */
+  reports?: boolean;
   cwd?: string;
   env?: Env;
   /** Ends what the terminal with this id left where the host's signals do not reach. Never rejects. */

@@ -6,7 +6,16 @@
 import type { AttachOptions, HostParams } from "../protocol/host.ts";
 
 /** Adding a call or a field to `HostParams` does not compile until it has a row here: what an older host cannot do. */
-export const CAPABILITIES: Record<Exclude<PathsOf<HostParams & { attach: AttachOptions }>, Version1>, string> = {};
+export const CAPABILITIES: Record<
+  Outermost<Exclude<PathsOf<HostParams & { attach: AttachOptions }>, Version1>>,
+  string
+> = {
+  answer: "answer an agent's question",
+  reply: "give an agent's reply",
+  "create.launch.model": "choose an agent's model",
+  "send.key": "recognise a repeated send",
+  "exec.key": "recognise a repeated command",
+};
 
 /** What the call would need the host to do that it cannot. Null if it can take the call. */
 export function missingCapability(listed: readonly string[], method: string, params: object): string | null {
@@ -26,6 +35,9 @@ type PathsOf<T> = T extends readonly unknown[]
   : T extends object
     ? { [K in keyof T & string]-?: K | `${K}.${PathsOf<NonNullable<T[K]>>}` }[keyof T & string]
     : never;
+
+/** The fields of a new call need no rows of their own. */
+type Outermost<Paths extends string> = Exclude<Paths, `${Paths}.${string}`>;
 
 type With<Name extends string, Fields extends string> = Name | `${Name}.${Fields}`;
 type Actor = With<"actor", "id" | "name" | "owner" | "canDrive">;

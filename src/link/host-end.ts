@@ -14,6 +14,9 @@ const MAX_UNSENT_AUDIT = 1000;
 /** Credit goes back in batches, so a keystroke costs no second message. */
 const INPUT_CREDIT_BYTES = INPUT_WINDOW_BYTES / 4;
 
+/** The reason with which a call's signal aborts when the server did not cancel it. */
+export const LINK_DROPPED = new Error("The link to the server dropped.");
+
 export interface LinkWatcher {
   welcomed?(): void;
   closed?(code: number, reason: string): void;
@@ -82,7 +85,7 @@ class HostEnd {
       data: (stream, bytes) => this.ports.get(stream)?.viewer?.input(bytes),
       closed: (code, reason) => {
         watcher.closed(code, reason);
-        for (const call of this.#calls.values()) call.abort();
+        for (const call of this.#calls.values()) call.abort(LINK_DROPPED);
         for (const stream of this.ports.keys()) this.#detach(stream);
       },
     });

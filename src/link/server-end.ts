@@ -16,7 +16,7 @@ import { AuditDetail } from "../protocol/server.ts";
 import type { Socket, ViewerSocket } from "../protocol/sockets.ts";
 import { LiveTerminal } from "../protocol/terminal.ts";
 import { VERSION } from "../protocol/version.ts";
-import { missingCapability } from "./capabilities.ts";
+import { type CAPABILITIES, missingCapability } from "./capabilities.ts";
 import { type Hello, LINK_VERSION, OLDEST_LINK_VERSION, type ServerMessage } from "./messages.ts";
 import { ViewerStream } from "./viewer-stream.ts";
 import { LINK_CLOSE, release, Wire } from "./wire.ts";
@@ -127,6 +127,10 @@ export class ServerEnd {
     this.#streams.set(id, stream);
     this.#send({ type: "open", stream: id, options });
     return stream;
+  }
+
+  can(capability: keyof typeof CAPABILITIES): boolean {
+    return this.#capabilities?.includes(capability) ?? false;
   }
 
   #requireCapabilities(method: HostMethod | "attach", params: object): void {

@@ -1,11 +1,13 @@
+import { resolve } from "node:path";
 import type { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
 import { z } from "zod";
+import { isThisMachine, placeOf } from "../cli/place.ts";
 import { allItems, type Client, type Input, YardError } from "../client/index.ts";
 import { untilAnswered } from "../client/steps.ts";
 import { DEFAULT_WAIT_MS, MAX_WAIT_MS } from "../protocol/limits.ts";
 import { Wait } from "../protocol/scripting.ts";
 import { isLive, SHELLS } from "../protocol/words.ts";
-import { reply, summary } from "./replies.ts";
+import { reply, summary, waited, wholeReply } from "./replies.ts";
 import { addTool, EFFECTS } from "./toolbox.ts";
 
 const LISTED_TERMINALS = 50;
@@ -16,10 +18,11 @@ const target = { terminal: z.string().describe("A terminal's id or name"), host 
 const timeoutMs = z.number().int().min(0).max(MAX_WAIT_MS).optional().describe(`Default ${DEFAULT_WAIT_MS}`);
 const { match, quietMs, exit, status, since } = Wait.shape;
 const until = { match, quietMs, exit, status, timeoutMs };
+const idempotencyKey = z.string().optional().describe("Any unique text. A repeat of the call with it does nothing");
 const placement = {
   name: z.string().optional().describe("What to call the terminal"),
   host: z.string().optional().describe("The machine to start it on"),
-  project: z.string().optional().describe("A trusted project's id or name"),
+  project: z.string().optional().describe("A trusted project's id or name. Default: the one that you are working in"),
   worktree: z.string().optional().describe("An existing worktree's id or branch"),
   branch: z.string().optional().describe("Work in this branch's worktree, made if it is new. Needs `project`"),
   from: z.string().optional().describe("Where a new branch starts"),
@@ -43,6 +46,19 @@ async function locate(client: Client, { terminal, host }: { terminal: string; ho
   return found.id;
 }
 
+/** A launch that names no place starts in the trusted project around the working directory, as `yard new` does. */
+async function placed<Launch extends z.infer<z.ZodObject<typeof placement>>>(
+  client: Client,
+  launch: Launch,
+): Promise<Launch> {
+  if (launch.project !== undefined || !isThisMachine(client, launch.host)) return launch;
+  const named = (launch.worktree ?? launch.branch) !== undefined;
+  const dir = resolve(named ? "." : (launch.cwd ?? "."));
+  const here = await placeOf(client, dir);
+  if (!here || (!named && here.project.trust !== "trusted" && here.project.trust !== "changed")) return launch;
+  return { ...launch, project: here.project.id, ...(!named && { worktree: here.worktree, cwd: dir }) };
+}
+
 export function addTerminalTools(server: McpServer, client: Client): void {
   addTool(server, "terminals_list", {
     title: "List terminals",
@@ -64,23 +80,23 @@ export function addTerminalTools(server: McpServer, client: Client): void {
     title: "Send to a terminal",
     description:
       "Type text and press Enter, or press keys, in a running terminal. With `wait`, returns only the answer. " +
-      "Refused while a person is typing there.",
+      "An agent gets the text when it can take it. Refused while a person is typing there, or an agent is asking.",
     effect: EFFECTS.types,
     input: {
       ...target,
       text: z.string().optional().describe("May have several lines, which arrive as one message"),
       keys: z.array(z.string()).optional().describe('Instead of text, such as ["Escape", "C-c", "Up", "Enter", "y"]'),
+      idempotencyKey,
       submit: z.boolean().optional().describe("Whether to press Enter afterwards. Default: true for text"),
       wait: z
         .strictObject(until)
         .optional()
         .describe("As terminals_wait. {} waits for an agent to end its turn, or for another program to go quiet"),
     },
-    async run({ text, keys, submit, wait, ...where }, options) {
+    async run({ text, keys, submit, wait, idempotencyKey, ...where }, options) {
       const id = await locate(client, where);
       const input = { text, keys, submit, wait: wait && (await untilAnswered(client, id, wait)) };
-      const { text: answer, truncated, ...facts } = await client.terminals.send(id, input, options);
-      return reply(facts, { text: answer, truncated });
+      return waited(await client.terminals.send(id, input, { ...options, idempotencyKey }));
     },
   });
   addTool(server, "terminals_read", {
@@ -106,12 +122,42 @@ export function addTerminalTools(server: McpServer, client: Client): void {
     input: { ...target, ...until, since },
     async run({ terminal, host, ...wait }, options) {
       const id = await locate(client, { terminal, host });
-      const { text, truncated, ...facts } = await client.terminals.wait(
-        id,
-        await untilAnswered(client, id, wait),
-        options,
-      );
-      return reply(facts, { text, truncated });
+      return waited(await client.terminals.wait(id, await untilAnswered(client, id, wait), options));
+    },
+  });
+  addTool(server, "terminals_wait_any", {
+    title: "Wait for the first of several terminals",
+    description:
+      "As terminals_wait, for whichever of these terminals is first. With no condition, that is the first agent to end " +
+      "its turn or ask a question. Leave it out of the next call once you have its reply.",
+    effect: EFFECTS.reads,
+    input: { terminals: z.array(z.string()).describe("Ids or names, on any hosts"), ...until },
+    run: async (wait, options) => waited(await client.terminals.waitAny(wait, options)),
+  });
+  addTool(server, "agents_reply", {
+    title: "Read an agent's reply",
+    description: "The final message of an agent's last turn, whole.",
+    effect: EFFECTS.reads,
+    input: target,
+    run: async (where, options) => wholeReply({}, await client.terminals.reply(await locate(client, where), options)),
+  });
+  addTool(server, "agents_answer", {
+    title: "Answer an agent's question",
+    description:
+      "Pick a choice of the `question` that a wait or a list gave. The effect allow is for this once; allow_always also " +
+      "covers later requests, so pick it only if your user wants that.",
+    effect: EFFECTS.types,
+    input: {
+      ...target,
+      question: z.string().describe("The question's id"),
+      choice: z.string().describe("A choice's id, or allow, or deny"),
+      message: z.string().optional().describe("With a denial: what the agent should do instead"),
+      wait: z.strictObject(until).optional().describe("As terminals_wait. {} waits for the agent to end its turn"),
+    },
+    async run({ terminal, host, wait, ...answer }, options) {
+      const id = await locate(client, { terminal, host });
+      const input = { ...answer, wait: wait && (await untilAnswered(client, id, wait)) };
+      return waited(await client.terminals.answer(id, input, options));
     },
   });
   addTool(server, "terminals_close", {
@@ -128,10 +174,11 @@ export function addTerminalTools(server: McpServer, client: Client): void {
     input: {
       provider: z.string().describe("claude, codex, gemini, opencode, or an agent from the project's yard.toml"),
       prompt: z.string().optional().describe("Its first message"),
+      model: z.string().optional().describe("As the agent names it"),
       ...placement,
     },
     run: async (launch, options) =>
-      reply(summary(await client.terminals.create({ kind: "agent", ...launch }, options))),
+      reply(summary(await client.terminals.create({ kind: "agent", ...(await placed(client, launch)) }, options))),
   });
 }
 
@@ -150,7 +197,7 @@ export function addShellTools(server: McpServer, client: Client): void {
     },
     // The server says which fields a kind needs.
     run: async (launch, options) =>
-      reply(summary(await client.terminals.create(launch as Input<"createTerminal">, options))),
+      reply(summary(await client.terminals.create((await placed(client, launch)) as Input<"createTerminal">, options))),
   });
   addTool(server, "terminals_exec", {
     title: "Run a command",

@@ -10,6 +10,7 @@ export const ERROR_STATUS = {
   terminal_ended: 409,
   controlled: 409,
   busy: 409,
+  awaiting_answer: 409,
   limit_reached: 409,
   conflict: 409,
   host_outdated: 409,
@@ -48,6 +49,9 @@ export class YardError extends Error {
     return { error: { code: this.code, message: this.message } };
   }
 }
+
+/** A failure after which something may have been typed, so that the request must not be tried again. */
+export class PartlyDone extends YardError {}
 
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);

@@ -3,10 +3,13 @@
  * a host outlives many servers.
  */
 import { z } from "zod";
+import { Reply } from "./agent.ts";
 import type { AttachQuery, ClientFrame, ServerFrame } from "./frames.ts";
 import { Inspection, LaunchOption, Worktree } from "./project.ts";
 import type { PtyDriverName } from "./pty.ts";
 import {
+  type Answer,
+  Answered,
   type Exec,
   Executed,
   LineMatch,
@@ -70,6 +73,11 @@ interface On {
   terminal: string;
 }
 
+interface Keyed {
+  /** A repeat with this key gets the first result, also when it comes from another server. */
+  key?: string;
+}
+
 export interface HostParams {
   create: { id: string; launch: Launch; place: Place; cols: number; rows: number; keep: boolean };
   /** Fresh facts about those of these terminals that the host knows. */
@@ -80,10 +88,12 @@ export interface HostParams {
   activity: On;
   /** Someone has looked: `done` becomes `idle`. */
   seen: On;
-  send: On & { actor: Actor; request: Send };
+  send: On & Keyed & { actor: Actor; request: Send };
+  answer: On & Keyed & { actor: Actor; request: Answer };
+  reply: On;
   screen: On & ScreenQuery;
   wait: On & { request: Wait };
-  exec: On & { actor: Actor; request: Exec };
+  exec: On & Keyed & { actor: Actor; request: Exec };
   previews: { terminals: string[]; lines: number };
   search: { terminals: string[]; text: string; limit: number };
   /** One base64 chunk of the file `upload`, from the controller. The last one types the path in. */
@@ -106,6 +116,8 @@ export const HOST_RESULTS = {
   activity: Activity,
   seen: LiveTerminal,
   send: Sent,
+  answer: Answered,
+  reply: Reply,
   screen: ScreenText,
   wait: Waited,
   exec: Executed,

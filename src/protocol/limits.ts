@@ -30,6 +30,16 @@ export const DEFAULT_SCREEN_LINES = 200;
 export const MAX_WAIT_MS = HOUR;
 export const DEFAULT_WAIT_MS = 30 * SECOND;
 export const DEFAULT_EXEC_MS = 2 * MINUTE;
+/** Programs that report no status have answered when they have printed nothing for this long. */
+export const ANSWERED_QUIET_MS = SECOND;
+export const MAX_WAITED_TERMINALS = 100;
+export const MAX_QUESTION_CHARS = 16_000;
+export const MAX_CHOICES = 50;
+/** One report from an agent's hook, which may hold a whole file that the agent wants to write. */
+export const MAX_REPORT_BYTES = 16 * MiB;
+/** For how long a request's Idempotency-Key is remembered. */
+export const KEY_KEPT_MS = 10 * MINUTE;
+export const MAX_KEY_CHARS = 255;
 export const DEFAULT_PAGE_ITEMS = 100;
 export const MAX_PAGE_ITEMS = 1000;
 

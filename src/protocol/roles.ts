@@ -18,11 +18,19 @@ export interface JoinOptions {
   insecure: boolean;
 }
 
+export interface McpOptions {
+  allowShells: boolean;
+  /** Each is taken from the environment when it is left out. */
+  url?: string;
+  socket?: string;
+  token?: string;
+}
+
 /** Each prints its own progress, resolves when it has stopped, and rejects with a message for the user. */
 export interface Roles {
   serve(options: ServeOptions): Promise<void>;
   join(options: JoinOptions): Promise<void>;
-  mcp(options: { allowShells: boolean }): Promise<void>;
+  mcp(options: McpOptions): Promise<void>;
   /** Ends the local host while no server runs. Resolves to whether one was running. */
   stopLocalHost(): Promise<boolean>;
 }

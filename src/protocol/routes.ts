@@ -1,5 +1,6 @@
 /** The JSON API under `/api/v1`: one row for each verb. The server, its OpenAPI document and the client's types read it. */
 import { z } from "zod";
+import { Reply } from "./agent.ts";
 import { PageQuery, pageOf } from "./common.ts";
 import {
   AddProject,
@@ -13,6 +14,8 @@ import {
   Worktree,
 } from "./project.ts";
 import {
+  Answer,
+  Answered,
   Exec,
   Executed,
   ScreenQuery,
@@ -24,7 +27,9 @@ import {
   Uploaded,
   UploadQuery,
   Wait,
+  WaitAny,
   Waited,
+  WaitedAny,
 } from "./scripting.ts";
 import { AuditEntry, AuditQuery, Me, PruneAudit, Pruned, ServerStatus, Stop } from "./server.ts";
 import {
@@ -58,6 +63,8 @@ export interface Route {
   returns: z.ZodType;
   /** Answers 201. */
   creates?: true;
+  /** Takes an Idempotency-Key. */
+  keyed?: true;
 }
 
 // biome-ignore format: a table reads best with one row to a line
@@ -66,15 +73,18 @@ export const ROUTES = {
   stop: { at: "POST /stop", summary: "Stop the server and, with `all`, the local host and its terminals", body: Stop, returns: ServerStatus },
   me: { at: "GET /me", summary: "Say who is calling", returns: Me },
 
-  createTerminal: { at: "POST /terminals", summary: "Open a terminal", body: CreateTerminal, returns: Terminal, creates: true },
+  createTerminal: { at: "POST /terminals", summary: "Open a terminal", body: CreateTerminal, returns: Terminal, creates: true, keyed: true },
   listTerminals: { at: "GET /terminals", summary: "List terminals, newest first", query: TerminalQuery, returns: pageOf(Terminal) },
   getTerminal: { at: "GET /terminals/:id", summary: "Describe a terminal", returns: Terminal },
   updateTerminal: { at: "PATCH /terminals/:id", summary: "Rename, keep or share a terminal", body: UpdateTerminal, returns: Terminal },
   closeTerminal: { at: "DELETE /terminals/:id", summary: "Close a terminal and wait for its processes to end", returns: Terminal },
-  send: { at: "POST /terminals/:id/send", summary: "Type text or keys, and optionally wait for the answer", body: Send, returns: Sent },
+  send: { at: "POST /terminals/:id/send", summary: "Type text or keys, and optionally wait for the answer", body: Send, returns: Sent, keyed: true },
   screen: { at: "GET /terminals/:id/screen", summary: "Read the rendered screen; bare text for `Accept: text/plain`", query: ScreenQuery, returns: ScreenText },
   wait: { at: "POST /terminals/:id/wait", summary: "Wait for a match, quiet, an exit or a status", body: Wait, returns: Waited },
-  exec: { at: "POST /terminals/:id/exec", summary: "Run a command in the live shell", body: Exec, returns: Executed },
+  waitAny: { at: "POST /wait", summary: "Wait for the first of many terminals; with no condition, for its answer", body: WaitAny, returns: WaitedAny },
+  answer: { at: "POST /terminals/:id/answer", summary: "Pick a choice of the open question", body: Answer, returns: Answered, keyed: true },
+  reply: { at: "GET /terminals/:id/reply", summary: "Read the reply of an agent's last turn; bare text for `Accept: text/plain`", returns: Reply },
+  exec: { at: "POST /terminals/:id/exec", summary: "Run a command in the live shell", body: Exec, returns: Executed, keyed: true },
   activity: { at: "GET /terminals/:id/activity", summary: "Say whether a job is running", returns: Activity },
   markSeen: { at: "POST /terminals/:id/seen", summary: "Turn the status `done` into `idle`", returns: Terminal },
   handoff: { at: "POST /terminals/:id/handoff", summary: "Open the terminal in the desktop's terminal program", returns: z.object({ program: z.string() }) },

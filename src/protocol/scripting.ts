@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { Choice, Outcome, Question, Reply } from "./agent.ts";
 import { Ref } from "./common.ts";
 import {
   DEFAULT_EXEC_MS,
@@ -8,6 +9,7 @@ import {
   MAX_SCROLLBACK_LINES,
   MAX_SEND_BYTES,
   MAX_WAIT_MS,
+  MAX_WAITED_TERMINALS,
 } from "./limits.ts";
 import { STATUSES } from "./words.ts";
 
@@ -35,20 +37,37 @@ export const Waited = z.object({
   text: z.string(),
   offset: Offset,
   status: Status,
+  outcome: Outcome.default(null),
+  question: Question.nullable().default(null),
+  reply: Reply.optional().describe("When an agent's turn has ended"),
   truncated: z.boolean(),
   guessed: z.boolean().default(true).describe("The text was told from echo and old output by guessing, not by marks"),
 });
 export type Waited = z.infer<typeof Waited>;
 
+const { since: _, ...conditions } = Wait.shape;
+
+export const WaitAny = z.strictObject({
+  terminals: z.array(Ref).min(1).max(MAX_WAITED_TERMINALS),
+  ...conditions,
+});
+export type WaitAny = z.infer<typeof WaitAny>;
+
+export const WaitedAny = Waited.extend({
+  terminal: z.string().nullable().describe("The id of the first that met the condition. Null after a time-out"),
+  name: z.string().nullable(),
+  unreachable: z.array(z.string()).describe("The ids of those that could not be followed to the end"),
+});
+export type WaitedAny = z.infer<typeof WaitedAny>;
+
+const Message = z.string().refine((text) => new TextEncoder().encode(text).length <= MAX_SEND_BYTES, {
+  message: "must be at most 1 MiB",
+  params: { tooLarge: true },
+});
+
 export const Send = z
   .strictObject({
-    text: z
-      .string()
-      .refine((text) => new TextEncoder().encode(text).length <= MAX_SEND_BYTES, {
-        message: "must be at most 1 MiB",
-        params: { tooLarge: true },
-      })
-      .optional(),
+    text: Message.optional(),
     keys: z.array(z.string().min(1).max(32)).min(1).max(4096).optional(),
     submit: z.boolean().optional().describe("Press Enter afterwards. True for text, false for keys"),
     force: z.boolean().default(false),
@@ -60,11 +79,31 @@ export type Send = z.infer<typeof Send>;
 export const Sent = Waited.partial()
   .extend({
     guessed: Waited.shape.guessed.unwrap().optional(),
+    outcome: Outcome.optional(),
+    question: Question.nullable().optional(),
     offset: Offset.describe("Where output stood before the send or, with `wait`, when the wait ended"),
     pasted: z.boolean(),
   })
-  .overwrite((sent) => (sent.reason ? { guessed: true, ...sent } : sent));
+  .overwrite((sent) => (sent.reason ? { guessed: true, outcome: null, question: null, ...sent } : sent));
 export type Sent = z.infer<typeof Sent>;
+
+export const Answer = z.strictObject({
+  question: z.string().min(1).max(64).describe("The id of the question that you were shown"),
+  choice: z.string().min(1).max(32).describe("A choice's id, `allow` for this once, or `deny`"),
+  message: Message.regex(/\S/, "must not be empty").optional().describe("After a denial: the next prompt"),
+  force: z.boolean().default(false),
+  wait: Wait.optional(),
+});
+export type Answer = z.infer<typeof Answer>;
+
+export const Answered = Waited.partial().extend({
+  guessed: z.boolean().optional(),
+  outcome: Outcome.optional(),
+  question: Question.nullable().optional(),
+  offset: Offset,
+  choice: Choice.describe("The one that was picked"),
+});
+export type Answered = z.infer<typeof Answered>;
 
 export const ScreenQuery = z.object({
   lines: z.coerce

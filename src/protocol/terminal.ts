@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { Outcome, Question } from "./agent.ts";
 import { Name, NameWarning, PageQuery, Path, Ref, Timestamp } from "./common.ts";
 import { DEFAULT_COLS, DEFAULT_ROWS, MAX_COLS, MAX_ROWS, MIN_COLS, MIN_ROWS } from "./limits.ts";
 import { AGENT_CAPTURE, KINDS, SHARINGS, SHELLS, STATES, STATUSES } from "./words.ts";
@@ -19,6 +20,10 @@ const database = { kind: z.literal("database"), database: Name };
 const agent = {
   kind: z.literal("agent"),
   provider: Name,
+  model: z
+    .string()
+    .regex(/^[\w][\w.:@/+[\]-]{0,199}$/, "must be a model's name, such as opus")
+    .optional(),
   prompt: z
     .string()
     .regex(/^[^\0]*$/, "must not hold a NUL")
@@ -88,6 +93,10 @@ export const LiveTerminal = z.object({
   exitCode: z.number().nullable(),
   signal: z.string().nullable(),
   status: z.enum(STATUSES),
+  outcome: Outcome.default(null),
+  question: Question.nullable().default(null),
+  agent: z.string().nullable().default(null).describe("The built-in agent that it shows now, however that was started"),
+  session: z.string().nullable().default(null).describe("The agent's own id for its conversation"),
   title: z.string(),
   keep: z.boolean(),
   outputBytes: z.number(),

@@ -18,6 +18,24 @@ export function isLive(state: State): boolean {
 export const STATUSES = ["working", "needs_input", "done", "idle"] as const;
 export type Status = (typeof STATUSES)[number];
 
+/** The statuses of an agent that has ended its turn or cannot go on. */
+export const TURN_OVER: Status[] = ["done", "needs_input", "idle"];
+
+export const OUTCOMES = ["ok", "failed"] as const;
+
+/** Null where the driver could not tell how the program ended. */
+export function outcomeOfExit({
+  exitCode,
+  signal,
+}: {
+  exitCode: number | null;
+  signal: string | null;
+}): "ok" | "failed" | null {
+  return exitCode === 0 ? "ok" : exitCode === null && signal === null ? null : "failed";
+}
+
+export const EFFECTS = ["allow", "allow_always", "deny", "other"] as const;
+
 export const SHARINGS = ["private", "watch", "drive"] as const;
 export type Sharing = (typeof SHARINGS)[number];
 
@@ -35,8 +53,17 @@ export const LOCAL_HOST = "local";
 /** A request with this header gives up whatever its credential allows beyond the named scope. */
 export const SCOPE_HEADER = "yard-scope";
 
-/** `OSC 7420 ; status ; <a Status> ST` sets a terminal's status: `yard notify` and agents' hooks write it. */
+/** `OSC 7420 ; status ; <a Status> ST` sets a terminal's status: `yard notify` writes it. */
 export const YARD_OSC = 7420;
 
 /** Where a remote host's link arrives. */
 export const LINK_PATH = "/api/v1/link";
+
+/** A repeat of a request with this header gets the first one's result, and does nothing. */
+export const KEY_HEADER = "idempotency-key";
+
+/** Holds a terminal's secret, a colon, and the path of the socket on which its host takes reports. */
+export const REPORTS_VARIABLE = "YARD_REPORTS";
+
+/** The hidden command that an agent's hooks run, with the name of its provider. */
+export const REPORT_COMMAND = "__report";

@@ -1,6 +1,7 @@
 import { YardError } from "../protocol/errors.ts";
 import type { Actor } from "../protocol/host.ts";
 import { TYPING_GUARD_MS } from "../protocol/limits.ts";
+import { type Clock, pause } from "../terminal/clock.ts";
 import type { ScriptContext } from "../terminal/terminal.ts";
 
 export function assertLive({ output }: ScriptContext): void {
@@ -27,4 +28,16 @@ export function assertMayDrive(context: ScriptContext, actor: Actor, force: bool
 
 export function bracketPaste(text: string): string {
   return `\x1b[200~${text}\x1b[201~`;
+}
+
+const POLL_MS = 15;
+
+/** Resolves to whether `test` passed in time. For what follows from several sources, none of which says when. */
+export async function poll(clock: Clock, ms: number, test: () => boolean): Promise<boolean> {
+  const giveUpAt = clock.now() + ms;
+  while (!test()) {
+    if (clock.now() >= giveUpAt) return false;
+    await pause(clock, POLL_MS);
+  }
+  return true;
 }

@@ -1,21 +1,53 @@
-import { YardError } from "../protocol/errors.ts";
+import type { Outcome, Question, Reply } from "../protocol/agent.ts";
+import { messageOf, PartlyDone, YardError } from "../protocol/errors.ts";
 import type { Actor } from "../protocol/host.ts";
-import type { Exec, Executed, ScreenQuery, ScreenText, Send, Sent, Wait, Waited } from "../protocol/scripting.ts";
+import type {
+  Answer,
+  Answered,
+  Exec,
+  Executed,
+  ScreenQuery,
+  ScreenText,
+  Send,
+  Sent,
+  Wait,
+  Waited,
+} from "../protocol/scripting.ts";
+import type { Status } from "../protocol/words.ts";
+import type { Turn } from "../terminal/status/turn.ts";
 import type { ScriptContext } from "../terminal/terminal.ts";
+import { AgentSender } from "./agent-sender.ts";
+import { answerQuestion } from "./answer.ts";
 import { type Baseline, Baselines } from "./baseline.ts";
-import { assertLive, bracketPaste } from "./context.ts";
+import { assertLive, bracketPaste, poll } from "./context.ts";
 import { Deadline } from "./deadline.ts";
 import { Executor } from "./exec.ts";
 import type { SentText } from "./guess/echo.ts";
 import { compilePattern, type Pattern } from "./pattern.ts";
 import { OutputReader } from "./reader.ts";
-import { Sender } from "./send.ts";
-import { OpenWait, type WaitContext } from "./wait.ts";
+import { checkedText, type Delivery, Sender } from "./send.ts";
+import { OpenWait, type WaitContext, type WaitEnd } from "./wait.ts";
 
 /** The deadline of a send that has no wait, and so no time-out of its own. */
 const DELIVERY_MS = 60_000;
 /** Each wait reads all the output, so their number bounds what a flood costs. */
 const MAX_WAITS = 128;
+
+/** How long a message waits for the agent to end the turn in which it was denied something. */
+const DENIAL_MS = 2000;
+
+interface TurnFacts {
+  outcome: Outcome;
+  question: Question | null;
+  reply?: Reply;
+}
+
+/** Adds to a wait's end what the program said. `turn` is the one that the call's own message began. */
+type Completion = (end: WaitEnd, turn?: Turn) => Waited;
+
+interface WaitAfterInput extends Delivery {
+  result(signal: AbortSignal, leftMs?: number, turn?: Turn): Promise<Partial<Waited> & { offset: number }>;
+}
 
 /** The verbs by which scripts drive one terminal. */
 export class Scripts {
@@ -23,6 +55,7 @@ export class Scripts {
   readonly #watched: WaitContext;
   readonly #baselines: Baselines;
   readonly #sender: Sender;
+  readonly #agentSender: AgentSender;
   readonly #executor: Executor;
   /** What the open waits read. */
   readonly #reading = new Set<OutputReader>();
@@ -30,35 +63,45 @@ export class Scripts {
   constructor(context: ScriptContext) {
     const { output, tracker, prompt } = context;
     this.#context = context;
-    const orderly = (): boolean => prompt?.phase === "drawing" || prompt?.phase === "ready";
+    const orderly = (): boolean =>
+      prompt?.phase === "drawing" || prompt?.phase === "ready" || context.watchers.agent !== null;
     this.#watched = { output, tracker, orderly, capacity: context.scrollback + output.screen.rows };
     this.#baselines = new Baselines(output.screen);
     this.#sender = new Sender(context, this.#baselines);
+    this.#agentSender = new AgentSender(context, this.#baselines, this.#sender);
     this.#executor = new Executor(context, (sent) => this.#announce(sent));
   }
 
   async send(actor: Actor, request: Send, signal: AbortSignal): Promise<Sent> {
-    const { output } = this.#context;
-    const { wait } = request;
-    const pattern = wait ? await this.#admit(wait) : null;
     using held = new DisposableStack();
-    const sent: { offset: number; waiting?: OpenWait } = { offset: output.ring.end };
-    const begin = (baseline: Baseline): void => {
-      sent.offset = baseline.offset;
-      if (baseline.sent?.text) this.#announce(baseline.sent);
-      if (!wait) return;
-      const { since = baseline.offset } = wait;
-      const reader = this.#follow(
-        new OutputReader(this.#context, since, this.#baselines.find(since), baseline.sent),
-        held,
+    const { wait } = request;
+    const after = await this.#waitAfterInput(wait, held);
+    const deadline = held.use(new Deadline(this.#context.output.clock, wait?.timeoutMs ?? DELIVERY_MS, signal));
+    const { pasted, turn } = await this.#agentSender.send(actor, request, after, deadline);
+    return { ...(await after.result(signal, deadline.leftMs, turn)), pasted };
+  }
+
+  async answer(actor: Actor, request: Answer, signal: AbortSignal): Promise<Answered> {
+    using held = new DisposableStack();
+    const { message, wait, force } = request;
+    if (message !== undefined) checkedText(message);
+    const after = await this.#waitAfterInput(message === undefined ? wait : undefined, held);
+    const deciding = (): void => after.begin(this.#baselines.take());
+    const choice = await answerQuestion(this.#context, { actor, request, signal, deciding, decided: after.written });
+    if (message === undefined) return { ...(await after.result(signal)), choice };
+    try {
+      // Claude Code and Codex end their turn at a denial, and would drop a message that they had queued.
+      const { output, watchers } = this.#context;
+      await poll(output.clock, DENIAL_MS, () => !watchers.agent?.turn || watchers.tracker.state === "asking");
+      const { pasted: _, ...sent } = await this.send(actor, { text: message, force, wait }, signal);
+      return { ...sent, choice };
+    } catch (error) {
+      if (!(error instanceof YardError)) throw error;
+      throw new PartlyDone(
+        error.code,
+        `The request was denied, but the message was not delivered. ${messageOf(error)}`,
       );
-      sent.waiting = held.use(new OpenWait(this.#watched, wait, pattern, reader));
-    };
-    const written = (): void => sent.waiting?.watchStatus(true);
-    const deadline = held.use(new Deadline(output.clock, wait?.timeoutMs ?? DELIVERY_MS, signal));
-    const pasted = await this.#sender.send(actor, request, { begin, written }, deadline);
-    if (!sent.waiting) return { offset: sent.offset, pasted };
-    return { ...this.#remember(await sent.waiting.start(signal, deadline.leftMs)), pasted };
+    }
   }
 
   async wait(request: Wait, signal: AbortSignal): Promise<Waited> {
@@ -68,8 +111,16 @@ export class Scripts {
     using held = new DisposableStack();
     const reader = this.#follow(new OutputReader(this.#context, since, baseline, this.#sender.last), held);
     const waiting = held.use(new OpenWait(this.#watched, request, await this.#admit(request), reader));
+    const complete = this.#noteResults(held);
     waiting.watchStatus(false);
-    return this.#remember(await waiting.start(signal));
+    return complete(await waiting.start(signal));
+  }
+
+  reply(): Reply {
+    const { last, atRest } = this.#context.tracker;
+    if (last.reply) return last.reply;
+    const cause = atRest ? "No agent has ended a turn in this terminal" : "The agent has not ended its turn yet";
+    throw new YardError("conflict", `${cause}, so there is no reply. Wait for one, or read the screen.`);
   }
 
   exec(actor: Actor, request: Exec, signal: AbortSignal): Promise<Executed> {
@@ -88,6 +139,49 @@ export class Scripts {
     await input.turn(text.length, async (write) => {
       void write(output.screen.modes.bracketedPaste ? bracketPaste(text) : text);
     });
+  }
+
+  /** Sets up the wait, if there is one, that begins where a call's input does. */
+  async #waitAfterInput(wait: Wait | undefined, held: DisposableStack): Promise<WaitAfterInput> {
+    const pattern = wait ? await this.#admit(wait) : null;
+    let offset = this.#context.output.ring.end;
+    let waiting: OpenWait | undefined;
+    let complete: Completion | undefined;
+    return {
+      begin: (baseline: Baseline) => {
+        offset = baseline.offset;
+        if (baseline.sent?.text) this.#announce(baseline.sent);
+        if (!wait) return;
+        const { since = offset } = wait;
+        const reader = new OutputReader(this.#context, since, this.#baselines.find(since), baseline.sent);
+        waiting = held.use(new OpenWait(this.#watched, wait, pattern, this.#follow(reader, held)));
+      },
+      written: () => {
+        waiting?.watchStatus(true);
+        complete = waiting && this.#noteResults(held);
+      },
+      result: async (signal, leftMs, turn) =>
+        waiting && complete ? complete(await waiting.start(signal, leftMs), turn) : { offset },
+    };
+  }
+
+  /** A wait ends a little after the status that it wanted, when the next message may already have begun another turn. */
+  #noteResults(held: DisposableStack): Completion {
+    const { tracker } = this.#context;
+    const now = (): TurnFacts => {
+      const { outcome, question, atRest, last } = tracker;
+      return { outcome, question, ...(atRest && last.reply && { reply: last.reply }) };
+    };
+    const first = new Map<Status, TurnFacts>();
+    const listener = (status: Status): void => void first.getOrInsertComputed(status, now);
+    tracker.listeners.add(listener);
+    held.defer(() => tracker.listeners.delete(listener));
+    return (end, turn) => {
+      const current = end.reason !== "status" || end.status === tracker.status;
+      const facts = (current ? null : first.get(end.status)) ?? now();
+      const own = facts.reply && turn?.firstResult;
+      return { ...this.#remember(end), ...facts, ...(own?.reply && { outcome: own.outcome, reply: own.reply }) };
+    };
   }
 
   #announce(sent: SentText): void {

@@ -27,15 +27,13 @@ const LOOK_MS = 10;
 /** Enter waits this long at most for the program to read the text before it. */
 const READ_MS = 10_000;
 /**
- * Codex reads typed text at once but works through it key by key, and times Enter from the last key it has handled.
+ * A full-screen program may read typed text at once but work through it key by key, and time Enter from the last one.
  * Only the screen tells when that was. Enter waits this long at most for the end of the text to show.
  */
 const SHOW_MS = 1500;
 const TAIL_CHARS = 12;
 /** Shorter text is a key or two that answer a question, which no program shows or takes for a burst. */
 const MIN_BURST_CHARS = 3;
-/** Codex takes seconds over a longer line that is typed, and would count Enter as part of it. */
-const MAX_TYPED_CHARS = 200;
 const MAX_DRAFT_CHARS = 64 * 1024;
 
 export interface Delivery {
@@ -53,7 +51,6 @@ export class Sender {
   readonly #baselines: Baselines;
   /** An agent may not have left line mode yet, so the mode says nothing about how it reads Enter. */
   readonly #agent: boolean;
-  readonly #slow: boolean;
   /** Sent since the last Enter. */
   #draft = "";
   #keyAt = NEVER;
@@ -68,7 +65,6 @@ export class Sender {
     this.#context = context;
     this.#baselines = baselines;
     this.#agent = context.agent;
-    this.#slow = context.provider?.slowKeys === true;
   }
 
   /** Resolves to whether the text was sent as a bracketed paste. */
@@ -102,7 +98,7 @@ export class Sender {
         const submits = typed.includes("\r");
 
         const { bracketedPaste } = output.screen.modes;
-        const pasted = bracketedPaste && (needsPaste || (this.#slow && text.length > MAX_TYPED_CHARS));
+        const pasted = bracketedPaste && needsPaste;
         if (bracketedPaste && !pasted && !shell && submits) await this.#typeUntilShown(write, text);
         else if (text) await this.#type(write, pasted ? bracketPaste(text) : text);
         await this.#press(write, keys, baseline, signal);
@@ -128,12 +124,12 @@ export class Sender {
     );
   }
 
-  /** Keeps text out of a line that a person has begun. An agent's input box is its own sender's concern. */
+  /** Keeps text out of a line that a person has begun. A built-in agent's input box is read by `AgentSender`. */
   #claimLine(hasText: boolean, actor: Actor, force: boolean): void {
-    const { input, output, prompt, agent } = this.#context;
+    const { input, output, prompt, watchers } = this.#context;
     if (prompt?.vacant) {
       input.draft.clear();
-    } else if (!hasText || agent) {
+    } else if (!hasText || watchers.agent) {
       return;
     } else if (!(force && actor.owner)) {
       // At a marked prompt, a line recalled with Up or continued after an open quote counts too.
@@ -247,7 +243,7 @@ export class Sender {
   }
 }
 
-function halfTyped({ owner }: Actor): YardError {
+export function halfTyped({ owner }: Actor): YardError {
   return new YardError(
     "controlled",
     "Someone has a half-typed line in this terminal, so nothing was sent. Let them finish it, " +
@@ -255,7 +251,7 @@ function halfTyped({ owner }: Actor): YardError {
   );
 }
 
-function checkedText(text: string): string {
+export function checkedText(text: string): string {
   const plain = text.replaceAll("\r\n", "\n");
   const control = /[^\P{Cc}\n\t]/u.exec(plain);
   if (!control) return plain;

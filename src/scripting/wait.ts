@@ -3,7 +3,7 @@ import type { Wait, Waited } from "../protocol/scripting.ts";
 import type { Status } from "../protocol/words.ts";
 import { Alarm, type Clock } from "../terminal/clock.ts";
 import type { Brake, TerminalOutput } from "../terminal/output.ts";
-import type { StatusTracker } from "../terminal/status.ts";
+import type { StatusTracker } from "../terminal/status/tracker.ts";
 import type { Pattern } from "./pattern.ts";
 import type { OutputReader, TextSource } from "./reader.ts";
 
@@ -18,6 +18,9 @@ const COMPARE_SHARE = 5;
 /** A hook may report before the program has drawn its answer: wait for a lull, but not for ever. */
 const LULL_MS = 150;
 const LONGEST_LULL_WAIT_MS = 1000;
+
+/** Why a wait ended, and what was printed until then. */
+export type WaitEnd = Omit<Waited, "outcome" | "question" | "reply">;
 
 export interface WaitContext {
   output: TerminalOutput;
@@ -44,7 +47,7 @@ export class OpenWait implements Brake {
   };
   #wanted: Status[] = [];
   #reached: { status: Status; at: number } | null = null;
-  readonly #outcome = Promise.withResolvers<Waited>();
+  readonly #outcome = Promise.withResolvers<WaitEnd>();
   /** Between `start` and the outcome. */
   #running = false;
   #startedAt = 0;
@@ -80,7 +83,7 @@ export class OpenWait implements Brake {
   }
 
   /** Rejects with the signal's reason when the caller hangs up. `leftMs` is what a send has left of the time-out. */
-  start(signal: AbortSignal, leftMs = this.#request.timeoutMs): Promise<Waited> {
+  start(signal: AbortSignal, leftMs = this.#request.timeoutMs): Promise<WaitEnd> {
     signal.throwIfAborted();
     this.#startedAt = this.#clock.now();
     this.#endsAt = this.#startedAt + leftMs;

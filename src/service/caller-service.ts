@@ -19,6 +19,7 @@ import { shareVerbs } from "./verbs/shares.ts";
 import { terminalVerbs } from "./verbs/terminals.ts";
 import { userVerbs } from "./verbs/users.ts";
 import { type Admission, admitViewer } from "./verbs/viewers.ts";
+import { waitVerbs } from "./verbs/waits.ts";
 import { worktreeVerbs } from "./verbs/worktrees.ts";
 
 const VERBS: Verbs = {
@@ -27,6 +28,7 @@ const VERBS: Verbs = {
   ...launchVerbs,
   ...terminalVerbs,
   ...scriptingVerbs,
+  ...waitVerbs,
   ...searchVerbs,
   ...shareVerbs,
   ...projectVerbs,
@@ -42,6 +44,8 @@ export interface Arguments<V extends Verb> {
   /** Checked against the verb's schema, so it may come straight from a form or a request. */
   input?: z.input<InputSchema<V>> | Record<string, unknown>;
   body?: ReadableStream<Uint8Array> | null;
+  /** An Idempotency-Key, for the verbs that take one. */
+  key?: string;
 }
 
 /** Everything that one caller can do. Each surface holds one of these and no rules of its own. */
@@ -58,7 +62,10 @@ export class CallerService {
     return meOf(this.#context.caller);
   }
 
-  async call<V extends Verb>(verb: V, { id = "", item = "", input = {}, body }: Arguments<V> = {}): Promise<Output<V>> {
+  async call<V extends Verb>(
+    verb: V,
+    { id = "", item = "", input = {}, body, key }: Arguments<V> = {},
+  ): Promise<Output<V>> {
     const route: Route = ROUTES[verb];
     const schema = route.body ?? route.query;
     const call: VerbCall = {
@@ -66,6 +73,7 @@ export class CallerService {
       id,
       item,
       body,
+      key,
       signal: this.#signal,
       input: schema && parseInput(schema, input),
     };

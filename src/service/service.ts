@@ -1,3 +1,4 @@
+import { Once } from "../link/once.ts";
 import { messageOf, YardError } from "../protocol/errors.ts";
 import type { HostSettings } from "../protocol/host.ts";
 import { ENDED_ACCESS_KEPT_MS } from "../protocol/limits.ts";
@@ -34,6 +35,7 @@ export class Service {
       fleet: this.fleet,
       accessWatch: new AccessWatch(store),
       seenHashes: new Map(),
+      once: new Once(),
     };
   }
 

@@ -3,7 +3,7 @@
  * queue behind it, in order of arrival. Replies to queries pass between any two writes, because a program may wait for
  * one before it reads on.
  */
-import { YardError } from "../protocol/errors.ts";
+import { PartlyDone, YardError } from "../protocol/errors.ts";
 import { MAX_SEND_BYTES } from "../protocol/limits.ts";
 import type { Pty } from "../protocol/pty.ts";
 import { type Clock, NEVER } from "./clock.ts";
@@ -117,7 +117,7 @@ export class InputQueue {
     } catch (error) {
       if (error !== signal?.reason || !(error instanceof YardError)) throw error;
       const fate = typed ? `Only its first ${typed} bytes were typed, and no more will be.` : "Nothing was typed.";
-      throw new YardError(error.code, `${error.message} ${fate}`);
+      throw new (typed ? PartlyDone : YardError)(error.code, `${error.message} ${fate}`);
     } finally {
       this.#scripts--;
       this.#pendingBytes -= size;

@@ -1,20 +1,24 @@
-import type { Provider } from "../agents/provider.ts";
+import type { Outcome } from "../protocol/agent.ts";
 import type { AttachOptions, HostEvent, ViewerHandle, ViewerPort } from "../protocol/host.ts";
 import type { Pty, PtyEvents, PtyExit } from "../protocol/pty.ts";
 import type { LiveTerminal } from "../protocol/terminal.ts";
 import type { Kind, State } from "../protocol/words.ts";
+import { outcomeOfExit } from "../protocol/words.ts";
 import { type Mark, Screen } from "../screen/screen.ts";
 import { Alarm, type Clock, NEVER } from "./clock.ts";
 import { InputQueue, type Stroke } from "./input.ts";
 import { TerminalOutput } from "./output.ts";
 import { FIRST_PROMPT_MS, type Marks, Prompt } from "./prompt.ts";
-import { StatusTracker } from "./status.ts";
+import type { StatusTracker } from "./status/tracker.ts";
+import { type AgentLaunch, Watchers } from "./status/watchers.ts";
 import { ViewerCommands } from "./viewers/commands.ts";
 import type { Control } from "./viewers/control.ts";
 import { Viewers } from "./viewers/viewers.ts";
 
 /** Titles spin and windows are dragged: such changes are announced at most this often. */
 const MERGE_MS = 250;
+/** A program that does not report its directory is asked for it this long after it has printed. */
+const CWD_CHECK_MS = 2000;
 const MAX_TITLE_CHARS = 256;
 
 export interface TerminalOptions {
@@ -27,10 +31,8 @@ export interface TerminalOptions {
   rows: number;
   scrollback: number;
   keep: boolean;
-  /** An agent that was given its first message as it started. */
-  prompted: boolean;
-  /** Set for a built-in agent. */
-  provider?: Provider;
+  /** Set when yard starts an agent. */
+  agent?: AgentLaunch;
   clock: Clock;
   spawn(events: PtyEvents): Pty;
   emit(event: HostEvent): void;
@@ -47,8 +49,9 @@ export interface ScriptContext {
   tracker: StatusTracker;
   /** Null unless the program is a shell with marks. */
   prompt: Prompt | null;
+  /** It was started as an agent. */
   agent: boolean;
-  provider: Provider | undefined;
+  watchers: Watchers;
   scrollback: number;
   exit(): PtyExit;
 }
@@ -58,6 +61,7 @@ export class HostedTerminal {
   readonly id: string;
   readonly kind: Kind;
   readonly screen: Screen;
+  readonly watchers: Watchers;
   state: State = "running";
   readonly #options: TerminalOptions;
   readonly #clock: Clock;
@@ -65,9 +69,9 @@ export class HostedTerminal {
   readonly #input: InputQueue;
   readonly #output: TerminalOutput;
   readonly #viewers: Viewers;
-  readonly #status: StatusTracker;
   readonly #prompt: Prompt | null;
   readonly #announcement: Alarm;
+  readonly #cwdCheck: Alarm;
   readonly #ended = Promise.withResolvers<void>();
   #keep: boolean;
   #title = "";
@@ -90,6 +94,7 @@ export class HostedTerminal {
     this.#cwd = options.cwd;
     this.#usedAt = clock.now();
     this.#announcement = new Alarm(clock, () => this.#announce());
+    this.#cwdCheck = new Alarm(clock, () => this.#findCwd());
     this.screen = new Screen(
       { cols, rows, scrollback },
       {
@@ -100,7 +105,7 @@ export class HostedTerminal {
           this.#moveTo(path);
         },
         mark: (mark) => this.#mark(mark),
-        alert: (alert) => this.#status.alert(alert),
+        alert: (alert) => this.watchers.alert(alert),
       },
     );
     this.#pty = options.spawn({
@@ -113,22 +118,23 @@ export class HostedTerminal {
     this.#viewers = new Viewers(this.#output, { cols, rows, scrollback }, (action, user, detail) =>
       options.emit({ type: "audit", terminal: id, action, user, detail }),
     );
-    this.#status = new StatusTracker(
-      clock,
+    this.watchers = new Watchers(
       {
-        watched: () => this.#viewers.watched,
+        screen: this.screen,
+        clock,
+        agent: this.kind === "agent",
         atPrompt: () => this.#atPrompt,
         worksSilently: () => this.#worksSilently,
-        lastLine: () => (this.kind === "agent" ? this.screen.read({ lines: 1, format: "text" }).text : ""),
-        quiet: () => this.#findCwd(),
-        changed: () => this.#announcement.within(0),
+        readsLines: () => this.#pty.lineMode()?.canonical === true,
       },
-      options.prompted,
+      options.agent,
+      { watched: () => this.#viewers.watched, changed: () => this.#announcement.within(0) },
     );
     this.#output.listen(() => {
       if (this.#output.ended) return;
       this.#viewers.offer();
-      this.#status.output(this.#output.lastAt);
+      this.watchers.output(this.#output.lastAt);
+      if (!this.#reportsCwd && !this.#cwdCheck.armed) this.#cwdCheck.within(CWD_CHECK_MS);
       options.printed();
     });
   }
@@ -148,10 +154,10 @@ export class HostedTerminal {
       input: this.#input,
       output: this.#output,
       control: this.#viewers.control,
-      tracker: this.#status,
+      tracker: this.#tracker,
       prompt: this.#prompt,
       agent: this.kind === "agent",
-      provider: this.#options.provider,
+      watchers: this.watchers,
       scrollback: this.#options.scrollback,
       exit: () => this.#exit,
     };
@@ -176,7 +182,7 @@ export class HostedTerminal {
 
   /** For how long nobody has been attached, waited, read or written. 0 for a terminal that never expires. */
   get idleMs(): number {
-    const awaited = this.#status.listeners.size > 0;
+    const awaited = this.#tracker.listeners.size > 0;
     if (!this.live || this.#keep || this.kind === "agent" || !this.#viewers.empty || awaited) return 0;
     return this.#clock.now() - Math.max(this.#usedAt, this.#output.lastAt);
   }
@@ -192,7 +198,11 @@ export class HostedTerminal {
       cols,
       rows,
       ...this.#exit,
-      status: this.#status.status,
+      status: this.#tracker.status,
+      outcome: this.#tracker.outcome,
+      question: this.#tracker.question,
+      agent: this.watchers.agent?.provider.name ?? null,
+      session: this.#tracker.session,
       title: this.#title,
       keep: this.#keep,
       outputBytes: this.#output.ring.end,
@@ -211,7 +221,7 @@ export class HostedTerminal {
   }
 
   seen(): void {
-    this.#status.seen();
+    this.#tracker.seen();
   }
 
   attach(options: AttachOptions, port: ViewerPort): ViewerHandle {
@@ -232,6 +242,10 @@ export class HostedTerminal {
     await Promise.all([this.#pty.close(), this.ended]);
   }
 
+  get #tracker(): StatusTracker {
+    return this.watchers.tracker;
+  }
+
   get #atPrompt(): boolean {
     const prompt = this.#prompt;
     return (
@@ -248,7 +262,7 @@ export class HostedTerminal {
     if (cols === this.screen.cols && rows === this.screen.rows) return;
     this.screen.resize(cols, rows);
     this.#pty.resize(cols, rows);
-    this.#status.touched();
+    this.watchers.touched();
     this.#viewers.resize({ cols, rows });
     this.#announceSoon();
   }
@@ -257,16 +271,17 @@ export class HostedTerminal {
     this.#viewers.expectEcho();
     if (!this.live) return;
     if (!stroke) {
-      this.#status.touched();
+      this.watchers.touched();
       return;
     }
-    this.#status.written(stroke);
+    this.watchers.written(stroke);
     this.#prompt?.written(stroke);
   }
 
   #mark(mark: Mark): void {
     const event = this.#prompt?.mark(mark);
-    if (event) this.#status.command(event);
+    if (event === "began") this.watchers.commandBegan();
+    else if (event) this.watchers.commandFinished(this.#prompt?.command?.exitCode ?? null);
   }
 
   #retitle(text: string): void {
@@ -276,7 +291,7 @@ export class HostedTerminal {
       .toWellFormed();
     if (title === this.#title) return;
     this.#title = title;
-    this.#status.title(title);
+    this.watchers.title(title);
     this.#announceSoon();
   }
 
@@ -295,7 +310,10 @@ export class HostedTerminal {
     this.state = this.#closingAs ?? "exited";
     this.#exit = exit;
     this.#endedAt = new Date().toISOString();
-    this.#status.end(this.state === "exited" && this.kind !== "shell");
+    const outcome: Outcome = this.state !== "exited" ? null : outcomeOfExit(exit);
+    const notable = this.state === "exited" && (this.kind !== "shell" || outcome === "failed");
+    this.watchers.stop();
+    this.#tracker.apply({ type: "exited", outcome, notable });
     this.#announce();
     this.#viewers.end({ type: "exit", state: this.state, ...exit });
     this.screen.archive();

@@ -6,7 +6,7 @@ import { API_PREFIX, ROUTES, type Route, type Verb } from "../protocol/routes.ts
 import type { ScreenText } from "../protocol/scripting.ts";
 import type { Health } from "../protocol/server.ts";
 import { VERSION } from "../protocol/version.ts";
-import { LINK_PATH } from "../protocol/words.ts";
+import { KEY_HEADER, LINK_PATH } from "../protocol/words.ts";
 import { readJson, refuseLonger } from "./body.ts";
 import { bearerToken, type Web } from "./context.ts";
 import { eventStream } from "./event-stream.ts";
@@ -75,16 +75,24 @@ async function answerVerb(web: Web, verb: Verb, request: Request, { id, item }: 
   const input = route.body ? await readBody(verb, request) : route.query && queryOf(request);
   web.keepOpen(request);
   const body = verb === "upload" ? request.body : null;
-  const result = await visit.call(verb, { id, item, body, input: input as Record<string, unknown> });
-  if (verb === "screen" && /^text\/plain\b/.test(request.headers.get("accept") ?? "")) {
+  const result = await visit.call(verb, {
+    id,
+    item,
+    body,
+    key: request.headers.get(KEY_HEADER) ?? undefined,
+    input: input as Record<string, unknown>,
+  });
+  if ((verb === "screen" || verb === "reply") && /^text\/plain\b/.test(request.headers.get("accept") ?? "")) {
     const { text } = result as ScreenText;
-    return new Response(text && `${text}\n`, { headers: { "content-type": "text/plain; charset=utf-8" } });
+    return new Response(verb === "screen" && text ? `${text}\n` : text, {
+      headers: { "content-type": "text/plain; charset=utf-8" },
+    });
   }
   return Response.json(result, { status: route.creates ? 201 : 200 });
 }
 
 function readBody(verb: Verb, request: Request): Promise<unknown> {
-  return verb === "send"
+  return verb === "send" || verb === "answer"
     ? readJson(request, MAX_SEND_JSON_BYTES, "1 MiB of text")
     : readJson(request, MAX_JSON_BYTES, "64 KiB");
 }

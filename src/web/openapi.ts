@@ -37,6 +37,13 @@ const OTHERS: Record<string, [Described, object]> = {
   ],
 };
 
+const KEY_PARAMETER = {
+  name: "Idempotency-Key",
+  in: "header",
+  description: "A repeat within 10 minutes gets the first result and does nothing",
+  schema: { type: "string" },
+};
+
 const UPLOAD = { requestBody: { required: true, content: { "application/octet-stream": {} } } };
 
 export function openApiDocument(base: string): object {
@@ -63,7 +70,7 @@ export function openApiDocument(base: string): object {
   };
 }
 
-function operation({ at, summary, query, body, returns, creates }: Described): object {
+function operation({ at, summary, query, body, returns, creates, keyed }: Described): object {
   const inPath = [...at.matchAll(/:(\w+)/g)].map(([, name]) => ({
     name,
     in: "path",
@@ -80,7 +87,7 @@ function operation({ at, summary, query, body, returns, creates }: Described): o
   }));
   return {
     summary,
-    parameters: [...inPath, ...inQuery],
+    parameters: [...inPath, ...inQuery, ...(keyed ? [KEY_PARAMETER] : [])],
     requestBody: body && { required: true, content: json(body, "input") },
     responses: {
       [creates ? 201 : 200]: returns && { description: creates ? "Created" : "OK", content: json(returns, "output") },

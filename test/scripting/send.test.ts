@@ -1,5 +1,4 @@
 import { expect, test } from "bun:test";
-import { codex } from "../../src/agents/codex.ts";
 import { SUBMIT_GAP_MS } from "../../src/protocol/limits.ts";
 import { encodeKey } from "../../src/scripting/keys.ts";
 import { OWNER, rig } from "../terminal/rig.ts";
@@ -161,12 +160,4 @@ test("lines are framed for a shell that asks for pastes just after its prompt", 
   await t.clock.advance(20);
   await t.print("\x1b[?2004h");
   expect(t.written()).toEqual(["\x1b[200~a\nb\x1b[201~", "\r"]);
-});
-
-test("one long line is pasted to an agent that is slow with keys", async () => {
-  const t = rig({ provider: codex });
-  await t.print("\x1b[?2004h");
-  const sent = t.send({ text: "x".repeat(300) });
-  await t.clock.advance(2000);
-  expect(sent.value.pasted).toBe(true);
 });

@@ -47,6 +47,7 @@ export function rig({
   rows = 24,
   prompted = false,
   provider,
+  reports = false,
 } = {}) {
   const clock = new FakeClock();
   const events = [];
@@ -77,7 +78,8 @@ export function rig({
     close: async () => program.exit({ exitCode: null, signal: "SIGHUP" }),
   };
   const terminal = new HostedTerminal({
-    ...{ id: "t", kind, cwd: "/", shell: null, marks, cols, rows, scrollback, keep: false, prompted, provider, clock },
+    ...{ id: "t", kind, cwd: "/", shell: null, marks, cols, rows, scrollback, keep: false, clock },
+    agent: prompted || provider ? { prompted, provider, reports } : undefined,
     spawn(given) {
       program = given;
       return pty;

@@ -72,9 +72,8 @@ test("an agent that falls silent on a question needs input", async () => {
 });
 
 test("an agent started with a prompt works until it has answered, through the lulls of its start-up", async () => {
-  const startUp = [9000, report("idle"), title("⠋ shop"), title("shop"), 5000];
-  const turn = [title("⠙ shop"), 50, title("shop"), 300];
-  expect(await statuses(rig({ prompted: true }), ...startUp, ...turn)).toBe(`${"working ".repeat(8)}done`);
+  const steps = [9000, report("idle"), 5000, report("working"), 9000, report("done")];
+  expect(await statuses(rig({ prompted: true }), ...steps)).toBe(`${"working ".repeat(5)}done`);
   expect(await statuses(rig({ prompted: true }), "an answer", 2000)).toBe("working done");
 });
 

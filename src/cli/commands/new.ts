@@ -4,7 +4,7 @@ import { type Client, createClient, type Input } from "../../client/index.ts";
 import { MAX_COLS, MAX_JSON_BYTES, MAX_ROWS, MIN_COLS, MIN_ROWS } from "../../protocol/limits.ts";
 import { SHELLS, type ShellName } from "../../protocol/words.ts";
 import { EXIT, Exit } from "../exit.ts";
-import { choice, integer, recordCommand } from "../flags.ts";
+import { choice, integer, keyOption, recordCommand } from "../flags.ts";
 import { canAsk, readStdin } from "../input.ts";
 import { type JsonFlag, note, reportValue } from "../output.ts";
 import { checkoutOf, isThisMachine, looksLikePath, placeOf, realDirectory } from "../place.ts";
@@ -15,6 +15,8 @@ interface NewFlags extends JsonFlag {
   shell?: ShellName;
   agent?: string;
   prompt?: string;
+  model?: string;
+  idempotencyKey?: string;
   service?: string;
   database?: string;
   action?: string;
@@ -34,11 +36,12 @@ interface NewFlags extends JsonFlag {
 type Where = Pick<Input<"createTerminal">, "project" | "worktree" | "branch" | "from" | "cwd">;
 
 async function launchOf(flags: NewFlags): Promise<Input<"createTerminal">> {
-  const { shell, agent, prompt, service, database, action } = flags;
+  const { shell, agent, prompt, model, service, database, action } = flags;
   if (agent !== undefined) {
-    return { kind: "agent", provider: agent, prompt: prompt === "-" ? await readStdin(MAX_JSON_BYTES) : prompt };
+    return { kind: "agent", provider: agent, model, prompt: prompt === "-" ? await readStdin(MAX_JSON_BYTES) : prompt };
   }
   if (prompt !== undefined) throw new Exit(EXIT.usage, "--prompt is an agent's first message: add --agent.");
+  if (model !== undefined) throw new Exit(EXIT.usage, "--model is for an agent: add --agent.");
   if (service !== undefined) return { kind: "service", service, shell };
   if (database !== undefined) return { kind: "database", database };
   if (action !== undefined) return { kind: "action", action };
@@ -91,15 +94,18 @@ async function create(name: string | undefined, flags: NewFlags): Promise<void> 
   const client = createClient();
   const attaching = flags.attach ? await import("../attach/attach.ts") : undefined;
   const window = attaching?.windowSize();
-  const terminal = await client.terminals.create({
-    ...(await launchOf(flags)),
-    ...(await whereOf(client, flags)),
-    name: flags.name ?? name,
-    host: flags.host,
-    cols: flags.cols ?? window?.cols,
-    rows: flags.rows ?? window?.rows,
-    keep: flags.keep,
-  });
+  const terminal = await client.terminals.create(
+    {
+      ...(await launchOf(flags)),
+      ...(await whereOf(client, flags)),
+      name: flags.name ?? name,
+      host: flags.host,
+      cols: flags.cols ?? window?.cols,
+      rows: flags.rows ?? window?.rows,
+      keep: flags.keep,
+    },
+    flags,
+  );
   if (terminal.warning) note(terminal.warning);
   if (attaching) return attaching.attach(client, terminal, {});
   const remark = `${terminal.name} runs in ${terminal.cwd}. To use it here: yard attach ${terminal.id}`;
@@ -120,6 +126,7 @@ export function addNew(program: Command): void {
     .option("--keep", "never close it for being idle")
     .option("--cols <count>", "its width", integer(MIN_COLS, MAX_COLS))
     .option("--rows <count>", "its height", integer(MIN_ROWS, MAX_ROWS))
+    .addOption(keyOption())
     .addOption(new Option("-a, --attach", "use it in this window at once").conflicts("json"))
     .optionsGroup("What to start (default: your shell):")
     .addOption(choice("--shell <shell>", "this shell", SHELLS).conflicts(["agent", "database", "action"]))
@@ -131,6 +138,7 @@ export function addNew(program: Command): void {
       ]),
     )
     .option("--prompt <text>", "the agent's first message; - reads stdin")
+    .option("--model <model>", "the agent's model, as the agent names it")
     .addOption(new Option("--service <service>", "a shell in a Compose service").conflicts(["database", "action"]))
     .addOption(new Option("--database <database>", "a database client from yard.toml").conflicts("action"))
     .option("--action <action>", "an action from yard.toml")

@@ -1,77 +1,55 @@
 import { isatty } from "node:tty";
 import { type Command, Option } from "commander";
-import { createClient, type Input, type Waited } from "../../client/index.ts";
+import { createClient, type Input } from "../../client/index.ts";
 import { untilAnswered } from "../../client/steps.ts";
 import { formatDuration } from "../../protocol/duration.ts";
 import { messageOf } from "../../protocol/errors.ts";
-import {
-  DEFAULT_EXEC_MS,
-  DEFAULT_SCREEN_LINES,
-  DEFAULT_WAIT_MS,
-  MAX_SEND_BYTES,
-  MAX_WAIT_MS,
-} from "../../protocol/limits.ts";
-import { STATUSES, type Status } from "../../protocol/words.ts";
+import { DEFAULT_EXEC_MS, DEFAULT_SCREEN_LINES, MAX_SEND_BYTES, MAX_WAIT_MS } from "../../protocol/limits.ts";
 import { EXIT, Exit } from "../exit.ts";
-import { choice, duration, integer, recordCommand } from "../flags.ts";
+import { duration, integer, keyOption, recordCommand } from "../flags.ts";
 import { readStdin, stdinIsRedirected } from "../input.ts";
-import { type JsonFlag, note, printJson, printText, STDIN, STDOUT, safeColoured, safeLines, write } from "../output.ts";
+import {
+  type JsonFlag,
+  note,
+  print,
+  printJson,
+  printText,
+  report,
+  STDIN,
+  STDOUT,
+  safe,
+  safeColoured,
+  safeLines,
+  write,
+} from "../output.ts";
+import {
+  addWaitFlags,
+  finishWait,
+  gaveUp,
+  printReply,
+  TRUNCATED,
+  type WaitFlags,
+  waitAfterInput,
+  waitOf,
+} from "../waiting.ts";
 
-interface WaitFlags extends JsonFlag {
-  match?: string;
-  quiet?: number;
-  exit?: boolean;
-  status?: Status[];
-  since?: number;
-  timeout?: number;
-}
-
-interface SendFlags extends WaitFlags {
-  keys?: boolean;
-  submit?: boolean;
+interface InputFlags extends WaitFlags {
   force?: boolean;
   wait?: boolean;
+  idempotencyKey?: string;
+}
+
+interface SendFlags extends InputFlags {
+  keys?: boolean;
+  submit?: boolean;
+}
+
+interface AnswerFlags extends InputFlags {
+  question?: string;
+  message?: string;
 }
 
 const FORCE_HELP = "go ahead although someone has control or is typing (the owner only)";
-const TRUNCATED = "Only the end of the output is shown: there was too much.";
-
-function addWaitFlags(command: Command): Command {
-  const status = choice("--status <status>", "the terminal has this status; may be repeated", STATUSES);
-  const one = status.parseArg as (value: string) => Status;
-  return command
-    .optionsGroup("Wait until (default: an agent ends its turn, or anything else is quiet for 1s):")
-    .option("-m, --match <regex>", "new output matches")
-    .option("-q, --quiet <duration>", "nothing is printed for this long, such as 500ms", duration(MAX_WAIT_MS))
-    .option("--exit", "the terminal ends")
-    .addOption(
-      status.argParser((value, earlier: Status[] = []) => [...earlier, ...value.split(",").map((each) => one(each))]),
-    )
-    .option(
-      "-t, --timeout <duration>",
-      `at the latest (default: ${formatDuration(DEFAULT_WAIT_MS)})`,
-      duration(MAX_WAIT_MS),
-    );
-}
-
-function waitOf({ match, quiet, exit, status, since, timeout }: WaitFlags): Input<"wait"> {
-  return { match, quietMs: quiet, exit, status, since, timeoutMs: timeout };
-}
-
-function finishWait(ref: string, flags: WaitFlags, waited: Partial<Waited>): void {
-  if (flags.json) printJson(waited);
-  else printText(safeLines(waited.text ?? ""));
-  if (waited.truncated && !flags.json) note(TRUNCATED);
-  if (waited.reason === "timeout") {
-    const limit = formatDuration(flags.timeout ?? DEFAULT_WAIT_MS);
-    throw new Exit(
-      EXIT.timeout,
-      `Gave up after ${limit}. Raise --timeout, or go on with \`yard wait ${ref} --since ${waited.offset}\` and the same condition.`,
-    );
-  }
-  if (waited.reason === "exit" && !flags.exit) throw new Exit(EXIT.ended, "The terminal ended first.");
-}
-
 async function typed(words: string[], flags: SendFlags): Promise<Input<"send">> {
   if (flags.keys) {
     if (words.length === 0) throw new Exit(EXIT.usage, "Name the keys, such as: --keys Escape C-c Up Enter");
@@ -87,19 +65,51 @@ async function typed(words: string[], flags: SendFlags): Promise<Input<"send">> 
 
 async function send(ref: string, words: string[], flags: SendFlags): Promise<void> {
   const client = createClient();
-  const input = await typed(words, flags);
-  const waits = flags.wait || Object.values(waitOf(flags)).some((value) => value !== undefined);
-  const wait = waits ? await untilAnswered(client, ref, waitOf(flags)) : undefined;
-  finishWait(
-    ref,
-    flags,
-    await client.terminals.send(ref, { ...input, submit: flags.submit, force: flags.force, wait }),
-  );
+  const { submit, force } = flags;
+  const input = { ...(await typed(words, flags)), submit, force, wait: await waitAfterInput(client, ref, flags) };
+  await finishWait(client, ref, flags, await client.terminals.send(ref, input, flags));
 }
 
-async function wait(ref: string, flags: WaitFlags): Promise<void> {
+async function answer(ref: string, choice: string, flags: AnswerFlags): Promise<void> {
   const client = createClient();
-  finishWait(ref, flags, await client.terminals.wait(ref, await untilAnswered(client, ref, waitOf(flags))));
+  const question = flags.question ?? (await client.terminals.get(ref)).question?.id;
+  const wait = await waitAfterInput(client, ref, flags);
+  // The server says why there is none: the host may be too old to tell.
+  const input = { question: question ?? "none", choice, message: flags.message, force: flags.force, wait };
+  const answered = await client.terminals.answer(ref, input, flags);
+  if (wait) await finishWait(client, ref, flags, answered);
+  else report(flags, answered, `Answered: ${answered.choice.label}`);
+}
+
+async function wait(refs: string[], flags: WaitFlags): Promise<void> {
+  const client = createClient();
+  const [ref = "", ...others] = refs;
+  if (others.length === 0) {
+    return finishWait(
+      client,
+      ref,
+      flags,
+      await client.terminals.wait(ref, await untilAnswered(client, ref, waitOf(flags))),
+    );
+  }
+  const { since, ...conditions } = waitOf(flags);
+  if (since !== undefined)
+    throw new Exit(EXIT.usage, "--since is an offset in one terminal's output: name only that one.");
+  const first = await client.terminals.waitAny({ terminals: refs, ...conditions });
+  if (first.unreachable.length > 0)
+    note(`Their hosts do not answer, so these were left out: ${first.unreachable.join(", ")}`);
+  if (first.terminal === null) {
+    if (flags.json) printJson(first);
+    throw gaveUp(flags);
+  }
+  if (!flags.json) print(`${first.terminal} ${safe(first.name ?? "")}`);
+  await finishWait(client, first.terminal, flags, first);
+}
+
+async function reply(ref: string, flags: JsonFlag): Promise<void> {
+  const last = await createClient().terminals.reply(ref);
+  if (flags.json) printJson(last);
+  else printReply(last);
 }
 
 async function read(ref: string, flags: JsonFlag & { lines?: number; ansi?: boolean }): Promise<void> {
@@ -111,12 +121,12 @@ async function read(ref: string, flags: JsonFlag & { lines?: number; ansi?: bool
 async function exec(
   ref: string,
   words: string[],
-  flags: JsonFlag & { timeout: number; force?: boolean },
+  flags: JsonFlag & { timeout: number; force?: boolean; idempotencyKey?: string },
 ): Promise<void> {
   if (stdinIsRedirected())
     note("stdin is not passed on: the command reads from its terminal. Use a file, or `yard send`.");
   const result = await createClient()
-    .terminals.exec(ref, { command: words.join(" "), timeoutMs: flags.timeout, force: flags.force })
+    .terminals.exec(ref, { command: words.join(" "), timeoutMs: flags.timeout, force: flags.force }, flags)
     .catch((error: unknown) => Promise.reject(new Exit(EXIT.execFailed, messageOf(error))));
   if (flags.json) printJson(result);
   else write(STDOUT, safeLines(result.output));
@@ -150,6 +160,7 @@ export function addScripting(program: Command): void {
       .option("--submit", "press Enter after keys too")
       .option("--no-submit", "do not press Enter after text")
       .option("--force", FORCE_HELP)
+      .addOption(keyOption())
       .option("-w, --wait", "wait for the answer and print it; any flag below does so too")
       .showHelpAfterError(DASHES_HINT),
   ).action(send);
@@ -158,12 +169,29 @@ export function addScripting(program: Command): void {
     .option("--ansi", "keep colours and attributes")
     .action(read);
   addWaitFlags(
-    recordCommand(program, "wait <terminal>", "Wait for a match, quiet, a status or the end").option(
+    recordCommand(
+      program,
+      "wait <terminal...>",
+      "Wait for a reply, a question, a match or the end; of several, for the first",
+    ).option(
       "--since <offset>",
       "count output from this offset, from an earlier --json answer, rather than from now",
       integer(0),
     ),
   ).action(wait);
+  recordCommand(program, "reply <terminal>", "Print the reply of an agent's last turn").action(reply);
+  addWaitFlags(
+    recordCommand(
+      program,
+      "answer <terminal> <choice>",
+      "Answer an agent's question: allow (this once), deny or a choice's id",
+    )
+      .option("--message <text>", "after a denial, tell the agent why")
+      .option("--question <id>", "only if this question is still the open one")
+      .option("--force", FORCE_HELP)
+      .addOption(keyOption())
+      .option("-w, --wait", "wait for what comes of it and print that; any flag below does so too"),
+  ).action(answer);
   recordCommand(program, "exec <terminal> <command...>", "Run a command in the live shell; exit with its code")
     .usage("[options] <terminal> -- <command...>")
     .addOption(
@@ -172,6 +200,7 @@ export function addScripting(program: Command): void {
         .default(DEFAULT_EXEC_MS, formatDuration(DEFAULT_EXEC_MS)),
     )
     .option("--force", FORCE_HELP)
+    .addOption(keyOption())
     .showHelpAfterError(DASHES_HINT)
     .action(exec);
   program.command("events").description("Print changes as they happen, one JSON object to a line").action(events);

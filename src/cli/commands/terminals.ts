@@ -7,15 +7,21 @@ import { isLive, KINDS, LOCAL_HOST, STATES, type Status } from "../../protocol/w
 import { EXIT, Exit, exitCodeOf } from "../exit.ts";
 import { choice, integer, recordCommand } from "../flags.ts";
 import { type ListFlags, listCommand, printList } from "../lists.ts";
-import { type JsonFlag, note, printJson, report, type Style } from "../output.ts";
+import { type JsonFlag, note, print, printJson, report, type Style } from "../output.ts";
 import { projectFilter } from "../place.ts";
 import { type Columns, printFields, printTable, relative } from "../table.ts";
+import { describeQuestion } from "../waiting.ts";
 
 const STATUS_STYLE: Partial<Record<Status, Style>> = { needs_input: "yellow", done: "green", working: "cyan" };
 
 function stateOf({ state, reachable, exitCode, signal }: Terminal): string {
   if (isLive(state)) return reachable ? state : "unreachable";
   return state === "exited" && (signal ?? exitCode) !== null ? `exited (${signal ?? exitCode})` : state;
+}
+
+function statusOf({ state, status, outcome }: Terminal): { text: string; style: Style | undefined } | null {
+  if (outcome === "failed") return { text: "failed", style: status === "done" ? "red" : "dim" };
+  return isLive(state) ? { text: status, style: STATUS_STYLE[status] } : null;
 }
 
 function kindOf({ kind, provider, service, database, action, shell }: Terminal): string {
@@ -27,7 +33,7 @@ const COLUMNS: Columns<Terminal> = {
   NAME: (row) => row.name,
   KIND: kindOf,
   STATE: (row) => ({ text: stateOf(row), style: isLive(row.state) ? undefined : "dim" }),
-  STATUS: ({ state, status }) => (isLive(state) ? { text: status, style: STATUS_STYLE[status] } : null),
+  STATUS: statusOf,
   HOST: (row) => (row.host === LOCAL_HOST ? null : row.hostName),
   OWNER: (row) => (row.access === "owner" ? null : row.ownerName),
   SHARED: (row) => (row.sharing === "private" ? null : row.sharing),
@@ -58,7 +64,8 @@ async function show(ref: string, flags: JsonFlag): Promise<void> {
     Title: terminal.title,
     Kind: kindOf(terminal),
     State: stateOf(terminal),
-    Status: isLive(terminal.state) ? terminal.status : null,
+    Status: statusOf(terminal)?.text,
+    Session: terminal.session,
     Host: terminal.hostName,
     Project: terminal.projectName,
     Branch: terminal.branch,
@@ -73,6 +80,7 @@ async function show(ref: string, flags: JsonFlag): Promise<void> {
     Opened: relative(terminal.createdAt),
     Ended: terminal.endedAt && relative(terminal.endedAt),
   });
+  if (terminal.question) print(`\n${describeQuestion(terminal.question)}`);
 }
 
 /** Closes every one that it can, and then fails if it could not close them all. */

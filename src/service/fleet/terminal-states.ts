@@ -5,7 +5,7 @@
 import type { HostEvent } from "../../protocol/host.ts";
 import { ENDED_SCREENS_KEPT } from "../../protocol/limits.ts";
 import type { LiveTerminal } from "../../protocol/terminal.ts";
-import { isLive } from "../../protocol/words.ts";
+import { isLive, outcomeOfExit } from "../../protocol/words.ts";
 import type { HostRow } from "../../store/hosts.ts";
 import type { Store } from "../../store/store.ts";
 import type { TerminalRow } from "../../store/terminals.ts";
@@ -28,7 +28,8 @@ export class TerminalStates {
   of(row: TerminalRow): LiveTerminal {
     const { id, state, pid, cwd, shell, cols, rows, exitCode, signal, keep, outputBytes } = row;
     const stored = { id, state, pid, cwd, shell, cols, rows, exitCode, signal, keep, outputBytes };
-    return this.#known.get(id) ?? { ...stored, status: "idle", title: "", endedAt: iso(row.endedAt) };
+    const unknown = { status: "idle", title: "", question: null, agent: null, session: null } as const;
+    return this.#known.get(id) ?? { ...stored, ...unknown, outcome: outcomeOfEnd(stored), endedAt: iso(row.endedAt) };
   }
 
   /** A host can speak only for its own terminals. */
@@ -49,7 +50,7 @@ export class TerminalStates {
 
   /** `said` comes from the terminal's own host, and counts for this terminal whichever id it carries. */
   update(row: TerminalRow, said: LiveTerminal): void {
-    const facts = { ...said, id: row.id };
+    const facts = { ...said, id: row.id, outcome: said.outcome ?? outcomeOfEnd(said) };
     const before = this.of(row);
     // An answer that was written before the end may be handled after it.
     if (!isLive(before.state) && before.state !== "interrupted" && isLive(facts.state)) return;
@@ -66,14 +67,27 @@ export class TerminalStates {
       record(this.#store, null, `terminal.${facts.state}`, { exitCode, signal, pid, outputBytes }, row);
     }
     const fields = Object.keys(facts) as (keyof LiveTerminal)[];
-    if (fields.some((field) => field !== "outputBytes" && before[field] !== facts[field])) {
-      this.#changes.publish({ type: "terminal", row, statusChanged: before.status !== facts.status });
+    if (fields.some((field) => field !== "outputBytes" && !Bun.deepEquals(before[field], facts[field]))) {
+      this.#changes.publish({
+        type: "terminal",
+        row,
+        statusChanged: before.status !== facts.status || before.question?.id !== facts.question?.id,
+      });
     }
   }
 
   end(row: TerminalRow, state: "interrupted" | "failed"): void {
     const facts = this.of(row);
-    if (isLive(facts.state)) this.update(row, { ...facts, state, status: "idle", endedAt: iso(Date.now()) });
+    if (isLive(facts.state))
+      this.update(row, {
+        ...facts,
+        state,
+        status: "idle",
+        outcome: null,
+        question: null,
+        agent: null,
+        endedAt: iso(Date.now()),
+      });
   }
 
   /** Takes a host's full list: what is missing from it went with an earlier process. */
@@ -123,4 +137,9 @@ export class TerminalStates {
     if (id === null) return null;
     return this.#store.users.get(id) ?? this.#store.credentials.get("id", id) ?? { id, name: id };
   }
+}
+
+/** For a terminal whose host is gone, or too old to give an outcome. */
+function outcomeOfEnd(facts: Pick<LiveTerminal, "state" | "exitCode" | "signal">): LiveTerminal["outcome"] {
+  return facts.state === "failed" ? "failed" : facts.state === "exited" ? outcomeOfExit(facts) : null;
 }

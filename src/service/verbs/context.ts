@@ -1,4 +1,5 @@
 import type { z } from "zod";
+import type { Once } from "../../link/once.ts";
 import type { InputSchema, Output, Verb } from "../../protocol/routes.ts";
 import type { Store } from "../../store/store.ts";
 import type { UserRow } from "../../store/users.ts";
@@ -27,6 +28,7 @@ export interface Context {
   readonly owner: UserRow;
   /** Each project's manifest hash when its files were last read. */
   readonly seenHashes: Map<string, string>;
+  readonly once: Once;
 }
 
 export interface CallerContext extends Context {
@@ -39,6 +41,8 @@ export interface VerbCall<Input = unknown> extends CallerContext {
   readonly item: string;
   readonly input: Input;
   readonly body?: ReadableStream<Uint8Array> | null;
+  /** The request's Idempotency-Key. */
+  readonly key?: string;
   readonly signal?: AbortSignal;
 }
 

@@ -1,13 +1,14 @@
 /** Starting a terminal, on a branch of its own if asked. */
 
 import { YardError } from "../../protocol/errors.ts";
-import { Launch, type Terminal } from "../../protocol/terminal.ts";
+import { type CreateTerminal, Launch, type Terminal } from "../../protocol/terminal.ts";
 import type { TerminalRow } from "../../store/terminals.ts";
 import { asOfNow } from "../access/authentication.ts";
 import { requireFullScope, requireUser, requireWriting } from "../access/caller.ts";
 import { findHostPlace } from "../access/places.ts";
 import { requireEnabled } from "../access/terminal-access.ts";
-import type { Verbs } from "./context.ts";
+import type { VerbCall, Verbs } from "./context.ts";
+import { keyed } from "./keyed.ts";
 import { terminalNameWarning } from "./name-warnings.ts";
 import { openTerminal } from "./open-terminal.ts";
 import { terminalView } from "./terminal-view.ts";
@@ -16,26 +17,10 @@ import { launchOnBranch } from "./worktrees.ts";
 export const launchVerbs = {
   async createTerminal(call) {
     const { caller, input } = call;
-    const { name, branch, from, cols, rows, keep } = input;
     requireUser(caller);
     (input.kind === "agent" ? requireWriting : requireFullScope)(caller);
     requireEnabled(call);
-    await call.fleet.link(findHostPlace(call, input).host.id);
-    const { host, project, place } = findHostPlace(asOfNow(call), input);
-    const request = { hostId: host.id, project, name, launch: Launch.parse(input), place, cols, rows, keep };
-    const viewOf = (row: TerminalRow): Terminal => ({
-      ...terminalView(call, row),
-      warning: terminalNameWarning(call, row),
-    });
-
-    if (branch === undefined) {
-      if (from) throw new YardError("invalid_request", "`from` says where a new branch starts. Give `branch` too.");
-      return viewOf(await openTerminal(call, request));
-    }
-    if (!project || input.worktree) {
-      throw new YardError("invalid_request", "`branch` goes with `project`, and instead of `worktree`.");
-    }
-    return viewOf(await launchOnBranch(call, project, { branch, from }, request));
+    return keyed(call, "create", launch);
   },
 
   async listLaunches(call) {
@@ -47,3 +32,24 @@ export const launchVerbs = {
     };
   },
 } satisfies Partial<Verbs>;
+
+async function launch(call: VerbCall<CreateTerminal>): Promise<Terminal> {
+  const { input } = call;
+  const { name, branch, from, cols, rows, keep } = input;
+  await call.fleet.link(findHostPlace(call, input).host.id);
+  const { host, project, place } = findHostPlace(asOfNow(call), input);
+  const request = { hostId: host.id, project, name, launch: Launch.parse(input), place, cols, rows, keep };
+  const viewOf = (row: TerminalRow): Terminal => ({
+    ...terminalView(call, row),
+    warning: terminalNameWarning(call, row),
+  });
+
+  if (branch === undefined) {
+    if (from) throw new YardError("invalid_request", "`from` says where a new branch starts. Give `branch` too.");
+    return viewOf(await openTerminal(call, request));
+  }
+  if (!project || input.worktree) {
+    throw new YardError("invalid_request", "`branch` goes with `project`, and instead of `worktree`.");
+  }
+  return viewOf(await launchOnBranch(call, project, { branch, from }, request));
+}

@@ -1,6 +1,8 @@
 /** Sending to a terminal and reading from it. The host applies the rules of control; these apply those of access. */
-import { type ErrorCode, YardError } from "../../protocol/errors.ts";
-import type { HostMethod, HostParams, HostResult } from "../../protocol/host.ts";
+
+import { providerNamed } from "../../agents/providers.ts";
+import { type ErrorCode, PartlyDone, YardError } from "../../protocol/errors.ts";
+import type { HostParams, HostResult } from "../../protocol/host.ts";
 import { MAX_UPLOAD_BYTES, UPLOAD_CHUNK_BYTES } from "../../protocol/limits.ts";
 import type { Executed } from "../../protocol/scripting.ts";
 import type { AuditDetail } from "../../protocol/server.ts";
@@ -11,45 +13,42 @@ import { findOwnHost } from "../access/places.ts";
 import { newId } from "../access/secrets.ts";
 import { actorOf, findTerminal } from "../access/terminal-access.ts";
 import { record } from "../audit-trail.ts";
+import { askHost } from "./ask-host.ts";
 import type { VerbCall, Verbs } from "./context.ts";
+import { keyed } from "./keyed.ts";
 
 /** Access ended, the link dropped or the host failed while a call was under way. */
 const UNANSWERED: ErrorCode[] = ["forbidden", "host_unreachable", "internal"];
 
 export const scriptingVerbs = {
   send(call) {
-    const row = findRunning(call, "drive");
-    const actor = actorOf(call.caller, row);
     const { text = "", keys = [], force } = call.input;
     const detail = { bytes: Buffer.byteLength(text), keys: keys.length, force };
-    const sending = ask(call, row, "drive", "send", { terminal: row.id, actor, request: call.input });
-    return audited(call, row, "terminal.sent", detail, sending);
+    return drive(call, "send", "terminal.sent", detail);
+  },
+
+  answer(call) {
+    const { message = "", force } = call.input;
+    const detail = { bytes: Buffer.byteLength(message), force };
+    return drive(call, "answer", "terminal.answered", detail, ({ choice }) => ({ effect: choice.effect }));
+  },
+
+  reply(call) {
+    const row = findTerminal(call, call.id, "watch");
+    return askHost(call, row, "watch", "reply", { terminal: row.id });
   },
 
   screen(call) {
     const row = findTerminal(call, call.id, "watch");
-    return ask(call, row, "watch", "screen", { terminal: row.id, ...call.input });
-  },
-
-  async wait(call) {
-    const row = findTerminal(call, call.id, "watch");
-    try {
-      return await ask(call, row, "watch", "wait", { terminal: row.id, request: call.input });
-    } catch (error) {
-      if (!(error instanceof YardError) || error.code !== "terminal_ended") throw error;
-      const { outputBytes, status } = call.fleet.states.of(row);
-      return { reason: "exit", text: "", offset: outputBytes, status, truncated: false, guessed: false };
-    }
+    return askHost(call, row, "watch", "screen", { terminal: row.id, ...call.input });
   },
 
   exec(call) {
-    const row = findRunning(call, "drive");
+    findTerminal(call, call.id, "drive");
     requireFullScope(call.caller);
-    const actor = actorOf(call.caller, row);
     const detail = { bytes: Buffer.byteLength(call.input.command), force: call.input.force };
-    const running = ask(call, row, "drive", "exec", { terminal: row.id, actor, request: call.input });
     const outcome = ({ exitCode, durationMs, timedOut }: Executed): AuditDetail => ({ exitCode, durationMs, timedOut });
-    return audited(call, row, "terminal.executed", detail, running, outcome);
+    return drive(call, "exec", "terminal.executed", detail, outcome);
   },
 
   async upload(call) {
@@ -57,7 +56,7 @@ export const scriptingVerbs = {
     const actor = actorOf(call.caller, row);
     const file = { terminal: row.id, actor, upload: newId("f"), name: call.input.name };
     const step = (step: HostParams["upload"]["step"], bytes: Buffer): Promise<HostResult<"upload">> =>
-      ask(call, row, "drive", "upload", { ...file, step, data: bytes.toString("base64") });
+      askHost(call, row, "drive", "upload", { ...file, step, data: bytes.toString("base64") });
     let bytes = 0;
     try {
       for await (const chunk of call.body ?? []) {
@@ -88,62 +87,55 @@ export const scriptingVerbs = {
 
 function findRunning(call: VerbCall, need: "drive" | "own"): TerminalRow {
   const row = findTerminal(call, call.id, need);
-  const { state } = call.fleet.states.of(row);
-  if (isLive(state)) return row;
+  requireRunning(call, row);
+  return row;
+}
+
+function requireRunning({ fleet }: VerbCall, row: TerminalRow): void {
+  const { state } = fleet.states.of(row);
+  if (isLive(state)) return;
   throw new YardError(
     "terminal_ended",
     `The terminal ${JSON.stringify(row.name)} has ended (${state}). Open a new one.`,
   );
 }
 
-/** Input may have been typed even though no answer came, so only the host's refusal goes unrecorded. */
-async function audited<T>(
-  call: VerbCall,
-  row: TerminalRow,
+/** Has the host type into a terminal, and audits it. Only the host's refusal goes unrecorded. */
+function drive<M extends "send" | "answer" | "exec">(
+  given: VerbCall<HostParams[M]["request"]>,
+  method: M,
   action: string,
   detail: AuditDetail,
-  answer: Promise<T>,
-  outcome?: (result: T) => AuditDetail,
-): Promise<T> {
-  const note = (more?: AuditDetail): void =>
-    record(call.store, actorOf(call.caller, row), action, { ...detail, ...more }, row);
-  try {
-    const result = await answer;
-    note(outcome?.(result));
-    return result;
-  } catch (error) {
-    const refused = error instanceof YardError && !UNANSWERED.includes(error.code);
-    if (!refused) note({ unanswered: true });
-    throw error;
-  }
+  outcome?: (result: HostResult<M>) => AuditDetail,
+): Promise<HostResult<M>> {
+  const row = findTerminal(given, given.id, "drive");
+  const actor = actorOf(given.caller, row);
+  return keyed(given, `${method} ${row.id}`, async (call) => {
+    requireRunning(call, row);
+    const link = await call.fleet.link(row.hostId);
+    const current = link.can("send.key");
+    if (!current && "text" in call.input) refuseUnreadDialog(call, row, call.input.text ?? "");
+    const params = { terminal: row.id, actor, request: call.input, key: current ? call.key : undefined };
+    const note = (more?: AuditDetail): void => record(call.store, actor, action, { ...detail, ...more }, row);
+    try {
+      const result = await askHost(call, row, "drive", method, params as HostParams[M]);
+      note(outcome?.(result));
+      return result;
+    } catch (error) {
+      if (error instanceof YardError && !UNANSWERED.includes(error.code)) throw error;
+      note({ unanswered: true });
+      // Input may have been typed. A host that knows the key tells a retry what became of it, and an older one cannot.
+      throw error instanceof YardError && !current ? new PartlyDone(error.code, error.message) : error;
+    }
+  });
 }
 
-/** Asks the terminal's host, for as long as the caller stays on the line and keeps the right to. */
-async function ask<M extends HostMethod>(
-  call: VerbCall,
-  row: TerminalRow,
-  need: "watch" | "drive",
-  method: M,
-  params: HostParams[M],
-): Promise<HostResult<M>> {
-  const revoked = new AbortController();
-  const release = call.accessWatch.watch(
-    call.caller,
-    (caller) => Boolean(findTerminal({ ...call, caller }, row.id, need)),
-    () => revoked.abort(new YardError("forbidden", "Your access to this terminal has ended.")),
+/** A host from the first release would type a message into a built-in agent's dialog, where letters are hotkeys. */
+function refuseUnreadDialog({ fleet }: VerbCall, row: TerminalRow, text: string): void {
+  const builtIn = row.kind === "agent" && providerNamed(row.target ?? "");
+  if (!builtIn || fleet.states.of(row).status !== "needs_input" || [...text].length < 2) return;
+  throw new YardError(
+    "awaiting_answer",
+    "The agent is asking a question. Nothing was typed. Its host is too old to read the question: read the screen, and answer with keys.",
   );
-  const gone = (): YardError =>
-    new YardError(
-      "terminal_ended",
-      `The terminal ${JSON.stringify(row.name)} has ended, and its screen is no longer kept.`,
-    );
-  try {
-    if (!call.fleet.mayHaveScreen(row)) throw gone();
-    const signal = call.signal ? AbortSignal.any([call.signal, revoked.signal]) : revoked.signal;
-    return await call.fleet.call(row.hostId, method, params, signal);
-  } catch (error) {
-    throw error instanceof YardError && error.code === "not_found" ? gone() : error;
-  } finally {
-    release();
-  }
 }

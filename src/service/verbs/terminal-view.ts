@@ -24,8 +24,8 @@ export function terminalView({ fleet, caller }: CallerContext, row: TerminalRow)
     worktree: row.worktreeId,
     branch: row.branch,
     ...facts,
-    // The title and the live directory come from the screen.
-    ...(access === "none" && { title: "", cwd: row.cwd }),
+    // These come from the screen.
+    ...(access === "none" && { title: "", cwd: row.cwd, question: null, session: null }),
     owner: row.ownerId,
     ownerName: row.ownerName,
     sharing: row.sharing,

@@ -1,0 +1,88 @@
+/**
+ * The socket on which agents' hooks and `yard notify` report. It is beside the output stream, so no viewer receives a
+ * report, and each one carries its terminal's secret, so nothing that a program prints can pass for one.
+ */
+import { existsSync, mkdirSync, readdirSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { z } from "zod";
+import { providerNamed } from "../agents/providers.ts";
+import { Notice } from "../protocol/agent.ts";
+import { YardError } from "../protocol/errors.ts";
+import { MAX_REPORT_BYTES } from "../protocol/limits.ts";
+import type { Watchers } from "../terminal/status/watchers.ts";
+
+export class Reports {
+  readonly #dir: string;
+  /** Named by process, since a local and a remote host may share a YARD_HOME. */
+  readonly #path: string;
+  readonly #terminals = new Map<string, Watchers>();
+  #server: Bun.Server<undefined> | undefined;
+
+  constructor(homeDir: string) {
+    this.#dir = join(homeDir, "reports");
+    this.#path = join(this.#dir, `${process.pid}.sock`);
+  }
+
+  /** The value of REPORTS_VARIABLE for a new terminal. Null without a socket: replies then come from the screen. */
+  newAddress(): string | null {
+    try {
+      if (!this.#server || !existsSync(this.#path)) this.#listen();
+      return `${crypto.randomUUID()}:${this.#path}`;
+    } catch {
+      return null;
+    }
+  }
+
+  /** Takes the reports that are sent to this address, until `ended`. */
+  admit(address: string, watchers: Watchers, ended: Promise<void>): void {
+    const secret = address.slice(0, address.indexOf(":"));
+    this.#terminals.set(secret, watchers);
+    void ended.then(() => this.#terminals.delete(secret));
+  }
+
+  close(): void {
+    void this.#server?.stop(true);
+    rmSync(this.#path, { force: true });
+  }
+
+  #listen(): void {
+    this.close();
+    mkdirSync(this.#dir, { recursive: true, mode: 0o700 });
+    for (const name of readdirSync(this.#dir)) {
+      if (!isRunning(Number.parseInt(name, 10))) rmSync(join(this.#dir, name), { force: true });
+    }
+    this.#server = Bun.serve({
+      unix: this.#path,
+      maxRequestBodySize: MAX_REPORT_BYTES,
+      fetch: (request) => this.#take(request).then(() => Response.json({}), refusal),
+    });
+    this.#server.unref();
+  }
+
+  /** The path is /api/v1/reports/ and the name of a provider, or `notify`. */
+  async #take(request: Request): Promise<void> {
+    const watchers = this.#terminals.get(request.headers.get("authorization")?.replace("Bearer ", "") ?? "");
+    if (!watchers) throw new YardError("terminal_ended", "The terminal that this program was started in has ended.");
+    const source = new URL(request.url).pathname.split("/").at(-1) ?? "";
+    const payload: unknown = await request.json();
+    if (source === "notify") return watchers.notice(Notice.parse(payload));
+    const report = providerNamed(source)?.report?.(payload);
+    if (report) watchers.report(report);
+  }
+}
+
+/** A parser's own message could quote the report. */
+function refusal(error: unknown): Response {
+  const cause = error instanceof z.ZodError ? z.prettifyError(error) : "The report is not JSON.";
+  const known = error instanceof YardError ? error : new YardError("invalid_request", cause);
+  return Response.json(known.body, { status: known.status });
+}
+
+function isRunning(pid: number): boolean {
+  try {
+    // The signal 0 only asks.
+    return pid > 1 && process.kill(pid, 0);
+  } catch (error) {
+    return (error as NodeJS.ErrnoException).code === "EPERM";
+  }
+}

@@ -1,0 +1,226 @@
+/**
+ * Follows a built-in agent. Its reports say what happened, and its screen says when that is so: Claude Code reports a
+ * question before it draws the dialog, and the end of a turn before the user's own hook has had the chance to prolong
+ * it. So each look at the screen gives one `sign`, and an event follows once that sign has lasted long enough:
+ *
+ *   a dialog    asked, once the agent takes keys
+ *   busy        began
+ *   at rest     finished, as soon as the report is there. With none, the screen gives the result
+ */
+import type { AgentScreen, AgentView, Dialog, Exchange, Provider, ScreenReader } from "../../agents/provider.ts";
+import type { Screen } from "../../screen/screen.ts";
+import { Alarm, type Clock } from "../clock.ts";
+import type { Stroke } from "../input.ts";
+import { FIRST_MESSAGE_MS, type StatusTracker } from "./tracker.ts";
+import { type FinishedReport, resultOf, Turn } from "./turn.ts";
+
+/** A look follows output by this much, so that one repaint costs one look. */
+const LOOK_MS = 20;
+/** A dialog or an input box counts once it has been up this long: agents draw in several steps. */
+const SETTLE_MS = 150;
+/** Between two queued messages, an agent is at rest for a moment. */
+const REST_MS = 250;
+/** A message that has shown no work by now was a command for the agent itself. */
+const LOCAL_COMMAND_MS = 1500;
+/** How long a report may follow the screen. Codex starts a program for it, which a busy machine delays. */
+const REPORT_MS = 5000;
+/** History in which an agent that does not use the whole screen may have left its reply. */
+const REPLY_ROWS = 5000;
+/** This much of the end of a reported command has to be in the dialog for the two to be the same. */
+const MATCHED_CHARS = 40;
+const REPORTS_KEPT = 8;
+
+export interface WatchedAgent {
+  provider: Provider;
+  reader: ScreenReader;
+  /** Whether it was started so that it reports the end of each turn. */
+  reports: boolean;
+  /** It was given its first message as it started. */
+  prompted: boolean;
+  screen: Screen;
+  clock: Clock;
+  title(): string;
+}
+
+export class AgentWatcher {
+  readonly provider: Provider;
+  view: AgentView = { input: null, busy: false, dialog: null };
+  /** Its input box or one of its dialogs has been seen, so this version draws what the reader expects. */
+  recognised = false;
+  turn: Turn | null;
+  /** Counts the reports that show that it has moved on from a dialog. */
+  reportCount = 0;
+  readonly #agent: WatchedAgent;
+  readonly #tracker: StatusTracker;
+  readonly #alarm: Alarm;
+  #sign = { name: "", since: 0 };
+  /** The commands that it has reported asking about, newest first. */
+  #details: string[] = [];
+
+  constructor(agent: WatchedAgent, tracker: StatusTracker) {
+    this.provider = agent.provider;
+    this.#agent = agent;
+    this.#tracker = tracker;
+    this.turn = agent.prompted ? new Turn("prompt", null) : null;
+    this.#alarm = new Alarm(agent.clock, () => this.look());
+  }
+
+  output(): void {
+    this.#alarm.within(LOOK_MS);
+  }
+
+  stop(): void {
+    this.#alarm.cancel();
+  }
+
+  /** Any key but an arrow may have answered the dialog, and the next one may look the same: it gets a new id. */
+  written(stroke: Stroke): void {
+    this.#tracker.seen();
+    if (stroke === "navigation" || !this.view.dialog) return;
+    this.#sign.since = this.#agent.clock.now();
+    if (this.#tracker.state === "asking") this.#tracker.apply({ type: "began" });
+    this.#alarm.within(LOOK_MS);
+  }
+
+  /** A script is about to submit this message. The turn is the agent's once `began` has been called. */
+  expect(message: string): Turn {
+    this.turn ??= new Turn("script", this.#exchange());
+    this.turn.addMessage(message);
+    this.#sign.since = this.#agent.clock.now();
+    this.#tracker.apply({ type: "began" });
+    this.#alarm.within(LOOK_MS);
+    return this.turn;
+  }
+
+  began(): void {
+    this.#work().resume();
+    this.#sign.since = this.#agent.clock.now();
+    this.look();
+  }
+
+  asking(detail: string | undefined): void {
+    this.reportCount++;
+    if (detail) this.#details = [detail, ...this.#details].slice(0, REPORTS_KEPT);
+    const { open } = this.#tracker;
+    if (open) this.#tracker.reword(this.#withDetail(open.dialog).text);
+  }
+
+  finished(report: FinishedReport): void {
+    this.reportCount++;
+    this.#work().addReport(report);
+    this.look();
+  }
+
+  /** Reads the screen now, and acts on it. */
+  look(): AgentView {
+    const { screen, reader, clock } = this.#agent;
+    const view = reader.view(agentScreen(screen, this.#agent.title()));
+    const { input, busy, dialog } = view;
+    const name = dialog ? signOf(dialog) : busy ? "busy" : input ? "input" : "other";
+    this.view = view;
+    this.recognised ||= input !== null || dialog !== null;
+    if (name !== this.#sign.name) this.#sign = { name, since: clock.now() };
+
+    const tracker = this.#tracker;
+    const asked = tracker.open !== null && signOf(tracker.open.dialog) === name;
+    if (tracker.state === "asking" && !asked) tracker.apply({ type: "began" });
+    if (dialog) {
+      if (!asked && this.#hasLasted(this.provider.dialogGuardMs ?? SETTLE_MS)) this.#ask(dialog);
+    } else if (busy) {
+      // Agents also spin while they start up.
+      if (tracker.state !== "starting" || this.turn) this.#work().worked = true;
+    } else if (!tracker.atRest && (input || tracker.state !== "starting")) {
+      this.#rest(input !== null);
+    }
+    return view;
+  }
+
+  #work(): Turn {
+    this.turn ??= new Turn("screen", null);
+    if (this.#tracker.state === "ready") this.#tracker.apply({ type: "began" });
+    return this.turn;
+  }
+
+  #ask(dialog: Dialog): void {
+    this.#tracker.apply({ type: "asked", dialog });
+    const { text } = this.#withDetail(dialog);
+    if (text !== dialog.text) this.#tracker.reword(text);
+  }
+
+  /** A dialog too tall for the screen shows only the end of its command. The report has all of it. */
+  #withDetail(dialog: Dialog): Dialog {
+    const shown = squeeze(dialog.text);
+    const whole = this.#details.find((detail) => shown.includes(squeeze(detail).slice(-MATCHED_CHARS)));
+    if (!whole || shown.includes(squeeze(whole))) return dialog;
+    return { ...dialog, text: `${whole}\n\n${dialog.text.split("\n").at(-1)}` };
+  }
+
+  #rest(atInput: boolean): void {
+    const { turn } = this;
+    const report = turn?.report;
+    if (report?.pending || !this.#hasLasted(turn ? REST_MS : atInput ? SETTLE_MS : LOCAL_COMMAND_MS)) return;
+    const exchange = turn && !report ? this.#exchange() : null;
+    if (turn && !report && !this.#hasLasted(this.#patienceMs(turn, exchange, atInput))) return;
+    this.turn = null;
+    this.#details = [];
+    if (report) this.#tracker.apply({ type: "finished", ...resultOf(report) });
+    else if (!turn || (!exchange && turn.origin === "screen")) this.#tracker.apply({ type: "rested" });
+    else this.#finishByScreen(turn, exchange);
+  }
+
+  /** How long an agent that has sent no report must be at rest before its turn counts as over. */
+  #patienceMs(turn: Turn, exchange: Exchange | null, atInput: boolean): number {
+    if (!exchange && turn.origin === "prompt") return FIRST_MESSAGE_MS;
+    if (!exchange && turn.origin === "screen") return REST_MS;
+    const shown = turn.worked || !Bun.deepEquals(exchange, turn.before);
+    // Neither gets a report.
+    if (shown && exchange && exchange.ending !== "replied") return REST_MS;
+    if (!atInput || !turn.worked) return turn.origin === "prompt" ? REPORT_MS : LOCAL_COMMAND_MS;
+    return this.#agent.reports ? REPORT_MS : REST_MS;
+  }
+
+  #finishByScreen(turn: Turn, exchange: Exchange | null): void {
+    // After a command such as /help, the screen may still show the reply to an earlier message.
+    const own = turn.worked || !Bun.deepEquals(exchange, turn.before) ? exchange : null;
+    const outcome = own?.ending === "failed" ? "failed" : own?.ending === "replied" && turn.worked ? "ok" : null;
+    const reply = own && { text: own.reply, source: "screen" as const, truncated: !own.whole };
+    this.#tracker.apply({ type: "finished", outcome, reply });
+  }
+
+  #exchange(): Exchange | null {
+    const { screen, reader } = this.#agent;
+    return reader.exchange(screen.linesFrom(screen.top - REPLY_ROWS).map(({ text }) => text.trimEnd()));
+  }
+
+  /** If the present sign has not lasted this long, there is another look when it will have. */
+  #hasLasted(ms: number): boolean {
+    const leftMs = this.#sign.since + ms - this.#agent.clock.now();
+    if (leftMs > 0) this.#alarm.within(leftMs);
+    return leftMs <= 0;
+  }
+}
+
+export function agentScreen(screen: Screen, title: string): AgentScreen {
+  const { top, cursor, rows } = screen;
+  const shown = screen.linesFrom(top);
+  const lines = shown.map(({ text }) => text.trimEnd());
+  const line = shown.findLastIndex(({ row }) => row <= top + cursor.row);
+  return {
+    lines,
+    cursor: { line, col: cursor.col, visible: screen.modes.cursorVisible },
+    title,
+    styled(index) {
+      const styled = screen.read({ lines: rows, format: "ansi" }).text.split("\n");
+      return styled.findLast((text) => Bun.stripANSI(text).trimEnd() === lines[index]) ?? "";
+    },
+  };
+}
+
+/** The same for as long as it is the same dialog, however it is wrapped and whichever choice is selected. */
+export function signOf({ text, choices }: Dialog): string {
+  return `dialog ${squeeze([text, ...choices.map(({ label }) => label)].join(""))}`;
+}
+
+function squeeze(text: string): string {
+  return text.replace(/[\s│]/g, "");
+}
