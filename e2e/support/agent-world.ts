@@ -1,0 +1,86 @@
+/** A yard, a mock model and a project, in a network namespace that has only loopback: for the real agent CLIs. */
+import { existsSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { writeFiles } from "../../test/launch/files.ts";
+import { AGENTS, MODEL_PORT, SETTINGS } from "./agents.ts";
+import { Running } from "./processes.ts";
+import { addTrustedProject } from "./projects.ts";
+import { type Shell, startYard } from "./yard.ts";
+
+/** Codex refuses a home in the temporary directory. */
+const PARENT = "/var/tmp";
+const RECORDINGS = resolve(import.meta.dir, "../../test/agents/recordings");
+
+export const TURN_OVER = { status: ["done", "needs_input", "idle"], timeoutMs: 45_000 };
+
+export type AgentWorld = Awaited<ReturnType<typeof startAgentWorld>>;
+
+/** `bin` is the folder that holds the agents' programs, and `settings` names their rows in SETTINGS. */
+export async function startAgentWorld(providers: string[], { bin = AGENTS, settings = providers, files = {} } = {}) {
+  for (const provider of providers) {
+    if (!existsSync(join(bin, provider))) throw new Error(`${bin}/${provider} is missing: run scripts/test.`);
+  }
+  await using undo = new AsyncDisposableStack();
+  const dir = realpathSync(mkdtempSync(join(PARENT, "yard-model-")));
+  undo.defer(() => rmSync(dir, { recursive: true, force: true }));
+  const mock = [process.execPath, join(import.meta.dir, "mock-model.ts"), String(MODEL_PORT), dir];
+  const isolated = ["unshare", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"];
+  const model = new Running([...isolated, ...mock], { cwd: dir, env: { PATH: process.env.PATH } });
+  undo.defer(() => model.end());
+  await model.prints(/listening/);
+
+  // First for the server and for the login shell, so that no other installation can be picked.
+  const PATH = `${bin}:${process.env.PATH}`;
+  const wrap = ["nsenter", `--net=/proc/${model.process.pid}/ns/net`];
+  const yard = undo.use(await startYard({ parent: PARENT, env: { PATH }, wrap }));
+  const project = await addTrustedProject(yard, "café shop", files);
+  const ownHook = `echo ran >>${dir}/own-hook-ran`;
+  const config = Object.assign({}, ...settings.map((name) => SETTINGS[name](project.path, ownHook)));
+  writeFiles(yard.userHome, { ".profile": `PATH='${PATH}'`, ...config });
+  const lines = (name) => (existsSync(join(dir, name)) ? readFileSync(join(dir, name), "utf8").trim().split("\n") : []);
+  const kept = undo.move();
+
+  return {
+    yard,
+    project,
+    /** The mock model's directory. */
+    dir,
+    /** Put before a command to run it in the namespace. */
+    wrap,
+    /** The agents' configuration files as they were written, by their paths in HOME. */
+    config,
+    heard: () => lines("heard.jsonl").map((line) => JSON.parse(line)),
+    models: () => lines("models.jsonl").map((line) => JSON.parse(line)),
+    ownHookRuns: () => lines("own-hook-ran").length,
+    /** The model holds its answers to "slowly" until `release`. */
+    hold: () => writeFileSync(join(dir, "hold"), ""),
+    release: () => rmSync(join(dir, "hold"), { force: true }),
+    start: (provider, input = {}) => yard.newShell({ kind: "agent", provider, project: project.id, ...input }),
+    /** Sends a message, and resolves once the turn is over or the agent asks. */
+    ask: (agent: Shell, text) => turnOver(agent, agent.send(text, { wait: TURN_OVER })),
+    settled: (agent: Shell) => turnOver(agent, agent.wait(TURN_OVER)),
+    answer: (agent: Shell, { id }, choice, rest = {}) =>
+      turnOver(agent, yard.client.terminals.answer(agent.id, { question: id, choice, wait: TURN_OVER, ...rest })),
+    /** With RECORD=1, keeps the screen for the tests in test/agents. */
+    async record(agent: Shell, name) {
+      if (!process.env.RECORD) return;
+      const socket = new WebSocket(`ws+unix://${yard.home}/yard.sock:/api/v1/terminals/${agent.id}/attach?watch=1`);
+      const { cols, rows, data } = await new Promise((resolve) => {
+        socket.onmessage = (message) => /^\{"type":"snapshot"/.test(message.data) && resolve(JSON.parse(message.data));
+      });
+      socket.close();
+      const { title } = await agent.get();
+      const recording = { cols, rows, title, data };
+      writeFiles(RECORDINGS, { [`${name}.json`]: `${JSON.stringify(recording, null, 2)}\n` });
+    },
+    [Symbol.asyncDispose]: () => kept.disposeAsync(),
+  };
+}
+
+async function turnOver(agent: Shell, waiting) {
+  const waited = await waiting.catch(async (error) => {
+    throw Object.assign(error, { screen: await agent.screen() });
+  });
+  if (waited.reason === "status") return waited;
+  throw new Error(`The wait ended by ${waited.reason}, at ${waited.status}:\n${await agent.screen()}`);
+}
