@@ -1,12 +1,13 @@
 # Sourced after bun.sh. Gets the real programs that the tests run, and puts them on PATH. Fetches only what is missing.
 
-PATH=$PATH:/usr/sbin:/sbin:$ROOT/.tools/compose/bin
+PATH=$PATH:/usr/sbin:/sbin:$ROOT/.tools/compose/bin:$ROOT/.tools/starship/bin
 export PATH
 
 # Each row: a program on PATH or a file, and the Debian package that has it.
 NEEDED='
 chromium chromium
 curl curl
+direnv direnv
 fish fish
 flock util-linux
 git git
@@ -28,6 +29,8 @@ vim vim
 zsh zsh
 ip iproute2
 /usr/lib/postgresql/*/bin/initdb postgresql
+/usr/share/zsh-autosuggestions/*.zsh zsh-autosuggestions
+/usr/share/zsh-syntax-highlighting/*.zsh zsh-syntax-highlighting
 /usr/share/fonts/truetype/dejavu/DejaVuSansMono.ttf fonts-dejavu-core
 /usr/share/fonts/truetype/dejavu/DejaVuSansMono-Oblique.ttf fonts-dejavu-extra
 /usr/share/fonts/opentype/noto/NotoSansCJK-Regular.ttc fonts-noto-cjk
@@ -74,6 +77,12 @@ if [ "$(id -u)" = 0 ] && ! docker compose version >/dev/null 2>&1 && ! command -
   echo "Fetching Docker Compose into .tools/" >&2
   micromamba create -q -y -p "$ROOT/.tools/compose" -c conda-forge docker-compose >&2 ||
     echo "Docker Compose is missing, so its tests will fail. Install it, or micromamba so that it can be fetched." >&2
+fi
+
+if ! command -v starship >/dev/null; then
+  echo "Fetching starship into .tools/" >&2
+  micromamba create -q -y -p "$ROOT/.tools/starship" -c conda-forge starship >&2 ||
+    echo "starship is missing, so its tests will fail. Install it, or micromamba so that it can be fetched." >&2
 fi
 
 # The real agent CLIs stay off PATH: their tests run them in a network namespace, against a mock model.

@@ -3,17 +3,23 @@ import type { Actor } from "../protocol/host.ts";
 import type { Exec, Executed } from "../protocol/scripting.ts";
 import { pause } from "../terminal/clock.ts";
 import { cursorPlace } from "../terminal/cursor.ts";
-import { type Command, FIRST_PROMPT_MS, type Prompt } from "../terminal/prompt.ts";
+import type { Write } from "../terminal/input.ts";
+import { FIRST_PROMPT_MS, MARKED_SHELLS, type MarkedShell, type Prompt } from "../terminal/prompt.ts";
 import type { ScriptContext } from "../terminal/terminal.ts";
-import { commandLine } from "./command-line.ts";
-import { assertLive, assertMayDrive, bracketPaste } from "./context.ts";
+import { commandLine, keysFor } from "./command-line.ts";
+import { CommandRun } from "./command-run.ts";
+import { assertLive, assertMayDrive } from "./context.ts";
+import { Deadline } from "./deadline.ts";
+import { foregroundShell, keyboardHolder, nameOf } from "./foreground.ts";
 import type { SentText } from "./guess/echo.ts";
-import { joinLines, Transcript, tailOf } from "./transcript.ts";
+import { awaitStart, lacksMarks, mayBeAtPrompt, restoreMarks } from "./restore-marks.ts";
 
 /** A command that was just sent or interrupted gets this long to return to the prompt before the shell is `busy`. */
 const BUSY_GRACE_MS = 300;
 /** How long the user's own prompt may take to draw. */
 const DRAWING_MS = 15_000;
+/** How long a nested shell may take over its start-up files. */
+const NESTED_START_MS = 5000;
 
 /** Runs commands in a live shell, one at a time, and cuts each one's output out of the stream by its marks. */
 export class Executor {
@@ -26,34 +32,55 @@ export class Executor {
     this.#announce = announce;
   }
 
-  async run(actor: Actor, request: Exec, signal: AbortSignal): Promise<Executed> {
+  async run(actor: Actor, request: Exec, caller: AbortSignal): Promise<Executed> {
     const { prompt, input, output } = this.#context;
     assertLive(this.#context);
-    if (!prompt?.shell) throw unmarked("This terminal does not run one of them");
+    if (!prompt) throw unmarked("This terminal does not run one of them");
     if (request.command.includes("\0")) throw new YardError("invalid_request", "command: a shell cannot take a NUL.");
     assertMayDrive(this.#context, actor, request.force);
     if (this.#taken) throw new YardError("busy", "Another exec is running in this shell. Wait for it to return.");
+    using held = new DisposableStack();
     this.#taken = true;
-    try {
-      // Outside the turn: a start-up file may be asking a person something.
-      await output.until(() => prompt.phase !== "starting", FIRST_PROMPT_MS - prompt.ageMs, signal);
-      const line = commandLine(request.command, prompt.shell);
-      const { executed } = await input.turn(line.length, async (write) => {
-        await this.#awaitPrompt(prompt, signal);
-        assertMayDrive(this.#context, actor, request.force);
-        this.#announce({ text: line, prompt: cursorPlace(output.screen).before, echo: "program" });
-        const executed = this.#collect(prompt, request.timeoutMs, signal);
-        await write(output.screen.modes.bracketedPaste ? bracketPaste(line) : line);
-        await write("\r");
-        return { executed };
-      });
-      return await executed;
-    } finally {
+    held.defer(() => {
       this.#taken = false;
-    }
+    });
+    const deadline = held.use(new Deadline(output.clock, request.timeoutMs, caller));
+    const { signal } = deadline;
+
+    // Outside the turn: a start-up file may be asking a person something.
+    await awaitStart(this.#context, FIRST_PROMPT_MS, signal);
+    const type = async (write: Write): Promise<CommandRun> => {
+      assertMayDrive(this.#context, actor, request.force);
+      const shell = await this.#reachPrompt(prompt, write, signal);
+      assertMayDrive(this.#context, actor, request.force);
+      const line = commandLine(request.command, shell);
+      this.#checkLength(line);
+      deadline.beginTyping();
+      this.#announce({ text: line, prompt: cursorPlace(output.screen).before, echo: "program" });
+      const run = held.use(new CommandRun(this.#context, prompt));
+      for (const keys of keysFor(request.command, shell, prompt.hasKeys, input.draft.touched)) await write(keys);
+      return run;
+    };
+    const run = await input.turn(request.command.length, type, signal);
+    return await run.finish(deadline.leftMs, caller);
   }
 
-  async #awaitPrompt(prompt: Prompt, signal: AbortSignal): Promise<void> {
+  /** Resolves, to the shell that it belongs to, once an empty marked prompt is showing. */
+  async #reachPrompt(prompt: Prompt, write: Write, signal: AbortSignal): Promise<MarkedShell> {
+    const context = this.#context;
+    await this.#awaitVacancy(prompt, signal);
+    if (prompt.phase === "running" && !context.input.draft.touched && lacksMarks(context)) {
+      await context.output.until(() => prompt.phase !== "running" || mayBeAtPrompt(context), NESTED_START_MS, signal);
+    }
+    await restoreMarks(context, write, signal);
+    if (prompt.phase !== "running") await this.#awaitVacancy(prompt, signal);
+    signal.throwIfAborted();
+    assertLive(context);
+    if (prompt.vacant && prompt.shell) return prompt.shell;
+    throw this.#refusal(prompt);
+  }
+
+  async #awaitVacancy(prompt: Prompt, signal: AbortSignal): Promise<void> {
     const { output } = this.#context;
     // Typed-ahead commands may run one after another, so look again after each wait.
     const giveUpAt = output.clock.now() + BUSY_GRACE_MS;
@@ -68,61 +95,47 @@ export class Executor {
         break;
       }
     }
-    signal.throwIfAborted();
-    assertLive(this.#context);
-    if (prompt.phase === "starting") {
-      throw unmarked(
-        "This shell has shown no marked prompt: its start-up files may be waiting, or may have replaced it",
+  }
+
+  #checkLength(line: string): void {
+    const mode = this.#context.pty.lineMode();
+    if (!mode?.canonical || Buffer.byteLength(line) <= mode.maxLineBytes) return;
+    throw new YardError(
+      "too_large",
+      `This shell's line editor is off, so the kernel would cut the command at ${mode.maxLineBytes} bytes. Put it in a file.`,
+    );
+  }
+
+  #refusal({ phase, images, unmarkable, shell }: Prompt): YardError {
+    const { pty, input } = this.#context;
+    const halfTyped = new YardError(
+      "busy",
+      "The shell has a half-typed line. Finish it, or clear it with the key C-c.",
+    );
+    if (phase === "ready") return halfTyped;
+    if (phase === "drawing") return new YardError("busy", "The shell has not finished drawing its prompt.");
+
+    const program = foregroundShell(pty);
+    if (program && !images.has(program.image)) {
+      const name = nameOf(program);
+      if (!MARKED_SHELLS.some((known) => known === name)) return unmarked(`This terminal is at the prompt of ${name}`);
+      if (unmarkable.has(program.image)) {
+        return unmarked(`This ${name} did not take them: it is too old or may not read YARD_HOME, as its screen shows`);
+      }
+      if (input.draft.touched) return halfTyped;
+      return unmarked(
+        `This ${name} shows no prompt at which to add them: its start-up files are still running or asking, it is ` +
+          "busy, or its bracketed paste is off",
       );
     }
-    if (prompt.vacant) return;
-    throw this.#refusal(prompt);
-  }
-
-  #refusal({ phase }: Prompt): YardError {
-    const { pty, output } = this.#context;
-    if (phase === "ready") {
-      return new YardError("busy", "The shell has a half-typed line. Finish it, or clear it by sent the key C-c.");
-    }
-    const running =
-      "The shell is running something. Wait for it, talk to it with send, or interrupt it with the key C-c.";
-    if (phase !== "running" || pty.hasForegroundJob() !== false) return new YardError("busy", running);
-    // The shell's own process has the terminal. With a line editor on, that is a new prompt without marks.
-    if (output.screen.modes.bracketedPaste) {
-      return unmarked("This shell has replaced itself, as with `exec bash`, and only a new terminal has them again");
-    }
-    return new YardError("busy", `${running} If it has replaced itself, as with \`exec sh\`, open a new terminal.`);
-  }
-
-  async #collect(prompt: Prompt, timeoutMs: number, signal: AbortSignal): Promise<Executed> {
-    const { output, tracker } = this.#context;
-    const { ring, clock } = output;
-    const transcript = new Transcript(output.screen);
-    const before = { command: prompt.command, count: prompt.count, at: clock.now() };
-    const own: { command?: Command; read: number } = { read: 0 };
-
-    const over = await output.until(
-      () => {
-        if (!own.command && prompt.command && prompt.command !== before.command) {
-          own.command = prompt.command;
-          own.read = own.command.start;
-        }
-        if (!own.command) return output.ended || prompt.count > before.count;
-        for (const end = own.command.end ?? ring.end; own.read < end; ) {
-          const bytes = ring.view(own.read, end - own.read);
-          transcript.write(bytes);
-          own.read += bytes.length;
-        }
-        return output.ended || own.command.end !== null;
-      },
-      timeoutMs,
-      signal,
+    const holder = keyboardHolder(pty);
+    if (holder) return new YardError("busy", `${holder.program} has taken the keyboard. ${holder.wayOut}`);
+    if (!shell) return unmarked("This terminal does not run one of them");
+    const doing = phase === "starting" ? "still in its start-up files" : "running something";
+    return new YardError(
+      "busy",
+      `The shell is ${doing}. Wait for it, talk to it with send, or interrupt it with the key C-c.`,
     );
-    // The caller has the result, so the terminal does not turn `done`.
-    if (over) tracker.seen();
-    const { text, truncated } = tailOf(joinLines(transcript.from(0)), transcript.first > 0);
-    const exitCode = own.command?.exitCode ?? (output.ended ? this.#context.exit().exitCode : null);
-    return { output: text, exitCode, durationMs: Math.round(clock.now() - before.at), truncated, timedOut: !over };
   }
 }
 

@@ -1,6 +1,7 @@
 /** What a wait reads: by a shell's marks wherever they tell, and otherwise by guessing. */
 import type { ScriptContext } from "../terminal/terminal.ts";
 import type { Baseline } from "./baseline.ts";
+import { foregroundShell } from "./foreground.ts";
 import type { SentText } from "./guess/echo.ts";
 import { NewOutput, SENDS_KEPT } from "./guess/new-output.ts";
 import { MarkedOutput } from "./marked-output.ts";
@@ -14,6 +15,7 @@ export type TextSource = "screen" | "transcript";
 export class OutputReader {
   readonly #context: ScriptContext;
   readonly #newGuess: () => NewOutput;
+  readonly #openedAt: number;
   /** Null once the marks can tell no more. */
   #marked: MarkedOutput | null;
   /** While this is set, it is the one that is read. */
@@ -25,6 +27,7 @@ export class OutputReader {
   constructor(context: ScriptContext, since: number, baseline: Baseline | null, sent?: SentText) {
     const { output, prompt } = context;
     this.#context = context;
+    this.#openedAt = output.clock.now();
     this.#newGuess = () => {
       const guess = new NewOutput(output, since, baseline, sent);
       for (const later of this.#later) guess.expect(later);
@@ -61,7 +64,7 @@ export class OutputReader {
 
   /** Reads a little more of the ring. */
   advance(): void {
-    if (this.#guess) this.#marked?.advance();
+    this.#choose();
     this.#current.advance();
     this.#choose();
   }
@@ -99,7 +102,7 @@ export class OutputReader {
 
   get #patienceMs(): number {
     const { prompt, output } = this.#context;
-    return (prompt?.touchedAt ?? 0) + COMMAND_MS - output.clock.now();
+    return Math.max(prompt?.touchedAt ?? 0, this.#openedAt) + COMMAND_MS - output.clock.now();
   }
 
   /** The command is a program that is talked to, or that paints the screen as it waits for keys. */
@@ -107,12 +110,14 @@ export class OutputReader {
     const { prompt, output, pty } = this.#context;
     if (span.typedInto) return true;
     if (span.kind !== "output" || span !== prompt?.spans.at(-1)) return false;
-    return output.screen.modes.altScreen || (transcript.painted && pty.lineMode()?.canonical === false);
+    // The shell's own line editor may be on before the mark that ends the command has been read.
+    const painting = transcript.painted && pty.lineMode()?.canonical === false;
+    return output.screen.modes.altScreen || (painting && !foregroundShell(pty));
   }
 
   #choose(): void {
     if (this.#marked && this.#interactive(this.#marked)) this.#marked = null;
     if (!this.#marked || (this.#editing && (this.#guess || this.#patienceMs <= 0))) this.#guess ??= this.#newGuess();
-    else if (this.#marked.ran) this.#guess = null;
+    else this.#guess = null;
   }
 }

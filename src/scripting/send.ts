@@ -10,6 +10,7 @@ import { assertLive, assertMayDrive, bracketPaste } from "./context.ts";
 import type { Deadline } from "./deadline.ts";
 import { type SentText, squeeze } from "./guess/echo.ts";
 import { encodeKey } from "./keys.ts";
+import { awaitStart, restoreMarks } from "./restore-marks.ts";
 
 /** Without a gap, programs read Escape and the next key as one Alt chord. */
 const ESCAPE_GAP_MS = 60;
@@ -75,12 +76,16 @@ export class Sender {
     const keys = [...(request.keys ?? []), ...((request.submit ?? !request.keys) ? ["Enter"] : [])];
     const typed = keys.map((key) => encodeKey(key, false));
     assertMayDrive(this.#context, actor, request.force);
-    if (prompt) await output.until(() => prompt.phase !== "starting", PROMPT_MS - prompt.ageMs, signal);
+    await awaitStart(this.#context, PROMPT_MS, signal);
 
     return input.turn(
       text.length + keys.length,
       async (write) => {
         await this.#settle(signal);
+        if (text && request.wait) {
+          assertMayDrive(this.#context, actor, request.force);
+          await restoreMarks(this.#context, write, signal);
+        }
         const needsPaste = /[\n\t]/.test(text);
         if (needsPaste && prompt?.editing)
           await output.until(() => output.screen.modes.bracketedPaste, PASTE_MODE_MS, signal);

@@ -7,6 +7,7 @@
  * pieces, all but the last ending in GLUE, so that editing its end stays cheap.
  */
 import { MAX_OUTPUT_FRAME_BYTES, MAX_TEXT_BYTES } from "../protocol/limits.ts";
+import { rowStartOf, splitAt, widthOf } from "./cells.ts";
 
 /** How much a wait reads in one step. */
 export const READ_BYTES = MAX_OUTPUT_FRAME_BYTES / 2;
@@ -43,7 +44,10 @@ export class Transcript {
   #changedFrom = 0;
   #lines: string[];
   #row = 0;
+  /** In cells, from the start of the line. */
   #col: number;
+  /** The cursor is known to be just after the last character of its line. */
+  #atEnd = true;
   /** The cursor got here by printing: in the last column, it has not wrapped yet. */
   #printed = false;
   /** Added to `#lines` since they were last trimmed. */
@@ -59,7 +63,7 @@ export class Transcript {
   constructor(size: { cols: number; rows: number }, start = "") {
     this.#size = size;
     this.#lines = [start];
-    this.#col = start.length;
+    this.#col = widthOf(start);
   }
 
   /** The number of the last line, which has no line end yet. */
@@ -135,10 +139,9 @@ export class Transcript {
     if (final === "C") this.#moveTo(Math.min(col + count, this.#rowStart() + cols - 1));
     else if (final === "D") this.#moveTo(Math.max(col - count, this.#rowStart()));
     else if (final === "G") this.#moveTo(this.#rowStart() + count - 1);
-    else if (final === "P") this.#edit(line.slice(0, col) + line.slice(col + count));
-    else if (final === "@") this.#edit(line.slice(0, col) + " ".repeat(count) + line.slice(col));
-    else if (final === "K")
-      this.#edit(first === 0 ? line.slice(0, col) : first === 1 ? line.slice(col + 1).padStart(line.length) : "");
+    else if (final === "P") this.#edit(this.#beforeCursor() + splitAt(line, col + count)[1]);
+    else if (final === "@" && !this.#atEnd) this.#edit(splitAt(line, col).join(" ".repeat(count)));
+    else if (final === "K") this.#eraseLine(first);
     else if (final === "J") this.#eraseScreen(first);
     else if (final === "A" || final === "F") this.#moveRows(-Math.min(first || 1, rows), final === "F");
     else if (final === "B" || final === "E") this.#moveRows(Math.min(first || 1, rows), final === "E");
@@ -156,7 +159,8 @@ export class Transcript {
       const part = parts[index] as string;
       if (index > 0) {
         this.#col = 0;
-        if (++this.#row === this.#lines.length) {
+        this.#atEnd = ++this.#row === this.#lines.length;
+        if (this.#atEnd) {
           // The common case, and the only one in a flood: a whole line at the end.
           const whole = index < parts.length - 1;
           this.#lines.push(whole ? part : "");
@@ -170,15 +174,16 @@ export class Transcript {
 
   #overwrite(text: string): void {
     const line = this.#lines[this.#row] ?? "";
-    const col = this.#col;
-    this.#edit(
-      col === line.length ? line + text : line.slice(0, col).padEnd(col) + text + line.slice(col + text.length),
-    );
-    this.#col += text.length;
+    const start = this.#col;
+    this.#col += widthOf(text);
+    const rest = this.#atEnd ? "" : splitAt(line, this.#col)[1];
+    this.#edit((this.#atEnd ? line : splitAt(line, start)[0]) + text + rest);
+    this.#atEnd = rest === "";
     if (this.#col < PIECE_CHARS + this.#size.cols) return;
     const long = this.#lines[this.#row] ?? "";
-    const cut = this.#col - (this.#col % this.#size.cols) - this.#size.cols;
-    this.#lines.splice(this.#row++, 1, long.slice(0, cut) + GLUE, long.slice(cut));
+    const cut = rowStartOf(long, this.#col - this.#size.cols, this.#size.cols);
+    const [head, tail] = splitAt(long, cut);
+    this.#lines.splice(this.#row++, 1, head + GLUE, tail);
     this.#col -= cut;
   }
 
@@ -188,29 +193,60 @@ export class Transcript {
     this.#changedFrom = Math.min(this.#changedFrom, this.first + this.#row);
   }
 
+  #beforeCursor(): string {
+    const line = this.#lines[this.#row] ?? "";
+    return this.#atEnd || widthOf(line) <= this.#col ? line : splitAt(line, this.#col)[0];
+  }
+
+  #eraseLine(mode: number): void {
+    if (mode === 0) {
+      this.#edit(this.#beforeCursor());
+      return;
+    }
+    // Of a line that wraps, the rows above the cursor's stay.
+    const line = this.#lines[this.#row] ?? "";
+    const start = this.#rowStart();
+    const rest = mode === 1 ? splitAt(line, this.#col + 1)[1] : "";
+    this.#edit(splitAt(line, start)[0] + (rest && " ".repeat(this.#col + 1 - start) + rest));
+    this.#atEnd = false;
+  }
+
   #eraseScreen(mode: number): void {
     const atTop = this.painted && this.#col === 0 && !this.#lines[this.#row];
     if (mode >= 2 || atTop) this.cleared = true;
     if (mode !== 0) return;
-    this.#edit((this.#lines[this.#row] ?? "").slice(0, this.#col));
+    this.#eraseLine(0);
     this.#lines.length = this.#row + 1;
   }
 
   /** Where the cursor's screen row begins within a line that wraps. */
   #rowStart(): number {
     const col = this.#printed && this.#col > 0 ? this.#col - 1 : this.#col;
-    return col - (col % this.#size.cols);
+    return rowStartOf(this.#lines[this.#row] ?? "", col, this.#size.cols);
   }
 
   #moveTo(col: number): void {
     this.#col = Math.max(0, col);
-    this.#printed = false;
+    this.#printed = this.#atEnd = false;
   }
 
   #moveRows(count: number, toStart: boolean): void {
-    this.#row = Math.max(0, this.#row + count);
+    const col = toStart ? 0 : this.#col - this.#rowStart();
+    const { cols } = this.#size;
+    let start = this.#rowStart();
+    // A line that wraps takes several rows.
+    for (let left = -count; left > 0 && (start > 0 || this.#row > 0); left--) {
+      if (start === 0) start = widthOf(this.#lines[--this.#row] ?? "");
+      start = rowStartOf(this.#lines[this.#row] ?? "", Math.max(0, start - 1), cols);
+    }
+    for (let left = count; left > 0; left--) {
+      start += cols;
+      if (start < widthOf(this.#lines[this.#row] ?? "")) continue;
+      start = 0;
+      this.#row++;
+    }
     for (; this.#lines.length <= this.#row; this.#chars++) this.#lines.push("");
-    this.#moveTo(toStart ? 0 : this.#col - this.#rowStart());
+    this.#moveTo(start + col);
   }
 
   #trim(): void {

@@ -20,6 +20,7 @@ const REPORTS = /^(?:\x1b\[(?:[IO]|<?\d+;\d+;\d+[Mm]|M[\s\S]{3}))+$/;
 const CR = 0x0d;
 const LF = 0x0a;
 const ESC = 0x1b;
+const TILDE = 0x7e;
 const CTRL_C = 0x03;
 
 /** What a write means to the program, as far as its bytes tell. */
@@ -28,6 +29,8 @@ export type Stroke = "text" | "navigation" | "enter" | "lines" | "interrupt";
 function strokeOf(bytes: Uint8Array): Stroke | null {
   if (bytes[0] === ESC && bytes.length > 1) {
     if (REPORTS.test(Buffer.from(bytes).toString("latin1"))) return null;
+    // A paste or a function key, and then Enter.
+    if (bytes.at(-1) === CR && bytes.at(-2) === TILDE) return "enter";
     return bytes.length > 8 || bytes.at(-1) === CR ? "text" : "navigation";
   }
   const lineEnd = bytes.findIndex((byte) => byte === CR || byte === LF);

@@ -58,8 +58,9 @@ export class Prompt {
   count = 0;
   /** Oldest first. */
   readonly spans: Span[] = [{ kind: "output", start: 0 }];
-  /** The `image` of each shell that has the marks. */
+  /** The `image` of each shell that has the marks, and of each that did not take them. */
   readonly images = new Set<string>();
+  readonly unmarkable = new Set<string>();
   /** When input was last written, or may last have been drawn. */
   touchedAt = NEVER;
   readonly #screen: Screen;

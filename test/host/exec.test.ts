@@ -1,20 +1,18 @@
 import { afterAll, describe, expect, test } from "bun:test";
-import { mkdirSync } from "node:fs";
+import { mkdirSync, mkdtempSync } from "node:fs";
 import { join } from "node:path";
+import { SETUPS } from "./shell-setups.ts";
 import { startHost } from "./support.ts";
 
-const h = await startHost({
-  files: {
-    ".bash_profile": `export FROM=profile; PS1='two\\nown:$? '; PROMPT_COMMAND='LAST=$?; echo hook'; alias hi='echo hello'`,
-    ".zshenv": "FROM=pro",
-    ".zprofile": "FROM+=file",
-    ".zshrc": `PS1=$'two\\nown:%? '; RPS1=right; hook() { echo hook }; precmd_functions=(hook); alias hi='echo hello'`,
-    ".config/fish/config.fish": `set -g FROM profile; alias hi 'echo hello'
-      function fish_prompt; printf 'two\\nown:%s ' $status; end
-      function fish_right_prompt; echo right; end`,
-  },
-});
-afterAll(() => h[Symbol.asyncDispose]());
+const hosts = {};
+for (const [setup, files] of Object.entries(SETUPS)) hosts[setup] = await startHost({ files });
+afterAll(() => Promise.all(Object.values(hosts).map((host) => host[Symbol.asyncDispose]())));
+const [h] = Object.values(hosts);
+
+const result = async (shell, command) => {
+  const { output, exitCode } = await shell.exec(command);
+  return [output, exitCode];
+};
 
 const DIALECTS = {
   bash: { login: "shopt -q login_shell", reload: "source ~/.bash_profile" },
@@ -22,12 +20,11 @@ const DIALECTS = {
   fish: { login: "status is-login", reload: "source ~/.config/fish/config.fish", set: "set kept 1" },
 };
 
-describe.each(Object.keys(DIALECTS))("exec in %s", (name) => {
+const CASES = Object.keys(DIALECTS).flatMap((name) => Object.keys(SETUPS).map((setup) => [name, setup]));
+
+describe.each(CASES)("exec in %s with %s", (name, setup) => {
+  const h = hosts[setup];
   const { login, reload, set = "kept=1" } = DIALECTS[name];
-  const result = async (shell, command) => {
-    const { output, exitCode } = await shell.exec(command);
-    return [output, exitCode];
-  };
 
   test.concurrent("runs in a login shell with the user's files and prompt, also after they are read again", async () => {
     const shell = await h.open(name);
@@ -47,8 +44,10 @@ describe.each(Object.keys(DIALECTS))("exec in %s", (name) => {
       ["printf 'a\tb  \\n\\n'", "a\tb  \n\n"],
       ["echo one\r\necho two # comment\n", "one\ntwo\n"],
       [`echo "wow!ls" 'it'"'"'s!!' é😀`, "wow!ls it's!! é😀\n"],
+      ["printf '%s' '\x1b[201~\x03' | wc -c", "7\n"],
       ["printf '\\033[31mred\\033[m\\n' >&2", "red\n"],
       ["printf '\\033]133;D;9\\007\\033]133;A\\007forged'", "forged"],
+      ["echo http://localhost:3000/~health; echo false", "http://localhost:3000/~health\nfalse\n"],
       ["# nothing", ""],
       [`echo ${long}`, `${long}\n`],
       ["seq 20000", `${Array.from({ length: 20_000 }, (_, index) => index + 1).join("\n")}\n`],
@@ -81,16 +80,17 @@ describe.each(Object.keys(DIALECTS))("exec in %s", (name) => {
 
   test.concurrent("is busy behind a running command or a half-typed line", async () => {
     const shell = await h.open(name);
-    const slow = await shell.exec("echo so far; sleep 100", { timeoutMs: 1500 });
+    await shell.exec("true");
+    const slow = await shell.exec("echo so far; sleep 100", { timeoutMs: 3000 });
     expect(slow).toMatchObject({ output: "so far\n", exitCode: null, timedOut: true });
     await expect(shell.exec("true")).rejects.toMatchObject({ code: "busy" });
     await shell.send({ keys: ["C-c"], wait: { match: "own:" } });
 
     await shell.send({ text: "echo dra", submit: false });
     await expect(shell.exec("true")).rejects.toThrow("half-typed");
-    await shell.send({ keys: ["C-a"] });
+    await shell.send({ keys: Array(8).fill("Left") });
     await expect(shell.exec("true")).rejects.toThrow("half-typed");
-    await shell.send({ keys: ["C-k"] });
+    await shell.send({ keys: [...Array(8).fill("Right"), ...Array(8).fill("Backspace")] });
     expect(await result(shell, "echo clean")).toEqual(["clean\n", 0]);
   });
 
@@ -103,13 +103,54 @@ describe.each(Object.keys(DIALECTS))("exec in %s", (name) => {
     expect(await result(shell, "echo whole")).toEqual(["whole\n", 0]);
   });
 
-  test.concurrent("says so when the shell has replaced itself", async () => {
+  test.concurrent("goes on in a shell that is nested or has replaced this one", async () => {
     const shell = await h.open(name);
-    await shell.send({ text: `exec ${name} -l`, wait: { match: "own:" } });
-    await expect(shell.exec("true")).rejects.toMatchObject({
-      code: "conflict",
-      message: expect.stringContaining("replaced itself"),
-    });
+    const level = async () => Number((await shell.exec("echo $SHLVL")).output);
+    const outer = await level();
+    await shell.send({ text: name });
+    expect(await level()).toBe(outer + 1);
+    expect(await shell.exec("exit 4")).toMatchObject({ exitCode: 4 });
+    expect(await level()).toBe(outer);
+    expect(await shell.exec(`exec ${name}`)).toMatchObject({ exitCode: 0, timedOut: false });
+    expect(await result(shell, "hi; sh -c 'exit 3'")).toEqual(["hello\n", 3]);
+    expect((await shell.send({ text: "env | grep -c PAGER", wait: { status: "done" } })).text).toBe("0\n");
+  });
+
+  test.concurrent("meets no pager, and leaves the user's pager as it was", async () => {
+    const shell = await h.open(name);
+    await shell.exec(`cd ${mkdtempSync(join(h.workspace, "log-"))}; git init -q; git config core.pager less`);
+    await shell.exec("seq 60 | xargs -I{} git -c user.name=a -c user.email=a@b commit -q --allow-empty -m {}");
+    await shell.exec(name === "fish" ? "set -gx PAGER most" : "export PAGER=most");
+    const { output, exitCode } = await shell.exec("git log --format=%s");
+    expect([output.split("\n").length, exitCode]).toEqual([61, 0]);
+    const { text } = await shell.send({ text: "env | grep PAGER", wait: { status: "done" } });
+    expect(text).toBe("PAGER=most\n");
+  });
+
+  test.concurrent("keeps its commands out of the history file", async () => {
+    const shell = await h.open(name);
+    const [typed, run] = [crypto.randomUUID(), crypto.randomUUID()];
+    await shell.exec(`echo ${run}`);
+    await shell.send({ text: `echo ${typed}`, wait: { status: "done" } });
+    await shell.exec({ bash: "history -a", zsh: "fc -AI", fish: "history save" }[name]);
+    const found = (text) => Bun.spawnSync(["grep", "-rqs", text, h.workspace]).success;
+    expect([found(typed), found(run)]).toEqual([true, false]);
+  });
+
+  test.concurrent.each([12, 20, 41])("gives what was printed, as a send's wait does, at %d columns", async (cols) => {
+    const shell = await h.open(name, { cols });
+    const cases = [
+      ["echo 日本語のテキストが長くて折り返されます😀", "日本語のテキストが長くて折り返されます😀\n"],
+      ["printf '日本語\\rab\\n'", "ab本語\n"],
+      ["printf '%s\\n' '$ hi' '> hi' hi", "$ hi\n> hi\nhi\n"],
+      ["echo '> echo' && echo", "> echo\n\n"],
+    ];
+    for (const [text, printed] of cases) {
+      // Keys that leave the line empty again make exec look at the screen.
+      await shell.send({ keys: ["x", "Backspace"] });
+      expect(await result(shell, text)).toEqual([printed, 0]);
+      expect(await shell.send({ text, wait: { status: "done" } })).toMatchObject({ text: printed, guessed: false });
+    }
   });
 
   test.concurrent("a wait that is already open skips the echo of a send and of an exec", async () => {
@@ -126,8 +167,8 @@ describe.each(Object.keys(DIALECTS))("exec in %s", (name) => {
   test.concurrent("a send's wait sees the command's output alone, each time", async () => {
     const shell = await h.open(name);
     for (const text of ["echo DONE", "echo DONE", "clear; echo DONE", "sleep 0.2\necho DONE"]) {
-      const { reason, text: news } = await shell.send({ text, wait: { match: "DONE" } });
-      expect([text, reason, news.split("\n")[0]]).toEqual([text, "match", "DONE"]);
+      const { reason, text: news } = await shell.send({ text, wait: { match: "DONE\\n" } });
+      expect([text, reason, news]).toEqual([text, "match", "DONE\n"]);
       await shell.wait({ status: "done" });
     }
   });

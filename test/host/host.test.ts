@@ -14,11 +14,6 @@ const codeOf = (promise) =>
     (error) => error.code,
   );
 
-function attach({ host }, terminal) {
-  const port = { room: Number.POSITIVE_INFINITY, data() {}, frame() {}, inputDone() {}, close() {} };
-  return host.attach({ terminal, actor: OWNER, ack: false, watch: false }, port);
-}
-
 test.concurrent("the limit holds in a race, and a closed or failed terminal frees its place", async () => {
   await using h = await startHost({ maxTerminals: 2 });
   expect(await codeOf(h.open("sh", { place: { cwd: "missing" } }))).not.toBe("ok");
@@ -33,11 +28,33 @@ test.concurrent("a host without --enable-shell opens nothing", async () => {
   expect([await codeOf(h.open()), h.host.terminals()]).toEqual(["terminals_disabled", []]);
 });
 
-test.concurrent("only a terminal that nobody uses, keeps or runs a job in expires", async () => {
-  // Real shells print on real turns of the event loop; only the passing of time is played.
+/** Real shells print on real turns of the event loop; only the passing of time is played. */
+function playedClock() {
   const clock = new FakeClock();
   const after = clock.after.bind(clock);
   clock.after = (ms, run) => (ms > 0 ? after(ms, run) : systemClock.after(0, run));
+  return clock;
+}
+
+test.concurrent("neither an unseen result nor time without a server lets a terminal expire", async () => {
+  const clock = playedClock();
+  await using h = await startHost({ clock, idleTimeoutMs: 60_000 });
+  const shells = await Promise.all([h.open(), h.open(), h.open()]);
+  const [unseen, probe, idle] = shells;
+  for (const shell of shells) await shell.exec("true");
+  await unseen.send({ text: "false", wait: { status: "done" } });
+  for (const shell of shells) await until(async () => /\n.*[$#]$/.test(await shell.screen()));
+  h.host.setReachable(false);
+  await clock.advance(600_000);
+  h.host.setReachable(true);
+  await clock.advance(50_000);
+  expect((await probe.close()).state).toBe("terminated");
+  await clock.advance(600_000);
+  expect([(await unseen.close()).state, (await idle.close()).state]).toEqual(["terminated", "expired"]);
+});
+
+test.concurrent("only a terminal that nobody uses, keeps or runs a job in expires", async () => {
+  const clock = playedClock();
   await using h = await startHost({ clock, idleTimeoutMs: 60_000 });
   const opening = [false, true, false, false, false].map((keep) => h.open("bash", { keep }));
   const shells = await Promise.all(opening);
@@ -45,7 +62,7 @@ test.concurrent("only a terminal that nobody uses, keeps or runs a job in expire
   for (const shell of shells) await shell.exec(shell === working ? "sleep 999 &" : "true");
   for (const shell of shells) await until(async () => /\n.*[$#]$/.test(await shell.screen()));
   await until(async () => (await h.call("activity", { terminal: working.id })).job);
-  attach(h, attached.id);
+  attached.attach();
   await clock.advance(50_000);
   await read.screen();
   await clock.advance(55_000);
@@ -102,7 +119,7 @@ test.concurrent("the controller's upload is private, typed in quoted, bounded, a
     });
   expect(await codeOf(upload("a", "last", Buffer.from("x")))).toBe("controlled");
 
-  attach(h, shell.id);
+  shell.attach();
   await shell.send({ text: "cat ", submit: false });
   await upload("b", "more", Buffer.from("two "));
   const { path, quoted } = await upload("b", "last", Buffer.from("chunks"));

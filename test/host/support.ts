@@ -28,14 +28,20 @@ export async function startHost({ files = {}, clock, ...settings } = {}) {
   const events = [];
   host.listen((event) => events.push(event));
 
-  async function open(shell = "bash", { place = {}, keep = false } = {}) {
+  async function open(shell = "bash", { place = {}, keep = false, cols = 80 } = {}) {
     const terminal = crypto.randomUUID();
-    await call("create", { id: terminal, launch: { kind: "shell", shell }, place, cols: 80, rows: 24, keep });
+    await call("create", { id: terminal, launch: { kind: "shell", shell }, place, cols, rows: 24, keep });
     return {
       id: terminal,
       exec: (command, rest) => call("exec", { terminal, actor: OWNER, request: Exec.parse({ command, ...rest }) }),
       send: (request) => call("send", { terminal, actor: OWNER, request: Send.parse(request) }),
       wait: (request) => call("wait", { terminal, request: Wait.parse(request) }),
+      /** A person at the keyboard. */
+      attach() {
+        const port = { room: Number.POSITIVE_INFINITY, data() {}, frame() {}, inputDone() {}, close() {} };
+        const viewer = host.attach({ terminal, actor: OWNER, ack: false, watch: false }, port);
+        return { type: (text) => viewer.input(Buffer.from(text)) };
+      },
       screen: async (query = {}) => (await call("screen", { terminal, ...ScreenQuery.parse(query) })).text,
       describe: async () => (await call("describe", { terminals: [terminal] }))[0],
       close: () => call("close", { terminal }),

@@ -1,6 +1,7 @@
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { writeHomeFile } from "../../home/files.ts";
+import { quote } from "../../programs/find.ts";
 import type { Env } from "../../programs/run.ts";
 import type { ResolvedLaunch } from "../launcher.ts";
 import bash from "./marks.bash" with { type: "text" };
@@ -15,42 +16,54 @@ const SCRIPTS = {
 
 type Shell = keyof typeof SCRIPTS;
 
+/** What `exec` sets while its command runs. Each beats the pager in its program's own configuration. */
+const PAGER_VARIABLES = "PAGER GIT_PAGER MANPAGER SYSTEMD_PAGER GH_PAGER AWS_PAGER BAT_PAGER DELTA_PAGER PSQL_PAGER";
+/** Not plain `cat`, so that a command which sets that can be told from one that sets nothing. */
+const NO_PAGER = "cat -u";
+
 export interface Marked {
   argv: string[];
   env: Env;
-  /** The secret is in every mark that the shell prints. Null for a program that gets no marks. */
-  marks: { shell: Shell; secret: string; loaders: Record<Shell, string> } | null;
+  /** The secret is in every mark that a shell prints. Null for a terminal that is not a shell's. */
+  marks: { shell: Shell | null; secret: string; loaders: Record<Shell, string> } | null;
 }
 
 /** Makes bash, zsh and fish mark their prompts and commands, without touching the user's files. */
 export async function addMarks({ argv, env, shell }: ResolvedLaunch, homeDir: string): Promise<Marked> {
-  const [program = "", ...args] = argv;
-  // Apple's bash 3.2 has no PS0 and does not read $ENV.
-  const tooOld = process.platform === "darwin" && program === "/bin/bash";
-  if ((shell !== "bash" && shell !== "zsh" && shell !== "fish") || tooOld) return { argv, env, marks: null };
-
   const dir = join(homeDir, "shell");
-  const script = await install(dir, shell);
-  if (!script) return { argv, env, marks: null };
+  if (shell === null || !(await install(dir))) return { argv, env, marks: null };
   const secret = Buffer.from(crypto.getRandomValues(new Uint8Array(6))).toString("hex");
-  const marks = { shell, secret, loaders: { bash: "", zsh: "", fish: "" } } as const;
+  const path = (shell: Shell): string => join(dir, SCRIPTS[shell].name);
+  const fishSource = `source '${path("fish").replace(/[\\']/g, "\\$&")}'`;
+  const loaders = {
+    bash: ` . ${quote(path("bash"))} ${secret}`,
+    zsh: ` . ${quote(path("zsh"))} ${secret}`,
+    fish: ` ${fishSource} ${secret}`,
+  };
   const pointing = (name: string, value: string): Env => {
     const own = env[name];
     return { ...env, ...(own === undefined ? {} : { [`YARD_USER_${name}`]: own }), [name]: value, YARD_MARK: secret };
   };
 
-  if (shell === "zsh") return { argv, env: pointing("ZDOTDIR", dir), marks };
+  const [program = "", ...args] = argv;
+  if (shell === "zsh") return { argv, env: pointing("ZDOTDIR", dir), marks: { shell, secret, loaders } };
+  if (shell === "fish") {
+    const marks = { shell, secret, loaders } as const;
+    return { argv: [...argv, "--init-command", fishSource], env: { ...env, YARD_MARK: secret }, marks };
+  }
+  // Apple's bash 3.2 has no PS0 and does not read $ENV.
+  const tooOld = process.platform === "darwin" && program === "/bin/bash";
+  if (shell !== "bash" || tooOld) return { argv, env, marks: { shell: null, secret, loaders } };
   // bash expands $ENV as if it stood in double quotes.
-  if (shell === "bash")
-    return { argv: [program, "--posix", ...args], env: pointing("ENV", script.replace(/[\\$`"]/g, "\\$&")), marks };
-  const source = `source '${script.replace(/[\\']/g, "\\$&")}'`;
-  return { argv: [...argv, "--init-command", source], env: { ...env, YARD_MARK: secret }, marks };
+  const script = path(shell).replace(/[\\$`"]/g, "\\$&");
+  return { argv: [program, "--posix", ...args], env: pointing("ENV", script), marks: { shell, secret, loaders } };
 }
 
-/** The script's path, or null if it cannot be written: a full disk costs the marks, not the shell. */
-async function install(dir: string, shell: Shell): Promise<string | null> {
-  const { name, text } = SCRIPTS[shell];
-  const path = join(dir, name);
-  if ((await readFile(path, "utf8").catch(() => null)) === text) return path;
-  return writeHomeFile(dir, name, text).catch(() => null);
+/** Writes every shell's script, since one shell may start another. A full disk costs the marks, not the shell. */
+async function install(dir: string): Promise<boolean> {
+  const writing = Object.values(SCRIPTS).map(async ({ name, text: template }) => {
+    const text = template.replaceAll("@PAGER_VARIABLES@", PAGER_VARIABLES).replaceAll("@NO_PAGER@", NO_PAGER);
+    if ((await readFile(join(dir, name), "utf8").catch(() => null)) !== text) await writeHomeFile(dir, name, text);
+  });
+  return (await Promise.allSettled(writing)).every(({ status }) => status === "fulfilled");
 }

@@ -1,0 +1,44 @@
+/** Columns in a line of text, where a character may take none, one or two. */
+
+const ASCII = /^[\0-\x7f]*$/;
+
+function cellsOf(character: string): number {
+  return character < "\u0300" ? 1 : Bun.stringWidth(character);
+}
+
+export function widthOf(text: string): number {
+  if (ASCII.test(text)) return text.length;
+  let width = 0;
+  for (const character of text) width += cellsOf(character);
+  return width;
+}
+
+/** What stands before a column, filled up with spaces, and from it on. Half a wide character becomes a space. */
+export function splitAt(line: string, col: number): [string, string] {
+  if (ASCII.test(line)) return [line.slice(0, col).padEnd(col), line.slice(col)];
+  let width = 0;
+  let index = 0;
+  for (const character of line) {
+    const cells = cellsOf(character);
+    if (width === col && cells > 0) break;
+    if (width + cells > col) return [`${line.slice(0, index)} `, ` ${line.slice(index + character.length)}`];
+    width += cells;
+    index += character.length;
+  }
+  return [line.slice(0, index) + " ".repeat(col - width), line.slice(index)];
+}
+
+/** The column at which the screen row that holds `col` begins. A wide character that does not fit begins a row. */
+export function rowStartOf(line: string, col: number, cols: number): number {
+  let start = 0;
+  if (col >= cols - 1 && !ASCII.test(line)) {
+    let width = 0;
+    for (const character of line) {
+      if (width > col) break;
+      const cells = cellsOf(character);
+      if (width + cells - start > cols) start = width;
+      width += cells;
+    }
+  }
+  return col - ((col - start) % cols);
+}
