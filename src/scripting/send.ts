@@ -151,7 +151,9 @@ export class Sender {
     const taken = (): boolean => (startsCommand ? prompt?.phase !== "running" : output.lastAt > at || this.#lineMode);
     await output.until(taken, at + SUBMIT_GAP_MS - output.clock.now(), signal);
     await output.until(() => prompt?.phase !== "drawing", PROMPT_MS, signal);
-    if (prompt?.phase === "ready" && input.typedAt > this.#claimedAt) await pause(output.clock, prompt.unsettledMs);
+    while (prompt?.phase === "ready" && input.typedAt > this.#claimedAt && prompt.unsettledMs > 0 && !signal.aborted) {
+      await pause(output.clock, prompt.unsettledMs);
+    }
   }
 
   /** The kernel hands over whole lines, so the program cannot tell how they were timed. */

@@ -41,8 +41,9 @@ export interface Span {
 
 /** A shell that has shown no marked prompt by now has none: a start-up file may have replaced it with another program. */
 export const FIRST_PROMPT_MS = 15_000;
-/** How long a shell may take to show what was typed. */
+/** How long a shell may take to finish showing what was typed, and to begin. Some keys show nothing. */
 const ECHO_MS = 80;
+const FIRST_ECHO_MS = 1500;
 const SPANS_KEPT = 2000;
 
 export class Prompt {
@@ -69,6 +70,7 @@ export class Prompt {
   readonly #startedAt: number;
   /** What input may have left in the line editor. `entered` is one line and its Enter, with nothing after. */
   #line: "empty" | "typed" | "entered" | "ahead" = "empty";
+  #writtenOffset = 0;
   /** Where input begins. */
   #drawn: CursorPlace | null = null;
 
@@ -91,9 +93,12 @@ export class Prompt {
     return this.phase === "ready" && this.#line !== "entered" && this.#line !== "ahead";
   }
 
-  /** How long until the screen can be trusted to show what was typed. */
+  /** Positive while the screen may not yet show what was typed: how long to wait before asking again. */
   get unsettledMs(): number {
-    return this.#line === "empty" ? 0 : this.touchedAt + ECHO_MS - this.#clock.now();
+    if (this.#line === "empty") return 0;
+    const sinceMs = this.#clock.now() - this.touchedAt;
+    const answered = this.#screen.offset > this.#writtenOffset && !this.#pty.unreadInput();
+    return answered ? ECHO_MS - sinceMs : Math.min(ECHO_MS, FIRST_ECHO_MS - sinceMs);
   }
 
   /** At the prompt with nothing typed. Text that was typed and erased again shows only on the screen. */
@@ -109,6 +114,7 @@ export class Prompt {
 
   written(stroke: Stroke): void {
     this.touchedAt = this.#clock.now();
+    this.#writtenOffset = this.#screen.offset;
     const span = this.spans.at(-1) as Span;
     if (span.kind === "output" && stroke !== "interrupt") span.typedInto = true;
     if (span.kind === "idle") this.#begin("line", this.#screen.offset);

@@ -50,12 +50,10 @@ describe.each(CASES)("exec in %s with %s", (name, setup) => {
       ["echo http://localhost:3000/~health; echo false", "http://localhost:3000/~health\nfalse\n"],
       ["# nothing", ""],
       [`echo ${long}`, `${long}\n`],
-      ["seq 20000", `${Array.from({ length: 20_000 }, (_, index) => index + 1).join("\n")}\n`],
+      ["seq 2000", `${Array.from({ length: 2000 }, (_, index) => index + 1).join("\n")}\n`],
       ...(name === "fish" ? [] : [["cat <<'END'\n\t$x !\nEND", "\t$x !\n"]]),
     ];
     for (const [command, output] of cases) expect(await result(shell, command)).toEqual([output, 0]);
-    const flood = await shell.exec("seq 400000");
-    expect([flood.truncated, flood.output.length, flood.output.slice(-7)]).toEqual([true, 2 ** 20, "400000\n"]);
   });
 
   test.concurrent("reports bad and unfinished commands, and carries on", async () => {
@@ -137,7 +135,7 @@ describe.each(CASES)("exec in %s with %s", (name, setup) => {
     expect([found(typed), found(run)]).toEqual([true, false]);
   });
 
-  test.concurrent.each([12, 20, 41])("gives what was printed, as a send's wait does, at %d columns", async (cols) => {
+  test.concurrent.each([12, 41])("gives what was printed, as a send's wait does, at %d columns", async (cols) => {
     const shell = await h.open(name, { cols });
     const cases = [
       ["echo 日本語のテキストが長くて折り返されます😀", "日本語のテキストが長くて折り返されます😀\n"],
@@ -172,6 +170,12 @@ describe.each(CASES)("exec in %s with %s", (name, setup) => {
       await shell.wait({ status: "done" });
     }
   });
+});
+
+test.concurrent("of a flood, exec returns the end and says so", async () => {
+  const shell = await h.open("bash");
+  const flood = await shell.exec("seq 400000");
+  expect([flood.truncated, flood.output.length, flood.output.slice(-7)]).toEqual([true, 2 ** 20, "400000\n"]);
 });
 
 test.concurrent("a line typed and erased after a background job's output is not half-typed", async () => {

@@ -22,12 +22,13 @@ describe.each(["bash", "zsh", "fish", "sh"])("in %s", (name) => {
     await run("echo ran first");
     await shell.wait({ quietMs: 300 });
     const person = shell.attach();
-    async function typeAndLeave(keys) {
+    const lastLine = () => shell.screen({ lines: 1 });
+    async function typeAndLeave(keys, shown = keys.trim()) {
       person.type(keys);
-      await shell.wait({ quietMs: 300 });
+      await until(async () => (await lastLine()).includes(shown));
       skippedMs += 10 * TYPING_GUARD_MS;
     }
-    return { shell, run, typeAndLeave, [Symbol.asyncDispose]: () => host[Symbol.asyncDispose]() };
+    return { shell, run, lastLine, typeAndLeave, [Symbol.asyncDispose]: () => host[Symbol.asyncDispose]() };
   }
 
   test.concurrent("a person's half-typed line blocks text until it is cleared or forced", async () => {
@@ -35,7 +36,8 @@ describe.each(["bash", "zsh", "fish", "sh"])("in %s", (name) => {
     const blocked = { code: "controlled", message: expect.stringContaining("half-typed") };
     await t.typeAndLeave("echo half");
     await expect(t.run("echo ran script")).rejects.toMatchObject(blocked);
-    await t.shell.send({ keys: ["C-u"], wait: { quietMs: 300 } });
+    await t.shell.send({ keys: ["C-u"] });
+    await until(async () => !(await t.lastLine()).includes("half"));
     expect(await t.run("echo ran script")).toMatch(/^ran script$/m);
 
     await t.typeAndLeave("echo ran ");
@@ -45,7 +47,9 @@ describe.each(["bash", "zsh", "fish", "sh"])("in %s", (name) => {
 
   test.concurrent("neither a line that a person erased nor a script's own text is an obstacle", async () => {
     await using t = await shellWithPerson();
-    await t.typeAndLeave("é!\x7f\x7f");
+    await t.typeAndLeave("é!");
+    await t.typeAndLeave("\x7f\x7f", "");
+    await until(async () => !(await t.lastLine()).includes("é"));
     await t.shell.send({ text: "echo ran ", submit: false });
     expect(await t.run("whole")).toMatch(/^ran whole$/m);
   });
