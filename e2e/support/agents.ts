@@ -17,6 +17,8 @@ export const SETTINGS = {
       sandbox_mode: "read-only",
       notify: ["sh", "-c", ownHook],
       analytics: { enabled: false },
+      // Codex writes to this file by itself until it has both.
+      tui: { screen_reader_detection_done: true, show_tooltips: false },
       model_providers: { mock: { name: "mock", base_url: `${MODEL_URL}/v1`, wire_api: "responses" } },
       projects: { [project]: { trust_level: "trusted" } },
     }),

@@ -18,6 +18,7 @@ import {
 const BUSY_TITLE = /^[\u2801-\u28ff◐◑◒◓]\s/;
 /** What the model writes is indented, so it cannot imitate what begins in the first column. */
 const RULE = /^─{3,}/;
+const BANNER = /Claude Code v\d/;
 const SPINNER = /^[·✢✳✶✻✽*] [^…]{1,80}…/;
 
 export const claude: Provider = {
@@ -83,7 +84,8 @@ function report(payload: unknown): AgentReport {
 
 function recognises({ lines, title }: AgentScreen): boolean {
   return (
-    title.startsWith("✳ ") || lines.some((line) => /Claude Code v\d|\bcode\.claude\.com\b|, run \/theme$/.test(line))
+    title.startsWith("✳ ") ||
+    lines.some((line) => BANNER.test(line) || /\bcode\.claude\.com\b|, run \/theme$/.test(line))
   );
 }
 
@@ -108,9 +110,11 @@ function view(screen: AgentScreen): AgentView {
   // The title still spins for a moment under a dialog, and can be turned off.
   const busy = BUSY_TITLE.test(title);
   if (!box) {
-    // An earlier message also has "❯" in front, in the first column.
-    const indented = lines.map((line) => (line.startsWith("❯") ? "" : line));
-    return { input: null, busy, dialog: readMenu(indented, MENU) ?? readNotice(lines, MENU.top) };
+    // An earlier message also has "❯" in front, in the first column. A tick in front marks the present setting.
+    const menus = lines.map((line) => (line.startsWith("❯") ? "" : line.replace(/^( [❯ ] )✔/, "$1 ")));
+    const dialog = readMenu(menus, MENU) ?? readNotice(lines, MENU.top);
+    const cut = lines.some((line) => /^ (↑ \d+ more lines|\(value cannot be shown)/.test(line));
+    return { input: null, busy, dialog: dialog && { ...dialog, cut } };
   }
   const lastBlock = lines.slice(0, box.first - 1).findLast((line) => /^\S/.test(line)) ?? "";
   const footer = lines.slice(box.end).join(" ");
@@ -137,7 +141,7 @@ function exchange(lines: string[]): Exchange | null {
   const summary = turn.findLastIndex((line) => /^✻ /.test(line));
   const shown = summary < 0 ? turn : turn.slice(0, summary);
   const start = shown.findLastIndex((line) => /^[●⏺∷] /.test(line));
-  if (start < 0 && summary < 0 && turn.length === history.length) return null;
+  if (start < 0 && summary < 0 && turn.some((line) => BANNER.test(line))) return null;
   const reply = blockText(shown.slice(Math.max(0, start)));
   if (summary < 0 && /⎿\s+(Interrupted ·|Rejected |User (rejected|declined))/.test(turn.join("\n"))) {
     return { ending: "interrupted", reply, whole: true };

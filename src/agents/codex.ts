@@ -21,6 +21,7 @@ const HELP_DEADLINE_MS = 5000;
 const BUSY_TITLE = /^[\u2801-\u28ff]\s/;
 /** What the model writes is indented, so it cannot imitate what begins in the first column. */
 const RULE = /^─{3,}/;
+const BANNER = /^\W{0,4}>_ OpenAI Codex/;
 const STATUS_LINE = /^[•◦] (.*\(\d.* to interrupt|Queued follow-up|Messages to be submitted)/;
 /** Codex also runs `notify` for threads of its own, which write the title and a summary. */
 const HIDDEN_THREAD = /^(Generate a concise, single-line task title|Write a brief catch-up|Write a concise, faithful)/;
@@ -36,6 +37,7 @@ export const codex: Provider = {
   screen: { recognises, view, exchange },
   // Tab picks nothing in a dialog, and Codex holds dialogs back for a second after any typing.
   queueKey: "Tab",
+  isSharedServer: (argv) => argv.includes("app-server") && argv.includes("--managed-daemon"),
   async prepare(command): Promise<Additions> {
     const [daemon, notify] = await Promise.all([withoutDaemon(command), withNotify(command)]);
     return { args: [...daemon, ...notify], reports: notify.length > 0 };
@@ -113,17 +115,14 @@ function report(payload: unknown): AgentReport | null {
 }
 
 function recognises({ lines }: AgentScreen): boolean {
-  return lines.some((line) => /^\W{0,4}>_ OpenAI Codex|^ +(Trust this folder\? Codex|Welcome to Codex)/.test(line));
+  return lines.some((line) => BANNER.test(line) || /^ +(Trust this folder\? Codex|Welcome to Codex)/.test(line));
 }
 
 /** The input box is the lowest line with "›" or, for a shell command, "!" in front. Menus hide the cursor. */
 function findBox({ lines, cursor }: AgentScreen): number {
   const first = lines.slice(0, cursor.line + 1).findLastIndex((line) => /^\S/.test(line));
-  return cursor.visible &&
-    /^[›!](\s|$)/.test(lines[first] ?? "") &&
-    !/^› \d+\. /.test(RULE.test(lines[first - 1] ?? "") ? "" : (lines[first] ?? ""))
-    ? first
-    : -1;
+  const numbered = /^› \d+\. /.test(lines[first] ?? "") && !RULE.test(lines[first - 1] ?? "");
+  return cursor.visible && !numbered && /^[›!](\s|$)/.test(lines[first] ?? "") ? first : -1;
 }
 
 const MENU: MenuStyle = {
@@ -149,11 +148,12 @@ function view(screen: AgentScreen): AgentView {
   const end = Math.max(below < 0 ? first + 1 : below, screen.cursor.line + 1);
   const history = lines.slice(0, first).filter((line) => !RULE.test(line));
   const lastBlock = history.findLast((line) => /^\S|^ {2}Worked for /.test(line)) ?? "";
-  // While it starts, Codex shows a box that keeps text but ignores Enter.
-  const loading =
-    lines.some((line) => /^\W*(model: +)?loading\b|^ {2}Starting/.test(line)) && !lastBlock.startsWith("•");
+  // While it starts, Codex shows a box with no status line. Its question about the folder may yet take that box's place.
+  const footer = lines.slice(end).filter((line) => line && !RULE.test(line));
+  const bare = footer.every((line) => line.trim() === "? for shortcuts");
+  if (bare && !history.some((line) => /^[›•■]/.test(line))) return { input: null, starting: true, busy, dialog: null };
   return {
-    input: loading ? null : lines[first]?.startsWith("!") ? "draft" : inputOf(screen, first, end, 2),
+    input: lines[first]?.startsWith("!") ? "draft" : inputOf(screen, first, end, 2),
     busy: busy || STATUS_LINE.test(lastBlock),
     dialog: null,
   };
@@ -166,7 +166,7 @@ function exchange(lines: string[]): Exchange | null {
   const turn = history.slice(history.findLastIndex((line) => line.startsWith("› ")) + 1);
   const summary = turn.findLastIndex((line) => /^ {2}Worked for /.test(line));
   const start = turn.findLastIndex((line) => /^[•■] /.test(line));
-  if (start < 0 && summary < 0 && turn.length === history.length) return null;
+  if (start < 0 && summary < 0 && turn.some((line) => BANNER.test(line))) return null;
   const block = turn.slice(Math.max(0, start), summary > start ? summary : undefined);
   const tip = block.findIndex((line) => line.startsWith("  └ Tip: "));
   const reply = blockText(tip < 0 ? block : block.slice(0, tip));

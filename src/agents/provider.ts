@@ -63,6 +63,8 @@ export interface Dialog {
   selected?: number;
   /** The keys that move the selection back and forth, if not Up and Down. */
   arrows?: [string, string];
+  /** It says that it does not show all that it asks about. */
+  cut?: boolean;
   /** The text that may be sent to it, such as "yes" to `Continue? [y/N]`. Any other is refused. */
   accepts?: RegExp;
 }
@@ -71,6 +73,8 @@ export interface Dialog {
 export interface AgentView {
   /** Null unless its input box has the keyboard. `draft` is text in that box, as opposed to a placeholder. */
   input: "empty" | "draft" | null;
+  /** It has drawn itself, but takes no message yet. */
+  starting?: boolean;
   busy: boolean;
   dialog: Dialog | null;
 }
@@ -114,6 +118,8 @@ export interface Provider {
    * that opens at the same moment. For any other, yard holds the message until the turn is over.
    */
   queueKey?: string;
+  /** Whether this command line is a background server that its sessions share, so that no terminal may end it. */
+  isSharedServer?(argv: string[]): boolean;
   /** What this one launch adds. */
   prepare?(command: AgentCommand): Promise<Additions>;
   /** Reads what a hook gave to `reporter`. Null for what says nothing about the conversation on the screen. */

@@ -1,3 +1,4 @@
+import { isSharedServer } from "../agents/providers.ts";
 import type { Home } from "../home/paths.ts";
 import { Account } from "../launch/account.ts";
 import { type ResolvedLaunch, resolveLaunch } from "../launch/launcher.ts";
@@ -182,7 +183,7 @@ export class TerminalHost implements HostEndpoint {
           ? { provider, reports: reports && address !== null, prompted: Boolean(launch.prompt?.trim()) }
           : undefined,
       clock: this.#clock,
-      spawn: (events) => this.#driver.spawn({ argv, cwd, env, cols, rows }, events),
+      spawn: (events) => this.#driver.spawn({ argv, cwd, env, cols, rows, spares: isSharedServer }, events),
       emit: (event) => this.#emit(event),
       printed: () => {
         this.#printed.add(id);

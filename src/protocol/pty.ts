@@ -11,6 +11,8 @@ export interface PtyOptions {
   env: Record<string, string>;
   cols: number;
   rows: number;
+  /** A process with a session of its own for which this is true is no part of the terminal, and outlives it. */
+  spares?(argv: string[]): boolean;
 }
 
 /** Both are null when the driver cannot know. */

@@ -51,7 +51,7 @@ class LibcPty implements Pty {
       throw launchFailure(options, error);
     }
     this.#events = events;
-    this.#tree = new ProcessTree(this.pid);
+    this.#tree = new ProcessTree(this.pid, options.spares);
     this.#output = new OutputReader(this.#master, (bytes) => events.data(bytes));
     this.#output.start();
     unreaped.add(this);

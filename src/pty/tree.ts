@@ -10,7 +10,7 @@
  */
 
 import { KILL_GRACE_MS } from "../protocol/limits.ts";
-import type { RunningProgram } from "../protocol/pty.ts";
+import type { PtyOptions, RunningProgram } from "../protocol/pty.ts";
 import { holdsOpen, outputPipeOf, type Process, type ProcessTable, programOf, readProcesses } from "./processes.ts";
 
 /** Looks at a closing tree start this far apart, as most programs end at once, and slow down to the second figure. */
@@ -71,7 +71,10 @@ export class ProcessTree {
   #members: Process[] = [];
   #helpers: Process[] = [];
 
-  constructor(leader: number) {
+  readonly #spares: PtyOptions["spares"];
+
+  constructor(leader: number, spares?: PtyOptions["spares"]) {
+    this.#spares = spares;
     this.#leader = leader;
   }
 
@@ -155,7 +158,10 @@ export class ProcessTree {
     }
     const sessions = new Set<number>();
     for (const { pid, session } of found) {
-      for (const child of table.byParent.get(pid) ?? []) found.add(child);
+      for (const child of table.byParent.get(pid) ?? []) {
+        const detached = child.session !== session;
+        if (!detached || !this.#spares?.(programOf(child.pid)?.argv ?? [])) found.add(child);
+      }
       if (session <= 1 || sessions.has(session)) continue;
       sessions.add(session);
       for (const peer of table.bySession.get(session) ?? []) found.add(peer);

@@ -25,6 +25,8 @@ const TAKE_MS = 15_000;
 const OWN_START_MS = 5000;
 /** A screen such as the agent's help stays until someone closes it, so it is not waited out. */
 const OTHER_SCREEN_MS = 3000;
+/** How long the screen may take to show that a key has emptied the input box. */
+const CLEAR_MS = 3000;
 const MAX_WAITING = 64;
 const MAX_WAITING_CHARS = 4 * MAX_SEND_BYTES;
 const QUOTED_CHARS = 600;
@@ -45,6 +47,8 @@ export class AgentSender {
   readonly #line: { chars: number }[] = [];
   /** When a script last left text in the input box. */
   #draftedAt = NEVER;
+  /** When a script last pressed keys, which may have cleared that box. */
+  #pressedAt = NEVER;
 
   constructor(context: ScriptContext, baselines: Baselines, plain: Sender) {
     this.#context = context;
@@ -59,6 +63,7 @@ export class AgentSender {
       pasted: await this.#plain.send(actor, plain, delivery, deadline),
     });
     if (!text) {
+      this.#pressedAt = output.clock.now();
       if (request.keys?.some((key) => [...key].length === 1)) this.#draftedAt = output.clock.now();
       return typePlainly(request);
     }
@@ -122,12 +127,14 @@ export class AgentSender {
       // Typed now, the text would wait in the kernel, and could be read as the answer to the agent's next question.
       return program.reportedWorking && !forced ? "The agent is still working" : null;
     }
-    const { input, dialog } = agent.view;
+    const { input, dialog, starting } = agent.view;
     if (dialog) return "The agent is opening a dialog";
-    if (tracker.state === "starting") return "The agent is still starting";
+    if (starting || tracker.state === "starting") return "The agent is still starting";
     // With a wait, the message gets a turn to itself, so that the reply is the one to this message.
     const queues = agent.provider.queueKey !== undefined && !wait && agent.turn?.worked === true;
     if (tracker.state !== "ready" && !queues) return "The agent is still working";
+    const clearing = output.clock.now() - this.#pressedAt < CLEAR_MS && this.#draftedAt < this.#pressedAt;
+    if (input === "draft" && clearing && !forced) return "The agent's input box holds text";
     if (input || forced) return null;
     const cause = "The agent shows something other than its input box";
     if (waitedMs < OTHER_SCREEN_MS || output.clock.now() - output.lastAt < OTHER_SCREEN_MS) return cause;

@@ -20,10 +20,12 @@ const LOOK_MS = 20;
 const SETTLE_MS = 150;
 /** Between two queued messages, an agent is at rest for a moment. */
 const REST_MS = 250;
-/** A message that has shown no work by now was a command for the agent itself. */
+/** A command for the agent itself that has shown no work by now starts no turn. */
 const LOCAL_COMMAND_MS = 1500;
 /** How long a report may follow the screen. Codex starts a program for it, which a busy machine delays. */
 const REPORT_MS = 5000;
+/** A dialog that is still there this long after a key was not answered by it, or is the next one. */
+const SAME_DIALOG_MS = 3000;
 /** History in which an agent that does not use the whole screen may have left its reply. */
 const REPLY_ROWS = 5000;
 /** This much of the end of a reported command has to be in the dialog for the two to be the same. */
@@ -53,9 +55,12 @@ export class AgentWatcher {
   readonly #agent: WatchedAgent;
   readonly #tracker: StatusTracker;
   readonly #alarm: Alarm;
-  #sign = { name: "", since: 0 };
+  /** `keyed` is whether a key has been typed at it. */
+  #sign = { name: "", since: 0, keyed: false };
   /** The commands that it has reported asking about, newest first. */
   #details: string[] = [];
+  /** The one among them that the open dialog is about. */
+  #detail: string | undefined;
 
   constructor(agent: WatchedAgent, tracker: StatusTracker) {
     this.provider = agent.provider;
@@ -77,12 +82,12 @@ export class AgentWatcher {
   written(stroke: Stroke): void {
     this.#tracker.seen();
     if (stroke === "navigation" || !this.view.dialog) return;
-    this.#sign.since = this.#agent.clock.now();
+    this.#sign = { ...this.#sign, since: this.#agent.clock.now(), keyed: true };
     if (this.#tracker.state === "asking") this.#tracker.apply({ type: "began" });
     this.#alarm.within(LOOK_MS);
   }
 
-  /** A script is about to submit this message. The turn is the agent's once `began` has been called. */
+  /** A script is about to submit this message. */
   expect(message: string): Turn {
     this.turn ??= new Turn("script", this.#exchange());
     this.turn.addMessage(message);
@@ -115,17 +120,24 @@ export class AgentWatcher {
   look(): AgentView {
     const { screen, reader, clock } = this.#agent;
     const view = reader.view(agentScreen(screen, this.#agent.title()));
-    const { input, busy, dialog } = view;
-    const name = dialog ? signOf(dialog) : busy ? "busy" : input ? "input" : "other";
+    const { input, busy, dialog, starting } = view;
+    const name = dialog ? signOf(dialog) : starting ? "starting" : busy ? "busy" : input ? "input" : "other";
     this.view = view;
-    this.recognised ||= input !== null || dialog !== null;
-    if (name !== this.#sign.name) this.#sign = { name, since: clock.now() };
+    this.recognised ||= input !== null || dialog !== null || starting === true;
+    if (name !== this.#sign.name) {
+      // The dialog that was answered has used up its report. The next one's may have come already.
+      if (this.#sign.keyed) this.#details = this.#details.filter((detail) => detail !== this.#detail);
+      this.#sign = { name, since: clock.now(), keyed: false };
+    }
 
     const tracker = this.#tracker;
     const asked = tracker.open !== null && signOf(tracker.open.dialog) === name;
     if (tracker.state === "asking" && !asked) tracker.apply({ type: "began" });
     if (dialog) {
-      if (!asked && this.#hasLasted(this.provider.dialogGuardMs ?? SETTLE_MS)) this.#ask(dialog);
+      const settleMs = this.#sign.keyed ? SAME_DIALOG_MS : (this.provider.dialogGuardMs ?? SETTLE_MS);
+      if (!asked && this.#hasLasted(settleMs)) this.#ask(dialog);
+    } else if (starting) {
+      return view;
     } else if (busy) {
       // Agents also spin while they start up.
       if (tracker.state !== "starting" || this.turn) this.#work().worked = true;
@@ -147,10 +159,12 @@ export class AgentWatcher {
     if (text !== dialog.text) this.#tracker.reword(text);
   }
 
-  /** A dialog too tall for the screen shows only the end of its command. The report has all of it. */
+  /** A dialog too tall for the screen shows only the end of its command, or none of it. The report has all of it. */
   #withDetail(dialog: Dialog): Dialog {
     const shown = squeeze(dialog.text);
-    const whole = this.#details.find((detail) => shown.includes(squeeze(detail).slice(-MATCHED_CHARS)));
+    const only = dialog.cut && this.#details.length === 1 ? this.#details[0] : undefined;
+    const whole = this.#details.find((detail) => shown.includes(squeeze(detail).slice(-MATCHED_CHARS))) ?? only;
+    this.#detail = whole;
     if (!whole || shown.includes(squeeze(whole))) return dialog;
     return { ...dialog, text: `${whole}\n\n${dialog.text.split("\n").at(-1)}` };
   }
@@ -175,7 +189,8 @@ export class AgentWatcher {
     const shown = turn.worked || !Bun.deepEquals(exchange, turn.before);
     // Neither gets a report.
     if (shown && exchange && exchange.ending !== "replied") return REST_MS;
-    if (!atInput || !turn.worked) return turn.origin === "prompt" ? REPORT_MS : LOCAL_COMMAND_MS;
+    if (!turn.worked) return turn.local ? LOCAL_COMMAND_MS : FIRST_MESSAGE_MS;
+    if (!atInput) return REPORT_MS;
     return this.#agent.reports ? REPORT_MS : REST_MS;
   }
 

@@ -40,6 +40,11 @@ export class Turn {
     return first && first !== this.report ? resultOf(first) : null;
   }
 
+  /** Its last message is a command such as /help, which the agent may deal with by itself. */
+  get local(): boolean {
+    return /^[/!]/.test(this.#messages.at(-1) ?? "");
+  }
+
   addMessage(text: string): void {
     this.#messages.push(text.replace(/\s/g, ""));
   }

@@ -163,7 +163,7 @@ export class Watchers {
     for (const provider of PROVIDERS) {
       if (provider !== this.#known && !provider.screen?.recognises(screen)) continue;
       const view = provider.screen?.view(screen);
-      if (!view?.input && !view?.dialog) continue;
+      if (!view?.input && !view?.dialog && !view?.starting) continue;
       this.#follow(provider, this.tracker.state === "starting" && this.#launch?.prompted === true);
       this.agent?.look();
       this.#changed();
