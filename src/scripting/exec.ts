@@ -12,7 +12,7 @@ import { assertLive, assertMayDrive } from "./context.ts";
 import { Deadline } from "./deadline.ts";
 import { foregroundShell, keyboardHolder, nameOf } from "./foreground.ts";
 import type { SentText } from "./guess/echo.ts";
-import { awaitStart, lacksMarks, mayBeAtPrompt, restoreMarks } from "./restore-marks.ts";
+import { awaitStart, holdsUnfinishedLine, lacksMarks, mayBeAtPrompt, restoreMarks } from "./restore-marks.ts";
 
 /** A command that was just sent or interrupted gets this long to return to the prompt before the shell is `busy`. */
 const BUSY_GRACE_MS = 300;
@@ -107,7 +107,7 @@ export class Executor {
   }
 
   #refusal({ phase, images, unmarkable, shell }: Prompt): YardError {
-    const { pty, input } = this.#context;
+    const { pty } = this.#context;
     const halfTyped = new YardError(
       "busy",
       "The shell has a half-typed line. Finish it, or clear it with the key C-c.",
@@ -122,7 +122,7 @@ export class Executor {
       if (unmarkable.has(program.image)) {
         return unmarked(`This ${name} did not take them: it is too old or may not read YARD_HOME, as its screen shows`);
       }
-      if (input.draft.touched) return halfTyped;
+      if (holdsUnfinishedLine(this.#context)) return halfTyped;
       return unmarked(
         `This ${name} shows no prompt at which to add them: its start-up files are still running or asking, it is ` +
           "busy, or its bracketed paste is off",

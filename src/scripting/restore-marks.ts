@@ -1,6 +1,7 @@
 /** Gives the marks to a local bash, zsh or fish that sits at a prompt without them: a nested one, say. */
 import type { RunningProgram } from "../protocol/pty.ts";
 import { pause } from "../terminal/clock.ts";
+import { cursorPlace } from "../terminal/cursor.ts";
 import type { Write } from "../terminal/input.ts";
 import { MARKED_SHELLS, type MarkedShell } from "../terminal/prompt.ts";
 import type { ScriptContext } from "../terminal/terminal.ts";
@@ -15,6 +16,16 @@ const LOAD_MS = 5000;
 const MEND_MS = 1000;
 /** What `launch/marks` starts bash and fish with. */
 const OWN_OPTIONS = ["--posix", "--init-command"];
+
+/** The default prompts with which bash, zsh, fish and starship ask for the rest of a command. */
+const CONTINUATION =
+  /^(?:\s*|∙ |(?:(?:heredocd?|[bd]?quote|for|while|if|then|else|case|pipe|cmd\w+|cursh|subsh|function) ?)*> )$/;
+
+/** An unmarked shell may be holding part of a command, which anything typed would join. */
+export function holdsUnfinishedLine({ input, output, prompt }: ScriptContext): boolean {
+  if (input.draft.touched) return true;
+  return prompt?.spans.at(-1)?.typedInto === true && CONTINUATION.test(cursorPlace(output.screen).before);
+}
 
 /** A line editor is on although no marked prompt is showing, and nothing has been typed into it. Cheap. */
 export function mayBeAtPrompt({ output, input, pty, prompt }: ScriptContext): boolean {
@@ -42,7 +53,8 @@ export async function restoreMarks(context: ScriptContext, write: Write, signal:
   const { output, pty, prompt } = context;
   if (!prompt || !mayBeAtPrompt(context) || !candidate(context)) return false;
   await pause(output.clock, prompt.touchedAt + ENTERED_MS - output.clock.now());
-  const shell = mayBeAtPrompt(context) && !pty.unreadInput() ? candidate(context) : null;
+  const shell =
+    mayBeAtPrompt(context) && !pty.unreadInput() && !holdsUnfinishedLine(context) ? candidate(context) : null;
   if (!shell) return false;
 
   const { count } = prompt;

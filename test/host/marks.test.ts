@@ -115,6 +115,18 @@ test.concurrent("a nested shell's half-typed line is left alone", async () => {
   expect((await shell.send({ keys: ["Enter"], wait: { match: "^half$" } })).reason).toBe("match");
 });
 
+test.concurrent.each(["bash", "zsh"])(
+  "nothing is added to a here-document that a nested %s is reading",
+  async (name) => {
+    const shell = await h.open("bash");
+    await shell.send({ text: name, wait: { match: "own:" } });
+    await shell.send({ text: "wc -l <<END" });
+    await until(async () => (await shell.screen()).endsWith(">"));
+    await expect(shell.exec("true")).rejects.toThrow("half-typed");
+    expect((await shell.send({ text: "END", wait: { match: "^\\d+$" } })).text).toMatch(/^0$/m);
+  },
+);
+
 test.concurrent("where marks cannot come back, the error gives the cause", async () => {
   await using own = await startHost();
   const [replaced, nested] = await Promise.all([own.open("bash"), own.open("bash")]);
