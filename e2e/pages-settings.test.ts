@@ -133,7 +133,7 @@ test("the audit trail narrows to one terminal, pages, and prunes", async () => {
   await page.getByRole("table").getByRole("link", { name: "audited" }).first().click();
   await showsText(page, "Showing only audited");
   await page.getByRole("link", { name: "Older entries" }).click();
-  await showsText(page, "terminal.created");
+  await showsText(page, "opened audited");
   expect(await page.locator("tbody tr").count()).toBeLessThan(5);
 
   await button(page, "Prune").click();

@@ -101,9 +101,11 @@ const SCENES = {
   "login link": { act: click("Log in a phone") },
   tokens: { at: () => "/settings/tokens" },
   question: { act: click(/^Revoke/) },
+  sharing: { at: () => "/settings/sharing" },
   people: { at: () => "/settings/people" },
   hosts: { at: () => "/settings/hosts" },
   audit: { at: () => "/settings/audit" },
+  drivers: { at: () => `/settings/audit?terminal=${ids.shell}` },
   missing: { at: () => "/terminals/none" },
 };
 

@@ -1,9 +1,10 @@
 import type { PropsWithChildren } from "hono/jsx";
 import type { JSX } from "hono/jsx/jsx-runtime";
+import type { Share } from "../src/protocol/team.ts";
 import type { Terminal } from "../src/protocol/terminal.ts";
 import { Icon } from "./icon.tsx";
 import { ErrorSlot, IconButton, opensTerminal, posts, TerminalLabel, Time } from "./parts.tsx";
-import { canRead, describePlace, labelOf, placeOf } from "./places.ts";
+import { canRead, describePlace, fullNameOf, placeOf } from "./places.ts";
 import { digest } from "./preview.ts";
 import { Badge, lookOf } from "./status.tsx";
 import { CloseButton, Tags } from "./terminal-parts.tsx";
@@ -52,7 +53,12 @@ function Top({ terminal, preview, lines, children }: PropsWithChildren<CardProps
   );
 }
 
-export function Card({ terminal, preview, admin }: CardProps & { admin: boolean }): JSX.Element {
+export function Card({
+  terminal,
+  preview,
+  admin,
+  shares,
+}: CardProps & { admin: boolean; shares: Share[] }): JSX.Element {
   return (
     <article id={`card-${terminal.id}`} class="card">
       <Top terminal={terminal} preview={preview} lines={CARD_LINES}>
@@ -63,7 +69,7 @@ export function Card({ terminal, preview, admin }: CardProps & { admin: boolean 
           {terminal.provider ?? terminal.shell ?? terminal.kind} · started <Time at={terminal.createdAt} />
         </span>
         <span class="push" />
-        <Tags terminal={terminal} />
+        <Tags terminal={terminal} shares={shares} />
       </footer>
       <ErrorSlot />
     </article>
@@ -72,12 +78,12 @@ export function Card({ terminal, preview, admin }: CardProps & { admin: boolean 
 
 export function WaitingCard({ terminal, preview }: CardProps): JSX.Element {
   const { id, status } = terminal;
-  const { main } = labelOf(terminal);
+  const main = fullNameOf(terminal);
   return (
     <article id={`waiting-${id}`} class={status === "needs_input" ? "card asking" : "card"}>
       <Top terminal={terminal} preview={preview} lines={WAITING_LINES}>
         {status === "done" && (
-          <IconButton icon="close" label={`Mark ${main} as seen`} class="small" {...posts(`terminals/${id}/seen`)} />
+          <IconButton icon="check" label={`Mark ${main} as seen`} class="small" {...posts(`terminals/${id}/seen`)} />
         )}
       </Top>
       <form id={`reply-${id}`} class="reply stack" data-reset {...posts(`terminals/${id}/reply`)}>
@@ -112,6 +118,7 @@ export function WaitingCard({ terminal, preview }: CardProps): JSX.Element {
                 type="button"
                 class="button small"
                 title={`Press ${key}`}
+                data-repeats={key === "Up" || key === "Down" ? "" : undefined}
                 {...posts(`terminals/${id}/keys/${key}`)}
                 hx-sync="closest .keys:queue all"
               >

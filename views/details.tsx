@@ -1,28 +1,17 @@
 /** The dialogs about one terminal, apart from sharing. */
+
 import type { Child } from "hono/jsx";
 import type { JSX } from "hono/jsx/jsx-runtime";
 import type { Terminal } from "../src/protocol/terminal.ts";
 import { isLive } from "../src/protocol/words.ts";
 import { Icon } from "./icon.tsx";
-import {
-  Cancel,
-  Choice,
-  Copyable,
-  ErrorSlot,
-  Field,
-  formatBytes,
-  opensDialog,
-  posts,
-  Sheet,
-  Submit,
-  TextInput,
-  Time,
-} from "./parts.tsx";
-import { labelOf } from "./places.ts";
+import { Choice, Copyable, ErrorSlot, formatBytes, opensDialog, posts, Sheet, Time } from "./parts.tsx";
+import { describePlace, fullNameOf, placeOf } from "./places.ts";
+import { digest } from "./preview.ts";
 import { lookOf } from "./status.tsx";
 
 function factsOf(terminal: Terminal): [name: string, value: Child][] {
-  const { project, projectName, endedAt } = terminal;
+  const { project, projectLabel, endedAt } = terminal;
   return [
     ["Status", lookOf(terminal).words],
     ["Name", terminal.name],
@@ -32,8 +21,8 @@ function factsOf(terminal: Terminal): [name: string, value: Child][] {
     ["Database", terminal.database],
     ["Action", terminal.action],
     ["Shell", terminal.shell],
-    ["Project", project && <a href={`projects/${project}`}>{projectName}</a>],
-    ["Worktree", terminal.branch ?? terminal.worktree],
+    ["Project", project && <a href={`projects/${project}`}>{projectLabel}</a>],
+    ["Worktree", terminal.worktree && (terminal.branch ?? "detached HEAD")],
     ["Directory", <code data-volatile>{terminal.cwd}</code>],
     ["Host", terminal.hostName],
     ["Owner", terminal.ownerName],
@@ -60,7 +49,7 @@ export function Details({ terminal, attachCommand, nearby }: DetailsProps): JSX.
   const live = isLive(terminal.state);
   const owned = terminal.access === "owner";
   return (
-    <Sheet title={labelOf(terminal).main}>
+    <Sheet title={fullNameOf(terminal)}>
       <dl class="facts">
         {factsOf(terminal).map(
           ([name, value]) =>
@@ -122,30 +111,23 @@ export function HandedOff({ program }: { program: string }): JSX.Element {
   return <span>Opened in {program}.</span>;
 }
 
-export function Rename({ terminal }: { terminal: Terminal }): JSX.Element {
-  return (
-    <Sheet title="Rename terminal">
-      <form class="stack" {...posts(`terminals/${terminal.id}/rename`)}>
-        <Field label="Name" hint="Scripts and the CLI can call the terminal by this name.">
-          <TextInput name="name" value={terminal.name} required autofocus />
-        </Field>
-        <ErrorSlot />
-        <footer class="row">
-          <Cancel />
-          <Submit>Rename</Submit>
-        </footer>
-      </form>
-    </Sheet>
-  );
-}
+/** Enough of a screen to recognise the job by. */
+const CLOSING_LINES = 5;
 
-export function ConfirmClose({ terminal }: { terminal: Terminal }): JSX.Element {
+export function ConfirmClose({ terminal, screen }: { terminal: Terminal; screen: string | undefined }): JSX.Element {
+  const { access, ownerName, kind, provider } = terminal;
+  const running = kind === "agent" ? `The agent ${provider} is still running in it.` : "A job is still running in it.";
   return (
-    <Sheet title={`Close ${labelOf(terminal).main}?`}>
+    <Sheet title={`Close ${fullNameOf(terminal)}?`}>
       <p>
-        {terminal.access === "owner" ? "A job is still running in it." : `It belongs to ${terminal.ownerName}.`} Closing
-        the terminal ends every process that it started.
+        {access === "owner" ? running : `It belongs to ${ownerName}.`} Closing this terminal, in{" "}
+        {describePlace(placeOf(terminal))}, ends every process that it started.
       </p>
+      {screen && (
+        <pre class="excerpt">
+          <span>{digest(screen, CLOSING_LINES)}</span>
+        </pre>
+      )}
       <footer class="row">
         <button type="button" class="button" data-action="dismiss" autofocus>
           Leave it running

@@ -6,8 +6,8 @@ import type { Project } from "../src/protocol/project.ts";
 import type { Me, YardEvent } from "../src/protocol/server.ts";
 import type { Terminal } from "../src/protocol/terminal.ts";
 import { Icon } from "./icon.tsx";
-import { Cancel, ErrorSlot } from "./parts.tsx";
-import { describePlace, labelOf, needsYou, placeOf } from "./places.ts";
+import { Cancel, ErrorSlot, IconButton } from "./parts.tsx";
+import { describePlace, fullNameOf, needsYou, placeOf } from "./places.ts";
 import { Brand, Sidebar } from "./sidebar.tsx";
 
 import { Switcher } from "./switcher.tsx";
@@ -44,8 +44,8 @@ export interface View {
 const HTMX_CONFIG = JSON.stringify({
   history: false,
   includeIndicatorCSS: false,
-  // A refresh leaves a <details> as its reader left it.
-  morphIgnore: ["data-htmx-powered", "open"],
+  // A refresh leaves a <details> as its reader left it, and a control that is ignoring presses.
+  morphIgnore: ["data-htmx-powered", "open", "aria-disabled"],
 });
 
 export function Html({
@@ -111,12 +111,21 @@ export function Document({ context, view }: { context: PageContext; view: View }
             </div>
           )}
           <p id="offline" class="offline" role="status" hidden>
-            <strong>Offline.</strong> Terminals keep running, and this page reconnects by itself. If the server was
-            stopped, start it with <code>yard serve</code>.
+            <strong>Offline.</strong> Terminals keep running, and this page reconnects by itself.
+            {context.me.role === "admin" && (
+              <>
+                {" "}
+                If the server was stopped, start it with <code>yard serve</code>.
+              </>
+            )}
           </p>
           <Content view={view} />
           {view.stage}
-          <ErrorSlot />
+          <div id="toast" class="toast">
+            <ErrorSlot />
+            <IconButton icon="close" label="Dismiss" class="small" data-action="dismiss-toast" />
+          </div>
+          <textarea id="early-keys" class="sr-only" aria-label="Opening a dialog" hidden />
         </main>
       </div>
       <Attention context={context} />
@@ -163,7 +172,7 @@ function Attention({ context }: { context: PageContext }): JSX.Element {
     <div id="attention" hidden>
       {context.terminals.filter(needsYou).map((terminal) => (
         <data value={terminal.id} data-status={terminal.status} title={describePlace(placeOf(terminal))}>
-          {labelOf(terminal).main}
+          {fullNameOf(terminal)}
         </data>
       ))}
     </div>

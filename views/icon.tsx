@@ -2,6 +2,8 @@ import { raw } from "hono/html";
 import type { JSX } from "hono/jsx/jsx-runtime";
 import {
   Bot,
+  Check,
+  ChevronRight,
   Columns2,
   Container,
   Copy,
@@ -42,8 +44,9 @@ const ICONS = {
   add: Plus,
   audit: ScrollText,
   branch: GitBranch,
-
+  check: Check,
   close: X,
+  command: ChevronRight,
   copy: Copy,
   device: MonitorSmartphone,
   external: ExternalLink,

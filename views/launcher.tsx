@@ -48,7 +48,7 @@ export function Launcher({ hosts, host, projects, project, launches, problem, fo
   const available = launches.filter((launch) => launch.available);
   const unavailable = launches.filter((launch) => !launch.available);
   const chosen = available.find((launch) => launchValue(launch) === form.launch) ?? available[0];
-  const projectOptions = projects.filter((each) => each.host === host.id).map(({ id, name }): Option => [id, name]);
+  const projectOptions = projects.filter((each) => each.host === host.id).map(({ id, label }): Option => [id, label]);
   return (
     <Sheet title="Launch">
       <form id="launcher" class="launcher" {...posts("terminals")}>
@@ -93,7 +93,15 @@ export function Launcher({ hosts, host, projects, project, launches, problem, fo
               </p>
             </Notice>
           )}
-          {project && project.trust !== "trusted" && (
+          {project?.error && (
+            <Notice>
+              <strong>
+                {project.problem ? "Its folder cannot be read" : "What this project defines cannot be started"}
+              </strong>
+              <code>{project.error}</code>
+            </Notice>
+          )}
+          {project && !project.problem && project.trust !== "trusted" && (
             <Notice>
               <p>
                 {project.trust === "changed" ? "Its files have changed since it was trusted." : "It is not trusted."}{" "}

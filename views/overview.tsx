@@ -1,14 +1,16 @@
+import type { Child } from "hono/jsx";
 import type { JSX } from "hono/jsx/jsx-runtime";
-import type { Host } from "../src/protocol/team.ts";
+import type { Host, Share } from "../src/protocol/team.ts";
 import type { Terminal } from "../src/protocol/terminal.ts";
 import { LOCAL_HOST } from "../src/protocol/words.ts";
 import { defaultHost, HostNotice, HostProblem, isUsable, opensShell } from "./availability.tsx";
 import { Card, WaitingCard } from "./card.tsx";
 import { Icon } from "./icon.tsx";
 import { Empty, ErrorSlot, IconButton, Item, opensDialog, opensTerminal, PageHead, Time } from "./parts.tsx";
-import { canRead, describePlace, labelOf, type PlaceGroup, placeOf, withQuery } from "./places.ts";
+import { canRead, describePlace, fullNameOf, type PlaceGroup, placeOf, withQuery } from "./places.ts";
 import { PlaceName } from "./sidebar.tsx";
 import { Badge, lookOf } from "./status.tsx";
+import { Tags } from "./terminal-parts.tsx";
 
 /** The first of some terminals, with the number left out. */
 export interface CardList {
@@ -23,9 +25,13 @@ export interface OverviewProps {
   places: (PlaceGroup & CardList)[];
   ended: Terminal[];
   previews: Record<string, string>;
+  shares: Share[];
+  query: string | undefined;
+  results: Child;
 }
 
-export function Overview({ admin, hosts, waiting, places, ended, previews }: OverviewProps): JSX.Element {
+export function Overview(props: OverviewProps): JSX.Element {
+  const { admin, hosts, waiting, places, ended, previews, shares, query, results } = props;
   const host = defaultHost(hosts);
   const empty = places.length === 0 && waiting.shown.length === 0;
   const usable = new Set(hosts.filter(isUsable).map(({ id }) => id));
@@ -33,19 +39,21 @@ export function Overview({ admin, hosts, waiting, places, ended, previews }: Ove
     ({ id, state, canOpen, enabled }) => canOpen && (state === "unreachable" || (id === LOCAL_HOST && !enabled)),
   );
   return (
-    <div class="page wide">
+    <div id="overview" class="page wide">
       <PageHead title="Overview">
-        {(!empty || ended.length > 0) && <SearchBox />}
+        {(!empty || ended.length > 0) && <SearchBox query={query} />}
         {host && !empty && <Starters host={host} />}
       </PageHead>
-      <div id="results" class="results stack" aria-live="polite" hx-morph-skip />
+      <div id="results" class="results stack" aria-live="polite" hx-morph-skip>
+        {results}
+      </div>
       {(host || !empty) && troubled.map((host) => <HostNotice host={host} />)}
       {waiting.shown.length > 0 && (
         <section id="waiting" class="stack" aria-labelledby="waiting-title">
           <h2 id="waiting-title" class="section-head row">
             Needs you
           </h2>
-          <div class="cards large">
+          <div id="waiting-cards" class="cards large" data-keeps-order>
             {waiting.shown.map((terminal) => (
               <WaitingCard terminal={terminal} preview={previews[terminal.id]} />
             ))}
@@ -53,8 +61,8 @@ export function Overview({ admin, hosts, waiting, places, ended, previews }: Ove
           <More count={waiting.more} group="waiting" />
         </section>
       )}
-      <div id="groups" class="groups" hidden={places.length === 0}>
-        <div>
+      <div id="groups" class="groups">
+        <div id="group-list">
           {places.map((place) => (
             <section id={`place-${place.key}`} class="stack" style={`--cards: ${place.shown.length}`}>
               <div class="section-head row">
@@ -72,9 +80,9 @@ export function Overview({ admin, hosts, waiting, places, ended, previews }: Ove
                 )}
               </div>
               <ErrorSlot />
-              <div class="cards">
+              <div id={`cards-${place.key}`} class="cards" data-keeps-order>
                 {place.shown.map((terminal) => (
-                  <Card admin={admin} terminal={terminal} preview={previews[terminal.id]} />
+                  <Card admin={admin} shares={shares} terminal={terminal} preview={previews[terminal.id]} />
                 ))}
               </div>
               <More count={place.more} group={place.key} />
@@ -83,12 +91,12 @@ export function Overview({ admin, hosts, waiting, places, ended, previews }: Ove
         </div>
       </div>
       {empty && <NothingRunning hosts={hosts} />}
-      {ended.length > 0 && <Ended terminals={ended} />}
+      {ended.length > 0 && <Ended terminals={ended} shares={shares} />}
     </div>
   );
 }
 
-function SearchBox(): JSX.Element {
+function SearchBox({ query }: { query: string | undefined }): JSX.Element {
   return (
     <search class="search">
       <Icon name="search" />
@@ -96,6 +104,7 @@ function SearchBox(): JSX.Element {
         id="search"
         type="search"
         name="q"
+        value={query}
         maxlength={500}
         autocomplete="off"
         aria-label="Search all terminals"
@@ -160,7 +169,7 @@ function NothingRunning({ hosts }: { hosts: Host[] }): JSX.Element {
   );
 }
 
-function Ended({ terminals }: { terminals: Terminal[] }): JSX.Element {
+function Ended({ terminals, shares }: { terminals: Terminal[]; shares: Share[] }): JSX.Element {
   return (
     <details id="ended" class="ended" open>
       <summary>Recently ended</summary>
@@ -169,13 +178,16 @@ function Ended({ terminals }: { terminals: Terminal[] }): JSX.Element {
           <Item
             id={terminal.id}
             icon={terminal.kind}
-            title={canRead(terminal) ? <a {...opensTerminal(terminal)}>{labelOf(terminal).main}</a> : terminal.name}
+            title={canRead(terminal) ? <a {...opensTerminal(terminal)}>{fullNameOf(terminal)}</a> : terminal.name}
             detail={
               <>
                 {describePlace(placeOf(terminal))} · <Time at={terminal.endedAt ?? terminal.createdAt} />
               </>
             }
           >
+            <span class="row hint">
+              <Tags terminal={{ ...terminal, keep: false }} shares={shares} />
+            </span>
             <Badge {...lookOf(terminal)} />
           </Item>
         ))}

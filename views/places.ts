@@ -26,7 +26,7 @@ export function placeOf(terminal: Terminal): PlaceGroup {
   return {
     key: project ? `${project}-${worktree ?? ""}` : host,
     ids: project ? { project, worktree } : { host },
-    name: terminal.projectName ?? "Workspace",
+    name: terminal.projectLabel ?? "Workspace",
     branch,
     hostName: host === LOCAL_HOST ? null : terminal.hostName,
     terminals: [],
@@ -52,7 +52,7 @@ export function groupByPlace(terminals: Terminal[], projects: Project[] = []): P
     places.get(place.key)?.terminals.push(terminal);
   }
   const inUse = new Set(terminals.map((terminal) => terminal.project));
-  for (const { id, name, host, hostName } of projects.filter((project) => !inUse.has(project.id))) {
+  for (const { id, label: name, host, hostName } of projects.filter((project) => !inUse.has(project.id))) {
     const remote = host === LOCAL_HOST ? null : hostName;
     places.set(id, { key: id, ids: { project: id }, name, branch: null, hostName: remote, terminals: [] });
   }
@@ -84,6 +84,20 @@ export function labelOf({ name, named, kind, cwd, title }: Terminal): { main: st
   const [main, other] = named || kind !== "shell" || !directory ? [name, directory] : [directory, name];
   const details = new Set([other, STOCK_TITLE.test(title) ? "" : title]);
   return { main, detail: [...details].filter((part) => part && part !== main).join(" · ") };
+}
+
+/** For questions and messages, where four shells in one directory must not all be called by it. */
+export function fullNameOf(terminal: Terminal): string {
+  const { main } = labelOf(terminal);
+  return main === terminal.name ? main : `${main} (${terminal.name})`;
+}
+
+const NAMES_LISTED = 8;
+
+/** "a, b and c", or "a, b, … and 4 more". */
+export function listed(names: string[]): string {
+  const more = names.length - NAMES_LISTED;
+  return new Intl.ListFormat("en-GB").format(more > 1 ? [...names.slice(0, NAMES_LISTED), `${more} more`] : names);
 }
 
 /** The fields that have a value. */

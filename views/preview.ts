@@ -1,3 +1,6 @@
+/** The lines to ask a host for: more than a digest shows, since it leaves out the empty ones. */
+export const PREVIEW_LINES = 32;
+
 /** Lines that only take up room: blanks, vim's tildes, and the rules and box edges that agents draw. */
 const FILLER = /^[\s~\u2500-\u257f]*$/;
 

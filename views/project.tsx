@@ -19,7 +19,7 @@ import {
   TextInput,
 } from "./parts.tsx";
 import { withQuery } from "./places.ts";
-import { TRUST_LOOKS } from "./projects.tsx";
+import { trustLookOf } from "./projects.tsx";
 import { Badge } from "./status.tsx";
 
 const REVIEWS = {
@@ -38,7 +38,7 @@ function Head({ project, children }: PropsWithChildren<{ project: Project }>): J
     </span>
   );
   return (
-    <PageHead title={project.name} lead={lead}>
+    <PageHead title={project.label} lead={lead}>
       {children}
     </PageHead>
   );
@@ -50,7 +50,7 @@ export function ProjectPage({ project }: { project: ProjectDetail }): JSX.Elemen
   return (
     <div class="page">
       <Head project={project}>
-        <Badge {...TRUST_LOOKS[trust]} />
+        <Badge {...trustLookOf(project)} />
         {startable && (
           <div class="row push">
             <button type="button" class="button" data-shortcut="newTerminal" {...opensShell({ project: id })}>
@@ -64,6 +64,14 @@ export function ProjectPage({ project }: { project: ProjectDetail }): JSX.Elemen
           </div>
         )}
       </Head>
+      {project.label !== project.name && (
+        <Notice>
+          <p>
+            Another project is also called {project.name}, so commands need an id or a path to tell them apart. You can
+            rename either.
+          </p>
+        </Notice>
+      )}
       {project.error && (
         <Notice>
           <strong>The manifest cannot be used</strong>
@@ -119,7 +127,7 @@ export function ProjectPage({ project }: { project: ProjectDetail }): JSX.Elemen
 export function UnreadableProject({ project, problem }: { project: Project; problem: string }): JSX.Element {
   return (
     <div class="page">
-      <Head project={project} />
+      <Head project={project}>{project.problem && <Badge {...trustLookOf(project)} />}</Head>
       <Notice>
         <p>
           <Prose text={problem} />
@@ -140,10 +148,13 @@ export function RemovedProject(): JSX.Element {
   );
 }
 
-function Removal({ project: { id, name, trust } }: { project: Project }): JSX.Element {
+function Removal({ project: { id, label: name, trust } }: { project: Project }): JSX.Element {
   return (
     <div id="removal" class="stack">
-      <div class="row">
+      <div class="row wrap">
+        <button type="button" class="button small" {...opensDialog(`projects/${id}/rename`)}>
+          Rename project
+        </button>
         {trust === "trusted" && (
           <button type="button" class="button small" {...posts(`projects/${id}/reject`)}>
             Withdraw trust
@@ -153,7 +164,7 @@ function Removal({ project: { id, name, trust } }: { project: Project }): JSX.El
           url={`projects/${id}/remove`}
           verb="Remove project"
           name={name}
-          question={`Remove ${name} from yard? Its files stay where they are.`}
+          question={`Remove ${name} from yard? yard forgets that it was trusted, and tokens that are limited to it stop working. Its files and worktrees stay where they are.`}
         />
       </div>
       <ErrorSlot />

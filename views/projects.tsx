@@ -3,16 +3,32 @@ import type { Project } from "../src/protocol/project.ts";
 import type { Host } from "../src/protocol/team.ts";
 import { LOCAL_HOST } from "../src/protocol/words.ts";
 import { HostNotice } from "./availability.tsx";
-import { Empty, ErrorSlot, Field, Item, opensDialog, PageHead, posts, Select, Submit, TextInput } from "./parts.tsx";
+import {
+  Empty,
+  ErrorSlot,
+  Field,
+  Item,
+  opensDialog,
+  PageHead,
+  Prose,
+  posts,
+  Select,
+  Submit,
+  TextInput,
+} from "./parts.tsx";
 import { withQuery } from "./places.ts";
 import { Badge, type Look } from "./status.tsx";
 
-export const TRUST_LOOKS: Record<Project["trust"], Look> = {
+const TRUST_LOOKS: Record<Project["trust"], Look> = {
   trusted: { mark: "good", words: "Trusted" },
   pending: { mark: "asking", words: "Needs review" },
   changed: { mark: "asking", words: "Changed" },
   rejected: { mark: "failed", words: "Rejected" },
 };
+
+export function trustLookOf({ trust, problem }: Project): Look {
+  return problem ? { mark: "failed", words: "Folder unreadable" } : TRUST_LOOKS[trust];
+}
 
 export function Projects({ projects, hosts }: { projects: Project[]; hosts: Host[] }): JSX.Element {
   const own = hosts.filter((host) => host.canOpen);
@@ -47,15 +63,16 @@ export function Projects({ projects, hosts }: { projects: Project[]; hosts: Host
             <Item
               id={project.id}
               icon="project"
-              title={<a href={`projects/${project.id}`}>{project.name}</a>}
+              title={<a href={`projects/${project.id}`}>{project.label}</a>}
               tags={[project.host !== LOCAL_HOST && project.hostName]}
-              detail={<code data-volatile>{project.path}</code>}
+              detail={project.problem ? <Prose text={project.problem} /> : <code data-volatile>{project.path}</code>}
             >
-              <Badge {...TRUST_LOOKS[project.trust]} />
-              {project.trust === "trusted" ? (
+              <Badge {...trustLookOf(project)} />
+              {project.problem ? null : project.trust === "trusted" ? (
                 <button
                   type="button"
                   class="button small"
+                  aria-label={`Launch in ${project.label}`}
                   {...opensDialog(withQuery("launch", { project: project.id }))}
                 >
                   Launch…

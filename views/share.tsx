@@ -1,6 +1,7 @@
 import type { JSX } from "hono/jsx/jsx-runtime";
 import type { IssuedShare, Share } from "../src/protocol/team.ts";
 import type { Terminal } from "../src/protocol/terminal.ts";
+import { isLive } from "../src/protocol/words.ts";
 import {
   Choice,
   Copyable,
@@ -16,10 +17,11 @@ import {
   TextInput,
   Time,
 } from "./parts.tsx";
-import { labelOf } from "./places.ts";
+import { fullNameOf } from "./places.ts";
+import { sharingOf } from "./terminal-parts.tsx";
 
 const TEAM_CHOICES = [
-  ["private", "Private", "Hidden from the team. Going back to this also revokes the guest links."],
+  ["private", "Private", "Only you. Choosing this also revokes the guest links."],
   ["watch", "Team can watch", "Everyone with an account sees its screen and history."],
   ["drive", "Team can drive", "They can also take control and type."],
 ] as const;
@@ -45,15 +47,25 @@ export interface ShareDialogProps {
 
 export function ShareDialog({ terminal, shares, issued }: ShareDialogProps): JSX.Element {
   const at = `terminals/${terminal.id}`;
+  const sharing = sharingOf(terminal, shares);
   return (
-    <Sheet title={`Share ${labelOf(terminal).main}`}>
+    <Sheet title={`Share ${fullNameOf(terminal)}`}>
       <Notice>
         <p>
           <strong>Driving a shell is full access to that host's account.</strong> Whoever drives can read, change and
           delete whatever you can on {terminal.hostName}. Whoever watches sees the history too.
         </p>
       </Notice>
+      {sharing && (
+        <div id="sharing-now" class="row wrap">
+          <strong class="record">Shared now: {sharing}</strong>
+          <button type="button" class="button danger" {...posts(`${at}/sharing?sharing=private`)}>
+            Stop sharing
+          </button>
+        </div>
+      )}
       <form
+        id="team-sharing"
         class="stack"
         hx-trigger="change"
         data-revert
@@ -65,10 +77,11 @@ export function ShareDialog({ terminal, shares, issued }: ShareDialogProps): JSX
           <legend class="sr-only">Team access</legend>
           {TEAM_CHOICES.map(([value, label, hint]) => (
             <Choice
+              id={`sharing-${value}`}
               type="radio"
               name="sharing"
               value={value}
-              checked={terminal.sharing === value}
+              checked={terminal.sharing === value && !(value === "private" && shares.length > 0)}
               label={label}
               hint={hint}
             />
@@ -81,7 +94,7 @@ export function ShareDialog({ terminal, shares, issued }: ShareDialogProps): JSX
           <h3>Guest links</h3>
           <p class="hint">A link gives one guest this terminal and nothing else.</p>
         </div>
-        <form class="fields" {...posts(`${at}/shares`)}>
+        <form class="fields" hidden={!isLive(terminal.state)} {...posts(`${at}/shares`)}>
           <Field label="Guest's name">
             <TextInput name="name" placeholder="guest" />
           </Field>
@@ -100,14 +113,11 @@ export function ShareDialog({ terminal, shares, issued }: ShareDialogProps): JSX
           <ul class="records">
             {shares.map((share) => (
               <Item
+                id={share.id}
                 icon="link"
                 title={share.name}
-                tags={[share.access]}
-                detail={
-                  <>
-                    {share.claimed ? "Opened" : "Not opened yet"} · expires <Time at={share.expiresAt} />
-                  </>
-                }
+                tags={[`may ${share.access}`]}
+                detail={<ShareState share={share} />}
               >
                 <button
                   type="button"
@@ -123,5 +133,13 @@ export function ShareDialog({ terminal, shares, issued }: ShareDialogProps): JSX
         )}
       </div>
     </Sheet>
+  );
+}
+
+export function ShareState({ share }: { share: Share }): JSX.Element {
+  return (
+    <span data-expires={share.expiresAt}>
+      {share.claimed ? "Opened" : "Not opened yet"} · expires <Time at={share.expiresAt} />
+    </span>
   );
 }

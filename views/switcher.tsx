@@ -1,15 +1,20 @@
 import type { JSX } from "hono/jsx/jsx-runtime";
 import type { Terminal } from "../src/protocol/terminal.ts";
+import { isLive } from "../src/protocol/words.ts";
 import { opensShell } from "./availability.tsx";
 import { Icon, type IconName } from "./icon.tsx";
-import { ErrorSlot, opensDialog, opensTerminal, TerminalLabel } from "./parts.tsx";
-import { describePlace, type PlaceIds, placeOf } from "./places.ts";
+import { ErrorSlot, opensDialog, opensTerminal, posts, TerminalLabel } from "./parts.tsx";
+import { describePlace, type PlaceIds, placeOf, withQuery } from "./places.ts";
+import { SECTIONS } from "./settings/section.tsx";
 import { lookOf, Mark } from "./status.tsx";
 
 const PAGES: [href: string, icon: IconName, label: string][] = [
   ["./", "overview", "Overview"],
   ["projects", "project", "Projects"],
   ["settings", "settings", "Settings"],
+  ...Object.entries(SECTIONS)
+    .slice(1)
+    .map(([name, href]): [string, IconName, string] => [href, "settings", `Settings: ${name}`]),
 ];
 
 const OPTION = { class: "nav-item", role: "option", tabindex: -1 } as const;
@@ -28,6 +33,9 @@ export function Switcher(): JSX.Element {
         spellcheck={false}
       />
       <div id="options" role="listbox" aria-label="Matches" tabindex={-1} />
+      <span id="action-icon" hidden>
+        <Icon name="command" />
+      </span>
       <p id="no-options" class="hint" role="status" hidden>
         Nothing matches.
       </p>
@@ -47,8 +55,46 @@ export function Switcher(): JSX.Element {
   );
 }
 
-/** With `beside`, they are for the other half of a split, and offer a new shell in that place. */
-export function SwitcherOptions({ terminals, beside }: { terminals: Terminal[]; beside?: PlaceIds }): JSX.Element {
+/** What the terminal's page offers only inside a dialog or a tab. The page's script adds its visible buttons. */
+function TerminalActions({ terminal }: { terminal: Terminal }): JSX.Element | null {
+  const { id, access, state, kind, keep } = terminal;
+  if (access !== "owner") return null;
+  return (
+    <>
+      {isLive(state) && kind !== "agent" && (
+        <button
+          id="option-keep"
+          type="button"
+          {...OPTION}
+          {...posts(withQuery(`terminals/${id}/keep`, { keep: !keep }))}
+        >
+          <Icon name="keep" />
+          {keep ? "Let this terminal expire when idle" : "Keep this terminal"}
+        </button>
+      )}
+      <a id="option-audit" href={withQuery(SECTIONS.Audit, { terminal: id })} {...OPTION}>
+        <Icon name="audit" />
+        Audit trail of this terminal
+      </a>
+      {isLive(state) && (
+        <button id="option-close" type="button" {...OPTION} {...posts(`terminals/${id}/close`)}>
+          <Icon name="close" />
+          Close this terminal
+        </button>
+      )}
+    </>
+  );
+}
+
+interface OptionsProps {
+  terminals: Terminal[];
+  /** They are for the other half of a split, and offer a new shell in this place. */
+  beside?: PlaceIds;
+  /** The terminal whose page this is. */
+  active?: Terminal;
+}
+
+export function SwitcherOptions({ terminals, beside, active }: OptionsProps): JSX.Element {
   return (
     <>
       {terminals.map((terminal) => (
@@ -64,12 +110,18 @@ export function SwitcherOptions({ terminals, beside }: { terminals: Terminal[]; 
         </button>
       ) : (
         <>
+          <hr id="page-actions" hidden />
+          {active && <TerminalActions terminal={active} />}
           <button id="option-launch" type="button" {...OPTION} {...opensDialog("launch")}>
             <Icon name="launch" />
             Launch…
           </button>
-          {PAGES.map(([href, icon, label]) => (
-            <a id={`option-${icon}`} href={href} {...OPTION}>
+          <button id="option-shortcuts" type="button" {...OPTION} {...opensDialog("shortcuts")}>
+            <Icon name="command" />
+            Keyboard shortcuts
+          </button>
+          {PAGES.map(([href, icon, label], index) => (
+            <a id={`option-page-${index}`} href={href} {...OPTION}>
               <Icon name={icon} />
               {label}
             </a>

@@ -1,16 +1,16 @@
 /** The terminal page: tabs above a stage of panes. */
 import type { JSX } from "hono/jsx/jsx-runtime";
-import type { Host } from "../src/protocol/team.ts";
+import type { Host, Share } from "../src/protocol/team.ts";
 import type { Terminal } from "../src/protocol/terminal.ts";
 import { isLive } from "../src/protocol/words.ts";
 import { opensShell } from "./availability.tsx";
 import { MenuButton } from "./document.tsx";
 import { Icon } from "./icon.tsx";
 import { formatBytes, IconButton, opensDialog, opensTerminal, TerminalLabel } from "./parts.tsx";
-import { labelOf, placeOf } from "./places.ts";
+import { fullNameOf, labelOf, placeOf } from "./places.ts";
 import { PlaceName } from "./sidebar.tsx";
 import { lookOf, Mark } from "./status.tsx";
-import { CloseButton, Tags } from "./terminal-parts.tsx";
+import { CloseButton, sharingOf, Tags } from "./terminal-parts.tsx";
 
 export interface WorkbenchProps {
   terminal: Terminal;
@@ -18,6 +18,7 @@ export interface WorkbenchProps {
   beside: Terminal | undefined;
   tabs: Terminal[];
   hosts: Host[];
+  shares: Share[];
 }
 
 /** How long the terminal outlives its viewers, in milliseconds; 0 for ever. */
@@ -26,10 +27,11 @@ function idleTimeoutOf(terminal: Terminal, hosts: Host[]): number | undefined {
   return hosts.find((host) => host.id === terminal.host)?.idleTimeoutMs ?? undefined;
 }
 
-export function Workbench({ terminal, beside, tabs, hosts }: WorkbenchProps): JSX.Element {
+export function Workbench({ terminal, beside, tabs, hosts, shares }: WorkbenchProps): JSX.Element {
   const place = placeOf(terminal);
   const owned = terminal.access === "owner";
   const canOpen = hosts.some((host) => host.id === terminal.host && host.canOpen);
+  const sharing = sharingOf(terminal, shares);
   const at = `terminals/${terminal.id}`;
   return (
     <>
@@ -58,7 +60,7 @@ export function Workbench({ terminal, beside, tabs, hosts }: WorkbenchProps): JS
                 ) : (
                   <IconButton
                     icon="close"
-                    label={`Close ${labelOf(tab).main}`}
+                    label={`Close ${fullNameOf(tab)}`}
                     class="small"
                     data-action="leave"
                     value={tab.id}
@@ -84,8 +86,15 @@ export function Workbench({ terminal, beside, tabs, hosts }: WorkbenchProps): JS
           data-action="split"
           data-shortcut="split"
         />
-        {owned && isLive(terminal.state) && (
-          <IconButton id="share" icon="people" label="Share" {...opensDialog(`${at}/share`)} />
+        {owned && (isLive(terminal.state) || sharing) && (
+          <IconButton
+            id="share"
+            icon="people"
+            label="Share"
+            class={sharing && "shared"}
+            aria-description={sharing || undefined}
+            {...opensDialog(`${at}/share`)}
+          />
         )}
         <IconButton id="details" icon="more" label="Details" {...opensDialog(`${at}/details`)} />
       </div>
@@ -102,7 +111,7 @@ export function Workbench({ terminal, beside, tabs, hosts }: WorkbenchProps): JS
             output only
           </span>
         )}
-        <Tags terminal={terminal} />
+        <Tags terminal={terminal} shares={shares} />
       </div>
     </>
   );

@@ -74,3 +74,77 @@ export async function opened(page: Page, act: () => Promise<unknown>) {
   await driving(page, id);
   return id;
 }
+
+/** The gaps between the two taps of a double tap, from a quick one to a slow one. */
+export const TAP_GAPS_MS = [100, 350, 600];
+
+export interface Point {
+  x: number;
+  y: number;
+}
+
+/** The middle of a control, once it is in view and takes presses. */
+export async function pointOf(control: Locator): Promise<Point> {
+  await control.click({ trial: true });
+  const { x, y, width, height } = await control.boundingBox();
+  return { x: x + width / 2, y: y + height / 2 };
+}
+
+/**
+ * Presses at each point in turn, whatever is there by then: with a finger on a phone, else with the mouse. Each press
+ * carries the time that it was due, as a real one does when the browser is slow to handle it.
+ */
+export async function tapAt(page: Page, points: Point[], gapMs = 0) {
+  const input = await page.context().newCDPSession(page);
+  const touch = await page.evaluate(() => navigator.maxTouchPoints > 0);
+  const start = Date.now();
+  for (const [index, point] of points.entries()) {
+    const due = start + index * gapMs;
+    await Bun.sleep(due - Date.now());
+    const timestamp = due / 1000;
+    if (touch) {
+      await input.send("Input.dispatchTouchEvent", { type: "touchStart", touchPoints: [point], timestamp });
+      await input.send("Input.dispatchTouchEvent", { type: "touchEnd", touchPoints: [], timestamp });
+    } else {
+      for (const type of ["mousePressed", "mouseReleased"] as const) {
+        await input.send("Input.dispatchMouseEvent", { type, ...point, button: "left", clickCount: 1, timestamp });
+      }
+    }
+  }
+  await input.detach();
+}
+
+export async function doubleTap(page: Page, control: Locator, gapMs: number) {
+  const point = await pointOf(control);
+  await tapAt(page, [point, { x: point.x + 2, y: point.y + 1 }], gapMs);
+}
+
+/** Resolves when no action is under way, no row is holding its place and every control takes presses. */
+export function settled(page: Page) {
+  return page.waitForFunction(() => !document.querySelector('.htmx-request, #content [inert], [aria-disabled="true"]'));
+}
+
+/** The ids of the live terminals, oldest first. */
+export async function liveIds(yard: Yard) {
+  return (await yard.client.terminals.list({ state: "live" })).items.map(({ id }) => id).reverse();
+}
+
+/** While the page has `selector`, its timers do not fire: a press then follows the change at once on any machine. */
+export function stopTimersAt(page: Page, selector: string) {
+  return page.evaluate((selector) => {
+    const start = window.setTimeout;
+    window.setTimeout = (run, ms) => start(() => document.querySelector(selector) || run(), ms);
+  }, selector);
+}
+
+/** Starts watching for something that shows only briefly. The result waits until it has. */
+export async function appearing(page: Page, selector: string) {
+  const seen = await page.evaluateHandle((selector) => {
+    const state = { seen: false };
+    new MutationObserver(() => {
+      state.seen ||= document.querySelector(selector) !== null;
+    }).observe(document, { attributes: true, childList: true, subtree: true });
+    return state;
+  }, selector);
+  return () => page.waitForFunction((state) => state.seen, seen);
+}

@@ -2,8 +2,11 @@
  * A page has one dialog for whatever the server sends, and one that asks "are you sure". A click outside closes
  * neither: it could throw away a prompt, or a token that is shown once.
  */
-import htmx from "htmx.org";
+
+import htmx, { type HtmxRequestCtx } from "htmx.org";
+import { ERROR_HEADER } from "../protocol/pages.ts";
 import { byId, onAction } from "./dom.ts";
+import { focusTerminal, hasKeyboard } from "./focus.ts";
 
 export function openDialog(url: string): void {
   void htmx.ajax("GET", url, { target: "#dialog" });
@@ -13,12 +16,58 @@ export function closeDialog(): void {
   for (const id of ["switcher", "dialog"]) byId<HTMLDialogElement>(id).close();
 }
 
+export function showModal(dialog: HTMLDialogElement): void {
+  if (dialog.open) return;
+  if (!document.querySelector("dialog[open]")) focusTerminal();
+  dialog.showModal();
+}
+
+/** What is typed while the dialog is on its way goes into its first field, and never to the terminal or a button. */
+function openOnArrival(dialog: HTMLDialogElement): void {
+  const early = byId<HTMLTextAreaElement>("early-keys");
+  let opener: Element | null = null;
+  const opensDialog = ({ request, target }: HtmxRequestCtx): boolean => request.method === "GET" && target === dialog;
+  document.addEventListener("htmx:before:request", ({ detail: { ctx } }) => {
+    if (!opensDialog(ctx) || dialog.open || !hasKeyboard()) return;
+    byId<HTMLDialogElement>("switcher").close();
+    if (document.activeElement !== early) opener = document.activeElement;
+    early.hidden = false;
+    early.focus({ preventScroll: true });
+  });
+  const stop = (): string => {
+    const typed = early.value;
+    if (document.activeElement === early && !focusTerminal()) (opener as HTMLElement | null)?.focus();
+    Object.assign(early, { value: "", hidden: true });
+    return typed;
+  };
+  dialog.addEventListener("htmx:after:settle", ({ target }) => {
+    if (target !== dialog) return;
+    const [text, ...submitted] = stop().split("\n");
+    show(dialog);
+    const field = dialog.querySelector<HTMLInputElement>("input[autofocus]:not([type])");
+    if (!field || !text) return field?.select();
+    field.value = text;
+    // htmx wires the form up after this event.
+    if (submitted.length > 0) queueMicrotask(() => field.form?.requestSubmit());
+  });
+  document.addEventListener("htmx:finally:request", ({ detail: { ctx } }) => {
+    if (ctx.response?.headers.has(ERROR_HEADER) && !early.hidden) stop();
+  });
+}
+
+function show(dialog: HTMLDialogElement): void {
+  byId<HTMLDialogElement>("switcher").close();
+  showModal(dialog);
+  // The button that had the focus may have been swapped away.
+  if (!dialog.contains(document.activeElement)) dialog.querySelector("button")?.focus();
+}
+
 function confirm(question: string, verb: string): Promise<boolean> {
   const dialog = byId<HTMLDialogElement>("confirm");
   byId("question").textContent = question;
   dialog.querySelector('[value="yes"]')?.replaceChildren(verb);
   dialog.returnValue = "";
-  dialog.showModal();
+  showModal(dialog);
   return new Promise((resolve) => {
     dialog.addEventListener("close", () => resolve(dialog.returnValue === "yes"), { once: true });
   });
@@ -26,14 +75,7 @@ function confirm(question: string, verb: string): Promise<boolean> {
 
 export function startDialogs(): void {
   const dialog = byId<HTMLDialogElement>("dialog");
-  dialog.addEventListener("htmx:after:settle", ({ target }) => {
-    if (target !== dialog) return;
-    byId<HTMLDialogElement>("switcher").close();
-    if (!dialog.open) dialog.showModal();
-    // The button that had the focus may have been swapped away.
-    if (!dialog.contains(document.activeElement)) dialog.querySelector("button")?.focus();
-    dialog.querySelector<HTMLInputElement>("input[autofocus]")?.select();
-  });
+  openOnArrival(dialog);
   // It may have shown a secret.
   dialog.addEventListener("close", () => dialog.open || dialog.replaceChildren());
   onAction("dismiss", (button) => button.closest("dialog")?.close());

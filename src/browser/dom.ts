@@ -25,9 +25,9 @@ export function onAction(name: string, listener: (element: HTMLButtonElement) =>
   on("click", `[data-action="${name}"]`, listener);
 }
 
-/** The error slot nearest to `source`. The page's own serves when `source` is gone. */
+/** The error slot nearest to `source`. The toast's serves when `source` is gone. */
 export function errorSlot(source?: Element): HTMLElement {
-  const scope = (source?.isConnected && source.closest(":has(> .error)")) || byId("main");
+  const scope = (source?.isConnected && source.closest(":has(> .error)")) || byId("toast");
   return scope.querySelector(":scope > .error") as HTMLElement;
 }
 

@@ -2,9 +2,12 @@
  * Keeps the page current. An event says only that something changed: the page then asks its own address for its live
  * parts, and htmx morphs them in. One request is in flight at a time, and an idle server causes none.
  */
+
 import htmx from "htmx.org";
+import { MAX_TIMER_MS } from "../protocol/limits.ts";
 import { HELD_HEADER, REFRESH_DEPTHS, REFRESH_HEADER, type RefreshDepth } from "../protocol/pages.ts";
 import { all, byId, on } from "./dom.ts";
+import { steadied } from "./steady-lists.ts";
 import { listen, type Signal } from "./stream.ts";
 
 export const REFRESHED_EVENT = "yard:refreshed";
@@ -21,7 +24,8 @@ let wanted = -1;
 let busy = false;
 /** Whether the next refresh goes without the pause. */
 let urgent = false;
-let lastAnswer = "";
+let lastShown = "";
+let expiry: number | undefined;
 let retry: number | undefined;
 let endPause: (() => void) | undefined;
 
@@ -47,10 +51,24 @@ async function load(depth: RefreshDepth): Promise<void> {
   // Access has ended, and a reload shows the page that says why.
   if ([401, 403, 404].includes(response.status)) return location.reload();
   if (!response.ok) throw new Error(response.statusText);
-  if (text === lastAnswer) return;
-  lastAnswer = text;
-  await htmx.swap({ text, sourceElement: document.body, target: document.body, swap: "none" });
+  const next = steadied(text, refresh);
+  if (next === lastShown) return;
+  lastShown = next;
+  await htmx.swap({ text: next, sourceElement: document.body, target: document.body, swap: "none" });
   document.dispatchEvent(new Event(REFRESHED_EVENT));
+  awaitExpiry();
+}
+
+/** No event tells of a link that expires, so whatever shows one says when that will be. */
+function awaitExpiry(): void {
+  clearTimeout(expiry);
+  const first = Math.min(...all("#content [data-expires]").map(({ dataset }) => Date.parse(dataset.expires ?? "")));
+  const delay = Math.max(first - Date.now(), RETRY_MS);
+  if (delay < MAX_TIMER_MS)
+    expiry = setTimeout(() => {
+      want("content");
+      awaitExpiry();
+    }, delay);
 }
 
 async function drain(): Promise<void> {
@@ -110,6 +128,7 @@ function hear(signal: Signal): void {
 
 export function startLive(): void {
   listen(hear);
+  awaitExpiry();
   // A card that stayed only for its reply may go back to its place, though not from under the click that left it.
   on("focusout", "[data-draft]", () => setTimeout(() => want("content"), RELEASE_MS));
 }

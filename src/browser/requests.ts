@@ -1,9 +1,12 @@
 /** What follows any htmx request: a failure shows beside its cause; a success tidies up and refreshes the page. */
+
 import type { HtmxRequestCtx } from "htmx.org";
-import { ERROR_HEADER } from "../protocol/pages.ts";
+import { ERROR_HEADER, WARNING_HEADER } from "../protocol/pages.ts";
 import { closeDialog } from "./dialog.ts";
 import { errorSlot, on } from "./dom.ts";
 import { refresh } from "./live.ts";
+import { holdRow } from "./steady-lists.ts";
+import { clearToast, showToastHereOrNext } from "./toast.ts";
 
 const NO_ANSWER = "The server did not answer. Check that yard is running, then try again.";
 
@@ -21,21 +24,29 @@ function clearSent(form: HTMLFormElement, sent: URLSearchParams): void {
 }
 
 function finish({ sourceElement: source, request, response }: HtmxRequestCtx): void {
-  if (request.method !== "POST" || !response) return;
+  if (request.method !== "POST") return;
+  holdRow(source);
+  if (!response) return;
   const accepted = response.status < 300 && !response.headers.has(ERROR_HEADER);
   if (source instanceof HTMLFormElement && source.hasAttribute("data-revert")) settleChoices(source, accepted);
-  else if (response.status === 204 && source.closest("#dialog")) closeDialog();
-  if (!accepted) return;
-  if (source instanceof HTMLFormElement && source.hasAttribute("data-reset")) {
+  else if (response.status === 204 && source.closest("#dialog, #switcher")) closeDialog();
+  const warning = response.headers.get(WARNING_HEADER);
+  if (warning) showToastHereOrNext(decodeURIComponent(warning));
+  if (accepted && source instanceof HTMLFormElement && source.hasAttribute("data-reset")) {
     clearSent(source, request.body as URLSearchParams);
   }
+  // After a refusal too: what the page showed may have been out of date.
   refresh();
 }
 
 export function startRequests(): void {
   document.addEventListener("htmx:before:request", ({ detail: { ctx } }) => {
-    errorSlot().replaceChildren();
-    errorSlot(ctx.sourceElement).replaceChildren();
+    if (ctx.request.method === "POST") {
+      clearToast();
+      holdRow(ctx.sourceElement);
+    }
+    const slot = errorSlot(ctx.sourceElement);
+    if (slot !== errorSlot()) slot.replaceChildren();
     // Turns a lost connection or a proxy's error page into a refusal, so that all failures take one path.
     const send = async (url: RequestInfo | URL, init?: RequestInit): Promise<Response> => {
       const response = await fetch(url, init).catch((error: unknown) => {
@@ -53,7 +64,6 @@ export function startRequests(): void {
     ctx.swap = "innerHTML";
   });
   document.addEventListener("htmx:finally:request", ({ detail: { ctx } }) => finish(ctx));
-  on("click", "#main > .error", (slot) => slot.replaceChildren());
 
   // In a reply Enter sends and Shift+Enter makes a line; in a first prompt Ctrl+Enter starts.
   on("keydown", "textarea[data-draft], #launch-prompt", (area: HTMLTextAreaElement, event) => {

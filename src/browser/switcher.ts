@@ -1,5 +1,7 @@
 /** Filters the switcher's options as you type, and moves among them while the focus stays in its field. */
+
 import htmx from "htmx.org";
+import { showModal } from "./dialog.ts";
 import { all, byId, on, onAction } from "./dom.ts";
 
 const dialog = byId<HTMLDialogElement>("switcher");
@@ -37,16 +39,50 @@ function filter(): void {
   byId("no-options").hidden = left.length > 0 || every.length === 0;
 }
 
+/** Every button of the page that makes sense by its name alone, so that a new one needs no listing here. */
+function pageActions(): HTMLElement[] {
+  const buttons = all<HTMLButtonElement>("#content button, [data-active] .island-bar > button").filter(
+    (button) => button.checkVisibility() && !button.closest("form, article, #tabs, #results, [inert]"),
+  );
+  const named = new Map(buttons.map((button) => [button.ariaLabel ?? button.textContent.trim(), button]));
+  named.delete("Launch…");
+  return [...named].map(([name, button], index) => {
+    const option = Object.assign(document.createElement("button"), {
+      id: `option-action-${index}`,
+      type: "button",
+      className: "nav-item",
+      role: "option",
+      tabIndex: -1,
+    });
+    option.append(
+      button.querySelector("svg.icon")?.cloneNode(true) ?? byId("action-icon").firstChild?.cloneNode(true) ?? "",
+      name,
+    );
+    option.addEventListener("click", () => {
+      dialog.close();
+      button.click();
+    });
+    return option;
+  });
+}
+
 /** With `beside`, it chooses what to show next to that terminal. */
 export function openSwitcher(beside?: string): void {
   dialog.toggleAttribute("data-beside", beside !== undefined);
-  field.placeholder = field.ariaLabel = beside ? "Open beside this terminal…" : "Go to a terminal or page…";
+  field.placeholder = field.ariaLabel = beside
+    ? "Open beside this terminal…"
+    : "Go to a terminal or page, or run an action…";
   field.value = "";
   byId("options").replaceChildren();
   filter();
-  dialog.showModal();
-  const url = beside ? `switcher?beside=${beside}` : "switcher";
-  loaded = htmx.ajax("GET", url, { source: field, target: "#options" }).then(filter);
+  showModal(dialog);
+  const actions = beside ? [] : pageActions();
+  const active = document.querySelector<HTMLElement>("[data-active]")?.dataset.pane;
+  const url = beside ? `switcher?beside=${beside}` : active ? `switcher?on=${active}` : "switcher";
+  loaded = htmx.ajax("GET", url, { source: field, target: "#options" }).then(() => {
+    document.getElementById("page-actions")?.replaceWith(...actions);
+    filter();
+  });
 }
 
 export function startSwitcher(): void {

@@ -11,6 +11,9 @@ export const HELD_HEADER = "yard-held";
 /** Marks an answer to htmx as a refusal, whose body belongs in an error slot. */
 export const ERROR_HEADER = "yard-error";
 
+/** Carries a percent-encoded remark on an action that worked, for the toast. */
+export const WARNING_HEADER = "yard-warning";
+
 /** Events that an action raises in the page. Each carries a terminal's `id`. */
 export const OPENED_EVENT = "yard:opened";
 export const CLOSED_EVENT = "yard:closed";

@@ -18,8 +18,8 @@ test.each([
 });
 
 test("workspaces come first, and a project's main branch before its others", () => {
-  const on = (branch) => ({ ...shell, project: "p1", projectName: "shop", worktree: branch, branch });
-  const places = groupByPlace([on("fix"), on("main"), shell, on("fix")], [{ id: "p2", name: "blog", host: "local" }]);
+  const on = (branch) => ({ ...shell, project: "p1", projectLabel: "shop", worktree: branch, branch });
+  const places = groupByPlace([on("fix"), on("main"), shell, on("fix")], [{ id: "p2", label: "blog", host: "local" }]);
   expect(places.map(({ name, branch, terminals }) => [name, branch ?? null, terminals.length])).toEqual([
     ["Workspace", null, 1],
     ["blog", null, 0],

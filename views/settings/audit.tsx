@@ -1,8 +1,10 @@
 import type { JSX } from "hono/jsx/jsx-runtime";
 import type { Page } from "../../src/protocol/common.ts";
 import type { AuditEntry, Me } from "../../src/protocol/server.ts";
-import { Empty, ErrorSlot, type Option, posts, Select, Submit, Time } from "../parts.tsx";
+import type { Terminal } from "../../src/protocol/terminal.ts";
+import { Empty, ErrorSlot, Item, type Option, posts, Select, Submit, Time } from "../parts.tsx";
 import { withQuery } from "../places.ts";
+import type { DrivingTurn } from "./drivers.ts";
 import { SECTIONS } from "./section.tsx";
 
 const AGES: Option[] = [
@@ -16,52 +18,80 @@ export interface AuditProps {
   me: Me;
   page: Page<AuditEntry>;
   /** The one terminal that the page is narrowed to. */
-  terminal: string | undefined;
-  /** Of recent terminals, by id. */
-  names: Map<string, string>;
+  terminal: Terminal | undefined;
+  turns: DrivingTurn[];
+  /** The terminals that the reader can narrow it to. */
+  visible: Set<string>;
 }
 
-export function Audit({ me, page, terminal, names }: AuditProps): JSX.Element {
-  const link = (id: string): JSX.Element => (
-    <a href={withQuery(SECTIONS.Audit, { terminal: id })}>{names.get(id) ?? id}</a>
+/** The table below has the rest. */
+const TURNS_SHOWN = 20;
+
+function Drivers({ turns }: { turns: DrivingTurn[] }): JSX.Element {
+  return (
+    <section id="drivers" class="stack">
+      <h2>Who drove it</h2>
+      {turns.length === 0 ? (
+        <p class="muted">The trail shows nobody in control of it, and no input from a script.</p>
+      ) : (
+        <ul class="records">
+          {turns.slice(0, TURNS_SHOWN).map(({ name, how, from, to }) => (
+            <Item
+              icon={how === "control" ? "person" : "action"}
+              title={<bdi>{name}</bdi>}
+              tags={[how === "control" ? "had control" : "sent input"]}
+              detail={
+                <>
+                  <Time at={from} exact />
+                  {to !== from && <> to {to ? <Time at={to} exact /> : "now"}</>}
+                </>
+              }
+            />
+          ))}
+        </ul>
+      )}
+      {turns.length > TURNS_SHOWN && <p class="hint">Earlier turns are in the entries below.</p>}
+    </section>
   );
+}
+
+export function Audit({ me, page, terminal, turns, visible }: AuditProps): JSX.Element {
   return (
     <>
       <p class="muted">
-        Who did what, and when. It never holds input, output or commands.{" "}
+        Who did what, and when, with the names of that time. It never holds input, output or commands.{" "}
         {terminal && (
           <>
-            Showing only {names.get(terminal) ?? terminal}: <a href={SECTIONS.Audit}>show everything</a>.
+            Showing only {terminal.name}: <a href={SECTIONS.Audit}>show everything</a>.
           </>
         )}
       </p>
-      {me.role === "admin" && <Pruning />}
+      {terminal && <Drivers turns={turns} />}
       {page.items.length === 0 ? (
         <Empty icon="audit" title="Nothing is recorded here" />
       ) : (
         <table class="audit">
           <thead>
             <tr>
-              {["When", "What", "Who", "Terminal", "Detail"].map((heading) => (
-                <th scope="col">{heading}</th>
-              ))}
+              <th scope="col">When</th>
+              <th scope="col">What happened</th>
+              {!terminal && <th scope="col">Terminal</th>}
             </tr>
           </thead>
           <tbody>
-            {page.items.map((entry) => (
+            {page.items.map(({ at, summary, terminal: id, names }) => (
               <tr>
                 <td class="muted">
-                  <Time at={entry.at} exact />
+                  <Time at={at} exact />
                 </td>
-                <td>{entry.action}</td>
-                <td>{entry.userName ?? "yard"}</td>
-                <td>{entry.terminal && link(entry.terminal)}</td>
-                <td class="muted">
-                  {Object.entries(entry.detail)
-                    .filter(([, value]) => value !== null)
-                    .map(([key, value]) => `${key}: ${value}`)
-                    .join(", ")}
-                </td>
+                <td>{summary}</td>
+                {!terminal && (
+                  <td>
+                    {id && visible.has(id) && (
+                      <a href={withQuery(SECTIONS.Audit, { terminal: id })}>{names.terminal}</a>
+                    )}
+                  </td>
+                )}
               </tr>
             ))}
           </tbody>
@@ -69,9 +99,10 @@ export function Audit({ me, page, terminal, names }: AuditProps): JSX.Element {
       )}
       {page.next && (
         <p>
-          <a href={withQuery(SECTIONS.Audit, { terminal, cursor: page.next })}>Older entries</a>
+          <a href={withQuery(SECTIONS.Audit, { terminal: terminal?.id, cursor: page.next })}>Older entries</a>
         </p>
       )}
+      {me.role === "admin" && <Pruning />}
     </>
   );
 }
@@ -81,7 +112,7 @@ function Pruning(): JSX.Element {
     <form
       id="prune"
       class="row wrap"
-      hx-confirm="Delete these audit entries, for everyone and every terminal? This cannot be undone."
+      hx-confirm="Delete these audit entries, for everyone and every terminal, and the records of terminals that ended before then? This cannot be undone."
       data-verb="Prune"
       {...posts("settings/audit/prune")}
       hx-target="#pruned"

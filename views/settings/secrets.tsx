@@ -29,7 +29,8 @@ export function DeviceLink({ link, loopback }: { link: LoginLink; loopback: bool
   return (
     <Sheet title="Log in another device">
       <p>
-        Scan this with your phone, or open the link there. It works once, and expires <Time at={link.expiresAt} />.
+        Scan this with your phone, or paste the link on its login page. It works once, and expires{" "}
+        <Time at={link.expiresAt} />.
       </p>
       <QrCode text={link.url} />
       <Copyable text={link.url} what="the login link" autofocus />
@@ -38,10 +39,22 @@ export function DeviceLink({ link, loopback }: { link: LoginLink; loopback: bool
   );
 }
 
-export function Invitation({ name, url, loopback }: { name: string; url: string; loopback: boolean }): JSX.Element {
+export function Invitation({
+  name,
+  url,
+  expiresAt,
+  loopback,
+}: {
+  name: string;
+  url: string;
+  expiresAt: string;
+  loopback: boolean;
+}): JSX.Element {
   return (
     <Sheet title={`Login link for ${name}`}>
-      <p>Send it to them privately. It logs one browser in, and is shown only now.</p>
+      <p>
+        Send it to them privately. It is shown only now, logs one browser in, and expires <Time at={expiresAt} />.
+      </p>
       <Copyable text={url} what="the login link" autofocus />
       {loopback && <LoopbackNotice />}
     </Sheet>

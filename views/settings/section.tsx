@@ -6,6 +6,7 @@ export const SECTIONS = {
   General: "settings",
   Devices: "settings/devices",
   Tokens: "settings/tokens",
+  Sharing: "settings/sharing",
   People: "settings/people",
   Hosts: "settings/hosts",
   Audit: "settings/audit",
@@ -14,7 +15,7 @@ export type SectionName = keyof typeof SECTIONS;
 
 export function SettingsSection({ name, children }: PropsWithChildren<{ name: SectionName }>): JSX.Element {
   return (
-    <div class="page">
+    <div id="settings" class="page">
       <header class="stack">
         <h1>Settings</h1>
         <nav class="subnav" aria-label="Settings">

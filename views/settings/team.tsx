@@ -1,8 +1,11 @@
 import type { JSX } from "hono/jsx/jsx-runtime";
+import type { Project } from "../../src/protocol/project.ts";
 import type { Me } from "../../src/protocol/server.ts";
 import type { Host, User } from "../../src/protocol/team.ts";
+import type { Terminal } from "../../src/protocol/terminal.ts";
 import { LOCAL_HOST } from "../../src/protocol/words.ts";
 import { ErrorSlot, Field, Item, posts, Remove, Select, Submit, TextInput, Time } from "../parts.tsx";
+import { fullNameOf, listed } from "../places.ts";
 import { Badge, type Look } from "../status.tsx";
 
 interface TeamProps {
@@ -10,6 +13,32 @@ interface TeamProps {
   hosts: Host[];
   /** Empty for a member. */
   users: User[];
+  /** The live ones. */
+  terminals: Terminal[];
+}
+
+/** The sentence of a question that names the terminals which a removal ends. */
+function ending(terminals: Terminal[]): string {
+  if (terminals.length === 0) return "";
+  const [count, them] = terminals.length === 1 ? ["1 terminal", "it"] : [`${terminals.length} terminals`, "them"];
+  return ` This ends ${count} and kills every job in ${them}: ${listed(terminals.map(fullNameOf))}.`;
+}
+
+function removingUser(
+  { id, name }: Pick<User, "id" | "name">,
+  { terminals, hosts }: Pick<TeamProps, "terminals" | "hosts">,
+): string {
+  const own = hosts.filter(({ owner }) => owner === id).map((host) => host.name);
+  const heir = hosts.find((host) => host.id === LOCAL_HOST)?.ownerName;
+  const passing = own.length > 0 ? ` ${heir} becomes the owner of ${listed(own)}.` : "";
+  return `Remove ${name}?${ending(terminals.filter(({ owner }) => owner === id))} Their logins, tokens and guest links stop working.${passing}`;
+}
+
+function removingHost({ id, name }: Host, me: Me, terminals: Terminal[], projects: Project[]): string {
+  const own = projects.filter(({ host }) => host === id).map(({ label }) => label);
+  const forgetting = own.length > 0 ? ` yard forgets its projects, ${listed(own)}; their files stay.` : "";
+  const unseen = me.role === "admin" ? "" : " Any private terminals of administrators on it end too.";
+  return `Remove ${name}?${ending(terminals.filter(({ host }) => host === id))}${unseen}${forgetting} To join again it needs a new token.`;
 }
 
 const HOST_LOOKS: Record<Host["state"], Look> = {
@@ -26,7 +55,7 @@ function AskAdministrator({ hosts, to }: { hosts: Host[]; to: string }): JSX.Ele
   );
 }
 
-export function People({ me, hosts, users }: TeamProps): JSX.Element {
+export function People({ me, hosts, users, terminals }: TeamProps): JSX.Element {
   const admin = me.role === "admin";
   return (
     <>
@@ -50,7 +79,7 @@ export function People({ me, hosts, users }: TeamProps): JSX.Element {
       ) : (
         <AskAdministrator hosts={hosts} to="invite someone" />
       )}
-      <ul class="records" hidden={users.length === 0}>
+      <ul id="people" class="records" hidden={users.length === 0}>
         {users.map(({ id, name, role, createdAt }) => (
           <Item
             id={id}
@@ -77,7 +106,7 @@ export function People({ me, hosts, users }: TeamProps): JSX.Element {
                   url={`settings/people/${id}/remove`}
                   verb="Remove"
                   name={name}
-                  question={`Remove ${name}? Their terminals are closed, and their logins and tokens revoked.`}
+                  question={removingUser({ id, name }, { terminals, hosts })}
                 />
               </>
             )}
@@ -88,7 +117,7 @@ export function People({ me, hosts, users }: TeamProps): JSX.Element {
   );
 }
 
-export function Hosts({ me, hosts, users }: TeamProps): JSX.Element {
+export function Hosts({ me, hosts, users, terminals, projects }: TeamProps & { projects: Project[] }): JSX.Element {
   const admin = me.role === "admin";
   return (
     <>
@@ -106,7 +135,7 @@ export function Hosts({ me, hosts, users }: TeamProps): JSX.Element {
       ) : (
         <AskAdministrator hosts={hosts} to="add a machine of your own" />
       )}
-      <ul class="records">
+      <ul id="hosts" class="records">
         {hosts.map((host) => (
           <Item
             id={host.id}
@@ -132,7 +161,7 @@ export function Hosts({ me, hosts, users }: TeamProps): JSX.Element {
                 url={`settings/hosts/${host.id}/remove`}
                 verb="Remove"
                 name={host.name}
-                question={`Remove ${host.name}? Its link is closed, and its terminals can no longer be reached from here.`}
+                question={removingHost(host, me, terminals, projects)}
               />
             )}
           </Item>

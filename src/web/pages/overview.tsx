@@ -1,25 +1,25 @@
 import { type CardList, Overview } from "../../../views/overview.tsx";
 import { canDrive, canRead, groupByPlace, needsYou } from "../../../views/places.ts";
-import { SearchResults } from "../../../views/search.tsx";
+import { PREVIEW_LINES } from "../../../views/preview.ts";
+import { REFRESH_HEADER } from "../../protocol/pages.ts";
 import type { Terminal } from "../../protocol/terminal.ts";
 import {
+  guestLinks,
   heldTerminals,
   html,
   listAll,
-  liveTerminals,
   type PageRequest,
   type PageRoutes,
   page,
   refusal,
 } from "./responses.tsx";
+import { searchResults } from "./search.tsx";
 
 /** Cards that the overview shares out among its places, so that it costs the same with 500 terminals as with 60. */
 const CARDS = 60;
 const MIN_CARDS_PER_PLACE = 4;
 const WAITING_CARDS = 12;
 const ENDED_ROWS = 8;
-/** More than a card shows, since it leaves out the empty ones. */
-const PREVIEW_LINES = 32;
 
 function firstCards(terminals: Terminal[], room: number, held = new Set<string>()): CardList {
   const shown = terminals.filter(({ id }, index) => index < room || held.has(id));
@@ -53,11 +53,25 @@ function overview(asked: PageRequest): Promise<Response> {
     const places = groups.map((place) => ({ ...place, ...firstCards(place.terminals, room(place.key, each)) }));
 
     const ids = [waiting, ...places].flatMap(({ shown }) => shown.filter(canRead).map(({ id }) => id));
-    const [hosts, previews] = await Promise.all([listAll(visit, "listHosts"), visit.previews(ids, PREVIEW_LINES)]);
+    const [hosts, previews, shares, results] = await Promise.all([
+      listAll(visit, "listHosts"),
+      visit.previews(ids, PREVIEW_LINES),
+      guestLinks(visit),
+      // A refresh leaves the results alone.
+      request.headers.has(REFRESH_HEADER)
+        ? null
+        : searchResults(asked).catch((error) => <p>{refusal(error).message}</p>),
+    ]);
     return {
       title: "Overview",
       follows: ["terminal", "status", "output", "hidden", "host", "project"],
-      content: <Overview admin={visit.me.role === "admin"} {...{ hosts, waiting, places, ended, previews }} />,
+      content: (
+        <Overview
+          admin={visit.me.role === "admin"}
+          query={fields.q}
+          {...{ hosts, waiting, places, ended, previews, shares, results }}
+        />
+      ),
     };
   });
 }
@@ -69,9 +83,5 @@ export const overviewRoutes: PageRoutes = {
     return new Response(null, { status: 303, headers: { location: `${base}terminals/${me.terminal}` } });
   },
 
-  async "GET /search"({ visit, fields: { q } }) {
-    if (!q?.trim()) return html(null);
-    const [result, terminals] = await Promise.all([visit.call("search", { input: { q } }), liveTerminals(visit)]);
-    return html(<SearchResults query={q} result={result} terminals={terminals} />);
-  },
+  "GET /search": async (asked) => html(await searchResults(asked)),
 };

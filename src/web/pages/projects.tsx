@@ -1,7 +1,8 @@
 import { ProjectPage, RemovedProject, UnreadableProject } from "../../../views/project.tsx";
 import { Projects } from "../../../views/projects.tsx";
+import { Rename } from "../../../views/rename.tsx";
 import { REFRESH_HEADER } from "../../protocol/pages.ts";
-import { done, goTo, listAll, type PageRoutes, page, refusal } from "./responses.tsx";
+import { alreadyGone, done, goTo, html, listAll, type PageRoutes, page, refusal, warningOf } from "./responses.tsx";
 
 export const projectRoutes: PageRoutes = {
   "GET /projects": (asked) =>
@@ -25,21 +26,33 @@ export const projectRoutes: PageRoutes = {
   "GET /projects/:id": (asked) =>
     page(asked, async ({ projects }) => {
       const project = await asked.visit.call("getProject", { id: asked.id }).catch(refusal);
+      if ("trust" in project && project.problem) {
+        return { title: project.label, content: <UnreadableProject project={project} problem={project.problem} /> };
+      }
       if ("trust" in project) {
         // What is under review must not change beneath the reader: the button trusts the hash that was shown.
         const follows = project.trust === "trusted" ? (["project"] as const) : [];
-        return { title: project.name, follows: [...follows], content: <ProjectPage project={project} /> };
+        return { title: project.label, follows: [...follows], content: <ProjectPage project={project} /> };
       }
       const known = projects.find(({ id }) => id === asked.id);
       if (!known && !asked.request.headers.has(REFRESH_HEADER)) throw project;
       // An error would make the open page reload, in a race with the redirect that follows a removal.
       if (!known) return { title: "Projects", content: <RemovedProject /> };
       return {
-        title: known.name,
+        title: known.label,
         follows: ["host"],
         content: <UnreadableProject project={known} problem={project.message} />,
       };
     }),
+
+  async "GET /projects/:id/rename"({ visit, id }) {
+    const project = await visit.call("getProject", { id });
+    return html(<Rename url={`projects/${id}/rename`} label={project.label} name={project.name} />);
+  },
+
+  async "POST /projects/:id/rename"({ visit, id, fields }) {
+    return done(warningOf(await visit.call("updateProject", { id, input: { name: fields.name ?? "" } })));
+  },
 
   async "POST /projects/:id/trust"({ visit, id, fields }) {
     await visit.call("trustProject", { id, input: fields });
@@ -52,7 +65,7 @@ export const projectRoutes: PageRoutes = {
   },
 
   async "POST /projects/:id/remove"({ visit, id }) {
-    await visit.call("removeProject", { id });
+    await visit.call("removeProject", { id }).catch(alreadyGone);
     return goTo(visit, "projects");
   },
 

@@ -1,11 +1,13 @@
 /** What a page route is given, and the few kinds of response that it gives. */
+
 import type { JSX } from "hono/jsx/jsx-runtime";
 import { Document, type PageContext, Refresh, type View } from "../../../views/document.tsx";
 import type { Page } from "../../protocol/common.ts";
 import { YardError } from "../../protocol/errors.ts";
 import { MAX_PAGE_ITEMS } from "../../protocol/limits.ts";
-import { HELD_HEADER, REFRESH_HEADER } from "../../protocol/pages.ts";
+import { HELD_HEADER, REFRESH_HEADER, WARNING_HEADER } from "../../protocol/pages.ts";
 import type { Output, Verb } from "../../protocol/routes.ts";
+import type { Share } from "../../protocol/team.ts";
 import type { Terminal } from "../../protocol/terminal.ts";
 import { bundles } from "../assets.ts";
 import type { Visit } from "../context.ts";
@@ -32,8 +34,13 @@ export function done(headers: Record<string, string> = {}): Response {
   return new Response(null, { status: 204, headers });
 }
 
-export function raise(event: string, { id }: Terminal): Response {
-  return done({ "hx-trigger": JSON.stringify({ [event]: { id } }) });
+/** The header that shows a verb's warning, if it gave one. */
+export function warningOf({ warning }: { warning?: string }): Record<string, string> {
+  return warning ? { [WARNING_HEADER]: encodeURIComponent(warning.toWellFormed()) } : {};
+}
+
+export function raise(event: string, terminal: Terminal): Response {
+  return done({ "hx-trigger": JSON.stringify({ [event]: { id: terminal.id } }), ...warningOf(terminal) });
 }
 
 export function goTo({ base }: Visit, path: string): Response {
@@ -85,6 +92,19 @@ export async function listAll<V extends Verb & `list${string}`>(
 /** Oldest first, so that a new one never moves the others. */
 export async function liveTerminals(visit: Visit): Promise<Terminal[]> {
   return (await listAll(visit, "listTerminals", { state: "live" })).reverse();
+}
+
+/** The guest links that the reader can revoke. A guest and a limited token have none. */
+export function guestLinks(visit: Visit): Promise<Share[]> {
+  const { me } = visit;
+  return me.role === "guest" || me.scope !== "full" || me.project
+    ? Promise.resolve([])
+    : listAll(visit, "listAllShares");
+}
+
+/** For a removal, which is harmless to repeat: what is already gone counts as removed. */
+export function alreadyGone(error: unknown): void {
+  if (refusal(error).code !== "not_found") throw error;
 }
 
 /** For the parts of a page that can say why they are missing. */

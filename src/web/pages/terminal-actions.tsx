@@ -1,9 +1,12 @@
-import { ConfirmClose, Details, HandedOff, Rename } from "../../../views/details.tsx";
+import { ConfirmClose, Details, HandedOff } from "../../../views/details.tsx";
+import { fullNameOf } from "../../../views/places.ts";
+import { PREVIEW_LINES } from "../../../views/preview.ts";
+import { Rename } from "../../../views/rename.tsx";
 import { ShareDialog } from "../../../views/share.tsx";
 import { isLoopback } from "../../home/loopback.ts";
 import { CLOSED_EVENT } from "../../protocol/pages.ts";
 import type { IssuedShare } from "../../protocol/team.ts";
-import { done, html, listAll, type PageRequest, type PageRoutes, raise } from "./responses.tsx";
+import { alreadyGone, done, html, listAll, type PageRequest, type PageRoutes, raise, warningOf } from "./responses.tsx";
 
 async function shareDialog({ visit, id }: PageRequest, issued?: IssuedShare): Promise<Response> {
   const terminal = await visit.call("getTerminal", { id });
@@ -11,8 +14,7 @@ async function shareDialog({ visit, id }: PageRequest, issued?: IssuedShare): Pr
 }
 
 async function update({ visit, id }: PageRequest, input: Record<string, unknown>): Promise<Response> {
-  await visit.call("updateTerminal", { id, input });
-  return done();
+  return done(warningOf(await visit.call("updateTerminal", { id, input })));
 }
 
 export const terminalActionRoutes: PageRoutes = {
@@ -29,23 +31,24 @@ export const terminalActionRoutes: PageRoutes = {
   },
 
   async "GET /terminals/:id/rename"({ visit, id }) {
-    return html(<Rename terminal={await visit.call("getTerminal", { id })} />);
+    const terminal = await visit.call("getTerminal", { id });
+    return html(<Rename url={`terminals/${id}/rename`} label={fullNameOf(terminal)} name={terminal.name} />);
   },
 
   "POST /terminals/:id/rename": (asked) => update(asked, { name: asked.fields.name ?? "" }),
   "POST /terminals/:id/keep": (asked) => update(asked, { keep: "keep" in asked.fields }),
 
   async "POST /terminals/:id/sharing"(asked) {
-    const updated = await update(asked, { sharing: asked.fields.sharing });
-    // Its guest links are gone too, which the dialog must show.
-    return asked.fields.sharing === "private" ? shareDialog(asked) : updated;
+    await update(asked, { sharing: asked.fields.sharing });
+    return shareDialog(asked);
   },
 
   async "POST /terminals/:id/close"({ visit, id, fields }) {
     if (!fields.confirmed) {
       const terminal = await visit.call("getTerminal", { id });
       const inUse = terminal.access !== "owner" || (await visit.call("activity", { id })).job;
-      if (inUse) return html(<ConfirmClose terminal={terminal} />);
+      if (inUse)
+        return html(<ConfirmClose terminal={terminal} screen={(await visit.previews([id], PREVIEW_LINES))[id]} />);
     }
     return raise(CLOSED_EVENT, await visit.call("closeTerminal", { id }));
   },
@@ -72,7 +75,7 @@ export const terminalActionRoutes: PageRoutes = {
   },
 
   async "POST /terminals/:id/shares/:item/revoke"(asked) {
-    await asked.visit.call("revokeShare", { id: asked.id, item: asked.item });
+    await asked.visit.call("revokeShare", { id: asked.id, item: asked.item }).catch(alreadyGone);
     return shareDialog(asked);
   },
 };

@@ -5,6 +5,7 @@ import type { Host } from "../../protocol/team.ts";
 import type { Terminal } from "../../protocol/terminal.ts";
 import type { Visit } from "../context.ts";
 import {
+  guestLinks,
   heldTerminals,
   html,
   listAll,
@@ -61,14 +62,25 @@ export const workbenchRoutes: PageRoutes = {
       const besideId = fields.left ?? fields.right;
       const other = besideId ? await readable(visit, besideId).catch(refusal) : undefined;
       const beside = other && "state" in other && other.id !== id ? other : undefined;
-      const hosts = await hostsOf(visit);
+      const [hosts, shares] = await Promise.all([hostsOf(visit), guestLinks(visit)]);
       const tabs = await tabsOf(asked, terminals, terminal, beside);
       return {
         title: labelOf(terminal).main,
         // Only an agent's bar shows the size of its output.
-        follows: ["terminal", "status", "hidden", "host", ...(terminal.kind === "agent" ? ["output" as const] : [])],
+        follows: [
+          "terminal",
+          "status",
+          "hidden",
+          "host",
+          "project",
+          ...(terminal.kind === "agent" ? ["output" as const] : []),
+        ],
         content:
-          me.role === "guest" ? <GuestBar terminal={terminal} /> : <Workbench {...{ terminal, beside, tabs, hosts }} />,
+          me.role === "guest" ? (
+            <GuestBar terminal={terminal} />
+          ) : (
+            <Workbench {...{ terminal, beside, tabs, hosts, shares }} />
+          ),
         stage: <Stage terminals={beside ? [terminal, beside] : [terminal]} hosts={hosts} />,
       };
     });
@@ -80,9 +92,10 @@ export const workbenchRoutes: PageRoutes = {
 
   async "GET /switcher"({ visit, fields }) {
     const beside = fields.beside ? await visit.call("getTerminal", { id: fields.beside }) : undefined;
+    const active = fields.on ? await visit.call("getTerminal", { id: fields.on }) : undefined;
     const terminals = (await liveTerminals(visit))
       .filter((terminal) => canRead(terminal) && terminal.id !== beside?.id)
       .sort((a, b) => Number(needsYou(b)) - Number(needsYou(a)));
-    return html(<SwitcherOptions terminals={terminals} beside={beside && placeOf(beside).ids} />);
+    return html(<SwitcherOptions terminals={terminals} active={active} beside={beside && placeOf(beside).ids} />);
   },
 };
