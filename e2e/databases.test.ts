@@ -1,8 +1,9 @@
 import { afterAll, beforeAll, expect, test } from "bun:test";
 import { chmodSync, existsSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import type { Project } from "../src/client/index.ts";
+import { startPostgres } from "./support/postgres.ts";
 import { Running } from "./support/processes.ts";
 import { addTrustedProject } from "./support/projects.ts";
 import { startYard, type Yard } from "./support/yard.ts";
@@ -50,12 +51,7 @@ test.concurrent("sqlite3 answers a query, on a file in the project", async () =>
 });
 
 test.concurrent("psql answers a query", async () => {
-  const [packaged] = new Bun.Glob("/usr/lib/postgresql/*/bin/initdb").scanSync();
-  const bin = dirname(Bun.which("initdb") ?? packaged);
-  // PostgreSQL refuses to run as root.
-  const user = process.getuid() === 0 ? ["setpriv", "--reuid=nobody", "--regid=65534", "--clear-groups"] : [];
-  await Bun.$`${[...user, `${bin}/initdb`]} --no-sync --auth=trust --username=shop data`.cwd(dir).quiet();
-  await serve([...user, `${bin}/postgres`, "-D", "data", "-k", dir, "-h", "", "-F"], /ready to accept connections/);
+  servers.push(await startPostgres(dir));
   const { text } = await query("main", "postgres=#", "select current_user || 6 * 7;", "1 row");
   expect(text).toContain("shop42");
 });

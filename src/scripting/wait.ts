@@ -13,6 +13,8 @@ const TURN_MS = 2;
 const BRAKE_BYTES = RING_BYTES / 4;
 /** An unfinished line counts once it has stayed unfinished this long: `15` may be the start of `150`. */
 const OPEN_LINE_MS = 15;
+/** A screen is compared in a pause too, or after this long: vim draws `42` over `:echo` before it erases the rest. */
+const FRAME_MS = 100;
 /** Comparing screens takes at most one part in this many of the host's time. */
 const COMPARE_SHARE = 5;
 /** A hook may report before the program has drawn its answer: wait for a lull, but not for ever. */
@@ -54,7 +56,7 @@ export class OpenWait implements Brake {
   #endsAt = 0;
   #matched: TextSource | null = null;
   #openMatch: { line: number; at: number } | null = null;
-  #compared = { offset: -1, nextAt: 0 };
+  #compared: { offset: number; nextAt: number; changedAt?: number } = { offset: -1, nextAt: 0 };
   #comparing = false;
 
   constructor(on: WaitContext, request: Wait, pattern: Pattern | null, reader: OutputReader) {
@@ -161,7 +163,14 @@ export class OpenWait implements Brake {
   #matchPainted(): void {
     const { output } = this.#on;
     if (!this.#pattern || this.#matched || !this.#reader.painted || this.#compared.offset === output.ring.end) return;
-    const early = this.#compared.nextAt - this.#clock.now();
+    const now = this.#clock.now();
+    this.#compared.changedAt ??= now;
+    const wholeAt = Math.min(
+      output.lastAt + OPEN_LINE_MS,
+      this.#compared.changedAt + FRAME_MS,
+      this.#endsAt - OPEN_LINE_MS,
+    );
+    const early = Math.max(this.#compared.nextAt, wholeAt) - now;
     if (output.ended) {
       this.#compare();
     } else if (early > 0) {
