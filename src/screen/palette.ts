@@ -1,5 +1,5 @@
 import { DARK_ANSI, DARK_BACKGROUND, DARK_FOREGROUND } from "../protocol/colors.ts";
-import type { ColorRequest } from "../xterm/internals.ts";
+import type { ColorRequest } from "../xterm/host-emulator.ts";
 
 const INDEXED = 256;
 /** xterm numbers the foreground, background and cursor colours after the indexed ones; OSC 10 to 12 name them. */

@@ -1,4 +1,3 @@
-import type { Grid, Row } from "../xterm/internals.ts";
 import type { Mark } from "./notices.ts";
 
 interface Prompt {
@@ -24,19 +23,10 @@ export class Prompts {
     else if (kind === "D" && last?.ran && /^\d{1,10}$/.test(code)) last.exitCode ??= code;
   }
 
-  /** Rewrapping renumbers rows, but each line's first row stays the same object. `resize` returns the new `firstRow`. */
-  follow(grid: Grid, firstRow: number, resize: () => number): void {
-    const byRow = new Map<Row, Prompt>();
-    for (const prompt of this.#prompts) {
-      const y = prompt.row - firstRow;
-      if (y >= 0 && y < grid.lines.length) byRow.set(grid.lines.get(y), prompt);
-    }
-    const newFirstRow = resize();
-    this.#prompts = [];
-    for (let y = 0; y < grid.lines.length; y++) {
-      const prompt = byRow.get(grid.lines.get(y));
-      if (prompt) this.#prompts.push({ ...prompt, row: newFirstRow + y });
-    }
+  /** `resize` takes the prompts by their rows, and returns them in order by the rows that they moved to. */
+  renumber(resize: (byRow: Map<number, Prompt>) => Map<number, Prompt>): void {
+    const moved = resize(new Map(this.#prompts.map((prompt) => [prompt.row, prompt])));
+    this.#prompts = [...moved].map(([row, prompt]) => ({ ...prompt, row }));
   }
 
   /** The OSC 133 sequences for each prompt, by its row counted from `firstRow`. */

@@ -1,25 +1,19 @@
 /**
  * The host's picture of one terminal. Output takes the cheapest of three ways that leave the same screen:
  *
- *   write ─► Backlog (plain floods wait, and mostly are never drawn)
- *               └─► Feed ─► drawDirectly (text, colours, cursor moves)
- *                      └──► xterm's parser (everything else, a whole sequence at a time)
+ *   write ─► DeferredOutput (a flood of plain text waits, and most of it is never drawn)
+ *               └─► SequenceReader ─► drawDirectly (text, colours, cursor moves)
+ *                                └──► xterm's parser (everything else, a whole sequence at a time)
  */
-import type { Terminal } from "@xterm/headless";
 import type { ScreenQuery, ScreenText } from "../protocol/scripting.ts";
 import { createEmulator, type ScreenSize } from "../xterm/emulator.ts";
-import { type Core, coreOf, type Grid } from "../xterm/internals.ts";
-import { archiveHistory } from "./archive.ts";
-import { Backlog } from "./backlog.ts";
-import { Feed } from "./feed.ts";
+import { HostEmulator, type Line, type Modes } from "../xterm/host-emulator.ts";
+import { DeferredOutput } from "./deferred-output.ts";
 import { ALERT_OSCS, type Alert, type Mark, parseAlert, parseDirectory, parseMark } from "./notices.ts";
 import { Palette } from "./palette.ts";
 import { Prompts } from "./prompts.ts";
-import { answerQueries } from "./queries.ts";
-import { snapshotOf } from "./snapshot.ts";
-import { type Line, Lines } from "./text.ts";
 
-export type { Alert, Line, Mark, ScreenSize };
+export type { Alert, Line, Mark, Modes, ScreenSize };
 
 /** All are called from inside `write`, and may read the screen but not write to it. */
 export interface ScreenEvents {
@@ -30,79 +24,55 @@ export interface ScreenEvents {
   alert(alert: Alert): void;
 }
 
-export interface Modes {
-  bracketedPaste: boolean;
-  applicationCursor: boolean;
-  applicationKeypad: boolean;
-  /** The program is in the middle of a frame (mode 2026). */
-  synchronized: boolean;
-  altScreen: boolean;
-  cursorVisible: boolean;
-  focusEvents: boolean;
-  mouse: boolean;
-}
-
 /** Smaller writes are someone typing or a prompt, not the start of a flood. */
 const MIN_FLOOD_BYTES = 256;
-/** One unusual sequence keeps this much around it out of the backlog. */
+/** A write is deferred in slices of this size, so a sequence that cannot wait forces only its own slice to be drawn. */
 const SLICE_BYTES = 32 * 1024;
 const NEVER = Number.POSITIVE_INFINITY;
 
 export class Screen {
   /** Bytes taken so far. */
   offset = 0;
-  readonly terminal: Terminal;
-  readonly #core: Core;
-  readonly #feed: Feed;
-  readonly backlog: Backlog;
-  readonly palette = new Palette();
+  readonly #emulator: HostEmulator;
+  readonly #deferred: DeferredOutput;
+  readonly #palette = new Palette();
   readonly #prompts = new Prompts();
   readonly #scrollback: number;
   /** A mark whose terminator has not yet been seen whole. */
   #mark: Pick<Mark, "kind" | "params"> | undefined;
-  #normal: Grid;
-  /** The absolute number of the oldest row kept. */
-  #firstRow = 0;
   readonly #events: Partial<ScreenEvents>;
 
-  constructor(size: ScreenSize, events: Partial<ScreenEvents> = {}) {
+  /** `terminal` must be new, and of this size. */
+  constructor(size: ScreenSize, events: Partial<ScreenEvents> = {}, terminal = createEmulator(size)) {
     this.#events = events;
-    this.terminal = createEmulator(size);
-    this.#core = coreOf(this.terminal);
     this.#scrollback = size.scrollback;
-    this.#feed = new Feed(this.#core, (start, end) => this.#reportMark(start, end));
-    this.backlog = new Backlog(this.#feed);
-    this.backlog.fit(size.cols, size.rows, size.scrollback);
-    this.#normal = this.#countRows();
-    this.#listen();
+    this.#emulator = new HostEmulator(terminal, {
+      reply: (text) => events.reply?.(text),
+      title: (text) => events.title?.(text),
+      bell: () => events.alert?.({ kind: "bell" }),
+      color: (request) => this.#palette.handle(request),
+      stringEnded: (start, end) => this.#reportMark(start, end),
+    });
+    this.#deferred = new DeferredOutput(this.#emulator.reader);
+    this.#deferred.fit(size.cols, size.rows, size.scrollback);
+    this.#listenForNotices();
   }
 
   get cols(): number {
-    return this.#core._bufferService.cols;
+    return this.#emulator.cols;
   }
 
   get rows(): number {
-    return this.#core._bufferService.rows;
+    return this.#emulator.rows;
   }
 
-  /** Costs nothing, even in a flood. The other readers first draw up to a history's worth of waiting output. */
+  /** Costs nothing, even in a flood. The other readers first draw up to a history's worth of deferred output. */
   get modes(): Modes {
-    const { decPrivateModes: modes, isCursorHidden } = this.#core.coreService;
-    return {
-      bracketedPaste: modes.bracketedPasteMode,
-      applicationCursor: modes.applicationCursorKeys,
-      applicationKeypad: modes.applicationKeypad,
-      synchronized: modes.synchronizedOutput,
-      altScreen: this.#core._bufferService.buffer !== this.#normal,
-      cursorVisible: !isCursorHidden,
-      focusEvents: modes.sendFocus,
-      mouse: this.#core.coreMouseService.activeProtocol !== "NONE",
-    };
+    return this.#emulator.modes;
   }
 
   get cursor(): { row: number; col: number } {
-    const { x, y } = this.#drawn();
-    return { row: y, col: Math.min(x, this.cols - 1) };
+    return this.#drawn().cursor;
   }
 
   /**
@@ -110,14 +80,12 @@ export class Screen {
    * resize keeps the number of the cursor's row. Rows of a flood that were never drawn get no numbers.
    */
   get top(): number {
-    this.#drawn();
-    return this.#firstRow + this.#normal.ybase;
+    return this.#drawn().top;
   }
 
   /** Bytes of an unfinished UTF-8 character, which a snapshot cannot hold: it stands at `offset - pendingBytes`. */
   get pendingBytes(): number {
-    this.#drawn();
-    return this.#feed.pendingBytes;
+    return this.#drawn().reader.pendingBytes;
   }
 
   /**
@@ -129,9 +97,12 @@ export class Screen {
     let at = 0;
     while (at < bytes.length) {
       const end = Math.min(bytes.length, at + SLICE_BYTES);
-      if (this.#mayHold(end - at) && this.backlog.hold(end - at === bytes.length ? bytes : bytes.subarray(at, end))) {
+      if (
+        this.#mayDefer(end - at) &&
+        this.#deferred.hold(end - at === bytes.length ? bytes : bytes.subarray(at, end))
+      ) {
         at = end;
-      } else if (this.backlog.drain(deadline)) at = this.#feed.run(bytes, at, end, base, deadline);
+      } else if (this.#deferred.drain(deadline)) at = this.#emulator.reader.run(bytes, at, end, base, deadline);
       this.offset = base + at;
       if (at < bytes.length && performance.now() > deadline) break;
     }
@@ -140,38 +111,29 @@ export class Screen {
 
   resize(cols: number, rows: number): void {
     if (cols === this.cols && rows === this.rows) return;
-    const cursorRow = this.top + this.#normal.y;
-    this.#prompts.follow(this.#normal, this.#firstRow, () => {
-      this.terminal.resize(cols, rows);
-      this.#firstRow = Math.max(0, cursorRow - this.#normal.ybase - this.#normal.y);
-      return this.#firstRow;
-    });
-    this.backlog.fit(cols, rows, this.#scrollback);
-    // Left to itself, xterm does this on timers, and complains on the console when the machine is busy.
-    const { normal, alt } = this.#core._bufferService.buffers;
-    for (const grid of [normal, alt]) grid._memoryCleanupQueue.flush();
+    const emulator = this.#drawn();
+    this.#prompts.renumber((byRow) => emulator.resize(cols, rows, byRow));
+    this.#deferred.fit(cols, rows, this.#scrollback);
   }
 
   /** Escape sequences that bring a fresh terminal of this size to this state. */
   snapshot(): string {
-    this.#drawn();
-    return (
-      this.palette.snapshot() + snapshotOf(this.#core, this.#prompts.sequences(this.#firstRow)) + this.#feed.unfinished
-    );
+    const emulator = this.#drawn();
+    return this.#palette.snapshot() + emulator.snapshot(this.#prompts.sequences(emulator.firstRow));
   }
 
   read({ lines, format }: ScreenQuery): ScreenText {
     const { cols, rows, cursor, offset } = this;
-    const { text, truncated } = this.#linesOf(this.#drawn()).tail(lines, format);
+    const { text, truncated } = this.#drawn().lines("active").tail(lines, format);
     return { text, cursor, cols, rows, altScreen: this.modes.altScreen, offset, truncated };
   }
 
   /** The newest matches, oldest first. `line` counts rows from the oldest kept; an alternate screen's come last. */
   search(text: string, limit: number): { line: number; text: string }[] {
-    const active = this.#drawn();
-    const onAlt = active === this.#normal ? [] : this.#linesOf(active).search(text, limit);
-    const onNormal = this.#linesOf(this.#normal).search(text, limit - onAlt.length);
-    const altStart = this.#normal.ybase + this.rows;
+    const emulator = this.#drawn();
+    const onAlt = this.modes.altScreen ? emulator.lines("active").search(text, limit) : [];
+    const onNormal = emulator.lines("normal").search(text, limit - onAlt.length);
+    const altStart = emulator.top - emulator.firstRow + this.rows;
     return [
       ...onNormal.map(({ row, text }) => ({ line: row, text })),
       ...onAlt.map(({ row, text }) => ({ line: altStart + row, text })),
@@ -180,85 +142,47 @@ export class Screen {
 
   /** The active buffer's lines, from the one that holds this absolute row (or the oldest kept) to its last row. */
   linesFrom(absoluteRow: number): Line[] {
-    const grid = this.#drawn();
-    const first = this.top - grid.ybase;
-    return this.#linesOf(grid)
+    const emulator = this.#drawn();
+    // The alternate screen has no history.
+    const first = this.modes.altScreen ? emulator.top : emulator.firstRow;
+    return emulator
+      .lines("active")
       .from(absoluteRow - first)
       .map(({ row, text }) => ({ row: first + row, text }));
   }
 
-  /** Makes it small. Call once, after the last write and resize; it can still be read. */
+  /** Compresses the history, which can still be read. Call once, after the last write and resize. */
   archive(): void {
-    this.#drawn();
-    archiveHistory(this.#normal);
+    this.#drawn().archive();
   }
 
   dispose(): void {
-    this.terminal.dispose();
+    this.#emulator.dispose();
   }
 
-  #mayHold(count: number): boolean {
-    if (!this.backlog.empty) return true;
-    const { scrollTop, scrollBottom } = this.#core._bufferService.buffer;
-    return count >= MIN_FLOOD_BYTES && this.#feed.atRest && scrollTop === 0 && scrollBottom === this.rows - 1;
+  #mayDefer(count: number): boolean {
+    if (!this.#deferred.empty) return true;
+    return count >= MIN_FLOOD_BYTES && this.#emulator.reader.atRest && this.#emulator.wholeScreenScrolls;
   }
 
-  /** The active buffer, with everything taken so far in it. */
-  #drawn(): Grid {
-    this.backlog.drain(NEVER);
-    return this.#core._bufferService.buffer;
+  /** The emulator, after drawing any deferred output into it. */
+  #drawn(): HostEmulator {
+    this.#deferred.drain(NEVER);
+    return this.#emulator;
   }
 
-  #linesOf(grid: Grid): Lines {
-    return new Lines(grid, this.cols, this.rows);
-  }
-
-  #countRows(): Grid {
-    const { normal } = this.#core._bufferService.buffers;
-    normal.lines.onTrim((count) => {
-      this.#firstRow += count;
-    });
-    return normal;
-  }
-
-  #listen(): void {
-    const terminal = this.terminal;
-    const core = this.#core;
-    const events = this.#events;
-    const { buffers } = core._bufferService;
-    const onOsc = (osc: number, handle: (payload: string) => void): void => {
-      core.registerOscHandler(osc, (payload) => {
-        handle(payload);
-        return true;
-      });
-    };
-
-    answerQueries(terminal, (text) => events.reply?.(text));
-    terminal.onTitleChange((title) => events.title?.(title));
-    terminal.onBell(() => events.alert?.({ kind: "bell" }));
-    core._inputHandler.onColor((requests) => {
-      for (const request of requests) {
-        const answer = this.palette.handle(request);
-        if (answer) events.reply?.(answer + (this.#feed.endedInBell ? "\x07" : "\x1b\\"));
-      }
-    });
-    // A full reset replaces the buffers.
-    buffers.onBufferActivate(() => {
-      if (buffers.normal === this.#normal) return;
-      this.#firstRow += this.#normal.lines.length;
-      this.#normal = this.#countRows();
-    });
-    onOsc(7, (payload) => {
+  #listenForNotices(): void {
+    this.#emulator.onOsc(7, (payload) => {
       const path = parseDirectory(payload);
-      if (path) events.cwd?.(path);
+      if (path) this.#events.cwd?.(path);
     });
-    onOsc(133, (payload) => {
+    this.#emulator.onOsc(133, (payload) => {
       this.#mark = parseMark(payload);
     });
     for (const osc of ALERT_OSCS) {
-      onOsc(osc, (payload) => {
+      this.#emulator.onOsc(osc, (payload) => {
         const alert = parseAlert(osc, payload);
-        if (alert) events.alert?.(alert);
+        if (alert) this.#events.alert?.(alert);
       });
     }
   }
@@ -268,7 +192,7 @@ export class Screen {
     const mark = { ...this.#mark, start, end };
     this.#mark = undefined;
     this.offset = end;
-    if (!this.modes.altScreen) this.#prompts.note(mark, this.top + this.#normal.y, this.#firstRow);
+    if (!this.modes.altScreen) this.#prompts.note(mark, this.top + this.cursor.row, this.#emulator.firstRow);
     this.#events.mark?.(mark);
   }
 }

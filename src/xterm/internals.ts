@@ -1,6 +1,6 @@
 /**
  * The private parts of xterm.js 6 that yard relies on, the same in the browser and headless builds.
- * `coreOf` is the only way in; test/screen/internals.test.ts fails when an upgrade moves one.
+ * `coreOf` is the only way in; test/xterm/internals.test.ts fails when an upgrade moves one.
  *
  * A row holds three 32-bit words for each cell:
  *   content  code point (21 bits), "combined" flag, width (2 bits). A wide character is followed by a cell of all zeros.

@@ -1,7 +1,6 @@
 import { afterEach, beforeEach, expect, spyOn, test } from "bun:test";
-import { Screen } from "../../src/screen/screen.ts";
 import { coreOf } from "../../src/xterm/internals.ts";
-import { stateOf, viewer } from "./state.ts";
+import { stateOf, viewer, watchedScreen } from "./state.ts";
 import { seeded } from "./streams.ts";
 
 const SIZE = { cols: 80, rows: 24, scrollback: 100 };
@@ -20,7 +19,7 @@ afterEach(() => {
 /** Without the guards these run for hours or exhaust memory, so finishing at all is the test of their cost. */
 function survive(output) {
   const bytes = Buffer.from(output);
-  const screen = new Screen(SIZE);
+  const screen = watchedScreen(SIZE);
   screen.write(bytes);
   const snapshot = screen.snapshot();
   const browser = viewer(SIZE);
@@ -80,14 +79,16 @@ test("a character cut after a 0x80 byte reaches the browser's screen", () => {
 });
 
 test("past its deadline, a write stops after one costly command", () => {
-  const screen = new Screen(SIZE);
+  const screen = watchedScreen(SIZE);
   expect(screen.write(Buffer.from("\x1b[2J".repeat(1000)), 0)).toBe(4);
   expect(screen.offset).toBe(4);
 });
 
 test("a flood with no line ends is drawn as it comes rather than kept", () => {
-  const screen = new Screen(SIZE);
+  const screen = watchedScreen(SIZE);
+  let drawnBytes = 0;
+  screen.terminal.onScroll(() => (drawnBytes += SIZE.cols));
   for (let count = 0; count < 300; count++) screen.write(Buffer.alloc(4096, "x"));
-  expect(screen.backlog.bytes.length).toBeLessThan(100_000);
+  expect(screen.offset - drawnBytes).toBeLessThan(100_000);
   expect(screen.top).toBe((300 * 4096) / 80 - 24);
 });

@@ -1,13 +1,12 @@
 import { expect, test } from "bun:test";
-import { Screen } from "../../src/screen/screen.ts";
-import { stateOf, viewer } from "./state.ts";
+import { stateOf, viewer, watchedScreen } from "./state.ts";
 import { anyOutput, cutUp, noise, plainOutput, seeded, seeds } from "./streams.ts";
 
 function recorded(size) {
   const events = [];
   const record = (name) => (value) => events.push([name, value]);
   const names = ["reply", "title", "cwd", "mark", "alert"];
-  return { events, screen: new Screen(size, Object.fromEntries(names.map((name) => [name, record(name)]))) };
+  return { events, screen: watchedScreen(size, Object.fromEntries(names.map((name) => [name, record(name)]))) };
 }
 
 /** Returns whether any rows were skipped. */
@@ -63,7 +62,7 @@ test("the scanner lets no stray byte in a flood pass as plain", () => {
 }, 600_000);
 
 test("a colour set once, a long flood ago, still applies", () => {
-  const screen = new Screen({ cols: 80, rows: 24, scrollback: 100 });
+  const screen = watchedScreen({ cols: 80, rows: 24, scrollback: 100 });
   screen.write(Buffer.from(`\x1b[1m${"\x1b[32mline\x1b[39m\r\n".repeat(200_000)}end`));
   expect(screen.read({ lines: 1, format: "ansi" }).text).toBe("\x1b[0;1mend\x1b[0m");
   expect(screen.top).toBeLessThan(1000);

@@ -3,7 +3,7 @@ import { Unicode11Addon } from "@xterm/addon-unicode11/lib/addon-unicode11.mjs";
 import { Terminal as StockTerminal } from "@xterm/headless/lib-headless/xterm-headless.mjs";
 import { Screen } from "../../src/screen/screen.ts";
 import { XTERM_RESET } from "../../src/xterm/guards.ts";
-import { stateOf, viewer } from "./state.ts";
+import { stateOf, viewer, watchedScreen } from "./state.ts";
 import { anyOutput, noise, seeded, seeds } from "./streams.ts";
 
 const SIZE = { cols: 40, rows: 6, scrollback: 50 };
@@ -32,7 +32,7 @@ test.each([
       const size = anySize(random);
       const bytes = generate(random);
       const cut = random.int(bytes.length + 1);
-      const screen = new Screen(size);
+      const screen = watchedScreen(size);
       screen.write(bytes.subarray(0, cut));
       const late = joinLate(screen, size);
       const uninterrupted = viewer(size);
@@ -51,7 +51,7 @@ test("a viewer that joined by snapshot stays the same as the host through resize
   for (const seed of seeds(400)) {
     const random = seeded(seed);
     const size = anySize(random);
-    const screen = new Screen(size);
+    const screen = watchedScreen(size);
     let late = null;
     for (let step = 0; step < 4; step++) {
       const bytes = Buffer.concat([anyOutput(random, 30), Buffer.from("\x18")]);
@@ -70,7 +70,7 @@ test("a snapshot works in an xterm without yard's guards, and asks it nothing", 
   for (const seed of seeds(300)) {
     const random = seeded(seed);
     const size = anySize(random);
-    const screen = new Screen(size);
+    const screen = watchedScreen(size);
     screen.write(Buffer.concat([anyOutput(random, 80), Buffer.from("\x18")]));
     const stock = new StockTerminal({ ...size, allowProposedApi: true, windowOptions: { pushTitle: true } });
     stock.loadAddon(new Unicode11Addon());

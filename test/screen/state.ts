@@ -1,15 +1,30 @@
 /** Everything about a terminal that anyone could see, now or after more output, as plain data to compare. */
 
 import { Palette } from "../../src/screen/palette.ts";
+import { Screen } from "../../src/screen/screen.ts";
 import { createEmulator } from "../../src/xterm/emulator.ts";
 import { BLANK, COLOR, coreOf } from "../../src/xterm/internals.ts";
 
+function watchPalette(terminal) {
+  const palette = new Palette();
+  coreOf(terminal)._inputHandler.onColor((requests) => requests.map((request) => palette.handle(request)));
+  return palette;
+}
+
 /** An xterm that parses every byte by itself, as a browser's does. */
 export function viewer(size, terminal = createEmulator(size)) {
-  const handler = coreOf(terminal)._inputHandler;
-  const palette = new Palette();
-  handler.onColor((requests) => requests.map((request) => palette.handle(request)));
-  return { terminal, palette, write: (data) => handler.parse(data), resize: (...grid) => terminal.resize(...grid) };
+  return {
+    terminal,
+    palette: watchPalette(terminal),
+    write: (data) => coreOf(terminal)._inputHandler.parse(data),
+    resize: (...grid) => terminal.resize(...grid),
+  };
+}
+
+/** A `Screen`, with the xterm that it draws into. */
+export function watchedScreen(size, events = {}) {
+  const terminal = createEmulator(size);
+  return Object.assign(new Screen(size, events, terminal), { terminal, palette: watchPalette(terminal) });
 }
 
 function look(core, cell) {
@@ -64,10 +79,10 @@ function gridState(terminal, grid) {
   };
 }
 
-/** Takes a `viewer` or a `Screen`. */
+/** Takes a `viewer` or a `watchedScreen`. */
 export function stateOf(subject) {
-  // Reading a screen draws the output that it had put off.
-  subject.read?.({ lines: 1, format: "text" });
+  // Reading a screen draws its deferred output.
+  if (subject instanceof Screen) subject.read({ lines: 1, format: "text" });
   const { terminal, palette } = subject;
   const core = coreOf(terminal);
   const { buffers, buffer } = core._bufferService;

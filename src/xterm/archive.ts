@@ -1,4 +1,4 @@
-import type { Grid, Row } from "../xterm/internals.ts";
+import type { Grid, Row } from "./internals.ts";
 
 /** Small enough to unpack for one line, large enough to compress well. */
 const BLOCK_ROWS = 64;

@@ -1,7 +1,7 @@
 /** The screen as text. A line is what a program printed: one row, or several that soft wraps join. */
 import { MAX_TEXT_BYTES } from "../protocol/limits.ts";
-import { BLANK, CELL_WORDS, CODE_POINT, COMBINED, type Grid, HAS_TEXT, type Row } from "../xterm/internals.ts";
-import { endOfStyle, PLAIN, sameLook, sgr, styleOfCell } from "../xterm/style.ts";
+import { BLANK, CELL_WORDS, CODE_POINT, COMBINED, type Grid, HAS_TEXT, type Row } from "./internals.ts";
+import { endOfStyle, PLAIN, sameLook, sgr, styleOfCell } from "./style.ts";
 import { isContinuation } from "./utf8.ts";
 
 export interface Line {

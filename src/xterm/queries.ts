@@ -4,9 +4,9 @@
  */
 import type { Terminal } from "@xterm/headless";
 import { VERSION } from "../protocol/version.ts";
-import { coreOf } from "../xterm/internals.ts";
-import { sgrParams, styleOfPen } from "../xterm/style.ts";
+import { coreOf } from "./internals.ts";
 import { cursorShape } from "./snapshot.ts";
+import { sgrParams, styleOfPen } from "./style.ts";
 
 const STEADY_BLOCK = 2;
 

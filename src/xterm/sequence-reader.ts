@@ -3,9 +3,10 @@
  * xterm's parser is therefore always between sequences, and what has arrived of the next one is here, where it is
  * bounded, has a known offset, and can be copied into a snapshot.
  */
-import { MAX_OSC_CHARS } from "../xterm/guards.ts";
-import type { Core } from "../xterm/internals.ts";
+
 import { drawDirectly } from "./direct.ts";
+import { MAX_OSC_CHARS } from "./guards.ts";
+import type { Core } from "./internals.ts";
 import { DROPPED, decode, isContinuation, lengthOf } from "./utf8.ts";
 
 // xterm's names for the states and actions in its table.
@@ -31,10 +32,10 @@ const MAX_SEQUENCE_CODES = 2 * MAX_OSC_CHARS;
 /** Bytes between looks at the clock, when none of them is a command that may be costly. */
 const STRIDE_BYTES = 4096;
 
-/** Shared by all feeds: it is filled and parsed in one go. */
+/** Shared by all readers, which is safe because it is filled and parsed within one call. */
 const codes = new Uint32Array(MAX_SEQUENCE_CODES + 16);
 
-export class Feed {
+export class SequenceReader {
   /** Whether the string being handled ended in BEL rather than ST: its answer should end alike. */
   endedInBell = false;
   #state = GROUND;

@@ -1,14 +1,14 @@
 /**
  * Plain output that has been taken but not yet drawn.
  *
- * Plain means text, CR, LF, TAB, SGR and EL. It asks nothing, raises nothing and changes no mode, so it can wait until
- * someone looks or something else arrives. By then most of a flood would have scrolled out of history, and that part
- * is never drawn: of the bytes before a CR that enough line feeds follow, only the colours matter.
+ * Plain means text, CR, LF, TAB, SGR and EL. These need no reply, raise no alert and change no mode, so they can wait
+ * until the screen is read or other output arrives. By then most of a flood would have scrolled out of history. That
+ * part is never drawn: only its colour changes are applied, since they still affect the text that follows.
  *
  *   0          start                    end        length
  *   | done with | waiting to be drawn    | free     |
  */
-import type { Feed } from "./feed.ts";
+import type { SequenceReader } from "../xterm/host-emulator.ts";
 
 const LF = 0x0a;
 const CR = 0x0d;
@@ -18,7 +18,7 @@ const EL = 0x4b;
 
 /** Drawing this much takes some tens of milliseconds, which a reader may have to wait. */
 const MAX_BYTES = 4 * 1024 * 1024;
-/** Room for each cell of the rows that must be kept: skipping pays only when they are a small part of the whole. */
+/** The buffer has this much for each cell of screen and history, so that most of a full buffer can be skipped. */
 const BYTES_PER_CELL = 4;
 const GROWTH = 8;
 
@@ -64,8 +64,8 @@ function scan(bytes: Uint8Array, from: number): number {
 
 const NO_BYTES = new Uint8Array(0);
 
-export class Backlog {
-  bytes = NO_BYTES;
+export class DeferredOutput {
+  #bytes = NO_BYTES;
   #start = 0;
   #end = 0;
   #state = TEXT;
@@ -73,10 +73,10 @@ export class Backlog {
   /** Line feeds after which nothing that came before them is left on the screen or in history. */
   #lines = 0;
   #capacity = 0;
-  readonly #feed: Feed;
+  readonly #reader: SequenceReader;
 
-  constructor(feed: Feed) {
-    this.#feed = feed;
+  constructor(reader: SequenceReader) {
+    this.#reader = reader;
   }
 
   get empty(): boolean {
@@ -90,12 +90,12 @@ export class Backlog {
     this.#capacity = Math.min(MAX_BYTES, this.#lines * cols * BYTES_PER_CELL);
   }
 
-  /** Takes all of `bytes` or none. While it is empty, the feed must be at rest and the whole screen must scroll. */
+  /** Takes all of `bytes` or none. While it is empty, the reader must be at rest and the whole screen must scroll. */
   hold(bytes: Uint8Array): boolean {
     if (this.#draining) return false;
     const state = scan(bytes, this.#state);
     if (state === NOT_PLAIN || !this.#makeRoom(bytes.length)) return false;
-    this.bytes.set(bytes, this.#end);
+    this.#bytes.set(bytes, this.#end);
     this.#end += bytes.length;
     this.#state = state;
     return true;
@@ -105,10 +105,10 @@ export class Backlog {
   drain(deadline: number): boolean {
     if (this.empty) return true;
     if (!this.#draining) this.#skipUnseen();
-    this.#start = this.#feed.run(this.bytes, this.#start, this.#end, 0, deadline);
+    this.#start = this.#reader.run(this.#bytes, this.#start, this.#end, 0, deadline);
     this.#draining = this.#start < this.#end;
     if (this.#draining) return false;
-    this.bytes = NO_BYTES;
+    this.#bytes = NO_BYTES;
     this.#start = 0;
     this.#end = 0;
     this.#state = TEXT;
@@ -116,16 +116,16 @@ export class Backlog {
   }
 
   #makeRoom(count: number): boolean {
-    if (this.#end + count <= this.bytes.length) return true;
+    if (this.#end + count <= this.#bytes.length) return true;
     this.#skipUnseen();
     const needed = this.#end - this.#start + count;
-    // Less free room than this, and moving the kept part costs more than skipping saves.
+    // With less than a quarter free, the kept bytes would be moved so often that drawing them is cheaper.
     if (needed > this.#capacity * 0.75) return false;
-    if (this.bytes.length < this.#capacity) {
+    if (this.#bytes.length < this.#capacity) {
       const grown = new Uint8Array(Math.min(this.#capacity, (this.#end + count) * GROWTH));
-      grown.set(this.bytes.subarray(this.#start, this.#end));
-      this.bytes = grown;
-    } else this.bytes.copyWithin(0, this.#start, this.#end);
+      grown.set(this.#bytes.subarray(this.#start, this.#end));
+      this.#bytes = grown;
+    } else this.#bytes.copyWithin(0, this.#start, this.#end);
     this.#end -= this.#start;
     this.#start = 0;
     return true;
@@ -133,7 +133,7 @@ export class Backlog {
 
   #skipUnseen(): void {
     if (this.#end - this.#start <= this.#lines) return;
-    const waiting = Buffer.from(this.bytes.buffer, this.#start, this.#end - this.#start);
+    const waiting = Buffer.from(this.#bytes.buffer, this.#start, this.#end - this.#start);
     let at = waiting.length;
     for (let lines = this.#lines; lines > 0 && at > 0; lines--) at = waiting.lastIndexOf(LF, at - 1);
     const cut = at > 0 ? waiting.lastIndexOf(CR, at) : -1;
@@ -145,11 +145,11 @@ export class Backlog {
   /** Applies the SGR sequences of skipped text, from the last one that resets everything. */
   #carryColors(skipped: Buffer): void {
     const colors = keepColors(skipped, lastReset(skipped));
-    this.#feed.run(skipped, 0, colors, 0, Number.POSITIVE_INFINITY);
+    this.#reader.run(skipped, 0, colors, 0, Number.POSITIVE_INFINITY);
   }
 }
 
-/** Text that resets its colours at all does so every few lines. */
+/** How far back to look for an SGR reset. Coloured logs have one every few lines. */
 const RESET_SEARCH_BYTES = 8192;
 
 /** Where the last SGR that starts with a reset is, or 0. */

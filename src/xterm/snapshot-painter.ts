@@ -9,9 +9,9 @@ import {
   type LinkService,
   type Row,
   WIDTH_SHIFT,
-} from "../xterm/internals.ts";
-import { endOfStyle, PLAIN, type Style, sameLook, sgr, styleOfCell } from "../xterm/style.ts";
-import { textOfCells } from "./text.ts";
+} from "./internals.ts";
+import { textOfCells } from "./lines.ts";
+import { endOfStyle, PLAIN, type Style, sameLook, sgr, styleOfCell } from "./style.ts";
 
 /** A snapshot leaves out its oldest history beyond this. 5,000 rows of coloured logs take a tenth of it. */
 const MAX_HISTORY_CHARS = 6_000_000;
@@ -19,7 +19,7 @@ const MAX_HISTORY_CHARS = 6_000_000;
 const MAX_LINK_CHARS = 3_000_000;
 const UNKNOWN = -1;
 
-export class Painter {
+export class SnapshotPainter {
   #style = PLAIN;
   #linkChars = 0;
   readonly #links: LinkService;

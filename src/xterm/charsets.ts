@@ -1,5 +1,5 @@
-import { createEmulator } from "../xterm/emulator.ts";
-import { type Charset, coreOf } from "../xterm/internals.ts";
+import { createEmulator } from "./emulator.ts";
+import { type Charset, coreOf } from "./internals.ts";
 
 const ASCII = "B";
 const DESIGNATORS = "0A4CRQKYEZH=";

@@ -19,7 +19,7 @@ import {
   type Pen,
   type Row,
   WIDTH_SHIFT,
-} from "../xterm/internals.ts";
+} from "./internals.ts";
 import { DROPPED, decode, lengthOf } from "./utf8.ts";
 
 const LF = 0x0a;

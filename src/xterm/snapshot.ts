@@ -8,13 +8,14 @@
  *   5. other modes, character sets, the pen
  *   6. the last character again, if it was the last thing printed: REP and combining marks refer to it
  *
- * The caller adds changed colours and a half-received sequence.
+ * Screen puts changed colours before it, and HostEmulator a half-received sequence after it.
  */
-import { savedRow } from "../xterm/guards.ts";
-import { type Charset, type Core, cursorRow, type Grid } from "../xterm/internals.ts";
-import { PLAIN, styleOfCell, styleOfPen } from "../xterm/style.ts";
+
 import { designatorOf } from "./charsets.ts";
-import { isBlank, Painter } from "./painter.ts";
+import { savedRow } from "./guards.ts";
+import { type Charset, type Core, cursorRow, type Grid } from "./internals.ts";
+import { isBlank, SnapshotPainter } from "./snapshot-painter.ts";
+import { PLAIN, styleOfCell, styleOfPen } from "./style.ts";
 
 const TAB_COLS = 8;
 const MOUSE_MODES = { NONE: 0, X10: 9, VT200: 1000, DRAG: 1002, ANY: 1003, DEFAULT: 0, SGR: 1006, SGR_PIXELS: 1016 };
@@ -25,7 +26,7 @@ const INVOKE = ["", "\x0e", "\x1bn", "\x1bo"];
 /** `marks` holds sequences to send from the start of rows of the normal buffer. */
 export function snapshotOf(core: Core, marks: Map<number, string>): string {
   const { cols, rows } = core._bufferService;
-  const painter = new Painter(core._oscLinkService, cols, rows);
+  const painter = new SnapshotPainter(core._oscLinkService, cols, rows);
   return [
     titles(core),
     buffers(core, painter, marks),
@@ -52,7 +53,7 @@ function titles({ _inputHandler: { _windowTitle: title, _windowTitleStack: stack
   return title || pushed ? `${pushed}\x1b]2;${title}\x1b\\` : "";
 }
 
-function buffers(core: Core, painter: Painter, marks: Map<number, string>): string {
+function buffers(core: Core, painter: SnapshotPainter, marks: Map<number, string>): string {
   const { buffer: active, buffers, cols, rows } = core._bufferService;
   const { normal, alt } = buffers;
 
@@ -97,7 +98,7 @@ function tabStops(grid: Grid, cols: number): string {
   return usual ? "" : `\x1b[3g${stops}`;
 }
 
-function cursor(core: Core, painter: Painter): string {
+function cursor(core: Core, painter: SnapshotPainter): string {
   const { buffer: grid, cols } = core._bufferService;
   const { origin } = core.coreService.decPrivateModes;
   const at = (x: number): string => (origin ? `\x1b[?6h${moveTo(x, grid.y - grid.scrollTop)}` : moveTo(x, grid.y));

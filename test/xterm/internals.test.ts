@@ -6,7 +6,7 @@ import { coreOf, cursorRow } from "../../src/xterm/internals.ts";
 
 const source = await Bun.file(new URL("../../src/xterm/internals.ts", import.meta.url)).text();
 
-/** The members that an interface in xterm-internals.ts declares at its top level. */
+/** The members that an interface in internals.ts declares at its top level. */
 function declared(name) {
   const body = new RegExp(`^export interface ${name} [^\\n]*\\n(.*?)^}`, "ms").exec(source)[1];
   return [...body.matchAll(/^ {2}(\w+)[:(]/gm)].map(([, member]) => member);
