@@ -6,13 +6,11 @@
  * is dropped, and the rest is drawn when the flood pauses, when anything else arrives, and a few times a second.
  */
 import type { Terminal } from "@xterm/xterm";
-import { coreOf } from "../../xterm/internals.ts";
+import { C1_LEAD, textOnlyScrolls } from "../../xterm/inspect.ts";
 
 const LF = 0x0a;
 const CR = 0x0d;
 const TAB = 0x09;
-/** Starts the C1 controls in UTF-8. */
-const C1_LEAD = 0xc2;
 /** A frame with fewer lines than this is no flood. */
 const FLOOD_LINES = 500;
 const PAUSE_MS = 20;
@@ -69,7 +67,7 @@ export class Inflow {
     }
     const writes = this.#writes;
     this.#term.write("", () => {
-      if (this.#onlyScrolls()) this.#safeAt = writes;
+      if (textOnlyScrolls(this.#term)) this.#safeAt = writes;
       taken();
       clearTimeout(this.#pause);
       if (this.#safeAt !== this.#writes || performance.now() - this.#heldSince > REDRAW_MS) this.#flush();
@@ -102,13 +100,5 @@ export class Inflow {
     if (this.#safeAt !== this.#writes) return this.#held;
     // One screenful may go to reaching the bottom row before anything scrolls.
     return lastLines(this.#held, (this.#term.options.scrollback ?? 0) + 2 * this.#term.rows);
-  }
-
-  /** Whether xterm is outside any sequence, with the whole screen scrolling. */
-  #onlyScrolls(): boolean {
-    const { _inputHandler: handler, _bufferService: screen } = coreOf(this.#term);
-    const { scrollTop, scrollBottom } = screen.buffer;
-    const atRest = handler._parser.currentState === 0 && handler._utf8Decoder.interim[0] !== C1_LEAD;
-    return atRest && scrollTop === 0 && scrollBottom === screen.rows - 1;
   }
 }

@@ -7,7 +7,7 @@ import type { GridSize } from "../../protocol/frames.ts";
 import { DEFAULT_COLS, DEFAULT_ROWS, DEFAULT_SCROLLBACK_LINES } from "../../protocol/limits.ts";
 import { createEmulator } from "../../xterm/emulator.ts";
 import { XTERM_RESET } from "../../xterm/guards.ts";
-import { type Core, coreOf, type Row } from "../../xterm/internals.ts";
+import { type Row, screenRow } from "../../xterm/inspect.ts";
 
 export interface MirrorEvents {
   changed(): void;
@@ -26,7 +26,6 @@ const ALTERNATE_SCREEN_MODES = [47, 1047, 1049];
 
 export class Mirror {
   readonly terminal = createEmulator({ cols: DEFAULT_COLS, rows: DEFAULT_ROWS, scrollback: DEFAULT_SCROLLBACK_LINES });
-  readonly core: Core = coreOf(this.terminal);
   /** While true the screen is half built. */
   restoring = false;
   readonly #events: MirrorEvents;
@@ -62,8 +61,7 @@ export class Mirror {
 
   /** Row `y` of the screen; below 0 is history. */
   row(y: number): Row {
-    const { lines, ybase } = this.core._bufferService.buffer;
-    return lines.get(ybase + y);
+    return screenRow(this.terminal, y);
   }
 
   /** How many rows have gone into history since the last call. */

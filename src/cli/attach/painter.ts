@@ -7,7 +7,7 @@
  */
 
 import type { GridSize } from "../../protocol/frames.ts";
-import { BG_EXTENDED, CELL_WORDS, HAS_TEXT, type Row } from "../../xterm/internals.ts";
+import { endOfContent, linkUri, type Row } from "../../xterm/inspect.ts";
 import { endOfStyle, sgr, styleOfCell } from "../../xterm/style.ts";
 import { cut } from "../table.ts";
 import type { Mirror } from "./mirror.ts";
@@ -23,17 +23,6 @@ function at(row: number, col = 0): string {
 
 function clamp(value: number, most: number): number {
   return Math.max(0, Math.min(value, most));
-}
-
-/** The column after the last cell that shows something. */
-function endOf(row: Row): number {
-  let end = row.length;
-  for (; end > 0; end--) {
-    const cell = (end - 1) * CELL_WORDS;
-    const blank = !((row._data[cell] as number) & HAS_TEXT) && !((row._data[cell + 2] as number) & ~BG_EXTENDED);
-    if (!blank || row.getWidth(end - 1) === 0) break;
-  }
-  return end;
 }
 
 export class WindowPainter {
@@ -84,7 +73,7 @@ export class WindowPainter {
 
     const { cursorX, cursorY } = buffer.active;
     let last = rows - 1;
-    while (last > cursorY && endOf(mirror.row(last)) === 0) last--;
+    while (last > cursorY && endOfContent(mirror.row(last)) === 0) last--;
     // A full-screen program keeps its place under the bar, or mouse clicks would land a row off.
     const natural = clamp((mirror.alternate ? cursorY : last) + 1 - height, cursorY);
     const top = clamp(natural + this.#pan.y, rows - height);
@@ -163,7 +152,7 @@ export class WindowPainter {
 
   /** Columns `from` up to `to`, for a cursor in the window's column `origin`. */
   #cells(row: Row, from: number, to: number, origin = 0): string {
-    const end = Math.min(to, endOf(row));
+    const end = Math.min(to, endOfContent(row));
     let text = "";
     for (let x = from; x < end; ) {
       const style = styleOfCell(row, x);
@@ -177,7 +166,7 @@ export class WindowPainter {
           run += `\x1b[${origin + x + width - from + 1}G`;
         }
       }
-      const uri = style.link ? this.#mirror.core._oscLinkService.getLinkData(style.link)?.uri : undefined;
+      const uri = style.link ? linkUri(this.#mirror.terminal, style.link) : undefined;
       if (uri && /^https?:[\x21-\x7e]+$/.test(uri)) run = `\x1b]8;;${uri}\x1b\\${run}${LINK_END}`;
       text += style.fg || style.bg ? sgr(style) + run + PLAIN : run;
     }
