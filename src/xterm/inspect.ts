@@ -1,5 +1,6 @@
 /** What viewers need to read from a `Terminal` of either build, and xterm's public API does not offer or makes slow. */
 import { BG_EXTENDED, CELL_WORDS, coreOf, HAS_TEXT, type Row } from "./internals.ts";
+import { cursorShape, mouseModes } from "./modes.ts";
 
 export type { Row };
 
@@ -26,6 +27,12 @@ export function endOfContent(row: Row): number {
 /** The address behind a `Style`'s link. */
 export function linkUri(terminal: object, link: number): string | undefined {
   return coreOf(terminal)._oscLinkService.getLinkData(link)?.uri;
+}
+
+/** `cursorShape` is the parameter of DECSCUSR, and `mouse` holds DEC mode numbers. Each is 0 when unset. */
+export function cursorAndMouseModes(terminal: object): { cursorHidden: boolean; cursorShape: number; mouse: number[] } {
+  const core = coreOf(terminal);
+  return { cursorHidden: core.coreService.isCursorHidden, cursorShape: cursorShape(core), mouse: mouseModes(core) };
 }
 
 /** Whether plain text would now only print and scroll: no sequence is open, and no scroll margins are set. */

@@ -5,7 +5,7 @@
 import type { Terminal } from "@xterm/headless";
 import { VERSION } from "../protocol/version.ts";
 import { coreOf } from "./internals.ts";
-import { cursorShape } from "./snapshot.ts";
+import { cursorShape } from "./modes.ts";
 import { sgrParams, styleOfPen } from "./style.ts";
 
 const STEADY_BLOCK = 2;

@@ -14,12 +14,11 @@
 import { designatorOf } from "./charsets.ts";
 import { savedRow } from "./guards.ts";
 import { type Charset, type Core, cursorRow, type Grid } from "./internals.ts";
+import { cursorShape, mouseModes } from "./modes.ts";
 import { isBlank, SnapshotPainter } from "./snapshot-painter.ts";
 import { PLAIN, styleOfCell, styleOfPen } from "./style.ts";
 
 const TAB_COLS = 8;
-const MOUSE_MODES = { NONE: 0, X10: 9, VT200: 1000, DRAG: 1002, ANY: 1003, DEFAULT: 0, SGR: 1006, SGR_PIXELS: 1016 };
-const STEADY_CURSORS = { block: 2, underline: 4, bar: 6 };
 const DESIGNATE = ["\x1b(", "\x1b)", "\x1b*", "\x1b+"];
 const INVOKE = ["", "\x0e", "\x1bn", "\x1bo"];
 
@@ -36,12 +35,6 @@ export function snapshotOf(core: Core, marks: Map<number, string>): string {
     painter.pen(styleOfPen(core._inputHandler._curAttrData)),
     lastCharacter(core),
   ].join("");
-}
-
-/** The parameter of DECSCUSR, 0 for the terminal's own choice. */
-export function cursorShape({ coreService }: Core): number {
-  const { cursorStyle, cursorBlink } = coreService.decPrivateModes;
-  return cursorStyle ? STEADY_CURSORS[cursorStyle] - (cursorBlink ? 1 : 0) : 0;
 }
 
 function moveTo(x: number, y: number): string {
@@ -118,14 +111,12 @@ function cursor(core: Core, painter: SnapshotPainter): string {
 
 function modes(core: Core): string {
   const { decPrivateModes: dec, modes, isCursorHidden } = core.coreService;
-  const { activeProtocol, activeEncoding } = core.coreMouseService;
   const { convertEol, cursorBlink } = core.optionsService.options;
   const set = [
     dec.applicationCursorKeys && 1,
     cursorBlink && 12,
     dec.reverseWraparound && 45,
-    MOUSE_MODES[activeProtocol],
-    MOUSE_MODES[activeEncoding],
+    ...mouseModes(core),
     dec.sendFocus && 1004,
     dec.bracketedPasteMode && 2004,
     dec.synchronizedOutput && 2026,
