@@ -151,6 +151,11 @@ export class Screen {
       .map(({ row, text }) => ({ row: first + row, text }));
   }
 
+  /** The cursor's line up to the cursor, with the rows that it has wrapped over, and the rest of the cursor's row. */
+  textAroundCursor(): { before: string; after: string } {
+    return this.#drawn().textAroundCursor();
+  }
+
   /** Compresses the history, which can still be read. Call once, after the last write and resize. */
   archive(): void {
     this.#drawn().archive();

@@ -117,6 +117,16 @@ export class HostEmulator {
     });
   }
 
+  textAroundCursor(): { before: string; after: string } {
+    const buffer = this.#terminal.buffer.active;
+    const at = (y: number): ReturnType<typeof buffer.getLine> => buffer.getLine(buffer.baseY + y);
+    // Unlike `cursor.col`, `cursorX` is past the last column when a row has just been filled.
+    const { cursorX, cursorY } = buffer;
+    let before = at(cursorY)?.translateToString(false, 0, cursorX) ?? "";
+    for (let y = cursorY; y > 0 && at(y)?.isWrapped; y--) before = at(y - 1)?.translateToString(true) + before;
+    return { before, after: at(cursorY)?.translateToString(false, cursorX).trimEnd() ?? "" };
+  }
+
   lines(buffer: "active" | "normal"): Lines {
     return new Lines(buffer === "active" ? this.#active : this.#normal, this.cols, this.rows);
   }
