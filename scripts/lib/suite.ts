@@ -52,6 +52,7 @@ const bunx = [process.execPath, "x", "--bun", "--no-install"];
 
 if (selection.length === 0) {
   await step("lint", [...bunx, "biome", "check", "--error-on-warnings"]);
+  await step("imports", [process.execPath, "scripts/check-imports.ts"]);
   await step("types", [...bunx, "tsc", "-p", "."]);
   await step("browser types", [...bunx, "tsc", "-p", "src/browser"]);
   // A test file that needs them would build them too, but while other tests compete for the cores.
