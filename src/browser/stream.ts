@@ -3,6 +3,7 @@
  * so a stream in each tab would stall the seventh. The tab that holds a Web Lock reads the stream and broadcasts it.
  * A tab takes the lock when it becomes visible, because a phone freezes the hidden ones.
  */
+import { createParser } from "eventsource-parser";
 import { VIEWER_SILENCE_MS } from "../protocol/limits.ts";
 import type { YardEvent } from "../protocol/server.ts";
 
@@ -30,14 +31,14 @@ async function readOnce(emit: (signal: Signal) => void, stop: AbortSignal): Prom
     if (response.status === 401) return emit("unauthorized");
     if (!response.ok || !response.body) return;
     const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
-    let partial = "";
+    const types = new Set<Signal>();
+    const parser = createParser({ onEvent: ({ event }) => types.add(event as Signal) });
     for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
       clearTimeout(watchdog);
       watchdog = watch();
-      const lines = (partial + chunk.value).split("\n");
-      partial = lines.pop() ?? "";
-      const types = lines.filter((line) => line.startsWith("event:")).map((line) => line.slice(6).trim() as Signal);
-      for (const type of new Set(types)) emit(type);
+      parser.feed(chunk.value);
+      for (const type of types) emit(type);
+      types.clear();
     }
   } catch {
     // However it ended, the caller connects again.

@@ -1,5 +1,6 @@
 import { fstatSync } from "node:fs";
 import { isatty } from "node:tty";
+import { decodeText } from "../text/decode.ts";
 import { EXIT, Exit } from "./exit.ts";
 import { STDERR, STDIN } from "./output.ts";
 
@@ -25,11 +26,9 @@ export async function confirm(question: string): Promise<boolean> {
   return /^y(es)?$/i.test(answer.trim());
 }
 
-/** Text as editors and shells save it: UTF-8, or UTF-16 with a byte order mark. The mark is dropped. */
-export function decodeText(bytes: Uint8Array, source: string): string {
-  const encoding = bytes[0] === 0xff && bytes[1] === 0xfe ? "utf-16" : "utf-8";
+export function decodeInput(bytes: Uint8Array, source: string): string {
   try {
-    return new TextDecoder(encoding, { fatal: true }).decode(bytes);
+    return decodeText(bytes);
   } catch {
     throw new Exit(EXIT.usage, `${source} is not UTF-8 text. Convert it, for example with iconv.`);
   }
@@ -54,5 +53,5 @@ export async function readText(path: string, maxBytes: number): Promise<string> 
       throw new Exit(EXIT.usage, `${source} is over ${limit} KiB. Send it in parts, or send the path of a file.`);
     }
   }
-  return decodeText(Buffer.concat(chunks), source);
+  return decodeInput(Buffer.concat(chunks), source);
 }

@@ -1,3 +1,4 @@
+import { createParser } from "eventsource-parser";
 import { YardError } from "../protocol/errors.ts";
 import type { YardEvent } from "../protocol/server.ts";
 import type { Endpoint } from "./endpoint.ts";
@@ -10,17 +11,11 @@ export async function* serverSentEvents(
   signal?: AbortSignal,
 ): AsyncGenerator<string> {
   const headers = { accept: "text/event-stream" };
-  let partial = "";
-  let data: string[] = [];
+  const arrived: string[] = [];
+  const parser = createParser({ onEvent: ({ data }) => arrived.push(data) });
   for await (const text of streamText(endpoint, { method: "GET", path, headers, signal })) {
-    const lines = (partial + text).split(/\r?\n/);
-    partial = lines.pop() ?? "";
-    for (const line of lines) {
-      if (line.startsWith("data:")) data.push(line.replace(/^data: ?/, ""));
-      if (line !== "" || data.length === 0) continue;
-      yield data.join("\n");
-      data = [];
-    }
+    parser.feed(text);
+    yield* arrived.splice(0);
   }
 }
 

@@ -8,6 +8,7 @@ import { dirname, join, relative, resolve } from "node:path";
 import { isWithin, realPath } from "../home/real-paths.ts";
 import { messageOf, YardError } from "../protocol/errors.ts";
 import type { ProjectFile } from "../protocol/project.ts";
+import { decodeText } from "../text/decode.ts";
 import { EMPTY_MANIFEST, MANIFEST_FILE, type Manifest, parseManifest } from "./manifest.ts";
 
 /** Someone has to read these files, and they cross the link in one message. */
@@ -163,12 +164,11 @@ async function readStart(path: string, name: string, maxBytes: number): Promise<
   return buffer.subarray(0, bytesRead);
 }
 
-/** UTF-8, or the UTF-16 that Windows PowerShell and Notepad write. Files begin in ASCII, which gives it away. */
 function decode(bytes: Uint8Array, name: string): string {
-  const [first, second] = bytes;
-  const encoding = first === 0xff || second === 0 ? "utf-16le" : first === 0xfe || first === 0 ? "utf-16be" : "utf-8";
+  // Released versions accept UTF-16 with no byte-order mark. These files begin in ASCII, so it has a zero byte there.
+  const unmarked = ["utf-16be", "utf-16le"][bytes.subarray(0, 2).indexOf(0)];
   try {
-    return new TextDecoder(encoding as Bun.Encoding, { fatal: true }).decode(bytes);
+    return decodeText(bytes, unmarked);
   } catch {
     const line = (new TextDecoder().decode(bytes).split("\ufffd")[0] ?? "").split("\n").length;
     throw new Error(`${name}, line ${line}: this is not UTF-8 text. Save the file as UTF-8.`);

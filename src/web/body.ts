@@ -1,5 +1,6 @@
 import { messageOf, YardError } from "../protocol/errors.ts";
 import { MAX_SEND_BYTES } from "../protocol/limits.ts";
+import { decodeText } from "../text/decode.ts";
 
 /** The longest reply, with every byte percent-encoded, and room for the other fields. */
 const MAX_FORM_BYTES = 4 * MAX_SEND_BYTES;
@@ -42,12 +43,9 @@ async function readUpTo(request: Request, maxBytes: number, limit: string): Prom
   return Buffer.concat(chunks);
 }
 
-/** Windows PowerShell writes files as UTF-16, with a byte-order mark. */
 function decode(bytes: Uint8Array): string {
-  const mark = ((bytes[0] ?? 0) << 8) | (bytes[1] ?? 0);
-  const encoding = mark === 0xfffe ? "utf-16le" : mark === 0xfeff ? "utf-16be" : "utf-8";
   try {
-    return new TextDecoder(encoding as Bun.Encoding, { fatal: true }).decode(bytes);
+    return decodeText(bytes);
   } catch {
     throw new YardError("invalid_request", "The body is not valid UTF-8. Save or send it as UTF-8.");
   }

@@ -17,7 +17,7 @@ import { PTY_DRIVERS, type PtyDriverName } from "../../protocol/pty.ts";
 import type { Roles } from "../../protocol/roles.ts";
 import { EXIT, Exit } from "../exit.ts";
 import { choice, duration, integer, serverUrl } from "../flags.ts";
-import { decodeText } from "../input.ts";
+import { decodeInput } from "../input.ts";
 
 interface HostFlags {
   enableShell?: boolean;
@@ -89,7 +89,7 @@ function hostSettings(flags: HostFlags): HostSettings {
 
 function readTokenFile(path: string): string {
   try {
-    return decodeText(readFileSync(path), "It");
+    return decodeInput(readFileSync(path), "It");
   } catch (error) {
     throw new Exit(EXIT.usage, `Cannot read the token file ${path}: ${messageOf(error)}`);
   }
