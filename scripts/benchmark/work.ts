@@ -14,7 +14,7 @@ function logLine(index: number): string {
 }
 
 /** Every row is addressed, coloured in pieces and cleared to its end, as htop and editors do. */
-function frame(index: number): string {
+function redraw(index: number): string {
   let text = "";
   for (let row = 0; row < ROWS - 1; row++) {
     text += `\x1b[${row + 1};1H\x1b[48;5;${232 + ((index + row) % 8)}m`;
@@ -28,7 +28,7 @@ function frame(index: number): string {
   return text;
 }
 
-const PIECES = { logs: logLine, redraws: frame };
+const PIECES = { logs: logLine, redraws: redraw };
 export type Work = keyof typeof PIECES;
 
 /** The path of a file with this many megabytes of it. */

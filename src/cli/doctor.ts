@@ -8,7 +8,7 @@ import { messageOf } from "../protocol/errors.ts";
 import { LOCAL_HOST } from "../protocol/words.ts";
 import { EXIT, Exit } from "./exit.ts";
 import { everything } from "./lists.ts";
-import { type JsonFlag, print, printJson, type Style, safe, styled } from "./output.ts";
+import { type JsonFlag, print, printJson, safe, styled, type TextStyle } from "./output.ts";
 import { ANSWER_MS, DISABLED_ADVICE, hostAdvice, promptly, serverAdvice } from "./server-state.ts";
 
 interface Check {
@@ -17,7 +17,7 @@ interface Check {
   detail: string;
 }
 
-const RESULT_STYLE: Record<Check["result"], Style> = { ok: "green", warn: "yellow", fail: "red" };
+const RESULT_STYLE: Record<Check["result"], TextStyle> = { ok: "green", warn: "yellow", fail: "red" };
 
 /** The server holds its test stream open for 5 s, so an event later than this sat in a proxy's buffer. */
 const FIRST_EVENT_MS = 4000;
@@ -103,7 +103,7 @@ async function tryEventStream({ endpoint }: Client): Promise<string> {
 }
 
 async function* checkAddress(name: string, url: string): AsyncGenerator<Check> {
-  // These routes need no login, and the address has yet to prove that it deserves a token.
+  // These routes need no login, so no token is sent to an address that may not be yard.
   const visitor = createClient({ url, token: "" });
   const reach = await attempt(name, () => promptly(visitor.health).then(() => url));
   yield reach;

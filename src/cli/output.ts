@@ -64,13 +64,13 @@ export function printText(text: string): void {
 }
 
 const SGR = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33, cyan: 36 } as const;
-export type Style = keyof typeof SGR;
+export type TextStyle = keyof typeof SGR;
 
 export function hasColour(fd: number): boolean {
   return !process.env.NO_COLOR && process.env.TERM !== "dumb" && isatty(fd);
 }
 
-export function styled(style: Style | undefined, text: string, fd: number = STDOUT): string {
+export function styled(style: TextStyle | undefined, text: string, fd: number = STDOUT): string {
   return style && hasColour(fd) ? `\x1b[${SGR[style]}m${text}\x1b[0m` : text;
 }
 

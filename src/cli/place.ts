@@ -7,7 +7,7 @@ import { LOCAL_HOST } from "../protocol/words.ts";
 import { EXIT, Exit } from "./exit.ts";
 import { everything } from "./lists.ts";
 
-export interface Place {
+export interface EnclosingProject {
   project: Project;
   /** The path of the linked worktree that the directory is in. */
   worktree?: string;
@@ -41,7 +41,7 @@ function contains(outer: string, inner: string): boolean {
   return join(inner, sep).startsWith(join(outer, sep));
 }
 
-export async function placeOf(client: Client, dir: string): Promise<Place | undefined> {
+export async function placeOf(client: Client, dir: string): Promise<EnclosingProject | undefined> {
   const projects = (await everything(client.projects.list))
     .filter(({ host }) => host === LOCAL_HOST)
     .sort((a, b) => b.path.length - a.path.length);

@@ -2,9 +2,9 @@
 import type { Client, ProjectDetail } from "../client/index.ts";
 import { EXIT, Exit } from "./exit.ts";
 import { canAsk, confirm } from "./input.ts";
-import { STDERR, type Style, safe, styled, write } from "./output.ts";
+import { STDERR, safe, styled, type TextStyle, write } from "./output.ts";
 
-const DIFF_STYLE: Record<string, Style> = { "+": "green", "-": "red", "@": "cyan" };
+const DIFF_STYLE: Record<string, TextStyle> = { "+": "green", "-": "red", "@": "cyan" };
 
 function linesOf(text: string): string[] {
   return text

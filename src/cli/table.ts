@@ -1,7 +1,7 @@
 import { isatty } from "node:tty";
-import { print, STDOUT, type Style, safe, styled } from "./output.ts";
+import { print, STDOUT, safe, styled, type TextStyle } from "./output.ts";
 
-type Cell = string | null | { text: string; style: Style | undefined };
+type Cell = string | null | { text: string; style: TextStyle | undefined };
 
 /** Headings, each with the way to get its cell from a row. */
 export type Columns<T> = Record<string, (row: T) => Cell>;
@@ -36,7 +36,7 @@ function fit(widths: number[], room: number): void {
 export function formatTable<T>(rows: T[], columns: Columns<T>, room: number): string {
   const filled = Object.entries(columns)
     .map(([heading, cellOf]) => [
-      { text: heading, style: "dim" as Style | undefined },
+      { text: heading, style: "dim" as TextStyle | undefined },
       ...rows.map(cellOf).map((cell) => {
         const { text, style } = typeof cell === "object" && cell ? cell : { text: cell ?? "", style: undefined };
         return { text: safe(text), style };

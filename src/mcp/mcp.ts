@@ -20,7 +20,7 @@ export async function serveMcp({ allowShells, ...reach }: McpOptions): Promise<v
   addTerminalTools(server, client);
   if (allowShells) addShellTools(server, client);
   const hungUp = new Promise((resolve) => {
-    // Calls that were piped in just before the end still get their answers, but an hour's wait is not seen out.
+    // Calls that were piped in just before the end still get their answers, but a long wait is abandoned.
     process.stdin.once("end", () => setTimeout(resolve, LAST_ANSWERS_MS).unref());
     process.once("beforeExit", resolve);
     process.stdout.once("error", resolve);

@@ -35,7 +35,7 @@ export class BunPty {
     });
   }
 
-  /** Up to about one frame of what has arrived. Call it only from a later task than the constructor's. */
+  /** What has arrived, up to about MAX_OUTPUT_FRAME_BYTES. Call it only from a later task than the constructor's. */
   read(): Uint8Array {
     this.#pty._readLoop = false;
     void this.#pty._startReadLoop();

@@ -10,7 +10,7 @@ interface Pending {
 }
 
 /** Input that the kernel has had no room for yet, in order. */
-export class InputQueue {
+export class PtyWriter {
   readonly #write: (bytes: Uint8Array) => number;
   readonly #pending: Pending[] = [];
   #timer: Timer | undefined;

@@ -9,8 +9,8 @@
 import type { LineMode, Pty, PtyEvents, PtyExit, PtyOptions, RunningProgram, SpawnPty } from "../protocol/pty.ts";
 import { checkOptions, launchFailure } from "./failure.ts";
 import * as glibc from "./glibc.ts";
-import { InputQueue } from "./input.ts";
-import { OUTPUT_SIGNAL, OutputReader } from "./output.ts";
+import { PtyWriter } from "./input.ts";
+import { OUTPUT_SIGNAL, PtyReader } from "./output.ts";
 import * as posix from "./posix.ts";
 import { directoryOf } from "./processes.ts";
 import { ProcessTree } from "./tree.ts";
@@ -31,8 +31,8 @@ class LibcPty implements Pty {
   readonly #slave: number = -1;
   readonly #events: PtyEvents;
   readonly #tree: ProcessTree;
-  readonly #output: OutputReader;
-  readonly #input = new InputQueue((bytes) => glibc.write(this.#master, bytes));
+  readonly #output: PtyReader;
+  readonly #input = new PtyWriter((bytes) => glibc.write(this.#master, bytes));
   /** Once false, the descriptors' numbers may belong to another terminal. */
   #open = true;
   #closing: Promise<void> | null = null;
@@ -52,7 +52,7 @@ class LibcPty implements Pty {
     }
     this.#events = events;
     this.#tree = new ProcessTree(this.pid, options.spares);
-    this.#output = new OutputReader(this.#master, (bytes) => events.data(bytes));
+    this.#output = new PtyReader(this.#master, (bytes) => events.data(bytes));
     this.#output.start();
     unreaped.add(this);
     keepAlive.ref();
@@ -104,7 +104,7 @@ class LibcPty implements Pty {
   }
 
   close(): Promise<void> {
-    // A program that prints as it leaves must not be stuck in that write.
+    // Output is read again, so that a program that prints while exiting does not block.
     this.resume();
     this.#closing ??= this.#tree.end().then(() => {
       this.reap();

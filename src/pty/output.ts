@@ -43,7 +43,7 @@ function gather(master: number, length: number, until: number): number {
   return length;
 }
 
-export class OutputReader {
+export class PtyReader {
   readonly #master: number;
   readonly #deliver: (bytes: Uint8Array) => void;
   #state: "watched" | "flooding" | "stopped" = "stopped";
@@ -64,7 +64,7 @@ export class OutputReader {
     this.#enter("stopped");
   }
 
-  /** Its program has been given input: other terminals' floods make way for the answer. */
+  /** Call when the program is given input. Other terminals' floods are then slowed, so that its echo is prompt. */
   expectAnswer(): void {
     lastInput.master = this.#master;
     lastInput.at = performance.now();

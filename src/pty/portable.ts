@@ -7,7 +7,7 @@ import { closeSync, constants, existsSync, openSync, readdirSync, readFileSync }
 import type { LineMode, Pty, PtyEvents, PtyExit, PtyOptions, RunningProgram, SpawnPty } from "../protocol/pty.ts";
 import { BunPty } from "./bun-pty.ts";
 import { checkOptions, launchFailure } from "./failure.ts";
-import { InputQueue } from "./input.ts";
+import { PtyWriter } from "./input.ts";
 import * as posix from "./posix.ts";
 import { directoryOf } from "./processes.ts";
 import { ProcessTree } from "./tree.ts";
@@ -18,7 +18,7 @@ const POLL_SHARE = 0.1;
 const SLOWEST_POLL_MS = 100;
 /** How long `close` waits for the library to notice an exit, after the processes are gone or given up on. */
 const EXIT_REPORT_MS = 1000;
-/** Input goes to the library's endless queue in pieces of this size, and only while the program keeps up. */
+/** Input goes to the library's unbounded queue in pieces of this size, and only while the program keeps up. */
 const INPUT_PIECE_BYTES = 2048;
 /** The master, the slave and the library's copies of them. */
 const DESCRIPTORS_TO_START = 8;
@@ -98,7 +98,7 @@ class PortablePty implements Pty {
   readonly #pty: BunPty;
   readonly #events: PtyEvents;
   readonly #tree: ProcessTree;
-  readonly #input = new InputQueue((bytes) => this.#handOver(bytes));
+  readonly #input = new PtyWriter((bytes) => this.#handOver(bytes));
   readonly #ended = Promise.withResolvers<void>();
   #device: Device | null;
   #open = true;
@@ -218,7 +218,7 @@ class PortablePty implements Pty {
     } else {
       const now = performance.now();
       const wait = 1 + (now - this.#lastActive) * POLL_SHARE;
-      // Idle terminals keep to one beat, so the process wakes once for all of them.
+      // Idle terminals poll at the same instants, so the process wakes once for all of them.
       this.#pollIn(wait < SLOWEST_POLL_MS ? wait : SLOWEST_POLL_MS + 1 - (now % SLOWEST_POLL_MS));
     }
     if (this.#pty.exitCode !== null) this.#end();

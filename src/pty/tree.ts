@@ -3,7 +3,7 @@
  * "child of a member" and "in a member's session". That takes in every job, orphaned or not, and a descendant that
  * called setsid as long as its parent lives.
  *
- * Ids are reused, so none is trusted for longer than something pins it. The leader's id is pinned until it is reaped.
+ * Pids are reused. The leader's cannot be until it is reaped, so it is relied on only until then.
  * From then on the tree grows only from members that an earlier look found, known by id and start time.
  *
  * Reading the process table is the cost, so one timer reads it once for all the trees that are waiting.
@@ -13,7 +13,7 @@ import { KILL_GRACE_MS } from "../protocol/limits.ts";
 import type { PtyOptions, RunningProgram } from "../protocol/pty.ts";
 import { holdsOpen, outputPipeOf, type Process, type ProcessTable, programOf, readProcesses } from "./processes.ts";
 
-/** Looks at a closing tree start this far apart, as most programs end at once, and slow down to the second figure. */
+/** A closing tree is first polled this often, as most programs end at once, and then slows to the second figure. */
 const FIRST_LOOK_MS = 4;
 const SLOWEST_LOOK_MS = 100;
 /** SIGKILL does not end another user's process, or one that is stuck in the kernel. Closing gives up on those. */
@@ -78,7 +78,7 @@ export class ProcessTree {
     this.#leader = leader;
   }
 
-  /** Takes a last look by the leader's id, at once, before that id can go to a stranger. */
+  /** Lists the members by the leader's pid one last time, before another process can be given that pid. */
   leaderReaped(): void {
     if (process.platform === "win32") this.#leaderPinned = false;
     void freshTable(0).then((table) => {
@@ -89,11 +89,11 @@ export class ProcessTree {
 
   hasJobs(): boolean {
     const table = recentTable();
-    // Not knowing counts as yes, so that a terminal is never expired or closed unasked on a guess.
+    // An unreadable process table counts as having jobs, so that no terminal is expired or closed on a guess.
     if (!table) return true;
     const others = this.#find(table).filter(({ pid }) => pid !== this.#leader);
     const helpers = new Set(others.filter((member) => this.#isHelper(member)));
-    // What a helper has started helps too. gitstatusd's watchdog is only in the same group.
+    // A helper's children and process group are helpers too: gitstatusd's watchdog shares only its group.
     for (const { pid, group } of helpers) {
       for (const other of others) if (other.parent === pid || other.group === group) helpers.add(other);
     }

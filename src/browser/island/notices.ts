@@ -2,7 +2,7 @@ import { button, h, iconButton, keepFocus } from "./dom.ts";
 
 const NOTICE_MS = 4000;
 
-export interface Notice {
+export interface NoticeContent {
   text: string;
   /** The first is the suggested one. Each also dismisses the notice. */
   actions?: Record<string, () => void>;
@@ -31,7 +31,7 @@ export class Notices {
     return [...this.#shown.keys()];
   }
 
-  show(topic: string, { text, actions = {}, stay = "brief", tone }: Notice): void {
+  show(topic: string, { text, actions = {}, stay = "brief", tone }: NoticeContent): void {
     let shown = this.#shown.get(topic);
     if (stay === "sticky" || shown?.card.firstChild?.textContent !== text) {
       this.hide(topic);

@@ -1,7 +1,7 @@
 /** One browser's preferences. Loads without xterm, so that every page can read them. */
 
-export const THEMES = ["system", "dark", "light"] as const;
-export const RENDERERS = ["auto", "webgl", "dom"] as const;
+const THEMES = ["system", "dark", "light"] as const;
+const RENDERERS = ["auto", "webgl", "dom"] as const;
 export const MIN_FONT_SIZE = 8;
 export const MAX_FONT_SIZE = 32;
 

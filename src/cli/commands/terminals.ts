@@ -7,19 +7,19 @@ import { isLive, KINDS, LOCAL_HOST, STATES, type Status } from "../../protocol/w
 import { EXIT, Exit, exitCodeOf } from "../exit.ts";
 import { choice, integer, recordCommand } from "../flags.ts";
 import { type ListFlags, listCommand, printList } from "../lists.ts";
-import { type JsonFlag, note, print, printJson, report, type Style } from "../output.ts";
+import { type JsonFlag, note, print, printJson, report, type TextStyle } from "../output.ts";
 import { projectFilter } from "../place.ts";
 import { type Columns, printFields, printTable, relative } from "../table.ts";
 import { describeQuestion } from "../waiting.ts";
 
-const STATUS_STYLE: Partial<Record<Status, Style>> = { needs_input: "yellow", done: "green", working: "cyan" };
+const STATUS_STYLE: Partial<Record<Status, TextStyle>> = { needs_input: "yellow", done: "green", working: "cyan" };
 
 function stateOf({ state, reachable, exitCode, signal }: Terminal): string {
   if (isLive(state)) return reachable ? state : "unreachable";
   return state === "exited" && (signal ?? exitCode) !== null ? `exited (${signal ?? exitCode})` : state;
 }
 
-function statusOf({ state, status, outcome }: Terminal): { text: string; style: Style | undefined } | null {
+function statusOf({ state, status, outcome }: Terminal): { text: string; style: TextStyle | undefined } | null {
   if (outcome === "failed") return { text: "failed", style: status === "done" ? "red" : "dim" };
   return isLive(state) ? { text: status, style: STATUS_STYLE[status] } : null;
 }
