@@ -34,7 +34,7 @@ async function fails(args: string, exitCode: number, says: string | RegExp, opti
 }
 
 describe("terminals", () => {
-  test.concurrent("new, ls, show, rename, keep, search, handoff and close", async () => {
+  test.concurrent("the CLI opens, lists, shows, renames, keeps, searches, hands off and closes a terminal", async () => {
     const id = await ok("new first --shell zsh --cols 90");
     await ok(["rename", "first", "日本 / été?"]);
     await ok(["keep", "日本 / été?"]);
@@ -136,7 +136,7 @@ describe("projects", () => {
     expect((await json(`show ${id}`)).status).toBe("done");
   });
 
-  test.concurrent("a script must say that it trusts, and sees what changed", async () => {
+  test.concurrent("a script must trust a project explicitly, and is shown what changed in it", async () => {
     const cwd = await makeRepository(join(yard.dir, "scripted"), MANIFEST);
     const { manifestHash } = await json("project add scripted", { cwd: yard.dir });
     await fails("new --project scripted", 5, /trust/i);
@@ -160,7 +160,7 @@ describe("projects", () => {
 });
 
 describe("team", () => {
-  test.concurrent("users, tokens and devices come and go", async () => {
+  test.concurrent("the CLI adds and removes users, tokens and devices", async () => {
     const invitation = await ok("user add teammate");
     expect(await ok("user ls")).toMatch(/teammate +member/);
     const env = {

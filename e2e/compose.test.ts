@@ -141,7 +141,7 @@ describeNeeding("a container engine", "Compose services", () => {
     await expect(open({ worktree: id, service: "other" })).rejects.toMatchObject({ code: "not_found" });
   });
 
-  test("an engine that has stopped is reported", async () => {
+  test("a container engine that has stopped is reported", async () => {
     await engine.service.end();
     await expect(open()).rejects.toMatchObject({
       code: "launch_failed",

@@ -85,14 +85,14 @@ describe("behind nginx, with TLS, under a sub-path", () => {
     expect(await page.text()).toContain('<base href="/yard/"');
   });
 
-  test("other hosts and origins are still refused", async () => {
+  test("other Host and Origin headers are still refused behind nginx", async () => {
     expect((await yard.api("GET", "/me", undefined, { headers: { host: "elsewhere.example" } })).status).toBe(403);
     expect(
       (await get("/yard/api/v1/me", { authorization: `Bearer ${yard.token}`, origin: "https://localhost" })).status,
     ).toBe(403);
   });
 
-  test("a remote host joins through it, once it trusts the certificate", async () => {
+  test("a remote host joins through nginx, once it trusts the certificate", async () => {
     const { token } = await yard.client.hosts.create({ name: "far" });
     await using machine = new Machine();
     const join = (url: string, env = {}) =>

@@ -46,11 +46,14 @@ test.each([
   ["OSC title", "\\e]0;"],
   ["OSC clipboard", "\\e]52;c;"],
   ["DCS", "\\eP$q"],
-])("so does an endless %s string", (_, opening) => endure(`printf '${opening}'; tr '\\0' A </dev/zero`, 60 * MB));
+])("an endless %s string leaves the host and other terminals working", (_, opening) =>
+  endure(`printf '${opening}'; tr '\\0' A </dev/zero`, 60 * MB),
+);
 
-test("so does an endless list of parameters", () => endure("printf '\\e['; yes '1;' | tr -d '\\n'", 20 * MB));
+test("an endless list of parameters leaves the host and other terminals working", () =>
+  endure("printf '\\e['; yes '1;' | tr -d '\\n'", 20 * MB));
 
-test("so do sequences with huge counts", async () => {
+test("sequences with huge counts leave the host and other terminals working", async () => {
   const sequences = [..."@ABCDEFGILMPSTXZ`abde", " @", " A", "'}", "'~"].map((final) => `x\\e[2147483647${final}`);
   await endure(`yes "$(printf "${sequences.join("").replace("`", "\\`")}")"`, 100_000);
 });

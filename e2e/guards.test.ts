@@ -43,7 +43,7 @@ describe("who may come in", () => {
     { "x-real-ip": "127.0.0.1" },
     { "x-forwarded-ssl": "on" },
     { host: "localhost:99999" },
-  ])("%j is forbidden even with a good token", async (headers) => {
+  ])("a request with the headers %j is forbidden even with a good token", async (headers) => {
     expect(await refusal("GET", "/terminals", undefined, { headers })).toBe("403 forbidden");
     expect(await upgrade({ authorization: `Bearer ${yard.token}`, ...headers })).toEqual({
       status: 403,
@@ -125,7 +125,7 @@ describe("what may come in", () => {
     ["an unknown control", '{"type":"launch"}', 1008],
     ["a control that is not JSON", "007", 1008],
     ["a resize to nothing", '{"type":"resize","cols":0,"rows":0}', 1008],
-  ])("%s closes the socket and leaves the terminal", async (_what, frame, code) => {
+  ])("sending %s closes a viewer's socket and leaves the terminal running", async (_what, frame, code) => {
     using viewer = await shell.attach();
     viewer.socket.send(frame);
 
@@ -248,10 +248,13 @@ test("HEAD on an event stream is answered", async () => {
   expect([status, headers.get("content-type")]).toEqual([200, "text/event-stream"]);
 });
 
-test.each(["/terminals/%zz", "/login/%zz", "/api/v1/terminals/%e9"])("%s is not found", async (path) => {
-  const response = await fetch(yard.url + path, { headers: { authorization: `Bearer ${yard.token}` } });
-  expect(response.status).toBe(404);
-});
+test.each(["/terminals/%zz", "/login/%zz", "/api/v1/terminals/%e9"])(
+  "the badly escaped path %s is not found",
+  async (path) => {
+    const response = await fetch(yard.url + path, { headers: { authorization: `Bearer ${yard.token}` } });
+    expect(response.status).toBe(404);
+  },
+);
 
 test("what was typed is audited even if its caller hangs up, and what was refused is not", async () => {
   const own = await yard.newShell();

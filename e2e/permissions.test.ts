@@ -202,7 +202,7 @@ async function expectRow(route: string, order: readonly Caller[] = CALLERS) {
   expect(got).toEqual(Object.fromEntries(expected));
 }
 
-test("the table has a row for every route of the server", async () => {
+test("the table of permissions has a row for every route of the server", async () => {
   const { paths } = (await yard.api("GET", "/openapi.json")).body;
   const routes = Object.entries(paths).flatMap(([path, methods]) =>
     Object.keys(methods).map(
@@ -250,7 +250,7 @@ describe("what each caller learns", () => {
 describe("socket actions", () => {
   const DRIVERS = { owner: true, driveGuest: true, watchGuest: false, read: false };
 
-  test.each(Object.entries(DRIVERS))("as %s: may drive is %p", async (caller, drives) => {
+  test.each(Object.entries(DRIVERS))("on a viewer's socket, whether %s may drive is %p", async (caller, drives) => {
     using own = await yard.attach(terminal, { token: owner.token, watch: true });
     using viewer = await yard.attach(terminal, { headers: headersOf[caller], watch: true });
     const refused = async (act: () => void) => {
@@ -277,7 +277,11 @@ describe("socket actions", () => {
 });
 
 describe("routes", () => {
-  test.each(Object.keys(TABLE).filter((route) => route !== "POST /stop"))("%s", (route) => expectRow(route));
+  test.each(Object.keys(TABLE).filter((route) => route !== "POST /stop"))(
+    "%s admits only the callers in its row of the table",
+    (route) => expectRow(route),
+  );
 
-  test("POST /stop", () => expectRow("POST /stop", [...CALLERS.filter((caller) => caller !== "admin"), "admin"]));
+  test("POST /stop admits only the callers in its row of the table", () =>
+    expectRow("POST /stop", [...CALLERS.filter((caller) => caller !== "admin"), "admin"]));
 });

@@ -105,11 +105,13 @@ async function survivesShortage(driver: string, wrap: string[], cause: RegExp) {
   await until(async () => (await create()).status === 201, "room for a terminal");
 }
 
-describe.each(PTY_DRIVERS)("%s names a shortage, keeps its terminals and recovers", (driver) => {
+describe.each(PTY_DRIVERS)("the %s driver", (driver) => {
   const canUnshare = Bun.spawnSync([...THREE_PTYS, "true"]).success;
 
-  test.concurrent("of descriptors", () => survivesShortage(driver, FEW_DESCRIPTORS, /out of file descriptors/));
-  test.concurrent.skipIf(!canUnshare)("of PTYs (needs root, or user namespaces)", () =>
-    survivesShortage(driver, THREE_PTYS, /out of PTYs/),
+  test.concurrent("running out of descriptors gives a clear error, and terminals go on and open again", () =>
+    survivesShortage(driver, FEW_DESCRIPTORS, /out of file descriptors/));
+  test.concurrent.skipIf(!canUnshare)(
+    "running out of PTYs gives a clear error, and terminals go on and open again (needs root, or user namespaces)",
+    () => survivesShortage(driver, THREE_PTYS, /out of PTYs/),
   );
 });

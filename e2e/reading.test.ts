@@ -75,7 +75,7 @@ test.concurrent("lines that a region scrolls away stay in history", async () => 
   expect(await shell.screen()).toStartWith("1\n2\n3\n4\n5\n6\n");
 });
 
-test.concurrent("a screen that repaints in synchronized frames is only read whole", async () => {
+test.concurrent("a screen that repaints in synchronized updates is only read whole", async () => {
   const shell = await yard.newShell();
   const frame = `printf '\\e[?2026h\\e[H\\e[Jtop %d\\n' $n; sleep 0.02; printf 'bottom %d\\e[?2026l' $n`;
   await shell.send(`clear; for n in $(seq 9999); do ${frame}; done`, { wait: { match: "bottom" } });

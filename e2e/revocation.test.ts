@@ -43,13 +43,13 @@ test("revoking a token ends its sockets, streams and waits, and no one else's", 
   await other.sees("still-2");
 });
 
-test("revoking a login ends them", async () => {
+test("revoking a login ends its sockets, streams and waits", async () => {
   const held = await holdOpen(await yard.newShell(), await openLink(await yard.loginLink()));
   await yard.client.logins.revoke((await yard.client.logins.list({})).items[0].id);
   await expectEnded(held);
 });
 
-test("revoking a guest link ends them", async () => {
+test("revoking a guest link ends its sockets, streams and waits", async () => {
   const shell = await yard.newShell();
   const share = await yard.client.shares.create(shell.id, { access: "drive" });
   const held = await holdOpen(shell, await openLink(share.url));
@@ -57,14 +57,14 @@ test("revoking a guest link ends them", async () => {
   await expectEnded(held);
 });
 
-test("a guest link that expires ends them", async () => {
+test("a guest link that expires ends its sockets, streams and waits", async () => {
   const shell = await yard.newShell();
   const share = await yard.client.shares.create(shell.id, { access: "watch", expiresIn: "3s" });
   await expectEnded(await holdOpen(shell, await openLink(share.url)));
   expect(Date.now()).toBeGreaterThanOrEqual(Date.parse(share.expiresAt));
 });
 
-test("removing a user ends them, and closes that user's terminals", async () => {
+test("removing a user ends their sockets, streams and waits, and closes their terminals", async () => {
   const leaving = await yard.addUser("leaving", "admin");
   const theirs = await leaving.client.terminals.create({ kind: "shell" });
   const shell = await yard.newShell();
@@ -77,7 +77,7 @@ test("removing a user ends them, and closes that user's terminals", async () => 
   expect(await yard.client.terminals.get(theirs.id)).toMatchObject({ state: "terminated", ownerName: "leaving" });
 });
 
-test("making a terminal private ends them for the team and for guests, and its owner stays", async () => {
+test("making a terminal private cuts off the team and guests, and its owner stays", async () => {
   const member = await yard.addUser("teammate");
   const shell = await yard.newShell();
   await yard.client.terminals.update(shell.id, { sharing: "drive" });

@@ -66,7 +66,7 @@ async function scenario(call: Surface) {
   expect((await call("send", id, { text: "late" })).error.code).toBe("terminal_ended");
 }
 
-test.concurrent("the scenario passes through curl", () =>
+test.concurrent("a script drives a terminal through curl", () =>
   scenario(async (verb, id, input) => {
     const [method, path] = {
       create: ["POST", ""],
@@ -79,7 +79,7 @@ test.concurrent("the scenario passes through curl", () =>
     return JSON.parse(await run(["curl", "-s", ...request, `${yard.url}/api/v1/terminals${path}`]));
   }));
 
-test.concurrent("the scenario passes through the CLI", () =>
+test.concurrent("a script drives a terminal through the CLI", () =>
   scenario(async (verb, id, { command, text, wait, match = wait?.match, since } = {}) => {
     const head = { create: ["new"], list: ["ls"] }[verb] ?? [verb, id];
     const flags = [
@@ -93,7 +93,7 @@ test.concurrent("the scenario passes through the CLI", () =>
 
 for (const runtime of ["node", process.execPath]) {
   for (const over of ["the Unix socket", "TCP"]) {
-    test.concurrent(`the scenario passes through the SDK in ${runtime === "node" ? "Node" : "Bun"} over ${over}`, async () => {
+    test.concurrent(`a script drives a terminal through the SDK in ${runtime === "node" ? "Node" : "Bun"} over ${over}`, async () => {
       const program = `import { createClient } from "yard";
         const { terminals } = createClient();
         process.on("message", ([verb, ...args]) => terminals[verb](...args).catch((error) => error.body).then((body) => process.send(body)));`;
@@ -114,7 +114,7 @@ for (const runtime of ["node", process.execPath]) {
   }
 }
 
-test.concurrent("the scenario passes through the official MCP client", async () => {
+test.concurrent("a script drives a terminal through the official MCP client", async () => {
   await using mcp = await connectMcp("--allow-shells");
   await scenario((verb, id, input) => mcp.call(`terminals_${verb}`, { ...(id && { terminal: id }), ...input }));
 });

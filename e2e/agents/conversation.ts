@@ -2,12 +2,12 @@
 import { afterAll, beforeAll, expect, test } from "bun:test";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { seeded } from "../../test/screen/streams.ts";
 import { type AgentWorld, startAgentWorld } from "../support/agent-world.ts";
 import { describeNeeding } from "../support/needs.ts";
 import { until } from "../support/poll.ts";
 import { signal } from "../support/processes.ts";
 import { addTrustedProject } from "../support/projects.ts";
+import { seeded } from "../support/random.ts";
 import type { Shell } from "../support/yard.ts";
 
 const WORDS = "stop please no yes proceed always don't approve do not that 1 2 3 y p a n esc why? wait, never".split(

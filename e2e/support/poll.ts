@@ -1,6 +1,16 @@
+import { AssertionError } from "node:assert";
+
 const PATIENCE_MS = 20_000;
 
-/** Resolves to the first truthy value of `probe`. For what announces itself with no event, such as a file or a pid. */
+/** Bun's `expect` throws a plain Error, so it is recognised by the matcher's name in its stack. */
+function isFailedAssertion(error: unknown): boolean {
+  return error instanceof AssertionError || /^ +at to[A-Z]\w* \(unknown\)$/m.test(String((error as Error)?.stack));
+}
+
+/**
+ * Resolves to the first truthy value of `probe`. For what announces itself with no event, such as a file or a pid.
+ * A probe that throws, as on a file that is not there yet, is tried again. A failed assertion rejects at once.
+ */
 export async function until<T>(
   probe: () => T | Promise<T>,
   what = String(probe),
@@ -13,6 +23,7 @@ export async function until<T>(
       const value = await probe();
       if (value) return value as NonNullable<Exclude<T, false>>;
     } catch (error) {
+      if (isFailedAssertion(error)) throw error;
       failure = error;
     }
     await Bun.sleep(pauseMs);

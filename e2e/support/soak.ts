@@ -4,6 +4,7 @@
  */
 import { until } from "./poll.ts";
 import { alive, descriptors, residentBytes } from "./processes.ts";
+import { seeded } from "./random.ts";
 import type { Viewer } from "./viewer.ts";
 import { type Shell, startYard, type Yard } from "./yard.ts";
 
@@ -107,13 +108,8 @@ class Watcher {
   }
 }
 
-function seeded(seed: number): (below: number) => number {
-  let draws = 0;
-  return (below) => Bun.hash.xxHash32(String(draws++), seed) % below;
-}
-
 async function churn(yard: Yard, watchers: Watcher[], plan: SoakPlan, afterKill: (count: number) => void) {
-  const random = seeded(plan.seed);
+  const random = seeded(plan.seed).int;
   for (let kill = 1; kill <= plan.kills; kill++) {
     for (let move = 0; move < MOVES_PER_KILL; move++) {
       const watcher = watchers[random(watchers.length)] as Watcher;

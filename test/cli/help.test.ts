@@ -14,7 +14,7 @@ function below(command: Command): Command[] {
     .flatMap((each) => [each, ...below(each)]);
 }
 
-test("the reference names every command and every variable", () => {
+test("the CLI reference names every command and every variable", () => {
   const commands = below(program).filter((command) => command.name() !== "link");
   const words = commands.flatMap((command) => [
     command.name(),

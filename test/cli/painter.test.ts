@@ -1,5 +1,6 @@
 import { expect, test } from "bun:test";
 import type { Terminal } from "@xterm/headless";
+import { seeded } from "../../e2e/support/random.ts";
 import { Mirror } from "../../src/cli/attach/mirror.ts";
 import { WindowPainter } from "../../src/cli/attach/painter.ts";
 import { createEmulator } from "../../src/xterm/emulator.ts";
@@ -54,11 +55,7 @@ function picture({ buffer: { active } }: Terminal) {
 }
 
 test("whatever a program prints and whenever it is drawn, the window ends up with the same screen and history", async () => {
-  let seed = 1;
-  const random = (below: number) => {
-    seed = (seed * 48_271) % 2_147_483_647;
-    return seed % below;
-  };
+  const random = seeded(1).int;
   for (let round = 0; round < 30; round++) {
     let drawn = "\x1b[?7l";
     const draw = (bar = "") => {

@@ -9,7 +9,7 @@ function serve(fetch: (request: Request) => Response | Promise<Response>) {
   };
 }
 
-test("a name stays one segment of the path, below the sub-path", async () => {
+test("the client sends a name as one segment of the path, below the sub-path", async () => {
   using api = serve(({ url }) => Response.json({ text: url.replace(/.*?\d\//, "/") }));
   const { text } = await api.client.terminals.read("a/b?c#é", { lines: 5, format: undefined });
   expect(text).toBe("/sub/api/v1/terminals/a%2Fb%3Fc%23%C3%A9/screen?lines=5");
@@ -40,7 +40,7 @@ test("aborting a call hangs up, and rejects with the signal's reason", async () 
   await hungUp.promise;
 });
 
-test("events survive being cut anywhere, and their end is an error", async () => {
+test("the client reads an event stream that is cut anywhere, and its end is an error", async () => {
   const bytes = Buffer.from(
     ': alive\n\nevent: project\r\ndata: {"type":"project","id":"é"}\r\n\r\ndata:{"type":"ready"}\n\n',
   );

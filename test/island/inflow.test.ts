@@ -1,5 +1,6 @@
 import { expect, test } from "bun:test";
 import { Terminal } from "@xterm/headless";
+import { seeded } from "../../e2e/support/random.ts";
 import { Inflow } from "../../src/browser/island/inflow.ts";
 import { guardXterm } from "../../src/xterm/guards.ts";
 
@@ -48,11 +49,7 @@ function stateOf(term) {
 test("dropping what would scroll away leaves the same screen and history as drawing every byte", async () => {
   const scrolls = { plain: 0, quick: 0 };
   const run = async (seed) => {
-    const below = (count) => {
-      seed = (Math.imul(seed, 1664525) + 1013904223) >>> 0;
-      return Math.floor((seed / 2 ** 32) * count);
-    };
-    const pick = (items) => items[below(items.length)];
+    const { int: below, pick } = seeded(seed);
     const [plain, quick] = [createEmulator(), createEmulator()];
     plain.onScroll(() => scrolls.plain++);
     quick.onScroll(() => scrolls.quick++);
@@ -70,7 +67,7 @@ test("dropping what would scroll away leaves the same screen and history as draw
       expect(stateOf(quick)).toEqual(stateOf(plain));
     }
   };
-  for (let seed = 1; seed <= 40; seed++) await run(seed * 7919);
+  for (let seed = 1; seed <= 40; seed++) await run(seed);
   expect(scrolls.quick).toBeLessThan(scrolls.plain * 0.9);
 });
 

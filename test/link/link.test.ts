@@ -1,9 +1,9 @@
 import { expect, test } from "bun:test";
+import { seeded } from "../../e2e/support/random.ts";
 import { HostLinks } from "../../src/link/host-end.ts";
 import { ServerEnd } from "../../src/link/server-end.ts";
 import { LINK_CLOSE } from "../../src/link/wire.ts";
 import { INPUT_WINDOW_BYTES, OUTPUT_WINDOW_BYTES } from "../../src/protocol/limits.ts";
-import { seeded } from "../screen/streams.ts";
 
 const INFO = {
   version: "1",
@@ -138,7 +138,7 @@ test("a newer peer's messages and methods do not break the link", async () => {
   expect(link.closes).toEqual([]);
 });
 
-test("whatever arrives, an end either carries on or closes the link as malformed", () => {
+test("whatever arrives on a link, each end either carries on or closes it as malformed", () => {
   const { int, pick } = seeded(7420);
   const value = (depth = 0) =>
     pick([

@@ -26,7 +26,7 @@ const EVERY_BYTE = Buffer.from(Array.from({ length: 256 }, (_, byte) => byte));
 const pidfdKeepsStatus = Bun.semver.satisfies(/^\d+\.\d+\.\d+/.exec(release())[0], ">=6.15");
 const bytesWrittenBy = (pid) => Number(/wchar: (\d+)/.exec(readFileSync(`/proc/${pid}/io`, "utf8"))[1]);
 
-test("libc is the default on Linux", async () => {
+test("libc is the default PTY driver on Linux", async () => {
   expect((await loadPtyDriver()).name).toBe("libc");
 });
 
@@ -35,7 +35,7 @@ test("ps, which macOS relies on, describes a process as /proc does", () => {
   expect(listByPs().find(({ pid }) => pid === process.pid)).toMatchObject(fromProc);
 });
 
-describe.each(PTY_DRIVERS)("%s", async (name) => {
+describe.each(PTY_DRIVERS)("the %s PTY driver", async (name) => {
   const driver = await loadPtyDriver(name);
   const start = (command, options) => startProgram(driver, command, options);
   const it = test.concurrent;

@@ -1,7 +1,7 @@
 import { afterEach, beforeEach, expect, spyOn, test } from "bun:test";
+import { seeded } from "../../e2e/support/random.ts";
 import { coreOf } from "../../src/xterm/internals.ts";
 import { stateOf, viewer, watchedScreen } from "./state.ts";
-import { seeded } from "./streams.ts";
 
 const SIZE = { cols: 80, rows: 24, scrollback: 100 };
 const HUGE = 2_000_000_000;
@@ -30,25 +30,31 @@ function survive(output) {
   return snapshot;
 }
 
-test.each([..."LMSTb@PXIZ", " @", " A", "'}", "'~"])("CSI with a huge count and final %j", (final) => {
-  survive(`one\r\ntwo\x1b[${HUGE}${final}`.repeat(20));
-});
+test.each([..."LMSTb@PXIZ", " @", " A", "'}", "'~"])(
+  "a screen survives a CSI with a huge count and the final %j",
+  (final) => {
+    survive(`one\r\ntwo\x1b[${HUGE}${final}`.repeat(20));
+  },
+);
 
-test.each(["]2;", "]8;;", "]52;c;", "]133;A;", "P$q", "Pq", "_", "["])("an endless %j sequence", (opener) => {
-  const endless = `before\x1b${opener}${"1".repeat(500_000)}`;
-  expect(survive(endless).length).toBeLessThan(20_000);
-  expect(survive(`${endless}m\x1b\\after`).length).toBeLessThan(1000);
-});
+test.each(["]2;", "]8;;", "]52;c;", "]133;A;", "P$q", "Pq", "_", "["])(
+  "an endless %j sequence leaves a small snapshot",
+  (opener) => {
+    const endless = `before\x1b${opener}${"1".repeat(500_000)}`;
+    expect(survive(endless).length).toBeLessThan(20_000);
+    expect(survive(`${endless}m\x1b\\after`).length).toBeLessThan(1000);
+  },
+);
 
-test("endless combining marks, repeated", () => {
+test("endless combining marks leave a small snapshot, even when REP repeats them", () => {
   expect(survive(`e${"\u0301".repeat(200_000)}\x1b[${HUGE}b`).length).toBeLessThan(5000);
 });
 
-test("endless pushes of the title", () => {
+test("endless pushes of the title leave a small snapshot", () => {
   expect(survive("\x1b]2;title\x07\x1b[22t".repeat(20_000)).length).toBeLessThan(1000);
 });
 
-test("endless links: the oldest are forgotten", () => {
+test("of endless links, the oldest are forgotten and the newest stays in the snapshot", () => {
   const browser = viewer(SIZE);
   const links = Array.from({ length: 40_000 }, (_, index) => `\x1b]8;;https://a.test/${index}\x07x\r`).join("");
   browser.write(links);
@@ -63,12 +69,12 @@ test("long links in alternate cells do not blow up a snapshot", () => {
   expect(survive(output).length).toBeLessThan(4_000_000);
 });
 
-test("random bytes", () => {
+test("a megabyte of random bytes leaves the same screen in the host and the browser", () => {
   const { int } = seeded(1);
   survive(Uint8Array.from({ length: 1_000_000 }, () => int(256)));
 });
 
-test("erasing up to the last cell of the screen, which throws in xterm itself", () => {
+test("erasing up to the last cell of the screen works, though it throws in xterm itself", () => {
   expect(survive("text\x1b[24;80H\x1b[1J")).not.toContain("text");
 });
 

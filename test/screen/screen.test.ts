@@ -33,7 +33,7 @@ describe("queries", () => {
     ["XTVERSION", "\x1b[>q", `\x1bP>|yard(${VERSION})\x1b\\`],
     ["XTGETTCAP", "\x1bP+q544e\x1b\\", "\x1bP0+r\x1b\\"],
     ["the size", "\x1b[18t", "\x1b[8;5;20t"],
-  ])("%s gets one answer", (_, query, answer) => {
+  ])("a query for %s gets one answer", (_, query, answer) => {
     expect(show(query).seen.reply).toEqual([answer]);
   });
 
@@ -43,7 +43,7 @@ describe("queries", () => {
 });
 
 describe("notices", () => {
-  test("a mark has its exact offsets and sees the screen as it then was, however it is cut", () => {
+  test("a shell mark has its exact offsets and sees the screen as it then was, however it is cut", () => {
     const bytes = Buffer.from("é\x1b]133;C\x07out\r\n\x1b]133;D;2;k=v\x1b\\next");
     for (let cut = 0; cut <= bytes.length; cut++) {
       const marks = [];
@@ -65,12 +65,12 @@ describe("notices", () => {
     ["\x1b]99;i=1:d=0;Title\x1b\\\x1b]99;i=1:p=body;Body\x1b\\", { kind: "notification" }],
     ["\x1b]9;4;3;\x07", { kind: "progress", state: 3 }],
     ["\x1b]7420;status;needs_input\x07", { kind: "status", status: "needs_input" }],
-  ])("%j is one alert", (output, alert) => {
+  ])("printing %j raises one alert", (output, alert) => {
     expect(show(output).seen.alert).toEqual([alert]);
   });
 
   test.each(["9;9;/tmp", "9;12", "9;4;9", "777;precmd", "99;i=1:p=?;", "7420;status;lost", "2;title"])(
-    "OSC %s is no alert",
+    "OSC %s raises no alert",
     (payload) => expect(show(`\x1b]${payload}\x07`).seen.alert).toEqual([]),
   );
 
@@ -83,7 +83,7 @@ describe("notices", () => {
     expect(show("\x1b]0;sh\x07\x1b[22;0t\x1b]2;vim\x07\x1b[23;0t").seen.title).toEqual(["sh", "vim", "sh"]);
   });
 
-  test("modes follow the program", () => {
+  test("a screen reports the modes that its program has set", () => {
     const { screen, write } = show("\x1b[?1;1049;2004;2026h");
     const on = { applicationCursor: true, altScreen: true, bracketedPaste: true, synchronized: true };
     expect(screen.modes).toMatchObject(on);
@@ -113,7 +113,7 @@ describe("text", () => {
     expect(show("> \x1b[2mdeploy now\x1b[0m").text(1, "ansi")).toBe("> \x1b[0;2mdeploy now\x1b[0m");
   });
 
-  test.each(["\r\n", ""])("more than the limit is cut to its tail (separator %j)", (separator) => {
+  test.each(["\r\n", ""])("screen text past the size limit is cut to its tail (separator %j)", (separator) => {
     const output = `${"漢".repeat(250)}${separator}`.repeat(1500);
     const { screen } = show(`${output}end`, { cols: 500, scrollback: 2000 });
     const { text, truncated } = screen.read({ lines: 9999, format: "text" });

@@ -1,6 +1,7 @@
 import { expect, test } from "bun:test";
+import { seeded } from "../../e2e/support/random.ts";
 import { stateOf, viewer, watchedScreen } from "./state.ts";
-import { anyOutput, cutUp, noise, plainOutput, seeded, seeds } from "./streams.ts";
+import { anyOutput, cutUp, noise, plainOutput, seeds } from "./streams.ts";
 
 function recorded(size) {
   const events = [];
@@ -45,14 +46,14 @@ test("skipping a flood leaves the screen, history, modes and alerts of parsing e
   expect(skipped.length).toBeGreaterThan(seeds(200).length / 3);
 }, 600_000);
 
-test("drawing directly leaves what xterm's parser leaves", () => {
+test("drawing straight into rows leaves the same screen as xterm's parser", () => {
   for (const seed of seeds(500)) {
     const random = seeded(seed);
     expectSameAsParsingEveryByte(seed, random, anySize(random), anyOutput(random, 150), 200);
   }
 }, 600_000);
 
-test("the scanner lets no stray byte in a flood pass as plain", () => {
+test("a flood with stray control bytes leaves the same screen as parsing every byte", () => {
   for (const seed of seeds(200)) {
     const random = seeded(seed);
     const bytes = plainOutput(random, 1500);
@@ -61,7 +62,7 @@ test("the scanner lets no stray byte in a flood pass as plain", () => {
   }
 }, 600_000);
 
-test("a colour set once, a long flood ago, still applies", () => {
+test("an attribute set before a long flood still applies after it", () => {
   const screen = watchedScreen({ cols: 80, rows: 24, scrollback: 100 });
   screen.write(Buffer.from(`\x1b[1m${"\x1b[32mline\x1b[39m\r\n".repeat(200_000)}end`));
   expect(screen.read({ lines: 1, format: "ansi" }).text).toBe("\x1b[0;1mend\x1b[0m");

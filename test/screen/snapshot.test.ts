@@ -1,10 +1,11 @@
 import { expect, test } from "bun:test";
 import { Unicode11Addon } from "@xterm/addon-unicode11/lib/addon-unicode11.mjs";
 import { Terminal as StockTerminal } from "@xterm/headless/lib-headless/xterm-headless.mjs";
+import { seeded } from "../../e2e/support/random.ts";
 import { Screen } from "../../src/screen/screen.ts";
 import { XTERM_RESET } from "../../src/xterm/guards.ts";
 import { stateOf, viewer, watchedScreen } from "./state.ts";
-import { anyOutput, noise, seeded, seeds } from "./streams.ts";
+import { anyOutput, noise, seeds } from "./streams.ts";
 
 const SIZE = { cols: 40, rows: 6, scrollback: 50 };
 

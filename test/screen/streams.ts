@@ -1,17 +1,5 @@
 /** Seeded generators of terminal output. */
 
-export function seeded(seed) {
-  let state = Math.imul(seed + 1, 0x9e3779b1);
-  const next = () => {
-    state = (state + 0x6d2b79f5) | 0;
-    let mixed = Math.imul(state ^ (state >>> 15), state | 1);
-    mixed ^= mixed + Math.imul(mixed ^ (mixed >>> 7), mixed | 61);
-    return ((mixed ^ (mixed >>> 14)) >>> 0) / 2 ** 32;
-  };
-  const int = (below) => Math.floor(next() * below);
-  return { int, pick: (choices) => choices[int(choices.length)], chance: (share) => next() < share };
-}
-
 /** More rounds for a longer hunt: `ROUNDS=50 bun test test/screen`. */
 export function seeds(count) {
   return Array.from({ length: count * Number(process.env.ROUNDS ?? 1) }, (_, seed) => seed);

@@ -1,4 +1,5 @@
 import { expect, test } from "bun:test";
+import { seeded } from "../../e2e/support/random.ts";
 import { SUBMIT_GAP_MS } from "../../src/protocol/limits.ts";
 import { encodeKey } from "../../src/scripting/keys.ts";
 import { OWNER, rig } from "../terminal/rig.ts";
@@ -121,11 +122,7 @@ test("key names give xterm's bytes", () => {
 test("any key name gives one key's bytes or a refusal", () => {
   const pieces = [..."aZ1-+^[ é😀\x1b\n\0", "\ud800", "C-", "M-", "S-", "Ctrl+", "Up", "F", "Enter", "constructor"];
   const oneKey = /^\x1b?(?:[\s\S]|\[(?:\d+(?:;\d)?)?[A-Z~]|O[A-Z])$/u;
-  let seed = 7420;
-  const below = (limit) => {
-    seed = (seed * 48_271) % 0x7fffffff;
-    return seed % limit;
-  };
+  const below = seeded(7420).int;
   const outcomes = new Set();
   for (let round = 0; round < 20_000; round++) {
     const name = Array.from({ length: 1 + below(4) }, () => pieces[below(pieces.length)]).join("");

@@ -1,4 +1,5 @@
 import { expect, test } from "bun:test";
+import { seeded } from "../../e2e/support/random.ts";
 import {
   ACK_WINDOW_BYTES,
   CONTROLLER_STALL_MS,
@@ -230,11 +231,7 @@ test("a spinning title is told a few times a second, ending on the last", async 
 test.each([1, 2, 3])(
   "viewers that lag, leave and resume at random end on the host's screen (seed %d)",
   async (seed) => {
-    let state = seed * 7919;
-    const below = (limit) => {
-      state = (state * 48_271) % 0x7fffffff;
-      return state % limit;
-    };
+    const below = seeded(seed).int;
     const t = rig();
     const controller = t.attach();
     const followers = [0, 1, 2, 3, 4].map(() => ({ viewer: t.attach(GUEST, { room: 0 }), offset: 0, screen: null }));
