@@ -32,7 +32,7 @@ export interface LauncherProps {
   form: Record<string, string | undefined>;
 }
 
-export function launchValue({ kind, name }: LaunchOption): string {
+function launchValue({ kind, name }: LaunchOption): string {
   return `${kind}:${name}`;
 }
 

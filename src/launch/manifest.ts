@@ -51,7 +51,6 @@ const Database = table({
   service: Text.optional(),
   args: Words.default([]),
 });
-export type Database = z.infer<typeof Database>;
 
 const ManifestAction = table({ ...runnable, risk: Text.optional() });
 export type ManifestAction = z.infer<typeof ManifestAction>;
