@@ -4,11 +4,12 @@ import type { Command, Prompt } from "../terminal/prompt.ts";
 import type { ScriptContext } from "../terminal/terminal.ts";
 import { Deadline } from "./deadline.ts";
 import { keyboardHolder } from "./foreground.ts";
-import { mayBeAtPrompt, restoreMarks } from "./restore-marks.ts";
+import { restoreMarks } from "./restore-marks.ts";
 import { joinLines, Transcript, tailOf } from "./transcript.ts";
 
 /** A command that turns a line editor on may have left a shell without marks. It is looked at ever more rarely. */
 const FIRST_LOOK_MS = 100;
+const RAREST_LOOK_MS = 2000;
 const PASTE_MODE_ON = Buffer.from("\x1b[?2004h");
 
 /** The output of the next command, read from the moment this is made. */
@@ -39,9 +40,11 @@ export class CommandRun {
     const endsAt = clock.now() + timeoutMs;
     const until = (test: () => boolean, ms = Number.POSITIVE_INFINITY): Promise<boolean> =>
       output.until(() => this.#over || test(), Math.min(ms, endsAt - clock.now()), signal);
+    const editorOn = (): boolean => this.#command !== null && output.screen.modes.bracketedPaste;
     let restored = false;
-    for (let lookMs = FIRST_LOOK_MS; (await until(() => mayBeAtPrompt(context))) && !this.#over; lookMs *= 2) {
-      if ((await until(() => false, lookMs)) || clock.now() >= endsAt || signal.aborted) break;
+    for (let lookMs = FIRST_LOOK_MS; (await until(editorOn)) && !this.#over; lookMs *= 2) {
+      if ((await until(() => false, Math.min(lookMs, RAREST_LOOK_MS))) || clock.now() >= endsAt || signal.aborted)
+        break;
       using deadline = new Deadline(clock, endsAt - clock.now(), signal);
       const restore = (write: Write): Promise<boolean> => restoreMarks(context, write, deadline.signal);
       // The command has been typed, so its result is owed whatever comes of this.

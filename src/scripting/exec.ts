@@ -6,20 +6,18 @@ import { cursorPlace } from "../terminal/cursor.ts";
 import type { Write } from "../terminal/input.ts";
 import { FIRST_PROMPT_MS, MARKED_SHELLS, type MarkedShell, type Prompt } from "../terminal/prompt.ts";
 import type { ScriptContext } from "../terminal/terminal.ts";
-import { commandLine, keysFor } from "./command-line.ts";
+import { commandLine, keysFor, REPORT_LINE_KEY } from "./command-line.ts";
 import { CommandRun } from "./command-run.ts";
 import { assertLive, assertMayDrive } from "./context.ts";
 import { Deadline } from "./deadline.ts";
 import { foregroundShell, keyboardHolder, nameOf } from "./foreground.ts";
 import type { SentText } from "./guess/echo.ts";
-import { awaitStart, holdsUnfinishedLine, lacksMarks, mayBeAtPrompt, restoreMarks } from "./restore-marks.ts";
+import { awaitNestedStart, awaitStart, holdsUnfinishedLine, restoreMarks } from "./restore-marks.ts";
 
 /** A command that was just sent or interrupted gets this long to return to the prompt before the shell is `busy`. */
 const BUSY_GRACE_MS = 300;
 /** How long the user's own prompt may take to draw. */
 const DRAWING_MS = 15_000;
-/** How long a nested shell may take over its start-up files. */
-const NESTED_START_MS = 5000;
 
 /** Runs commands in a live shell, one at a time, and cuts each one's output out of the stream by its marks. */
 export class Executor {
@@ -69,11 +67,13 @@ export class Executor {
   async #reachPrompt(prompt: Prompt, write: Write, signal: AbortSignal): Promise<MarkedShell> {
     const context = this.#context;
     await this.#awaitVacancy(prompt, signal);
-    if (prompt.phase === "running" && !context.input.draft.touched && lacksMarks(context)) {
-      await context.output.until(() => prompt.phase !== "running" || mayBeAtPrompt(context), NESTED_START_MS, signal);
-    }
+    await awaitNestedStart(context, signal);
     await restoreMarks(context, write, signal);
     if (prompt.phase !== "running") await this.#awaitVacancy(prompt, signal);
+    if (prompt.shell === "bash" && prompt.hasKeys && prompt.editing && !prompt.vacant) {
+      await write(REPORT_LINE_KEY);
+      await this.#awaitVacancy(prompt, signal);
+    }
     signal.throwIfAborted();
     assertLive(context);
     if (prompt.vacant && prompt.shell) return prompt.shell;

@@ -14,6 +14,9 @@ const ENTERED_MS = 150;
 /** How long a shell may take to draw a marked prompt, and bash to say that it had lost its hooks. */
 const LOAD_MS = 5000;
 const MEND_MS = 1000;
+/** How long a nested shell may take over its start-up files. */
+const NESTED_START_MS = 5000;
+const LOOK_MS = 100;
 /** What `launch/marks` starts bash and fish with. */
 const OWN_OPTIONS = ["--posix", "--init-command"];
 
@@ -28,24 +31,25 @@ export function holdsUnfinishedLine({ input, output, prompt }: ScriptContext): b
 }
 
 /** A line editor is on although no marked prompt is showing, and nothing has been typed into it. Cheap. */
-export function mayBeAtPrompt({ output, input, pty, prompt }: ScriptContext): boolean {
+function mayBeAtPrompt({ output, input, pty, prompt }: ScriptContext): boolean {
   const { bracketedPaste, altScreen } = output.screen.modes;
   const unmarked = prompt?.phase === "starting" || prompt?.phase === "running";
   return unmarked && bracketedPaste && !altScreen && !input.draft.touched && pty.lineMode()?.canonical === false;
 }
 
-/** A shell that could have the marks is in the foreground, and was never given them. */
-export function lacksMarks(context: ScriptContext): boolean {
-  const shell = candidate(context);
-  return shell !== null && !context.prompt?.images.has(shell.image);
-}
-
 /** Waits for a shell's first prompt, marked or not, until the shell is `ms` old. */
 export async function awaitStart(context: ScriptContext, ms: number, signal: AbortSignal): Promise<void> {
-  const { prompt, output } = context;
+  const { prompt } = context;
   if (!prompt) return;
   const started = (): boolean => prompt.phase !== "starting" || (mayBeAtPrompt(context) && lacksMarks(context));
-  await output.until(started, ms - prompt.ageMs, signal);
+  await lookUntil(context, started, ms - prompt.ageMs, signal);
+}
+
+/** If a command has just started another shell, waits for that one's first prompt. */
+export async function awaitNestedStart(context: ScriptContext, signal: AbortSignal): Promise<void> {
+  const running = (): boolean => context.prompt?.phase === "running";
+  if (!running() || context.input.draft.touched || !lacksMarks(context)) return;
+  await lookUntil(context, () => !running() || mayBeAtPrompt(context), NESTED_START_MS, signal);
 }
 
 /** Resolves to whether marks came back. The caller has the turn. */
@@ -70,6 +74,25 @@ export async function restoreMarks(context: ScriptContext, write: Write, signal:
   const restored = output.until(() => prompt.count > count, LOAD_MS);
   void restored.then((marked) => (marked ? prompt.images : prompt.unmarkable).add(shell.image));
   return output.until(() => prompt.count > count && prompt.phase === "ready", LOAD_MS, signal);
+}
+
+/** As `output.until`, but also between outputs: fish turns its line editor on after it has drawn its prompt. */
+async function lookUntil(
+  { output }: ScriptContext,
+  test: () => boolean,
+  ms: number,
+  signal: AbortSignal,
+): Promise<void> {
+  const giveUpAt = output.clock.now() + ms;
+  while (output.clock.now() < giveUpAt && !output.ended && !signal.aborted) {
+    if (await output.until(test, LOOK_MS, signal)) return;
+  }
+}
+
+/** A shell that could have the marks is in the foreground, and was never given them. */
+function lacksMarks(context: ScriptContext): boolean {
+  const shell = candidate(context);
+  return shell !== null && !context.prompt?.images.has(shell.image);
 }
 
 /** The foreground shell, if it may be without its marks. */

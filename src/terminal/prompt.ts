@@ -132,6 +132,10 @@ export class Prompt {
       if (!running) this.#inputBegins(end);
       return null;
     }
+    if (kind === "E") {
+      if (params[0] === "empty" && this.editing) this.#line = "empty";
+      return null;
+    }
     if (kind === "C") {
       if (running) return null;
       this.phase = "running";

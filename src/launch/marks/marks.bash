@@ -65,6 +65,11 @@ _yard_mend() {
   builtin printf '\e]133;D;%s;%s\a' "$status" "$_yard_tag" >/dev/tty
 }
 
+# readline misplaces the cursor behind some prompts that wrap, so the screen cannot always tell this.
+_yard_report_line() {
+  [[ -n $READLINE_LINE ]] || builtin printf '\e]133;E;empty;%s\a' "$_yard_tag" >/dev/tty
+}
+
 _yard_bind() {
   local keymap
   for keymap in emacs vi-insert vi-command; do
@@ -72,6 +77,7 @@ _yard_bind() {
     builtin bind -m $keymap '"\e[7421~\e[200~": bracketed-paste-begin'
     builtin bind -m $keymap '"\e[7422~\r": accept-line'
     builtin bind -m $keymap -x '"\e[7423~": _yard_mend'
+    builtin bind -m $keymap -x '"\e[7424~": _yard_report_line'
   done
   # In vi's command mode, readline would obey the letters of a paste and run what is left of them.
   builtin bind -m vi-command '"\e[200~": bracketed-paste-begin'
