@@ -7,8 +7,8 @@ afterAll(() => yard[Symbol.asyncDispose]());
 
 test.concurrent.each(["bash", "sh"])("a wait in %s matches the output, not the echo", async (name) => {
   const shell = await yard.newShell({ shell: name });
-  const { reason, text } = await shell.send("sleep 1; echo first; echo DONE", { wait: { match: "DONE" } });
-  expect([reason, text]).toEqual(["match", expect.stringMatching(/first\nDONE\n/)]);
+  const { reason, text, guessed } = await shell.send("sleep 1; echo first; echo DONE", { wait: { match: "DONE" } });
+  expect([reason, text, guessed]).toEqual(["match", expect.stringMatching(/first\nDONE\n/), name === "sh"]);
   expect(text).not.toContain("sleep");
 });
 

@@ -108,6 +108,28 @@ test.concurrent.each([
   for (const n of [21, 21, 4]) expect((await shell.send(question(n), { wait })).text).toBe(`${n * 2}\n${prompt}`);
 });
 
+test.concurrent("exec notes that its stdin is not passed on while the command still runs, and only if there is any", async () => {
+  const shell = await yard.newShell();
+  expect((await yard.cli(["exec", shell.id, "--", "true"])).stderr).toBe("");
+  const argv = ["sh", "-c", 'echo x | "$0" exec "$1" -- cat', yard.binary, shell.id];
+  const piped = Bun.spawn(argv, { env: yard.env, stderr: "pipe" });
+  const { value } = await piped.stderr.getReader().read();
+  expect(Buffer.from(value).toString()).toContain("stdin is not passed on");
+  await shell.shows(/ cat$/m);
+  await shell.send(["C-d"]);
+  expect(await piped.exited).toBe(0);
+});
+
+test.concurrent("exec's time-out names the program that has the keyboard, and the way out", async () => {
+  const shell = await yard.newShell();
+  await shell.exec("true");
+  const { stderr, exitCode } = await yard.cli(["exec", shell.id, "--timeout", "4s", "--", "seq 99 | less"]);
+  expect([exitCode, stderr]).toEqual([
+    124,
+    expect.stringContaining("less has taken the keyboard. Leave it with the key q"),
+  ]);
+});
+
 test.concurrent("1,000 execs in a row each return their own output and code", async () => {
   const shell = await yard.newShell();
   await shell.exec("answer() { echo $1; return $2; }");

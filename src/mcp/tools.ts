@@ -203,7 +203,8 @@ export function addShellTools(server: McpServer, client: Client): void {
     title: "Run a command",
     description:
       "Run a command in a live shell, which keeps its directory and variables, and return its output and exit code. " +
-      "After `timedOut` it is still running: use terminals_wait, or send the key C-c.",
+      "After `timedOut` it is still running: use terminals_wait, or send the key C-c. `keyboard` then names a " +
+      "program that waits for keys, and how to leave it.",
     effect: EFFECTS.types,
     input: { ...target, command: z.string(), timeoutMs },
     async run({ command, timeoutMs = DEFAULT_WAIT_MS, ...where }, options) {

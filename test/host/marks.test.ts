@@ -32,7 +32,8 @@ describe.each(["bash", "zsh"])("under set -e in %s", (name) => {
 });
 
 test.concurrent("zsh that starts each line in vi's command mode runs the whole command", async () => {
-  const zsh = "bindkey -v; zle-line-init() { zle vi-cmd-mode; PS1='$KEYMAP> '; zle reset-prompt }; zle -N zle-line-init";
+  const zsh =
+    "bindkey -v; zle-line-init() { zle vi-cmd-mode; PS1='$KEYMAP> '; zle reset-prompt }; zle -N zle-line-init";
   await using own = await startHost({ files: startUpFiles({ zsh }) });
   const shell = await own.open("zsh");
   for (let round = 0; round < 3; round++) expect(await shell.exec(failing)).toMatchObject(FAILED);
@@ -128,7 +129,9 @@ test.concurrent.each(["bash", "zsh"])(
 );
 
 test.concurrent("an erased line is not half-typed behind a coloured prompt that fills its rows exactly", async () => {
-  await using own = await startHost({ files: { ".bash_profile": `PS1='\\[\\e[32m\\]${"日x".repeat(21)}\\[\\e[m\\] > '` } });
+  await using own = await startHost({
+    files: { ".bash_profile": `PS1='\\[\\e[32m\\]${"日x".repeat(21)}\\[\\e[m\\] > '` },
+  });
   const shell = await own.open("bash", { cols: 22 });
   await shell.send({ keys: ["x", "Backspace"] });
   expect(await shell.exec(failing)).toMatchObject(FAILED);

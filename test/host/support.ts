@@ -18,7 +18,9 @@ export async function startHost({ files = {}, clock, ...settings } = {}) {
     writeFileSync(join(workspace, name), text);
   }
   // fish otherwise starts a job that builds completions from every manual page.
-  mkdirSync(join(workspace, ".local/share/fish/generated_completions"), { recursive: true });
+  for (const folder of [".local/share", ".cache"]) {
+    mkdirSync(join(workspace, folder, "fish/generated_completions"), { recursive: true });
+  }
   const home = findHome({ YARD_HOME: join(root, "state") });
   const host = await TerminalHost.start(
     { enableShell: true, workspace, maxTerminals: 50, idleTimeoutMs: 0, scrollback: 1000, ...settings },
