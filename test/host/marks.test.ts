@@ -137,6 +137,15 @@ test.concurrent("an erased line is not half-typed behind a coloured prompt that 
   expect(await shell.exec(failing)).toMatchObject(FAILED);
 });
 
+test("a long command arrives whole although the host stalls in the middle of it", async () => {
+  await using own = await startHost({ files: startUpFiles({ zsh: "KEYTIMEOUT=1" }) });
+  const shell = await own.open("zsh");
+  await shell.wait({ match: "own:", since: 0 });
+  const stalling = setInterval(() => Bun.sleepSync(300), 1);
+  const result = await shell.exec(`printf %s ${"é".repeat(20_000)} | wc -c`).finally(() => clearInterval(stalling));
+  expect(result.output).toBe("40000\n");
+});
+
 test.concurrent("where marks cannot come back, the error gives the cause", async () => {
   await using own = await startHost();
   const [replaced, nested] = await Promise.all([own.open("bash"), own.open("bash")]);

@@ -15,9 +15,11 @@ unset YARD_MARK YARD_USER_ZDOTDIR _yard_file
 typeset -g _yard_b=$'%{\e]133;B;'$_yard_tag$'\a%}'
 typeset -g _yard_d=$'%{\e]133;D;%?;'$_yard_tag$'\a%}'
 
+# Reads a paste up to its closing sequence. zsh's own widget would end it at the first pause of $KEYTIMEOUT.
 _yard_take() {
+  local closing
   typeset -g _yard_quoted=
-  zle .bracketed-paste _yard_quoted
+  { IFS= builtin read -r -d $'\e' _yard_quoted && builtin read -r -d '~' closing } </dev/tty
 }
 
 # Whether zsh would run this text, rather than refuse it, ask for more, or find nothing to do.
