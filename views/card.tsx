@@ -1,69 +1,69 @@
 import type { PropsWithChildren } from "hono/jsx";
 import type { JSX } from "hono/jsx/jsx-runtime";
+import type { Reply } from "../src/protocol/agent.ts";
 import type { Share } from "../src/protocol/team.ts";
 import type { Terminal } from "../src/protocol/terminal.ts";
+import { isLive } from "../src/protocol/words.ts";
+import { Choices, Keys, ReplyBox } from "./answering.tsx";
 import { Icon } from "./icon.tsx";
-import { ErrorSlot, IconButton, opensTerminal, posts, TerminalLabel, Time } from "./parts.tsx";
+import { ErrorSlot, opensTerminal, posts, TerminalLabel, Time } from "./parts.tsx";
 import { canRead, describePlace, fullNameOf, placeOf } from "./places.ts";
 import { digest } from "./preview.ts";
 import { Badge, lookOf } from "./status.tsx";
 import { CloseButton, Tags } from "./terminal-parts.tsx";
 
 const CARD_LINES = 7;
-const WAITING_LINES = 12;
+const DONE_LINES = 12;
+/** A page is redrawn often, so the rest of a longer reply is behind a link. */
+const REPLY_CHARS = 20_000;
+
+/** What a card that needs you shows. */
+export interface WaitingContent {
+  screen?: string;
+  reply?: Reply;
+  /** Stands for the question or prompt on show. */
+  shown: string;
+  /** A reply is being typed, which must outlast the terminal. */
+  drafting: boolean;
+}
+
+function Header({ terminal, children }: PropsWithChildren<{ terminal: Terminal }>): JSX.Element {
+  return (
+    <header class="row">
+      <Icon name={terminal.kind} />
+      <h3 class="row">
+        {canRead(terminal) ? (
+          <a class="card-link row" {...opensTerminal(terminal)}>
+            <TerminalLabel terminal={terminal} />
+          </a>
+        ) : (
+          <span class="clip">{terminal.name}</span>
+        )}
+      </h3>
+      <span class="push" />
+      <Badge {...lookOf(terminal)} />
+      {children}
+    </header>
+  );
+}
 
 interface CardProps {
   terminal: Terminal;
   preview: string | undefined;
+  admin: boolean;
+  shares: Share[];
 }
 
-/** Enough to answer a menu or a yes-or-no question without opening the terminal. */
-const REPLY_KEYS = [
-  ["Up", "↑"],
-  ["Down", "↓"],
-  ["Enter", "Enter"],
-  ["Escape", "Esc"],
-  ["y", "y"],
-  ["n", "n"],
-] as const;
-
-function Top({ terminal, preview, lines, children }: PropsWithChildren<CardProps & { lines: number }>): JSX.Element {
+export function Card({ terminal, preview, admin, shares }: CardProps): JSX.Element {
   const absent = canRead(terminal) ? (terminal.reachable ? "" : "Waiting for its host…") : "This terminal is private.";
   return (
-    <>
-      <header class="row">
-        <Icon name={terminal.kind} />
-        <h3 class="row">
-          {canRead(terminal) ? (
-            <a class="card-link row" {...opensTerminal(terminal)}>
-              <TerminalLabel terminal={terminal} />
-            </a>
-          ) : (
-            <span class="clip">{terminal.name}</span>
-          )}
-        </h3>
-        <span class="push" />
-        <Badge {...lookOf(terminal)} />
-        {children}
-      </header>
-      <pre class="preview">
-        <span>{preview === undefined ? absent : digest(preview, lines)}</span>
-      </pre>
-    </>
-  );
-}
-
-export function Card({
-  terminal,
-  preview,
-  admin,
-  shares,
-}: CardProps & { admin: boolean; shares: Share[] }): JSX.Element {
-  return (
     <article id={`card-${terminal.id}`} class="card">
-      <Top terminal={terminal} preview={preview} lines={CARD_LINES}>
+      <Header terminal={terminal}>
         {(terminal.access === "owner" || admin) && <CloseButton terminal={terminal} />}
-      </Top>
+      </Header>
+      <pre class="preview">
+        <span>{preview === undefined ? absent : digest(preview, CARD_LINES)}</span>
+      </pre>
       <footer class="row">
         <span class="clip">
           {terminal.provider ?? terminal.shell ?? terminal.kind} · started <Time at={terminal.createdAt} />
@@ -76,58 +76,100 @@ export function Card({
   );
 }
 
-export function WaitingCard({ terminal, preview }: CardProps): JSX.Element {
-  const { id, status } = terminal;
-  const main = fullNameOf(terminal);
+/** Text that may be longer than its box, which then scrolls. */
+function Scrolling({ text, label, from }: { text: string; label: string; from: "start" | "end" }): JSX.Element {
   return (
-    <article id={`waiting-${id}`} class={status === "needs_input" ? "card asking" : "card"}>
-      <Top terminal={terminal} preview={preview} lines={WAITING_LINES}>
-        {status === "done" && (
-          <IconButton icon="check" label={`Mark ${main} as seen`} class="small" {...posts(`terminals/${id}/seen`)} />
-        )}
-      </Top>
-      <form id={`reply-${id}`} class="reply stack" data-reset {...posts(`terminals/${id}/reply`)}>
+    <section class={`reading from-${from}`} tabindex={0} aria-label={label}>
+      <pre>
+        <span>{text}</span>
+      </pre>
+    </section>
+  );
+}
+
+function ReplyText({ terminal, reply }: { terminal: Terminal; reply: Reply }): JSX.Element {
+  const { text, source, truncated } = reply;
+  const caveats = [
+    source === "screen" && "Read from the screen, so it may differ from the agent's message.",
+    truncated && "Its beginning is cut off.",
+  ];
+  const long = text.length > REPLY_CHARS;
+  return (
+    <>
+      <Scrolling
+        text={text.slice(0, REPLY_CHARS).toWellFormed()}
+        label={`Reply of ${fullNameOf(terminal)}`}
+        from="start"
+      />
+      {(long || caveats.some(Boolean)) && (
+        <p class="hint caveat">
+          {caveats.filter(Boolean).join(" ")}{" "}
+          {long && (
+            <>
+              This is only its start. <a href={`terminals/${terminal.id}/reply`}>Read the whole reply</a>
+            </>
+          )}
+        </p>
+      )}
+    </>
+  );
+}
+
+function WaitingText({
+  terminal,
+  content: { screen, reply },
+}: {
+  terminal: Terminal;
+  content: WaitingContent;
+}): JSX.Element {
+  if (reply) return <ReplyText terminal={terminal} reply={reply} />;
+  const { status, question } = terminal;
+  const asked = question?.text ?? "";
+  const all = digest(screen ?? "", status === "needs_input" ? Infinity : DONE_LINES);
+  const lines = all.endsWith(asked) ? all.slice(0, all.length - asked.length).trimEnd() : all;
+  return (
+    <>
+      {lines && <Scrolling text={lines} label={`Screen of ${fullNameOf(terminal)}`} from="end" />}
+      {asked && (
+        <pre class="question">
+          <span>{asked}</span>
+        </pre>
+      )}
+    </>
+  );
+}
+
+export function WaitingCard({ terminal, content }: { terminal: Terminal; content: WaitingContent }): JSX.Element {
+  const { id, status, state, outcome } = terminal;
+  const { shown } = content;
+  const tone = status === "needs_input" ? " asking" : outcome === "failed" ? " failed" : "";
+  return (
+    <article id={`waiting-${id}`} class={`card${tone}`}>
+      <Header terminal={terminal} />
+      <div id={`text-${id}`} class="card-text">
+        <WaitingText terminal={terminal} content={content} />
+      </div>
+      <div id={`answering-${id}`} class="answering stack">
+        <Choices terminal={terminal} />
+        {(isLive(state) || content.drafting) && <ReplyBox terminal={terminal} shown={shown} />}
         <div class="row">
-          <textarea
-            id={`draft-${id}`}
-            name="text"
-            rows={1}
-            required
-            autocapitalize="off"
-            enterkeyhint="send"
-            aria-label={`Reply to ${main}`}
-            placeholder="Reply…"
-            data-draft={id}
-          />
-          <button type="submit" class="button">
-            Send
-          </button>
+          <span class="hint clip">{describePlace(placeOf(terminal))}</span>
+          <Keys terminal={terminal} shown={shown} />
+          {status === "done" && (
+            <button
+              id={`seen-${id}`}
+              type="button"
+              class="button small push"
+              aria-label={`Mark ${fullNameOf(terminal)} as seen`}
+              {...posts(`terminals/${id}/seen`)}
+            >
+              <Icon name="check" />
+              Seen
+            </button>
+          )}
         </div>
         <ErrorSlot />
-        {terminal.access === "owner" && (
-          <button type="submit" class="button force" name="force" value="on">
-            Send anyway
-          </button>
-        )}
-        <div class="row keys">
-          <span class="hint clip">{describePlace(placeOf(terminal))}</span>
-          <span class="push" />
-          {status === "needs_input" &&
-            REPLY_KEYS.map(([key, cap]) => (
-              <button
-                type="button"
-                class="button small"
-                title={`Press ${key}`}
-                data-repeats={key === "Up" || key === "Down" ? "" : undefined}
-                {...posts(`terminals/${id}/keys/${key}`)}
-                hx-sync="closest .keys:queue all"
-              >
-                {cap}
-              </button>
-            ))}
-        </div>
-      </form>
-      <ErrorSlot />
+      </div>
     </article>
   );
 }

@@ -7,7 +7,7 @@ import type { Me, YardEvent } from "../src/protocol/server.ts";
 import type { Terminal } from "../src/protocol/terminal.ts";
 import { Icon } from "./icon.tsx";
 import { Cancel, ErrorSlot, IconButton } from "./parts.tsx";
-import { describePlace, fullNameOf, needsYou, placeOf } from "./places.ts";
+import { describePlace, fullNameOf, needOf, needsYou, placeOf } from "./places.ts";
 import { Brand, Sidebar } from "./sidebar.tsx";
 
 import { Switcher } from "./switcher.tsx";
@@ -24,7 +24,7 @@ export interface PageAssets {
 /** What every page knows. */
 export interface PageContext extends PageAssets {
   me: Me;
-  /** The live ones, oldest first. */
+  /** The live ones, and those whose end nobody has seen. Oldest first. */
   terminals: Terminal[];
   projects: Project[];
   /** The address of this page, relative to the base. */
@@ -171,7 +171,12 @@ function Attention({ context }: { context: PageContext }): JSX.Element {
   return (
     <div id="attention" hidden>
       {context.terminals.filter(needsYou).map((terminal) => (
-        <data value={terminal.id} data-status={terminal.status} title={describePlace(placeOf(terminal))}>
+        <data
+          value={terminal.id}
+          data-need={needOf(terminal)}
+          data-question={terminal.question?.id}
+          title={describePlace(placeOf(terminal))}
+        >
           {fullNameOf(terminal)}
         </data>
       ))}

@@ -132,9 +132,12 @@ export function Launcher({ hosts, host, projects, project, launches, problem, fo
             </fieldset>
           )}
           {unavailable.length > 0 && <Unavailable launches={unavailable} />}
-          <div class="for-agents">
+          <div class="for-agents stack">
             <Field label="First prompt (optional)">
               <textarea id="launch-prompt" name="prompt" rows={3} placeholder="What should the agent do?" />
+            </Field>
+            <Field label="Model (optional)">
+              <TextInput id="launch-model" name="model" placeholder="The agent's own default" />
             </Field>
           </div>
           {chosen && (

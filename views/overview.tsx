@@ -4,7 +4,7 @@ import type { Host, Share } from "../src/protocol/team.ts";
 import type { Terminal } from "../src/protocol/terminal.ts";
 import { LOCAL_HOST } from "../src/protocol/words.ts";
 import { defaultHost, HostNotice, HostProblem, isUsable, opensShell } from "./availability.tsx";
-import { Card, WaitingCard } from "./card.tsx";
+import { Card, WaitingCard, type WaitingContent } from "./card.tsx";
 import { Icon } from "./icon.tsx";
 import { Empty, ErrorSlot, IconButton, Item, opensDialog, opensTerminal, PageHead, Time } from "./parts.tsx";
 import { canRead, describePlace, fullNameOf, type PlaceGroup, placeOf, withQuery } from "./places.ts";
@@ -21,7 +21,7 @@ export interface CardList {
 export interface OverviewProps {
   admin: boolean;
   hosts: Host[];
-  waiting: CardList;
+  waiting: { cards: { terminal: Terminal; content: WaitingContent }[]; more: number };
   places: (PlaceGroup & CardList)[];
   ended: Terminal[];
   previews: Record<string, string>;
@@ -33,7 +33,7 @@ export interface OverviewProps {
 export function Overview(props: OverviewProps): JSX.Element {
   const { admin, hosts, waiting, places, ended, previews, shares, query, results } = props;
   const host = defaultHost(hosts);
-  const empty = places.length === 0 && waiting.shown.length === 0;
+  const empty = places.length === 0 && waiting.cards.length === 0;
   const usable = new Set(hosts.filter(isUsable).map(({ id }) => id));
   const troubled = hosts.filter(
     ({ id, state, canOpen, enabled }) => canOpen && (state === "unreachable" || (id === LOCAL_HOST && !enabled)),
@@ -48,14 +48,14 @@ export function Overview(props: OverviewProps): JSX.Element {
         {results}
       </div>
       {(host || !empty) && troubled.map((host) => <HostNotice host={host} />)}
-      {waiting.shown.length > 0 && (
+      {waiting.cards.length > 0 && (
         <section id="waiting" class="stack" aria-labelledby="waiting-title">
           <h2 id="waiting-title" class="section-head row">
             Needs you
           </h2>
           <div id="waiting-cards" class="cards large" data-keeps-order>
-            {waiting.shown.map((terminal) => (
-              <WaitingCard terminal={terminal} preview={previews[terminal.id]} />
+            {waiting.cards.map((card) => (
+              <WaitingCard {...card} />
             ))}
           </div>
           <More count={waiting.more} group="waiting" />

@@ -70,9 +70,17 @@ export function canDrive(terminal: Terminal): boolean {
   return terminal.access === "owner" || terminal.access === "drive";
 }
 
+/** Why a terminal needs the reader, as the end of a sentence that starts with its name. Null if it does not. */
+export function needOf(terminal: Terminal): string | null {
+  const { state, status, outcome, reachable } = terminal;
+  if (!reachable || !canDrive(terminal)) return null;
+  if (status === "needs_input" && isLive(state)) return "needs input";
+  if (status !== "done") return null;
+  return outcome === "failed" ? "failed" : isLive(state) ? "is done" : "has exited";
+}
+
 export function needsYou(terminal: Terminal): boolean {
-  const waiting = terminal.status === "needs_input" || terminal.status === "done";
-  return waiting && isLive(terminal.state) && terminal.reachable && canDrive(terminal);
+  return needOf(terminal) !== null;
 }
 
 /** The title that many shells set, `user@machine: directory`, says nothing that a label does not. */

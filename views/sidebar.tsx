@@ -4,7 +4,16 @@ import type { Project } from "../src/protocol/project.ts";
 import type { Terminal } from "../src/protocol/terminal.ts";
 import { Icon, type IconName } from "./icon.tsx";
 import { IconButton, opensDialog, opensTerminal, TerminalLabel } from "./parts.tsx";
-import { canRead, describePlace, groupByPlace, needsYou, type PlaceGroup, placeOf, withQuery } from "./places.ts";
+import {
+  canRead,
+  describePlace,
+  groupByPlace,
+  needOf,
+  needsYou,
+  type PlaceGroup,
+  placeOf,
+  withQuery,
+} from "./places.ts";
 import { lookOf, Mark } from "./status.tsx";
 
 /** Beyond this many in one place, the switcher finds a terminal sooner than scrolling does. */
@@ -25,6 +34,7 @@ export function Brand(): JSX.Element {
 
 export function Sidebar({ context: { terminals, projects, path } }: SidebarProps): JSX.Element {
   const waiting = terminals.filter(needsYou).length;
+  const failed = terminals.some((terminal) => needOf(terminal) === "failed");
   const [section, id] = path.split("/");
   const viewed = terminals.find((terminal) => section === "terminals" && terminal.id === id);
   const ids = viewed ? placeOf(viewed).ids : { project: section === "projects" ? id : null };
@@ -41,7 +51,7 @@ export function Sidebar({ context: { terminals, projects, path } }: SidebarProps
         <Section href="./" icon="overview" current={section === ""}>
           Overview
           {waiting > 0 && (
-            <span class="count push">
+            <span class={failed ? "count failed push" : "count push"}>
               {waiting}
               <span class="sr-only"> waiting for you</span>
             </span>

@@ -27,13 +27,13 @@ const STATUS_LOOKS: Record<Terminal["status"], Look> = {
   idle: { mark: "idle", words: "Idle" },
 };
 
-export function lookOf({ state, status, reachable, exitCode, signal }: Terminal): Look {
+export function lookOf({ state, status, outcome, reachable, exitCode, signal }: Terminal): Look {
   if (isLive(state) && !reachable) return { mark: "unreachable", words: "Unreachable" };
   switch (state) {
     case "starting":
       return { mark: "working", words: "Starting" };
     case "running":
-      return STATUS_LOOKS[status];
+      return outcome === "failed" ? { mark: "failed", words: "Failed" } : STATUS_LOOKS[status];
     case "exited":
       if (signal) return { mark: "failed", words: `Killed by ${signal}` };
       return { mark: exitCode ? "failed" : "ended", words: exitCode === null ? "Exited" : `Exited with ${exitCode}` };

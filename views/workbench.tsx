@@ -1,13 +1,15 @@
 /** The terminal page: tabs above a stage of panes. */
+
 import type { JSX } from "hono/jsx/jsx-runtime";
 import type { Host, Share } from "../src/protocol/team.ts";
 import type { Terminal } from "../src/protocol/terminal.ts";
 import { isLive } from "../src/protocol/words.ts";
+import { QuestionPanel } from "./answering.tsx";
 import { opensShell } from "./availability.tsx";
 import { MenuButton } from "./document.tsx";
 import { Icon } from "./icon.tsx";
-import { formatBytes, IconButton, opensDialog, opensTerminal, TerminalLabel } from "./parts.tsx";
-import { fullNameOf, labelOf, placeOf } from "./places.ts";
+import { formatBytes, IconButton, opensDialog, opensTerminal, posts, TerminalLabel } from "./parts.tsx";
+import { fullNameOf, labelOf, needsYou, placeOf } from "./places.ts";
 import { PlaceName } from "./sidebar.tsx";
 import { lookOf, Mark } from "./status.tsx";
 import { CloseButton, sharingOf, Tags } from "./terminal-parts.tsx";
@@ -62,8 +64,9 @@ export function Workbench({ terminal, beside, tabs, hosts, shares }: WorkbenchPr
                     icon="close"
                     label={`Close ${fullNameOf(tab)}`}
                     class="small"
-                    data-action="leave"
-                    value={tab.id}
+                    {...(needsYou(tab)
+                      ? posts(`terminals/${tab.id}/seen?leave=1`)
+                      : { "data-action": "leave", value: tab.id })}
                   />
                 )}
               </li>
@@ -113,6 +116,7 @@ export function Workbench({ terminal, beside, tabs, hosts, shares }: WorkbenchPr
         )}
         <Tags terminal={terminal} shares={shares} />
       </div>
+      <QuestionPanel terminal={terminal} />
     </>
   );
 }
@@ -120,13 +124,17 @@ export function Workbench({ terminal, beside, tabs, hosts, shares }: WorkbenchPr
 /** A guest has one terminal and no way to any other page. */
 export function GuestBar({ terminal }: { terminal: Terminal }): JSX.Element {
   return (
-    <div class="tabbar guest row">
-      <Mark {...lookOf(terminal)} />
-      <h1 class="clip">{terminal.name}</h1>
-      <span class="hint clip push">
-        Shared by {terminal.ownerName}. You may {terminal.access === "drive" ? "watch and type" : "watch"}.
-      </span>
-    </div>
+    <>
+      {" "}
+      <div class="tabbar guest row">
+        <Mark {...lookOf(terminal)} />
+        <h1 class="clip">{terminal.name}</h1>
+        <span class="hint clip push">
+          Shared by {terminal.ownerName}. You may {terminal.access === "drive" ? "watch and type" : "watch"}.
+        </span>
+      </div>
+      <QuestionPanel terminal={terminal} />
+    </>
   );
 }
 

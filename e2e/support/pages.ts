@@ -24,6 +24,10 @@ export function usePages(options: YardOptions = {}) {
     async closeTerminals() {
       const { items } = await pages.yard.client.terminals.list({ state: "live", limit: 1000 });
       await Promise.all(items.map(({ id }) => pages.yard.client.terminals.close(id)));
+      // An end that nobody has seen would go on needing the next test's user.
+      const ended = await pages.yard.client.terminals.list({ state: "exited" });
+      for (const { id, status, access } of ended.items)
+        if (status === "done" && access === "owner") await pages.yard.client.terminals.markSeen(id);
     },
   };
   beforeAll(async () => {

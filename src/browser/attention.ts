@@ -5,16 +5,21 @@ import { notify } from "./notifications.ts";
 import { isShown } from "./stage.ts";
 import { isLeader } from "./stream.ts";
 
-function countIcon(count: number): string {
+function countIcon(count: number, failed: boolean): string {
   const svg =
-    '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 32 32"><rect width="32" height="32" rx="8" fill="#f0b03c"/>' +
+    `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 32 32"><rect width="32" height="32" rx="8" fill="${failed ? "#ff8c8c" : "#f0b03c"}"/>` +
     '<text x="16" y="24" text-anchor="middle" font-family="sans-serif" font-size="22" font-weight="700" fill="#1a1e26">' +
     `${count > 9 ? "9+" : count}</text></svg>`;
   return `data:image/svg+xml,${encodeURIComponent(svg)}`;
 }
 
 function waiting(): Map<string, HTMLDataElement> {
-  return new Map(all<HTMLDataElement>("#attention data").map((item) => [`${item.value} ${item.dataset.status}`, item]));
+  return new Map(
+    all<HTMLDataElement>("#attention data").map((item) => [
+      `${item.value} ${item.dataset.need} ${item.dataset.question}`,
+      item,
+    ]),
+  );
 }
 
 export function startAttention(): void {
@@ -25,15 +30,16 @@ export function startAttention(): void {
   const update = (): void => {
     const now = waiting();
     const count = now.size;
-    document.title = `${count ? `(${count}) ` : ""}${byId("content").dataset.title} · yard`;
-    const href = count ? countIcon(count) : plainIcon;
+    const failed = all('#attention [data-need="failed"]').length;
+    document.title = `${count ? `(${count}) ` : ""}${failed ? `${failed} failed · ` : ""}${byId("content").dataset.title} · yard`;
+    const href = count ? countIcon(count, failed > 0) : plainIcon;
     if (icon.href !== href) icon.href = href;
     for (const button of all(".menu-button")) button.dataset.count = count ? String(count) : "";
     navigator.setAppBadge?.(count).catch(() => {});
 
     for (const [key, { value: id, dataset, textContent, title }] of now) {
       if (known.has(key) || !isLeader() || (document.hasFocus() && isShown(id))) continue;
-      void notify(id, `${textContent} ${dataset.status === "done" ? "is done" : "needs input"}`, title);
+      void notify(id, `${textContent} ${dataset.need}`, title);
     }
     known = now;
   };

@@ -77,7 +77,12 @@ function judge(event: MouseEvent): void {
 /** What a press on the control would do. */
 function meaningOf(control: HTMLElement): string {
   const sender = control.closest("[hx-post]");
-  return [sender?.getAttribute("hx-post"), sender?.getAttribute("hx-vals"), control.getAttribute("value")].join();
+  return [
+    sender?.getAttribute("hx-post"),
+    sender?.getAttribute("hx-vals"),
+    control.getAttribute("name"),
+    control.getAttribute("value"),
+  ].join();
 }
 
 function survey(): Map<HTMLElement, { meaning: string; box: DOMRect }> {

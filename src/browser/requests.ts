@@ -3,12 +3,13 @@
 import type { HtmxRequestCtx } from "htmx.org";
 import { ERROR_HEADER, WARNING_HEADER } from "../protocol/pages.ts";
 import { closeDialog } from "./dialog.ts";
-import { errorSlot, on } from "./dom.ts";
+import { errorSlot } from "./dom.ts";
 import { refresh } from "./live.ts";
 import { holdRow } from "./steady-lists.ts";
 import { clearToast, showToastHereOrNext } from "./toast.ts";
 
-const NO_ANSWER = "The server did not answer. Check that yard is running, then try again.";
+const NO_ANSWER =
+  "The server did not answer, so this may or may not have been done. Check that yard is running, then try again.";
 
 /** A form that acts on every change shows what the server last accepted. */
 function settleChoices(form: HTMLFormElement, accepted: boolean): void {
@@ -64,12 +65,4 @@ export function startRequests(): void {
     ctx.swap = "innerHTML";
   });
   document.addEventListener("htmx:finally:request", ({ detail: { ctx } }) => finish(ctx));
-
-  // In a reply Enter sends and Shift+Enter makes a line; in a first prompt Ctrl+Enter starts.
-  on("keydown", "textarea[data-draft], #launch-prompt", (area: HTMLTextAreaElement, event) => {
-    if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
-    if (!area.dataset.draft && !event.ctrlKey && !event.metaKey) return;
-    event.preventDefault();
-    area.form?.requestSubmit();
-  });
 }

@@ -26,6 +26,12 @@ const SCOPES: Record<string, string> = {
   read: "read-only access",
 };
 
+const ANSWERS: Record<string, string> = {
+  allow: "allowed a request once",
+  allow_always: "allowed a request and later ones like it",
+  deny: "denied a request",
+};
+
 function count(amount: unknown, one: string, many = `${one}s`): string {
   return `${amount} ${amount === 1 ? one : many}`;
 }
@@ -52,6 +58,7 @@ const SENTENCES: Record<string, (words: Words, detail: Entry["detail"], entry: E
   "terminal.kept": (w, d) => `${w.who} ${d.keep ? `kept ${w.terminal} from expiring` : `let ${w.terminal} expire again`}`,
   "terminal.shared": (w, d) => `${w.who} ${d.sharing === "private" ? `made ${w.terminal} private` : `let the team ${d.sharing} ${w.terminal}`}`,
   "terminal.sent": (w, d) => `${w.who} sent ${d.keys ? count(d.keys, "key") : count(d.bytes, "byte")} to ${w.terminal}${caveats(d)}`,
+  "terminal.answered": (w, d) => `${w.who} ${ANSWERS[String(d.effect)] ?? "answered a question"} in ${w.terminal}${caveats(d)}`,
   "terminal.executed": (w, d) => `${w.who} ran a command in ${w.terminal}${ending(d) && `, which ended${ending(d)}`}${caveats(d)}`,
   "terminal.uploaded": (w, d) => `${w.who} uploaded a file of ${count(d.bytes, "byte")} to ${w.terminal}`,
   "terminal.closed": (w) => `${w.who} closed ${w.terminal}`,

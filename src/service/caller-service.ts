@@ -3,6 +3,7 @@ import { AttachQuery } from "../protocol/frames.ts";
 import type { Project } from "../protocol/project.ts";
 import { type InputSchema, type Output, ROUTES, type Route, type Verb } from "../protocol/routes.ts";
 import type { Me, YardEvent } from "../protocol/server.ts";
+import type { Terminal } from "../protocol/terminal.ts";
 import { type AccessEnded, whyHidden } from "./access/ended-access.ts";
 import { parseInput } from "./input.ts";
 import { auditVerbs } from "./verbs/audit.ts";
@@ -17,6 +18,7 @@ import { previews, searchVerbs } from "./verbs/search.ts";
 import { meOf, serverVerbs } from "./verbs/server.ts";
 import { shareVerbs } from "./verbs/shares.ts";
 import { terminalVerbs } from "./verbs/terminals.ts";
+import { unseenEnds } from "./verbs/unseen-ends.ts";
 import { userVerbs } from "./verbs/users.ts";
 import { type Admission, admitViewer } from "./verbs/viewers.ts";
 import { waitVerbs } from "./verbs/waits.ts";
@@ -86,6 +88,10 @@ export class CallerService {
 
   knownProjects(): Project[] {
     return knownProjects(this.#context);
+  }
+
+  unseenEnds(): Terminal[] {
+    return unseenEnds(this.#context);
   }
 
   previews(ids: string[], lines: number): Promise<Record<string, string>> {

@@ -1,4 +1,5 @@
-import { and, desc, eq, getTableColumns, inArray, lt, type SQL, sql } from "drizzle-orm";
+import { and, desc, eq, getTableColumns, inArray, isNotNull, lt, type SQL, sql } from "drizzle-orm";
+import type { SQLiteColumn } from "drizzle-orm/sqlite-core";
 import type { Page, PageQuery } from "../protocol/common.ts";
 import { isLive, type Kind, LIVE_STATES, type Sharing, type State } from "../protocol/words.ts";
 import type { Db } from "./database.ts";
@@ -49,6 +50,11 @@ export class Terminals {
     return this.#find([{ states: LIVE_STATES }, ...filters], undefined, Number.MAX_SAFE_INTEGER);
   }
 
+  /** In the order of their ends, the latest first. */
+  lastEnded(limit: number): TerminalRow[] {
+    return this.#select(isNotNull(terminals.endedAt), terminals.endedAt).limit(limit).all();
+  }
+
   liveNames(): Set<string> {
     const rows = this.#db
       .select({ name: terminals.name })
@@ -84,7 +90,7 @@ export class Terminals {
     return newestOnce(rows, limit);
   }
 
-  #select(where: SQL | undefined) {
+  #select(where: SQL | undefined, newestBy: SQLiteColumn = terminals.seq) {
     return this.#db
       .select({
         ...getTableColumns(terminals),
@@ -98,7 +104,7 @@ export class Terminals {
       .innerJoin(users, eq(users.id, terminals.ownerId))
       .leftJoin(projects, eq(projects.id, terminals.projectId))
       .where(where)
-      .orderBy(desc(terminals.seq));
+      .orderBy(desc(newestBy));
   }
 }
 

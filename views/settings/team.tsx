@@ -3,7 +3,7 @@ import type { Project } from "../../src/protocol/project.ts";
 import type { Me } from "../../src/protocol/server.ts";
 import type { Host, User } from "../../src/protocol/team.ts";
 import type { Terminal } from "../../src/protocol/terminal.ts";
-import { LOCAL_HOST } from "../../src/protocol/words.ts";
+import { isLive, LOCAL_HOST } from "../../src/protocol/words.ts";
 import { ErrorSlot, Field, Item, posts, Remove, Select, Submit, TextInput, Time } from "../parts.tsx";
 import { fullNameOf, listed } from "../places.ts";
 import { Badge, type Look } from "../status.tsx";
@@ -13,12 +13,12 @@ interface TeamProps {
   hosts: Host[];
   /** Empty for a member. */
   users: User[];
-  /** The live ones. */
   terminals: Terminal[];
 }
 
 /** The sentence of a question that names the terminals which a removal ends. */
-function ending(terminals: Terminal[]): string {
+function ending(affected: Terminal[]): string {
+  const terminals = affected.filter(({ state }) => isLive(state));
   if (terminals.length === 0) return "";
   const [count, them] = terminals.length === 1 ? ["1 terminal", "it"] : [`${terminals.length} terminals`, "them"];
   return ` This ends ${count} and kills every job in ${them}: ${listed(terminals.map(fullNameOf))}.`;

@@ -43,16 +43,17 @@ async function launcher({ visit, fields }: PageRequest): Promise<Response> {
   return html(<Launcher {...{ hosts, host, projects, project, launches, problem, form }} />);
 }
 
-async function start({ visit, fields }: PageRequest): Promise<Terminal> {
+async function start({ visit, key, fields }: PageRequest): Promise<Terminal> {
   const { host, project, name, branch, launch = "shell:" } = fields;
   const [, kind = "", target] = /^(\w+):(.+)?$/s.exec(launch) ?? [];
   const prompt = kind === "agent" && fields.prompt && { prompt: fields.prompt.replaceAll("\r\n", "\n") };
-  const input = { kind, [TARGET_FIELDS[kind as Kind]]: target, host, project, name, ...prompt };
+  const model = kind === "agent" && fields.model && { model: fields.model.trim() };
+  const input = { kind, [TARGET_FIELDS[kind as Kind]]: target, host, project, name, ...prompt, ...model };
   if (fields.worktree !== NEW_WORKTREE) {
-    return visit.call("createTerminal", { input: { ...input, worktree: fields.worktree } });
+    return visit.call("createTerminal", { key, input: { ...input, worktree: fields.worktree } });
   }
   if (!branch) throw new YardError("invalid_request", "Name the new branch.");
-  return visit.call("createTerminal", { input: { ...input, branch } });
+  return visit.call("createTerminal", { key, input: { ...input, branch } });
 }
 
 export const launchRoutes: PageRoutes = {

@@ -3,6 +3,8 @@ import { canDrive, canRead, groupByPlace, needsYou } from "../../../views/places
 import { PREVIEW_LINES } from "../../../views/preview.ts";
 import { REFRESH_HEADER } from "../../protocol/pages.ts";
 import type { Terminal } from "../../protocol/terminal.ts";
+import { isLive } from "../../protocol/words.ts";
+import { waitingContent } from "./answering.tsx";
 import {
   guestLinks,
   heldTerminals,
@@ -32,9 +34,9 @@ function overview(asked: PageRequest): Promise<Response> {
     const held = heldTerminals(request);
     const ended = (await visit.call("listTerminals", { input: { state: "ended", limit: ENDED_ROWS } })).items;
     // A card in which a reply is being typed stays, even if its terminal has moved on or ended.
-    const live = new Set(terminals.map(({ id }) => id));
+    const listed = new Set(terminals.map(({ id }) => id));
     const gone = await Promise.all(
-      [...held].filter((id) => !live.has(id)).map((id) => visit.call("getTerminal", { id }).catch(refusal)),
+      [...held].filter((id) => !listed.has(id)).map((id) => visit.call("getTerminal", { id }).catch(refusal)),
     );
     const onTop = new Set(
       [...terminals, ...gone.filter((each) => "state" in each)].filter(
@@ -48,12 +50,18 @@ function overview(asked: PageRequest): Promise<Response> {
       room("waiting", WAITING_CARDS),
       held,
     );
-    const groups = groupByPlace(terminals.filter((terminal) => !onTop.has(terminal)));
+    const groups = groupByPlace(terminals.filter((terminal) => isLive(terminal.state) && !onTop.has(terminal)));
     const each = Math.max(MIN_CARDS_PER_PLACE, Math.floor(CARDS / groups.length));
     const places = groups.map((place) => ({ ...place, ...firstCards(place.terminals, room(place.key, each)) }));
 
-    const ids = [waiting, ...places].flatMap(({ shown }) => shown.filter(canRead).map(({ id }) => id));
-    const [hosts, previews, shares, results] = await Promise.all([
+    const ids = places.flatMap(({ shown }) => shown.filter(canRead).map(({ id }) => id));
+    const [cards, hosts, previews, shares, results] = await Promise.all([
+      Promise.all(
+        waiting.shown.map(async (terminal) => ({
+          terminal,
+          content: await waitingContent(visit, terminal, held.has(terminal.id)),
+        })),
+      ),
       listAll(visit, "listHosts"),
       visit.previews(ids, PREVIEW_LINES),
       guestLinks(visit),
@@ -69,7 +77,7 @@ function overview(asked: PageRequest): Promise<Response> {
         <Overview
           admin={visit.me.role === "admin"}
           query={fields.q}
-          {...{ hosts, waiting, places, ended, previews, shares, results }}
+          {...{ hosts, waiting: { cards, more: waiting.more }, places, ended, previews, shares, results }}
         />
       ),
     };

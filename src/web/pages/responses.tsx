@@ -18,6 +18,8 @@ export interface PageRequest {
   /** The path's `:id` and `:item`. */
   id: string;
   item: string;
+  /** The same when an action is tried again after its response was lost. */
+  key: string | undefined;
   /** The query and the form together. A field left empty is left out. */
   fields: Record<string, string | undefined>;
 }
@@ -89,9 +91,14 @@ export async function listAll<V extends Verb & `list${string}`>(
   return items;
 }
 
-/** Oldest first, so that a new one never moves the others. */
+/** The live ones, and those whose end nobody has seen. Oldest first, so that a new one never moves the others. */
 export async function liveTerminals(visit: Visit): Promise<Terminal[]> {
-  return (await listAll(visit, "listTerminals", { state: "live" })).reverse();
+  const live = (await listAll(visit, "listTerminals", { state: "live" })).reverse();
+  // One may have ended while the list was being made.
+  const ended = new Map(visit.unseenEnds().map((terminal) => [terminal.id, terminal]));
+  return [...live.filter(({ id }) => !ended.has(id)), ...ended.values()].sort((a, b) =>
+    a.createdAt.localeCompare(b.createdAt),
+  );
 }
 
 /** The guest links that the reader can revoke. A guest and a limited token have none. */

@@ -1,9 +1,12 @@
 /** The pages and their actions. They hold no rules: each calls the service's verbs, and draws what comes back. */
 
 import { Elysia } from "elysia";
+import { MAX_KEY_CHARS } from "../../protocol/limits.ts";
+import { KEY_HEADER } from "../../protocol/words.ts";
 import { readFields } from "../body.ts";
 import type { Web } from "../context.ts";
 import { retryWithCookies } from "../cross-site.ts";
+import { answeringRoutes } from "./answering.tsx";
 import { errorPage } from "./error.tsx";
 import { launchRoutes } from "./launcher.tsx";
 import { overviewRoutes } from "./overview.tsx";
@@ -17,6 +20,7 @@ export const PAGE_ROUTES: PageRoutes = {
   ...overviewRoutes,
   ...workbenchRoutes,
   ...terminalActionRoutes,
+  ...answeringRoutes,
   ...launchRoutes,
   ...projectRoutes,
   ...settingsRoutes,
@@ -35,7 +39,14 @@ export function pageRoutes(web: Web): Elysia {
         const visit = web.visit(request);
         const { id = "", item = "" }: Record<string, string> = params ?? {};
         try {
-          return await handle({ request, visit, id, item, fields: await readFields(request) });
+          return await handle({
+            request,
+            visit,
+            id,
+            item,
+            key: request.headers.get(KEY_HEADER)?.slice(0, MAX_KEY_CHARS),
+            fields: await readFields(request),
+          });
         } catch (error) {
           const refused = refusal(error);
           const missing = refused.code === "not_found" && path.startsWith("/terminals/");

@@ -12,6 +12,7 @@ import { isLoopback } from "../../home/loopback.ts";
 import { MAX_PAGE_ITEMS } from "../../protocol/limits.ts";
 import type { Verb } from "../../protocol/routes.ts";
 import type { User } from "../../protocol/team.ts";
+import { isLive } from "../../protocol/words.ts";
 import type { Visit } from "../context.ts";
 import { alreadyGone, done, html, listAll, type PageRequest, type PageRoutes, page } from "./responses.tsx";
 
@@ -67,7 +68,7 @@ export const settingsRoutes: PageRoutes = {
     "Sharing",
     async ({ visit }, { me, terminals }) => {
       const ended = await visit.call("listTerminals", { input: { state: "ended", limit: MAX_PAGE_ITEMS } });
-      const withTeam = [...terminals, ...ended.items].filter(
+      const withTeam = [...terminals.filter(({ state }) => isLive(state)), ...ended.items].filter(
         ({ access, sharing }) => access === "owner" && sharing !== "private",
       );
       return <Sharing me={me} shares={await listAll(visit, "listAllShares")} withTeam={withTeam} />;

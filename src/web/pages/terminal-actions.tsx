@@ -53,21 +53,6 @@ export const terminalActionRoutes: PageRoutes = {
     return raise(CLOSED_EVENT, await visit.call("closeTerminal", { id }));
   },
 
-  async "POST /terminals/:id/reply"({ visit, id, fields }) {
-    await visit.call("send", { id, input: { text: fields.text ?? "", force: "force" in fields } });
-    return done();
-  },
-
-  async "POST /terminals/:id/keys/:item"({ visit, id, item }) {
-    await visit.call("send", { id, input: { keys: [item] } });
-    return done();
-  },
-
-  async "POST /terminals/:id/seen"({ visit, id }) {
-    await visit.call("markSeen", { id });
-    return done();
-  },
-
   "GET /terminals/:id/share": (asked) => shareDialog(asked),
 
   async "POST /terminals/:id/shares"(asked) {
