@@ -101,6 +101,27 @@ test("search reads history across terminals, and a match opens its terminal", as
   await until(() => page.evaluate(() => document.querySelector("yard-terminal")?.term?.getSelection() === "needle1.*"));
 });
 
+test("search lists every terminal beside one with 150 matches, offers more, and keeps its query on Back", async () => {
+  const quiet = [await pages.yard.newShell({ name: "quiet" }), await pages.yard.newShell({ name: "calm" })];
+  const loud = await pages.yard.newShell({ name: "loud" });
+  await Promise.all([loud.exec("seq -f 'p''in %g' 150"), ...quiet.map((shell) => shell.exec("echo 'p''in drop'"))]);
+  expect(await pages.yard.client.search({ q: "pin ", limit: 5 })).toMatchObject({
+    items: ["pin 148", "pin 149", "pin 150", "pin drop", "pin drop"].map((text) => ({ text })),
+    more: [loud.id],
+  });
+
+  await using page = await pages.open();
+  await page.getByRole("searchbox").fill("pin ");
+  await button(page, "Show more from loud").click();
+  await page.getByRole("link", { name: "pin 1", exact: true }).waitFor();
+  expect(await page.locator(".match").count()).toBe(152);
+  await page.getByRole("link", { name: "pin drop" }).last().click();
+  await page.waitForURL(`**/terminals/${quiet[0].id}*`);
+  await page.goBack();
+  await showsText(page.locator("#results"), "pin drop");
+  expect(await page.getByRole("searchbox").inputValue()).toBe("pin ");
+});
+
 test("eight tabs share one event stream, and hidden ones keep count", async () => {
   const shell = await pages.yard.newShell();
   await using first = await pages.open();

@@ -3,12 +3,12 @@
  * must reach the terminal that was on show when it was pressed, once. SEED=N plays another.
  */
 import { expect, test } from "bun:test";
-import { seeded } from "../test/screen/streams.ts";
 import { record } from "./support/island.ts";
 import { CHOICES, OWN_AGENT, ownAgent } from "./support/own-agent.ts";
 import { button, doubleTap, driving, gone, liveIds, pointOf, settled, tapAt, usePages } from "./support/pages.ts";
 import { until } from "./support/poll.ts";
 import { addTrustedProject } from "./support/projects.ts";
+import { seeded } from "./support/random.ts";
 
 const SEED = Number(process.env.SEED ?? 1);
 const ROUNDS = 4;

@@ -80,6 +80,23 @@ test("a broken yard.toml and a folder that is gone are named as the cause wherev
   expect((await pages.yard.cli(["project", "ls"])).stdout).toMatch(/fragile +unreadable/);
 });
 
+test("after git switch, pages and the API show the branch that a terminal is on now", async () => {
+  const project = await addTrustedProject(pages.yard, "moving", {});
+  const inner = writeRepository(join(project.path, "vendor"));
+  const [shell, nested] = [
+    await pages.yard.newShell({ project: project.id }),
+    await pages.yard.newShell({ project: project.id, cwd: inner }),
+  ];
+  await using page = await pages.open(`/terminals/${shell.id}`);
+  await driving(page, shell.id);
+  await page.keyboard.type("git switch -c feature/é\n");
+  await showsText(page.locator(".context"), "feature/é");
+  await showsText(page.locator("#sidebar"), "feature/é");
+  expect((await nested.get()).branch).toBe("feature/é");
+  await nested.exec("git -C .. switch --detach");
+  expect((await shell.get()).branch).toBeNull();
+});
+
 test("two projects with one name are told apart by their folders until one is renamed", async () => {
   const add = (parent: string) =>
     pages.yard.cli(["project", "add", "--trust", writeRepository(join(pages.yard.dir, parent, "api"))]);

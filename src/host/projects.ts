@@ -1,5 +1,7 @@
 /** The host's answers about the projects on its machine. */
+
 import { basename, sep } from "node:path";
+import { branchesOf } from "../git/head.ts";
 import { Repository } from "../git/repository.ts";
 import { createWorktree, removeWorktree } from "../git/worktrees.ts";
 import type { Account } from "../launch/account.ts";
@@ -9,7 +11,10 @@ import { YardError } from "../protocol/errors.ts";
 import type { HostHandlers } from "../protocol/host.ts";
 import type { Worktree } from "../protocol/project.ts";
 
-type ProjectHandlers = Pick<HostHandlers, "inspect" | "launches" | "worktrees" | "createWorktree" | "removeWorktree">;
+type ProjectHandlers = Pick<
+  HostHandlers,
+  "branches" | "inspect" | "launches" | "worktrees" | "createWorktree" | "removeWorktree"
+>;
 
 /** `liveDirectories` gives, for each live terminal, the directories that it uses. */
 export function projectHandlers(account: Account, liveDirectories: () => Promise<string[][]>): ProjectHandlers {
@@ -35,6 +40,7 @@ export function projectHandlers(account: Account, liveDirectories: () => Promise
       return { path, name: manifest.name ?? (basename(path) || path), manifestHash: hash, files, error, git };
     },
 
+    branches: ({ checkouts }) => branchesOf(checkouts),
     launches: ({ place }) => listLaunches(account, place),
     worktrees: ({ path }) => worktrees(path),
     createWorktree: async ({ path, branch, from }) => createWorktree(await open(path), branch, from),

@@ -10,6 +10,7 @@ export const CAPABILITIES: Record<
   Outermost<Exclude<PathsOf<HostParams & { attach: AttachOptions }>, Version1>>,
   string
 > = {
+  branches: "tell which branch a terminal is on now",
   answer: "answer an agent's question",
   reply: "give an agent's reply",
   "create.launch.model": "choose an agent's model",

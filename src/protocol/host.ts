@@ -100,6 +100,8 @@ export interface HostParams {
   upload: On & { actor: Actor; upload: string; name: string; data: string; step: "more" | "last" | "abort" };
   /** Opens the desktop's terminal program on `yard attach`. */
   handoff: On;
+  /** The branch of each checkout, given as its worktree's id and a directory in it. Null is a detached HEAD. */
+  branches: { checkouts: { id: string; inside: string }[] };
   inspect: { path: string };
   launches: { place: Place };
   worktrees: { path: string };
@@ -125,6 +127,7 @@ export const HOST_RESULTS = {
   search: z.object({ items: z.array(LineMatch), truncated: z.boolean() }),
   upload: Uploaded.nullable(),
   handoff: z.object({ program: z.string() }),
+  branches: z.record(z.string(), z.string().max(4096).nullable()),
   inspect: Inspection,
   launches: z.array(LaunchOption),
   worktrees: z.array(Worktree),

@@ -149,9 +149,16 @@ export type Executed = z.infer<typeof Executed>;
 
 export const SearchQuery = z.object({
   q: z.string().min(1).max(500).describe("Plain text; case is ignored"),
+  terminal: Ref.optional(),
   project: Ref.optional(),
   host: Ref.optional(),
-  limit: z.coerce.number<number>().int().min(1).max(1000).default(100),
+  limit: z.coerce
+    .number<number>()
+    .int()
+    .min(1)
+    .max(1000)
+    .default(100)
+    .describe("Shared out among the terminals, each of which gives its newest matches"),
 });
 export type SearchQuery = z.infer<typeof SearchQuery>;
 
@@ -166,6 +173,7 @@ export const SearchResult = z.object({
   items: z.array(LineMatch.extend({ name: z.string() })),
   next: z.null(),
   truncated: z.boolean(),
+  more: z.array(z.string()).describe("The terminals that have more matches"),
   unreachable: z.array(z.string()).describe("Hosts that could not be searched"),
 });
 export type SearchResult = z.infer<typeof SearchResult>;

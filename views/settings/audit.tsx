@@ -27,6 +27,10 @@ export interface AuditProps {
 /** The table below has the rest. */
 const TURNS_SHOWN = 20;
 
+function sameSecond(a: string, b: string): boolean {
+  return a.split(".")[0] === b.split(".")[0];
+}
+
 function Drivers({ turns }: { turns: DrivingTurn[] }): JSX.Element {
   return (
     <section id="drivers" class="stack">
@@ -43,7 +47,7 @@ function Drivers({ turns }: { turns: DrivingTurn[] }): JSX.Element {
               detail={
                 <>
                   <Time at={from} exact />
-                  {to !== from && <> to {to ? <Time at={to} exact /> : "now"}</>}
+                  {!(to && sameSecond(to, from)) && <> to {to ? <Time at={to} exact /> : "now"}</>}
                 </>
               }
             />

@@ -44,7 +44,7 @@ export function General({ me, version }: { me: Me; version: string }): JSX.Eleme
           <Choice
             name="notifications"
             label="Notify me"
-            hint="When a terminal needs input or is done, while yard is open in some tab."
+            hint="When a terminal needs input, is done or has failed, while yard is open in some tab."
           />
           <ErrorSlot />
         </div>

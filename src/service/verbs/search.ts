@@ -1,10 +1,10 @@
 /** Reading across many terminals at once, out of their hosts' memory. */
 import type { ServerEnd } from "../../link/server-end.ts";
 import { ENDED_SCREENS_KEPT } from "../../protocol/limits.ts";
-import type { SearchResult } from "../../protocol/scripting.ts";
+import type { LineMatch } from "../../protocol/scripting.ts";
 import type { TerminalRow } from "../../store/terminals.ts";
 import { findHost, findProject } from "../access/places.ts";
-import { accessTo, mayRead, requireEnabled, visibleTo } from "../access/terminal-access.ts";
+import { accessTo, findTerminal, mayRead, requireEnabled, visibleTo } from "../access/terminal-access.ts";
 import type { CallerContext, Verbs } from "./context.ts";
 
 /** After this long a page is drawn without the previews of a slow host. */
@@ -19,27 +19,58 @@ export const searchVerbs = {
       projectId: input.project && findProject(call, input.project).id,
     };
     const ended = { states: ["exited", "terminated", "expired"] } as const;
-    const rows = [
-      ...store.terminals.live(visibleTo(caller), where),
-      ...store.terminals.list({ limit: ENDED_SCREENS_KEPT }, visibleTo(caller), where, ended).items,
-    ];
-    const result: SearchResult = { items: [], next: null, truncated: false, unreachable: [] };
-    result.unreachable = await askHosts(call, rows, async (link, own) => {
-      const found = await link.call(
-        "search",
-        { terminals: [...own.keys()], text: input.q, limit: input.limit },
-        signal,
-      );
-      result.truncated ||= found.truncated;
-      for (const match of found.items) {
-        const row = own.get(match.terminal);
-        if (row) result.items.push({ ...match, name: row.name });
-      }
+    const rows = input.terminal
+      ? [findTerminal(call, input.terminal, "watch")]
+      : [
+          ...store.terminals.live(visibleTo(caller), where),
+          ...store.terminals.list({ limit: ENDED_SCREENS_KEPT }, visibleTo(caller), where, ended).items,
+        ];
+    const found = new Map<string, LineMatch[]>();
+    const unreachable = await askHosts(call, rows, async (link, own) => {
+      // One more than can be shown tells whether there are more.
+      for await (const [id, matches] of searchHost(link, [...own.keys()], input.q, input.limit + 1, signal))
+        found.set(id, matches);
     });
-    result.truncated ||= result.items.length > input.limit;
-    return { ...result, items: result.items.slice(0, input.limit) };
+    const matching = rows.filter(({ id }) => found.has(id)).map((row) => ({ row, all: found.get(row.id) ?? [] }));
+    const shares = fairShares(
+      matching.map(({ all }) => all.length),
+      input.limit,
+    );
+    const shown = matching.map(({ row, all }, index) => ({ row, all, left: all.length - (shares[index] ?? 0) }));
+    const more = shown.filter(({ left }) => left > 0).map(({ row }) => row.id);
+    const items = shown.flatMap(({ row, all, left }) => all.slice(left).map((match) => ({ ...match, name: row.name })));
+    return { items, next: null, truncated: more.length > 0, more, unreachable };
   },
 } satisfies Partial<Verbs>;
+
+/** Each terminal's newest matches. A host stops at `limit` in all, so it is asked again from where it stopped. */
+async function* searchHost(
+  link: ServerEnd,
+  ids: string[],
+  text: string,
+  limit: number,
+  signal: AbortSignal | undefined,
+): AsyncGenerator<[terminal: string, matches: LineMatch[]]> {
+  for (let terminals = ids; terminals.length > 0; ) {
+    const { items, truncated } = await link.call("search", { terminals, text, limit }, signal);
+    const own = items.filter(({ terminal }) => terminals.includes(terminal));
+    const groups = Map.groupBy(own, ({ terminal }) => terminal);
+    yield* groups;
+    if (!truncated) return;
+    const last = terminals.findLastIndex((id) => groups.has(id));
+    // The last terminal was cut short, unless it had the whole limit to itself.
+    terminals = terminals.slice(Math.max(1, groups.size > 1 ? last : last + 1));
+  }
+}
+
+/** Deals `total` out one at a time, to each that wants more. */
+function fairShares(wanted: number[], total: number): number[] {
+  const shares = wanted.map(() => 0);
+  for (let round = 0, left = total; left > 0 && wanted.some((count) => count > round); round++) {
+    for (const [index, count] of wanted.entries()) if (count > round && left-- > 0) shares[index] = round + 1;
+  }
+  return shares;
+}
 
 /** The last lines of those of these terminals that the caller may read and whose hosts answer, by id. */
 export async function previews(context: CallerContext, ids: string[], lines: number): Promise<Record<string, string>> {

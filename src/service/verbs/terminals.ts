@@ -8,6 +8,7 @@ import { findTerminal, visibleTo } from "../access/terminal-access.ts";
 import { record } from "../audit-trail.ts";
 import type { CallerContext, Context, Verbs } from "./context.ts";
 import { revoke } from "./credentials.ts";
+import { withLiveBranches } from "./live-branches.ts";
 import { terminalNameWarning } from "./name-warnings.ts";
 import { reread } from "./open-terminal.ts";
 import { terminalView } from "./terminal-view.ts";
@@ -24,14 +25,14 @@ export const terminalVerbs = {
       hostId: input.host && findHost(call, input.host).id,
       projectId: input.project && findProject(call, input.project).id,
     });
-    await refresh(call, page.items);
-    return mapPage(page, (row) => terminalView(call, row));
+    const [items] = await Promise.all([withLiveBranches(call, page.items), refresh(call, page.items)]);
+    return mapPage({ ...page, items }, (row) => terminalView(call, row));
   },
 
   async getTerminal(call) {
     const row = findTerminal(call, call.id, "list");
-    await refresh(call, [row]);
-    return terminalView(call, row);
+    const [[now = row]] = await Promise.all([withLiveBranches(call, [row]), refresh(call, [row])]);
+    return terminalView(call, now);
   },
 
   async updateTerminal(call) {
