@@ -2,6 +2,7 @@
 import { basename } from "node:path";
 import type { Pty, RunningProgram } from "../protocol/pty.ts";
 import type { Executed } from "../protocol/scripting.ts";
+import { MARKED_SHELLS } from "../terminal/prompt.ts";
 
 const SHELLS = /^(?:bash|zsh|fish|sh|dash|ash|ksh|mksh|csh|tcsh|nu|pwsh|xonsh|elvish)$/;
 const OPTION_WITH_VALUE = /^(?:--rcfile|--init-file|--init-command|[-+][oOC])$/;
@@ -31,6 +32,10 @@ export function foregroundShell(pty: Pty): RunningProgram | null {
 
 /** The program that has taken the keyboard, as a pager, an editor or a REPL does. */
 export function keyboardHolder(pty: Pty): Executed["keyboard"] {
+  const shell = foregroundShell(pty);
+  if (shell && !MARKED_SHELLS.some((name) => name === nameOf(shell))) {
+    return { program: nameOf(shell), wayOut: `It has no marks. ${LEAVE_REPL}` };
+  }
   if (pty.lineMode()?.canonical !== false) return undefined;
   const holders = pty.foreground().map((program) => ({ program: nameOf(program), wayOut: wayOutOf(program) }));
   const { program, wayOut } = holders.findLast(({ wayOut }) => wayOut) ?? holders.at(-1) ?? {};

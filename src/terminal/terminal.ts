@@ -255,6 +255,8 @@ export class HostedTerminal {
 
   /** A shell's command is running, and has not taken the keyboard as an editor or another shell would. */
   get #worksSilently(): boolean {
+    // sh prints no mark when a marked shell that it started has exited.
+    if (this.#prompt?.marks.shell === null && this.#pty.hasForegroundJob() === false) return false;
     return this.#prompt?.phase === "running" && this.#pty.lineMode()?.canonical !== false;
   }
 

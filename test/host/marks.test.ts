@@ -146,6 +146,21 @@ test("a long command arrives whole although the host stalls in the middle of it"
   expect(result.output).toBe("40000\n");
 });
 
+test.concurrent("bash's $_ carries over from one exec to the next", async () => {
+  const shell = await h.open("bash");
+  await shell.exec("true first last");
+  expect((await shell.exec("echo $_")).output).toBe("last\n");
+});
+
+test.concurrent("sh is at rest again after a marked shell that it started has exited", async () => {
+  const shell = await h.open("sh");
+  await shell.send({ text: "bash", wait: { match: "own:" } });
+  await shell.exec("true");
+  expect((await shell.exec("exit", { timeoutMs: 3000 })).keyboard).toMatchObject({ program: "sh" });
+  expect((await shell.wait({ status: ["done", "idle"] })).reason).toBe("status");
+  expect(await h.call("activity", { terminal: shell.id })).toEqual({ job: false });
+});
+
 test.concurrent("where marks cannot come back, the error gives the cause", async () => {
   await using own = await startHost();
   const [replaced, nested] = await Promise.all([own.open("bash"), own.open("bash")]);

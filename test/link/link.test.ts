@@ -25,14 +25,14 @@ function linked(handlers = {}) {
     close() {},
     terminate() {},
   });
-  const rig = { ports: [], inputs: [], closes: [], queues };
+  const rig = { ports: [], inputs: [], closes: [], reachable: [], queues };
   const endpoint = {
     handlers,
     info: () => INFO,
     terminals: () => [],
     configure() {},
     listen: () => () => {},
-    setReachable() {},
+    setReachable: (reachable) => rig.reachable.push(reachable),
     attach(_options, port) {
       rig.ports.push(port);
       return { input: (bytes) => rig.inputs.push(bytes), frame() {}, drained() {}, detach() {} };
@@ -69,6 +69,12 @@ function linked(handlers = {}) {
   };
   return { ...rig, server, host, pump, view, [Symbol.dispose]: dispose };
 }
+
+test("a host is told when it has a server, and when it has lost it", () => {
+  using link = linked();
+  link.host.closed(1006, "");
+  expect(link.reachable).toEqual([true, false]);
+});
 
 test("a viewer that stops reading uses up its own window and no other", () => {
   using link = linked();

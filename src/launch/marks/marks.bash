@@ -27,6 +27,7 @@ fi
 if [[ -n ${YARD_BIN_DIR-} ]] && ! command -v yard >/dev/null; then PATH=$PATH:$YARD_BIN_DIR; fi
 
 # Runs before each command of `yard exec`. What it changes is exported, so a shell that replaces this one can undo it.
+# Its argument is only there to stay in $_.
 _yard_prepare() {
   local name
   _yard_undo
@@ -73,7 +74,7 @@ _yard_report_line() {
 _yard_bind() {
   local keymap
   for keymap in emacs vi-insert vi-command; do
-    builtin bind -m $keymap -x '"\e[7420~": _yard_prepare'
+    builtin bind -m $keymap -x '"\e[7420~": { _yard_prepare "$_"; } 2>/dev/null'
     builtin bind -m $keymap '"\e[7421~\e[200~": bracketed-paste-begin'
     builtin bind -m $keymap '"\e[7422~\r": accept-line'
     builtin bind -m $keymap -x '"\e[7423~": _yard_mend'
