@@ -22,7 +22,7 @@ export class PtyWriter {
   }
 
   push(bytes: Uint8Array, signal?: AbortSignal): Promise<number> {
-    if (this.#ended || bytes.length === 0) return TAKEN;
+    if (this.#ended || bytes.length === 0) return Promise.resolve(bytes.length);
     const idle = this.#pending.length === 0;
     const taken = idle ? this.#write(bytes) : 0;
     if (taken === bytes.length) return TAKEN;

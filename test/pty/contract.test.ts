@@ -162,7 +162,7 @@ describe.each(PTY_DRIVERS)("the %s PTY driver", async (name) => {
     const write = program.pty.write(Buffer.alloc(1_000_000, "x"));
     await program.pty.close();
     expect(await write).toBeGreaterThan(900_000);
-    expect(await program.type("late")).toBeUndefined();
+    expect(await program.type("late")).toBe(4);
   });
 
   it("stops a paused program, and loses nothing when it resumes", async () => {
