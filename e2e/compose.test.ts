@@ -141,6 +141,16 @@ describeNeeding("a container engine", "Compose services", () => {
     await expect(open({ worktree: id, service: "other" })).rejects.toMatchObject({ code: "not_found" });
   });
 
+  test("what Compose objects to is not buried under its warnings of unset variables", async () => {
+    const environment = Array.from({ length: 20 }, (_, at) => `A${at}=$UNSET_${at}`);
+    const files = {
+      "compose.yaml": Bun.YAML.stringify({ services: { web: { ...BOX, environment, volumes: ["$DATA:/data"] } } }),
+    };
+    await expect(open({ project: (await addTrustedProject(yard, "unset", files)).id })).rejects.toMatchObject({
+      message: expect.stringMatching(/^Compose cannot read the project's files: invalid spec/),
+    });
+  });
+
   test("a container engine that has stopped is reported", async () => {
     await engine.service.end();
     await expect(open()).rejects.toMatchObject({

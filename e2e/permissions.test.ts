@@ -70,6 +70,13 @@ const TABLE: Record<string, string> = {
   "POST /projects/:id/trust":              "401  ok   404   ok    403   403   403   403   404   401",
   "GET /projects/:id/worktrees":           "401  ok   404   ok    403   403   ok    ok    404   401",
   "POST /projects/:id/worktrees":          "401  ok   404   ok    403   403   ok    403   404   401",
+  "GET /projects/:id/worktrees/:item/changes":  "401  ok   404   ok    403   403   ok    ok    404   401",
+  "GET /projects/:id/worktrees/:item/diff":     "401  ok   404   ok    403   403   ok    ok    404   401",
+  "GET /projects/:id/worktrees/:item/removal":  "401  ok   404   ok    403   403   ok    ok    404   401",
+  "POST /projects/:id/worktrees/:item/setup":   "401  ok   404   ok    403   403   403   403   404   401",
+  "POST /projects/:id/worktrees/:item/merge":   "401  ok   404   ok    403   403   403   403   404   401",
+  "POST /projects/:id/worktrees/:item/push":    "401  ok   404   ok    403   403   403   403   404   401",
+  "POST /projects/:id/prune":                   "401  ok   404   ok    403   403   403   403   404   401",
   "DELETE /projects/:id/worktrees/:item":  "401  ok   404   ok    403   403   403   403   404   401",
   "DELETE /projects/:id":                  "401  ok   404   ok    403   403   403   403   404   401",
   "POST /users":                           "401  403  403   ok    403   403   403   403   403   401",
@@ -115,6 +122,8 @@ beforeAll(async () => {
   owner = await yard.addUser("terminal owner");
   host = await yard.addHost("theirs", { owner: owner.id });
   project = await addProject("shop");
+  const task = await owner.client.worktrees.create(project.id, { branch: "task" });
+  await Bun.$`git init -q --bare ../origin.git && git remote add origin ../origin.git`.cwd(task.path);
   terminal = (await owner.client.terminals.create({ kind: "shell", project: project.id, name: "secret-name" })).id;
   await owner.client.terminals.exec(terminal, "printf '\\e]0;%s\\a' secret-title; echo secret-output");
   const bearer = (token: string) => ({ authorization: `Bearer ${token}` });
@@ -181,7 +190,7 @@ async function outcome(route: string, caller: Caller): Promise<string> {
   const [method, pattern] = route.split(" ");
   const {
     id = pattern.startsWith("/projects") ? project.id : terminal,
-    item,
+    item = "task",
     query = "",
     body,
   } = (await REQUESTS[route]?.()) ?? {};

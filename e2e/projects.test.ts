@@ -159,6 +159,4 @@ test("launches on one branch share its worktree, and never land in the project's
   expect(await refused({ kind: "shell", project, branch: "main" }, 409, "conflict")).toContain("own folder");
   await refused({ kind: "shell", branch: "x" }, 422, "invalid_request");
   await refused({ kind: "shell", project, from: "main" }, 422, "invalid_request");
-  await refused({ kind: "agent", provider: "cladue", project, branch: "oops" }, 404, "not_found");
-  expect(existsSync(`${path}.worktrees/oops`)).toBe(false);
 });

@@ -112,6 +112,14 @@ function describeHost(release: Release, host: "local" | "remote") {
       expect(await action.get()).toMatchObject({ exitCode: 3, branch: "fix", hostName: host });
       await yard.client.worktrees.remove(project, worktree.id);
       expect(existsSync(worktree.path)).toBe(false);
+
+      const onBranch = () => yard.newShell({ project, branch: "other" });
+      expect((await onBranch()).created.worktree).toBe((await onBranch()).created.worktree);
+      await expect(yard.client.worktrees.changes(project, "other")).rejects.toMatchObject({ code: "host_outdated" });
+      expect((await yard.client.worktrees.list(project, { changes: true })).items[1]).toMatchObject({
+        setup: "none",
+        changesError: expect.stringContaining("older yard"),
+      });
     });
   });
 }

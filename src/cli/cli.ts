@@ -21,7 +21,7 @@ const PARTS: { heading: string; add(program: Command, roles: Roles): void; names
   { heading: "Terminals:", add: addNew, names: ["new"] },
   { heading: "Terminals:", add: addTerminals, names: ["ls", "attach", "show", "rename", "keep", "close", "search"] },
   { heading: "Scripting:", add: addScripting, names: ["send", "read", "wait", "reply", "answer", "exec", "events"] },
-  { heading: "Projects:", add: addProjects, names: ["project", "worktree", "launches"] },
+  { heading: "Projects:", add: addProjects, names: ["project", "worktree", "diff", "launches"] },
   { heading: "Team:", add: addTeam, names: ["share", "user", "token", "device", "host"] },
   { heading: "Team:", add: addAudit, names: ["audit"] },
   { heading: "Other:", add: addIntegrations, names: ["mcp", "notify", "completion", "--version"] },

@@ -74,6 +74,12 @@ export function styled(style: TextStyle | undefined, text: string, fd: number = 
   return style && hasColour(fd) ? `\x1b[${SGR[style]}m${text}\x1b[0m` : text;
 }
 
+const DIFF_STYLES: Record<string, TextStyle> = { "+": "green", "-": "red", "@": "cyan" };
+
+export function diffLine(line: string, fd: number): string {
+  return styled(DIFF_STYLES[line.charAt(0)], line, fd);
+}
+
 export interface JsonFlag {
   json?: boolean;
 }

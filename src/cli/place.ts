@@ -13,6 +13,9 @@ export interface EnclosingProject {
   worktree?: string;
 }
 
+export type ProjectFlag = { project?: string };
+export const PROJECT_HELP = "an id, a name or a path (default: the one you are in)";
+
 /** Whether paths here mean the same on that host. */
 export function isThisMachine(client: Client, host = LOCAL_HOST): boolean {
   return host === LOCAL_HOST && isLocalUrl(client.endpoint.api);
@@ -27,14 +30,14 @@ export function realDirectory(path: string): string {
   return realpathSync(path);
 }
 
-/** The checkout that `dir` is in, and its repository's main checkout. */
+/** The checkout that `dir` is in, and its repository's main checkout, or the folder that holds `.bare`. */
 export function checkoutOf(dir: string): { top: string; main: string } | undefined {
   if (!Bun.which("git")) return undefined;
   const git = Bun.spawnSync(["git", "-C", dir, "rev-parse", "--show-toplevel", "--git-common-dir"]);
   const [top, common] = git.stdout.toString().split("\n");
   if (!git.success || !top || !common) return undefined;
   const store = resolve(dir, common);
-  return { top, main: basename(store) === ".git" ? dirname(store) : top };
+  return { top, main: [".git", ".bare"].includes(basename(store)) ? dirname(store) : top };
 }
 
 function contains(outer: string, inner: string): boolean {
@@ -54,6 +57,11 @@ export async function placeOf(client: Client, dir: string): Promise<EnclosingPro
     if (project && contains(checkout.main, project.path)) {
       return { project, worktree: join(checkout.top, relative(checkout.main, project.path)) };
     }
+    const beside = projects.find(({ path }) => {
+      const own = contains(checkout.main, path) ? checkoutOf(path) : undefined;
+      return own?.top === path && own.main === checkout.main;
+    });
+    if (beside) return { project: beside, worktree: checkout.top };
   }
   return nearest && { project: nearest };
 }
@@ -71,4 +79,15 @@ export async function projectRef(client: Client, ref = "."): Promise<string> {
 /** As `projectRef`, for a filter that may be left out. */
 export async function projectFilter(client: Client, ref: string | undefined): Promise<string | undefined> {
   return ref === undefined ? undefined : projectRef(client, ref);
+}
+
+/** A worktree as the API takes it. With no `ref`, the one that this directory is in, else the project's own checkout. */
+export async function worktreeRef(client: Client, project: string, ref: string | undefined): Promise<string> {
+  if (ref !== undefined) return looksLikePath(ref) ? resolve(ref) : ref;
+  const dir = isThisMachine(client) ? realDirectory(".") : "";
+  const worktrees = await everything((paging) => client.worktrees.list(project, paging));
+  const [around] = worktrees.filter(({ path }) => contains(path, dir)).sort((a, b) => b.path.length - a.path.length);
+  const found = around ?? worktrees.find(({ main }) => main);
+  if (found) return found.id;
+  throw new Exit(EXIT.notFound, "This project has no checkout of its own. Name a branch: see `yard worktree ls`.");
 }

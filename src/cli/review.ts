@@ -2,9 +2,7 @@
 import type { Client, ProjectDetail } from "../client/index.ts";
 import { EXIT, Exit } from "./exit.ts";
 import { canAsk, confirm } from "./input.ts";
-import { STDERR, safe, styled, type TextStyle, write } from "./output.ts";
-
-const DIFF_STYLE: Record<string, TextStyle> = { "+": "green", "-": "red", "@": "cyan" };
+import { diffLine, STDERR, safe, styled, write } from "./output.ts";
 
 function linesOf(text: string): string[] {
   return text
@@ -18,13 +16,17 @@ function review(project: ProjectDetail): string[] {
   const lines = [heading(`${project.name}: ${project.path} on ${project.hostName}`)];
   if (project.diff) {
     lines.push(heading("Changed since it was trusted:"));
-    lines.push(...linesOf(project.diff).map((line) => styled(DIFF_STYLE[line.charAt(0)], line, STDERR)));
+    lines.push(...linesOf(project.diff).map((line) => diffLine(line, STDERR)));
   } else {
     for (const { path, text } of project.files) lines.push(heading(path), ...linesOf(text).map((line) => `  ${line}`));
   }
   lines.push(heading("Once trusted, it can run:"), "  shells");
   const defined = project.launches.filter(({ kind, command }) => kind !== "shell" && command);
   lines.push(...defined.map(({ kind, name, command }) => safe(`  ${kind} ${name}: ${command}`)));
+  for (const script of ["setup", "teardown"] as const) {
+    const command = project.worktreeSteps?.[script];
+    if (command) lines.push(safe(`  each worktree's ${script}: ${command}`));
+  }
   if (project.error) lines.push("", styled("red", safe(project.error), STDERR));
   return lines;
 }

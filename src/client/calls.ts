@@ -13,7 +13,7 @@ export interface CallOptions {
 
 type At = (typeof ROUTES)[Verb]["at"];
 type VerbAt<A extends At> = { [V in Verb]: (typeof ROUTES)[V]["at"] extends A ? V : never }[Verb];
-type Refs<A extends At> = A extends `${string}:item`
+type Refs<A extends At> = A extends `${string}:item${string}`
   ? [id: string, item: string]
   : A extends `${string}:id${string}`
     ? [id: string]
@@ -38,7 +38,7 @@ function outgoing(at: At, args: unknown[], hasInput: boolean): Outgoing {
   const input = hasInput ? (args.shift() ?? {}) : undefined;
   const { signal, idempotencyKey } = (args.shift() ?? {}) as CallOptions;
   if (input === undefined) return { method, path, signal };
-  if (method === "GET") return { method, path: path + queryString(input), signal };
+  if (method === "GET" || method === "DELETE") return { method, path: path + queryString(input), signal };
   const key: Outgoing["headers"] =
     idempotencyKey === undefined ? {} : { [KEY_HEADER]: encodeURIComponent(idempotencyKey) };
   return { method, path, signal, headers: { "content-type": "application/json", ...key }, body: JSON.stringify(input) };

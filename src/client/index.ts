@@ -1,5 +1,7 @@
 /** The typed client of yard's API, for Bun and Node. Every call throws a YardError when it is refused. */
+
 import type { Page } from "../protocol/common.ts";
+import type { Worktree } from "../protocol/project.ts";
 import type { Executed, Sent, Uploaded } from "../protocol/scripting.ts";
 import type { Health, YardEvent } from "../protocol/server.ts";
 import { type BareCall, type Call, type CallOptions, callsTo, type Input, queryString } from "./calls.ts";
@@ -22,6 +24,17 @@ export type {
   WaitedAny,
 } from "../protocol/scripting.ts";
 export type { AuditEntry, Me, ServerStatus, YardEvent } from "../protocol/server.ts";
+export type {
+  ChangedFile,
+  ChangeSummary,
+  Changes,
+  Diff,
+  ListedWorktree,
+  Merged,
+  Problem,
+  Pushed,
+  Removal,
+} from "../protocol/task.ts";
 export type { Host, Login, Share, Token, UnusedLoginLink, User } from "../protocol/team.ts";
 export type { Terminal } from "../protocol/terminal.ts";
 export type { CallOptions, ClientOptions, Endpoint, Input };
@@ -75,7 +88,14 @@ export interface Client {
   worktrees: {
     create: Call<"POST /projects/:id/worktrees">;
     list: Call<"GET /projects/:id/worktrees">;
-    remove: BareCall<"DELETE /projects/:id/worktrees/:item">;
+    setUp: BareCall<"POST /projects/:id/worktrees/:item/setup">;
+    changes: BareCall<"GET /projects/:id/worktrees/:item/changes">;
+    diff: Call<"GET /projects/:id/worktrees/:item/diff">;
+    merge: Call<"POST /projects/:id/worktrees/:item/merge">;
+    push: Call<"POST /projects/:id/worktrees/:item/push">;
+    removal: BareCall<"GET /projects/:id/worktrees/:item/removal">;
+    remove(id: string, item: string, options?: Input<"removeWorktree"> & CallOptions): Promise<Worktree>;
+    prune: Call<"POST /projects/:id/prune">;
   };
   users: { create: Call<"POST /users">; list: Call<"GET /users">; remove: BareCall<"DELETE /users/:id"> };
   tokens: { create: Call<"POST /tokens">; list: Call<"GET /tokens">; revoke: BareCall<"DELETE /tokens/:id"> };
@@ -148,7 +168,15 @@ export function createClient(options: ClientOptions = {}): Client {
     worktrees: {
       create: call("POST /projects/:id/worktrees"),
       list: call("GET /projects/:id/worktrees"),
-      remove: bare("DELETE /projects/:id/worktrees/:item"),
+      setUp: bare("POST /projects/:id/worktrees/:item/setup"),
+      changes: bare("GET /projects/:id/worktrees/:item/changes"),
+      diff: call("GET /projects/:id/worktrees/:item/diff"),
+      merge: call("POST /projects/:id/worktrees/:item/merge"),
+      push: call("POST /projects/:id/worktrees/:item/push"),
+      removal: bare("GET /projects/:id/worktrees/:item/removal"),
+      remove: (id, item, { signal, close, deleteBranch, teardown } = {}) =>
+        call("DELETE /projects/:id/worktrees/:item")(id, item, { close, deleteBranch, teardown }, { signal }),
+      prune: call("POST /projects/:id/prune"),
     },
     users: { create: call("POST /users"), list: call("GET /users"), remove: bare("DELETE /users/:id") },
     tokens: { create: call("POST /tokens"), list: call("GET /tokens"), revoke: bare("DELETE /tokens/:id") },

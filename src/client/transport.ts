@@ -81,7 +81,7 @@ function parseJson(text: string): unknown {
 
 function refusal(endpoint: Endpoint, status: number, text: string): YardError {
   const error = (parseJson(text) as Partial<ErrorBody> | undefined)?.error;
-  if (error?.code && error.message) return new YardError(error.code, error.message);
+  if (error?.code && error.message) return new YardError(error.code, error.message, error.problem);
   const place = placeOf(endpoint);
   if (status === 413) return new YardError("too_large", `${place} refused the request as too large. Send less.`);
   return new YardError(

@@ -1,101 +1,76 @@
-import { lstat, rmdir } from "node:fs/promises";
+/** Making a branch's worktree. */
+import { rmdir } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { realPath } from "../home/real-paths.ts";
+import { exists, isWithin, realPath } from "../home/real-paths.ts";
 import { causeOf } from "../programs/run.ts";
 import { YardError } from "../protocol/errors.ts";
-import type { Worktree } from "../protocol/project.ts";
-import { pickCheckout, type Repository } from "./repository.ts";
+import { CHANGE_DEADLINE_MS, type Git } from "./git.ts";
+import { addNotes } from "./notes.ts";
+import type { Checkout, Repository } from "./repository.ts";
+import { checkOutSubmodules } from "./submodules.ts";
 
-/** Writing or deleting every file of a large repository. */
-const CHECKOUT_DEADLINE_MS = 5 * 60_000;
 /** Within the 255 bytes of a file name, in any script. */
 const MAX_FOLDER_CHARS = 60;
-const CHANGES_SHOWN = 3;
+
+/** Where a branch that does not exist yet starts. */
+interface BranchStart {
+  commit: string;
+  /** The remote's branch that it follows. */
+  tracks?: string;
+}
+
+/** The checkout of the branch that `name` means: `origin/feat` means `feat`. */
+export async function findWorktree(repository: Repository, name: string): Promise<Checkout | undefined> {
+  return repository.onBranch((await splitRemote(repository.git, name)).branch);
+}
 
 /** Checks out a local branch, tracks a remote one, or starts a new one at `from` (else the project's HEAD). */
-export async function createWorktree(repository: Repository, branch: string, from?: string): Promise<Worktree> {
-  await checkBranchName(repository, branch);
-  const taken = (await repository.checkouts()).find(({ worktree }) => worktree.branch === branch);
+export async function createWorktree(repository: Repository, name: string, from?: string): Promise<Checkout> {
+  const { git } = repository;
+  const { branch, remote } = await splitRemote(git, name);
+  await checkBranchName(git, branch);
+  const taken = await repository.onBranch(branch);
   if (taken) {
     throw new YardError("conflict", `${branch} is already checked out in ${taken.top}. Use that worktree.`);
   }
+  const start = await startOf(git, branch, remote, from);
+  const base = (from && (await localBranchOf(git, from))) || (await repository.ownBranch());
   const top = await freeFolder(repository, branch);
-  await forgetDeletedFolder(repository, branch);
-  const args = await addArguments(repository, top, branch, from);
-  const added = await repository.git(["worktree", "add", "--quiet", ...args], repository.top, CHECKOUT_DEADLINE_MS);
-  if (!added.ok) throw new YardError("conflict", `git could not create a worktree for ${branch}: ${causeOf(added)}.`);
-  return (await pickCheckout(await repository.checkouts(), top)).worktree;
-}
-
-/** The branch and its commits stay. */
-export async function removeWorktree(repository: Repository, ref: string): Promise<Worktree> {
-  const { worktree, top } = await pickCheckout(await repository.checkouts(), ref);
-  if (worktree.main) throw new YardError("conflict", "This is the project's own checkout, which yard never removes.");
-  await requireNothingToLose(repository, top, worktree);
-  const removed = await repository.git(["worktree", "remove", "--", top], repository.top, CHECKOUT_DEADLINE_MS);
-  if (!removed.ok) throw new YardError("conflict", `git could not remove ${top}: ${causeOf(removed)}.`);
-  if (dirname(top) === (await parentFolder(repository))) await rmdir(dirname(top)).catch(() => {});
-  return worktree;
-}
-
-async function checkBranchName(repository: Repository, branch: string): Promise<void> {
-  // `--branch` would expand @{-1}, so the full name is checked, and what only that form refuses is refused here.
-  const reserved = /^(-|refs\/|(HEAD|@)$)/.test(branch);
-  if (!reserved && (await repository.git(["check-ref-format", `refs/heads/${branch}`])).ok) return;
-  throw new YardError(
-    "invalid_request",
-    `"${branch}" is not a valid branch name. Use one such as fix/login: no spaces, no leading "-", none of ~ ^ : ? * [ \\ or "..".`,
-  );
-}
-
-async function addArguments(repository: Repository, top: string, branch: string, from?: string): Promise<string[]> {
-  if (await commitOf(repository, `refs/heads/${branch}`)) {
-    if (!from) return ["--", top, branch];
-    throw new YardError("conflict", `The branch ${branch} exists, so it cannot start from ${from}. Leave that out.`);
+  try {
+    await addWorktree(repository, top, branch, start);
+    const checkout = await repository.checkout(top);
+    const fork = base && (await git.ask(["merge-base", `refs/heads/${base}`, `refs/heads/${branch}`]));
+    await addNotes(checkout, { base: base ?? undefined, fork: fork ?? undefined, madeAt: start?.commit });
+    const own = await repository.own();
+    if (own) await checkOutSubmodules(git.in(top), own.top);
+    return checkout;
+  } catch (error) {
+    await git.run(["worktree", "remove", "--force", "--", top], { deadlineMs: CHANGE_DEADLINE_MS });
+    await removeEmptyParent(repository, top);
+    if (start && (await git.commitOf(`refs/heads/${branch}`)) === start.commit) await git.run(["branch", "-D", branch]);
+    throw error;
   }
-  const remote = from ? undefined : await remoteBranch(repository, branch);
-  if (remote) return ["--track", "-b", branch, "--", top, remote];
-  const start = await commitOf(repository, from ?? "HEAD");
-  if (start) return ["-b", branch, "--", top, start];
-  throw new YardError(
-    "invalid_request",
-    from
-      ? `"${from}" is not a branch, tag or commit of this repository. Fetch it first, or name another.`
-      : "This repository has no commit yet. Commit something, then create the worktree.",
-  );
 }
 
-/** Among those already fetched: yard never goes to the network. */
-async function remoteBranch(repository: Repository, branch: string): Promise<string | undefined> {
-  const listed = await repository.git(["for-each-ref", "--format=%(refname)", `refs/remotes/*/${branch}`]);
-  const refs = listed.stdout.split("\n").filter(Boolean);
-  if (refs.length < 2) return refs[0];
-  const origin = refs.find((ref) => ref === `refs/remotes/origin/${branch}`);
-  if (origin) return origin;
-  const names = refs.map((ref) => ref.replace("refs/remotes/", "")).join(" or ");
-  throw new YardError("invalid_request", `Several remotes have ${branch}. Say which to start from: ${names}.`);
+export async function addWorktree(
+  repository: Repository,
+  top: string,
+  branch: string,
+  start?: BranchStart,
+): Promise<void> {
+  const { git } = repository;
+  // Only this branch's record is dropped: another missing folder may be on a disk that is not mounted.
+  const deleted = await repository.deletedFolderOf(branch);
+  if (deleted) await git.run(["worktree", "remove", "--", deleted]);
+  const args = start
+    ? [start.tracks ? "--track" : "--no-track", "-b", branch, "--", top, start.tracks ?? start.commit]
+    : ["--", top, branch];
+  const added = await git.run(["worktree", "add", "--quiet", ...args], { deadlineMs: CHANGE_DEADLINE_MS });
+  repository.forgetListing();
+  if (!added.ok) throw new YardError("conflict", `git could not create a worktree for ${branch}: ${causeOf(added)}.`);
 }
 
-async function commitOf(repository: Repository, revision: string): Promise<string | null> {
-  if (revision.startsWith("-")) return null;
-  const parsed = await repository.git(["rev-parse", "--verify", "--quiet", `${revision}^{commit}`]);
-  return parsed.ok ? parsed.stdout.trim() : null;
-}
-
-/** git holds a branch for a worktree that was deleted by hand. Others' records stay: their disk may be unmounted. */
-async function forgetDeletedFolder(repository: Repository, branch: string): Promise<void> {
-  const records = (await repository.git(["worktree", "list", "--porcelain"])).stdout.split("\n\n");
-  const record = records.find((lines) => lines.split("\n").includes(`branch refs/heads/${branch}`));
-  const top = record?.match(/^worktree (.+)/)?.[1];
-  if (top && !(await exists(top))) await repository.git(["worktree", "remove", "--", top]);
-}
-
-/** Beside the repository, where editors find it and the project's own tools do not trip over it. */
-function parentFolder(repository: Repository): Promise<string> {
-  return realPath(`${repository.top}.worktrees`);
-}
-
-async function freeFolder(repository: Repository, branch: string): Promise<string> {
+export async function freeFolder(repository: Repository, branch: string): Promise<string> {
   const name = [...branch.replace(/[^\p{L}\p{M}\p{N}._-]+/gu, "-")].slice(0, MAX_FOLDER_CHARS).join("");
   const first = join(await parentFolder(repository), name.replace(/^-+|-+$/g, "") || "branch");
   let folder = first;
@@ -103,24 +78,72 @@ async function freeFolder(repository: Repository, branch: string): Promise<strin
   return folder;
 }
 
-async function requireNothingToLose(repository: Repository, top: string, worktree: Worktree): Promise<void> {
-  // The flags overrule settings that hide changes, which `git worktree remove` would obey.
-  const flags = ["--porcelain", "-z", "--no-renames", "--untracked-files=normal", "--ignore-submodules=none"];
-  const status = await repository.git(["status", ...flags], top, CHECKOUT_DEADLINE_MS);
-  if (!status.ok) throw new YardError("conflict", `git cannot tell whether ${top} is clean: ${causeOf(status)}.`);
-  const changed = status.stdout.split("\0").flatMap((line) => line.slice(3) || []);
-  if (changed.length) {
-    const more = changed.length > CHANGES_SHOWN ? ` and ${changed.length - CHANGES_SHOWN} more` : "";
-    const files = changed.slice(0, CHANGES_SHOWN).join(", ") + more;
-    throw new YardError("conflict", `${top} has uncommitted work (${files}). Commit, stash or discard it first.`);
-  }
-  if (worktree.branch) return;
-  const holders = await repository.git(["for-each-ref", "--count=1", "--contains=HEAD"], top);
-  if (!holders.stdout) {
-    throw new YardError("conflict", `${top} has commits that no branch holds. Run \`git switch -c NAME\` there first.`);
-  }
+/** The folder that yard made for the worktrees goes with the last of them. */
+export async function removeEmptyParent(repository: Repository, top: string): Promise<void> {
+  if (dirname(top) === (await parentFolder(repository))) await rmdir(dirname(top)).catch(() => {});
 }
 
-function exists(path: string): Promise<boolean> {
-  return lstat(path).then(Boolean, () => false);
+/** Beside the repository, where editors find it and the project's own tools do not trip over it; or beside `.bare`. */
+function parentFolder({ top, bare, commonDir }: Repository): Promise<string> {
+  return realPath(bare && !isWithin(commonDir, top) ? top : `${top}.worktrees`);
+}
+
+/** A local branch of that very name wins over a remote's. */
+async function splitRemote(git: Git, name: string): Promise<{ branch: string; remote?: string }> {
+  if (!name.includes("/") || (await git.commitOf(`refs/heads/${name}`))) return { branch: name };
+  const remote = (await git.read(["remote"])).split("\n").find((each) => each && name.startsWith(`${each}/`));
+  return remote ? { branch: name.slice(remote.length + 1), remote } : { branch: name };
+}
+
+async function localBranchOf(git: Git, name: string): Promise<string | null> {
+  const { branch } = await splitRemote(git, name);
+  return (await git.run(["show-ref", "--verify", "--quiet", `refs/heads/${branch}`])).ok ? branch : null;
+}
+
+async function checkBranchName(git: Git, branch: string): Promise<void> {
+  // `--branch` would expand @{-1}, so the full name is checked, and what only that form refuses is refused here.
+  const reserved = /^(-|refs\/|(HEAD|@)$)/.test(branch);
+  if (!reserved && (await git.run(["check-ref-format", `refs/heads/${branch}`])).ok) return;
+  throw new YardError(
+    "invalid_request",
+    `"${branch}" is not a valid branch name. Use one such as fix/login: no spaces, no leading "-", none of ~ ^ : ? * [ \\ or "..".`,
+  );
+}
+
+/** Undefined for a branch that exists. */
+async function startOf(git: Git, branch: string, remote?: string, from?: string): Promise<BranchStart | undefined> {
+  const local = await git.commitOf(`refs/heads/${branch}`);
+  if (from && (local || remote)) {
+    const what = remote ? `${remote}/${branch} names a remote's branch` : `The branch ${branch} exists`;
+    throw new YardError("conflict", `${what}, so it cannot start from ${from}. Leave that out.`);
+  }
+  if (local && !remote) return undefined;
+  const tracks = remote ? `refs/remotes/${remote}/${branch}` : from ? undefined : await remoteBranch(git, branch);
+  const commit = await git.commitOf(tracks ?? from ?? "HEAD");
+  if (!commit) {
+    const missing = remote ? `${remote}/${branch}` : from;
+    throw new YardError(
+      "invalid_request",
+      missing
+        ? `"${missing}" is not a branch, tag or commit of this repository. Fetch it first, or name another.`
+        : "This repository has no commit yet. Commit something, then create the worktree.",
+    );
+  }
+  if (!local) return { commit, tracks };
+  if (await git.isAncestor(commit, local)) return undefined;
+  throw new YardError(
+    "conflict",
+    `The local branch ${branch} lacks commits of ${remote}/${branch}. Name it as ${branch}, and pull in its worktree.`,
+  );
+}
+
+/** Among those already fetched: yard never fetches. */
+async function remoteBranch(git: Git, branch: string): Promise<string | undefined> {
+  const listed = await git.read(["for-each-ref", "--format=%(refname)", `refs/remotes/*/${branch}`]);
+  const refs = listed.split("\n").filter(Boolean);
+  if (refs.length < 2) return refs[0];
+  const origin = refs.find((ref) => ref === `refs/remotes/origin/${branch}`);
+  if (origin) return origin;
+  const names = refs.map((ref) => ref.replace("refs/remotes/", "")).join(" or ");
+  throw new YardError("invalid_request", `Several remotes have ${branch}. Say which you mean: ${names}.`);
 }

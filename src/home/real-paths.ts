@@ -1,10 +1,15 @@
-import { realpath, stat } from "node:fs/promises";
+import { lstat, realpath, stat } from "node:fs/promises";
 import { basename, dirname, isAbsolute, join, relative, sep } from "node:path";
 import { type ErrorCode, YardError } from "../protocol/errors.ts";
 
 export function isWithin(root: string, path: string): boolean {
   const way = relative(root, path);
   return way !== ".." && !way.startsWith(`..${sep}`) && !isAbsolute(way);
+}
+
+/** A symlink that leads nowhere counts. */
+export function exists(path: string): Promise<boolean> {
+  return lstat(path).then(Boolean, () => false);
 }
 
 /** Resolves symlinks as far as the path exists, so that a missing path can be placed inside or outside too. */

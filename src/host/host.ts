@@ -1,8 +1,9 @@
 import { isSharedServer } from "../agents/providers.ts";
 import type { Home } from "../home/paths.ts";
 import { Account } from "../launch/account.ts";
-import { type ResolvedLaunch, resolveLaunch } from "../launch/launcher.ts";
+import { checkLaunch, type ResolvedLaunch, resolveLaunch } from "../launch/launcher.ts";
 import { addMarks } from "../launch/marks/marks.ts";
+import { resolvePlace } from "../launch/place.ts";
 import { LINK_DROPPED } from "../link/host-end.ts";
 import { Once } from "../link/once.ts";
 import { quote } from "../programs/find.ts";
@@ -32,6 +33,8 @@ import { projectHandlers } from "./projects.ts";
 import { Reports } from "./reports.ts";
 import { preview, search } from "./survey.ts";
 import { UploadFolder } from "./uploads.ts";
+import { WaitingLaunches } from "./waiting-launches.ts";
+import { type StartedTerminal, WorktreeScripts } from "./worktree-scripts.ts";
 
 /** Pages refresh their previews on each `output` event. */
 const OUTPUT_EVENT_MS = 1000;
@@ -55,6 +58,8 @@ export class TerminalHost implements HostEndpoint {
   readonly #terminals = new Map<string, HostedTerminal>();
   /** Launches that are being resolved. Each already holds a place under the limit. */
   readonly #starting = new Map<string, Promise<unknown>>();
+  readonly #waiting: WaitingLaunches;
+  readonly #worktreeScripts = new WorktreeScripts();
   /** Oldest first. */
   readonly #ended: HostedTerminal[] = [];
   /** Each resolves when its terminal has ended and what it left has been cleared away. */
@@ -85,28 +90,39 @@ export class TerminalHost implements HostEndpoint {
       this.#emit({ type: "output", terminals: [...this.#printed] });
       this.#printed.clear();
     });
-    this.handlers = {
+    this.#waiting = new WaitingLaunches(this.#clock, (event) => this.#emit(event));
+    this.handlers = this.#waiting.inFrontOf({
       create: (params, signal) => this.#create(params, signal),
+      checkLaunch: (params) => {
+        this.#requireRoom();
+        return checkLaunch(this.#account, params).then(() => null);
+      },
       describe: ({ terminals }) => this.#known(terminals).map((terminal) => terminal.describe()),
       update: ({ terminal, keep }) => this.#after(terminal, (found) => found.keep(keep)),
       seen: ({ terminal }) => this.#after(terminal, (found) => found.seen()),
       close: ({ terminal }) => this.#close(terminal),
       activity: ({ terminal }) => ({ job: this.#find(terminal).hasJob }),
       send: ({ terminal, actor, request, key }, caller) =>
-        this.#keyed(key, request, caller, (signal) => this.#scriptsOf(terminal).send(actor, request, signal)),
+        this.#keyed(key, request, caller, async (signal) => {
+          const held = await this.#waiting.holdSend(terminal, request, signal);
+          return this.#scriptsOf(terminal).send(actor, held, signal);
+        }),
       answer: ({ terminal, actor, request, key }, caller) =>
         this.#keyed(key, request, caller, (signal) => this.#scriptsOf(terminal).answer(actor, request, signal)),
       reply: ({ terminal }) => this.#scriptsOf(terminal).reply(),
       screen: ({ terminal, ...query }) => this.#scriptsOf(terminal).read(query),
       wait: ({ terminal, request }, signal) => this.#scriptsOf(terminal).wait(request, signal),
       exec: ({ terminal, actor, request, key }, caller) =>
-        this.#keyed(key, request, caller, (signal) => this.#scriptsOf(terminal).exec(actor, request, signal)),
+        this.#keyed(key, request, caller, async (signal) => {
+          const held = await this.#waiting.holdExec(terminal, request, signal);
+          return this.#scriptsOf(terminal).exec(actor, held, signal);
+        }),
       previews: ({ terminals, lines }, signal) => preview(this.#known(terminals), lines, signal),
       search: ({ terminals, text, limit }, signal) => search(this.#known(terminals), text, limit, signal),
       upload: (params) => this.#upload(params),
       handoff: ({ terminal }) => this.#handOff(terminal),
-      ...projectHandlers(this.#account, () => this.#liveDirectories()),
-    };
+      ...projectHandlers(this.#account, this.#worktreeScripts, () => this.#liveDirectories()),
+    });
   }
 
   info(): HostInfo {
@@ -116,7 +132,7 @@ export class TerminalHost implements HostEndpoint {
   }
 
   terminals(): LiveTerminal[] {
-    return Array.from(this.#terminals.values(), (terminal) => terminal.describe());
+    return [...this.#waiting.all(), ...this.#terminals.values().map((terminal) => terminal.describe())];
   }
 
   configure(settings: HostSettings): void {
@@ -128,7 +144,8 @@ export class TerminalHost implements HostEndpoint {
   }
 
   attach(options: AttachOptions, port: ViewerPort): ViewerHandle {
-    return this.#find(options.terminal).attach(options, port);
+    const join = (): ViewerHandle => this.#find(options.terminal).attach(options, port);
+    return this.#waiting.has(options.terminal) ? this.#waiting.attach(options.terminal, port, join) : join();
   }
 
   listen(listener: (event: HostEvent) => void): () => void {
@@ -139,32 +156,52 @@ export class TerminalHost implements HostEndpoint {
   /** Closes every terminal, and opens no more. */
   async close(): Promise<void> {
     this.#stopping = true;
+    await this.#waiting.cancelAll();
     await Promise.allSettled(this.#terminals.keys().map((id) => this.#close(id)));
     this.#outputEvent.cancel();
     this.#reports.close();
   }
 
   async #create(params: HostParams["create"], signal: AbortSignal): Promise<HostResult<"create">> {
-    const { enableShell, maxTerminals } = this.#settings;
-    if (!enableShell) {
+    if (!this.#settings.enableShell) {
       throw new YardError("terminals_disabled", "Terminals are off on this host. Restart it with --enable-shell.");
     }
-    if (this.#terminals.has(params.id) || this.#starting.has(params.id)) {
+    if (this.#terminals.has(params.id) || this.#starting.has(params.id) || this.#waiting.has(params.id)) {
       throw new YardError("conflict", "This host already has a terminal with that id.");
     }
-    const open = this.#terminals.size - this.#ended.length + this.#starting.size;
-    if (open >= maxTerminals) {
-      throw new YardError(
-        "limit_reached",
-        `${open} of ${maxTerminals} terminals are open on this host. Close one, or restart with --max-terminals ${open * 2}.`,
-      );
-    }
-    const launching = this.#launch(params, signal).finally(() => this.#starting.delete(params.id));
+    if (!params.script) this.#requireRoom();
+    const launching = this.#launchOrWait(params, signal).finally(() => this.#starting.delete(params.id));
     this.#starting.set(params.id, launching);
     return launching;
   }
 
-  async #launch(params: HostParams["create"], signal: AbortSignal): Promise<HostResult<"create">> {
+  #requireRoom(): void {
+    const live = this.#terminals.size - this.#ended.length + this.#starting.size + this.#waiting.live().length;
+    const open = live - this.#worktreeScripts.count;
+    const { maxTerminals } = this.#settings;
+    if (open < maxTerminals) return;
+    throw new YardError(
+      "limit_reached",
+      `${open} of ${maxTerminals} terminals are open on this host. Close one, or restart with --max-terminals ${open * 2}.`,
+    );
+  }
+
+  async #launchOrWait(params: HostParams["create"], signal: AbortSignal): Promise<HostResult<"create">> {
+    const scripts = this.#worktreeScripts;
+    if (!params.script && (params.after || scripts.count > 0)) {
+      const { cwd, worktree } = await resolvePlace(params.place, this.#settings.workspace, await this.#account.env());
+      const setup = scripts.inTerminal(params.after) ?? scripts.setupOf(worktree?.id);
+      if (setup) {
+        if (!params.after) await checkLaunch(this.#account, params);
+        return { terminal: this.#waiting.add(params, cwd, setup, (...later) => this.#launch(...later)), worktree };
+      }
+    }
+    const start = (): Promise<StartedTerminal> => this.#launch(params, signal);
+    const { terminal, worktree } = await (params.script ? scripts.run(params, start) : start());
+    return { terminal: terminal.describe(), worktree };
+  }
+
+  async #launch(params: HostParams["create"], signal: AbortSignal): Promise<StartedTerminal> {
     const { id, launch, cols, rows, keep } = params;
     const { scrollback, idleTimeoutMs, pty } = this.#settings;
     const resolved = await resolveLaunch(this.#account, params);
@@ -195,7 +232,7 @@ export class TerminalHost implements HostEndpoint {
     this.#terminals.set(id, terminal);
     this.#retired.set(terminal, this.#retire(terminal, resolved));
     this.#expiry.watch(terminal, idleTimeoutMs);
-    return { terminal: terminal.describe(), worktree };
+    return { terminal, worktree };
   }
 
   #emit(event: HostEvent): void {
@@ -254,9 +291,11 @@ export class TerminalHost implements HostEndpoint {
   }
 
   /** Counts the terminals that are being launched too. */
-  async #liveDirectories(): Promise<string[][]> {
+  async #liveDirectories(): Promise<Map<string, string[]>> {
     await Promise.allSettled(this.#starting.values());
-    return [...this.#terminals.values()].filter(({ live }) => live).map(({ directories }) => directories);
+    const waiting = this.#waiting.live().map(({ id, cwd }) => ({ id, directories: [cwd] }));
+    const running = this.#terminals.values().filter(({ live }) => live);
+    return new Map([...waiting, ...running].map(({ id, directories }) => [id, directories]));
   }
 
   /** A script's call counts as use of the terminal. */
@@ -292,6 +331,7 @@ export class TerminalHost implements HostEndpoint {
   #find(id: string): HostedTerminal {
     const terminal = this.#terminals.get(id);
     if (terminal) return terminal;
+    this.#waiting.refuse(id);
     if (this.#starting.has(id)) throw new YardError("busy", "This terminal is still starting. Try again in a moment.");
     throw new YardError(
       "not_found",

@@ -1,59 +1,55 @@
 /** The host's answers about the projects on its machine. */
-
-import { basename, sep } from "node:path";
+import { basename } from "node:path";
 import { branchesOf } from "../git/head.ts";
 import { Repository } from "../git/repository.ts";
-import { createWorktree, removeWorktree } from "../git/worktrees.ts";
 import type { Account } from "../launch/account.ts";
 import { listLaunches } from "../launch/launcher.ts";
 import { projectDirectory } from "../launch/place.ts";
-import { YardError } from "../protocol/errors.ts";
+import { quote } from "../programs/find.ts";
 import type { HostHandlers } from "../protocol/host.ts";
-import type { Worktree } from "../protocol/project.ts";
+import type { WorktreeScripts } from "./worktree-scripts.ts";
+import type { LiveDirectories, WorktreeHandlers } from "./worktrees.ts";
 
-type ProjectHandlers = Pick<
-  HostHandlers,
-  "branches" | "inspect" | "launches" | "worktrees" | "createWorktree" | "removeWorktree"
->;
+type ProjectHandlers = Pick<HostHandlers, "branches" | "inspect" | "launches"> & WorktreeHandlers;
 
-/** `liveDirectories` gives, for each live terminal, the directories that it uses. */
-export function projectHandlers(account: Account, liveDirectories: () => Promise<string[][]>): ProjectHandlers {
-  async function open(path: string): Promise<Repository> {
-    const env = await account.env();
-    return Repository.open(await projectDirectory(path, env), env);
-  }
-
-  async function worktrees(path: string): Promise<Worktree[]> {
-    const env = await account.env();
-    const repository = await Repository.find(await projectDirectory(path, env), env);
-    return (await repository?.checkouts())?.map(({ worktree }) => worktree) ?? [];
-  }
+export function projectHandlers(account: Account, scripts: WorktreeScripts, live: LiveDirectories): ProjectHandlers {
+  // A host that runs only shells never pays for this code, or for the schemas that it needs.
+  let loaded: Promise<WorktreeHandlers> | undefined;
+  const lazily =
+    (call: keyof WorktreeHandlers) =>
+    async (params: unknown, signal: AbortSignal): Promise<never> => {
+      loaded ??= import("./worktrees.ts").then(({ worktreeHandlers }) => worktreeHandlers(account, scripts, live));
+      return (await loaded)[call](params as never, signal) as never;
+    };
 
   return {
+    worktrees: lazily("worktrees"),
+    createWorktree: lazily("createWorktree"),
+    prepareWorktree: lazily("prepareWorktree"),
+    changes: lazily("changes"),
+    summaries: lazily("summaries"),
+    diff: lazily("diff"),
+    merge: lazily("merge"),
+    push: lazily("push"),
+    removal: lazily("removal"),
+    removeWorktree: lazily("removeWorktree"),
+
     async inspect(params) {
       const env = await account.env();
       const path = await projectDirectory(params.path, env);
       const { readDefinition } = await import("../launch/definition.ts");
       const { hash, files, manifest, fault, compose } = await readDefinition(path);
+      const { name = basename(path) || path, worktree } = manifest;
       const git = (await Repository.find(path, env)) !== null;
       const error = (fault ?? compose.fault)?.message ?? null;
-      return { path, name: manifest.name ?? (basename(path) || path), manifestHash: hash, files, error, git };
+      const line = (command?: string[]): string | null => (command ? quote(...command) : null);
+      const worktreeSteps = worktree
+        ? { ...worktree, setup: line(worktree.setup), teardown: line(worktree.teardown) }
+        : null;
+      return { path, name, manifestHash: hash, files, error, git, worktreeSteps };
     },
 
     branches: ({ checkouts }) => branchesOf(checkouts),
     launches: ({ place }) => listLaunches(account, place),
-    worktrees: ({ path }) => worktrees(path),
-    createWorktree: async ({ path, branch, from }) => createWorktree(await open(path), branch, from),
-
-    async removeWorktree({ path, worktree }) {
-      const doomed = (await worktrees(path)).find(({ id, branch, path }) => [id, branch, path].includes(worktree));
-      if (doomed && !doomed.main) {
-        const isInside = (directory: string): boolean => (directory + sep).startsWith(doomed.path + sep);
-        const { length } = (await liveDirectories()).filter((directories) => directories.some(isInside));
-        const [count, them] = length === 1 ? ["A terminal is", "it"] : [`${length} terminals are`, "them"];
-        if (length) throw new YardError("conflict", `${count} still live in ${doomed.path}. Close ${them} first.`);
-      }
-      return removeWorktree(await open(path), worktree);
-    },
   };
 }

@@ -2,6 +2,7 @@ import { PROVIDERS, providerNamed } from "../agents/providers.ts";
 import { quote } from "../programs/find.ts";
 import type { Env } from "../programs/run.ts";
 import { YardError } from "../protocol/errors.ts";
+import type { WorktreeScript } from "../protocol/host.ts";
 import type { LaunchOption } from "../protocol/project.ts";
 import type { Launch } from "../protocol/terminal.ts";
 import { equipAgent } from "./agent.ts";
@@ -9,7 +10,7 @@ import { describeCommand, planCommand, requireInteractive } from "./commands.ts"
 import { BEST_SHELL, Compose } from "./compose.ts";
 import { type Definition, NO_DEFINITION, readDefinition } from "./definition.ts";
 import type { ManifestAction } from "./manifest.ts";
-import { type ResolvedPlace, untrusted } from "./place.ts";
+import { changedSinceTrusted, type ResolvedPlace, untrusted } from "./place.ts";
 import { offer, type Plan, requireProgram } from "./plan.ts";
 
 const BUILT_IN = PROVIDERS.map(({ name }) => name);
@@ -56,6 +57,14 @@ export class Catalog {
         });
       }
     }
+  }
+
+  /** The set-up or teardown of the worktree. It obeys the rules for actions. */
+  async planScript(script: WorktreeScript): Promise<Plan> {
+    this.#requireTrust();
+    const command = this.#definition.manifest.worktree?.[script];
+    if (!command) throw new YardError("not_found", `yard.toml has no ${script} under [worktree].`);
+    return planCommand(`worktree.${script}`, { command, env: {} }, this.#place, this.#env);
   }
 
   async options(): Promise<LaunchOption[]> {
@@ -146,12 +155,7 @@ export class Catalog {
       throw new YardError("invalid_request", "Services, databases and actions belong to a project. Name one.");
     }
     if (!trustedHash) throw untrusted(project);
-    if (!this.#isTrusted()) {
-      throw new YardError(
-        "untrusted_project",
-        "yard.toml or a Compose file has changed since it was trusted. Review the change on the project's page, or with `yard project trust`.",
-      );
-    }
+    if (!this.#isTrusted()) throw changedSinceTrusted();
     if (this.#definition.fault) throw this.#definition.fault;
   }
 }

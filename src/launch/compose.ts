@@ -1,5 +1,5 @@
 import { findProgram } from "../programs/find.ts";
-import { causeOf, type Env, runChild } from "../programs/run.ts";
+import { type ChildResult, causeOf, type Env, runChild } from "../programs/run.ts";
 import { YardError } from "../protocol/errors.ts";
 import type { ComposeFiles } from "./definition.ts";
 import { composeProjectName, type ResolvedPlace } from "./place.ts";
@@ -69,7 +69,7 @@ export class Compose {
       this.#answers.get(failure) ??
       this.#argv(args).then(async (argv) => {
         const result = await runChild(argv, { cwd: this.#place.root, env: this.#env, deadlineMs: COMPOSE_DEADLINE_MS });
-        if (!result.ok) throw new YardError("launch_failed", `${failure}: ${causeOf(result)}.`);
+        if (!result.ok) throw new YardError("launch_failed", `${failure}: ${causeOf(withoutWarnings(result))}.`);
         return result.stdout.match(/\S+/g) ?? [];
       });
     this.#answers.set(failure, answer);
@@ -93,6 +93,11 @@ export class Compose {
       ...args,
     ];
   }
+}
+
+/** Compose warns of each unset variable, for each use of it, before it says what is wrong. */
+function withoutWarnings(result: ChildResult): ChildResult {
+  return { ...result, stderr: result.stderr.replace(/^(time=\S+ level=warning |WARN\[).*\n?/gm, "") || result.stderr };
 }
 
 async function findCompose(env: Env): Promise<string[]> {

@@ -3,17 +3,19 @@
  * the hash, the text shown for review and the parsed manifest all come from that one reading.
  */
 import { constants } from "node:fs";
-import { lstat, open } from "node:fs/promises";
+import { open } from "node:fs/promises";
 import { dirname, join, relative, resolve } from "node:path";
-import { isWithin, realPath } from "../home/real-paths.ts";
+import { DEFAULT_SCHEMA, loadAll, Type, YAMLException } from "js-yaml";
+import { exists, isWithin, realPath } from "../home/real-paths.ts";
 import { messageOf, YardError } from "../protocol/errors.ts";
 import type { ProjectFile } from "../protocol/project.ts";
 import { decodeText } from "../text/decode.ts";
 import { EMPTY_MANIFEST, MANIFEST_FILE, type Manifest, parseManifest } from "./manifest.ts";
 
 /** Someone has to read these files, and they cross the link in one message. */
-const MAX_TOTAL_BYTES = 512 * 1024;
-const MAX_FILES = 100;
+const MAX_TOTAL_BYTES = 2 * 1024 * 1024;
+const MAX_FILES = 1000;
+const INCLUDES_FILE = ".worktreeinclude";
 /** In Compose's order of preference. It takes the first of each list. */
 const USUAL_NAMES = ["compose.yaml", "compose.yml", "docker-compose.yml", "docker-compose.yaml"];
 const OVERRIDE_NAMES = [
@@ -22,6 +24,11 @@ const OVERRIDE_NAMES = [
   "docker-compose.override.yml",
   "docker-compose.override.yaml",
 ];
+
+/** Takes any tag, such as Compose's !reset and !override. */
+const COMPOSE_SCHEMA = DEFAULT_SCHEMA.extend(
+  (["scalar", "sequence", "mapping"] as const).map((kind) => new Type("!", { kind, multi: true })),
+);
 
 export interface Definition {
   hash: string;
@@ -62,12 +69,23 @@ export async function readDefinition(project: string): Promise<Definition> {
     fault = asFault(error);
   }
   try {
-    compose.paths = (manifest.compose?.files ?? (await usualFiles(project))).map((file) => resolve(project, file));
+    const named = manifest.compose?.files?.map((file) => resolve(project, file));
+    compose.paths = named ?? (await usualFiles(project));
+    if (!named && compose.paths[0]) reading.widenTo(dirname(compose.paths[0]));
     for (const path of compose.paths) await reading.follow(path, dirname(compose.paths[0] ?? path), compose.services);
   } catch (error) {
     compose.fault = asFault(error);
   }
   return { hash: reading.hash(), files: reading.files(), manifest, fault, compose };
+}
+
+/** The lines of the folder's .worktreeinclude. It names no program, so trust does not cover it. */
+export async function readIncludes(folder: string): Promise<string[]> {
+  if (!(await firstPresent(folder, [INCLUDES_FILE]))) return [];
+  const text = await new Reading(folder).read(join(folder, INCLUDES_FILE)).catch((error) => {
+    throw asFault(error);
+  });
+  return text.split(/\r\n?|\n/);
 }
 
 class Reading {
@@ -76,9 +94,16 @@ class Reading {
   readonly #hasher = new Bun.CryptoHasher("sha256");
   #room = MAX_TOTAL_BYTES;
   readonly #project: string;
+  /** No file outside this folder is read. */
+  #bounds: string;
 
   constructor(project: string) {
     this.#project = project;
+    this.#bounds = project;
+  }
+
+  widenTo(folder: string): void {
+    this.#bounds = folder;
   }
 
   hash(): string {
@@ -94,14 +119,16 @@ class Reading {
     const known = this.#texts.get(name);
     if (known !== undefined) return known;
     const real = await realPath(path);
-    if (!isWithin(this.#project, real)) {
+    if (!isWithin(this.#bounds, real)) {
       throw new YardError("outside_workspace", `${name} leads outside the project. Keep the file inside it.`);
     }
     const bytes = await readStart(real, name, this.#room + 1);
     this.#room -= bytes.length;
     if (this.#room < 0 || this.#texts.size >= MAX_FILES) {
-      const limit = `${MAX_FILES} files or ${MAX_TOTAL_BYTES / 1024} KiB`;
-      throw new Error(`${name} takes ${MANIFEST_FILE} and the Compose files past ${limit}, too much to review.`);
+      const limit = `${MAX_FILES} files or ${MAX_TOTAL_BYTES / 1024 / 1024} MiB`;
+      throw new Error(
+        `${name} takes ${MANIFEST_FILE} and the Compose files past ${limit}, too much to review. List fewer under [compose] in ${MANIFEST_FILE}.`,
+      );
     }
     this.#hasher.update(`${name}\0${bytes.length}\0`).update(bytes);
     const text = decode(bytes, name);
@@ -140,14 +167,27 @@ class Reading {
   }
 }
 
+/** As Compose does, this goes up until it finds one, though no further than the top of the project's repository. */
 async function usualFiles(project: string): Promise<string[]> {
-  const main = await firstPresent(project, USUAL_NAMES);
-  const override = main && (await firstPresent(project, OVERRIDE_NAMES));
-  return [main, override].filter((name) => name !== null);
+  for (const folder of await foldersToTop(project)) {
+    const main = await firstPresent(folder, USUAL_NAMES);
+    if (!main) continue;
+    return [main, await firstPresent(folder, OVERRIDE_NAMES)].flatMap((name) => (name ? join(folder, name) : []));
+  }
+  return [];
+}
+
+async function foldersToTop(project: string): Promise<string[]> {
+  const folders: string[] = [];
+  for (let folder = project; folder !== folders.at(-1); folder = dirname(folder)) {
+    folders.push(folder);
+    if (await exists(join(folder, ".git"))) return folders;
+  }
+  return [project];
 }
 
 async function firstPresent(project: string, names: string[]): Promise<string | null> {
-  for (const name of names) if (await lstat(join(project, name)).catch(() => null)) return name;
+  for (const name of names) if (await exists(join(project, name))) return name;
   return null;
 }
 
@@ -175,12 +215,16 @@ function decode(bytes: Uint8Array, name: string): string {
   }
 }
 
-/** One value for each document in the file. */
+/**
+ * One value for each document in the file. js-yaml 4 is as lenient as Compose about the indentation of quotes and
+ * brackets. Bun.YAML, yaml and js-yaml 5 follow the standard, and refuse such files.
+ */
 function parseYaml(text: string, name: string): unknown[] {
   try {
-    return listOf(Bun.YAML.parse(text));
+    return loadAll(text, null, { schema: COMPOSE_SCHEMA });
   } catch (error) {
-    throw new Error(`${name}: ${messageOf(error)}. \`docker compose config\` shows where.`);
+    if (!(error instanceof YAMLException)) throw error;
+    throw new Error(`${name}: ${error.reason}, at line ${(error.mark?.line ?? 0) + 1}.`);
   }
 }
 

@@ -1,13 +1,16 @@
 /** Turns typed launches into programs to start. */
+import { providerNamed } from "../agents/providers.ts";
+import type { Checkout } from "../git/repository.ts";
 import { quote } from "../programs/find.ts";
 import type { Env } from "../programs/run.ts";
+import { YardError } from "../protocol/errors.ts";
 import type { HostParams, Place } from "../protocol/host.ts";
-import type { LaunchOption, Worktree } from "../protocol/project.ts";
+import type { LaunchOption } from "../protocol/project.ts";
 import { SHELLS } from "../protocol/words.ts";
 import type { Account } from "./account.ts";
 import { withEnvrc } from "./direnv.ts";
 import { terminalEnvironment } from "./environment.ts";
-import { composeProjectName, resolvePlace, untrusted } from "./place.ts";
+import { resolvePlace, untrusted } from "./place.ts";
 import { offer, type Plan } from "./plan.ts";
 import { shellArgv, shellName } from "./shells.ts";
 
@@ -16,23 +19,24 @@ export interface ResolvedLaunch extends Plan {
   env: Env;
   /** The shell's name, when `argv` starts a shell on this host. */
   shell: string | null;
-  worktree: Worktree | null;
+  worktree: Checkout | null;
 }
 
 export async function resolveLaunch(
   account: Account,
-  { id, launch, place: asked }: Pick<HostParams["create"], "id" | "launch" | "place">,
+  { id, launch, place: asked, script }: Pick<HostParams["create"], "id" | "launch" | "place" | "script">,
+  loginAge: "fresh" | "recent" = "fresh",
 ): Promise<ResolvedLaunch> {
   if (asked.project && !asked.project.trustedHash) throw untrusted(asked.project.path);
   const base = await account.env();
   const place = await resolvePlace(asked, account.settings().workspace, base);
-  const composeName = composeProjectName(place);
-  const environment = (inherited: Env, cwd: string): Env => {
-    const env = terminalEnvironment(inherited, id, cwd, account.homeDir);
-    // So that a `docker compose up` typed in a worktree starts that worktree's containers.
-    if (composeName) env.COMPOSE_PROJECT_NAME = composeName;
-    return env;
-  };
+  const inWorktree =
+    place.worktree?.main === false &&
+    (await (await import("./worktree-settings.ts")).worktreeVariables(place, account.homeDir));
+  const environment = (inherited: Env, cwd: string): Env => ({
+    ...terminalEnvironment(inherited, id, cwd, account.homeDir),
+    ...inWorktree,
+  });
   const finish = (plan: Plan, env: Env, shell: string | null): ResolvedLaunch => {
     const { cwd = place.cwd } = plan;
     return { ...plan, cwd, env: { ...env, ...plan.env }, shell, worktree: place.worktree };
@@ -41,13 +45,22 @@ export async function resolveLaunch(
     const path = await account.shell(launch.shell);
     return finish({ argv: shellArgv(path), env: { SHELL: path } }, environment(base, place.cwd), shellName(path));
   }
-  const [{ Catalog }, login] = await Promise.all([import("./catalog.ts"), account.loginEnv("fresh")]);
+  const [{ Catalog }, login] = await Promise.all([import("./catalog.ts"), account.loginEnv(loginAge)]);
   // Planning finds programs on the PATH that an .envrc may extend, and only then tells where they start.
   const likely = launch.kind === "agent" ? place.cwd : place.root;
   const env = await withEnvrc(environment(login, likely), likely);
-  const plan = await (await Catalog.read(place, env)).plan(launch, account.homeDir);
+  const catalog = await Catalog.read(place, env);
+  const plan = await (script ? catalog.planScript(script) : catalog.plan(launch, account.homeDir));
   const { cwd = place.cwd } = plan;
   return finish(plan, cwd === likely ? env : await withEnvrc(environment(login, cwd), cwd), null);
+}
+
+/** Throws what starting it would. A program or container that the project declares may yet come from its set-up. */
+export async function checkLaunch(account: Account, { launch, place }: HostParams["checkLaunch"]): Promise<void> {
+  const builtIn = launch.kind === "shell" || (launch.kind === "agent" && providerNamed(launch.provider));
+  await resolveLaunch(account, { id: "", launch, place }, "recent").catch((error: unknown) => {
+    if (builtIn || !(error instanceof YardError) || error.code !== "launch_failed") throw error;
+  });
 }
 
 export async function listLaunches(account: Account, asked: Place): Promise<LaunchOption[]> {

@@ -7,6 +7,7 @@ export const MANIFEST_FILE = "yard.toml";
 
 const CLIENTS = ["psql", "mysql", "mariadb", "redis-cli", "mongosh", "sqlite3"] as const;
 const FAULTS_SHOWN = 5;
+const MAX_PORTS = 32;
 /** Faults that come with pasted text and are hard to see. */
 const HINTS: [RegExp, string][] = [
   [/[“”‘’]/, ' Use straight quotes (") instead of curly ones.'],
@@ -62,11 +63,28 @@ const ManifestAgent = table({
 });
 export type ManifestAgent = z.infer<typeof ManifestAgent>;
 
+const ManifestWorktree = table({
+  copy: z.array(Text, expecting('a list of patterns, such as [".env"]')).default([]),
+  setup: runnable.command.optional(),
+  teardown: runnable.command.optional(),
+  ports: z
+    .array(
+      z.string(expecting('a variable\'s name in quotes, such as "PORT"')).regex(/^[A-Za-z_]\w*$/, {
+        error: 'must be a variable\'s name, such as "PORT": yard picks the number',
+      }),
+      expecting('a list of names, such as ["PORT"]'),
+    )
+    .max(MAX_PORTS, `may name at most ${MAX_PORTS}`)
+    .default([]),
+});
+export type ManifestWorktree = z.infer<typeof ManifestWorktree>;
+
 const Manifest = table({
   name: Text.pipe(Name).optional(),
   compose: table({
     files: z.array(Text.min(1, "must not be empty"), expecting('a list, such as ["compose.yaml"]')).optional(),
   }).optional(),
+  worktree: ManifestWorktree.optional(),
   databases: named(Database),
   actions: named(ManifestAction),
   agents: named(ManifestAgent),

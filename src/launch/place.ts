@@ -1,10 +1,9 @@
 import { basename, isAbsolute, join, resolve } from "node:path";
-import { type Checkout, pickCheckout, Repository } from "../git/repository.ts";
+import { type Checkout, noSuchWorktree, Repository } from "../git/repository.ts";
 import { isWithin, realPath, requireDirectory } from "../home/real-paths.ts";
 import type { Env } from "../programs/run.ts";
 import { YardError } from "../protocol/errors.ts";
 import type { Place } from "../protocol/host.ts";
-import type { Worktree } from "../protocol/project.ts";
 
 /** A Place, found on disk. Every path has its symlinks resolved. */
 export interface ResolvedPlace {
@@ -13,7 +12,7 @@ export interface ResolvedPlace {
   cwd: string;
   project: string | null;
   trustedHash: string | null;
-  worktree: Worktree | null;
+  worktree: Checkout | null;
 }
 
 export async function resolvePlace(place: Place, workspace: string, env: Env): Promise<ResolvedPlace> {
@@ -26,21 +25,27 @@ export async function resolvePlace(place: Place, workspace: string, env: Env): P
     return { root, cwd, project: null, trustedHash: null, worktree: null };
   }
   const project = await projectDirectory(place.project.path, env);
-  const checkouts = (await (await Repository.find(project, env))?.checkouts()) ?? [];
   const asked = expandHome(place.cwd ?? ".", env);
   const checkout = place.worktree
-    ? await pickCheckout(checkouts, place.worktree)
-    : innermost(checkouts, await realPath(resolve(project, asked)));
-  const root = checkout?.worktree.path ?? project;
+    ? await namedCheckout(project, place.worktree, env)
+    : await checkoutAround(project, await realPath(resolve(project, asked)), env);
+  const root = checkout?.path ?? project;
   if ((await realPath(root)) !== root) throw outside(root, "its worktree", checkout?.top ?? root);
   await requireDirectory(root, "The project's folder", "launch_failed");
   const cwd = await directoryWithin(root, resolve(place.worktree ? root : project, asked), "the project");
-  return { root, cwd, project, trustedHash: place.project.trustedHash, worktree: checkout?.worktree ?? null };
+  return { root, cwd, project, trustedHash: place.project.trustedHash, worktree: checkout ?? null };
 }
 
 export function untrusted(project: string): YardError {
   const wayOut = "Review it on its page, or with `yard project trust`";
   return new YardError("untrusted_project", `${project} has not been trusted. ${wayOut}.`);
+}
+
+export function changedSinceTrusted(): YardError {
+  return new YardError(
+    "untrusted_project",
+    "yard.toml or a Compose file has changed since it was trusted. Review the change on the project's page, or with `yard project trust`.",
+  );
 }
 
 /** Null for the project's own checkout, which keeps the name that Compose gives it. */
@@ -76,11 +81,18 @@ function outside(path: string, what: string, root: string): YardError {
   );
 }
 
-/** A worktree may lie inside the project's own checkout. */
-function innermost(checkouts: Checkout[], path: string): Checkout | undefined {
-  return checkouts
-    .filter(({ worktree }) => isWithin(worktree.path, path))
-    .sort((a, b) => b.top.length - a.top.length)[0];
+async function namedCheckout(project: string, ref: string, env: Env): Promise<Checkout> {
+  const repository = await Repository.find(project, env);
+  if (!repository) throw noSuchWorktree(ref);
+  return repository.checkout(ref);
+}
+
+/** The innermost: a worktree may lie inside the project's own checkout. */
+async function checkoutAround(project: string, path: string, env: Env): Promise<Checkout | undefined> {
+  const repository = await Repository.find(project, env);
+  if (path === project) return repository?.bare ? undefined : repository?.own();
+  const around = await repository?.matching((checkout) => isWithin(checkout.path, path));
+  return around?.sort((a, b) => b.top.length - a.top.length)[0];
 }
 
 function expandHome(path: string, env: Env): string {

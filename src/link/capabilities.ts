@@ -15,6 +15,18 @@ export const CAPABILITIES: Record<
   reply: "give an agent's reply",
   "create.launch.model": "choose an agent's model",
   "send.key": "recognise a repeated send",
+  "create.script": "set up or tear down a worktree",
+  "create.after": "wait for a worktree's set-up",
+  checkLaunch: "check a launch ahead of time",
+  "worktrees.branch": "find a branch's worktree",
+  prepareWorktree: "set up a worktree",
+  changes: "show a worktree's changes",
+  summaries: "show a worktree's changes",
+  diff: "show a worktree's changes",
+  merge: "merge a worktree",
+  push: "push a branch",
+  removal: "tell what removing a worktree would lose",
+  "removeWorktree.branch": "delete a worktree's branch",
   "exec.key": "recognise a repeated command",
 };
 

@@ -14,6 +14,7 @@ import {
 } from "../protocol/host.ts";
 import { AuditDetail } from "../protocol/server.ts";
 import type { Socket, ViewerSocket } from "../protocol/sockets.ts";
+import { Problem } from "../protocol/task.ts";
 import { LiveTerminal } from "../protocol/terminal.ts";
 import { VERSION } from "../protocol/version.ts";
 import { type CAPABILITIES, missingCapability } from "./capabilities.ts";
@@ -48,7 +49,7 @@ const Message = z.discriminatedUnion("type", [
     type: z.literal("reply"),
     id: Count,
     result: z.unknown().optional(),
-    error: z.object({ code: z.string(), message: z.string() }).optional(),
+    error: z.object({ code: z.string(), message: z.string(), problem: Problem.optional() }).optional(),
   }),
   z.object({ type: z.literal("frame"), stream: Count, frame: ViewerFrame }),
   z.object({ type: z.literal("credit"), stream: Count, bytes: Count }),
@@ -211,6 +212,6 @@ function unreachable(): YardError {
   );
 }
 
-function hostError({ code, message }: { code: string; message: string }): YardError {
-  return new YardError(Object.hasOwn(ERROR_STATUS, code) ? (code as ErrorCode) : "internal", message);
+function hostError({ code, message, problem }: { code: string; message: string; problem?: Problem }): YardError {
+  return new YardError(Object.hasOwn(ERROR_STATUS, code) ? (code as ErrorCode) : "internal", message, problem);
 }

@@ -3,6 +3,7 @@ import { StdioServerTransport } from "@modelcontextprotocol/sdk/server/stdio.js"
 import { createClient } from "../client/index.ts";
 import type { McpOptions } from "../protocol/roles.ts";
 import { VERSION } from "../protocol/version.ts";
+import { addTaskTools } from "./task-tools.ts";
 import { addShellTools, addTerminalTools } from "./tools.ts";
 
 const LAST_ANSWERS_MS = 1500;
@@ -18,6 +19,7 @@ export async function serveMcp({ allowShells, ...reach }: McpOptions): Promise<v
   const client = createClient({ ...reach, scope: allowShells ? undefined : "agents" });
   const server = new McpServer({ name: "yard", version: VERSION }, { instructions: INSTRUCTIONS });
   addTerminalTools(server, client);
+  addTaskTools(server, client);
   if (allowShells) addShellTools(server, client);
   const hungUp = new Promise((resolve) => {
     // Calls that were piped in just before the end still get their answers, but a long wait is abandoned.

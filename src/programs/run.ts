@@ -1,4 +1,5 @@
 import { basename } from "node:path";
+import { StringDecoder } from "node:string_decoder";
 import { messageOf, YardError } from "../protocol/errors.ts";
 
 export type Env = Record<string, string>;
@@ -9,10 +10,19 @@ export interface ChildOptions {
   deadlineMs: number;
   /** Stops reading once the output holds this: a daemon that the child left behind may keep the pipe open. */
   until?: string;
+  /** Stops reading this long after the child's exit, for the same reason. */
+  lingerMs?: number;
+  input?: Uint8Array;
+  /** Of stdout. latin1 gives one character for each byte. */
+  encoding?: "utf8" | "latin1";
+  /** A child that prints more is ended, and its result is `cut`. */
+  maxChars?: number;
 }
 
 export interface ChildResult {
   ok: boolean;
+  exitCode: number;
+  cut: boolean;
   stdout: string;
   stderr: string;
 }
@@ -23,11 +33,11 @@ const MAX_CAUSE_CHARS = 500;
 
 /** Runs a program to its end, with no terminal to ask questions on. Throws `launch_failed` past the deadline. */
 export async function runChild(argv: string[], options: ChildOptions): Promise<ChildResult> {
-  const { cwd, env, deadlineMs, until } = options;
+  const { cwd, env, deadlineMs, until, lingerMs, input = "ignore", encoding, maxChars } = options;
   const name = basename(argv[0] ?? "");
-  let child: Bun.Subprocess<"ignore", "pipe", "pipe">;
+  let child: Bun.Subprocess<"ignore" | Uint8Array, "pipe", "pipe">;
   try {
-    child = Bun.spawn(argv, { cwd, env, stdio: ["ignore", "pipe", "pipe"], detached: true });
+    child = Bun.spawn(argv, { cwd, env, stdio: [input, "pipe", "pipe"], detached: true });
   } catch (error) {
     throw new YardError("launch_failed", `Could not run ${name}: ${messageOf(error)}`);
   }
@@ -39,10 +49,16 @@ export async function runChild(argv: string[], options: ChildOptions): Promise<C
       new YardError("launch_failed", `${name} did not finish in ${deadlineMs / 1000} s. Try it in a shell to see why.`),
     );
   }, deadlineMs);
+  if (lingerMs !== undefined) void child.exited.then(() => setTimeout(() => stop.abort(), lingerMs).unref());
   const finish = async (): Promise<ChildResult> => {
+    const isTooLong = (text: string): boolean => maxChars !== undefined && text.length > maxChars;
+    const isEnough = (text: string): boolean => isTooLong(text) || (until !== undefined && text.includes(until));
     const stderr = collect(child.stderr, stop.signal);
-    const stdout = await collect(child.stdout, stop.signal, until);
-    return { ok: (await child.exited) === 0, stdout, stderr: until ? "" : await stderr };
+    const stdout = await collect(child.stdout, stop.signal, { isEnough, encoding, maxChars });
+    const cut = isTooLong(stdout);
+    if (cut) killGroup(child);
+    const exitCode = await child.exited;
+    return { ok: exitCode === 0 && !cut, exitCode, cut, stdout, stderr: until ? "" : await stderr };
   };
   try {
     return await Promise.race([finish(), late.promise]);
@@ -58,15 +74,20 @@ export function causeOf({ stderr, stdout }: ChildResult): string {
   return said.replace(/\s+/g, " ").slice(-MAX_CAUSE_CHARS).replace(/\.$/, "") || "it gave no reason";
 }
 
-async function collect(stream: ReadableStream<Uint8Array>, stop: AbortSignal, until?: string): Promise<string> {
+async function collect(
+  stream: ReadableStream<Uint8Array>,
+  stop: AbortSignal,
+  options: Pick<ChildOptions, "encoding" | "maxChars"> & { isEnough?(text: string): boolean } = {},
+): Promise<string> {
+  const { isEnough, encoding, maxChars = MAX_OUTPUT_CHARS } = options;
   const reader = stream.getReader();
-  const decoder = new TextDecoder();
+  const decoder = new StringDecoder(encoding);
   stop.addEventListener("abort", () => void reader.cancel().catch(() => {}));
   let text = "";
-  while (!(until && text.includes(until))) {
+  while (!isEnough?.(text)) {
     const { value } = await reader.read().catch(() => ({ value: undefined }));
     if (!value) break;
-    if (text.length < MAX_OUTPUT_CHARS) text += decoder.decode(value, { stream: true });
+    if (text.length <= maxChars) text += decoder.write(value);
   }
   return text;
 }

@@ -1,3 +1,5 @@
+import type { Problem } from "./task.ts";
+
 /** Every error code, with the HTTP status that carries it. */
 export const ERROR_STATUS = {
   unauthorized: 401,
@@ -28,17 +30,20 @@ export const ERROR_STATUS = {
 export type ErrorCode = keyof typeof ERROR_STATUS;
 
 export interface ErrorBody {
-  error: { code: ErrorCode; message: string };
+  error: { code: ErrorCode; message: string; problem?: Problem };
 }
 
 /** The one error type. Its message is shown to people: it names the cause and the way out. */
 export class YardError extends Error {
   override readonly name = "YardError";
   readonly code: ErrorCode;
+  /** Set when a worktree's agent could mend the cause. */
+  readonly problem: Problem | undefined;
 
-  constructor(code: ErrorCode, message: string) {
+  constructor(code: ErrorCode, message: string, problem?: Problem) {
     super(message);
     this.code = code;
+    this.problem = problem;
   }
 
   get status(): number {
@@ -46,7 +51,7 @@ export class YardError extends Error {
   }
 
   get body(): ErrorBody {
-    return { error: { code: this.code, message: this.message } };
+    return { error: { code: this.code, message: this.message, problem: this.problem } };
   }
 }
 

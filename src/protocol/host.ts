@@ -5,7 +5,7 @@
 import { z } from "zod";
 import { Reply } from "./agent.ts";
 import type { AttachQuery, ClientFrame, ServerFrame } from "./frames.ts";
-import { Inspection, LaunchOption, Worktree } from "./project.ts";
+import { Inspection, LaunchOption, Worktree, WorktreeIdentity } from "./project.ts";
 import type { PtyDriverName } from "./pty.ts";
 import {
   type Answer,
@@ -22,6 +22,7 @@ import {
   Waited,
 } from "./scripting.ts";
 import type { AuditDetail } from "./server.ts";
+import { Changes, Diff, type Merge, Merged, type Push, Pushed, RemovalFacts, SummaryOrError } from "./task.ts";
 import { Activity, type Launch, LiveTerminal } from "./terminal.ts";
 
 /** Who acts on a terminal. The server has checked that they may. */
@@ -78,8 +79,30 @@ interface Keyed {
   key?: string;
 }
 
+interface InWorktree {
+  /** The project's directory. */
+  path: string;
+  /** An id, branch or path. */
+  worktree: string;
+}
+
+export type WorktreeScript = "setup" | "teardown";
+
 export interface HostParams {
-  create: { id: string; launch: Launch; place: Place; cols: number; rows: number; keep: boolean };
+  create: {
+    id: string;
+    launch: Launch;
+    place: Place;
+    cols: number;
+    rows: number;
+    keep: boolean;
+    /** Run this instead of `launch`. `place.worktree` is then an id. */
+    script?: WorktreeScript;
+    /** The terminal of the set-up that was started for this launch. */
+    after?: string;
+  };
+  /** Throws what `create` would, unless set-up might yet mend the cause. */
+  checkLaunch: { launch: Launch; place: Place };
   /** Fresh facts about those of these terminals that the host knows. */
   describe: { terminals: string[] };
   update: On & { keep: boolean };
@@ -104,14 +127,27 @@ export interface HostParams {
   branches: { checkouts: { id: string; inside: string }[] };
   inspect: { path: string };
   launches: { place: Place };
-  worktrees: { path: string };
+  /** With `branch`, only the one that has it checked out. */
+  worktrees: { path: string; branch?: string };
   createWorktree: { path: string; branch: string; from?: string };
-  removeWorktree: { path: string; worktree: string };
+  /** Copies files into it and gives it its ports. */
+  prepareWorktree: InWorktree & { trustedHash: string };
+  changes: InWorktree;
+  /** `worktrees` are ids. */
+  summaries: { path: string; worktrees: string[]; maxAgeMs: number };
+  diff: InWorktree & { file?: string };
+  merge: InWorktree & { request: Merge };
+  push: InWorktree & { request: Push };
+  /** Unless `intent` is "look", the repository's filters may run. */
+  removal: InWorktree & { trustedHash: string | null; intent: "look" | "remove" | "remove-without-teardown" };
+  /** "if-untouched" deletes a branch that was made with the worktree and never used. */
+  removeWorktree: InWorktree & { branch?: "keep" | "delete" | "if-untouched" };
 }
 
 /** The server checks every answer, because a remote host is another person's machine. */
 export const HOST_RESULTS = {
-  create: z.object({ terminal: LiveTerminal, worktree: Worktree.nullable() }),
+  create: z.object({ terminal: LiveTerminal, worktree: WorktreeIdentity.nullable() }),
+  checkLaunch: z.null(),
   describe: z.array(LiveTerminal),
   update: LiveTerminal,
   close: LiveTerminal,
@@ -132,6 +168,13 @@ export const HOST_RESULTS = {
   launches: z.array(LaunchOption),
   worktrees: z.array(Worktree),
   createWorktree: Worktree,
+  prepareWorktree: z.object({ worktree: Worktree, hasSetup: z.boolean() }),
+  changes: Changes,
+  summaries: z.record(z.string(), SummaryOrError),
+  diff: Diff,
+  merge: Merged,
+  push: Pushed,
+  removal: RemovalFacts,
   removeWorktree: Worktree,
 } satisfies Record<keyof HostParams, z.ZodType>;
 

@@ -61,6 +61,20 @@ export const TYPING_GUARD_MS = 3 * SECOND;
 /** Long enough for a page reload to keep control. */
 export const CONTROL_GRACE_MS = 5 * SECOND;
 
+// Worktrees
+
+/** `changes` lists and counts no more files than this. */
+export const MAX_CHANGED_FILES = 3000;
+export const MAX_DIFF_BYTES = 4 * MiB;
+export const MAX_CHANGES_AGE_MS = MINUTE;
+/** How many other worktrees are read to find overlaps. */
+export const MAX_OVERLAP_WORKTREES = 32;
+/** It is one argument of git's, and Linux takes 128 KiB for one. */
+export const MAX_COMMIT_MESSAGE_CHARS = 16_000;
+/** Set-ups and teardowns at once on one host. They do not count as open terminals. */
+export const MAX_WORKTREE_SCRIPTS = 32;
+export const TEARDOWN_WAIT_MS = 10 * MINUTE;
+
 // Streams
 
 /** Output that a returning viewer can resume from. */

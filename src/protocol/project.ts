@@ -16,6 +16,14 @@ export const LaunchOption = z.object({
 });
 export type LaunchOption = z.infer<typeof LaunchOption>;
 
+/** yard.toml's [worktree], for review. The commands are shell lines. */
+export const WorktreeSteps = z.object({
+  copy: z.array(z.string()),
+  setup: z.string().nullable(),
+  teardown: z.string().nullable(),
+  ports: z.array(z.string()),
+});
+
 /** A project's directory as its host reads it now. Reading runs nothing that the project defines. */
 export const Inspection = z.object({
   path: z.string().describe("With symlinks resolved"),
@@ -24,14 +32,25 @@ export const Inspection = z.object({
   files: z.array(ProjectFile).describe("yard.toml and the Compose files: what the hash covers"),
   error: z.string().nullable().describe("What is wrong with yard.toml"),
   git: z.boolean(),
+  worktreeSteps: WorktreeSteps.nullable().default(null),
 });
 export type Inspection = z.infer<typeof Inspection>;
 
-export const Worktree = z.object({
+export const WorktreeIdentity = z.object({
   id: z.string(),
   branch: z.string().nullable(),
   path: z.string(),
   main: z.boolean().describe("Whether this is the project's own checkout"),
+});
+export type WorktreeIdentity = z.infer<typeof WorktreeIdentity>;
+
+export const Worktree = WorktreeIdentity.extend({
+  base: z.string().nullable().default(null).describe("The branch that it merges into"),
+  ports: z.record(z.string(), z.number()).default({}).describe("Its own value for each of yard.toml's `ports`"),
+  setup: z.enum(["none", "running", "ok", "failed"]).default("none"),
+  setupTerminal: z.string().nullable().default(null).describe("Where its last set-up ran"),
+  setupError: z.string().nullable().default(null),
+  notCopied: z.array(z.string()).default([]).describe("Files that should have been copied in, and why they were not"),
 });
 export type Worktree = z.infer<typeof Worktree>;
 
@@ -57,6 +76,7 @@ export const ProjectDetail = Project.extend({
   error: z.string().nullable(),
   worktrees: z.array(Worktree),
   launches: z.array(LaunchOption),
+  worktreeSteps: WorktreeSteps.nullable().describe("What is done for each worktree"),
 });
 export type ProjectDetail = z.infer<typeof ProjectDetail>;
 

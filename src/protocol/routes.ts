@@ -33,6 +33,21 @@ import {
 } from "./scripting.ts";
 import { AuditEntry, AuditQuery, Me, PruneAudit, Pruned, ServerStatus, Stop } from "./server.ts";
 import {
+  Changes,
+  Diff,
+  DiffQuery,
+  ListedWorktree,
+  Merge,
+  Merged,
+  PrunedWorktrees,
+  PruneWorktrees,
+  Push,
+  Pushed,
+  Removal,
+  RemoveWorktree,
+  WorktreeQuery,
+} from "./task.ts";
+import {
   CreateHost,
   CreateLoginLink,
   CreateShare,
@@ -106,8 +121,15 @@ export const ROUTES = {
   rejectProject: { at: "POST /projects/:id/reject", summary: "Refuse or withdraw trust", returns: ProjectDetail },
   removeProject: { at: "DELETE /projects/:id", summary: "Forget a project; its files stay", returns: Project },
   createWorktree: { at: "POST /projects/:id/worktrees", summary: "Create a git worktree for a branch", body: CreateWorktree, returns: Worktree, creates: true },
-  listWorktrees: { at: "GET /projects/:id/worktrees", summary: "List a project's git worktrees", query: PageQuery, returns: pageOf(Worktree) },
-  removeWorktree: { at: "DELETE /projects/:id/worktrees/:item", summary: "Remove a clean, unused worktree; its branch stays", returns: Worktree },
+  listWorktrees: { at: "GET /projects/:id/worktrees", summary: "List a project's git worktrees and, if asked, what each has changed", query: WorktreeQuery, returns: pageOf(ListedWorktree) },
+  setUpWorktree: { at: "POST /projects/:id/worktrees/:item/setup", summary: "Copy the ignored files that a worktree lacks, and start its set-up again", returns: Worktree },
+  changes: { at: "GET /projects/:id/worktrees/:item/changes", summary: "List all that differs from the merge base: committed, uncommitted or new", returns: Changes },
+  diff: { at: "GET /projects/:id/worktrees/:item/diff", summary: "Read those changes as a unified diff", query: DiffQuery, returns: Diff },
+  merge: { at: "POST /projects/:id/worktrees/:item/merge", summary: "Merge or squash a worktree's branch into its base, whole or not at all", body: Merge, returns: Merged },
+  push: { at: "POST /projects/:id/worktrees/:item/push", summary: "Push a worktree's branch", body: Push, returns: Pushed },
+  removal: { at: "GET /projects/:id/worktrees/:item/removal", summary: "Say what removing a worktree would lose, and what stands in the way", returns: Removal },
+  removeWorktree: { at: "DELETE /projects/:id/worktrees/:item", summary: "Tear down and remove a worktree that holds no unsaved work", query: RemoveWorktree, returns: Worktree },
+  pruneWorktrees: { at: "POST /projects/:id/prune", summary: "Remove every worktree that is merged", body: PruneWorktrees, returns: PrunedWorktrees },
 
   createUser: { at: "POST /users", summary: "Invite a person", body: CreateUser, returns: InvitedUser, creates: true },
   listUsers: { at: "GET /users", summary: "List people", query: PageQuery, returns: pageOf(User) },

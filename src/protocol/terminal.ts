@@ -101,6 +101,8 @@ export const LiveTerminal = z.object({
   keep: z.boolean(),
   outputBytes: z.number(),
   endedAt: Timestamp.nullable(),
+  waitsFor: z.string().optional().describe("While `starting`: the terminal in which its worktree is being set up"),
+  failure: z.string().optional().describe("Why it `failed` after waiting for that"),
 });
 export type LiveTerminal = z.infer<typeof LiveTerminal>;
 

@@ -96,7 +96,10 @@ const SENTENCES: Record<string, (words: Words, detail: Entry["detail"], entry: E
   "project.rejected": (w) => `${w.who} rejected ${w.project}`,
   "project.removed": (w, d) => `${w.who} removed ${d.name ? `the project ${d.name}` : w.project}`,
   "worktree.created": (w, d) => `${w.who} made ${worktree(d)} in ${w.project}`,
-  "worktree.removed": (w, d) => `${w.who} removed ${worktree(d)} from ${w.project}`,
+  "worktree.setup": (w, d) => `${w.who} started the set-up of ${worktree(d)} in ${w.project}`,
+  "worktree.merged": (w, d) => `${w.who} ${d.squash ? "squashed" : "merged"} ${d.branch} into ${d.base} in ${w.project}`,
+  "worktree.pushed": (w, d) => `${w.who} pushed ${d.branch} of ${w.project} to ${d.remote}`,
+  "worktree.removed": (w, d) => `${w.who} removed ${worktree(d)}${d.branchDeleted ? ", and the branch," : ""} from ${w.project}`,
   "server.stopped": (w, d) => `${w.who} stopped the server${d.all ? " and its terminals" : ""}`,
   "audit.pruned": (w, d) => `${w.who} deleted ${count(d.removed, "audit entry", "audit entries")} older than ${formatDuration(Number(d.olderThanMs))}`,
 };

@@ -17,11 +17,13 @@ import { scriptingVerbs } from "./verbs/scripting.ts";
 import { previews, searchVerbs } from "./verbs/search.ts";
 import { meOf, serverVerbs } from "./verbs/server.ts";
 import { shareVerbs } from "./verbs/shares.ts";
+import { taskVerbs } from "./verbs/tasks.ts";
 import { terminalVerbs } from "./verbs/terminals.ts";
 import { unseenEnds } from "./verbs/unseen-ends.ts";
 import { userVerbs } from "./verbs/users.ts";
 import { type Admission, admitViewer } from "./verbs/viewers.ts";
 import { waitVerbs } from "./verbs/waits.ts";
+import { removalVerbs } from "./verbs/worktree-removal.ts";
 import { worktreeVerbs } from "./verbs/worktrees.ts";
 
 const VERBS: Verbs = {
@@ -35,6 +37,8 @@ const VERBS: Verbs = {
   ...shareVerbs,
   ...projectVerbs,
   ...worktreeVerbs,
+  ...taskVerbs,
+  ...removalVerbs,
   ...userVerbs,
   ...credentialVerbs,
   ...hostVerbs,

@@ -19,6 +19,7 @@ export type TerminalRow = typeof terminals.$inferSelect & {
 export interface TerminalFilter {
   ids?: string[];
   name?: string;
+  branch?: string;
   states?: readonly State[];
   kind?: Kind;
   hostId?: string;
@@ -117,7 +118,7 @@ function condition(filters: TerminalFilter[]): SQL | undefined {
   return ledByFirst([
     ...filters.map(({ ids }) => ids && inArray(terminals.id, ids)),
     ...inStates((states) => states.every(isLive)),
-    ...(["name", "ownerId", "sharing", "projectId", "kind", "hostId"] as const).flatMap(equal),
+    ...(["name", "ownerId", "sharing", "projectId", "kind", "hostId", "branch"] as const).flatMap(equal),
     // Most rows have ended, so for several such states it is quicker to read from the newest than to sort them all.
     ...inStates((states) => !states.every(isLive) && states.length === 1),
     ...inStates((states) => !states.every(isLive) && states.length > 1).map((term) => sql`+(${term})`),

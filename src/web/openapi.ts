@@ -3,9 +3,12 @@ import { ERROR_STATUS } from "../protocol/errors.ts";
 import { AttachQuery } from "../protocol/frames.ts";
 import { API_PREFIX, ROUTES, type Route } from "../protocol/routes.ts";
 import { Health } from "../protocol/server.ts";
+import { Problem } from "../protocol/task.ts";
 import { VERSION } from "../protocol/version.ts";
 
-const ErrorBody = z.object({ error: z.object({ code: z.enum(Object.keys(ERROR_STATUS)), message: z.string() }) });
+const ErrorBody = z.object({
+  error: z.object({ code: z.enum(Object.keys(ERROR_STATUS)), message: z.string(), problem: Problem.optional() }),
+});
 
 type Described = Omit<Route, "returns"> & Partial<Route>;
 

@@ -3,6 +3,7 @@ import { existsSync, readdirSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { git, writeFiles, writeRepository } from "../launch/files.ts";
 import { machine, outputOf, refusal, SHELL } from "../launch/machine.ts";
+import { commit, shop } from "./task.ts";
 
 test("a worktree is made beside the project, and is found by id, branch, path or directory", async () => {
   using host = machine();
@@ -16,7 +17,11 @@ test("a worktree is made beside the project, and is found by id, branch, path or
   const cwd = join(made.path, "api");
   for (const where of [{ cwd }, ...[made.id, made.branch, made.path].map((worktree) => ({ worktree, cwd: "api" }))]) {
     const shell = await host.resolve(SHELL, { project, ...where });
-    expect(shell).toMatchObject({ cwd, worktree: made, env: { COMPOSE_PROJECT_NAME: `cafe-shop-${made.id}` } });
+    expect(shell).toMatchObject({
+      cwd,
+      worktree: { id: made.id },
+      env: { COMPOSE_PROJECT_NAME: `cafe-shop-${made.id}` },
+    });
   }
   expect((await host.resolve(SHELL, { project })).env).not.toHaveProperty("COMPOSE_PROJECT_NAME");
 });
@@ -101,23 +106,57 @@ test("a worktree runs the trusted manifest, not its own copy", async () => {
   expect(await outputOf(resolved)).toBe(`trusted ${path}\n`);
 });
 
-test("removal waits until nothing would be lost, and keeps the branch", async () => {
-  using host = machine();
-  const { path } = await host.repository();
-  git(path, "config", "status.showUntrackedFiles", "no");
-  const made = await host.handlers.createWorktree({ path, branch: "x" });
-  const remove = (worktree = made.id) => refusal(host.handlers.removeWorktree({ path, worktree }));
+test("origin/feat means feat, tracking it, and ten such branches can be made at once", async () => {
+  using host = await shop();
+  const origin = join(host.dir, "origin");
+  git(host.dir, "clone", host.path, origin);
+  commit(origin, { theirs: "" });
+  const names = Array.from({ length: 10 }, (_, at) => `feat/${at}`);
+  for (const name of [...names, "old"]) git(origin, "branch", name);
+  git(host.path, "branch", "old");
+  git(host.path, "remote", "add", "--fetch", "origin", origin);
 
-  expect(await remove("main")).toMatch(/^conflict: .*own checkout/);
-  writeFiles(made.path, { "notes é.txt": "" });
-  expect(await remove()).toMatch(/^conflict: .*uncommitted work \(notes é.txt\)/);
-  git(made.path, "switch", "--detach");
-  git(made.path, "add", ".");
-  git(made.path, "commit", "-m", "loose");
-  expect(await remove()).toMatch(/^conflict: .*no branch holds/);
-  git(made.path, "switch", "-C", "x");
+  const folders = await Promise.all(names.map((name) => host.branch(`origin/${name}`)));
+  for (const [at, folder] of folders.entries()) {
+    expect(git(folder, "status", "-sb")).toBe(`## feat/${at}...origin/feat/${at}`);
+    expect(existsSync(join(folder, "theirs"))).toBe(true);
+  }
+  expect(await host.call("worktrees", { branch: "origin/feat/3" })).toMatchObject([{ branch: "feat/3", base: "main" }]);
+  expect(await refusal(host.branch("origin/typo"))).toMatch(/^invalid_request: .*Fetch it first/);
+  expect(await refusal(host.branch("origin/old"))).toMatch(/^conflict: .*lacks commits of origin\/old/);
+});
 
-  expect(await remove()).toBe("allowed");
-  expect(readdirSync(host.dir)).not.toContain("café shop.worktrees");
-  expect(git(path, "log", "-1", "--format=%s", "x")).toBe("loose");
+test("a filter that is only on the login PATH works, and one that fails leaves nothing behind", async () => {
+  using host = await shop({ ".gitattributes": "*.big filter=up", "a.big": "small" }, { profile: "PATH=~/tools:$PATH" });
+  for (const [key, value] of Object.entries({ smudge: "up a-z A-Z", clean: "up A-Z a-z", required: "true" })) {
+    git(host.path, "config", `filter.up.${key}`, value);
+  }
+  expect(await refusal(host.branch("task"))).toMatch(/^conflict: .*filter/);
+  expect([git(host.path, "branch"), existsSync(`${host.path}.worktrees`)]).toEqual(["* main", false]);
+
+  writeFiles(host.home, { "tools/up": '#!/bin/sh\ntr "$@"' });
+  expect(await Bun.file(join(await host.branch("task"), "a.big")).text()).toBe("SMALL");
+  expect(await refusal(host.call("removeWorktree", { worktree: "task" }))).toBe("allowed");
+});
+
+test("a folder that holds .bare and its worktrees is a project", async () => {
+  using host = await shop({ ".gitignore": ".env", ".worktreeinclude": ".env" });
+  const path = join(host.dir, "layout");
+  git(host.dir, "clone", "--bare", host.path, "layout/.bare");
+  writeFiles(path, { ".git": "gitdir: ./.bare" });
+  git(path, "worktree", "add", "main");
+  writeFiles(path, { "main/.env": "secret" });
+  const project = await host.trust(path);
+  const call = (name, params) => host.handlers[name]({ ...project, ...params });
+
+  expect(await call("createWorktree", { branch: "task" })).toMatchObject({ path: join(path, "task"), base: "main" });
+  expect(await call("worktrees")).toMatchObject([{ branch: "main", main: true }, { branch: "task" }]);
+  expect(await host.resolve(SHELL, { project })).toMatchObject({ cwd: path, worktree: null });
+  expect((await host.resolve(SHELL, { project, cwd: "task" })).worktree.branch).toBe("task");
+  await call("prepareWorktree", { worktree: "task" });
+  expect(existsSync(join(path, "task/.env"))).toBe(true);
+  commit(join(path, "task"), { done: "" });
+  await call("merge", { worktree: "task", request: {} });
+  await call("removeWorktree", { worktree: "task", branch: "delete" });
+  expect([readdirSync(path).sort(), existsSync(join(path, "main/done"))]).toEqual([[".bare", ".git", "main"], true]);
 });

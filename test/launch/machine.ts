@@ -2,6 +2,7 @@ import { mkdtempSync, realpathSync, rmSync, symlinkSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { projectHandlers } from "../../src/host/projects.ts";
+import { WorktreeScripts } from "../../src/host/worktree-scripts.ts";
 import { Account } from "../../src/launch/account.ts";
 import { resolveLaunch } from "../../src/launch/launcher.ts";
 import { writeFiles, writeRepository } from "./files.ts";
@@ -17,7 +18,7 @@ export function machine({ env = {}, settings = {}, profile = "" } = {}) {
   const workspace = writeFiles(join(dir, "workspace"), {});
   const state = join(dir, "state");
   const account = new Account(() => ({ workspace, ...settings }), state, { PATH: bin, HOME: home, ...env });
-  const handlers = projectHandlers(account, async () => []);
+  const handlers = projectHandlers(account, new WorktreeScripts(), async () => new Map());
   const trust = async (path) => ({ path, trustedHash: (await handlers.inspect({ path })).manifestHash });
   return {
     dir,

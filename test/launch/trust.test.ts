@@ -120,7 +120,7 @@ test.each([
   ["yard.toml", '[action.x]\ncommand = ["a"]', /the top level has no key "action": its keys are name, compose/],
   ["yard.toml", '[databases.x]\nclient = "bash"', /databases.x.client must be one of psql, /],
   ["yard.toml", '[compose]\nfiles = ["gone.yaml"]', /^gone.yaml does not exist/],
-  ["yard.toml", `#${"x".repeat(600_000)}`, /too much to review/],
+  ["yard.toml", `#${"x".repeat(2_200_000)}`, /too much to review/],
   ["yard.toml/file", "", /^yard.toml is not a regular file/],
   ["compose.yaml", "services: [", /^compose.yaml: /],
   ["compose.yaml", "include: [$EXTRA]", /pulls in "\$EXTRA", which cannot be reviewed/],
@@ -137,4 +137,42 @@ test("a project is an existing directory, given in full or from ~", async () => 
   expect((await host.handlers.inspect({ path: "~/" })).path).toBe(host.home);
   expect(await refusal(host.handlers.inspect({ path: "shop" }))).toMatch(/^invalid_request: .*full path/);
   expect(await refusal(host.handlers.inspect({ path: "~/gone" }))).toMatch(/^invalid_request: .*does not exist/);
+});
+
+const servicesOf = async (host, path) => {
+  const launches = await host.handlers.launches({ place: { project: { path, trustedHash: null } } });
+  return launches.filter(({ kind }) => kind === "service").map(({ name }) => name);
+};
+
+test.each([
+  ["a closing quote level with its key", 'command: "sh -c\n      true\n    "'],
+  ["a list that is not indented", 'command: [\n"true",\n]'],
+  ["Compose's own tags", "ports: !reset []\n    environment: !override\n      A: b"],
+  ["a comment that touches a quote", 'command: "true"# why'],
+])("a Compose file with %s is read, as Compose reads it", async (_, lines) => {
+  using host = machine();
+  const { path } = await host.project({ "compose.yaml": `services:\n  web:\n    ${lines}\n  db:\n    image: box\n` });
+  expect(await servicesOf(host, path)).toEqual(["db", "web"]);
+});
+
+test("a Compose file may include hundreds of others", async () => {
+  using host = machine();
+  const parts = Array.from({ length: 300 }, (_, at) => [`part${at}.yaml`, `services: {s${at}: {image: box}}`]);
+  const include = `include: [${parts.map(([name]) => name)}]`;
+  const { path } = await host.project({ "compose.yaml": include, ...Object.fromEntries(parts) });
+  expect(await servicesOf(host, path)).toHaveLength(300);
+});
+
+test("a Compose file above the project is found and reviewed, as far up as its repository goes", async () => {
+  using host = machine();
+  writeFiles(host.dir, { "compose.yaml": "services: {beyond: {image: box}}" });
+  const top = (await host.repository({ "apps/shop/file": "" })).path;
+  const path = join(top, "apps/shop");
+  expect(await servicesOf(host, path)).toEqual([]);
+  writeFiles(top, { "compose.yaml": "include: [db/compose.yaml]", "db/compose.yaml": "services: {db: {image: box}}" });
+  expect(await servicesOf(host, path)).toEqual(["db"]);
+  expect((await host.handlers.inspect({ path })).files).toMatchObject([
+    { path: "../../compose.yaml" },
+    { path: "../../db/compose.yaml" },
+  ]);
 });

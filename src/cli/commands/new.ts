@@ -107,6 +107,7 @@ async function create(name: string | undefined, flags: NewFlags): Promise<void> 
     flags,
   );
   if (terminal.warning) note(terminal.warning);
+  if (terminal.waitsFor) note(`It starts once its worktree is set up. To watch that: yard attach ${terminal.waitsFor}`);
   if (attaching) return attaching.attach(client, terminal, {});
   const remark = `${terminal.name} runs in ${terminal.cwd}. To use it here: yard attach ${terminal.id}`;
   reportValue(flags, terminal, terminal.id, remark);

@@ -1,17 +1,15 @@
 import { resolve } from "node:path";
 import type { Command } from "commander";
-import { createClient, type LaunchOption, type Project, type Worktree } from "../../client/index.ts";
+import { createClient, type LaunchOption, type Project } from "../../client/index.ts";
 import { recordCommand } from "../flags.ts";
 import { canAsk } from "../input.ts";
 import { type ListFlags, listCommand, printList } from "../lists.ts";
-import { type JsonFlag, note, print, printJson, report, reportValue } from "../output.ts";
-import { isThisMachine, looksLikePath, projectFilter, projectRef } from "../place.ts";
+import { type JsonFlag, note, print, printJson, report } from "../output.ts";
+import { isThisMachine, PROJECT_HELP, type ProjectFlag, projectFilter, projectRef } from "../place.ts";
 import { reviewAndTrust } from "../review.ts";
 import { type Columns, printFields, printTable } from "../table.ts";
-
-type ProjectFlag = { project?: string };
-
-const PROJECT_HELP = "an id, a name or a path (default: the one you are in)";
+import { WORKTREE_COLUMNS } from "../worktree-table.ts";
+import { addWorktrees } from "./worktrees.ts";
 
 const PROJECT_COLUMNS: Columns<Project> = {
   ID: (row) => row.id,
@@ -21,12 +19,6 @@ const PROJECT_COLUMNS: Columns<Project> = {
   HOST: (row) => row.hostName,
   PATH: (row) => row.path,
   PROBLEM: (row) => row.problem,
-};
-
-const WORKTREE_COLUMNS: Columns<Worktree> = {
-  ID: (row) => row.id,
-  BRANCH: (row) => row.branch ?? "(detached)",
-  PATH: (row) => row.path,
 };
 
 const LAUNCH_COLUMNS: Columns<LaunchOption> = {
@@ -106,37 +98,9 @@ function addProject(project: Command): void {
     });
 }
 
-function addWorktree(worktree: Command): void {
-  recordCommand(worktree, "new <branch>", "Make a worktree for a new or existing branch, and print its path")
-    .option("-p, --project <project>", PROJECT_HELP)
-    .option("--from <ref>", "where a new branch starts")
-    .action(async (branch: string, flags: JsonFlag & ProjectFlag & { from?: string }) => {
-      const client = createClient();
-      const project = await projectRef(client, flags.project);
-      const made = await client.worktrees.create(project, { branch, from: flags.from });
-      reportValue(flags, made, made.path, `To open a terminal in it: yard new -p ${project} --worktree ${made.id}`);
-    });
-  listCommand(worktree, "ls [project]", "List a project's worktrees")
-    .option("-p, --project <project>", PROJECT_HELP)
-    .action(async (ref: string | undefined, flags: ListFlags & ProjectFlag) => {
-      const client = createClient();
-      const project = await projectRef(client, ref ?? flags.project);
-      await printList(flags, (paging) => client.worktrees.list(project, paging), WORKTREE_COLUMNS, "No worktrees.");
-    });
-  recordCommand(worktree, "remove <worktree>", "Remove a clean, unused worktree; its branch stays")
-    .alias("rm")
-    .option("-p, --project <project>", PROJECT_HELP)
-    .action(async (ref: string, flags: JsonFlag & ProjectFlag) => {
-      const client = createClient();
-      const project = await projectRef(client, flags.project);
-      const removed = await client.worktrees.remove(project, looksLikePath(ref) ? resolve(ref) : ref);
-      report(flags, removed, `Removed ${removed.path}.`);
-    });
-}
-
 export function addProjects(program: Command): void {
   addProject(program.command("project").description("Add, review and trust repositories"));
-  addWorktree(program.command("worktree").description("Give a branch its own directory"));
+  addWorktrees(program);
   recordCommand(program, "launches", "List what `yard new` can start, and why not the rest")
     .option("-p, --project <project>", "in this project")
     .option("-w, --worktree <worktree>", "in this worktree of it")

@@ -36,6 +36,26 @@ export function findProject({ store, caller }: AccessContext, ref: string, hostI
   return single(hostId ? rows.filter((row) => row.hostId === hostId) : rows, "project", ref);
 }
 
+/** For a step that changes the repository. That runs its filters or hooks, so it takes trust. */
+export function findTrustedProject(
+  context: AccessContext,
+  ref: string,
+  requireScope: (caller: Caller) => void,
+): ProjectRow {
+  const project = findProject(context, ref);
+  requireScope(context.caller);
+  requireTrusted(project);
+  return project;
+}
+
+export function requireTrusted({ verdict, name }: ProjectRow): void {
+  if (verdict === "trusted") return;
+  throw new YardError(
+    "untrusted_project",
+    `The project ${JSON.stringify(name)} is not trusted. Review it with \`yard project trust\`.`,
+  );
+}
+
 export function placeOf(project: ProjectRow): Place {
   return { project: { path: project.path, trustedHash: project.verdict === "trusted" ? project.manifestHash : null } };
 }

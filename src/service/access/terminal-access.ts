@@ -46,6 +46,10 @@ function mayDrive(access: Access | null): boolean {
   return access === "owner" || access === "drive";
 }
 
+export function mayClose({ user }: Caller, access: Access | null): boolean {
+  return access === "owner" || (access !== null && user?.role === "admin");
+}
+
 export function requireEnabled({ server }: Pick<AccessContext, "server">): void {
   if (server.enableShell) return;
   throw new YardError(
@@ -62,7 +66,7 @@ export function findTerminal(context: AccessContext, ref: string, need: Need): T
   if (need === "list") return row;
   if (need !== "watch") requireWriting(caller);
   if (need === "close" || need === "own") {
-    if (access === "owner" || (need === "close" && caller.user?.role === "admin")) return row;
+    if (need === "close" ? mayClose(caller, access) : access === "owner") return row;
     throw new YardError(
       "forbidden",
       `Only its owner, ${row.ownerName}, may ${need === "own" ? "change" : "close"} this terminal.`,
@@ -75,14 +79,22 @@ export function findTerminal(context: AccessContext, ref: string, need: Need): T
   return row;
 }
 
-/** A name means a live terminal before an ended one, and the caller's own before another's. */
+/**
+ * A name means a live terminal before an ended one, and the caller's own before another's. Where no terminal has the
+ * name, it means the agent on the branch of that name.
+ */
 function named({ store, caller }: AccessContext, ref: string): TerminalRow {
-  const name = ref.normalize();
-  const live = store.terminals.live(visibleTo(caller), { name });
-  const own = live.filter(({ ownerId }) => ownerId === caller.user?.id);
-  const candidates = own.length > 0 ? own : live;
-  if (candidates.length > 0) return single(candidates, "terminal", ref);
-  return single(store.terminals.list({ limit: 1 }, visibleTo(caller), { name }).items, "terminal", ref);
+  const filters: TerminalFilter[] = [{ name: ref.normalize() }, { kind: "agent", branch: ref.normalize() }];
+  for (const filter of filters) {
+    const live = store.terminals.live(visibleTo(caller), filter);
+    const own = live.filter(({ ownerId }) => ownerId === caller.user?.id);
+    if (live.length > 0) return single(own.length > 0 ? own : live, "terminal", ref);
+  }
+  for (const filter of filters) {
+    const [newest] = store.terminals.list({ limit: 1 }, visibleTo(caller), filter).items;
+    if (newest) return newest;
+  }
+  throw notFound("terminal", ref);
 }
 
 export function actorOf(caller: Caller, row: TerminalRow): Actor {

@@ -86,6 +86,7 @@ export class TerminalStates {
         outcome: null,
         question: null,
         agent: null,
+        waitsFor: undefined,
         endedAt: iso(Date.now()),
       });
   }

@@ -1,13 +1,17 @@
 /** Giving a terminal its record and asking its host to start it, once the caller is known to be allowed. */
 import { YardError } from "../../protocol/errors.ts";
-import type { HostParams } from "../../protocol/host.ts";
+import type { HostParams, WorktreeScript } from "../../protocol/host.ts";
+import { DEFAULT_COLS, DEFAULT_ROWS, MAX_NAME_CHARS } from "../../protocol/limits.ts";
+import type { Worktree } from "../../protocol/project.ts";
 import type { Launch } from "../../protocol/terminal.ts";
 import type { ProjectRow } from "../../store/projects.ts";
 import type { TerminalRow } from "../../store/terminals.ts";
 import { asOfNow } from "../access/authentication.ts";
 import { requireUser } from "../access/caller.ts";
 import { notFound } from "../access/lookup.ts";
+import { placeOf } from "../access/places.ts";
 import { newId } from "../access/secrets.ts";
+import { requireEnabled } from "../access/terminal-access.ts";
 import { record } from "../audit-trail.ts";
 import type { CallerContext, Context } from "./context.ts";
 
@@ -48,6 +52,22 @@ export async function openTerminal(context: CallerContext, request: NewTerminalR
   if (fleet.states.of(row).state === "starting") fleet.states.update(row, terminal);
   else context.changes.publish({ type: "terminal", row });
   return row;
+}
+
+/** The worktree's set-up or teardown, in a terminal of the caller's that goes by the script's and the branch's names. */
+export function openScriptTerminal(
+  context: CallerContext,
+  project: ProjectRow,
+  worktree: Worktree,
+  script: WorktreeScript,
+): Promise<TerminalRow> {
+  requireEnabled(context);
+  return openTerminal(context, {
+    ...{ hostId: project.hostId, project, script, cols: DEFAULT_COLS, rows: DEFAULT_ROWS, keep: true },
+    name: [...`${script} ${worktree.branch ?? worktree.id}`].slice(0, MAX_NAME_CHARS).join(""),
+    launch: { kind: "action", action: script },
+    place: { ...placeOf(project), worktree: worktree.id },
+  });
 }
 
 export function reread({ store }: Context, id: string): TerminalRow {

@@ -122,7 +122,7 @@ async function inspect({ fleet }: CallerContext, row: ProjectRow): Promise<Inspe
 /** Undefined unless the host answered. */
 function unreadable({ path, name }: ProjectRow, error: unknown): Inspection | undefined {
   if (!(error instanceof YardError) || error.code === "host_unreachable") return undefined;
-  return { path, name, manifestHash: "", files: [], error: error.message, git: false };
+  return { path, name, manifestHash: "", files: [], error: error.message, git: false, worktreeSteps: null };
 }
 
 function judge(
@@ -172,7 +172,8 @@ async function detail(context: CallerContext, row: ProjectRow, now: Inspection):
     readable ? fleet.call(row.hostId, "launches", { place: placeOf(row) }) : [],
   ]);
   const diff = project.trust === "changed" ? diffFiles(row.files, now.files) : null;
-  return { ...project, git: now.git, files: now.files, diff, error: now.error, worktrees, launches };
+  const { git, files, error, worktreeSteps } = now;
+  return { ...project, git, files, diff, error, worktrees, launches, worktreeSteps };
 }
 
 function diffFiles(trusted: ProjectFile[], now: ProjectFile[]): string {

@@ -1,15 +1,17 @@
-/** Listing, making and removing a project's worktrees. */
+/** Listing and making a project's worktrees, setting them up, and starting terminals in them. */
 import AsyncLock from "async-lock";
-import { YardError } from "../../protocol/errors.ts";
+import { messageOf, YardError } from "../../protocol/errors.ts";
 import type { CreateWorktree, Worktree } from "../../protocol/project.ts";
+import type { ListedWorktree } from "../../protocol/task.ts";
 import { slicePage } from "../../store/paging.ts";
 import type { ProjectRow } from "../../store/projects.ts";
 import type { TerminalRow } from "../../store/terminals.ts";
 import { requireFullScope, requireWriting } from "../access/caller.ts";
-import { findProject } from "../access/places.ts";
-import { record } from "../audit-trail.ts";
+import { findProject, findTrustedProject, requireTrusted } from "../access/places.ts";
 import type { CallerContext, Verbs } from "./context.ts";
-import { type NewTerminalRequest, openTerminal } from "./open-terminal.ts";
+import { type NewTerminalRequest, openScriptTerminal, openTerminal, reread } from "./open-terminal.ts";
+import { close } from "./terminals.ts";
+import { reportWorktree } from "./worktree-report.ts";
 
 /** Launches on one branch take turns, so that the second finds the worktree that the first made. */
 const branchTurns = new AsyncLock();
@@ -17,25 +19,40 @@ const branchTurns = new AsyncLock();
 export const worktreeVerbs = {
   async listWorktrees(call) {
     const { hostId, path } = findProject(call, call.id);
-    return slicePage(await call.fleet.call(hostId, "worktrees", { path }), call.input);
+    const { only, changes, maxAgeMs } = call.input;
+    const ids = only === undefined ? undefined : new Set(only.split(","));
+    const all = await call.fleet.call(hostId, "worktrees", { path });
+    const page = slicePage(
+      all.filter(({ id }) => ids?.has(id) ?? true),
+      call.input,
+    );
+    if (!changes || page.items.length === 0) return page;
+    const summaries = await call.fleet
+      .call(hostId, "summaries", { path, worktrees: page.items.map(({ id }) => id), maxAgeMs }, call.signal)
+      .catch(messageOf);
+    const missing = { changes: null, changesError: typeof summaries === "string" ? summaries : "It has been removed." };
+    const withChanges = (worktree: Worktree): ListedWorktree => ({
+      ...worktree,
+      ...((typeof summaries !== "string" && summaries[worktree.id]) || missing),
+    });
+    return { ...page, items: page.items.map(withChanges) };
   },
 
-  createWorktree(call) {
-    const project = findProject(call, call.id);
-    requireWriting(call.caller);
-    requireTrusted(project);
-    return make(call, project, call.input);
+  async createWorktree(call) {
+    const project = findTrustedProject(call, call.id, requireWriting);
+    return inTurn(project, call.input, () =>
+      withNewWorktree(call, project, call.input, (worktree) => setUp(call, project, worktree)),
+    );
   },
 
-  removeWorktree(call) {
-    const project = findProject(call, call.id);
-    requireFullScope(call.caller);
-    requireTrusted(project);
-    return remove(call, project, call.item);
+  async setUpWorktree(call) {
+    const project = findTrustedProject(call, call.id, requireFullScope);
+    const { worktree, hasSetup } = await prepare(call, project, call.item);
+    return hasSetup ? runSetup(call, project, worktree) : worktree;
   },
 } satisfies Partial<Verbs>;
 
-/** Finds or makes the branch's worktree and starts the terminal there. A refusal takes away what was made for it. */
+/** Finds or makes the branch's worktree and starts the terminal there, once that is set up. */
 export function launchOnBranch(
   context: CallerContext,
   project: ProjectRow,
@@ -43,52 +60,100 @@ export function launchOnBranch(
   request: NewTerminalRequest,
 ): Promise<TerminalRow> {
   requireTrusted(project);
-  return branchTurns.acquire(`${project.id} ${wanted.branch}`, async () => {
-    const worktrees = await context.fleet.call(project.hostId, "worktrees", { path: project.path });
-    const found = worktrees.find(({ branch }) => branch === wanted.branch);
-    if (found?.main) {
-      throw new YardError(
-        "conflict",
-        `${found.branch} is checked out in the project's own folder, ${found.path}. Name another branch, or none to work in that folder.`,
-      );
-    }
-    const worktree = found ?? (await make(context, project, wanted));
-    try {
-      return await openTerminal(context, { ...request, place: { ...request.place, worktree: worktree.id } });
-    } catch (error) {
-      if (!found) await remove(context, project, worktree.id).catch(() => {});
+  const requestIn = ({ id }: Worktree): NewTerminalRequest => ({
+    ...request,
+    place: { ...request.place, worktree: id },
+  });
+  const setUpAndLaunch = async (worktree: Worktree): Promise<TerminalRow> => {
+    const { setup, setupTerminal } = await setUp(context, project, worktree, requestIn(worktree));
+    const after = setup === "running" && setupTerminal ? setupTerminal : undefined;
+    return openTerminal(context, { ...requestIn(worktree), after }).catch(async (error: unknown) => {
+      if (after && isRefusal(error)) await close(context, reread(context, after));
       throw error;
-    }
+    });
+  };
+  return inTurn(project, wanted, async () => {
+    const found = await findOnBranch(context, project, wanted.branch);
+    if (!found) return withNewWorktree(context, project, wanted, setUpAndLaunch);
+    // A shell starts without another try, so that someone can go in and mend the cause.
+    if (found.setup === "failed" && request.launch.kind !== "shell") return setUpAndLaunch(found);
+    return openTerminal(context, requestIn(found));
   });
 }
 
-async function make(context: CallerContext, project: ProjectRow, wanted: CreateWorktree): Promise<Worktree> {
-  const worktree = await context.fleet.call(project.hostId, "createWorktree", { path: project.path, ...wanted });
-  record(context.store, context.caller.user, "worktree.created", {
-    project: project.id,
-    worktree: worktree.id,
-    branch: worktree.branch,
-  });
-  context.changes.publish({ type: "project", row: project });
-  return worktree;
+function inTurn<T>(project: ProjectRow, { branch }: CreateWorktree, work: () => Promise<T>): Promise<T> {
+  return branchTurns.acquire(`${project.id} ${branch}`, work);
 }
 
-async function remove(context: CallerContext, project: ProjectRow, ref: string): Promise<Worktree> {
-  const worktree = await context.fleet.call(project.hostId, "removeWorktree", { path: project.path, worktree: ref });
-  record(context.store, context.caller.user, "worktree.removed", {
-    project: project.id,
-    worktree: worktree.id,
-    branch: worktree.branch,
-  });
-  context.changes.publish({ type: "project", row: project });
-  return worktree;
-}
-
-/** Checking files out runs the repository's filters, so it takes trust. */
-function requireTrusted({ verdict, name }: ProjectRow): void {
-  if (verdict === "trusted") return;
+async function findOnBranch(
+  { fleet }: CallerContext,
+  project: ProjectRow,
+  branch: string,
+): Promise<Worktree | undefined> {
+  const link = await fleet.link(project.hostId);
+  const { path } = project;
+  // Only the host knows that origin/feat means feat.
+  const found = link.can("worktrees.branch")
+    ? (await link.call("worktrees", { path, branch }))[0]
+    : (await link.call("worktrees", { path })).find((worktree) => worktree.branch === branch);
+  if (!found?.main) return found;
   throw new YardError(
-    "untrusted_project",
-    `The project ${JSON.stringify(name)} is not trusted. Review it with \`yard project trust\`.`,
+    "conflict",
+    `${found.branch} is checked out in the project's own folder, ${found.path}. Name another branch, or none to work in that folder.`,
   );
+}
+
+/** If `use` is refused, the worktree goes again, and so does a branch that was made for it. */
+async function withNewWorktree<T>(
+  context: CallerContext,
+  project: ProjectRow,
+  wanted: CreateWorktree,
+  use: (worktree: Worktree) => Promise<T>,
+): Promise<T> {
+  const link = await context.fleet.link(project.hostId);
+  const { path } = project;
+  const worktree = await link.call("createWorktree", { path, ...wanted });
+  try {
+    const result = await use(worktree);
+    reportWorktree(context, project, "created", worktree);
+    return result;
+  } catch (error) {
+    const branch = link.can("removeWorktree.branch") ? "if-untouched" : undefined;
+    const undone =
+      isRefusal(error) &&
+      (await link.call("removeWorktree", { path, worktree: worktree.id, branch }).catch(() => null));
+    if (!undone) reportWorktree(context, project, "created", worktree);
+    throw error;
+  }
+}
+
+/** When the link drops, the host may well have done what was asked. */
+function isRefusal(error: unknown): boolean {
+  return !(error instanceof YardError && error.code === "host_unreachable");
+}
+
+/** Copies files, assigns ports and starts set-up, unless `request` would be refused anyway. */
+async function setUp(
+  context: CallerContext,
+  project: ProjectRow,
+  made: Worktree,
+  request?: NewTerminalRequest,
+): Promise<Worktree> {
+  const link = await context.fleet.link(project.hostId);
+  // An older host refuses a yard.toml that has a [worktree].
+  if (!link.can("prepareWorktree")) return made;
+  const { worktree, hasSetup } = await prepare(context, project, made.id);
+  if (!hasSetup) return worktree;
+  if (request) await link.call("checkLaunch", { launch: request.launch, place: request.place });
+  return runSetup(context, project, worktree);
+}
+
+function prepare({ fleet }: CallerContext, { hostId, path, manifestHash }: ProjectRow, worktree: string) {
+  return fleet.call(hostId, "prepareWorktree", { path, trustedHash: manifestHash, worktree });
+}
+
+async function runSetup(context: CallerContext, project: ProjectRow, worktree: Worktree): Promise<Worktree> {
+  const terminal = await openScriptTerminal(context, project, worktree, "setup");
+  reportWorktree(context, project, "setup", worktree, { terminal: terminal.id });
+  return { ...worktree, setup: "running", setupTerminal: terminal.id, setupError: null };
 }

@@ -1,0 +1,87 @@
+/** A worktree's `changes` beside git's own way to the same answer. */
+import { appendFileSync, mkdirSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { type Field, interleave } from "./contenders.ts";
+import { figure, median, type Row, spread, timed, times } from "./figures.ts";
+
+const FILES_IN_FOLDER = 40;
+const LINES_IN_FILE = 40;
+/** git reads a file again for as long as the index is no newer, to the second. */
+const SETTLE_MS = 1100;
+const IDENTITY = ["-c", "user.name=bench", "-c", "user.email=bench@example.invalid"];
+
+export async function changes(field: Field): Promise<Row[]> {
+  const { client, env } = field.yard.yard;
+  const files = field.size(20_000, 4000);
+  const git = async (cwd: string, ...args: string[]): Promise<void> => {
+    const child = Bun.spawn(["git", ...IDENTITY, ...args], { cwd, env, stdout: "pipe" });
+    await child.stdout.bytes();
+    if ((await child.exited) !== 0) throw new Error(`git ${args.join(" ")} failed.`);
+  };
+  const fileAt = (top: string, at: number): string => join(top, `src/${Math.floor(at / FILES_IN_FOLDER)}/${at}.ts`);
+
+  const path = join(field.dir, "large");
+  for (let at = 0; at < files; at++) {
+    mkdirSync(dirname(fileAt(path, at)), { recursive: true });
+    writeFileSync(fileAt(path, at), `export const value = ${at};\n`.repeat(LINES_IN_FILE));
+  }
+  await git(path, "init", "-qb", "main");
+  await git(path, "add", ".");
+  await git(path, "-c", "gc.auto=0", "commit", "-qm", "start");
+  await git(path, "repack", "-qad");
+  const { id, manifestHash } = await client.projects.add({ path });
+  await client.projects.trust(id, { manifestHash });
+
+  /** Of the changed files, spread over the tree, a tenth are new and the rest edited. */
+  const task = async (branch: string, changed: number, first: number): Promise<string> => {
+    const top = (await client.worktrees.create(id, { branch })).path;
+    await Bun.sleep(SETTLE_MS);
+    for (let made = 0; made < changed; made++) {
+      const file = fileAt(top, first + made * (files / changed));
+      appendFileSync(made % 10 === 0 ? `${file}.new` : file, "// changed\n");
+    }
+    return top;
+  };
+  const measure = (branch: string, top: string, changed: number): Promise<Record<"yard" | "git", number[]>> => {
+    const ways = {
+      git: () => git(top, "status").then(() => git(top, "diff", "--numstat")),
+      async yard() {
+        const { files } = await client.worktrees.changes(id, branch);
+        if (files.length !== changed) throw new Error(`yard listed ${files.length} of ${changed} changed files.`);
+      },
+    };
+    return interleave(["git", "yard"] as const, field.size(21, 5), (way) => timed(ways[way]));
+  };
+
+  const [few, many] = [files / 100, files / 10];
+  const large = await measure("many", await task("many", many, 0), many);
+  await git(path, "worktree", "remove", "--force", "many");
+  const top = await task("few", few, 0);
+  const alone = await measure("few", top, few);
+  for (const first of [1, 2]) await task(`other-${first}`, few, first);
+  const beside = await measure("few", top, few);
+
+  const count = (amount: number): string => amount.toLocaleString("en");
+  const versusGit = ({ yard, git }: typeof alone): number => median(yard) / median(git);
+  const growth = median(large.yard) / median(alone.yard);
+  return [
+    {
+      measure: `\`changes\`, ${count(few)} of ${count(files)} files`,
+      yard: spread(alone.yard, "ms"),
+      goal: {
+        target: "≤ 2× git's `status` and `diff --numstat`",
+        result: `${times(versusGit(alone))} of ${figure(median(alone.git))} ms`,
+        met: versusGit(alone) <= 2,
+      },
+    },
+    {
+      measure: `\`changes\`, ${count(few)} → ${count(many)} files`,
+      yard: `${figure(median(alone.yard))} → ${figure(median(large.yard))} ms`,
+      goal: { target: "time ≤ 10×", result: times(growth), met: growth <= 10 },
+    },
+    {
+      measure: "`changes`, with two more worktrees to check for overlaps",
+      yard: `${spread(beside.yard, "ms")}, ${times(versusGit(beside))} git`,
+    },
+  ];
+}

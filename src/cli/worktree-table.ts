@@ -1,0 +1,39 @@
+import type { ChangeSummary, ListedWorktree } from "../client/index.ts";
+import type { Columns } from "./table.ts";
+
+export function lineCounts({ added, removed }: { added: number; removed: number }): string {
+  return `+${added} −${removed}`;
+}
+
+/** What stands between the worktree and its base, in a few words each. */
+export function remarksOn({ dirty, merged, conflicts, overlaps }: ChangeSummary): string[] {
+  const files = (paths: string[]): string => (paths.length === 1 ? (paths[0] ?? "") : `${paths.length} files`);
+  return [
+    ...(merged ? ["merged"] : []),
+    ...(dirty ? ["dirty"] : []),
+    ...(conflicts.length > 0 ? [`conflicts in ${files(conflicts)}`] : []),
+    ...overlaps.map(({ branch, worktree, paths }) => `overlaps ${branch ?? worktree} in ${files(paths)}`),
+  ];
+}
+
+export const WORKTREE_COLUMNS: Columns<ListedWorktree> = {
+  ID: (row) => row.id,
+  BRANCH: (row) => row.branch ?? "(detached)",
+  BASE: (row) => row.base,
+  CHANGES: ({ changes }) => (changes?.changed ? lineCounts(changes) : null),
+  AHEAD: ({ changes }) => (changes?.ahead ? String(changes.ahead) : null),
+  BEHIND: ({ changes }) => (changes?.behind ? String(changes.behind) : null),
+  PORTS: ({ ports }) =>
+    Object.entries(ports)
+      .map(([name, port]) => `${name}=${port}`)
+      .join(" "),
+  PATH: (row) => row.path,
+  NOTES: ({ setup, changes, changesError }) => ({
+    text: [
+      ...(setup === "running" || setup === "failed" ? [`set-up ${setup}`] : []),
+      ...(changes ? remarksOn(changes) : []),
+      ...(changesError ? [changesError] : []),
+    ].join(", "),
+    style: setup === "failed" || changes?.conflicts.length ? "red" : changes?.merged ? "green" : undefined,
+  }),
+};

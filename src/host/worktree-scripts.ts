@@ -1,0 +1,87 @@
+import type { Checkout } from "../git/repository.ts";
+import { messageOf, YardError } from "../protocol/errors.ts";
+import type { HostParams } from "../protocol/host.ts";
+import { ENDED_SCREENS_KEPT, MAX_WORKTREE_SCRIPTS } from "../protocol/limits.ts";
+import type { HostedTerminal } from "../terminal/terminal.ts";
+
+export interface RunningScript {
+  script: HostParams["create"]["script"];
+  terminal: string;
+  /** Null once it has succeeded, else why it did not. */
+  failure: Promise<string | null>;
+}
+
+export interface StartedTerminal {
+  terminal: HostedTerminal;
+  worktree: Checkout | null;
+}
+
+/** The set-ups and teardowns that are running, one at most in each worktree. */
+export class WorktreeScripts {
+  /** By the worktree's id. */
+  readonly #running = new Map<string, RunningScript>();
+  /** The latest, running or not, by their terminals' ids. */
+  readonly #recent = new Map<string, RunningScript>();
+
+  get count(): number {
+    return this.#running.size;
+  }
+
+  setupOf(worktree: string | undefined): RunningScript | undefined {
+    const running = this.#running.get(worktree ?? "");
+    return running?.script === "setup" ? running : undefined;
+  }
+
+  /** A set-up may fail before the launch that it was started for has arrived. */
+  inTerminal(terminal: string | undefined): RunningScript | undefined {
+    return this.#recent.get(terminal ?? "");
+  }
+
+  /** `place.worktree` is an id. The script counts as running from this call on. */
+  run({ id, script, place }: HostParams["create"], start: () => Promise<StartedTerminal>): Promise<StartedTerminal> {
+    const worktree = place.worktree ?? "";
+    const other = this.#running.get(worktree);
+    if (other) {
+      throw new YardError(
+        "busy",
+        `This worktree's ${other.script} is still running. See \`yard attach ${other.terminal}\`.`,
+      );
+    }
+    if (this.count >= MAX_WORKTREE_SCRIPTS) {
+      throw new YardError(
+        "limit_reached",
+        `${this.count} worktrees are being set up or torn down. Wait for one to finish.`,
+      );
+    }
+    const started = start();
+    const failure = started
+      .then((each) => follow(each, script === "setup"))
+      .catch(messageOf)
+      .finally(() => this.#running.delete(worktree));
+    const running = { script, terminal: id, failure };
+    this.#running.set(worktree, running);
+    this.#recent.set(id, running);
+    for (const old of [...this.#recent.keys()].slice(0, -ENDED_SCREENS_KEPT)) this.#recent.delete(old);
+    return started;
+  }
+}
+
+async function follow({ terminal, worktree }: StartedTerminal, isSetup: boolean): Promise<string | null> {
+  const { addNotes } = await import("../git/notes.ts");
+  const note = async (error: string | null): Promise<void> => {
+    if (isSetup && worktree) await addNotes(worktree, { setup: { terminal: terminal.id, error } }).catch(() => {});
+  };
+  const name = worktree?.branch ?? worktree?.id;
+  const retry = `run it again with \`yard worktree setup ${name}\``;
+  // What stays on record if the host dies now.
+  await note(`The set-up of ${name} was interrupted: ${retry}.`);
+  await terminal.ended;
+  const { state, exitCode, signal } = terminal.describe();
+  const ok = state === "exited" && exitCode === 0;
+  // A success needs nobody's attention.
+  if (ok) terminal.seen();
+  const how = state !== "exited" ? "was stopped" : `failed with ${signal ?? `exit code ${exitCode}`}`;
+  const error = ok ? null : `The set-up of ${name} ${how}. See why with \`yard read ${terminal.id}\`, and ${retry}.`;
+  await note(error);
+  return error;
+}

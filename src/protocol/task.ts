@@ -1,0 +1,149 @@
+/** What a worktree has changed, and the steps that finish its task. Paths are relative to the repository's top. */
+import { z } from "zod";
+import { Name, PageQuery, Path } from "./common.ts";
+import { MAX_CHANGES_AGE_MS, MAX_COMMIT_MESSAGE_CHARS } from "./limits.ts";
+import { Worktree } from "./project.ts";
+
+/** A boolean, or one as a query spells it. */
+const Flag = z.union([z.boolean(), z.stringbool()], "must be true or false");
+
+export const ChangedFile = z.object({
+  path: z.string(),
+  from: z.string().nullable().describe("Its path before it was renamed"),
+  status: z.enum(["added", "modified", "deleted", "renamed"]),
+  added: z.number(),
+  removed: z.number(),
+  binary: z.boolean(),
+});
+export type ChangedFile = z.infer<typeof ChangedFile>;
+
+export const Overlap = z.object({ worktree: z.string(), branch: z.string().nullable(), paths: z.array(z.string()) });
+export type Overlap = z.infer<typeof Overlap>;
+
+export const ChangeSummary = z.object({
+  base: z.string().nullable().describe("Null where there is none: the changes are then the uncommitted ones"),
+  ahead: z.number().describe("Commits that the base lacks"),
+  behind: z.number().describe("Commits of the base that it lacks"),
+  dirty: z.boolean().describe("Whether it has uncommitted work"),
+  merged: z.boolean().describe("Whether it has done work, and all of that is in the base"),
+  conflicts: z.array(z.string()).describe("Files that would conflict with the base, uncommitted work included"),
+  overlaps: z.array(Overlap).describe("Other worktrees that have changed some of the same files"),
+  changed: z.number().describe("How many files differ from the merge base"),
+  added: z.number().describe("Lines, in all of them"),
+  removed: z.number(),
+  truncated: z.boolean().describe("Whether there are more files than are listed or counted"),
+});
+export type ChangeSummary = z.infer<typeof ChangeSummary>;
+
+export const Changes = ChangeSummary.extend({ files: z.array(ChangedFile) });
+export type Changes = z.infer<typeof Changes>;
+
+export const SummaryOrError = z.object({
+  changes: ChangeSummary.nullable(),
+  changesError: z.string().nullable().describe("Why `changes` is null"),
+});
+export type SummaryOrError = z.infer<typeof SummaryOrError>;
+
+export const ListedWorktree = Worktree.extend(SummaryOrError.partial().shape);
+export type ListedWorktree = z.infer<typeof ListedWorktree>;
+
+export const WorktreeQuery = PageQuery.extend({
+  changes: Flag.default(false).describe("Add `changes` and `changesError` to each"),
+  only: z.string().max(16_384).optional().describe("Ids, with commas between them"),
+  maxAgeMs: z.coerce
+    .number<number>()
+    .min(0)
+    .max(MAX_CHANGES_AGE_MS)
+    .default(0)
+    .describe("Accept `changes` that were worked out this long ago"),
+});
+
+export const DiffQuery = z.object({ path: Path.optional().describe("One file of `changes`, instead of all") });
+export const Diff = z.object({ diff: z.string(), truncated: z.boolean() });
+export type Diff = z.infer<typeof Diff>;
+
+const message = z
+  .string()
+  .trim()
+  .min(1, "must not be empty")
+  .max(MAX_COMMIT_MESSAGE_CHARS)
+  .regex(/^[^\0]*$/, "must not hold a NUL")
+  .optional();
+
+export const Merge = z.strictObject({
+  message: message.describe("For the commit of uncommitted work, and for the merge or squash"),
+  squash: z.boolean().default(false),
+});
+export type Merge = z.infer<typeof Merge>;
+
+export const Merged = z.object({
+  worktree: z.string(),
+  branch: z.string(),
+  base: z.string(),
+  commit: z.string().describe("Where the base is now"),
+});
+export type Merged = z.infer<typeof Merged>;
+
+export const Push = z.strictObject({
+  message: message.describe("For the commit of uncommitted work"),
+  remote: Name.optional(),
+});
+export type Push = z.infer<typeof Push>;
+
+export const Pushed = z.object({
+  worktree: z.string(),
+  branch: z.string(),
+  remote: z.string(),
+  commit: z.string(),
+  url: z
+    .url({ protocol: /^https?$/ })
+    .nullable()
+    .describe("The link that the remote offered, as for a pull request"),
+});
+export type Pushed = z.infer<typeof Pushed>;
+
+/** Comes with a `conflict` that the worktree's agent could mend. */
+export const Problem = z.object({
+  kind: z.enum(["conflict", "hook"]),
+  files: z.array(z.string()).describe("Those that conflict"),
+  output: z.string().describe("The end of what the hook printed"),
+  prompt: z.string().describe("A message that asks the agent to mend it"),
+});
+export type Problem = z.infer<typeof Problem>;
+
+/** What a worktree's host knows of what removing it would lose. */
+export const RemovalFacts = z.object({
+  worktree: Worktree,
+  obstacle: z.string().nullable().describe("Why it cannot be removed, apart from its terminals"),
+  unmerged: z.string().nullable().describe("Why its branch cannot be deleted"),
+  ignored: z.array(z.string()).describe("The first of the ignored files and folders, which are deleted with it"),
+  ignoredCount: z.number(),
+  teardown: z.string().nullable().describe("The command that runs first"),
+  terminals: z.array(z.string()),
+});
+export type RemovalFacts = z.infer<typeof RemovalFacts>;
+
+export const Removal = RemovalFacts.extend({
+  terminals: z.array(z.object({ id: z.string(), name: z.string() })).describe("Live ones that `close` would close"),
+  otherTerminals: z.number().describe("Live ones that the caller may not close"),
+});
+export type Removal = z.infer<typeof Removal>;
+
+export const RemoveWorktree = z.object({
+  close: Flag.default(false).describe("Close its terminals first"),
+  deleteBranch: Flag.default(false).describe("Delete its branch too; nothing at all is done if that is unmerged"),
+  teardown: Flag.default(true).describe("Run the project's teardown"),
+});
+export type RemoveWorktree = z.infer<typeof RemoveWorktree>;
+
+export const PruneWorktrees = z.strictObject({
+  close: z.boolean().default(false).describe("Close their terminals first"),
+  deleteBranch: z.boolean().default(false),
+  dryRun: z.boolean().default(false).describe("Only say what would be done"),
+});
+
+export const PrunedWorktrees = z.object({
+  removed: z.array(Worktree),
+  kept: z.array(z.object({ worktree: Worktree, reason: z.string() })).describe("Merged, but not removable"),
+});
+export type PrunedWorktrees = z.infer<typeof PrunedWorktrees>;
