@@ -1,5 +1,7 @@
 /** Links, logins and shares: what is given can be seen and withdrawn, and whoever loses it is told why. */
+import { Database } from "bun:sqlite";
 import { afterAll, afterEach, expect, test } from "bun:test";
+import { join } from "node:path";
 import { openDevice, PHONE, REFUSAL_ERRORS } from "./support/browser.ts";
 import { button, driving, gone, showsText, usePages } from "./support/pages.ts";
 import { until } from "./support/poll.ts";
@@ -145,7 +147,7 @@ test("a logged-out Home Screen app takes a pasted login link, and refuses other 
     await page.keyboard.press("Enter");
   };
   await paste("https://example.com/");
-  await showsText(page, "That is not a login link");
+  await showsText(page, "That is not a link to yard");
   await paste(` <${await pages.yard.loginLink()}> `);
   await page.getByRole("heading", { name: "Overview" }).waitFor();
 });
@@ -186,4 +188,11 @@ test("the audit trail says who drove a terminal, in the names of that time, in t
   await page.getByRole("table").getByRole("link", { name: "after" }).first().click();
   await page.locator("#drivers").waitFor();
   expect(await page.locator("#drivers bdi").allInnerTexts()).toEqual(["driver", owner]);
+
+  // Entries from the first release hold no names, and get today's.
+  using database = new Database(join(yard.home, "yard.db"));
+  database.run("PRAGMA busy_timeout = 10000; UPDATE audit SET names = NULL");
+  const { stdout } = await yard.cli(["audit", "--terminal", "after", "--driving"]);
+  expect(stdout).toContain(`${owner} gave control of after to driver.`);
+  expect(stdout).not.toContain("viewing");
 });

@@ -35,6 +35,12 @@ test("removing a host or a person first names the terminals that would end", asy
   await page.goto(`${pages.yard.url}/settings/people`);
   await button(page, "Remove leaver").click();
   await showsText(page.getByRole("alertdialog"), /training\..*becomes the owner of far/);
+
+  const shell = await pages.yard.newShell();
+  await shell.send(`YARD_HOME=${pages.yard.home} yard host remove far`);
+  await shell.shows(/every job in them: training\.\s+Remove far\?/);
+  await shell.send("n");
+  await shell.shows("Nothing was removed.");
 });
 
 test("the limit message keeps clear of Find, and can be dismissed", async () => {

@@ -7,10 +7,10 @@ import { Field, Submit, TextInput } from "./parts.tsx";
 export function LoginForm(): JSX.Element {
   return (
     <form class="panel fields" method="post" action="login">
-      <Field label="Login link">
+      <Field label="Login link, or a guest link">
         <TextInput name="link" required inputmode="url" placeholder="Paste it here" />
       </Field>
-      <Submit>Log in</Submit>
+      <Submit>Open</Submit>
     </form>
   );
 }

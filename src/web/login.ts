@@ -60,8 +60,7 @@ export function loginRoutes(web: Web): Elysia {
     if (secret && !web.guarded(request)?.needsOrigin) return redirect(`${web.base(request)}${kind}/${secret}`);
     throw new AccessEnded(
       "Log in to yard",
-      "That is not a login link. Paste the whole address, which has /login/ in it.",
-      { needsLogin: true },
+      "That is not a link to yard. Paste the whole address, which has /login/ or /share/ in it.",
     );
   });
   post("/logout", (request) => {

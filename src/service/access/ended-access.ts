@@ -8,13 +8,10 @@ import { hashSecret } from "./secrets.ts";
 /** A refusal that is written for a person in a browser. */
 export class AccessEnded extends YardError {
   readonly title: string;
-  /** Whether a login link is the way back in. */
-  readonly needsLogin: boolean;
 
-  constructor(title: string, message: string, { code = "unauthorized" as ErrorCode, needsLogin = false } = {}) {
+  constructor(title: string, message: string, code: ErrorCode = "unauthorized") {
     super(code, message);
     this.title = title;
-    this.needsLogin = needsLogin;
   }
 }
 
@@ -37,7 +34,7 @@ export function whyEnded(store: Store, row: CredentialRow, held: "cookie" | "lin
       ended === "user_removed"
         ? `${userName}, who shared this terminal, no longer has an account here. Ask ${admin?.name} if you still need access.`
         : `Your guest link ${what}. Ask ${userName} for a new one.`;
-    return new AccessEnded("This link no longer works", message, { code });
+    return new AccessEnded("This link no longer works", message, code);
   }
   if (ended === "user_removed") {
     const message = `An administrator removed ${userName} from this yard. Ask ${admin?.name} if you still need access.`;
@@ -51,7 +48,7 @@ export function whyEnded(store: Store, row: CredentialRow, held: "cookie" | "lin
         : "This browser's login has expired.";
   const remedy = userId === admin?.id ? "run `yard open` on the server's machine" : `ask ${admin?.name}`;
   const message = `${cause} For a new link, ${remedy}, or use Settings → Devices in a browser that is logged in.`;
-  return new AccessEnded("Log in to yard", message, { needsLogin: true });
+  return new AccessEnded("Log in to yard", message);
 }
 
 /** Why the caller no longer finds a terminal. Null unless they have seen it, so strangers learn nothing. */
@@ -62,5 +59,5 @@ export function whyHidden(store: Store, caller: Caller, cookies: string[], termi
   if (row?.sharing !== "private" || !caller.user || caller.user.id === row.ownerId) return null;
   if (!store.audit.hasViewed(caller.user.id, terminalId)) return null;
   const message = `${row.ownerName} has made this terminal private. Ask ${row.ownerName} to share it again.`;
-  return new AccessEnded("No longer shared with you", message, { code: "not_found" });
+  return new AccessEnded("No longer shared with you", message, "not_found");
 }

@@ -26,7 +26,7 @@ export function openLink(store: Store, kind: "login" | "share", link: string, br
   if (found?.kind === kind && held.some(({ id }) => id === found.id)) return { credential: found, cookie: null };
   if (found?.kind !== kind || found.secretHash) {
     const known = found ?? store.credentials.findEnded("linkHash", hash);
-    throw known?.kind === kind ? whyEnded(store, known, "link") : unknownLink(kind);
+    throw known?.kind === kind ? whyEnded(store, known, "link") : unknownLink();
   }
   const current = kind === "login" ? held.find((each) => each.kind === "login") : undefined;
   if (current && current.userId !== found.userId && !browser.replace) {
@@ -42,8 +42,8 @@ export function openLink(store: Store, kind: "login" | "share", link: string, br
   return { credential: { ...found, ...changes }, cookie: secret.text };
 }
 
-function unknownLink(kind: "login" | "share"): AccessEnded {
+function unknownLink(): AccessEnded {
   const message =
     "This link is incomplete, or expired long ago. Check that it was copied whole, or ask whoever sent it for a new one.";
-  return new AccessEnded("This link does not work", message, { needsLogin: kind === "login" });
+  return new AccessEnded("This link does not work", message);
 }

@@ -19,7 +19,6 @@ const NOT_LOGGED_IN = {
   title: "Log in to yard",
   message:
     "This browser is not logged in. If this yard is yours, `yard open` on its machine makes a login link. Otherwise, ask whoever invited you for one.",
-  needsLogin: true,
 };
 
 /** The id of a record, or of a worktree. */
@@ -32,16 +31,16 @@ function withoutIds({ code, message }: YardError): string {
   return `That ${noun.replace(/^share$/, "guest link")} no longer exists, or is not shared with you.`;
 }
 
-function wordsOf(error: YardError): { title: string; message: string; needsLogin: boolean } {
+function wordsOf(error: YardError): { title: string; message: string } {
   if (error instanceof AccessEnded) return error;
   if (error.code === "unauthorized") return NOT_LOGGED_IN;
-  return { title: TITLES[error.status] ?? "That did not work", message: withoutIds(error), needsLogin: false };
+  return { title: TITLES[error.status] ?? "That did not work", message: withoutIds(error) };
 }
 
 export function errorPage(web: Web, request: Request, error: YardError): Response {
   const { code } = error;
   const headers = { [ERROR_HEADER]: code };
-  const { title, message, needsLogin } = wordsOf(error);
+  const { title, message } = wordsOf(error);
   const loggedOut = code === "unauthorized";
   if (request.headers.has("hx-request")) {
     // Browsers log every 4xx as an error, yet a form that is answered "no, because" has worked. Refused access has not.
@@ -57,8 +56,7 @@ export function errorPage(web: Web, request: Request, error: YardError): Respons
       <p>
         <Prose text={message} />
       </p>
-      {needsLogin && <LoginForm />}
-      {!loggedOut && <HomeButton />}
+      {loggedOut ? <LoginForm /> : <HomeButton />}
     </MessagePage>,
     { status: error.status, headers },
   );
