@@ -244,3 +244,18 @@ test("changes can be read from inside a worktree, as a patch that applies, and b
     text: expect.stringMatching(/^diff --git a\/src\/new é.ts.*\+1\n$/s),
   });
 });
+
+test.each(["bash", "zsh", "fish"])("in %s, a worktree's Compose name applies only inside it", async (name) => {
+  writeFiles(yard.userHome, { ".zshrc": "" });
+  const project = await newProject({});
+  const shell = await project.launch("task", { shell: name });
+  const { id, path } = await project.worktree("task");
+  const nameAfter = async (command) =>
+    (await shell.exec(`${command} >/dev/null; printenv COMPOSE_PROJECT_NAME`)).output;
+  expect(await nameAfter("mkdir -p src ../task-2; ln -s ~ out; cd src")).toEndWith(`-${id}\n`);
+  expect(await nameAfter(`cd '${project.path}'`)).toBe("");
+  expect(await nameAfter(`pushd '${path}'`)).toEndWith(`-${id}\n`);
+  expect(await nameAfter("cd ../task-2")).toBe("");
+  expect(await nameAfter("cd ../task/out")).toBe("");
+  expect(await nameAfter(`export COMPOSE_PROJECT_NAME=mine; cd '${path}'; cd /`)).toBe("mine\n");
+});

@@ -3,6 +3,7 @@ import { availableParallelism, cpus, loadavg, release, tmpdir, totalmem } from "
 import { join } from "node:path";
 import { Command, InvalidArgumentError } from "commander";
 import { VERSION } from "../../src/protocol/version.ts";
+import { changes } from "./changes.ts";
 import { type Field, TMUX, TTYD, TtydContender, YardContender } from "./contenders.ts";
 import { echo, echoBeforeCrowd, echoBesideFlood } from "./echo.ts";
 import { calls, drivers, rest } from "./extras.ts";
@@ -20,6 +21,7 @@ const MEASURES: Record<string, (field: Field) => Promise<Row[]>> = {
   observers: echoBeforeCrowd,
   idle,
   scale,
+  changes,
   calls,
   rest,
   drivers,

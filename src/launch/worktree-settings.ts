@@ -55,6 +55,8 @@ export async function worktreeVariables(place: ResolvedPlace, homeDir: string): 
     ...Object.fromEntries(Object.entries(ports).map(([name, port]) => [name, String(port)])),
     // So that a `docker compose up` typed in a worktree starts that worktree's containers.
     COMPOSE_PROJECT_NAME: composeName,
+    // For the shells' marks, which take that name away outside the worktree and put it back inside.
+    YARD_COMPOSE_NAME: composeName,
     YARD_WORKTREE_DIR: worktree.top,
     YARD_PROJECT_DIR: project,
   };

@@ -26,6 +26,23 @@ fi
 # /etc/profile may have replaced PATH.
 if [[ -n ${YARD_BIN_DIR-} ]] && ! command -v yard >/dev/null; then PATH=$PATH:$YARD_BIN_DIR; fi
 
+# A worktree's Compose project name must not follow the shell into another project. A name set by the user stays.
+_yard_scope() {
+  [[ -n ${YARD_COMPOSE_NAME-} ]] || return 0
+  if [[ $(builtin pwd -P 2>/dev/null)/ == "${YARD_WORKTREE_DIR-}"/* ]]; then
+    export COMPOSE_PROJECT_NAME=${COMPOSE_PROJECT_NAME-$YARD_COMPOSE_NAME}
+  elif [[ ${COMPOSE_PROJECT_NAME-} == "$YARD_COMPOSE_NAME" ]]; then
+    unset COMPOSE_PROJECT_NAME
+  fi
+}
+
+# bash has no hook for a change of directory. Where the user has wrapped these already, the next prompt catches up.
+if [[ -n ${YARD_COMPOSE_NAME-} ]]; then
+  declare -F cd >/dev/null || function cd { builtin cd "$@" && _yard_scope; }
+  declare -F pushd >/dev/null || function pushd { builtin pushd "$@" && _yard_scope; }
+  declare -F popd >/dev/null || function popd { builtin popd "$@" && _yard_scope; }
+fi
+
 # Runs before each command of `yard exec`. What it changes is exported, so a shell that replaces this one can undo it.
 # Its argument is only there to stay in $_.
 _yard_prepare() {
@@ -112,6 +129,7 @@ _yard_before() {
 _yard_after() {
   local status=$? path=${PWD//%/%25} b='\[${_yard_b-}\]' c='${_yard_c-}' keys=0
   _yard_finish "$status"
+  _yard_scope
   if [[ -o vi || -o emacs ]]; then
     keys=1
     [[ -n ${_yard_bound-} ]] || _yard_bind

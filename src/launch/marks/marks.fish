@@ -10,6 +10,17 @@ if set -q YARD_BIN_DIR; and not command -q yard
     set -a PATH $YARD_BIN_DIR
 end
 
+# A worktree's Compose project name must not follow the shell into another project. A name set by the user stays.
+function _yard_scope --on-variable PWD
+    set -q YARD_COMPOSE_NAME; or return 0
+    if string match -qr -- '^'(string escape --style=regex -- $YARD_WORKTREE_DIR)'(/|$)' (builtin pwd -P)
+        set -q COMPOSE_PROJECT_NAME; or set -gx COMPOSE_PROJECT_NAME $YARD_COMPOSE_NAME
+    else if test "$COMPOSE_PROJECT_NAME" = $YARD_COMPOSE_NAME
+        set -eg COMPOSE_PROJECT_NAME
+    end
+end
+_yard_scope
+
 # Runs a command of `yard exec`. What it exports lets a shell that replaces this one undo it.
 function _yard_run
     _yard_undo

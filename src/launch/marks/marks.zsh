@@ -15,6 +15,16 @@ unset YARD_MARK YARD_USER_ZDOTDIR _yard_file
 typeset -g _yard_b=$'%{\e]133;B;'$_yard_tag$'\a%}'
 typeset -g _yard_d=$'%{\e]133;D;%?;'$_yard_tag$'\a%}'
 
+# A worktree's Compose project name must not follow the shell into another project. A name set by the user stays.
+_yard_scope() {
+  emulate -L zsh
+  if [[ ${PWD:A}/ == "$YARD_WORKTREE_DIR"/* ]]; then
+    export COMPOSE_PROJECT_NAME=${COMPOSE_PROJECT_NAME-$YARD_COMPOSE_NAME}
+  elif [[ $COMPOSE_PROJECT_NAME == "$YARD_COMPOSE_NAME" ]]; then
+    unset COMPOSE_PROJECT_NAME
+  fi
+}
+
 # Reads a paste up to its closing sequence. zsh's own widget would end it at the first pause of $KEYTIMEOUT.
 _yard_take() {
   local closing
@@ -117,6 +127,10 @@ _yard_after() {
   builtin printf '\e]7;file://%s%s\a\e]133;A;%s;shell=zsh;keys=%s\a' \
     "$HOST" "${${PWD//\%/%25}//[[:cntrl:]]/?}" "$_yard_tag" $keys >/dev/tty
   if (( ${+plain} )); then builtin printf '\e]133;B;%s\a' "$_yard_tag" >/dev/tty; fi
+  if [[ -n $YARD_COMPOSE_NAME ]]; then
+    _yard_scope
+    chpwd_functions=(_yard_scope ${chpwd_functions:#_yard_scope})
+  fi
   precmd_functions=(_yard_before ${precmd_functions:#_yard_(before|after)} _yard_after)
   preexec_functions=(_yard_line_read ${preexec_functions:#_yard_(line_read|begin)} _yard_begin)
 }
