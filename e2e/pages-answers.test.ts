@@ -64,16 +64,22 @@ test("y and then Enter on a card do not answer the prompt that follows, nor the 
   expect(await other.screen()).not.toContain("got:");
 });
 
-test("y at a prompt that needs Enter leaves it asking, and Enter then answers it", async () => {
-  const shell = await pages.yard.newShell();
-  await ask(shell);
-  await using page = await pages.open();
-  await button(page, "y").click();
-  await shell.wait({ quietMs: 2500 });
-  await showsText(cardOf(page, shell), "Needs input");
-  await button(page, "Enter").click();
-  await shell.shows("got:y");
-});
+test.each(["read -r", "read -re"])(
+  "y at the prompt of %s leaves it asking, and Enter then answers it",
+  async (read) => {
+    const shell = await pages.yard.newShell();
+    await shell.send(`clear; yard notify; ${read} -p 'Proceed? ' reply; echo "got:$reply"`);
+    await shell.shows(/^Proceed\?/);
+    await using page = await pages.open();
+    await button(page, "y").click();
+    await shell.shows("Proceed? y");
+    await shell.wait({ quietMs: 2500 });
+    await showsText(cardOf(page, shell), "Proceed? y");
+    await showsText(cardOf(page, shell), "Needs input");
+    await button(page, "Enter").click();
+    await shell.shows("got:y");
+  },
+);
 
 test("a new card goes after those on show, and a new question ignores a press that was aimed at the last", async () => {
   const [older, newer] = [await agentCalled("older"), await agentCalled("newer")];
@@ -168,7 +174,9 @@ test("a phone's card shows a long question whole, sets always apart, and types n
 test("a terminal's page on a phone offers the question's choices, without taking control or resizing", async () => {
   const agent = await agentCalled("pocket");
   await using page = await pages.open(`/terminals/${agent.id}`, PHONE);
+  await page.locator(".island-compose").waitFor();
   await agent.pose("Deploy?");
+  await gone(page.locator(".island-compose"));
   await doubleTap(page, button(page.locator(".question-panel"), CHOICES.a), 350);
   await gone(page.locator(".question-panel"));
   expect(await hears(agent, 1)).toEqual(["a"]);

@@ -50,11 +50,13 @@ export function mayClose({ user }: Caller, access: Access | null): boolean {
   return access === "owner" || (access !== null && user?.role === "admin");
 }
 
-export function requireEnabled({ server }: Pick<AccessContext, "server">): void {
+export function requireEnabled({ server, caller, store }: AccessContext): void {
   if (server.enableShell) return;
   throw new YardError(
     "terminals_disabled",
-    "Terminals are off. Restart the server with `yard serve --enable-shell`, or set ENABLE_TERMINAL_SHELL=true.",
+    caller.user?.role === "admin"
+      ? "Terminals are off. Restart the server with `yard serve --enable-shell`, or set ENABLE_TERMINAL_SHELL=true."
+      : `Terminals are off on this server. Ask ${store.users.admins()[0]?.name} to turn them on.`,
   );
 }
 
