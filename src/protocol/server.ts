@@ -44,7 +44,9 @@ export const AuditEntry = z.object({
   userName: z.string().nullable(),
   terminal: z.string().nullable(),
   detail: AuditDetail,
-  names: z.record(z.string(), z.string()).describe("What `terminal` and the ids in `detail` were called at the time"),
+  names: z
+    .record(z.string(), z.string())
+    .describe("What the `actor`, the `terminal` and the ids in `detail` were called at the time"),
   summary: z.string().describe("The entry as a sentence"),
 });
 export type AuditEntry = z.infer<typeof AuditEntry>;

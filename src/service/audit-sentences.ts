@@ -104,8 +104,8 @@ const SENTENCES: Record<string, (words: Words, detail: Entry["detail"], entry: E
   "audit.pruned": (w, d) => `${w.who} deleted ${count(d.removed, "audit entry", "audit entries")} older than ${formatDuration(Number(d.olderThanMs))}`,
 };
 
-function wordsOf({ userName, names }: Entry): Words {
-  const words: Words = { ...UNNAMED, ...names, who: userName ?? "yard" };
+function wordsOf({ names }: Entry): Words {
+  const words: Words = { ...UNNAMED, ...names, who: names.actor ?? "yard" };
   for (const noun of ["host", "project", "token"] as const) if (names[noun]) words[noun] = `the ${noun} ${names[noun]}`;
   return words;
 }

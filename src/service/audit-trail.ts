@@ -28,7 +28,7 @@ export function record(
     at: Date.now(),
     action,
     userId: who?.id,
-    userName: who?.name,
+    userName: who && isGuest(who.id) && who.name !== who.id ? markedAsGuest(who.name) : who?.name,
     terminalId: terminal?.id,
     readerId: terminal?.ownerId ?? who?.id,
     detail,
@@ -51,9 +51,17 @@ export function currentNames(store: Store, terminal: string | null, detail: Audi
 /** `known` is the name that an entry already has. A guest's is always marked, since it may be a user's too. */
 export function personName({ audit }: Store, id: string, known?: string | null): string | undefined {
   const own = known === id ? undefined : known;
-  if (!id.startsWith("s_")) return own ?? audit.nameIn("users", id);
+  if (!isGuest(id)) return own ?? audit.nameIn("users", id);
   const name = own ?? audit.nameIn("credentials", id) ?? audit.actorName(id) ?? id;
-  return name === id || name === "guest" ? "a guest" : `${name.replace(/ \(guest\)$/, "")} (guest)`;
+  return name === id || name === "guest" ? "a guest" : markedAsGuest(name);
+}
+
+function isGuest(id: string): boolean {
+  return id.startsWith("s_");
+}
+
+function markedAsGuest(name: string): string {
+  return name === "guest" || name.endsWith(" (guest)") ? name : `${name} (guest)`;
 }
 
 /** Ended terminals' records age out with the entries about them. Returns how many entries went. */

@@ -2,7 +2,7 @@ import { expect, test } from "bun:test";
 import { turnsOf } from "../../views/settings/drivers.ts";
 
 test("a terminal's turns follow control through a reload, a grant and its end, with scripts' input between", () => {
-  const entry = (action, user, more = {}) => ({ action, user, userName: user, detail: {}, names: {}, ...more });
+  const entry = (action, user, more = {}) => ({ action, user, detail: {}, names: { actor: user }, ...more });
   const entries = [
     entry("control.taken", "owner"),
     entry("control.taken", "owner"),

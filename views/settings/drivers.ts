@@ -15,8 +15,8 @@ const INPUT = /^terminal\.(sent|answered|executed|uploaded)$/;
 export function turnsOf(entries: AuditEntry[]): DrivingTurn[] {
   const turns: (DrivingTurn & { user: unknown })[] = [];
   let holder: (typeof turns)[number] | undefined;
-  for (const { action, at, user, userName, detail, names } of entries.toReversed()) {
-    const name = userName ?? "someone";
+  for (const { action, at, user, detail, names } of entries.toReversed()) {
+    const name = names.actor ?? "someone";
     if (INPUT.test(action)) {
       const last = turns.at(-1);
       if (last?.how === "sent" && last.user === user) last.to = at;

@@ -34,8 +34,9 @@ export const auditVerbs = {
 } satisfies Partial<Verbs>;
 
 function entryView(store: Store, { seq, at, action, userId, terminalId, detail, ...row }: AuditRow): AuditEntry {
-  const userName = userId && (personName(store, userId, row.userName) ?? null);
-  const names = row.names ?? currentNames(store, terminalId, detail);
+  const { userName } = row;
+  const actor = userId && personName(store, userId, userName);
+  const names = { ...(row.names ?? currentNames(store, terminalId, detail)), ...(actor && { actor }) };
   const entry = { id: seq, at: iso(at), action, user: userId, userName, terminal: terminalId, detail, names };
   return { ...entry, summary: sentenceOf(entry) };
 }
