@@ -7,7 +7,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { Env } from "../programs/run.ts";
 import { YardError } from "../protocol/errors.ts";
-import { type Git, nulSeparated, type RawPath } from "./git.ts";
+import { type Git, nulSeparated, OFFLINE, type RawPath } from "./git.ts";
 
 /** What each setting that names a program becomes, by its last word. */
 const HARMLESS: Record<string, string> = {
@@ -18,9 +18,10 @@ const HARMLESS: Record<string, string> = {
   driver: "git merge-file %A %O %B",
 };
 const NAMES_PROGRAM = "^(filter\\..+\\.(clean|smudge|process|required)|merge\\..+\\.driver)$";
-/** A split index would be written beside the real one, and a partial clone would fetch what it lacks. */
+/** A split index would be written beside the real one. */
 const FLAGS = ["-c", "core.splitIndex=false", "-c", "core.safecrlf=false", "-c", "core.fsync=none"];
-const ENV = { GIT_OPTIONAL_LOCKS: "1", GIT_ALLOW_PROTOCOL: "none", GIT_NO_LAZY_FETCH: "1" };
+/** What `status` learns of the files is kept in the copied index, so that `diff` need not read them again. */
+const ENV = { ...OFFLINE, GIT_OPTIONAL_LOCKS: "1" };
 /** A submodule's own status would run its own filters. */
 const STATUS = ["status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules=dirty"];
 /** As `ls-files -z --debug` prints it. */

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { exists, isWithin } from "../home/real-paths.ts";
 import { YardError } from "../protocol/errors.ts";
 import type { RemovalFacts } from "../protocol/task.ts";
-import { CHANGE_DEADLINE_MS, type Git, nulSeparated, shownPath, someOf } from "./git.ts";
+import { CHANGE_DEADLINE_MS, type Git, nulSeparated, OFFLINE, shownPath, someOf } from "./git.ts";
 import { readNotes } from "./notes.ts";
 import { Observer } from "./observer.ts";
 import { type Checkout, type Repository, unfinishedOperation } from "./repository.ts";
@@ -111,7 +111,7 @@ async function workInSubmodules(parent: Git, original: string, runFilters: boole
 
 async function holdsAll(git: Git, commits: string): Promise<boolean> {
   if (!(await exists(join(git.cwd, ".git")))) return false;
-  const offline = git.with({ GIT_ALLOW_PROTOCOL: "none" });
+  const offline = git.with(OFFLINE);
   return (await offline.run(["rev-list", "--no-walk", "--quiet", "--stdin"], { input: Buffer.from(`${commits}\n`) }))
     .ok;
 }

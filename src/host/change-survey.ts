@@ -4,6 +4,7 @@ import { availableParallelism } from "node:os";
 import { join } from "node:path";
 import pLimit from "p-limit";
 import { type OwnChanges, readChanges } from "../git/changes.ts";
+import { mayHaveChanged } from "../git/probe.ts";
 import type { Checkout, Repository } from "../git/repository.ts";
 import { messageOf } from "../protocol/errors.ts";
 import { MAX_CHANGES_AGE_MS, MAX_OVERLAP_WORKTREES } from "../protocol/limits.ts";
@@ -29,7 +30,7 @@ export class ChangeSurvey {
 
   async changes(repository: Repository, checkout: Checkout): Promise<Changes> {
     const own = await this.#read(repository, checkout, 0);
-    const neighbours = canOverlap(checkout, own) ? await this.#neighbours(repository, [checkout], 0) : [];
+    const neighbours = await this.#neighbours(repository, [checkout], asNeighbour(checkout, own), 0);
     return { ...own, overlaps: overlapsOf(checkout, own, neighbours) };
   }
 
@@ -42,7 +43,7 @@ export class ChangeSurvey {
       })),
     );
     const neighbours = read.flatMap(({ checkout, own }) => (typeof own === "string" ? [] : asNeighbour(checkout, own)));
-    if (neighbours.length > 0) neighbours.push(...(await this.#neighbours(repository, wanted, maxAgeMs)));
+    neighbours.push(...(await this.#neighbours(repository, wanted, neighbours, maxAgeMs)));
     return read.map(({ checkout, own }) => {
       if (typeof own === "string") return { changes: null, changesError: own };
       const { files: _files, ...summary } = own;
@@ -74,8 +75,15 @@ export class ChangeSurvey {
     }
   };
 
-  /** The other worktrees that git was last used in. One that cannot be read overlaps nothing. */
-  async #neighbours(repository: Repository, known: Checkout[], maxAgeMs: number): Promise<Neighbour[]> {
+  /** Of the other worktrees that git was last used in, those that may overlap `changed`. One that cannot be read does not. */
+  async #neighbours(
+    repository: Repository,
+    known: Checkout[],
+    changed: Neighbour[],
+    maxAgeMs: number,
+  ): Promise<Neighbour[]> {
+    const paths = [...new Set(changed.flatMap(({ paths }) => [...paths]))];
+    if (paths.length === 0) return [];
     const knownIds = new Set(known.map(({ id }) => id));
     const others = (await repository.checkouts()).filter(({ id, main }) => !main && !knownIds.has(id));
     const dated = await Promise.all(
@@ -85,13 +93,12 @@ export class ChangeSurvey {
       }),
     );
     const recent = dated.sort((a, b) => b.usedAt - a.usedAt).slice(0, MAX_OVERLAP_WORKTREES);
-    const read = recent.map(({ checkout }) =>
-      this.#read(repository, checkout, maxAgeMs).then(
-        (own) => asNeighbour(checkout, own),
-        () => [],
-      ),
+    const read = recent.map(async ({ checkout }) =>
+      (await this.#inTurn(mayHaveChanged, repository, checkout, paths))
+        ? asNeighbour(checkout, await this.#read(repository, checkout, maxAgeMs))
+        : [],
     );
-    return (await Promise.all(read)).flat();
+    return (await Promise.allSettled(read)).flatMap((each) => (each.status === "fulfilled" ? each.value : []));
   }
 }
 

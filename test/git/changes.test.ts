@@ -86,6 +86,9 @@ test("worktrees that change the same file overlap, until one is merged", async (
   expect((await host.changes("one")).overlaps).toMatchObject([{ branch: "two", paths: ["fresh", "shared"] }]);
   expect((await host.changes("two")).overlaps).toMatchObject([{ branch: "one", paths: ["fresh", "shared"] }]);
   expect((await host.changes("three")).overlaps).toEqual([]);
+  rmSync(join(three, "shared"));
+  expect((await host.changes("one")).overlaps.map(({ branch }) => branch).sort()).toEqual(["three", "two"]);
+  git(three, "restore", "shared");
   await host.merge("one", { squash: true });
   expect(await host.changes("two")).toMatchObject({ overlaps: [], conflicts: ["fresh"] });
 });
