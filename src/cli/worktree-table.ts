@@ -28,9 +28,10 @@ export const WORKTREE_COLUMNS: Columns<ListedWorktree> = {
       .map(([name, port]) => `${name}=${port}`)
       .join(" "),
   PATH: (row) => row.path,
-  NOTES: ({ setup, changes, changesError }) => ({
+  NOTES: ({ setup, notCopied, changes, changesError }) => ({
     text: [
       ...(setup === "running" || setup === "failed" ? [`set-up ${setup}`] : []),
+      ...notCopied.slice(0, 1).map((file) => `not copied: ${file}${notCopied.length > 1 ? " and more" : ""}`),
       ...(changes ? remarksOn(changes) : []),
       ...(changesError ? [changesError] : []),
     ].join(", "),

@@ -113,7 +113,8 @@ async function mergeInto(repository: Repository, target: Checkout, plan: MergePl
   if (staged.length > 0)
     await git.with(LITERALLY).run(["reset", "--quiet", index, ...FROM_STDIN], nulSeparated(staged));
   const commit = (await git.commitOf("HEAD")) ?? "";
-  if (plan.squash) await addNotes(plan.task, { squashed: { head: plan.head, commit } }).catch(() => {});
+  const squashed = plan.squash ? { head: plan.head, commit } : undefined;
+  await addNotes(plan.task, { worked: true, squashed }).catch(() => {});
   return commit;
 }
 

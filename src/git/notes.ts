@@ -14,8 +14,8 @@ const WorktreeNotes = z
   .object({
     /** The branch that it merges into. */
     base: z.string(),
-    /** Where its branch left the base when the worktree was made. */
-    fork: Commit,
+    /** Its branch has had commits that the base lacked. */
+    worked: z.boolean(),
     /** Where its branch started, if that was made along with it. */
     madeAt: Commit,
     /** git keeps no trace of a squash: `head` became the base's `commit`. */

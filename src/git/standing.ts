@@ -64,7 +64,7 @@ export async function standingOf(git: Git, repository: Repository, checkout: Che
   const [behind = 0, ahead = 0] = counts.split("\t").map(Number);
   const notes = await readNotes(checkout);
   if (ahead === 0) {
-    return { ...plain, behind, contained: true, merged: head !== (notes.fork ?? (await firstCommit(git, checkout))) };
+    return { ...plain, behind, contained: true, merged: notes.worked || (await hasCommitted(git, checkout)) };
   }
   if (behind === 0) return { ...plain, ahead };
   const absorbed = { ...plain, ahead, behind, contained: true, merged: true };
@@ -96,8 +96,8 @@ export async function trialCommit(git: Git, parent: string): Promise<string> {
   return git.with({}, NOBODY).read(["commit-tree", "--no-gpg-sign", "-p", parent, "-m", "trial", tree]);
 }
 
-/** Where a branch that yard did not make began, as far as its reflog knows. */
-async function firstCommit(git: Git, { branch }: Checkout): Promise<string | null> {
-  const log = await git.ask(["rev-list", "--walk-reflogs", branch ? `refs/heads/${branch}` : "HEAD", "--"]);
-  return log?.split("\n").at(-1) || git.commitOf("HEAD");
+/** As far as its reflog knows. Catching up with the base moves a branch too, and is no work of its own. */
+async function hasCommitted(git: Git, { branch }: Checkout): Promise<boolean> {
+  const made = ["--walk-reflogs", "--extended-regexp", "--grep-reflog=^(commit|cherry-pick|revert|am)[ :]"];
+  return Boolean(await git.ask(["rev-list", "-1", ...made, branch ? `refs/heads/${branch}` : "HEAD", "--"]));
 }

@@ -39,8 +39,8 @@ export async function createWorktree(repository: Repository, name: string, from?
   try {
     await addWorktree(repository, top, branch, start);
     const checkout = await repository.checkout(top);
-    const fork = base && (await git.ask(["merge-base", `refs/heads/${base}`, `refs/heads/${branch}`]));
-    await addNotes(checkout, { base: base ?? undefined, fork: fork ?? undefined, madeAt: start?.commit });
+    const worked = base !== null && !(await git.isAncestor(`refs/heads/${branch}`, `refs/heads/${base}`));
+    await addNotes(checkout, { base: base ?? undefined, worked, madeAt: start?.commit });
     const own = await repository.own();
     if (own) await checkOutSubmodules(git.in(top), own.top);
     return checkout;

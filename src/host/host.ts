@@ -192,7 +192,7 @@ export class TerminalHost implements HostEndpoint {
       const { cwd, worktree } = await resolvePlace(params.place, this.#settings.workspace, await this.#account.env());
       const setup = scripts.inTerminal(params.after) ?? scripts.setupOf(worktree?.id);
       if (setup) {
-        if (!params.after) await checkLaunch(this.#account, params);
+        await checkLaunch(this.#account, params);
         return { terminal: this.#waiting.add(params, cwd, setup, (...later) => this.#launch(...later)), worktree };
       }
     }

@@ -38,7 +38,11 @@ export async function furnish(
     const target = isProject ? checkout.path : checkout.top;
     notCopied.push(...(await copyIgnoredFiles(repository.git.in(folder), patterns, target)));
   }
-  await addNotes(checkout, { notCopied: notCopied.slice(0, MAX_NOT_COPIED) });
+  // A set-up that yard.toml no longer has must not stay on record as failed.
+  await addNotes(checkout, {
+    notCopied: notCopied.slice(0, MAX_NOT_COPIED),
+    ...(!settings?.setup && { setup: undefined }),
+  });
   await assignPorts(homeDir, checkout.path, settings?.ports ?? []);
 }
 

@@ -57,6 +57,7 @@ export function summary(terminal: Terminal): object {
     kind,
     provider,
     state,
+    failure: terminal.failure,
     status,
     outcome,
     question,

@@ -106,7 +106,7 @@ test("summaries are reused only for as long as the caller allows", async () => {
 test("a branch is merged once its work is in the base, however it got there", async () => {
   using host = await shop();
   const merged = async (branch) => (await host.changes(branch)).merged;
-  await host.branch("idle");
+  const idle = await host.branch("idle");
   git(host.path, "worktree", "add", "-b", "by-hand", "../by-hand");
   const folders = { forward: await host.branch("forward"), squashed: await host.branch("squashed") };
   for (const [name, folder] of Object.entries(folders)) commit(folder, { [name]: "1\n" });
@@ -117,6 +117,7 @@ test("a branch is merged once its work is in the base, however it got there", as
   git(host.path, "merge", "--squash", "squashed");
   git(host.path, "commit", "-m", "squash");
   git(host.path, "merge", "by-hand");
+  git(idle, "rebase", "main");
   expect(await Promise.all(["forward", "squashed", "by-hand", "idle"].map(merged))).toEqual([true, true, true, false]);
   writeFiles(folders.forward, { more: "" });
   expect(await merged("forward")).toBe(false);

@@ -73,7 +73,8 @@ async function whereByPath(client: Client, flags: NewFlags): Promise<Where> {
 async function offerTrust(client: Client, ref: string, flags: NewFlags): Promise<void> {
   if (!flags.trust && !canAsk()) return;
   const project = await client.projects.get(ref);
-  const blocks = project.trust === "pending" || (project.trust === "changed" && isDeclared(flags));
+  const usesFiles = isDeclared(flags) || (flags.branch !== undefined && Boolean(project.worktreeSteps));
+  const blocks = project.trust === "pending" || (project.trust === "changed" && usesFiles);
   if (flags.trust ? project.trust !== "trusted" : blocks) await reviewAndTrust(client, project, flags.trust);
 }
 

@@ -65,6 +65,8 @@ async function show(ref: string, flags: JsonFlag): Promise<void> {
     Kind: kindOf(terminal),
     State: stateOf(terminal),
     Status: statusOf(terminal)?.text,
+    "Waits for": terminal.waitsFor,
+    Failure: terminal.failure,
     Session: terminal.session,
     Host: terminal.hostName,
     Project: terminal.projectName,

@@ -60,15 +60,15 @@ export function launchOnBranch(
   request: NewTerminalRequest,
 ): Promise<TerminalRow> {
   requireTrusted(project);
-  const requestIn = ({ id }: Worktree): NewTerminalRequest => ({
+  const requestIn = ({ id, setup, setupTerminal }: Worktree): NewTerminalRequest => ({
     ...request,
     place: { ...request.place, worktree: id },
+    after: setup === "running" && setupTerminal ? setupTerminal : undefined,
   });
   const setUpAndLaunch = async (worktree: Worktree): Promise<TerminalRow> => {
-    const { setup, setupTerminal } = await setUp(context, project, worktree, requestIn(worktree));
-    const after = setup === "running" && setupTerminal ? setupTerminal : undefined;
-    return openTerminal(context, { ...requestIn(worktree), after }).catch(async (error: unknown) => {
-      if (after && isRefusal(error)) await close(context, reread(context, after));
+    const ready = requestIn(await setUp(context, project, worktree, requestIn(worktree)));
+    return openTerminal(context, ready).catch(async (error: unknown) => {
+      if (ready.after && isRefusal(error)) await close(context, reread(context, ready.after));
       throw error;
     });
   };
