@@ -38,7 +38,7 @@ export function projectHandlers(account: Account, scripts: WorktreeScripts, live
       const env = await account.env();
       const path = await projectDirectory(params.path, env);
       const { readDefinition } = await import("../launch/definition.ts");
-      const { hash, files, manifest, fault, compose } = await readDefinition(path);
+      const { hash, files, manifest, fault, compose } = await readDefinition(path, env);
       const { name = basename(path) || path, worktree } = manifest;
       const git = (await Repository.find(path, env)) !== null;
       const error = (fault ?? compose.fault)?.message ?? null;

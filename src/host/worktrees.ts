@@ -115,7 +115,7 @@ export function worktreeHandlers(account: Account, scripts: WorktreeScripts, liv
       if (checkout.main) {
         throw new YardError("conflict", "Set-up is for worktrees, and this is the project's own checkout.");
       }
-      const settings = await trustedSettings(repository.project, trustedHash);
+      const settings = await trustedSettings(account, repository.project, trustedHash);
       await furnish(repository, checkout, settings, account.homeDir);
       return { worktree: await describeOne(repository, checkout), hasSetup: settings?.setup !== undefined };
     },
@@ -145,7 +145,7 @@ export function worktreeHandlers(account: Account, scripts: WorktreeScripts, liv
       const find = async (repository: Repository) => {
         const checkout = await repository.checkout(worktree);
         const losses = await lossesOf(repository, checkout, intent !== "look");
-        const settings = await trustedSettings(repository.project, trustedHash).catch((error: unknown) => {
+        const settings = await trustedSettings(account, repository.project, trustedHash).catch((error: unknown) => {
           if (intent === "remove") throw error;
           if (intent === "look") losses.obstacle ??= messageOf(error);
         });

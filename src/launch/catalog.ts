@@ -34,7 +34,7 @@ export class Catalog {
 
   /** `env` is the user's login environment. */
   static async read(place: ResolvedPlace, env: Env): Promise<Catalog> {
-    return new Catalog(place, place.project ? await readDefinition(place.project) : NO_DEFINITION, env);
+    return new Catalog(place, place.project ? await readDefinition(place.project, env) : NO_DEFINITION, env);
   }
 
   async plan(launch: Exclude<Launch, { kind: "shell" }>, homeDir: string): Promise<Plan> {

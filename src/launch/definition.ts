@@ -6,7 +6,9 @@ import { constants } from "node:fs";
 import { open } from "node:fs/promises";
 import { dirname, join, relative, resolve } from "node:path";
 import { DEFAULT_SCHEMA, loadAll, Type, YAMLException } from "js-yaml";
+import { Repository } from "../git/repository.ts";
 import { exists, isWithin, realPath } from "../home/real-paths.ts";
+import type { Env } from "../programs/run.ts";
 import { messageOf, YardError } from "../protocol/errors.ts";
 import type { ProjectFile } from "../protocol/project.ts";
 import { decodeText } from "../text/decode.ts";
@@ -56,7 +58,15 @@ export const NO_DEFINITION: Definition = {
   compose: { paths: [], services: new Set(), fault: null },
 };
 
-export async function readDefinition(project: string): Promise<Definition> {
+/** A folder that only holds `.bare` and the worktrees goes by the files of its own checkout. */
+export async function readDefinition(project: string, env: Env): Promise<Definition> {
+  const definition = await readFolder(project);
+  if (definition.files.length > 0 || !(await exists(join(project, ".bare")))) return definition;
+  const own = await (await Repository.find(project, env))?.own();
+  return own ? readFolder(own.path) : definition;
+}
+
+async function readFolder(project: string): Promise<Definition> {
   const reading = new Reading(project);
   const compose: ComposeFiles = { paths: [], services: new Set(), fault: null };
   let manifest = EMPTY_MANIFEST;

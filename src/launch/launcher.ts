@@ -32,7 +32,7 @@ export async function resolveLaunch(
   const place = await resolvePlace(asked, account.settings().workspace, base);
   const inWorktree =
     place.worktree?.main === false &&
-    (await (await import("./worktree-settings.ts")).worktreeVariables(place, account.homeDir));
+    (await (await import("./worktree-settings.ts")).worktreeVariables(account, place));
   const environment = (inherited: Env, cwd: string): Env => ({
     ...terminalEnvironment(inherited, id, cwd, account.homeDir),
     ...inWorktree,

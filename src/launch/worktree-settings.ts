@@ -3,6 +3,7 @@ import { copyIgnoredFiles } from "../git/ignored-files.ts";
 import { addNotes } from "../git/notes.ts";
 import type { Checkout, Repository } from "../git/repository.ts";
 import type { Env } from "../programs/run.ts";
+import type { Account } from "./account.ts";
 import { readDefinition, readIncludes } from "./definition.ts";
 import { MANIFEST_FILE, type ManifestWorktree } from "./manifest.ts";
 import { changedSinceTrusted, composeProjectName, type ResolvedPlace } from "./place.ts";
@@ -12,10 +13,11 @@ const MAX_NOT_COPIED = 100;
 
 /** yard.toml's [worktree], if it has one. Throws if that cannot be obeyed, since leaving it out would go unnoticed. */
 export async function trustedSettings(
+  account: Account,
   project: string,
   trustedHash: string | null,
 ): Promise<ManifestWorktree | undefined> {
-  const { hash, files, manifest, fault } = await readDefinition(project);
+  const { hash, files, manifest, fault } = await readDefinition(project, await account.env());
   const text = files.find(({ path }) => path === MANIFEST_FILE)?.text ?? "";
   if (fault && /^\s*\[\s*worktree\b/m.test(text)) throw fault;
   if (manifest.worktree && hash !== trustedHash) throw changedSinceTrusted();
@@ -47,11 +49,12 @@ export async function furnish(
 }
 
 /** For every terminal in a linked worktree. While yard.toml awaits review, the ports stay those that it had. */
-export async function worktreeVariables(place: ResolvedPlace, homeDir: string): Promise<Env> {
+export async function worktreeVariables(account: Account, place: ResolvedPlace): Promise<Env> {
+  const { homeDir } = account;
   const { project, trustedHash, worktree } = place;
   const composeName = composeProjectName(place);
   if (!project || !worktree || !composeName) return {};
-  const ports = await trustedSettings(project, trustedHash).then(
+  const ports = await trustedSettings(account, project, trustedHash).then(
     (settings) => assignPorts(homeDir, worktree.path, settings?.ports ?? []),
     async () => (await readPorts(homeDir))[worktree.path] ?? {},
   );

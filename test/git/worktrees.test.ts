@@ -140,7 +140,7 @@ test("a filter that is only on the login PATH works, and one that fails leaves n
 });
 
 test("a folder that holds .bare and its worktrees is a project", async () => {
-  using host = await shop({ ".gitignore": ".env", ".worktreeinclude": ".env" });
+  using host = await shop({ ".gitignore": ".env", "yard.toml": '[worktree]\ncopy = [".env"]' });
   const path = join(host.dir, "layout");
   git(host.dir, "clone", "--bare", host.path, "layout/.bare");
   writeFiles(path, { ".git": "gitdir: ./.bare" });

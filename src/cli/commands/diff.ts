@@ -25,7 +25,7 @@ function printStat(changes: Changes): void {
   if (changes.truncated) note("There are more files than yard lists. See them with git in the worktree.");
 }
 
-/** A pipe gets the text as it is, so that `git apply` takes it. A window gets no control characters. */
+/** A pipe gets the text as it is. A window gets no control characters. */
 function printDiff(diff: string): void {
   if (!isatty(STDOUT)) return void write(STDOUT, diff);
   const lines = safeLines(diff.replaceAll("\r\n", "\n")).split("\n");

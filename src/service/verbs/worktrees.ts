@@ -113,16 +113,15 @@ async function withNewWorktree<T>(
   const link = await context.fleet.link(project.hostId);
   const { path } = project;
   const worktree = await link.call("createWorktree", { path, ...wanted });
+  reportWorktree(context, project, "created", worktree);
   try {
-    const result = await use(worktree);
-    reportWorktree(context, project, "created", worktree);
-    return result;
+    return await use(worktree);
   } catch (error) {
     const branch = link.can("removeWorktree.branch") ? "if-untouched" : undefined;
     const undone =
       isRefusal(error) &&
       (await link.call("removeWorktree", { path, worktree: worktree.id, branch }).catch(() => null));
-    if (!undone) reportWorktree(context, project, "created", worktree);
+    if (undone) reportWorktree(context, project, "removed", worktree);
     throw error;
   }
 }
