@@ -1,5 +1,5 @@
 /** What yard promises of every built-in agent, tried against its real CLI. */
-import { afterAll, beforeAll, expect, test } from "bun:test";
+import { afterAll, afterEach, beforeAll, expect, test } from "bun:test";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { type AgentWorld, startAgentWorld } from "../support/agent-world.ts";
@@ -55,6 +55,7 @@ export function describeAgent(provider: string, options: Options) {
       world = await startAgentWorld([provider], { bin, settings: [name] });
       agent = await start();
     });
+    afterEach(() => world.release());
     afterAll(() => world?.[Symbol.asyncDispose]());
 
     test("is idle once it has started, with no outcome and no reply", async () => {

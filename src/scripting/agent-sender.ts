@@ -2,6 +2,7 @@
  * Delivers a message to an agent: only when it can take one, never into a dialog, and with success only once it has.
  * Keys, and text for any other program, go on to the plain Sender.
  */
+import type { AgentView } from "../agents/provider.ts";
 import type { Question } from "../protocol/agent.ts";
 import { PartlyDone, YardError } from "../protocol/errors.ts";
 import type { Actor } from "../protocol/host.ts";
@@ -27,6 +28,7 @@ const OWN_START_MS = 5000;
 const OTHER_SCREEN_MS = 3000;
 /** How long the screen may take to show that a key has emptied the input box. */
 const CLEAR_MS = 3000;
+const REDRAW_MS = 1000;
 const MAX_WAITING = 64;
 const MAX_WAITING_CHARS = 4 * MAX_SEND_BYTES;
 const QUOTED_CHARS = 600;
@@ -158,7 +160,7 @@ export class AgentSender {
     const forced = request.force && actor.owner;
     deadline.signal.throwIfAborted();
     assertMayDrive(this.#context, actor, request.force);
-    const before = watcher.look();
+    const before = await currentView(this.#context, watcher);
     if (watchers.agent !== watcher || this.#obstacle(request, forced, 0)) return null;
     if (before.input === "draft" && this.#draftedAt <= input.typedAt && !forced) {
       throw new YardError(
@@ -190,8 +192,8 @@ export class AgentSender {
     }
 
     await pause(clock, SUBMIT_GAP_MS);
+    const { input: box, busy } = await currentView(this.#context, watcher);
     assertLive(this.#context);
-    const { input: box, busy } = watcher.look();
     if (!box && before.input) {
       const fate = "The text is in its input box and was not submitted.";
       await poll(clock, SHOW_MS, () => tracker.open !== null || !watcher.view.dialog);
@@ -212,6 +214,15 @@ export class AgentSender {
       "The agent did not take the message, which is still in its input box. Read its screen to see why.",
     );
   }
+}
+
+/** What the agent shows now. A screen with neither a box nor a dialog may be in the middle of being drawn. */
+export async function currentView({ output }: ScriptContext, watcher: AgentWatcher): Promise<AgentView> {
+  await poll(output.clock, REDRAW_MS, () => {
+    const { input, dialog } = watcher.look();
+    return !output.screen.modes.synchronized && (input !== null || dialog !== null);
+  });
+  return watcher.view;
 }
 
 /** `fate` says what became of the text. */

@@ -10,6 +10,7 @@ import type { Write } from "../terminal/input.ts";
 import { type AgentWatcher, signOf } from "../terminal/status/agent-watcher.ts";
 import type { OpenQuestion } from "../terminal/status/tracker.ts";
 import type { ScriptContext } from "../terminal/terminal.ts";
+import { currentView } from "./agent-sender.ts";
 import { assertMayDrive, poll } from "./context.ts";
 import { encodeKey } from "./keys.ts";
 import { halfTyped } from "./send.ts";
@@ -44,6 +45,7 @@ export function answerQuestion(context: ScriptContext, answering: Answering): Pr
     const press = (key: string): Promise<void> => write(encodeKey(key, output.screen.modes.applicationCursor));
     const drawn = dialog.choices.find(({ id }) => id === choice.id) as DialogChoice;
     if (agent && !drawn.keys) await select(context, agent, drawn, press, check);
+    if (agent) await currentView(context, agent);
     check();
     signal.throwIfAborted();
 

@@ -16,6 +16,8 @@ import { type FinishedReport, resultOf, Turn } from "./turn.ts";
 
 /** A look follows output by this much, so that one repaint costs one look. */
 const LOOK_MS = 20;
+/** A synchronized update that has not ended by now never will. */
+const UPDATE_MS = 1000;
 /** A dialog or an input box counts once it has been up this long: agents draw in several steps. */
 const SETTLE_MS = 150;
 /** Between two queued messages, an agent is at rest for a moment. */
@@ -57,6 +59,8 @@ export class AgentWatcher {
   readonly #alarm: Alarm;
   /** `keyed` is whether a key has been typed at it. */
   #sign = { name: "", since: 0, keyed: false };
+  /** Since when each look has found a synchronized update half drawn. */
+  #drawingSince: number | null = null;
   /** The commands that it has reported asking about, newest first. */
   #details: string[] = [];
   /** The one among them that the open dialog is about. */
@@ -116,9 +120,14 @@ export class AgentWatcher {
     this.look();
   }
 
-  /** Reads the screen now, and acts on it. */
+  /** Reads the screen and acts on it, unless it is half drawn. */
   look(): AgentView {
     const { screen, reader, clock } = this.#agent;
+    this.#drawingSince = screen.modes.synchronized ? (this.#drawingSince ?? clock.now()) : null;
+    if (this.#drawingSince !== null && clock.now() - this.#drawingSince < UPDATE_MS) {
+      this.#alarm.within(LOOK_MS);
+      return this.view;
+    }
     const view = reader.view(agentScreen(screen, this.#agent.title()));
     const { input, busy, dialog, starting } = view;
     const name = dialog ? signOf(dialog) : starting ? "starting" : busy ? "busy" : input ? "input" : "other";
