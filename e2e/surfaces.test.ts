@@ -164,7 +164,8 @@ test.concurrent("MCP keeps the end of a long answer, and refuses an argument it 
 test.concurrent("the scripting guide's examples print what it says", async () => {
   const guide = readFileSync(join(ROOT, "docs/scripting.md"), "utf8");
   const examples = [...guide.matchAll(/```(sh|js)\n(.*?)```\n```text\n(.*?)```/gs)];
-  expect(examples.length * 4).toBe(guide.match(/```/g)?.length as number);
+  // The one example that needs real agents is run by agents/guide.test.ts.
+  expect(examples.length * 4 + 2).toBe(guide.match(/```/g)?.length as number);
   const steps = examples.map(([, language, code]) =>
     language === "js" ? `node --input-type=module <<'END'\n${code}END` : code,
   );
