@@ -61,6 +61,7 @@ export function describeAgent(provider: string, options: Options) {
     test("is idle once it has started, with no outcome and no reply", async () => {
       expect(await world.settled(agent)).toMatchObject({ status: "idle", outcome: null, question: null });
       await expect(world.yard.client.terminals.reply(agent.id)).rejects.toMatchObject({ code: "conflict" });
+      if (process.env.RECORD) await agent.wait({ quietMs: 1500 });
       await record("fresh");
     });
 

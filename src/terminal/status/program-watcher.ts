@@ -189,7 +189,7 @@ export class ProgramWatcher {
     const { clock, agent } = this.#program;
     const tracker = this.#tracker;
     const fresh = tracker.state === "ready" || (tracker.state === "starting" && requested);
-    if (fresh) this.#work = { at: clock.now(), row: agent && requested ? this.#cursorLine().row + 1 : null, requested };
+    if (fresh) this.#work = { at: clock.now(), row: agent && requested ? this.#nextRow() : null, requested };
     else this.#work.requested ||= requested;
     if (requested) tracker.seen();
     this.#titleSettled.cancel();
@@ -249,6 +249,12 @@ export class ProgramWatcher {
     const { screen } = this.#program;
     const row = screen.top + screen.cursor.row;
     return { row, text: screen.linesFrom(row)[0]?.text.trimEnd() ?? "" };
+  }
+
+  /** Where the next output begins: below the line that was typed, if the cursor is still on it. */
+  #nextRow(): number {
+    const { top, cursor } = this.#program.screen;
+    return top + cursor.row + Math.sign(cursor.col);
   }
 
   #lastLines(count: number): string {
