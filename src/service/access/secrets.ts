@@ -3,8 +3,10 @@ import { createHash, randomBytes } from "node:crypto";
 /** Crockford's alphabet: 32 characters that survive being read aloud. */
 const ALPHABET = "0123456789abcdefghjkmnpqrstvwxyz";
 
-export function newId(prefix: string): string {
-  return `${prefix}_${Array.from(randomBytes(10), (byte) => ALPHABET[byte % 32]).join("")}`;
+/** The same `seed` always gives the same id. */
+export function newId(prefix: string, seed?: string): string {
+  const bytes = seed === undefined ? randomBytes(10) : createHash("sha256").update(seed).digest().subarray(0, 10);
+  return `${prefix}_${Array.from(bytes, (byte) => ALPHABET[byte % 32]).join("")}`;
 }
 
 export interface Secret {

@@ -16,6 +16,7 @@ import { record } from "../audit-trail.ts";
 import type { CallerContext, Context } from "./context.ts";
 
 export interface NewTerminalRequest extends Omit<HostParams["create"], "id"> {
+  id?: string;
   hostId: string;
   project: ProjectRow | undefined;
   name?: string;
@@ -23,12 +24,11 @@ export interface NewTerminalRequest extends Omit<HostParams["create"], "id"> {
 
 export async function openTerminal(context: CallerContext, request: NewTerminalRequest): Promise<TerminalRow> {
   const { store, fleet } = context;
-  const { hostId, project, name, ...params } = request;
+  const { id = newId("t"), hostId, project, name, ...params } = request;
   const link = await fleet.link(hostId);
   const user = requireUser(asOfNow(context).caller);
 
   // The record comes first: a program must never run without an owner, even if the server dies in between.
-  const id = newId("t");
   const { launch, cols, rows, keep } = params;
   const target = targetOf(launch);
   store.terminals.add({
