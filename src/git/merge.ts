@@ -5,12 +5,14 @@
  */
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
+import { exists } from "../home/real-paths.ts";
 import { YardError } from "../protocol/errors.ts";
 import { MAX_CHANGED_FILES } from "../protocol/limits.ts";
 import type { Merge, Merged } from "../protocol/task.ts";
 import { commitWithHooks, runWithHooks, settledBranch, statusOf, withWorkCommitted } from "./commit.ts";
 import { CHANGE_DEADLINE_MS, foldersOf, type Git, nulSeparated, type RawPath, shownPath, someOf } from "./git.ts";
 import { addNotes } from "./notes.ts";
+import { Observer } from "./observer.ts";
 import { type Checkout, type Repository, unfinishedOperation } from "./repository.ts";
 import { standingOf, trialCommit, trialMerge } from "./standing.ts";
 import { addWorktree, freeFolder, removeEmptyParent } from "./worktrees.ts";
@@ -98,7 +100,9 @@ async function mergeInto(repository: Repository, target: Checkout, plan: MergePl
   const tree = await requireCleanMerge(git, plan, before, plan.head);
   const written = await git.fields(["diff-tree", "-r", "--name-only", "-z", before, tree]);
   const status = await statusOf(git);
-  await requireRoom(git, plan, status, written, tree);
+  await using observer = await Observer.open(git, target.gitDir, repository.commonDir, true);
+  const edited = [...status.map((entry) => entry.slice(3)), ...(await observer.hiddenEdits())];
+  await requireRoom(git, plan, edited, written, tree);
 
   const index = await git.read(["write-tree"]);
   const staged = status.filter((entry) => !/^[ ?]/.test(entry)).map((entry) => entry.slice(3));
@@ -122,12 +126,12 @@ async function mergeInto(repository: Repository, target: Checkout, plan: MergePl
 async function requireRoom(
   git: Git,
   plan: MergePlan,
-  status: string[],
+  edited: RawPath[],
   written: RawPath[],
   tree: string,
 ): Promise<void> {
   const willWrite = new Set(written);
-  const inTheWay = new Set(status.map((entry) => entry.slice(3)).filter((path) => willWrite.has(path)));
+  const inTheWay = new Set(edited.filter((path) => willWrite.has(path)));
   const added = await git.fields(["diff-tree", "-r", "--name-only", "--diff-filter=A", "-z", "HEAD", tree]);
   const folders = added.flatMap(foldersOf).filter((folder) => !willWrite.has(folder));
   for (const path of new Set([...added, ...folders])) {
@@ -178,10 +182,13 @@ async function undo(
   { gitDir }: Checkout,
   { before, tree, written, index }: { before: string; tree: string; written: RawPath[]; index: string },
 ): Promise<void> {
+  // If git refused at the outset, the files may hold an edit that was saved a moment ago.
+  const began =
+    (await exists(join(gitDir, "MERGE_HEAD"))) || !(await git.run(["diff-index", "--cached", "--quiet", before])).ok;
   await git.run(["merge", "--quit"]);
   await rm(join(gitDir, "SQUASH_MSG"), { force: true });
-  await git.read(["read-tree", "--reset", tree]);
-  if (written.length > 0) {
+  if (began && written.length > 0) {
+    await git.read(["read-tree", "--reset", tree]);
     const options = { ...nulSeparated(written), deadlineMs: CHANGE_DEADLINE_MS };
     await git.with(LITERALLY).read(["restore", "--source", before, "--staged", "--worktree", ...FROM_STDIN], options);
   }

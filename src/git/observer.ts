@@ -81,6 +81,18 @@ export class Observer implements AsyncDisposable {
     };
   }
 
+  /** Edits to files marked assume-unchanged or skip-worktree, which `git status` hides. Entered afresh, they show. */
+  async hiddenEdits(): Promise<RawPath[]> {
+    const marked = (await this.git.fields(["ls-files", "--stage", "-v", "-z"])).filter((entry) =>
+      /^[a-zS]/.test(entry),
+    );
+    if (marked.length === 0) return [];
+    const afresh = this.withNewIndex();
+    await afresh.read(["update-index", "-z", "--index-info"], nulSeparated(marked.map((entry) => entry.slice(2))));
+    await afresh.run(["update-index", "-q", "--ignore-submodules", "--refresh"]);
+    return afresh.fields(["diff-files", "--name-only", "--diff-filter=MT", "--ignore-submodules", "-z"]);
+  }
+
   /** A git with another index, which starts out empty. */
   withNewIndex(): Git {
     return this.git.with({ GIT_INDEX_FILE: join(this.#folder, crypto.randomUUID()) });

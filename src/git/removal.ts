@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { exists, isWithin } from "../home/real-paths.ts";
 import { YardError } from "../protocol/errors.ts";
 import type { RemovalFacts } from "../protocol/task.ts";
-import { CHANGE_DEADLINE_MS, type Git, nulSeparated, OFFLINE, shownPath, someOf } from "./git.ts";
+import { CHANGE_DEADLINE_MS, type Git, OFFLINE, shownPath, someOf } from "./git.ts";
 import { readNotes } from "./notes.ts";
 import { Observer } from "./observer.ts";
 import { type Checkout, type Repository, unfinishedOperation } from "./repository.ts";
@@ -74,20 +74,9 @@ async function obstacleTo(
 }
 
 async function uncommittedWork(observer: Observer): Promise<string | null> {
-  const { git } = observer;
-  // Files marked assume-unchanged or skip-worktree are hidden from `git status`. Entered afresh, they are not.
-  const hidden = (await git.fields(["ls-files", "--stage", "-v", "-z"])).filter((entry) => /^[a-zS]/.test(entry));
-  const { paths } = await observer.uncommitted();
-  if (paths.length === 0 && hidden.length > 0) {
-    const afresh = observer.withNewIndex();
-    await afresh.read(["update-index", "-z", "--index-info"], nulSeparated(hidden.map((entry) => entry.slice(2))));
-    await afresh.run(["update-index", "-q", "--ignore-submodules", "--refresh"]);
-    paths.push(
-      ...(await afresh.fields(["diff-files", "--name-only", "--diff-filter=MT", "--ignore-submodules", "-z"])),
-    );
-  }
+  const paths = [...(await observer.uncommitted()).paths, ...(await observer.hiddenEdits())];
   if (paths.length === 0) return null;
-  return `${git.cwd} has uncommitted work (${someOf(paths.map(shownPath))}). Commit, stash or discard it first.`;
+  return `${observer.git.cwd} has uncommitted work (${someOf(paths.map(shownPath))}). Commit, stash or discard it first.`;
 }
 
 /** A submodule's repository is deleted with the worktree. `original` is the same checkout in the project's own. */

@@ -86,6 +86,18 @@ test.each(["b", "c", "notes", "my.local", "my.local/below"])(
   },
 );
 
+test.each(["--assume-unchanged", "--skip-worktree"])("an edit hidden by %s outlasts every merge", async (flag) => {
+  using host = await shop(FILES);
+  commit(await host.branch("same"), { a: "task\n" });
+  commit(await host.branch("other"), { b: "task\n" });
+  git(host.path, "update-index", flag, "a");
+  writeFiles(host.path, { a: "my settings\n", ".git/hooks/pre-commit": "#!/bin/sh\nexit 1" });
+  expect(await refusal(host.merge("same"))).toMatch(/would overwrite .*\(a\)/);
+  expect(await refusal(host.merge("other", { squash: true }))).toContain("hook refused");
+  await host.merge("other");
+  expect([readFileSync(join(host.path, "a"), "utf8"), git(host.path, "status", "-s")]).toEqual(["my settings\n", ""]);
+});
+
 test.each(WAYS)(
   "%s reaches a base that is not checked out, with the hooks that only the project has",
   async (_, squash) => {
