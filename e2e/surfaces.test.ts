@@ -138,6 +138,7 @@ test.concurrent("by default MCP reaches agents and no shell", async () => {
     terminals_close: false,
     agents_answer: false,
     agents_create: false,
+    worktrees_changes: true,
     agents_reply: true,
     terminals_wait_any: true,
   });
