@@ -13,6 +13,7 @@ import {
   MODEL_SLOT,
   PROMPT_SLOT,
   type Provider,
+  SESSION_SLOT,
 } from "./provider.ts";
 
 const BUSY_TITLE = /^[\u2801-\u28ff◐◑◒◓]\s/;
@@ -30,6 +31,7 @@ export const claude: Provider = {
     "CLAUDE_CODE_SESSION_* CLAUDE_CODE_CHILD_SESSION CLAUDE_CODE_EXECPATH CLAUDE_CODE_MESSAGING_* CLAUDE_AGENT_SDK_VERSION",
   prompt: ["--", PROMPT_SLOT],
   model: [`--model=${MODEL_SLOT}`],
+  resume: [`--resume=${SESSION_SLOT}`],
   titles: { busy: BUSY_TITLE },
   screen: { recognises, view, exchange },
   // Measured: about 300 ms. That also keeps a message's Enter from a dialog that has only just opened.

@@ -15,6 +15,7 @@ import {
   MODEL_SLOT,
   PROMPT_SLOT,
   type Provider,
+  SESSION_SLOT,
 } from "./provider.ts";
 
 const HELP_DEADLINE_MS = 5000;
@@ -33,6 +34,7 @@ export const codex: Provider = {
   sessionVariables: "CODEX_SANDBOX* CODEX_THREAD_ID CODEX_SESSION_ID CODEX_CI CODEX_MANAGED_*",
   prompt: ["--", PROMPT_SLOT],
   model: [`--model=${MODEL_SLOT}`],
+  resume: ["resume", "--", SESSION_SLOT],
   titles: { busy: BUSY_TITLE, asking: /^\[ [!.] \] Action Required/ },
   screen: { recognises, view, exchange },
   // Tab picks nothing in a dialog, and Codex holds dialogs back for a second after any typing.

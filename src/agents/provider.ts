@@ -4,6 +4,7 @@ import type { Choice } from "../protocol/agent.ts";
 /** Stands for the first prompt in a list of arguments. */
 export const PROMPT_SLOT = "{prompt}";
 export const MODEL_SLOT = "{model}";
+export const SESSION_SLOT = "{session}";
 
 /** An agent's command before yard adds to it. */
 export interface AgentCommand {
@@ -108,6 +109,8 @@ export interface Provider {
   prompt: string[];
   /** The arguments that choose a model. */
   model: string[];
+  /** The arguments that continue the conversation with the `session` of its reports. They come after all others. */
+  resume?: string[];
   /** How its title begins while it works, and while it asks. */
   titles?: { busy: RegExp; asking?: RegExp };
   screen?: ScreenReader;
