@@ -2,10 +2,9 @@
 import { afterAll, beforeAll, expect, test } from "bun:test";
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { Client } from "@modelcontextprotocol/sdk/client/index.js";
-import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import type { Project } from "../src/client/index.ts";
 import { writeRepository } from "../test/launch/files.ts";
+import { connectMcp } from "./support/mcp.ts";
 import { until } from "./support/poll.ts";
 import { addTrustedProject } from "./support/projects.ts";
 import { FIRST_RELEASE } from "./support/release.ts";
@@ -57,19 +56,6 @@ const heard = ({ id }, path = project.path) =>
     .trim()
     .split("\n");
 const release = ({ id }, path = project.path) => writeFileSync(join(path, `go-${id}`), "");
-
-async function connect(flags, { cwd = yard.workspace, env = yard.env } = {}) {
-  const client = new Client({ name: "tests", version: "1" });
-  await client.connect(new StdioClientTransport({ command: yard.binary, args: ["mcp", ...flags], env, cwd }));
-  return {
-    async call(name, input = {}) {
-      const { content, isError } = await client.callTool({ name, arguments: input });
-      const [facts, ...lines] = content[0].text.split("\n");
-      return isError ? { error: content[0].text } : { ...JSON.parse(facts), text: lines.join("\n") };
-    },
-    [Symbol.asyncDispose]: () => client.close(),
-  };
-}
 
 test("an agent's own reply, session and model reach the CLI, and a reply that it only printed says so", async () => {
   const agent = await start({ model: "big-1" });
@@ -227,12 +213,12 @@ test("a wait on several terminals ends with the first, on whichever host, and ou
 
 test("MCP starts agents in the project that it runs in, answers them, and gives a long reply whole", async () => {
   mkdirSync(join(project.path, "docs"));
-  await using mcp = await connect([], { cwd: join(project.path, "docs") });
+  await using mcp = await connectMcp({ env: yard.env, cwd: join(project.path, "docs") }, yard.binary);
   const branched = await mcp.call("agents_create", { provider: "helper", branch: "from-mcp" });
   expect(branched).toMatchObject({ project: "shop", branch: "from-mcp" });
   const { id: terminal } = await mcp.call("agents_create", { provider: "helper", cwd: ".." });
   const { question } = await mcp.call("terminals_send", { terminal, text: "deploy", wait: {} });
-  expect((await mcp.call("terminals_send", { terminal, text: "yes please" })).error).toStartWith("awaiting_answer");
+  expect((await mcp.attempt("terminals_send", { terminal, text: "yes please" })).error).toStartWith("awaiting_answer");
   expect((await mcp.call("terminals_wait_any", { terminals: [terminal] })).question).toEqual(question);
   expect(await mcp.call("agents_answer", { terminal, question: question.id, choice: "all", wait: {} })).toMatchObject({
     choice: { effect: "allow_always" },
@@ -251,9 +237,14 @@ test("MCP takes its home and a limited token from flags, for a client that drops
   const agent = await start();
   const file = join(yard.dir, "token");
   writeFileSync(file, `\ufeff${(await yard.client.tokens.create({ scope: "read" })).token}\r\n`);
-  await using mcp = await connect(["--home", yard.home, "--token-file", file], { env: { HOME: yard.userHome } });
+  await using mcp = await connectMcp({ env: { HOME: yard.userHome }, cwd: yard.workspace }, yard.binary, [
+    "--home",
+    yard.home,
+    "--token-file",
+    file,
+  ]);
   expect((await mcp.call("terminals_list")).items.map(({ id }) => id)).toContain(agent.id);
-  expect((await mcp.call("terminals_send", { terminal: agent.id, text: "hello" })).error).toStartWith("forbidden");
+  expect((await mcp.attempt("terminals_send", { terminal: agent.id, text: "hello" })).error).toStartWith("forbidden");
   writeFileSync(file, "\n");
   expect((await yard.cli(["mcp", "--token-file", file])).exitCode).toBe(2);
 });

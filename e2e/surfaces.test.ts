@@ -2,9 +2,8 @@
 import { afterAll, beforeAll, expect, test } from "bun:test";
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { Client as McpClient } from "@modelcontextprotocol/sdk/client/index.js";
-import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { MAX_REPLY_CHARS } from "../src/mcp/replies.ts";
+import { connectMcp } from "./support/mcp.ts";
 import { makeRepository } from "./support/repository.ts";
 import { envWithYard } from "./support/window.ts";
 import { startYard, type Yard } from "./support/yard.ts";
@@ -28,21 +27,15 @@ async function run(command: string[], env = {}) {
   return stdout;
 }
 
-async function connectMcp(...flags: string[]) {
-  const client = new McpClient({ name: "tests", version: "1" });
-  const env = yard.env as Record<string, string>;
-  await client.connect(new StdioClientTransport({ command: yard.binary, args: ["mcp", ...flags], env }));
-  const raw = async (name: string, input: object) => {
-    const { content, isError } = await client.callTool({ name, arguments: { ...input } });
-    return { isError, text: (content as [{ text: string }])[0].text };
-  };
+/** Its `call` answers in the shape of the other surfaces. */
+async function connect(...flags: string[]) {
+  const mcp = await connectMcp(yard, yard.binary, flags);
   const call = async (name: string, input: object = {}) => {
-    const { isError, text } = await raw(name, input);
-    if (isError) return { error: { code: text.split(":")[0], message: text } };
-    const [facts = "", ...lines] = text.split("\n");
-    return { ...JSON.parse(facts), text: lines.join("\n"), output: lines.join("\n") };
+    const reply = await mcp.attempt(name, input);
+    if ("text" in reply) return { ...reply, output: reply.text };
+    return { error: { code: reply.error.split(":")[0], message: reply.error } };
   };
-  return { client, raw, call, [Symbol.asyncDispose]: () => client.close() };
+  return { ...mcp, call };
 }
 
 type Json = ReturnType<typeof JSON.parse>;
@@ -115,7 +108,7 @@ for (const runtime of ["node", process.execPath]) {
 }
 
 test.concurrent("a script drives a terminal through the official MCP client", async () => {
-  await using mcp = await connectMcp("--allow-shells");
+  await using mcp = await connect("--allow-shells");
   await scenario((verb, id, input) => mcp.call(`terminals_${verb}`, { ...(id && { terminal: id }), ...input }));
 });
 
@@ -127,9 +120,9 @@ test.concurrent("by default MCP reaches agents and no shell", async () => {
   );
   const { id: project, manifestHash } = await yard.client.projects.add({ path });
   await yard.client.projects.trust(project, { manifestHash });
-  await using mcp = await connectMcp();
+  await using mcp = await connect();
 
-  const { tools } = await mcp.client.listTools();
+  const tools = await mcp.tools();
   expect(Object.fromEntries(tools.map(({ name, annotations }) => [name, annotations?.readOnlyHint]))).toEqual({
     terminals_list: true,
     terminals_read: true,
@@ -154,7 +147,7 @@ test.concurrent("by default MCP reaches agents and no shell", async () => {
 
 test.concurrent("MCP keeps the end of a long answer, and refuses an argument it does not know", async () => {
   const shell = await yard.newShell();
-  await using mcp = await connectMcp("--allow-shells");
+  await using mcp = await connect("--allow-shells");
   const long = await mcp.call("terminals_exec", { terminal: shell.id, command: "seq 100001 150000" });
   expect(long).toMatchObject({ truncated: true, text: expect.stringMatching(/^1\d{5}\n[\s\S]*150000\n$/) });
   expect(long.text.length).toBeLessThanOrEqual(MAX_REPLY_CHARS);

@@ -1,19 +1,33 @@
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
-import type { Machine } from "./yard.ts";
 
-/** The official MCP client, connected to `BINARY mcp FLAGS` on this machine. */
-export async function connectMcp(machine: Machine, binary: string, flags: string[] = []) {
+/** The official MCP client, connected to `BINARY mcp FLAGS` with this environment. */
+export async function connectMcp({ env, cwd }: { env: object; cwd?: string }, binary: string, flags: string[] = []) {
   const client = new Client({ name: "tests", version: "1" });
-  await client.connect(new StdioClientTransport({ command: binary, args: ["mcp", ...flags], env: machine.env }));
+  await client.connect(new StdioClientTransport({ command: binary, args: ["mcp", ...flags], env, cwd }));
+
+  async function raw(name: string, input: object = {}) {
+    const { content, isError } = await client.callTool({ name, arguments: { ...input } });
+    return { isError, text: content[0].text };
+  }
+
+  /** The reply's line of JSON, with the rest as `text`. A refusal comes back as `{error}`. */
+  async function attempt(name: string, input: object = {}) {
+    const { isError, text } = await raw(name, input);
+    if (isError) return { error: text };
+    const [facts, ...lines] = text.split("\n");
+    return { ...JSON.parse(facts), text: lines.join("\n") };
+  }
+
   return {
     tools: async () => (await client.listTools()).tools,
-    /** The reply's line of JSON, with the rest as `text`. A refusal throws. */
+    raw,
+    attempt,
+    /** As `attempt`, but a refusal throws. */
     async call(name: string, input: object = {}) {
-      const { content, isError } = await client.callTool({ name, arguments: { ...input } });
-      const [facts, ...lines] = content[0].text.split("\n");
-      if (isError) throw new Error(content[0].text);
-      return { ...JSON.parse(facts), text: lines.join("\n") };
+      const reply = await attempt(name, input);
+      if (!("text" in reply)) throw new Error(reply.error);
+      return reply;
     },
     [Symbol.asyncDispose]: () => client.close(),
   };
