@@ -70,14 +70,14 @@ export async function changes(field: Field): Promise<Row[]> {
       yard: spread(alone.yard, "ms"),
       goal: {
         target: "≤ 2× git's `status` and `diff --numstat`",
-        result: `${times(versusGit(alone))} of ${figure(median(alone.git))} ms`,
+        result: `${times(versusGit(alone))} git's ${figure(median(alone.git))} ms`,
         met: versusGit(alone) <= 2,
       },
     },
     {
       measure: `\`changes\`, ${count(few)} → ${count(many)} files`,
       yard: `${figure(median(alone.yard))} → ${figure(median(large.yard))} ms`,
-      goal: { target: "time ≤ 10×", result: times(growth), met: growth <= 10 },
+      goal: { target: "time ≤ 10×", result: `time ${times(growth)}`, met: growth <= 10 },
     },
     {
       measure: "`changes`, with two more worktrees to check for overlaps",

@@ -69,7 +69,7 @@ export async function echoBesideFlood(field: Field): Promise<Row[]> {
     `${figure(p99(samples[name]))} ms (median ${figure(median(samples[name]))})`,
   ]);
   const ratio = p99(samples.yard) / p99(samples.tmux);
-  const goal = { target: "≤ 1× ttyd + tmux", result: times(ratio), met: ratio <= 1 };
+  const goal = { target: "≤ 1× ttyd + tmux", result: `${times(ratio)} ttyd + tmux`, met: ratio <= 1 };
   return [{ measure: "Echo p99 while another terminal floods", ...Object.fromEntries(cells), goal }];
 }
 
@@ -86,6 +86,10 @@ export async function echoBeforeCrowd(field: Field): Promise<Row[]> {
     return samples;
   });
   const ratio = median(watched) / median(alone);
-  const goal = { target: "≤ 2× alone", result: `${times(ratio)} of ${figure(median(alone))} ms`, met: ratio <= 2 };
+  const goal = {
+    target: "≤ 2× alone",
+    result: `${times(ratio)} its ${figure(median(alone))} ms alone`,
+    met: ratio <= 2,
+  };
   return [{ measure: `Echo with ${OBSERVERS} observers`, yard: spread(watched, "ms"), goal }];
 }

@@ -75,9 +75,13 @@ export function tables(rows: Row[]): string {
     body.length > 0 ? [heads, heads.map(() => "---"), ...body].map(line).join("") : "";
   const heads = ["Measure", "yard", "ttyd", "ttyd + tmux"];
   const cells = (row: Row): (string | undefined)[] => [row.measure, row.yard, row.ttyd, row.tmux];
-  const judged = rows.flatMap((row) =>
-    row.goal ? [[...cells(row), row.goal.target, `${row.goal.result}: ${row.goal.met ? "met" : "**missed**"}`]] : [],
-  );
+  const compared = rows.flatMap((row) => (row.goal ? [[...cells(row), row.goal.result]] : []));
   const others = rows.filter((row) => !row.goal).map(cells);
-  return [table([...heads, "Target", "Result"], judged), table(heads, others)].filter(Boolean).join("\n");
+  return [table([...heads, "Compared"], compared), table(heads, others)].filter(Boolean).join("\n");
+}
+
+export function shortfalls(rows: Row[]): string[] {
+  return rows.flatMap(({ measure, goal }) =>
+    goal && !goal.met ? [`Short of its target: ${measure} is ${goal.result}, against ${goal.target}.`] : [],
+  );
 }

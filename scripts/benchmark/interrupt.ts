@@ -46,7 +46,7 @@ export async function interrupt(field: Field): Promise<Row[]> {
   await using browser = await launchBrowser();
   const samples = await interleave(RIVALS, field.size(5, 1), (name) => interruptOnce(browser, field[name]));
   const ratio = median(samples.yard) / median(samples.tmux);
-  const goal = { target: "≤ 0.5× ttyd + tmux", result: times(ratio), met: ratio <= 0.5 };
+  const goal = { target: "≤ 0.5× ttyd + tmux", result: `${times(ratio)} ttyd + tmux`, met: ratio <= 0.5 };
   const row: Row = { measure: "Ctrl-C after 2 s of `yes`, in Chromium", ...spreads(samples, "ms"), goal };
   for (const name of RIVALS) if (median(samples[name]) >= PATIENCE_MS) row[name] = `over ${PATIENCE_MS / 1000} s`;
   return [row];

@@ -7,7 +7,7 @@ import { changes } from "./changes.ts";
 import { type Field, TMUX, TTYD, TtydContender, YardContender } from "./contenders.ts";
 import { echo, echoBeforeCrowd, echoBesideFlood } from "./echo.ts";
 import { calls, drivers, rest } from "./extras.ts";
-import { type Row, tables } from "./figures.ts";
+import { type Row, shortfalls, tables } from "./figures.ts";
 import { interrupt } from "./interrupt.ts";
 import { idle, scale } from "./scale.ts";
 import { logs, redraws } from "./throughput.ts";
@@ -76,8 +76,9 @@ const { quick = false, write = false } = command.opts();
 if (write && (quick || command.args.length > 0)) command.error("--write needs a full run of every measure.");
 
 const [load = 0] = loadavg();
-const report = `${conditions(load)}\n\n${tables(await measure(command.args.length > 0 ? command.args : NAMES, quick))}`;
-console.log(report);
+const rows = await measure(command.args.length > 0 ? command.args : NAMES, quick);
+const report = `${conditions(load)}\n\n${tables(rows)}`;
+console.log([report, ...shortfalls(rows)].join("\n"));
 if (write)
   writeFileSync(
     PAGE,

@@ -27,7 +27,7 @@ function growth(measure: string, small: Cost, large: Cost, most = 10): Row {
     yard: `${figure(small.ms)} → ${figure(large.ms)} ms, ${figure(small.mb)} → ${figure(large.mb)} MB`,
     goal: {
       target: `time ≤ ${most}×, memory ≤ 10×`,
-      result: `${times(time)}, ${times(memory)}`,
+      result: `time ${times(time)}, memory ${times(memory)}`,
       met: time <= most && memory <= 10,
     },
   };

@@ -94,7 +94,7 @@ export async function logs(field: Field): Promise<Row[]> {
   const toTmux = median(samples.yard) / median(samples.tmux);
   const goal = {
     target: "≥ 1.2× ttyd, ≥ 5× ttyd + tmux",
-    result: `${times(toTtyd)}, ${times(toTmux)}`,
+    result: `${times(toTtyd)} ttyd, ${times(toTmux)} ttyd + tmux`,
     met: toTtyd >= 1.2 && toTmux >= 5,
   };
   return [{ measure: `${megabytes} MB of coloured logs`, ...spreads(samples, "MB/s"), goal }];
@@ -104,6 +104,6 @@ export async function redraws(field: Field): Promise<Row[]> {
   const megabytes = field.size(30, 10);
   const samples = await race(field, "redraws", megabytes);
   const ratio = median(samples.yard) / median(samples.tmux);
-  const goal = { target: "≥ 1.5× ttyd + tmux", result: times(ratio), met: ratio >= 1.5 };
+  const goal = { target: "≥ 1.5× ttyd + tmux", result: `${times(ratio)} ttyd + tmux`, met: ratio >= 1.5 };
   return [{ measure: `${megabytes} MB of full-screen redraws`, ...spreads(samples, "MB/s"), goal }];
 }
