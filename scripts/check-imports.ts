@@ -5,7 +5,7 @@ import type { IFlattenedRuleSet } from "dependency-cruiser";
 /** The rooms that each room may import besides `protocol`. A room that is not listed may import nothing. */
 const ROOMS: Record<string, string[]> = {
   protocol: [],
-  home: [],
+  home: ["text"],
   text: [],
   programs: [],
   pty: [],

@@ -5,8 +5,8 @@ import { REPORT_COMMAND } from "./protocol/words.ts";
 import { HOST_ROLE, report } from "./roles/process.ts";
 
 const roles: Roles = {
-  serve: async (options) => (await import("./roles/serve.ts")).serve(options),
-  join: async (options) => (await import("./roles/join.ts")).join(options),
+  serve: async (flags) => (await import("./roles/serve.ts")).serve(flags),
+  join: async (url, flags) => (await import("./roles/join.ts")).join(url, flags),
   mcp: async (options) => (await import("./mcp/mcp.ts")).serveMcp(options),
   stopLocalHost: async () => (await import("./roles/stop-local-host.ts")).stopLocalHost(),
 };

@@ -6,6 +6,7 @@ import { addAudit } from "./commands/audit.ts";
 import { addIntegrations } from "./commands/integrations.ts";
 import { addNew } from "./commands/new.ts";
 import { addProjects } from "./commands/projects.ts";
+import { addRunning } from "./commands/running.ts";
 import { addScripting } from "./commands/scripting.ts";
 import { addServe } from "./commands/serve.ts";
 import { addServer } from "./commands/server.ts";
@@ -17,6 +18,7 @@ import { note, STDERR, STDOUT, safeLines, write } from "./output.ts";
 /** In the order of the help. A command that is not named here gets the whole program, as completion needs. */
 const PARTS: { heading: string; add(program: Command, roles: Roles): void; names: string[] }[] = [
   { heading: "Server:", add: addServe, names: ["serve"] },
+  { heading: "Server:", add: addRunning, names: ["config"] },
   { heading: "Server:", add: addServer, names: ["status", "stop", "open", "doctor"] },
   { heading: "Terminals:", add: addNew, names: ["new"] },
   { heading: "Terminals:", add: addTerminals, names: ["ls", "attach", "show", "rename", "keep", "close", "search"] },

@@ -1,5 +1,6 @@
 import { isLoopback } from "../home/loopback.ts";
 import { findHome } from "../home/paths.ts";
+import { parseServerUrl } from "../home/server-url.ts";
 import { YardError } from "../protocol/errors.ts";
 import { SCOPE_HEADER, type Scope } from "../protocol/words.ts";
 
@@ -39,18 +40,6 @@ export function resolveEndpoint(options: ClientOptions): Endpoint {
       ...(options.scope && { [SCOPE_HEADER]: options.scope }),
     },
   };
-}
-
-/** The origin and sub-path, with no final slash. */
-export function parseServerUrl(text: string, source: string): string {
-  const url = URL.canParse(text.trim()) ? new URL(text.trim()) : null;
-  if (!url || !/^https?:$/.test(url.protocol) || url.search || url.hash || url.username || url.password) {
-    throw new YardError(
-      "invalid_request",
-      `${source} must look like https://example.com/yard or http://127.0.0.1:7420, with no login or query in it.`,
-    );
-  }
-  return url.origin + url.pathname.replace(/\/+$/, "").replace(/\/api\/v1$/, "");
 }
 
 export function isLocalUrl(url: string): boolean {

@@ -12,6 +12,8 @@ export interface Home {
   hostLock: string;
   hostPid: string;
   hostLog: string;
+  /** Holds a socket for the server and for each remote host. */
+  control: string;
 }
 
 export function findHome(env: Record<string, string | undefined> = process.env): Home {
@@ -25,5 +27,10 @@ export function findHome(env: Record<string, string | undefined> = process.env):
     hostLock: join(dir, "host.lock"),
     hostPid: join(dir, "host.pid"),
     hostLog: join(dir, "host.log"),
+    control: join(dir, "run"),
   };
+}
+
+export function controlSocket(home: Home, pid: number): string {
+  return join(home.control, `${pid}.sock`);
 }

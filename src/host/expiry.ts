@@ -23,9 +23,13 @@ export class Expiry {
 
   /** A time-out of 0 is never. */
   watch(terminal: HostedTerminal, timeoutMs: number): void {
-    if (!timeoutMs) return;
     this.#timeouts.set(terminal, timeoutMs);
-    this.#lookIn(timeoutMs);
+    if (timeoutMs) this.#lookIn(timeoutMs);
+  }
+
+  /** Gives every terminal this time-out. */
+  change(timeoutMs: number): void {
+    for (const terminal of this.#timeouts.keys()) this.watch(terminal, timeoutMs);
   }
 
   forget(terminal: HostedTerminal): void {
@@ -41,6 +45,7 @@ export class Expiry {
   #sweep(): void {
     const countedMs = this.#countingSince === null ? 0 : this.#clock.now() - this.#countingSince;
     for (const [terminal, timeoutMs] of this.#timeouts) {
+      if (!timeoutMs) continue;
       const leftMs = timeoutMs - Math.min(terminal.idleMs, countedMs);
       if (leftMs > 0) this.#lookIn(Math.max(leftMs, timeoutMs * BATCH_SHARE));
       else if (terminal.hasJob || UNSEEN.includes(terminal.describe().status)) this.#lookIn(timeoutMs);

@@ -137,6 +137,7 @@ export class TerminalHost implements HostEndpoint {
 
   configure(settings: HostSettings): void {
     this.#settings = settings;
+    this.#expiry.change(settings.idleTimeoutMs);
   }
 
   setReachable(reachable: boolean): void {
@@ -178,11 +179,14 @@ export class TerminalHost implements HostEndpoint {
   #requireRoom(): void {
     const live = this.#terminals.size - this.#ended.length + this.#starting.size + this.#waiting.live().length;
     const open = live - this.#worktreeScripts.count;
-    const { maxTerminals } = this.#settings;
+    const { maxTerminals, maxTerminalsFixed } = this.#settings;
     if (open < maxTerminals) return;
+    const raise = maxTerminalsFixed
+      ? `\`yard restart --max-terminals ${open * 2}\` on its machine (a flag or variable beats max_terminals in the settings file)`
+      : `\`yard config max_terminals ${open * 2}\` on its machine`;
     throw new YardError(
       "limit_reached",
-      `${open} of ${maxTerminals} terminals are open on this host. Close one, or restart with --max-terminals ${open * 2}.`,
+      `${open} of ${maxTerminals} terminals are open on this host. Close one, or run ${raise}.`,
     );
   }
 

@@ -11,7 +11,7 @@ import { exists, isWithin, realPath } from "../home/real-paths.ts";
 import type { Env } from "../programs/run.ts";
 import { messageOf, YardError } from "../protocol/errors.ts";
 import type { ProjectFile } from "../protocol/project.ts";
-import { decodeText } from "../text/decode.ts";
+import { decodeFile } from "../text/decode.ts";
 import { EMPTY_MANIFEST, MANIFEST_FILE, type Manifest, parseManifest } from "./manifest.ts";
 
 /** Someone has to read these files, and they cross the link in one message. */
@@ -141,7 +141,7 @@ class Reading {
       );
     }
     this.#hasher.update(`${name}\0${bytes.length}\0`).update(bytes);
-    const text = decode(bytes, name);
+    const text = decodeFile(bytes, name);
     this.#texts.set(name, text);
     return text;
   }
@@ -212,17 +212,6 @@ async function readStart(path: string, name: string, maxBytes: number): Promise<
   if (!stats.isFile()) throw new Error(`${name} is not a regular file.`);
   const { buffer, bytesRead } = await file.read({ buffer: new Uint8Array(Math.min(stats.size, maxBytes)) });
   return buffer.subarray(0, bytesRead);
-}
-
-function decode(bytes: Uint8Array, name: string): string {
-  // Released versions accept UTF-16 with no byte-order mark. These files begin in ASCII, so it has a zero byte there.
-  const unmarked = ["utf-16be", "utf-16le"][bytes.subarray(0, 2).indexOf(0)];
-  try {
-    return decodeText(bytes, unmarked);
-  } catch {
-    const line = (new TextDecoder().decode(bytes).split("\ufffd")[0] ?? "").split("\n").length;
-    throw new Error(`${name}, line ${line}: this is not UTF-8 text. Save the file as UTF-8.`);
-  }
 }
 
 /**

@@ -1,7 +1,14 @@
 import { CLOSE } from "../protocol/close-codes.ts";
 import { messageOf, YardError } from "../protocol/errors.ts";
 import type { ServerFrame } from "../protocol/frames.ts";
-import type { AttachOptions, HostEndpoint, HostEvent, ViewerHandle, ViewerPort } from "../protocol/host.ts";
+import type {
+  AttachOptions,
+  HostEndpoint,
+  HostEvent,
+  HostSettings,
+  ViewerHandle,
+  ViewerPort,
+} from "../protocol/host.ts";
 import { INPUT_WINDOW_BYTES, OUTPUT_WINDOW_BYTES } from "../protocol/limits.ts";
 import type { Socket, SocketListener } from "../protocol/sockets.ts";
 import { BUILD } from "../protocol/version.ts";
@@ -39,6 +46,12 @@ export class HostLinks {
       if (this.#ends.size === 0 && event.type === "audit" && this.#unsentAudit.length < MAX_UNSENT_AUDIT)
         this.#unsentAudit.push(event);
     });
+  }
+
+  /** Gives the host new settings, and tells the server. */
+  configure(settings: HostSettings): void {
+    this.#host.configure(settings);
+    for (const end of this.#ends) end.send({ type: "info", info: this.#host.info() });
   }
 
   connect(socket: Socket, watcher: LinkWatcher = {}): SocketListener {

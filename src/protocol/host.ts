@@ -37,6 +37,8 @@ export interface HostSettings {
   enableShell: boolean;
   workspace: string;
   maxTerminals: number;
+  /** A flag or a variable gives the limit, so the settings file cannot raise it. */
+  maxTerminalsFixed?: boolean;
   /** 0 is never. */
   idleTimeoutMs: number;
   scrollback: number;
@@ -228,7 +230,7 @@ export interface HostEndpoint {
   info(): HostInfo;
   /** The live terminals and the ended ones still kept. */
   terminals(): LiveTerminal[];
-  /** A local host takes the settings of each new server. They apply to terminals opened afterwards. */
+  /** A local host takes the settings of each new server. Only the idle time-out reaches open terminals. */
   configure(settings: HostSettings): void;
   /** While no server is connected, nobody can use a terminal, so none expires. */
   setReachable(reachable: boolean): void;

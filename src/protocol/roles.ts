@@ -1,21 +1,25 @@
 /** The long-running roles of the binary. `main.ts` wires them and the CLI picks one. */
-import type { HostSettings } from "./host.ts";
 
-export interface ServeOptions {
-  host: HostSettings;
-  /** 0 picks a free port. */
-  port: number;
-  publicUrl?: string;
-  /** 0 keeps the audit trail for ever. */
-  auditRetentionMs: number;
+/** `yard serve`, or `yard host join`. */
+export type RoleName = "server" | "host";
+
+/** The settings that were given as flags, by their keys and as they were typed. A switch is "true". */
+export type Flags = Record<string, string>;
+
+export type SettingSource = "flag" | "variable" | "file" | "default";
+
+export interface SettingsReport {
+  file: string;
+  /** Why the file is not being followed. */
+  fault: string | null;
+  settings: Record<string, { value: unknown; source: SettingSource }>;
 }
 
-export interface JoinOptions {
-  host: HostSettings;
-  url: string;
-  token: string;
-  /** Allows plain HTTP to an address that is not loopback. */
-  insecure: boolean;
+/** What a server or a remote host says of itself on its control socket. Later releases read it too. */
+export interface RunningRole extends SettingsReport {
+  role: RoleName;
+  pid: number;
+  flags: Flags;
 }
 
 export interface McpOptions {
@@ -28,8 +32,8 @@ export interface McpOptions {
 
 /** Each prints its own progress, resolves when it has stopped, and rejects with a message for the user. */
 export interface Roles {
-  serve(options: ServeOptions): Promise<void>;
-  join(options: JoinOptions): Promise<void>;
+  serve(flags: Flags): Promise<void>;
+  join(url: string, flags: Flags): Promise<void>;
   mcp(options: McpOptions): Promise<void>;
   /** Ends the local host while no server runs. Resolves to whether one was running. */
   stopLocalHost(): Promise<boolean>;

@@ -1,26 +1,29 @@
 import { rmSync } from "node:fs";
 import { userInfo } from "node:os";
 import { takeLock } from "../home/lock.ts";
-import { isLoopback } from "../home/loopback.ts";
 import { findHome } from "../home/paths.ts";
 import { prepareHome } from "../home/prepare.ts";
 import { LocalHost, localHostPid } from "../link/local-host.ts";
 import { messageOf, YardError } from "../protocol/errors.ts";
-import type { ServeOptions } from "../protocol/roles.ts";
+import type { Flags } from "../protocol/roles.ts";
 import { VERSION } from "../protocol/version.ts";
 import { LOCAL_HOST } from "../protocol/words.ts";
 import { Service } from "../service/service.ts";
 import { Store } from "../store/store.ts";
 import { App } from "../web/app.ts";
+import { openControl } from "./control.ts";
 import { embedded, hostCommand, report, stopSignal, surviveBugs } from "./process.ts";
+import { RunningSettings } from "./running-settings.ts";
 import { stopLocalHost } from "./stop-local-host.ts";
 
 const TIDY_MS = 3_600_000;
 /** Lets the answer to `yard stop` leave before the listeners close. */
 const LAST_ANSWER_MS = 50;
 
-export async function serve(options: ServeOptions): Promise<void> {
-  const publicUrl = checkPublicUrl(options.publicUrl);
+export async function serve(flags: Flags): Promise<void> {
+  const settings = new RunningSettings("server", flags);
+  const { values } = settings;
+  const publicUrl = values.public_url === undefined ? null : new URL(values.public_url);
   const home = findHome();
   prepareHome(home);
   if (!takeLock(home.serverLock)) {
@@ -33,8 +36,14 @@ export async function serve(options: ServeOptions): Promise<void> {
   const stopping = Promise.withResolvers<void>();
   const surroundings = {
     url: "",
-    publicUrl: publicUrl?.href.replace(/\/+$/, "") ?? null,
-    enableShell: options.host.enableShell,
+    publicUrl: values.public_url ?? null,
+    enableShell: values.enable_shell,
+    get onAttention(): string[] | null {
+      return values.on_attention ?? null;
+    },
+    get pushServices(): string[] {
+      return values.push_services ?? [];
+    },
     localHostPid: () => localHostPid(home),
     async stop(all: boolean): Promise<void> {
       localHost.stop();
@@ -47,12 +56,12 @@ export async function serve(options: ServeOptions): Promise<void> {
       }
     },
   };
-  const service = new Service(store, surroundings, { settings: options.host, ownerName: ownerName() });
+  const service = new Service(store, surroundings, { settings: settings.host, ownerName: ownerName() });
   const { fleet } = service;
   const localHost = new LocalHost({
     home,
     command: hostCommand(),
-    settings: options.host,
+    settings: settings.host,
     connect: (socket, closed) => fleet.connect(LOCAL_HOST, socket, closed),
     gone: () => fleet.localHostGone(),
     failed: (cause) => fleet.localHostFailed(cause),
@@ -60,16 +69,18 @@ export async function serve(options: ServeOptions): Promise<void> {
 
   // The port comes first, so that a start that fails leaves no host behind.
   const app = await App.create(service, { homeDir: home.dir, publicUrl, report });
-  const tcp = listenOnPort(app, options.port);
+  const tcp = listenOnPort(app, values.port);
   surroundings.url = `http://127.0.0.1:${tcp.port}`;
   surviveBugs();
   void stopSignal().then(stopping.resolve);
   void localHost.run();
+  settings.follow((host) => fleet.configureLocalHost(host));
   // The lock shows that no server is behind a socket file that is still there.
   rmSync(home.socket, { force: true });
   const unix = app.listen({ unix: home.socket });
-  service.tidy(options.auditRetentionMs);
-  setInterval(() => service.tidy(options.auditRetentionMs), TIDY_MS).unref();
+  using _control = openControl({ home, role: "server", settings });
+  service.tidy(values.audit_retention);
+  setInterval(() => service.tidy(values.audit_retention), TIDY_MS).unref();
   await fleet.link(LOCAL_HOST).catch((error) => report(messageOf(error)));
   await greet(service);
 
@@ -89,15 +100,6 @@ function listenOnPort(app: App, port: number): ReturnType<App["listen"]> {
     const cause = taken ? "is already in use" : `cannot be used (${messageOf(error)})`;
     throw new YardError("conflict", `Port ${port} ${cause}. Choose another with --port, or --port 0 for any free one.`);
   }
-}
-
-function checkPublicUrl(text: string | undefined): URL | null {
-  const url = text === undefined ? null : new URL(text);
-  if (!url || url.protocol === "https:" || isLoopback(url.hostname)) return url;
-  throw new YardError(
-    "invalid_request",
-    `--public-url must start with https://. Over ${url.origin}, logins and keystrokes would cross the network in the clear.`,
-  );
 }
 
 function ownerName(): string {

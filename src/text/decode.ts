@@ -7,3 +7,26 @@ import { getBOMEncoding } from "@exodus/bytes/encoding-lite.js";
 export function decodeText(bytes: Uint8Array, unmarked = "utf-8"): string {
   return new TextDecoder((getBOMEncoding(bytes) ?? unmarked) as Bun.Encoding, { fatal: true }).decode(bytes);
 }
+
+/** A file that begins in ASCII, such as TOML or YAML. Throws an Error that names the line of a bad byte. */
+export function decodeFile(bytes: Uint8Array, name: string): string {
+  try {
+    return decodeText(bytes, unmarkedEncoding(bytes));
+  } catch {
+    const line = (new TextDecoder().decode(bytes).split("\ufffd")[0] ?? "").split("\n").length;
+    throw new Error(`${name}, line ${line}: this is not UTF-8 text. Save the file as UTF-8.`);
+  }
+}
+
+/** The new text of a file that `decodeFile` read, in the encoding that it had. */
+export function encodeLike(old: Uint8Array, text: string): Uint8Array {
+  const marked = getBOMEncoding(old);
+  const encoding = marked ?? unmarkedEncoding(old) ?? "utf-8";
+  const bytes = Buffer.from(marked ? `\ufeff${text}` : text, encoding === "utf-8" ? "utf8" : "utf16le");
+  return encoding === "utf-16be" ? bytes.swap16() : bytes;
+}
+
+/** Released versions accept UTF-16 with no byte-order mark. An ASCII character has a zero byte there. */
+function unmarkedEncoding(bytes: Uint8Array): string | undefined {
+  return ["utf-16be", "utf-16le"][bytes.subarray(0, 2).indexOf(0)];
+}

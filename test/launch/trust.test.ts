@@ -115,7 +115,7 @@ test.each([
   ["yard.toml", 'name = "a"\n\n[actions.x\n', /^yard.toml, line 3, column \d+: /],
   ["yard.toml", "name = “shop”", /line 1.*straight quotes/],
   ["yard.toml", Buffer.from('\nname = "café"', "latin1"), /^yard.toml, line 2: this is not UTF-8/],
-  ["yard.toml", '[actions.x]\ncommand = "npm test"', /^yard.toml: actions.x.command must be a list of words/],
+  ["yard.toml", '[actions.x]\ncommand = "npm test"', /^yard.toml, line 2: actions.x.command must be a list of words/],
   ["yard.toml", '[actions.x]\ncomand = ["a"]', /actions.x.command is missing.*actions.x has no key "comand"/],
   ["yard.toml", '[action.x]\ncommand = ["a"]', /the top level has no key "action": its keys are name, compose/],
   ["yard.toml", '[databases.x]\nclient = "bash"', /databases.x.client must be one of psql, /],

@@ -1,9 +1,9 @@
 import { spawn } from "node:child_process";
-import { readFileSync } from "node:fs";
 import type { Command } from "commander";
 import { isLocalUrl } from "../../client/endpoint.ts";
 import { type Client, createClient } from "../../client/index.ts";
 import { NoServerError } from "../../client/transport.ts";
+import { isRunning } from "../../home/processes.ts";
 import type { Roles } from "../../protocol/roles.ts";
 import { EXIT, Exit } from "../exit.ts";
 import { recordCommand } from "../flags.ts";
@@ -26,16 +26,6 @@ async function status(flags: JsonFlag): Promise<void> {
   });
   const advice = [!server.terminalsEnabled && DISABLED_ADVICE, serverAdvice(server), hostAdvice(server)];
   for (const line of advice) if (line) print(`\n${safe(line)}`);
-}
-
-function isRunning(pid: number): boolean {
-  try {
-    // A process that its parent has not collected still takes signal 0.
-    if (process.platform === "linux") return !/\) [ZX] [^)]*$/.test(readFileSync(`/proc/${pid}/stat`, "latin1"));
-    return process.kill(pid, 0);
-  } catch {
-    return false;
-  }
 }
 
 /** A server reached by URL may be on another machine, where its pids mean something else. */

@@ -33,7 +33,7 @@ export class Fleet {
   readonly #startedAt = performance.now();
   readonly #store: Store;
   readonly #changes: ChangeBus;
-  readonly #localSettings: HostSettings;
+  #localSettings: HostSettings;
 
   constructor(store: Store, changes: ChangeBus, localSettings: HostSettings) {
     this.#store = store;
@@ -97,6 +97,12 @@ export class Fleet {
     signal?: AbortSignal,
   ): Promise<HostResult<M>> {
     return (await this.link(hostId)).call(method, params, signal);
+  }
+
+  /** A host of any release takes its settings from each welcome. */
+  configureLocalHost(settings: HostSettings): void {
+    this.#localSettings = settings;
+    this.online(LOCAL_HOST)?.welcome(settings);
   }
 
   /** The local host's process has ended, and a new one is on its way. */

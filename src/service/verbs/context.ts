@@ -13,6 +13,10 @@ export interface ServerProcess {
   readonly url: string;
   readonly publicUrl: string | null;
   readonly enableShell: boolean;
+  /** A program and its arguments. Follows the settings file. */
+  readonly onAttention: readonly string[] | null;
+  /** Origins that push messages may go to besides the browsers' own services. Follows the settings file. */
+  readonly pushServices: readonly string[];
   localHostPid(): number | null;
   /** Stops starting the local host and, with `all`, ends it. The server then exits, after answering. */
   stop(all: boolean): Promise<void>;
