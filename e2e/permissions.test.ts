@@ -46,6 +46,7 @@ const TABLE: Record<string, string> = {
   "GET /terminals/:id":                    "401  ok   404   ok    ok    ok    404   ok    404   401",
   "GET /terminals/:id/activity":           "401  ok   404   ok    ok    ok    404   ok    404   401",
   "GET /terminals/:id/screen":             "401  ok   404   403   ok    ok    404   ok    404   401",
+  "GET /terminals/:id/ports":              "401  ok   404   403   403   403   404   ok    404   401",
   "GET /terminals/:id/attach":             "401  ok   404   403   ok    ok    404   ok    404   401",
   "POST /terminals/:id/wait":              "401  ok   404   403   ok    ok    404   ok    404   401",
   "POST /wait":                            "401  ok   404   403   ok    ok    404   ok    404   401",

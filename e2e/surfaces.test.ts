@@ -126,6 +126,7 @@ test.concurrent("by default MCP reaches agents and no shell", async () => {
   expect(Object.fromEntries(tools.map(({ name, annotations }) => [name, annotations?.readOnlyHint]))).toEqual({
     terminals_list: true,
     terminals_read: true,
+    terminals_ports: true,
     terminals_wait: true,
     terminals_send: false,
     terminals_close: false,

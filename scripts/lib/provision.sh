@@ -14,6 +14,7 @@ git git
 htop htop
 jq jq
 less less
+lsof lsof
 nginx nginx
 node nodejs
 openssl openssl

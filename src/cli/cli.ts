@@ -5,6 +5,7 @@ import { VERSION } from "../protocol/version.ts";
 import { addAudit } from "./commands/audit.ts";
 import { addIntegrations } from "./commands/integrations.ts";
 import { addNew } from "./commands/new.ts";
+import { addPorts } from "./commands/ports.ts";
 import { addProjects } from "./commands/projects.ts";
 import { addRunning } from "./commands/running.ts";
 import { addScripting } from "./commands/scripting.ts";
@@ -22,6 +23,7 @@ const PARTS: { heading: string; add(program: Command, roles: Roles): void; names
   { heading: "Server:", add: addServer, names: ["status", "stop", "open", "doctor"] },
   { heading: "Terminals:", add: addNew, names: ["new"] },
   { heading: "Terminals:", add: addTerminals, names: ["ls", "attach", "show", "rename", "keep", "close", "search"] },
+  { heading: "Terminals:", add: addPorts, names: ["ports", "forward"] },
   { heading: "Scripting:", add: addScripting, names: ["send", "read", "wait", "reply", "answer", "exec", "events"] },
   { heading: "Projects:", add: addProjects, names: ["project", "worktree", "diff", "launches"] },
   { heading: "Team:", add: addTeam, names: ["share", "user", "token", "device", "host"] },

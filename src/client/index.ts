@@ -12,6 +12,7 @@ import { requestJson } from "./transport.ts";
 export type { Choice, Outcome, Question, Reply } from "../protocol/agent.ts";
 export type { Page } from "../protocol/common.ts";
 export { type ErrorCode, YardError } from "../protocol/errors.ts";
+export type { ListeningPort } from "../protocol/ports.ts";
 export type { LaunchOption, Project, ProjectDetail, Worktree } from "../protocol/project.ts";
 export type {
   Answered,
@@ -65,6 +66,7 @@ export interface Client {
     /** A string is short for `{ command }`. */
     exec(id: string, input: string | Input<"exec">, options?: CallOptions): Promise<Executed>;
     activity: BareCall<"GET /terminals/:id/activity">;
+    ports: BareCall<"GET /terminals/:id/ports">;
     markSeen: BareCall<"POST /terminals/:id/seen">;
     handoff: BareCall<"POST /terminals/:id/handoff">;
     upload(id: string, file: { name: string; data: string | Uint8Array }, options?: CallOptions): Promise<Uploaded>;
@@ -138,6 +140,7 @@ export function createClient(options: ClientOptions = {}): Client {
       reply: bare("GET /terminals/:id/reply"),
       exec: (id, input, options) => exec(id, typeof input === "string" ? { command: input } : input, options),
       activity: bare("GET /terminals/:id/activity"),
+      ports: bare("GET /terminals/:id/ports"),
       markSeen: bare("POST /terminals/:id/seen"),
       handoff: bare("POST /terminals/:id/handoff"),
       upload: async (id, { name, data }, { signal } = {}) =>

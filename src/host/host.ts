@@ -29,6 +29,7 @@ import { Scripts } from "../scripting/scripts.ts";
 import { Alarm, type Clock, systemClock } from "../terminal/clock.ts";
 import { HostedTerminal } from "../terminal/terminal.ts";
 import { Expiry } from "./expiry.ts";
+import { listPorts } from "./ports.ts";
 import { projectHandlers } from "./projects.ts";
 import { Reports } from "./reports.ts";
 import { preview, search } from "./survey.ts";
@@ -118,6 +119,7 @@ export class TerminalHost implements HostEndpoint {
           return this.#scriptsOf(terminal).exec(actor, held, signal);
         }),
       previews: ({ terminals, lines }, signal) => preview(this.#known(terminals), lines, signal),
+      ports: ({ terminals }) => listPorts(this.#known(terminals)),
       search: ({ terminals, text, limit }, signal) => search(this.#known(terminals), text, limit, signal),
       upload: (params) => this.#upload(params),
       handoff: ({ terminal }) => this.#handOff(terminal),

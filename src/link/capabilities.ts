@@ -17,6 +17,7 @@ export const CAPABILITIES: Record<
   "send.key": "recognise a repeated send",
   "create.script": "set up or tear down a worktree",
   "create.after": "wait for a worktree's set-up",
+  ports: "list or forward a terminal's ports",
   checkLaunch: "check a launch ahead of time",
   "worktrees.branch": "find a branch's worktree",
   prepareWorktree: "set up a worktree",

@@ -99,6 +99,16 @@ export function addTerminalTools(server: McpServer, client: Client): void {
       return waited(await client.terminals.send(id, input, { ...options, idempotencyKey }));
     },
   });
+  addTool(server, "terminals_ports", {
+    title: "List a terminal's ports",
+    description: "List the TCP ports on which a terminal's processes listen, such as its dev server's, on its host.",
+    effect: EFFECTS.reads,
+    input: target,
+    async run(where, options) {
+      const { items } = await client.terminals.ports(await locate(client, where), options);
+      return reply({ items });
+    },
+  });
   addTool(server, "terminals_read", {
     title: "Read a terminal",
     description: "Read the end of a terminal's screen and history as text. Works on ended terminals too.",

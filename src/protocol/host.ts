@@ -5,6 +5,7 @@
 import { z } from "zod";
 import { Reply } from "./agent.ts";
 import type { AttachQuery, ClientFrame, ServerFrame } from "./frames.ts";
+import { TerminalPorts } from "./ports.ts";
 import { Inspection, LaunchOption, Worktree, WorktreeIdentity } from "./project.ts";
 import type { PtyDriverName } from "./pty.ts";
 import {
@@ -120,6 +121,8 @@ export interface HostParams {
   wait: On & { request: Wait };
   exec: On & Keyed & { actor: Actor; request: Exec };
   previews: { terminals: string[]; lines: number };
+  /** Of those of these terminals that are live. */
+  ports: { terminals: string[] };
   search: { terminals: string[]; text: string; limit: number };
   /** One base64 chunk of the file `upload`, from the controller. The last one types the path in. */
   upload: On & { actor: Actor; upload: string; name: string; data: string; step: "more" | "last" | "abort" };
@@ -162,6 +165,7 @@ export const HOST_RESULTS = {
   wait: Waited,
   exec: Executed,
   previews: z.record(z.string(), z.string()),
+  ports: z.record(z.string(), TerminalPorts),
   search: z.object({ items: z.array(LineMatch), truncated: z.boolean() }),
   upload: Uploaded.nullable(),
   handoff: z.object({ program: z.string() }),

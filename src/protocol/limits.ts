@@ -75,6 +75,17 @@ export const MAX_COMMIT_MESSAGE_CHARS = 16_000;
 export const MAX_WORKTREE_SCRIPTS = 32;
 export const TEARDOWN_WAIT_MS = 10 * MINUTE;
 
+// Ports
+
+/** A terminal's list holds its lowest ports. Higher ones can still be forwarded. */
+export const MAX_LISTED_PORTS = 1000;
+/** Forwards that one person may have open on a server. */
+export const MAX_FORWARDS = 16;
+/** Open at once through one forward. A browser opens six, and one for each WebSocket. */
+export const MAX_FORWARD_CONNECTIONS = 128;
+/** Bytes in flight each way on one forwarded connection. */
+export const CONNECTION_WINDOW_BYTES = 256 * KiB;
+
 // Streams
 
 /** Output that a returning viewer can resume from. */

@@ -1,4 +1,5 @@
 /** The seam between `pty`, which implements it, and `terminal`, which is handed one. */
+import type { ListeningPort } from "./ports.ts";
 
 export const PTY_DRIVERS = ["libc", "bun-pty"] as const;
 export type PtyDriverName = (typeof PTY_DRIVERS)[number];
@@ -43,6 +44,13 @@ export interface RunningProgram {
   image: string;
 }
 
+export interface Listening {
+  /** In order of port. */
+  ports: ListeningPort[];
+  /** How many processes the terminal has. */
+  processes: number;
+}
+
 export interface Pty {
   readonly pid: number;
   /**
@@ -66,6 +74,8 @@ export interface Pty {
   hasJobs(): boolean;
   /** What runs beside the first program now was started by its start-up files, and is no job. */
   excuseHelpers(): void;
+  /** The TCP ports on which the terminal's processes listen, as read after this call. Throws a YardError. */
+  listening(): Promise<Listening>;
   /** The first program's directory according to the OS. Null if unknown. */
   cwd(): string | null;
   /** Ends every process of the terminal and resolves when they are gone. Harmless to repeat, and after `exit`. */

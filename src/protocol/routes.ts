@@ -2,6 +2,7 @@
 import { z } from "zod";
 import { Reply } from "./agent.ts";
 import { PageQuery, pageOf } from "./common.ts";
+import { ListeningPort } from "./ports.ts";
 import {
   AddProject,
   CreateWorktree,
@@ -101,6 +102,7 @@ export const ROUTES = {
   reply: { at: "GET /terminals/:id/reply", summary: "Read the reply of an agent's last turn; bare text for `Accept: text/plain`", returns: Reply },
   exec: { at: "POST /terminals/:id/exec", summary: "Run a command in the live shell", body: Exec, returns: Executed, keyed: true },
   activity: { at: "GET /terminals/:id/activity", summary: "Say whether a job is running", returns: Activity },
+  ports: { at: "GET /terminals/:id/ports", summary: "List the TCP ports on which a terminal's processes listen", returns: pageOf(ListeningPort) },
   markSeen: { at: "POST /terminals/:id/seen", summary: "Turn the status `done` into `idle`", returns: Terminal },
   handoff: { at: "POST /terminals/:id/handoff", summary: "Open the terminal in the desktop's terminal program", returns: z.object({ program: z.string() }) },
   upload: { at: "POST /terminals/:id/uploads", summary: "Store the raw body as a file on the terminal's host and type its path", query: UploadQuery, returns: Uploaded, creates: true },

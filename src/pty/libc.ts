@@ -6,7 +6,16 @@
  * the kernel still holds. Jobs that outlive it do not delay that.
  */
 
-import type { LineMode, Pty, PtyEvents, PtyExit, PtyOptions, RunningProgram, SpawnPty } from "../protocol/pty.ts";
+import type {
+  LineMode,
+  Listening,
+  Pty,
+  PtyEvents,
+  PtyExit,
+  PtyOptions,
+  RunningProgram,
+  SpawnPty,
+} from "../protocol/pty.ts";
 import { checkOptions, launchFailure } from "./failure.ts";
 import * as glibc from "./glibc.ts";
 import { PtyWriter } from "./input.ts";
@@ -97,6 +106,10 @@ class LibcPty implements Pty {
 
   hasJobs(): boolean {
     return this.hasForegroundJob() || this.#tree.hasJobs();
+  }
+
+  listening(): Promise<Listening> {
+    return this.#tree.listening();
   }
 
   cwd(): string | null {

@@ -4,7 +4,16 @@
  */
 
 import { closeSync, constants, existsSync, openSync, readdirSync, readFileSync } from "node:fs";
-import type { LineMode, Pty, PtyEvents, PtyExit, PtyOptions, RunningProgram, SpawnPty } from "../protocol/pty.ts";
+import type {
+  LineMode,
+  Listening,
+  Pty,
+  PtyEvents,
+  PtyExit,
+  PtyOptions,
+  RunningProgram,
+  SpawnPty,
+} from "../protocol/pty.ts";
 import { BunPty } from "./bun-pty.ts";
 import { checkOptions, launchFailure } from "./failure.ts";
 import { PtyWriter } from "./input.ts";
@@ -160,6 +169,10 @@ class PortablePty implements Pty {
 
   hasJobs(): boolean {
     return this.hasForegroundJob() || this.#tree.hasJobs();
+  }
+
+  listening(): Promise<Listening> {
+    return this.#tree.listening();
   }
 
   cwd(): string | null {

@@ -1,8 +1,10 @@
 /** The machine's process table, read from /proc on Linux and from ps on macOS. */
 
 import { closeSync, openSync, readdirSync, readFileSync, readlinkSync, readSync } from "node:fs";
+import { readdir } from "node:fs/promises";
 import type { RunningProgram } from "../protocol/pty.ts";
 import { sessionOf } from "./posix.ts";
+import { inTurns } from "./turns.ts";
 
 export interface Process {
   pid: number;
@@ -20,13 +22,24 @@ export class ProcessTable {
   readonly byPid = new Map<number, Process>();
   readonly byParent: Map<number, Process[]>;
   readonly bySession: Map<number, Process[]>;
+  readonly #commands: Map<number, string[]> | undefined;
 
-  constructor(processes: Process[]) {
+  /** Without `commands`, a process's arguments are read when they are wanted. */
+  constructor(processes: Process[], commands?: Map<number, string[]>) {
+    this.#commands = commands;
     for (const each of processes) this.byPid.set(each.pid, each);
     this.byParent = Map.groupBy(processes, (each) => each.parent);
     this.bySession = Map.groupBy(processes, (each) => each.session);
   }
+
+  argvOf(pid: number): string[] {
+    return (this.#commands ? this.#commands.get(pid) : programOf(pid)?.argv) ?? [];
+  }
 }
+
+const PS_TABLE = ["/bin/ps", "-axo", "pid=,ppid=,pgid=,tpgid=,stat=,lstart="];
+/** lsof can hang on a network file system that has gone away. */
+const PROGRAM_DEADLINE_MS = 10_000;
 
 const statBuffer = Buffer.alloc(1024);
 
@@ -56,11 +69,15 @@ function fromProc(pid: number): Process[] {
   return [{ pid, parent, group, session, foreground, started: fields[19] ?? "" }];
 }
 
-/** Apple's ps prints no session ids, so those come from getsid. */
 export function listByPs(): Process[] {
-  const { stdout, success } = Bun.spawnSync(["/bin/ps", "-axo", "pid=,ppid=,pgid=,tpgid=,stat=,lstart="]);
+  const { stdout, success } = Bun.spawnSync(PS_TABLE);
   if (!success) throw new Error("ps failed");
-  return [...stdout.toString().matchAll(/^ *(\d+) +(\d+) +(\d+) +(-?\d+) +[^Z\s]\S* +(.+)$/gm)].map((row) => {
+  return parsePs(stdout.toString());
+}
+
+/** Apple's ps prints no session ids, so those come from getsid. */
+function parsePs(text: string): Process[] {
+  return [...text.matchAll(/^ *(\d+) +(\d+) +(\d+) +(-?\d+) +[^Z\s]\S* +(.+)$/gm)].map((row) => {
     const [, pid = 0, parent = 0, group = 0, foreground = 0] = row.map(Number);
     return { pid, parent, group, session: sessionOf(pid), foreground, started: row[5] ?? "" };
   });
@@ -78,6 +95,28 @@ export function readProcesses(): ProcessTable | null {
   } catch {
     return null;
   }
+}
+
+/** As `readProcesses`, without holding up the thread. Throws when the table cannot be read. */
+export async function readProcessesInTurns(): Promise<ProcessTable> {
+  if (process.platform !== "linux") return tableByPs();
+  const processes: Process[] = [];
+  await inTurns((await readdir("/proc")).map(Number).filter(Boolean), (pid) => processes.push(...fromProc(pid)));
+  return new ProcessTable(processes);
+}
+
+export async function tableByPs(): Promise<ProcessTable> {
+  const [table, lines] = await Promise.all([outputOf(PS_TABLE), outputOf(["/bin/ps", "-axww", "-o", "pid=,args="])]);
+  const rows = lines.split("\n").map((line) => line.trim().split(/\s+/));
+  return new ProcessTable(parsePs(table), new Map(rows.map(([pid, ...argv]) => [Number(pid), argv])));
+}
+
+/** Throws unless the program ends in time, with one of `exitCodes`. */
+export async function outputOf(argv: string[], exitCodes = [0]): Promise<string> {
+  const child = Bun.spawn(argv, { stderr: "ignore", timeout: PROGRAM_DEADLINE_MS, killSignal: "SIGKILL" });
+  const [text, exitCode] = await Promise.all([child.stdout.text(), child.exited]);
+  if (!exitCodes.includes(exitCode)) throw new Error(`${argv[0]} failed`);
+  return text;
 }
 
 /** Null if the process is gone. */
@@ -114,7 +153,7 @@ export function directoryOf(pid: number): string | null {
   return linkOf(pid, "cwd");
 }
 
-function linkOf(pid: number, name: string): string | null {
+export function linkOf(pid: number, name: string): string | null {
   try {
     return readlinkSync(`/proc/${pid}/${name}`);
   } catch {

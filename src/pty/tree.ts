@@ -10,7 +10,8 @@
  */
 
 import { KILL_GRACE_MS } from "../protocol/limits.ts";
-import type { PtyOptions, RunningProgram } from "../protocol/pty.ts";
+import type { Listening, PtyOptions, RunningProgram } from "../protocol/pty.ts";
+import { findListening } from "./ports.ts";
 import { holdsOpen, outputPipeOf, type Process, type ProcessTable, programOf, readProcesses } from "./processes.ts";
 
 /** A closing tree is first polled this often, as most programs end at once, and then slows to the second figure. */
@@ -112,6 +113,10 @@ export class ProcessTree {
     return members.flatMap(({ pid }) => programOf(pid) ?? []);
   }
 
+  listening(): Promise<Listening> {
+    return findListening((table) => this.#find(table).map(({ pid }) => pid));
+  }
+
   /** Asks every process to end, kills those that stay, and resolves when they are gone. */
   async end(): Promise<void> {
     if (process.platform === "win32") return this.#endOnWindows();
@@ -160,7 +165,7 @@ export class ProcessTree {
     for (const { pid, session } of found) {
       for (const child of table.byParent.get(pid) ?? []) {
         const detached = child.session !== session;
-        if (!detached || !this.#spares?.(programOf(child.pid)?.argv ?? [])) found.add(child);
+        if (!detached || !this.#spares?.(table.argvOf(child.pid))) found.add(child);
       }
       if (session <= 1 || sessions.has(session)) continue;
       sessions.add(session);

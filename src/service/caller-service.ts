@@ -1,5 +1,6 @@
 import type { z } from "zod";
 import { AttachQuery } from "../protocol/frames.ts";
+import type { TerminalPorts } from "../protocol/ports.ts";
 import type { Project } from "../protocol/project.ts";
 import { type InputSchema, type Output, ROUTES, type Route, type Verb } from "../protocol/routes.ts";
 import type { Me, YardEvent } from "../protocol/server.ts";
@@ -12,6 +13,7 @@ import { credentialVerbs, revoke } from "./verbs/credentials.ts";
 import { followEvents } from "./verbs/events.ts";
 import { hostVerbs } from "./verbs/hosts.ts";
 import { launchVerbs } from "./verbs/launches.ts";
+import { portsOfMany, portVerbs } from "./verbs/ports.ts";
 import { knownProjects, projectVerbs } from "./verbs/projects.ts";
 import { scriptingVerbs } from "./verbs/scripting.ts";
 import { previews, searchVerbs } from "./verbs/search.ts";
@@ -34,6 +36,7 @@ const VERBS: Verbs = {
   ...scriptingVerbs,
   ...waitVerbs,
   ...searchVerbs,
+  ...portVerbs,
   ...shareVerbs,
   ...projectVerbs,
   ...worktreeVerbs,
@@ -100,6 +103,10 @@ export class CallerService {
 
   previews(ids: string[], lines: number): Promise<Record<string, string>> {
     return previews(this.#context, ids, lines);
+  }
+
+  ports(ids: string[]): Promise<Record<string, TerminalPorts>> {
+    return portsOfMany(this.#context, ids);
   }
 
   /** `lost` is called if the caller's access ends. Returns the function that stops listening. */

@@ -1,6 +1,6 @@
 import type { Outcome } from "../protocol/agent.ts";
 import type { AttachOptions, HostEvent, ViewerHandle, ViewerPort } from "../protocol/host.ts";
-import type { Pty, PtyEvents, PtyExit } from "../protocol/pty.ts";
+import type { Listening, Pty, PtyEvents, PtyExit } from "../protocol/pty.ts";
 import type { LiveTerminal } from "../protocol/terminal.ts";
 import type { Kind, State } from "../protocol/words.ts";
 import { outcomeOfExit } from "../protocol/words.ts";
@@ -185,6 +185,10 @@ export class HostedTerminal {
     const awaited = this.#tracker.listeners.size > 0;
     if (!this.live || this.#keep || this.kind === "agent" || !this.#viewers.empty || awaited) return 0;
     return this.#clock.now() - Math.max(this.#usedAt, this.#output.lastAt);
+  }
+
+  listening(): Promise<Listening> {
+    return this.#pty.listening();
   }
 
   describe(): LiveTerminal {

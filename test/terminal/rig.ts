@@ -74,6 +74,7 @@ export function rig({
     foreground: () => [],
     hasJobs: () => false,
     excuseHelpers() {},
+    listening: async () => ({ ports: [], processes: 1 }),
     cwd: () => null,
     close: async () => program.exit({ exitCode: null, signal: "SIGHUP" }),
   };

@@ -84,7 +84,7 @@ export async function previews(context: CallerContext, ids: string[], lines: num
 }
 
 /** Asks each host about its own readable terminals. Returns the names of the hosts that did not answer. */
-async function askHosts(
+export async function askHosts(
   { fleet, caller }: CallerContext,
   rows: TerminalRow[],
   ask: (link: ServerEnd, own: Map<string, TerminalRow>) => Promise<void>,
