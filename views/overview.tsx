@@ -8,6 +8,7 @@ import { Card, WaitingCard, type WaitingContent } from "./card.tsx";
 import { Icon } from "./icon.tsx";
 import { Empty, ErrorSlot, IconButton, Item, opensDialog, opensTerminal, PageHead, Time } from "./parts.tsx";
 import { canRead, describePlace, fullNameOf, type PlaceGroup, placeOf, withQuery } from "./places.ts";
+import { Interrupted } from "./resume.tsx";
 import { PlaceName } from "./sidebar.tsx";
 import { Badge, lookOf } from "./status.tsx";
 import { Tags } from "./terminal-parts.tsx";
@@ -24,6 +25,7 @@ export interface OverviewProps {
   waiting: { cards: { terminal: Terminal; content: WaitingContent }[]; more: number };
   places: (PlaceGroup & CardList)[];
   ended: Terminal[];
+  interrupted: { terminals: Terminal[]; more: boolean };
   previews: Record<string, string>;
   shares: Share[];
   query: string | undefined;
@@ -31,7 +33,7 @@ export interface OverviewProps {
 }
 
 export function Overview(props: OverviewProps): JSX.Element {
-  const { admin, hosts, waiting, places, ended, previews, shares, query, results } = props;
+  const { admin, hosts, waiting, places, ended, interrupted, previews, shares, query, results } = props;
   const host = defaultHost(hosts);
   const empty = places.length === 0 && waiting.cards.length === 0;
   const usable = new Set(hosts.filter(isUsable).map(({ id }) => id));
@@ -61,6 +63,7 @@ export function Overview(props: OverviewProps): JSX.Element {
           <More count={waiting.more} group="waiting" />
         </section>
       )}
+      {interrupted.terminals.length > 0 && <Interrupted {...interrupted} />}
       <div id="groups" class="groups">
         <div id="group-list">
           {places.map((place) => (

@@ -5,6 +5,7 @@ import { opensShell } from "./availability.tsx";
 import { Icon, type IconName } from "./icon.tsx";
 import { ErrorSlot, opensDialog, opensTerminal, posts, TerminalLabel } from "./parts.tsx";
 import { describePlace, type PlaceIds, placeOf, withQuery } from "./places.ts";
+import { resumeVerb } from "./resume.tsx";
 import { SECTIONS } from "./settings/section.tsx";
 import { lookOf, Mark } from "./status.tsx";
 
@@ -92,9 +93,11 @@ interface OptionsProps {
   beside?: PlaceIds;
   /** The terminal whose page this is. */
   active?: Terminal;
+  /** Ended ones that can be started again. */
+  ended?: Terminal[];
 }
 
-export function SwitcherOptions({ terminals, beside, active }: OptionsProps): JSX.Element {
+export function SwitcherOptions({ terminals, beside, active, ended = [] }: OptionsProps): JSX.Element {
   return (
     <>
       {terminals.map((terminal) => (
@@ -120,6 +123,20 @@ export function SwitcherOptions({ terminals, beside, active }: OptionsProps): JS
             <Icon name="command" />
             Keyboard shortcuts
           </button>
+          {ended.map((terminal) => (
+            <button
+              id={`option-resume-${terminal.id}`}
+              type="button"
+              {...OPTION}
+              {...posts(`terminals/${terminal.id}/resume`)}
+            >
+              <Icon name="resume" />
+              <span class="clip">
+                {resumeVerb(terminal)}: {terminal.name}
+              </span>{" "}
+              <span class="hint clip push">{describePlace(placeOf(terminal))}</span>
+            </button>
+          ))}
           {PAGES.map(([href, icon, label], index) => (
             <a id={`option-page-${index}`} href={href} {...OPTION}>
               <Icon name={icon} />

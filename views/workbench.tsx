@@ -10,6 +10,7 @@ import { MenuButton } from "./document.tsx";
 import { Icon } from "./icon.tsx";
 import { formatBytes, IconButton, opensDialog, opensTerminal, posts, TerminalLabel } from "./parts.tsx";
 import { fullNameOf, labelOf, needsYou, placeOf } from "./places.ts";
+import { ResumePanel } from "./resume.tsx";
 import { PlaceName } from "./sidebar.tsx";
 import { lookOf, Mark } from "./status.tsx";
 import { CloseButton, sharingOf, Tags } from "./terminal-parts.tsx";
@@ -117,6 +118,7 @@ export function Workbench({ terminal, beside, tabs, hosts, shares }: WorkbenchPr
         <Tags terminal={terminal} shares={shares} />
       </div>
       <QuestionPanel terminal={terminal} />
+      <ResumePanel terminal={terminal} />
     </>
   );
 }

@@ -51,6 +51,8 @@ export async function startAgentWorld(providers: string[], { bin = AGENTS, setti
     config,
     heard: () => lines("heard.jsonl").map((line) => JSON.parse(line)),
     models: () => lines("models.jsonl").map((line) => JSON.parse(line)),
+    /** For each message that was heard, all of the user's that came with it. */
+    conversations: () => lines("conversations.jsonl").map((line) => JSON.parse(line)),
     ownHookRuns: () => lines("own-hook-ran").length,
     /** The model holds its answers to "slowly" until `release`. */
     hold: () => writeFileSync(join(dir, "hold"), ""),

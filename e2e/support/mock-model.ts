@@ -10,6 +10,7 @@
  *   "… slowly …"        holds the reply for as long as the file `hold` exists
  *
  * It appends each message from the user to `heard.jsonl`, and the model that was asked for to `models.jsonl`.
+ * `conversations.jsonl` gets all the messages from the user that each request held.
  * Run it as `bun mock-model.ts PORT DIRECTORY`.
  */
 import { appendFileSync, existsSync, readFileSync } from "node:fs";
@@ -41,7 +42,15 @@ function textsOf(message) {
   return partsOf(message).flatMap((part) => part.text?.replace(/<\/?pasted_content.*?>/g, "").trim() ?? []);
 }
 
+function noteConversation(messages, tools) {
+  const orders = messages
+    .flatMap((message) => (message.role === "user" ? textsOf(message) : []))
+    .filter((text) => ORDER.test(text));
+  if (tools?.length) appendFileSync(join(directory, "conversations.jsonl"), `${JSON.stringify(orders)}\n`);
+}
+
 async function responses({ input, tools, model }) {
+  noteConversation(input, tools);
   const last = input.findLast((item) => item.role === "user" || item.type === "function_call_output");
   const afterTool = last.type === "function_call_output";
   const { text, command, tool } = await decide(textsOf(last), afterTool, tools?.length, model);
@@ -64,6 +73,7 @@ async function responses({ input, tools, model }) {
 }
 
 async function messages({ messages, tools, model }) {
+  noteConversation(messages, tools);
   const last = messages.findLast((message) => message.role === "user");
   const afterTool = partsOf(last).at(-1)?.type === "tool_result";
   const { text, command, tool } = await decide(textsOf(last), afterTool, tools?.length, model);

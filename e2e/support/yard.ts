@@ -158,6 +158,16 @@ export class Yard extends Machine {
     await until(() => !alive(pid));
   }
 
+  /** As after a power cut: neither the server nor the host has had a chance to record anything. */
+  async crashAndRestart(): Promise<void> {
+    const host = await this.hostPid();
+    await this.killServer();
+    signal(host, "SIGKILL");
+    await until(() => !alive(host));
+    await this.startServer();
+    await this.hostReachable();
+  }
+
   async loginLink(): Promise<string> {
     return (await this.client.logins.createLink({})).url;
   }

@@ -15,6 +15,7 @@ import {
   type Provider,
   SESSION_SLOT,
 } from "./provider.ts";
+import { holdsFile } from "./saved.ts";
 
 const BUSY_TITLE = /^[\u2801-\u28ff◐◑◒◓]\s/;
 /** What the model writes is indented, so it cannot imitate what begins in the first column. */
@@ -32,6 +33,8 @@ export const claude: Provider = {
   prompt: ["--", PROMPT_SLOT],
   model: [`--model=${MODEL_SLOT}`],
   resume: [`--resume=${SESSION_SLOT}`],
+  hasSession: (session, { env }) =>
+    holdsFile(env.CLAUDE_CONFIG_DIR || join(env.HOME ?? "", ".claude"), `projects/*/${session}.jsonl*`),
   titles: { busy: BUSY_TITLE },
   screen: { recognises, view, exchange },
   // Measured: about 300 ms. That also keeps a message's Enter from a dialog that has only just opened.
@@ -54,6 +57,7 @@ async function addHooks({ argv, homeDir, reporter }: AgentCommand): Promise<Addi
 const Hook = z.object({
   hook_event_name: z.enum(["SessionStart", "UserPromptSubmit", "PermissionRequest", "Stop", "StopFailure"]),
   session_id: z.string(),
+  source: z.string().optional(),
   tool_input: z.looseObject({}).optional(),
   last_assistant_message: z.string().nullish(),
   error: z.string().optional(),
@@ -67,7 +71,7 @@ function report(payload: unknown): AgentReport {
   const reply = hook.last_assistant_message ?? hook.error ?? "";
   switch (hook.hook_event_name) {
     case "SessionStart":
-      return { type: "session", session };
+      return { type: "session", session, empty: hook.source === "startup" || hook.source === "clear" };
     case "UserPromptSubmit":
       return { type: "began", session };
     case "PermissionRequest": {

@@ -17,6 +17,7 @@ import {
   type Provider,
   SESSION_SLOT,
 } from "./provider.ts";
+import { holdsFile } from "./saved.ts";
 
 const HELP_DEADLINE_MS = 5000;
 const BUSY_TITLE = /^[\u2801-\u28ff]\s/;
@@ -26,6 +27,8 @@ const BANNER = /^\W{0,4}>_ OpenAI Codex/;
 const STATUS_LINE = /^[•◦] (.*\(\d.* to interrupt|Queued follow-up|Messages to be submitted)/;
 /** Codex also runs `notify` for threads of its own, which write the title and a summary. */
 const HIDDEN_THREAD = /^(Generate a concise, single-line task title|Write a brief catch-up|Write a concise, faithful)/;
+/** It locks a thread as it opens it, and starts the thread's rollout with the first message. */
+const THREAD_FILE = /\/(?:(thread-writer-locks)\/|rollout-[\dT-]{19}-)([\da-f-]{36})\.(?:lock|jsonl)$/;
 
 export const codex: Provider = {
   name: "codex",
@@ -35,6 +38,14 @@ export const codex: Provider = {
   prompt: ["--", PROMPT_SLOT],
   model: [`--model=${MODEL_SLOT}`],
   resume: ["resume", "--", SESSION_SLOT],
+  hasSession: async (session, { argv, env }) =>
+    argv.some((word) => /^--(remote|cloud)\b/.test(word))
+      ? null
+      : holdsFile(homeOf(env), `{sessions,archived_sessions}/**/*${session}*`),
+  sessionFile(path) {
+    const [, lock, session] = THREAD_FILE.exec(path) ?? [];
+    return session ? { session, empty: lock !== undefined } : null;
+  },
   titles: { busy: BUSY_TITLE, asking: /^\[ [!.] \] Action Required/ },
   screen: { recognises, view, exchange },
   // Tab picks nothing in a dialog, and Codex holds dialogs back for a second after any typing.
@@ -46,6 +57,10 @@ export const codex: Provider = {
   },
   report,
 };
+
+function homeOf(env: AgentCommand["env"]): string {
+  return env.CODEX_HOME || join(env.HOME ?? "", ".codex");
+}
 
 /** By program and modification time. */
 const hasDaemon = new Map<string, boolean>();
@@ -82,7 +97,7 @@ const Config = z.object({ notify: z.array(z.string()).optional() });
 /** From the strongest layer of configuration that sets it. Codex takes none from a project's files. */
 async function ownNotify({ argv, env }: AgentCommand): Promise<string[] | null> {
   if (argv.some((word) => /^(-c|--config=)?\s*notify\s*=/.test(word))) return null;
-  const home = env.CODEX_HOME || join(env.HOME ?? "", ".codex");
+  const home = homeOf(env);
   const profile = /\0(?:-p\0?|--profile[=\0])([^\0]+)/.exec(argv.join("\0"))?.[1];
   const layers = [
     ...(profile ? [join(home, `${profile}.config.toml`)] : []),

@@ -23,8 +23,11 @@ export interface Additions {
 }
 
 /** One thing that an agent says of itself. */
-export type AgentReport = { session?: string } & (
-  | { type: "session" | "began" }
+export type AgentReport = {
+  session?: string;
+} /** `empty` is whether nothing has been said in the conversation yet, so that there is nothing to resume. */ & (
+  | { type: "session"; empty?: boolean }
+  | { type: "began" }
   /** `detail` is what the agent wants to run, in full. Its dialog may show only the end of that. */
   | { type: "asking"; detail?: string }
   | {
@@ -39,6 +42,13 @@ export type AgentReport = { session?: string } & (
       messages?: string[];
     }
 );
+
+/** What a file that an agent holds open says of a conversation. */
+export interface SessionFile {
+  session: string;
+  /** The file is there before anything has been said. */
+  empty: boolean;
+}
 
 export interface AgentScreen {
   /** The lines in view, without trailing spaces. */
@@ -111,6 +121,10 @@ export interface Provider {
   model: string[];
   /** The arguments that continue the conversation with the `session` of its reports. They come after all others. */
   resume?: string[];
+  /** Whether it still has that conversation. Null where yard cannot tell, which leaves it to the agent to say. */
+  hasSession?(session: string, command: Pick<AgentCommand, "argv" | "env">): Promise<boolean | null>;
+  /** For an agent that reports its session late: what the path of a file that it holds open gives away. */
+  sessionFile?(path: string): SessionFile | null;
   /** How its title begins while it works, and while it asks. */
   titles?: { busy: RegExp; asking?: RegExp };
   screen?: ScreenReader;

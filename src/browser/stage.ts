@@ -176,14 +176,18 @@ function revealTab(): void {
   tab.scrollIntoView({ block: "nearest", inline: "nearest" });
 }
 
-function choose(id: string, created = false): void {
+async function choose(id: string, created = false, replaces?: string): Promise<void> {
   const beside = document.querySelector("#switcher[open][data-beside]") !== null;
   closeDialog();
-  void openTerminal(id, { beside, created });
+  await openTerminal(id, { beside, created });
+  if (stage && replaces && !isShown(replaces)) await leave(replaces);
 }
 
 export function startStage(): void {
-  document.addEventListener(OPENED_EVENT, (event) => choose((event as CustomEvent).detail.id, true));
+  document.addEventListener(OPENED_EVENT, (event) => {
+    const { id, replaces } = (event as CustomEvent).detail;
+    void choose(id, true, replaces);
+  });
   if (!stage) return;
   document.addEventListener(CLOSED_EVENT, (event) => {
     closeDialog();
@@ -192,7 +196,7 @@ export function startStage(): void {
   on("click", "a[data-terminal]", (link, event) => {
     if (event.ctrlKey || event.metaKey || event.shiftKey) return;
     event.preventDefault();
-    choose(link.dataset.terminal ?? "");
+    void choose(link.dataset.terminal ?? "");
   });
   on("dblclick", "#tabs [data-renamable]", (tab) => openDialog(`terminals/${tab.dataset.terminal}/rename`));
   on("focusin", "[data-pane]:not([data-active])", ({ dataset }) => {

@@ -7,6 +7,7 @@ import { addIntegrations } from "./commands/integrations.ts";
 import { addNew } from "./commands/new.ts";
 import { addPorts } from "./commands/ports.ts";
 import { addProjects } from "./commands/projects.ts";
+import { addResume } from "./commands/resume.ts";
 import { addRunning } from "./commands/running.ts";
 import { addScripting } from "./commands/scripting.ts";
 import { addServe } from "./commands/serve.ts";
@@ -24,6 +25,7 @@ const PARTS: { heading: string; add(program: Command, roles: Roles): void; names
   { heading: "Terminals:", add: addNew, names: ["new"] },
   { heading: "Terminals:", add: addTerminals, names: ["ls", "attach", "show", "rename", "keep", "close", "search"] },
   { heading: "Terminals:", add: addPorts, names: ["ports", "forward"] },
+  { heading: "Terminals:", add: addResume, names: ["resume"] },
   { heading: "Scripting:", add: addScripting, names: ["send", "read", "wait", "reply", "answer", "exec", "events"] },
   { heading: "Projects:", add: addProjects, names: ["project", "worktree", "diff", "launches"] },
   { heading: "Team:", add: addTeam, names: ["share", "user", "token", "device", "host"] },

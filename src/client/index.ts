@@ -56,6 +56,9 @@ export interface Client {
     get: BareCall<"GET /terminals/:id">;
     update: Call<"PATCH /terminals/:id">;
     close: BareCall<"DELETE /terminals/:id">;
+    resume: Call<"POST /terminals/:id/resume">;
+    resumeAll: Call<"POST /resume">;
+    dismiss: Call<"POST /dismiss">;
     /** A string is short for `{ text }`. */
     send(id: string, input: string | Input<"send">, options?: CallOptions): Promise<Sent>;
     read: Call<"GET /terminals/:id/screen">;
@@ -132,6 +135,9 @@ export function createClient(options: ClientOptions = {}): Client {
       get: bare("GET /terminals/:id"),
       update: call("PATCH /terminals/:id"),
       close: bare("DELETE /terminals/:id"),
+      resume: call("POST /terminals/:id/resume"),
+      resumeAll: call("POST /resume"),
+      dismiss: call("POST /dismiss"),
       send: (id, input, options) => send(id, typeof input === "string" ? { text: input } : input, options),
       read: call("GET /terminals/:id/screen"),
       wait: call("POST /terminals/:id/wait"),

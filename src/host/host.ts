@@ -29,6 +29,7 @@ import { Scripts } from "../scripting/scripts.ts";
 import { Alarm, type Clock, systemClock } from "../terminal/clock.ts";
 import { HostedTerminal } from "../terminal/terminal.ts";
 import { Expiry } from "./expiry.ts";
+import { followOpenSessions } from "./open-sessions.ts";
 import { listPorts } from "./ports.ts";
 import { projectHandlers } from "./projects.ts";
 import { Reports } from "./reports.ts";
@@ -159,6 +160,7 @@ export class TerminalHost implements HostEndpoint {
   /** Closes every terminal, and opens no more. */
   async close(): Promise<void> {
     this.#stopping = true;
+    this.#emit({ type: "stopping" });
     await this.#waiting.cancelAll();
     await Promise.allSettled(this.#terminals.keys().map((id) => this.#close(id)));
     this.#outputEvent.cancel();
@@ -216,7 +218,7 @@ export class TerminalHost implements HostEndpoint {
     signal.throwIfAborted();
     if (this.#stopping) throw new YardError("host_unreachable", "This host is stopping.");
 
-    const { cwd, shell, worktree, provider, reports } = resolved;
+    const { cwd, shell, worktree, provider, reports, session } = resolved;
     const address = this.#reports.newAddress();
     if (address) env[REPORTS_VARIABLE] = address;
     const terminal = new HostedTerminal({
@@ -233,6 +235,8 @@ export class TerminalHost implements HostEndpoint {
         if (!this.#outputEvent.armed) this.#outputEvent.within(OUTPUT_EVENT_MS);
       },
     });
+    terminal.watchers.tracker.noteSession(session);
+    followOpenSessions(terminal, provider, this.#clock);
     if (address) this.#reports.admit(address, terminal.watchers, terminal.ended);
     this.#starting.delete(id);
     this.#terminals.set(id, terminal);

@@ -49,7 +49,7 @@ export class WaitingLaunches {
     const facts: LiveTerminal = {
       ...{ id, cwd, cols, rows, keep, pid: null, shell: null, exitCode: null, signal: null, endedAt: null },
       ...{ state: "starting", status: "working", title: "", outputBytes: 0, waitsFor: setup.terminal },
-      ...{ outcome: null, question: null, agent: null, session: null },
+      ...{ outcome: null, question: null, agent: null, session: params.session ?? null },
     };
     const cancel = new AbortController();
     const cancelled = new Promise<null>((resolve) => cancel.signal.addEventListener("abort", () => resolve(null)));

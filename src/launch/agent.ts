@@ -1,7 +1,8 @@
 import { basename } from "node:path";
-import { MODEL_SLOT, PROMPT_SLOT } from "../agents/provider.ts";
+import { type AgentCommand, MODEL_SLOT, PROMPT_SLOT, type Provider, SESSION_SLOT } from "../agents/provider.ts";
 import { providerNamed } from "../agents/providers.ts";
 import type { Env } from "../programs/run.ts";
+import { SessionId } from "../protocol/agent.ts";
 import { YardError } from "../protocol/errors.ts";
 import { REPORT_COMMAND } from "../protocol/words.ts";
 import { ownCommand } from "./environment.ts";
@@ -17,11 +18,15 @@ export interface AgentRequest {
   model: string | undefined;
   /** The manifest's way to choose a model. */
   modelTemplate: string[] | undefined;
+  /** The conversation to continue. */
+  session: string | undefined;
+  /** The manifest's way to do that. */
+  resumeTemplate: string[] | undefined;
   env: Env;
   homeDir: string;
 }
 
-/** Adds reporting, the model and the first prompt to an agent's bare command. */
+/** Adds reporting, the model, and the first prompt or the conversation to continue, to an agent's bare command. */
 export async function equipAgent(plan: Plan, request: AgentRequest): Promise<Plan> {
   const { prompt, template, env, homeDir } = request;
   const [program = "", ...own] = plan.argv;
@@ -31,16 +36,18 @@ export async function equipAgent(plan: Plan, request: AgentRequest): Promise<Pla
   // Without its hooks, on a full disk for instance, an agent still works.
   const reporter = [...ownCommand(), REPORT_COMMAND, provider?.name ?? ""];
   const setting = { argv: plan.argv, env: { ...env, ...plan.env }, homeDir, reporter };
+  const resume = await resumeArguments(request, provider, setting);
   const added = posix ? await provider?.prepare?.(setting).catch(() => undefined) : undefined;
   const first = prompt?.trim()
     ? promptArguments(prompt, template ?? provider?.prompt ?? [PROMPT_SLOT], !!provider)
     : [];
   return {
     ...plan,
-    argv: [...(posix ? NOTE_TTY : []), program, ...(added?.args ?? []), ...own, ...model, ...first],
+    argv: [...(posix ? NOTE_TTY : []), program, ...(added?.args ?? []), ...own, ...model, ...resume, ...first],
     env: { ...plan.env, ...added?.env },
     provider,
     reports: added?.reports,
+    session: resume.length > 0 ? request.session : undefined,
   };
 }
 
@@ -51,6 +58,31 @@ function modelArguments(model: string | undefined, template: string[] | undefine
     "invalid_request",
     `yard does not know how to give this agent a model. Add model = ["--model", "${MODEL_SLOT}"] to its table in yard.toml.`,
   );
+}
+
+/** None for an agent that yard knows no way to resume. */
+async function resumeArguments(
+  { session, resumeTemplate }: AgentRequest,
+  provider: Provider | undefined,
+  command: AgentCommand,
+): Promise<string[]> {
+  const template = resumeTemplate ?? provider?.resume;
+  if (session === undefined || !template) return [];
+  const wayOut = "Start a new conversation on the terminal's page, or with `yard resume --fresh`.";
+  if (!SessionId.safeParse(session).success || (session.startsWith("-") && template.some(startsWithSession))) {
+    throw new YardError("conflict", `The session id ${JSON.stringify(session)} could be read as an option. ${wayOut}`);
+  }
+  if (!resumeTemplate && (await provider?.hasSession?.(session, command).catch(() => null)) === false) {
+    throw new YardError(
+      "not_found",
+      `The conversation is gone: ${provider?.label} no longer has ${session}. ${wayOut}`,
+    );
+  }
+  return template.map((word) => word.replaceAll(SESSION_SLOT, () => session));
+}
+
+function startsWithSession(word: string): boolean {
+  return word.startsWith(SESSION_SLOT);
 }
 
 function promptArguments(prompt: string, template: string[], known: boolean): string[] {

@@ -37,7 +37,7 @@ export class Catalog {
     return new Catalog(place, place.project ? await readDefinition(place.project, env) : NO_DEFINITION, env);
   }
 
-  async plan(launch: Exclude<Launch, { kind: "shell" }>, homeDir: string): Promise<Plan> {
+  async plan(launch: Exclude<Launch, { kind: "shell" }>, homeDir: string, session?: string): Promise<Plan> {
     switch (launch.kind) {
       case "service":
         return this.#service(launch.service, launch.shell);
@@ -52,6 +52,8 @@ export class Catalog {
           template: own?.prompt,
           model: launch.model,
           modelTemplate: own?.model,
+          session,
+          resumeTemplate: own?.resume,
           env: this.#env,
           homeDir,
         });
@@ -76,11 +78,8 @@ export class Catalog {
     return Promise.all([
       ...[...new Set([...BUILT_IN, ...agents.keys()])].map((name) => {
         const own = agents.get(name);
-        const command = own
-          ? [describeCommand(own), ...[...(own.model ?? []), ...(own.prompt ?? [])].map((word) => quote(word))].join(
-              " ",
-            )
-          : name;
+        const optional = [own?.model, own?.resume, own?.prompt].flatMap((words) => words ?? []);
+        const command = own ? [describeCommand(own), ...optional.map((word) => quote(word))].join(" ") : name;
         return offer({ kind: "agent", name, label: providerNamed(name)?.label ?? name, command }, () =>
           this.#agent(name),
         );

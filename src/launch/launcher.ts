@@ -24,7 +24,13 @@ export interface ResolvedLaunch extends Plan {
 
 export async function resolveLaunch(
   account: Account,
-  { id, launch, place: asked, script }: Pick<HostParams["create"], "id" | "launch" | "place" | "script">,
+  {
+    id,
+    launch,
+    place: asked,
+    script,
+    session,
+  }: Pick<HostParams["create"], "id" | "launch" | "place" | "script" | "session">,
   loginAge: "fresh" | "recent" = "fresh",
 ): Promise<ResolvedLaunch> {
   if (asked.project && !asked.project.trustedHash) throw untrusted(asked.project.path);
@@ -50,7 +56,7 @@ export async function resolveLaunch(
   const likely = launch.kind === "agent" ? place.cwd : place.root;
   const env = await withEnvrc(environment(login, likely), likely);
   const catalog = await Catalog.read(place, env);
-  const plan = await (script ? catalog.planScript(script) : catalog.plan(launch, account.homeDir));
+  const plan = await (script ? catalog.planScript(script) : catalog.plan(launch, account.homeDir, session));
   const { cwd = place.cwd } = plan;
   return finish(plan, cwd === likely ? env : await withEnvrc(environment(login, cwd), cwd), null);
 }

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { MODEL_SLOT, PROMPT_SLOT } from "../agents/provider.ts";
+import { MODEL_SLOT, PROMPT_SLOT, SESSION_SLOT } from "../agents/provider.ts";
 import { CommandWords, checkToml, expecting, Scalar, Text, table, Words } from "../home/toml.ts";
 import { Name } from "../protocol/common.ts";
 
@@ -35,6 +35,7 @@ const ManifestAgent = table({
   ...runnable,
   model: Words.refine((words) => words.join().includes(MODEL_SLOT), `must hold ${MODEL_SLOT}`).optional(),
   prompt: Words.refine((words) => words.join().includes(PROMPT_SLOT), `must hold ${PROMPT_SLOT}`).optional(),
+  resume: Words.refine((words) => words.join().includes(SESSION_SLOT), `must hold ${SESSION_SLOT}`).optional(),
 });
 export type ManifestAgent = z.infer<typeof ManifestAgent>;
 

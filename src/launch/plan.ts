@@ -12,6 +12,8 @@ export interface Plan {
   provider?: Provider;
   /** Its hooks are in place, so it reports the end of each turn. */
   reports?: boolean;
+  /** The conversation that it continues. */
+  session?: string;
   cwd?: string;
   env?: Env;
   /** Ends what the terminal with this id left where the host's signals do not reach. Never rejects. */

@@ -38,6 +38,7 @@ const Message = z.discriminatedUnion("type", [
   z.object({ type: z.literal("info"), info: HostInfo }),
   z.object({ type: z.literal("terminal"), terminal: LiveTerminal }),
   z.object({ type: z.literal("output"), terminals: z.array(z.string()) }),
+  z.object({ type: z.literal("stopping") }),
   z.object({
     type: z.literal("audit"),
     terminal: z.string(),
@@ -172,6 +173,7 @@ export class ServerEnd {
         break;
       case "terminal":
       case "output":
+      case "stopping":
       case "audit":
         this.#listener.event(message);
         break;

@@ -177,6 +177,16 @@ export function addTerminalTools(server: McpServer, client: Client): void {
     input: target,
     run: async (where, options) => reply(summary(await client.terminals.close(await locate(client, where), options))),
   });
+  addTool(server, "terminals_resume", {
+    title: "Resume an ended terminal",
+    description:
+      "Open a new terminal with the name and place of one that has ended, as after a reboot. An agent continues its own " +
+      "conversation and is sent nothing. A repeat returns the same new terminal.",
+    effect: { ...EFFECTS.opens, idempotentHint: true },
+    input: { ...target, fresh: z.boolean().optional().describe("Give an agent a new conversation instead") },
+    run: async ({ fresh, ...where }, options) =>
+      reply(summary(await client.terminals.resume(await locate(client, where), { fresh }, options))),
+  });
   addTool(server, "agents_create", {
     title: "Start a coding agent",
     description: "Start a coding agent in a new terminal, optionally on its own branch. Follow it with terminals_wait.",

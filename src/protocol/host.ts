@@ -103,6 +103,8 @@ export interface HostParams {
     script?: WorktreeScript;
     /** The terminal of the set-up that was started for this launch. */
     after?: string;
+    /** The conversation that an agent is to continue. */
+    session?: string;
   };
   /** Throws what `create` would, unless set-up might yet mend the cause. */
   checkLaunch: { launch: Launch; place: Place };
@@ -197,6 +199,8 @@ export type HostEvent =
   | { type: "terminal"; terminal: LiveTerminal }
   /** These terminals printed something. At most one a second from a host. */
   | { type: "output"; terminals: string[] }
+  /** The host has been told to stop, as at a shutdown, and is about to close its terminals. */
+  | { type: "stopping" }
   /** A change of control, as `control.<verb>`. */
   | { type: "audit"; terminal: string; action: string; user: string | null; detail: AuditDetail };
 

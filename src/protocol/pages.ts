@@ -14,6 +14,6 @@ export const ERROR_HEADER = "yard-error";
 /** Carries a percent-encoded remark on an action that worked, for the toast. */
 export const WARNING_HEADER = "yard-warning";
 
-/** Events that an action raises in the page. Each carries a terminal's `id`. */
+/** Events that an action raises in the page. Each carries a terminal's `id`, and that of the one it `replaces`. */
 export const OPENED_EVENT = "yard:opened";
 export const CLOSED_EVENT = "yard:closed";

@@ -14,6 +14,7 @@ import {
   UpdateProject,
   Worktree,
 } from "./project.ts";
+import { Dismiss, Dismissed, Resume, ResumedAll } from "./resume.ts";
 import {
   Answer,
   Answered,
@@ -94,6 +95,9 @@ export const ROUTES = {
   getTerminal: { at: "GET /terminals/:id", summary: "Describe a terminal", returns: Terminal },
   updateTerminal: { at: "PATCH /terminals/:id", summary: "Rename, keep or share a terminal", body: UpdateTerminal, returns: Terminal },
   closeTerminal: { at: "DELETE /terminals/:id", summary: "Close a terminal and wait for its processes to end", returns: Terminal },
+  resumeTerminal: { at: "POST /terminals/:id/resume", summary: "Open a terminal in the place of an ended one, once", body: Resume, returns: Terminal, creates: true },
+  resumeAll: { at: "POST /resume", summary: "Resume each of your terminals that is `offered`", body: z.strictObject({}), returns: ResumedAll },
+  dismissOffers: { at: "POST /dismiss", summary: "Stop offering to resume terminals", body: Dismiss, returns: Dismissed },
   send: { at: "POST /terminals/:id/send", summary: "Type text or keys, and optionally wait for the answer", body: Send, returns: Sent, keyed: true },
   screen: { at: "GET /terminals/:id/screen", summary: "Read the rendered screen; bare text for `Accept: text/plain`", query: ScreenQuery, returns: ScreenText },
   wait: { at: "POST /terminals/:id/wait", summary: "Wait for a match, quiet, an exit or a status", body: Wait, returns: Waited },

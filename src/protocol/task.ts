@@ -1,11 +1,10 @@
 /** What a worktree has changed, and the steps that finish its task. Paths are relative to the repository's top. */
 import { z } from "zod";
-import { Name, PageQuery, Path } from "./common.ts";
+import { Flag, Name, PageQuery, Path } from "./common.ts";
 import { MAX_CHANGES_AGE_MS, MAX_COMMIT_MESSAGE_CHARS } from "./limits.ts";
 import { Worktree } from "./project.ts";
 
 /** A boolean, or one as a query spells it. */
-const Flag = z.union([z.boolean(), z.stringbool()], "must be true or false");
 
 export const ChangedFile = z.object({
   path: z.string(),

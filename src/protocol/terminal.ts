@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { Outcome, Question } from "./agent.ts";
-import { Name, NameWarning, PageQuery, Path, Ref, Timestamp } from "./common.ts";
+import { Flag, Name, NameWarning, PageQuery, Path, Ref, Timestamp } from "./common.ts";
 import { DEFAULT_COLS, DEFAULT_ROWS, MAX_COLS, MAX_ROWS, MIN_COLS, MIN_ROWS } from "./limits.ts";
 import { AGENT_CAPTURE, KINDS, SHARINGS, SHELLS, STATES, STATUSES } from "./words.ts";
 
@@ -76,6 +76,7 @@ export const TerminalQuery = PageQuery.extend({
     .optional()
     .describe("One state, or `live` or `ended` for their groups"),
   kind: z.enum(KINDS).optional(),
+  offered: Flag.optional().describe("Only your own terminals that ended with their host and wait to be resumed"),
   project: Ref.optional(),
   host: Ref.optional(),
 });
@@ -97,6 +98,7 @@ export const LiveTerminal = z.object({
   question: Question.nullable().default(null),
   agent: z.string().nullable().default(null).describe("The built-in agent that it shows now, however that was started"),
   session: z.string().nullable().default(null).describe("The agent's own id for its conversation"),
+  sessionEmpty: z.boolean().optional().describe("Nothing has been said in that conversation yet"),
   title: z.string(),
   keep: z.boolean(),
   outputBytes: z.number(),
@@ -123,12 +125,16 @@ export const Terminal = LiveTerminal.extend({
   sharing: z.enum(SHARINGS),
   access: z.enum(["owner", "drive", "watch", "none"]).describe("What the caller may do with its screen"),
   createdAt: Timestamp,
+  resumedFrom: z.string().nullable().describe("The ended terminal whose place it took"),
+  resumedAs: z.string().nullable().describe("The terminal that took its place"),
+  offered: z.boolean().describe("It ended with its host, and has been neither resumed nor dismissed"),
+  model: z.string().optional(),
   provider: z.string().optional(),
   capture: z.literal(AGENT_CAPTURE).optional(),
   service: z.string().optional(),
   database: z.string().optional(),
   action: z.string().optional(),
-  warning: NameWarning,
+  warning: NameWarning.describe("In the answer to a call: its name was taken, or it was not resumed in full"),
 });
 export type Terminal = z.infer<typeof Terminal>;
 

@@ -142,10 +142,15 @@ export function outputPipeOf(pid: number): string | null {
 }
 
 export function holdsOpen(pid: number, pipe: string): boolean {
+  return openFilesOf(pid).includes(pipe);
+}
+
+/** Empty on systems without /proc. */
+export function openFilesOf(pid: number): string[] {
   try {
-    return readdirSync(`/proc/${pid}/fd`).some((fd) => linkOf(pid, `fd/${fd}`) === pipe);
+    return readdirSync(`/proc/${pid}/fd`).flatMap((fd) => linkOf(pid, `fd/${fd}`) ?? []);
   } catch {
-    return false;
+    return [];
   }
 }
 

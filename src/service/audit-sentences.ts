@@ -53,6 +53,7 @@ function worktree({ branch }: Entry["detail"]): string {
 // biome-ignore format: a table reads best with one row to a line
 const SENTENCES: Record<string, (words: Words, detail: Entry["detail"], entry: Entry) => string> = {
   "terminal.created": (w, d) => `${w.who} opened ${w.terminal}${d.project ? ` in ${w.project}` : ""} on ${w.host}`,
+  "terminal.resumed": (w, d) => `${w.who} resumed ${d.was}${d.was === w.terminal ? "" : ` as ${w.terminal}`}`,
   "terminal.adopted": (w) => `yard found ${w.terminal} running without a record, and gave it to its host's owner`,
   "terminal.renamed": (w, d) => `${w.who} renamed ${d.was ? `${d.was} to ` : ""}${w.terminal}`,
   "terminal.kept": (w, d) => `${w.who} ${d.keep ? `kept ${w.terminal} from expiring` : `let ${w.terminal} expire again`}`,

@@ -15,6 +15,7 @@ import { hostVerbs } from "./verbs/hosts.ts";
 import { launchVerbs } from "./verbs/launches.ts";
 import { portsOfMany, portVerbs } from "./verbs/ports.ts";
 import { knownProjects, projectVerbs } from "./verbs/projects.ts";
+import { resumeVerbs } from "./verbs/resume.ts";
 import { scriptingVerbs } from "./verbs/scripting.ts";
 import { previews, searchVerbs } from "./verbs/search.ts";
 import { meOf, serverVerbs } from "./verbs/server.ts";
@@ -32,6 +33,7 @@ const VERBS: Verbs = {
   ...serverVerbs,
   ...auditVerbs,
   ...launchVerbs,
+  ...resumeVerbs,
   ...terminalVerbs,
   ...scriptingVerbs,
   ...waitVerbs,

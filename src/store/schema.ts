@@ -1,9 +1,10 @@
 /** Times are milliseconds since 1970. Nothing here may hold what a terminal printed or was sent. */
 import { sql } from "drizzle-orm";
 import { index, integer, sqliteTable, text, uniqueIndex } from "drizzle-orm/sqlite-core";
+import type { WorktreeScript } from "../protocol/host.ts";
 import type { ProjectFile } from "../protocol/project.ts";
 import type { AuditDetail } from "../protocol/server.ts";
-import { KINDS, ROLES, SCOPES, SHARINGS, STATES } from "../protocol/words.ts";
+import { KINDS, ROLES, SCOPES, SHARINGS, type ShellName, STATES } from "../protocol/words.ts";
 
 /** `seq` orders and pages a table; `id` is what callers see. */
 const record = () => ({
@@ -49,6 +50,16 @@ export const projects = sqliteTable(
   (table) => [uniqueIndex("projects_path").on(table.hostId, table.path), index("projects_name").on(table.name)],
 );
 
+/** What was asked for besides its kind and target, without the prompt. Null in the first release's records. */
+export interface LaunchRequest {
+  shell?: ShellName;
+  model?: string;
+  script?: WorktreeScript;
+  inProject: boolean;
+  worktree?: string;
+  cwd?: string;
+}
+
 export const terminals = sqliteTable(
   "terminals",
   {
@@ -79,6 +90,12 @@ export const terminals = sqliteTable(
     signal: text(),
     outputBytes: integer().notNull().default(0),
     endedAt: integer(),
+    request: text({ mode: "json" }).$type<LaunchRequest>(),
+    /** An agent's id for its conversation, once something has been said in it. */
+    session: text(),
+    resumedFrom: text(),
+    /** Its host went away under it, and its owner has not dismissed the offer to resume it. */
+    offered: integer({ mode: "boolean" }).notNull().default(false),
   },
   (table) => [
     index("terminals_name").on(table.name),
@@ -89,6 +106,8 @@ export const terminals = sqliteTable(
     index("terminals_kind").on(table.kind),
     index("terminals_host").on(table.hostId),
     index("terminals_ended").on(table.endedAt),
+    index("terminals_offered").on(table.offered),
+    uniqueIndex("terminals_resumed").on(table.resumedFrom),
   ],
 );
 

@@ -13,6 +13,7 @@ export type TerminalRow = typeof terminals.$inferSelect & {
   ownerName: string;
   projectName: string | null;
   projectLabel: string | null;
+  resumedAs: string | null;
 };
 
 /** Every field that is given must hold. */
@@ -26,9 +27,14 @@ export interface TerminalFilter {
   projectId?: string;
   ownerId?: string;
   sharing?: Sharing;
+  /** Ended with a host that is still registered, and neither resumed nor dismissed. */
+  offered?: true;
   /** At least one of these must hold too. */
   anyOf?: TerminalFilter[];
 }
+
+const successor = sql<string | null>`(select id from terminals as later where later.resumed_from = ${terminals.id})`;
+const isOffered = sql`(${terminals.offered} = 1 and +${terminals.endedAt} is not null and ${hosts.removedAt} is null and ${successor} is null)`;
 
 export class Terminals {
   readonly #byId;
@@ -49,6 +55,10 @@ export class Terminals {
 
   live(...filters: TerminalFilter[]): TerminalRow[] {
     return this.#find([{ states: LIVE_STATES }, ...filters], undefined, Number.MAX_SAFE_INTEGER);
+  }
+
+  offered(...filters: TerminalFilter[]): TerminalRow[] {
+    return this.#find([{ offered: true }, ...filters], undefined, Number.MAX_SAFE_INTEGER);
   }
 
   /** In the order of their ends, the latest first. */
@@ -99,6 +109,7 @@ export class Terminals {
         ownerName: users.name,
         projectName: projects.name,
         projectLabel,
+        resumedAs: successor,
       })
       .from(terminals)
       .innerJoin(hosts, eq(hosts.id, terminals.hostId))
@@ -111,12 +122,13 @@ export class Terminals {
 
 /** The narrowest terms come first. */
 function condition(filters: TerminalFilter[]): SQL | undefined {
-  const equal = (column: Exclude<keyof TerminalFilter, "ids" | "states" | "anyOf">): SQL[] =>
+  const equal = (column: Exclude<keyof TerminalFilter, "ids" | "states" | "offered" | "anyOf">): SQL[] =>
     filters.flatMap(({ [column]: value }) => (value === undefined ? [] : eq(terminals[column], value)));
   const inStates = (fits: (states: readonly State[]) => boolean): SQL[] =>
     filters.flatMap(({ states }) => (states && fits(states) ? inArray(terminals.state, states) : []));
   return ledByFirst([
     ...filters.map(({ ids }) => ids && inArray(terminals.id, ids)),
+    ...filters.map(({ offered }) => offered && isOffered),
     ...inStates((states) => states.every(isLive)),
     ...(["name", "ownerId", "sharing", "projectId", "kind", "hostId", "branch"] as const).flatMap(equal),
     // Most rows have ended, so for several such states it is quicker to read from the newest than to sort them all.

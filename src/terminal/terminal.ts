@@ -207,6 +207,7 @@ export class HostedTerminal {
       question: this.#tracker.question,
       agent: this.watchers.agent?.provider.name ?? null,
       session: this.#tracker.session,
+      sessionEmpty: this.#tracker.sessionEmpty || undefined,
       title: this.#title,
       keep: this.#keep,
       outputBytes: this.#output.ring.end,

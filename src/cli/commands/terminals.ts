@@ -6,7 +6,7 @@ import { DEFAULT_PAGE_ITEMS } from "../../protocol/limits.ts";
 import { isLive, KINDS, LOCAL_HOST, STATES, type Status } from "../../protocol/words.ts";
 import { EXIT, Exit, exitCodeOf } from "../exit.ts";
 import { choice, integer, recordCommand } from "../flags.ts";
-import { type ListFlags, listCommand, printList } from "../lists.ts";
+import { everything, type ListFlags, listCommand, printList } from "../lists.ts";
 import { type JsonFlag, note, print, printJson, report, type TextStyle } from "../output.ts";
 import { projectFilter } from "../place.ts";
 import { type Columns, printFields, printTable, relative } from "../table.ts";
@@ -46,13 +46,27 @@ async function list(flags: ListFlags & Input<"listTerminals"> & { all?: boolean 
   const { kind, host } = flags;
   const state = flags.state ?? (flags.all || flags.json ? undefined : "live");
   const project = await projectFilter(client, flags.project);
+  const usual = state === "live" && !flags.state && !flags.limit && !flags.cursor;
+  const offered = usual
+    ? await everything((paging) => client.terminals.list({ ...paging, offered: true, kind, host, project }))
+    : [];
+  // A server that offers nothing ignores the filter.
+  const interrupted = offered.filter((terminal) => terminal.offered);
   await printList(
     // Ended terminals pile up without bound, so a list that has them comes a page at a time.
     { limit: state === "live" || flags.all ? undefined : DEFAULT_PAGE_ITEMS, ...flags },
-    (paging) => client.terminals.list({ ...paging, state, kind, host, project }),
+    async (paging) => {
+      const page = await client.terminals.list({ ...paging, state, kind, host, project });
+      return page.next ? page : { ...page, items: [...page.items, ...interrupted] };
+    },
     COLUMNS,
     state === "live" ? "No live terminals. `yard new` opens one; --all lists ended ones too." : "No terminals.",
   );
+  if (interrupted.length > 0) {
+    const [count, them] =
+      interrupted.length === 1 ? ["1 terminal was", "it"] : [`${interrupted.length} terminals were`, "them"];
+    note(`${count} interrupted. \`yard resume --all\` brings ${them} back; add --dismiss to stop listing ${them}.`);
+  }
 }
 
 async function show(ref: string, flags: JsonFlag): Promise<void> {
@@ -68,6 +82,9 @@ async function show(ref: string, flags: JsonFlag): Promise<void> {
     "Waits for": terminal.waitsFor,
     Failure: terminal.failure,
     Session: terminal.session,
+    Model: terminal.model,
+    "Resumed from": terminal.resumedFrom,
+    "Resumed as": terminal.resumedAs,
     Host: terminal.hostName,
     Project: terminal.projectName,
     Branch: terminal.branch,

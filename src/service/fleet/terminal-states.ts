@@ -2,6 +2,7 @@
  * What hosts have said of their terminals. A host is the authority on whether a terminal lives; the database follows
  * it, and only for lasting facts. Titles, statuses and live directories stay in this memory.
  */
+import { SessionId } from "../../protocol/agent.ts";
 import type { HostEvent } from "../../protocol/host.ts";
 import { ENDED_SCREENS_KEPT } from "../../protocol/limits.ts";
 import type { LiveTerminal } from "../../protocol/terminal.ts";
@@ -14,6 +15,8 @@ import { iso } from "../time.ts";
 import type { ChangeBus } from "./change-bus.ts";
 
 export class TerminalStates {
+  /** The host that someone has told the server to stop. Its terminals are closed rather than lost. */
+  stopping: string | undefined;
   readonly #known = new Map<string, LiveTerminal>();
   /** The ids in `known` that have ended, oldest first. */
   readonly #ended = new Set<string>();
@@ -28,7 +31,7 @@ export class TerminalStates {
   of(row: TerminalRow): LiveTerminal {
     const { id, state, pid, cwd, shell, cols, rows, exitCode, signal, keep, outputBytes } = row;
     const stored = { id, state, pid, cwd, shell, cols, rows, exitCode, signal, keep, outputBytes };
-    const unknown = { status: "idle", title: "", question: null, agent: null, session: null } as const;
+    const unknown = { status: "idle", title: "", question: null, agent: null, session: row.session } as const;
     return this.#known.get(id) ?? { ...stored, ...unknown, outcome: outcomeOfEnd(stored), endedAt: iso(row.endedAt) };
   }
 
@@ -40,6 +43,8 @@ export class TerminalStates {
     };
     if (event.type === "output") {
       if (this.#changes.hasListeners) this.#changes.publish({ type: "output", rows: event.terminals.flatMap(own) });
+    } else if (event.type === "stopping") {
+      if (hostId !== this.stopping) for (const row of this.#store.terminals.live({ hostId })) this.#offer(row);
     } else if (event.type === "terminal") {
       for (const row of own(event.terminal.id)) this.update(row, event.terminal);
     } else {
@@ -56,6 +61,11 @@ export class TerminalStates {
     if (!isLive(before.state) && before.state !== "interrupted" && isLive(facts.state)) return;
     this.#remember(facts);
     if (before.state !== facts.state || before.keep !== facts.keep) this.#persist(row, facts);
+    const session = sessionToResume(facts);
+    if (row.kind === "agent" && facts.session !== null && session !== sessionToResume(before)) {
+      this.#store.eventually(() => this.#store.terminals.update(row.id, { session }));
+    }
+    if (facts.state === "interrupted" && isLive(before.state)) this.#offer(row);
     // Not recorded in `createTerminal`, which never hears the host's answer if the link drops or the server dies first.
     if (before.pid === null && facts.pid !== null) {
       const { pid, cols, rows } = facts;
@@ -115,6 +125,12 @@ export class TerminalStates {
     record(this.#store, null, "terminal.adopted", { pid }, { id, ownerId: host.ownerId });
   }
 
+  /** A teardown is started again by removing its worktree. */
+  #offer({ id, request }: TerminalRow): void {
+    if (request?.script !== "teardown")
+      this.#store.eventually(() => this.#store.terminals.update(id, { offered: true }));
+  }
+
   #remember(facts: LiveTerminal): void {
     this.#known.set(facts.id, facts);
     if (isLive(facts.state)) this.#ended.delete(facts.id);
@@ -138,6 +154,10 @@ export class TerminalStates {
     if (id === null) return null;
     return this.#store.users.get(id) ?? this.#store.credentials.get("id", id) ?? { id, name: id };
   }
+}
+
+function sessionToResume({ session, sessionEmpty }: LiveTerminal): string | null {
+  return sessionEmpty ? null : (SessionId.safeParse(session).data ?? null);
 }
 
 /** For a terminal whose host is gone, or too old to give an outcome. */

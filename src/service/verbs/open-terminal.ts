@@ -20,21 +20,26 @@ export interface NewTerminalRequest extends Omit<HostParams["create"], "id"> {
   hostId: string;
   project: ProjectRow | undefined;
   name?: string;
+  /** The ended terminal whose place it takes. */
+  replaces?: TerminalRow;
 }
 
 export async function openTerminal(context: CallerContext, request: NewTerminalRequest): Promise<TerminalRow> {
   const { store, fleet } = context;
-  const { id = newId("t"), hostId, project, name, ...params } = request;
+  const { id = newId("t"), hostId, project, name, replaces, ...params } = request;
   const link = await fleet.link(hostId);
   const user = requireUser(asOfNow(context).caller);
 
   // The record comes first: a program must never run without an owner, even if the server dies in between.
-  const { launch, cols, rows, keep } = params;
+  const { launch, cols, rows, keep, session } = params;
   const target = targetOf(launch);
   store.terminals.add({
-    ...{ id, kind: launch.kind, target, cols, rows, keep, hostId },
+    ...{ id, kind: launch.kind, target, cols, rows, keep, hostId, session },
+    request: requestOf(params),
+    resumedFrom: replaces?.id,
+    sharing: replaces?.sharing,
     name: name ?? freeName(context, target ?? "shell"),
-    named: name !== undefined,
+    named: replaces?.named ?? name !== undefined,
     projectId: project?.id,
     ownerId: user.id,
     cwd: project?.path ?? fleet.about(hostId)?.workspace ?? "",
@@ -82,12 +87,19 @@ function abandon(context: CallerContext, id: string, error: unknown): void {
   const code = error instanceof YardError ? error.code : "internal";
   if (code === "host_unreachable") return;
   const row = reread(context, id);
-  if (code === "launch_failed" || code === "internal") {
+  // After a resume that failed, the old terminal is still the one to resume.
+  if (!row.resumedFrom && (code === "launch_failed" || code === "internal")) {
     context.fleet.states.end(row, "failed");
     return;
   }
   store.eventually(() => store.terminals.remove(id));
   record(store, caller.user, "launch.refused", { kind: row.kind, host: row.hostId, project: row.projectId, code });
+}
+
+function requestOf({ launch, place, script }: Omit<HostParams["create"], "id">): TerminalRow["request"] {
+  const shell = "shell" in launch ? launch.shell : undefined;
+  const model = "model" in launch ? launch.model : undefined;
+  return { shell, model, script, inProject: place.project !== undefined, worktree: place.worktree, cwd: place.cwd };
 }
 
 function targetOf(launch: Launch): string | null {
@@ -107,6 +119,7 @@ function targetOf(launch: Launch): string | null {
 
 function freeName({ store }: Context, stem: string): string {
   const taken = store.terminals.liveNames();
+  for (const { name } of store.terminals.offered()) taken.add(name);
   let number = 1;
   while (taken.has(`${stem}-${number}`)) number++;
   return `${stem}-${number}`;

@@ -31,6 +31,10 @@ export function terminalView({ fleet, caller }: CallerContext, row: TerminalRow)
     sharing: row.sharing,
     access,
     createdAt: iso(row.createdAt),
+    resumedFrom: row.resumedFrom,
+    resumedAs: row.resumedAs,
+    offered: row.offered && !row.resumedAs && !isLive(facts.state),
+    model: row.request?.model,
     ...(row.kind === "agent" ? { provider: target, capture: AGENT_CAPTURE } : target && { [row.kind]: target }),
   };
 }

@@ -22,6 +22,7 @@ export const terminalVerbs = {
     const page = store.terminals.list(input, visibleTo(caller), {
       states: statesOf(input.state),
       kind: input.kind,
+      ...(input.offered && { offered: true, ownerId: caller.user?.id ?? "" }),
       hostId: input.host && findHost(call, input.host).id,
       projectId: input.project && findProject(call, input.project).id,
     });

@@ -54,6 +54,8 @@ export class StatusTracker {
   open: OpenQuestion | null = null;
   /** The agent's own name for its conversation. */
   session: string | null = null;
+  /** Nothing has been said in it yet. */
+  sessionEmpty = false;
   /** Of the last turn that ended, also while the next one runs. */
   last: TurnResult = { outcome: null, reply: null };
   /** Called for every event: also one that leaves the status as it is, and a `done` that is seen at once. */
@@ -106,9 +108,11 @@ export class StatusTracker {
     this.#events.changed();
   }
 
-  noteSession(session: string | undefined): void {
-    if (session === undefined || session === this.session) return;
+  noteSession(session: string | undefined, empty = false): void {
+    // Reports may overtake each other, and a conversation never becomes empty again.
+    if (session === undefined || (session === this.session && (empty || !this.sessionEmpty))) return;
     this.session = session;
+    this.sessionEmpty = empty;
     this.#events.changed();
   }
 

@@ -117,7 +117,7 @@ export class Watchers {
   /** From the hooks of the agent that yard started. */
   report(report: AgentReport): void {
     const { agent, program } = this;
-    this.tracker.noteSession(SessionId.safeParse(report.session).data);
+    this.tracker.noteSession(SessionId.safeParse(report.session).data, report.type === "session" && report.empty);
     if (report.type === "finished") {
       const reply = replyOf(report.reply);
       if (agent) agent.finished({ ...report, reply });

@@ -1,6 +1,7 @@
 import { type CardList, Overview } from "../../../views/overview.tsx";
 import { canDrive, canRead, groupByPlace, needsYou } from "../../../views/places.ts";
 import { PREVIEW_LINES } from "../../../views/preview.ts";
+import { canResume } from "../../../views/resume.tsx";
 import { REFRESH_HEADER } from "../../protocol/pages.ts";
 import type { Terminal } from "../../protocol/terminal.ts";
 import { isLive } from "../../protocol/words.ts";
@@ -22,6 +23,7 @@ const CARDS = 60;
 const MIN_CARDS_PER_PLACE = 4;
 const WAITING_CARDS = 12;
 const ENDED_ROWS = 8;
+const INTERRUPTED_ROWS = 30;
 
 function firstCards(terminals: Terminal[], room: number, held = new Set<string>()): CardList {
   const shown = terminals.filter(({ id }, index) => index < room || held.has(id));
@@ -32,7 +34,11 @@ function overview(asked: PageRequest): Promise<Response> {
   const { request, visit, fields } = asked;
   return page(asked, async ({ terminals }) => {
     const held = heldTerminals(request);
-    const ended = (await visit.call("listTerminals", { input: { state: "ended", limit: ENDED_ROWS } })).items;
+    const offers = await visit.call("listTerminals", { input: { offered: true, limit: INTERRUPTED_ROWS } });
+    const interrupted = { terminals: offers.items.filter(canResume).reverse(), more: offers.next !== null };
+    const ended = (await visit.call("listTerminals", { input: { state: "ended", limit: ENDED_ROWS } })).items.filter(
+      (terminal) => !terminal.resumedAs && !(terminal.offered && canResume(terminal)),
+    );
     // A card in which a reply is being typed stays, even if its terminal has moved on or ended.
     const listed = new Set(terminals.map(({ id }) => id));
     const gone = await Promise.all(
@@ -77,7 +83,7 @@ function overview(asked: PageRequest): Promise<Response> {
         <Overview
           admin={visit.me.role === "admin"}
           query={fields.q}
-          {...{ hosts, waiting: { cards, more: waiting.more }, places, ended, previews, shares, results }}
+          {...{ hosts, waiting: { cards, more: waiting.more }, places, ended, interrupted, previews, shares, results }}
         />
       ),
     };

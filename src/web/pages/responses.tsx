@@ -42,7 +42,10 @@ export function warningOf({ warning }: { warning?: string }): Record<string, str
 }
 
 export function raise(event: string, terminal: Terminal): Response {
-  return done({ "hx-trigger": JSON.stringify({ [event]: { id: terminal.id } }), ...warningOf(terminal) });
+  return done({
+    "hx-trigger": JSON.stringify({ [event]: { id: terminal.id, replaces: terminal.resumedFrom } }),
+    ...warningOf(terminal),
+  });
 }
 
 export function goTo({ base }: Visit, path: string): Response {

@@ -12,6 +12,7 @@ import { launchRoutes } from "./launcher.tsx";
 import { overviewRoutes } from "./overview.tsx";
 import { projectRoutes } from "./projects.tsx";
 import { type PageRoutes, refusal } from "./responses.tsx";
+import { resumeRoutes } from "./resume.tsx";
 import { settingsRoutes } from "./settings.tsx";
 import { terminalActionRoutes } from "./terminal-actions.tsx";
 import { workbenchRoutes } from "./workbench.tsx";
@@ -22,6 +23,7 @@ export const PAGE_ROUTES: PageRoutes = {
   ...terminalActionRoutes,
   ...answeringRoutes,
   ...launchRoutes,
+  ...resumeRoutes,
   ...projectRoutes,
   ...settingsRoutes,
 };

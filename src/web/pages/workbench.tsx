@@ -1,4 +1,5 @@
 import { canRead, labelOf, needsYou, placeOf } from "../../../views/places.ts";
+import { canResume } from "../../../views/resume.tsx";
 import { SwitcherOptions } from "../../../views/switcher.tsx";
 import { GuestBar, Pane, Stage, Workbench } from "../../../views/workbench.tsx";
 import type { Host } from "../../protocol/team.ts";
@@ -18,6 +19,8 @@ import {
 
 /** Tabs on either side of the active one. The switcher reaches the rest. */
 const TABS_AROUND = 20;
+/** The switcher offers to start this many of the latest ended terminals again. */
+const ENDED_OPTIONS = 10;
 
 /** Throws the service's own refusal for a terminal whose screen may not be read. */
 async function readable(visit: Visit, id: string): Promise<Terminal> {
@@ -96,6 +99,11 @@ export const workbenchRoutes: PageRoutes = {
     const terminals = (await liveTerminals(visit))
       .filter((terminal) => canRead(terminal) && terminal.id !== beside?.id)
       .sort((a, b) => Number(needsYou(b)) - Number(needsYou(a)));
-    return html(<SwitcherOptions terminals={terminals} active={active} beside={beside && placeOf(beside).ids} />);
+    const latest = await visit.call("listTerminals", { input: { state: "ended", limit: ENDED_OPTIONS } });
+    // The page's own button stands for the active one.
+    const ended = latest.items.filter((terminal) => canResume(terminal) && terminal.id !== active?.id);
+    return html(
+      <SwitcherOptions terminals={terminals} active={active} ended={ended} beside={beside && placeOf(beside).ids} />,
+    );
   },
 };

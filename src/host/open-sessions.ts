@@ -1,0 +1,52 @@
+/**
+ * Follows which conversation an agent is in by the names of the files that it holds open. Codex reports its thread only
+ * when a turn ends, which would leave a first turn without a session, and one after /clear with the session before.
+ */
+import type { Provider, SessionFile } from "../agents/provider.ts";
+import { openFilesOf, readProcesses } from "../pty/processes.ts";
+import { Alarm, type Clock } from "../terminal/clock.ts";
+import type { HostedTerminal } from "../terminal/terminal.ts";
+
+const LOOK_MS = 500;
+/** Finding the agent's process reads the whole process table, so one that shows no such file is given up on. */
+const MAX_SEARCHES = 60;
+
+export function followOpenSessions(terminal: HostedTerminal, provider: Provider | undefined, clock: Clock): void {
+  const { sessionFile } = provider ?? {};
+  if (!sessionFile || process.platform !== "linux") return;
+  const { pty, output, tracker, watchers } = terminal.scriptContext;
+  const filesOf = (pid: number): SessionFile[] => openFilesOf(pid).flatMap((path) => sessionFile(path) ?? []);
+  let holder: number | undefined;
+  let searches = 0;
+  let known: Set<string> | undefined;
+  /** Whether it has been at its input box since the last look. A conversation that opens in mid-turn is a subagent's. */
+  let rested = false;
+  const isResting = (): boolean => !watchers.agent?.view.busy && tracker.state !== "asking";
+
+  const alarm = new Alarm(clock, () => {
+    if (!terminal.live) return;
+    if (holder === undefined && searches++ < MAX_SEARCHES) holder = family(pty.pid).find((pid) => filesOf(pid).length);
+    if (holder === undefined) return;
+    const files = filesOf(holder);
+    // The ids sort by age.
+    const ids = files.map(({ session }) => session).sort();
+    const opened = tracker.session === null || (known && rested) ? ids.find((id) => !known?.has(id)) : undefined;
+    const session = opened ?? tracker.session;
+    const used = files.some((file) => file.session === session && !file.empty);
+    if (session && (opened || used)) tracker.noteSession(session, !used);
+    known = new Set(ids);
+    rested = isResting();
+  });
+  output.listen(() => {
+    rested ||= isResting();
+    if (!alarm.armed && terminal.live) alarm.within(LOOK_MS);
+  });
+}
+
+/** Parents before their children, which may be agents of their own. */
+function family(root: number): number[] {
+  const table = readProcesses();
+  const pids = new Set([root]);
+  for (const pid of pids) for (const child of table?.byParent.get(pid) ?? []) pids.add(child.pid);
+  return [...pids];
+}
