@@ -47,6 +47,7 @@ const TABLE: Record<string, string> = {
   "GET /terminals/:id/activity":           "401  ok   404   ok    ok    ok    404   ok    404   401",
   "GET /terminals/:id/screen":             "401  ok   404   403   ok    ok    404   ok    404   401",
   "GET /terminals/:id/ports":              "401  ok   404   403   403   403   404   ok    404   401",
+  "GET /terminals/:id/forward":            "401  ok   404   403   403   403   404   403   404   401",
   "GET /terminals/:id/attach":             "401  ok   404   403   ok    ok    404   ok    404   401",
   "POST /terminals/:id/wait":              "401  ok   404   403   ok    ok    404   ok    404   401",
   "POST /wait":                            "401  ok   404   403   ok    ok    404   ok    404   401",
@@ -153,6 +154,7 @@ const share = async () => (await owner.client.shares.create(terminal, { access: 
 /** What a route needs beyond the one terminal and project. Anything that it would use up is made afresh. */
 const REQUESTS: Record<string, () => Promise<{ id?: string; item?: string; query?: string; body?: unknown }>> = {
   "GET /search": async () => ({ query: "q=x" }),
+  "GET /terminals/:id/forward": async () => ({ query: "port=1" }),
   "GET /launches": async () => ({ query: `host=${host.id}` }),
   "GET /audit": async () => ({ query: `terminal=${terminal}` }),
   "POST /terminals": async () => ({ body: { kind: "shell", host: host.id, project: project.id } }),

@@ -29,6 +29,7 @@ import { Scripts } from "../scripting/scripts.ts";
 import { Alarm, type Clock, systemClock } from "../terminal/clock.ts";
 import { HostedTerminal } from "../terminal/terminal.ts";
 import { Expiry } from "./expiry.ts";
+import { forward } from "./forwards.ts";
 import { followOpenSessions } from "./open-sessions.ts";
 import { listPorts } from "./ports.ts";
 import { projectHandlers } from "./projects.ts";
@@ -148,6 +149,7 @@ export class TerminalHost implements HostEndpoint {
   }
 
   attach(options: AttachOptions, port: ViewerPort): ViewerHandle {
+    if (options.forward) return forward(this.#findLive(options.terminal), options.forward, port);
     const join = (): ViewerHandle => this.#find(options.terminal).attach(options, port);
     return this.#waiting.has(options.terminal) ? this.#waiting.attach(options.terminal, port, join) : join();
   }

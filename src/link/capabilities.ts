@@ -18,6 +18,7 @@ export const CAPABILITIES: Record<
   "create.script": "set up or tear down a worktree",
   "create.after": "wait for a worktree's set-up",
   ports: "list or forward a terminal's ports",
+  "attach.forward": "forward a port",
   "create.session": "resume an agent's conversation",
   checkLaunch: "check a launch ahead of time",
   "worktrees.branch": "find a branch's worktree",

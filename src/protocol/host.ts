@@ -207,6 +207,8 @@ export type HostEvent =
 export interface AttachOptions extends AttachQuery {
   terminal: string;
   actor: Actor;
+  /** Makes the stream a forward to this port instead of a viewer. */
+  forward?: number;
 }
 
 /** The way to one viewer, as a terminal sees it. */

@@ -71,6 +71,8 @@ const SENTENCES: Record<string, (words: Words, detail: Entry["detail"], entry: E
   "launch.refused": (w, d) => `${w.who} was refused a new ${d.kind} terminal on ${w.host} (${String(d.code).replaceAll("_", " ")})`,
   "viewer.attached": (w) => `${w.who} began viewing ${w.terminal}`,
   "viewer.detached": (w, d) => `${w.who} left ${w.terminal}${d.inputBytes ? `, having typed ${count(d.inputBytes, "byte")}` : ""}`,
+  "forward.started": (w, d) => `${w.who} began forwarding port ${d.port} of ${w.terminal}`,
+  "forward.ended": (w, d) => `${w.who} stopped forwarding port ${d.port} of ${w.terminal}, after ${count(d.connections, "connection")}, ${count(d.sentBytes, "byte")} sent and ${d.receivedBytes} received`,
   "control.requested": (w) => `${w.who} asked for control of ${w.terminal}`,
   "control.taken": (w, d, e) => `${w.who} took control of ${w.terminal}${d.from && d.from !== e.user ? ` from ${w.from}` : ""}`,
   "control.granted": (w) => `${w.who} gave control of ${w.terminal} to ${w.to}`,

@@ -1,6 +1,6 @@
 import type { z } from "zod";
 import { AttachQuery } from "../protocol/frames.ts";
-import type { TerminalPorts } from "../protocol/ports.ts";
+import { ForwardQuery, type TerminalPorts } from "../protocol/ports.ts";
 import type { Project } from "../protocol/project.ts";
 import { type InputSchema, type Output, ROUTES, type Route, type Verb } from "../protocol/routes.ts";
 import type { Me, YardEvent } from "../protocol/server.ts";
@@ -11,6 +11,7 @@ import { auditVerbs } from "./verbs/audit.ts";
 import type { CallerContext, VerbCall, Verbs } from "./verbs/context.ts";
 import { credentialVerbs, revoke } from "./verbs/credentials.ts";
 import { followEvents } from "./verbs/events.ts";
+import { admitForward } from "./verbs/forwards.ts";
 import { hostVerbs } from "./verbs/hosts.ts";
 import { launchVerbs } from "./verbs/launches.ts";
 import { portsOfMany, portVerbs } from "./verbs/ports.ts";
@@ -118,6 +119,10 @@ export class CallerService {
 
   attach(id: string, query: unknown): Promise<Admission> {
     return admitViewer(this.#context, id, parseInput(AttachQuery, query));
+  }
+
+  forward(id: string, query: unknown): Promise<Admission> {
+    return admitForward(this.#context, id, parseInput(ForwardQuery, query).port);
   }
 
   /** `cookies` may hold a guest link that has ended. */

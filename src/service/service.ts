@@ -36,6 +36,7 @@ export class Service {
       accessWatch: new AccessWatch(store),
       seenHashes: new Map(),
       once: new Once(),
+      forwards: new Map(),
     };
   }
 

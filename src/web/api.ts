@@ -60,6 +60,10 @@ export function apiRoutes(web: Web): Elysia {
     const admission = await web.visit(request).attach(id, queryOf(request));
     return upgrade(web, request, new ViewerSocketHandler(admission));
   });
+  get(`${API_PREFIX}/terminals/:id/forward`, async (request, { id = "" }) => {
+    const admission = await web.visit(request).forward(id, queryOf(request));
+    return upgrade(web, request, new ViewerSocketHandler(admission));
+  });
   get(LINK_PATH, (request) => {
     const token = bearerToken(request);
     const connect = web.failedLogins.count(web.guarded(request)?.client, token, () => web.service.admitHost(token));

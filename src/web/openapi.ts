@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { ERROR_STATUS } from "../protocol/errors.ts";
 import { AttachQuery } from "../protocol/frames.ts";
+import { ForwardQuery } from "../protocol/ports.ts";
 import { API_PREFIX, ROUTES, type Route } from "../protocol/routes.ts";
 import { Health } from "../protocol/server.ts";
 import { Problem } from "../protocol/task.ts";
@@ -33,6 +34,10 @@ const OTHERS: Record<string, [Described, object]> = {
   events: [
     { at: "GET /events", summary: "Follow terminal, status, host and project changes" },
     { responses: EVENT_STREAM },
+  ],
+  forward: [
+    { at: "GET /terminals/:id/forward", summary: "Carry TCP connections to a terminal's port", query: ForwardQuery },
+    { responses: { 101: { description: "The WebSocket that `yard forward` opens" } } },
   ],
   attach: [
     { at: "GET /terminals/:id/attach", summary: "View or drive a terminal over a WebSocket", query: AttachQuery },

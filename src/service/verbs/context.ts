@@ -33,6 +33,8 @@ export interface Context {
   /** Each project's manifest hash when its files were last read. */
   readonly seenHashes: Map<string, string>;
   readonly once: Once;
+  /** The open forwards of each user. */
+  readonly forwards: Map<string, Set<object>>;
 }
 
 export interface CallerContext extends Context {
