@@ -71,7 +71,7 @@ for (const [ending, code] of [
   test.concurrent(`yard attach undoes a program's modes after ${ending}`, async () => {
     const shell = await yard.newShell();
     await using window = await driving(shell.id);
-    const plain = { ...window.xterm.modes, bracketedPasteMode: false, wraparoundMode: true };
+    const plain = { ...window.xterm.modes, bracketedPasteMode: false, sendFocusMode: false, wraparoundMode: true };
     const modes = String.raw`\e[?1049h\e[?1002;1006;1004;2004;1h\e=\e[?25l\e[2;9r\e[31m\e(0\e[`;
     window.type(`printf '${modes}'; sleep 99\r`);
     await until(
@@ -203,4 +203,62 @@ test.concurrent("without a terminal, attach says what scripts use instead", asyn
     exitCode: 2,
     stderr: expect.stringContaining("yard read"),
   });
+});
+
+test.concurrent("a line typed in yard attach takes control from the same user's other window, whole", async () => {
+  const shell = await yard.newShell();
+  await using window = await driving(shell.id);
+  using phone = await shell.attach({ watch: true });
+  phone.send({ type: "control", action: "request" });
+  await window.shows("type to drive");
+  window.type("echo whole");
+  window.type("-$((6*7))\r");
+  await window.shows("\nwhole-42");
+});
+
+for (const focusEvents of ["on", "off"]) {
+  test.concurrent(`yard attach in a hidden tmux window leaves a result unseen (focus-events ${focusEvents})`, async () => {
+    const shell = await yard.newShell();
+    const [socket, go] = [join(yard.dir, `tmux-${focusEvents}`), join(yard.workspace, `go-${focusEvents}`)];
+    const tmux = ["tmux", "-S", socket, "-f", "/dev/null"];
+    const start = ["set", "-g", "focus-events", focusEvents, ";", "new", `yard attach ${shell.id}`];
+    await using window = new Window(yard, [...tmux, ...start]);
+    try {
+      await window.shows("d detaches");
+      window.type(`until [ -e ${go} ]; do sleep 0.05; done\r`);
+      await shell.wait({ status: ["working"] });
+      // A key counts as looking for half a second.
+      await Bun.$`${tmux} new-window ${`sleep 1; touch ${go}; cat`}`;
+
+      expect(await shell.wait({ status: ["done", "idle"] })).toMatchObject({ status: "done" });
+      expect((await shell.get()).status).toBe("done");
+
+      await Bun.$`${tmux} select-window -t 0`;
+      if (focusEvents === "off") window.type("\x1dw");
+      await until(async () => (await shell.get()).status === "idle");
+    } finally {
+      await Bun.$`${tmux} kill-server`.nothrow();
+    }
+  });
+}
+
+test.concurrent("attaching is not seeing, and focus reports reach only a program that asked for them", async () => {
+  const shell = await yard.newShell();
+  await shell.send("true");
+  await until(async () => (await shell.get()).status === "done");
+  await using window = await driving(shell.id);
+  expect((await shell.get()).status).toBe("done");
+  window.type("\x1b[I");
+  await until(async () => (await shell.get()).status === "idle");
+
+  window.type(
+    "stty raw -echo; echo un''asked; head -c 1 > focus.bin; printf '\\e[?1004hwanted-%s' now; cat >> focus.bin\r",
+  );
+  await window.shows("unasked");
+  window.type("\x1b[Oa");
+  await window.shows("wanted-now");
+  window.type("\x1b[I.");
+  expect(await until(() => /.*\.$/s.exec(readFileSync(join(yard.workspace, "focus.bin"), "utf8"))?.[0])).toBe(
+    "a\x1b[I.",
+  );
 });

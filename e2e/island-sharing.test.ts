@@ -1,6 +1,6 @@
 import { afterAll, expect, test } from "bun:test";
 import { launchBrowser, PHONE, REFUSAL_ERRORS } from "./support/browser.ts";
-import { openIsland, record } from "./support/island.ts";
+import { openIsland, openPhone, record } from "./support/island.ts";
 import { until } from "./support/poll.ts";
 import { startYard } from "./support/yard.ts";
 
@@ -15,8 +15,6 @@ const sizeOf = async (shell) => {
   const { cols, rows } = await shell.get();
   return { cols, rows };
 };
-const openPhone = (shell) => openIsland(browser, yard, shell, { ...PHONE, state: "observing" });
-const composeBox = (phone) => phone.element.getByRole("textbox", { name: "Compose" });
 
 test("two users hand control back and forth, and the observer's keys and size never reach the program", async () => {
   const shell = await yard.newShell();
@@ -62,7 +60,7 @@ test("two users hand control back and forth, and the observer's keys and size ne
   await yard.client.terminals.update(shell.id, { sharing: "private" });
   // The terminal says so first, unless the page has already given way to its own refusal.
   await member.page
-    .getByText(/no longer have access|Nothing here/)
+    .getByText(/to share it again/)
     .first()
     .waitFor();
 });
@@ -95,7 +93,7 @@ test("a guest who may only watch gets no way to type, nor the program's clipboar
   const options = { ...PHONE, permissions, link: share.url, state: "observing", expectedErrors: REFUSAL_ERRORS };
   await using guest = await openIsland(browser, yard, shell, options);
   await guest.says("You can only watch.");
-  expect(await composeBox(guest).count()).toBe(0);
+  expect(await guest.composeBox.count()).toBe(0);
   await guest.page.evaluate(() => navigator.clipboard.writeText("mine"));
   await shell.exec(String.raw`printf '\e]52;c;b3RoZXI=\a'; echo done$((1+1))`);
   await guest.shows("done2");
@@ -105,16 +103,16 @@ test("a guest who may only watch gets no way to type, nor the program's clipboar
 test("a phone replies in one step without resizing, and the laptop gets control back by itself", async () => {
   const shell = await yard.newShell();
   await using laptop = await openIsland(browser, yard, shell);
-  await using phone = await openPhone(shell);
+  await using phone = await openPhone(browser, yard, shell);
   using viewer = await shell.attach({ watch: true });
   const recorder = await record(yard, shell, String.raw`\e[?2004h\e[?1h`);
   await phone.shows("RECORDING");
   expect(await phone.term((term) => term.options.fontSize)).toBeGreaterThanOrEqual(12);
 
-  await composeBox(phone).fill("two\nlines");
+  await phone.composeBox.fill("two\nlines");
   await phone.button("Send").tap();
   await recorder.got("\x1b[201~\r");
-  await until(async () => (await composeBox(phone).inputValue()) === "");
+  await until(async () => (await phone.composeBox.inputValue()) === "");
 
   const devtools = await phone.page.context().newCDPSession(phone.page);
   await devtools.send("Input.imeSetComposition", { text: "にほん", selectionStart: 3, selectionEnd: 3 });
@@ -126,7 +124,7 @@ test("a phone replies in one step without resizing, and the laptop gets control 
   for (const key of ["Esc", "Tab", "Arrow up", "Ctrl-C", "Ctrl"]) await phone.button(key).tap();
   await phone.page.keyboard.type("d");
   expect(await recorder.got("\x04")).toBe("\x1b[200~two\rlines\x1b[201~\r日本\r\x1b\t\x1bOA\x03\x04");
-  expect(await composeBox(phone).inputValue()).toBe("");
+  expect(await phone.composeBox.inputValue()).toBe("");
   await phone.reaches("observing");
   await laptop.reaches("live");
   expect(viewer.frames.filter(({ type }) => type === "resize")).toEqual([]);
@@ -135,7 +133,7 @@ test("a phone replies in one step without resizing, and the laptop gets control 
 test("a phone leaves a vacant terminal's size alone, pans, scrolls and selects, and fits it when asked", async () => {
   const shell = await yard.newShell({ cols: 120, rows: 40 });
   await shell.exec("seq -f 'line-%g' 300");
-  await using phone = await openPhone(shell);
+  await using phone = await openPhone(browser, yard, shell);
   const { page } = phone;
   await page.context().grantPermissions(["clipboard-read", "clipboard-write"]);
   await page.emulateMedia({ reducedMotion: "reduce" });
@@ -171,15 +169,36 @@ test("a phone leaves a vacant terminal's size alone, pans, scrolls and selects, 
   // The soft keyboard takes the lower part of the screen.
   await page.setViewportSize({ width: 390, height: 500 });
   await until(async () => (await sizeOf(shell)).rows < fitted.rows);
-  const box = await composeBox(phone).boundingBox();
+  const box = await phone.composeBox.boundingBox();
   expect(box.y + box.height).toBeLessThanOrEqual(500);
 });
 
 test("a terminal opened from a phone takes the phone's size", async () => {
   const shell = await yard.newShell();
-  await using phone = await openPhone(shell);
+  await using phone = await openPhone(browser, yard, shell);
   await phone.page.keyboard.press("Control+Shift+Enter");
   const id = await phone.page.locator('yard-terminal[data-state="live"]').getAttribute("terminal");
   await until(async () => (await yard.client.terminals.get(id)).cols < 60);
   expect(await sizeOf(shell)).toEqual({ cols: shell.created.cols, rows: shell.created.rows });
+});
+
+test("a guest and a member whose access ends are told what happened, and whom to ask", async () => {
+  const shell = await yard.newShell();
+  const { ownerName } = await yard.client.terminals.update(shell.id, { sharing: "watch" });
+  const share = (await yard.api("POST", `/terminals/${shell.id}/shares`, { access: "watch" })).body;
+  const member = await yard.addUser("leaving");
+  const watch = async (link) => {
+    const island = await openIsland(browser, yard, shell, { link, state: "observing", expectedErrors: REFUSAL_ERRORS });
+    // The page would soon give way to its own explanation.
+    await island.page.route(`${yard.url}/terminals/${shell.id}`, () => {});
+    return island;
+  };
+  await using guest = await watch(share.url);
+  await using colleague = await watch(member.loginUrl);
+
+  await yard.api("DELETE", `/terminals/${shell.id}/shares/${share.id}`);
+  await guest.says(`Your link has expired or was withdrawn. Ask ${ownerName} for a new one.`);
+  expect(await guest.element.getAttribute("data-state")).toBe("ended");
+  await yard.client.terminals.update(shell.id, { sharing: "private" });
+  await colleague.says(`Ask ${ownerName} to share it again.`);
 });

@@ -1,5 +1,6 @@
 import type { JSX } from "hono/jsx/jsx-runtime";
 import type { SearchResult } from "../src/protocol/scripting.ts";
+import { fingerprint } from "../src/protocol/sought-match.ts";
 import type { Terminal } from "../src/protocol/terminal.ts";
 import { ErrorSlot, Notice, TerminalLabel } from "./parts.tsx";
 import { describePlace, placeOf, withQuery } from "./places.ts";
@@ -34,7 +35,10 @@ function Matches({ query, matches }: MatchesProps): JSX.Element {
   return (
     <>
       {matches.map(({ terminal: id, text, line }) => (
-        <a class="match" href={`terminals/${id}#find=${encodeURIComponent(query)}&line=${line}`}>
+        <a
+          class="match"
+          href={`terminals/${id}#find=${encodeURIComponent(query)}&line=${line}&print=${fingerprint(text)}`}
+        >
           <code>{text.split(pattern).map((part, index) => (index % 2 ? <mark>{part}</mark> : part))}</code>
         </a>
       ))}

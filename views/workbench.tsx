@@ -143,9 +143,11 @@ export function GuestBar({ terminal }: { terminal: Terminal }): JSX.Element {
 export function Pane({
   terminal,
   hosts,
+  role,
   hidden,
 }: {
   terminal: Terminal;
+  role: string;
   hosts: Host[];
   hidden?: boolean;
 }): JSX.Element {
@@ -156,6 +158,8 @@ export function Pane({
         terminal={terminal.id}
         label={labelOf(terminal).main}
         idle-timeout={idleTimeoutOf(terminal, hosts)}
+        reader={role}
+        shared-by={terminal.access === "owner" ? undefined : terminal.ownerName}
         watch={terminal.access === "watch" ? "" : undefined}
         hx-morph-skip
       />
@@ -163,11 +167,11 @@ export function Pane({
   );
 }
 
-export function Stage({ terminals, hosts }: { terminals: Terminal[]; hosts: Host[] }): JSX.Element {
+export function Stage({ terminals, hosts, role }: { terminals: Terminal[]; hosts: Host[]; role: string }): JSX.Element {
   return (
     <div id="stage" class="stage">
       {terminals.map((terminal) => (
-        <Pane terminal={terminal} hosts={hosts} />
+        <Pane terminal={terminal} hosts={hosts} role={role} />
       ))}
     </div>
   );

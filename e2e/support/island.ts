@@ -2,7 +2,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Browser, Locator } from "playwright";
-import { type Device, type DeviceOptions, openDevice } from "./browser.ts";
+import { type Device, type DeviceOptions, openDevice, PHONE } from "./browser.ts";
 import { until } from "./poll.ts";
 import type { Shell, Yard } from "./yard.ts";
 
@@ -60,6 +60,34 @@ export class Island {
     return this.element.getByRole("button", { name, exact: true });
   }
 
+  get composeBox(): Locator {
+    return this.element.getByRole("textbox", { name: "Compose" });
+  }
+
+  /** Writes in the phone's box and taps Send. */
+  async reply(text: string): Promise<void> {
+    await this.composeBox.fill(text);
+    await this.button("Send").tap();
+  }
+
+  /** Presses the place where `target` is now, twice, whatever is there the second time. */
+  async pressTwice(target: Locator, gapMs: number, by: "finger" | "mouse" = "mouse"): Promise<void> {
+    await target.click({ trial: true });
+    const { x, y, width, height } = await target.boundingBox();
+    const { touchscreen, mouse } = this.page;
+    const press = () =>
+      (by === "finger" ? touchscreen.tap.bind(touchscreen) : mouse.click.bind(mouse))(x + width / 2, y + height / 2);
+    await Promise.all([press(), Bun.sleep(gapMs).then(press)]);
+  }
+
+  /** Whether this cell of the buffer is inside the terminal's box, with nothing drawn over it. */
+  inView(col: number, row: number): Promise<boolean> {
+    return this.term((term) => term.buffer.active.viewportY).then(async (top) => {
+      const { x, y } = await this.cell(col, row - top);
+      return this.page.evaluate(([x, y]) => !!document.elementFromPoint(x, y)?.closest(".xterm-screen"), [x, y]);
+    });
+  }
+
   async run(line: string): Promise<void> {
     await this.element.evaluate((element) => element.focus());
     await this.page.keyboard.insertText(line);
@@ -92,6 +120,11 @@ export class Island {
   [Symbol.asyncDispose](): PromiseLike<void> {
     return this.page[Symbol.asyncDispose]();
   }
+}
+
+/** A phone, which watches until it acts. */
+export function openPhone(browser: Browser, yard: Yard, shell: Shell, options: IslandOptions = {}) {
+  return openIsland(browser, yard, shell, { ...PHONE, state: "observing", ...options });
 }
 
 /** Logs a new browser profile in and opens the terminal's page. */

@@ -36,6 +36,11 @@ function unsettle(control: Element, until: number): void {
   }, until - Date.now());
 }
 
+/** For a control whose meaning or place has just changed: a press now was aimed at what was there before. */
+export function ignorePresses(control: Element): void {
+  unsettle(control, Date.now() + SETTLE_MS);
+}
+
 /** Marks whatever comes to lie under the last press, for as long as a second one would be ignored. */
 function markUnderLastPress(): void {
   if (!last || Date.now() >= last.at + SETTLE_MS) return;
@@ -67,7 +72,7 @@ function judge(event: MouseEvent): void {
       showToast(
         "That button had only just appeared, moved or been pressed, so nothing was done. Check it, and press again.",
       );
-  } else if (type === "click" && target.closest("button, a") && !target.closest("[data-repeats], yard-terminal")) {
+  } else if (type === "click" && target.closest("button, a") && !target.closest("[data-repeats]")) {
     last = { x: event.clientX, y: event.clientY, at: timeOf(event) };
     sessionStorage.setItem(LAST_PRESS_KEY, JSON.stringify(last));
     markUnderLastPress();
@@ -107,7 +112,7 @@ export function startPresses(): void {
   document.addEventListener("htmx:before:settle", () => {
     for (const [control, now] of survey()) {
       const then = before.get(control);
-      if (then?.meaning !== now.meaning || hasMoved(then.box, now.box)) unsettle(control, Date.now() + SETTLE_MS);
+      if (then?.meaning !== now.meaning || hasMoved(then.box, now.box)) ignorePresses(control);
     }
   });
 }

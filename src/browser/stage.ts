@@ -7,10 +7,11 @@ import htmx from "htmx.org";
 import { CLOSED_EVENT, OPENED_EVENT } from "../protocol/pages.ts";
 import { closeDialog, openDialog } from "./dialog.ts";
 import { absolute, all, on, onAction } from "./dom.ts";
+import { acceptDrops } from "./drops.ts";
 import type { YardTerminal } from "./island/element.ts";
 import { REFRESHED_EVENT, refresh } from "./live.ts";
 import { openSwitcher } from "./switcher.ts";
-import { startTypeahead, takeTypeahead } from "./typeahead.ts";
+import { endTypeahead, startTypeahead } from "./typeahead.ts";
 
 interface Layout {
   active: string;
@@ -90,27 +91,27 @@ async function focusActive(): Promise<void> {
 }
 
 /** While the next terminal is on its way, keys that are meant for it must not reach this one. */
-function letGo(): void {
+function holdKeys(): void {
   startTypeahead();
-  if (stage?.contains(document.activeElement)) (document.activeElement as HTMLElement).blur();
+  if (!document.activeElement?.closest("dialog")) (document.activeElement as HTMLElement).blur();
 }
 
 /** The next terminal did not come, and neither may what was typed for it. */
-function stay(): Promise<void> {
-  takeTypeahead();
+function dropHeldKeys(): Promise<void> {
+  endTypeahead();
   return focusActive();
 }
 
 async function show(next: Layout, entry: "push" | "replace"): Promise<void> {
   goal = next;
   if (!next.shown.every(paneOf)) {
-    letGo();
+    holdKeys();
     await Promise.all(next.shown.map(mount));
   }
   if (goal !== next) return;
   if (!next.shown.every(paneOf)) {
     goal = layout;
-    return stay();
+    return dropHeldKeys();
   }
   layout = next;
   const address = addressOf(next);
@@ -118,8 +119,7 @@ async function show(next: Layout, entry: "push" | "replace"): Promise<void> {
   arrange();
   refresh();
   if (!paneOf(next.active)?.contains(document.activeElement)) await focusActive();
-  const early = takeTypeahead();
-  if (early) islandOf(next.active)?.term.input(early);
+  if (goal === next) endTypeahead(islandOf(next.active)?.term);
 }
 
 export async function openTerminal(id: string, { beside, created }: Opening = {}): Promise<void> {
@@ -202,8 +202,8 @@ export function startStage(): void {
   on("focusin", "[data-pane]:not([data-active])", ({ dataset }) => {
     void show({ active: dataset.pane ?? "", shown: layout.shown }, "replace");
   });
-  on("htmx:before:request", "#new", letGo);
-  on("htmx:after:request", "#new", (_, { detail }) => detail.ctx.response?.status === 204 || stay());
+  on("htmx:before:request", "#new", holdKeys);
+  on("htmx:after:request", "#new", (_, { detail }) => detail.ctx.response?.status === 204 || dropHeldKeys());
   onAction("leave", (button) => leave(button.value));
   onAction("split", toggleSplit);
   addEventListener("popstate", () => show(readAddress(), "replace"));
@@ -212,15 +212,19 @@ export function startStage(): void {
     revealTab();
   });
 
-  const errand = new URLSearchParams(location.hash.slice(1));
+  const hash = new URLSearchParams(location.hash.slice(1));
   // The other half of a split may be gone since the address was made.
   layout = goal = { active: layout.active, shown: layout.shown.filter(paneOf) };
   history.replaceState(null, "", addressOf(layout));
   arrange();
   revealTab();
+  acceptDrops(() => islandOf(layout.active));
+  startTypeahead();
   void focusActive().then(() => {
-    const text = errand.get("find");
-    if (text) islandOf(layout.active)?.find(text);
-    if (errand.has("created")) islandOf(layout.active)?.drive();
+    const island = islandOf(layout.active);
+    const text = hash.get("find");
+    if (text) island?.find({ text, line: Number(hash.get("line")), print: hash.get("print") });
+    if (hash.has("created")) island?.drive();
+    if (goal === layout) endTypeahead(island?.term);
   });
 }

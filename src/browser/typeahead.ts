@@ -1,26 +1,47 @@
-/** Keeps what is typed while the terminal that it is meant for is still on its way. */
+/** Keeps what is typed or pasted while the terminal that it is meant for is still on its way. */
+import type { Terminal } from "@xterm/xterm";
 
-const NAMED: Record<string, string> = { Enter: "\r", Backspace: "\x7f" };
+/** Function keys are left to the browser. */
+const NAMED_KEY = /^(?:Enter|Tab|Backspace|Delete|Escape|Home|End|Page(?:Up|Down)|Arrow\w+)$/;
 
-let typed = "";
+let typed: ((term: Terminal) => void)[] = [];
 
-function collect(event: KeyboardEvent): void {
-  const chord = (event.ctrlKey || event.altKey || event.metaKey) && !event.getModifierState("AltGraph");
-  const text = [...event.key].length === 1 ? event.key : NAMED[event.key];
-  const inField = (event.target as Element).closest("input, textarea, select, dialog");
-  if (inField || chord || !text) return;
+function inField({ target }: Event): boolean {
+  return (target as Element).closest("input, textarea, select, dialog") !== null;
+}
+
+function collectKey(event: KeyboardEvent): void {
+  const { key, code, keyCode, ctrlKey, altKey, shiftKey, metaKey } = event;
+  const character = [...key].length === 1;
+  const shortcut = metaKey || (ctrlKey && shiftKey);
+  if (inField(event) || shortcut || !(character || NAMED_KEY.test(key))) return;
   event.preventDefault();
-  typed += text;
+  if (character && (!(ctrlKey || altKey) || key > "\x7f" || event.getModifierState("AltGraph"))) {
+    typed.push((term) => term.input(key));
+    return;
+  }
+  // xterm knows what each key sends, so the key is pressed again there.
+  const stroke = { key, code, keyCode, ctrlKey, altKey, shiftKey };
+  typed.push(({ textarea }) => {
+    for (const type of ["keydown", "keyup"]) textarea?.dispatchEvent(new KeyboardEvent(type, stroke));
+  });
+}
+
+function collectPaste(event: ClipboardEvent): void {
+  const text = event.clipboardData?.getData("text/plain");
+  if (text && !inField(event)) typed.push((term) => term.paste(text));
 }
 
 export function startTypeahead(): void {
-  document.addEventListener("keydown", collect);
+  document.addEventListener("keydown", collectKey);
+  document.addEventListener("paste", collectPaste);
 }
 
-/** Stops collecting, and returns what was typed. */
-export function takeTypeahead(): string {
-  document.removeEventListener("keydown", collect);
-  const text = typed;
-  typed = "";
-  return text;
+/** Stops collecting, and types what was collected into `term`. Without one it is dropped. */
+export function endTypeahead(term?: Terminal): void {
+  document.removeEventListener("keydown", collectKey);
+  document.removeEventListener("paste", collectPaste);
+  const pending = typed;
+  typed = [];
+  if (term) for (const type of pending) type(term);
 }

@@ -276,6 +276,7 @@ export class TerminalHost implements HostEndpoint {
     name,
     data,
     step,
+    insert,
   }: HostParams["upload"]): Promise<HostResult<"upload">> {
     if (step === "abort") {
       await this.#uploads.get(this.#find(id))?.abort(upload);
@@ -292,7 +293,7 @@ export class TerminalHost implements HostEndpoint {
     if (step === "more") return null;
     uploads.finish(upload);
     const quoted = quote(path);
-    await this.#scriptsOf(id).insert(`${quoted} `);
+    if (insert !== false) await this.#scriptsOf(id).insert(`${quoted} `);
     return { path, quoted };
   }
 

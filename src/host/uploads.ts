@@ -71,5 +71,5 @@ export function safeName(name: string): string {
   const base = name.normalize().split(/[/\\]/).at(-1) ?? "";
   const characters = [...base.replace(/[^\p{L}\p{M}\p{N} ._+,@=()-]/gu, "_")];
   while (Buffer.byteLength(characters.join("")) > MAX_NAME_BYTES) characters.shift();
-  return characters.join("").replace(/^[ .-]+|[ .]+$/g, "") || "file";
+  return characters.join("").replace(/^[ -]+|[ .]+$/g, "") || "file";
 }

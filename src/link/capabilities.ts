@@ -11,6 +11,8 @@ export const CAPABILITIES: Record<
   string
 > = {
   branches: "tell which branch a terminal is on now",
+  "attach.visible": "leave a result unseen when a viewer attaches",
+  "upload.insert": "store a file without typing its path",
   answer: "answer an agent's question",
   reply: "give an agent's reply",
   "create.launch.model": "choose an agent's model",

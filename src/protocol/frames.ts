@@ -7,6 +7,7 @@ export const AttachQuery = z.object({
   offset: z.coerce.number<number>().int().min(0).optional(),
   ack: z.stringbool().default(false),
   watch: z.stringbool().default(false),
+  visible: z.stringbool().optional().describe("False if nobody is looking yet, so that a result stays unseen"),
   typist: z.string().max(64).optional().describe("Names this client across its sockets, so that `typed` counts on"),
 });
 export type AttachQuery = z.infer<typeof AttachQuery>;
@@ -18,8 +19,10 @@ export const ClientFrame = z.discriminatedUnion("type", [
     type: z.literal("control"),
     action: z.enum(["request", "release", "grant", "deny"]),
     viewer: z.string().optional(),
+    /** A request that would be met at once waits until the controller has ended its line, or paused. */
+    afterLine: z.boolean().optional(),
   }),
-  z.object({ type: z.literal("visibility"), visible: z.boolean() }),
+  z.object({ type: z.literal("visibility"), visible: z.boolean(), draws: z.boolean().optional() }),
   z.object({ type: z.literal("ping") }),
 ]);
 export type ClientFrame = z.infer<typeof ClientFrame>;
@@ -58,6 +61,8 @@ export type ServerFrame =
       controller: ViewerInfo | null;
       requests: ViewerInfo[];
       viewers: ViewerInfo[];
+      /** For the controller: another viewer has typed into the line and not entered it. */
+      unfinishedLine?: boolean;
     }
   | { type: "exit"; state: State; exitCode: number | null; signal: string | null }
   | { type: "error"; code: string; message: string }

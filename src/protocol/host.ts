@@ -126,8 +126,15 @@ export interface HostParams {
   /** Of those of these terminals that are live. */
   ports: { terminals: string[] };
   search: { terminals: string[]; text: string; limit: number };
-  /** One base64 chunk of the file `upload`, from the controller. The last one types the path in. */
-  upload: On & { actor: Actor; upload: string; name: string; data: string; step: "more" | "last" | "abort" };
+  /** One base64 chunk of the file `upload`, from the controller. The last one types the path in, unless told not to. */
+  upload: On & {
+    actor: Actor;
+    upload: string;
+    name: string;
+    data: string;
+    step: "more" | "last" | "abort";
+    insert?: false;
+  };
   /** Opens the desktop's terminal program on `yard attach`. */
   handoff: On;
   /** The branch of each checkout, given as its worktree's id and a directory in it. Null is a detached HEAD. */

@@ -26,6 +26,8 @@ export const MAX_UPLOAD_BYTES = 25 * MiB;
 export const UPLOAD_CHUNK_BYTES = 192 * KiB;
 /** `exec`, `screen` and `wait` return the tail beyond this. */
 export const MAX_TEXT_BYTES = MiB;
+/** Characters that a search result shows on each side of its match. */
+export const MATCH_CONTEXT_CHARS = 100;
 export const DEFAULT_SCREEN_LINES = 200;
 export const MAX_WAIT_MS = HOUR;
 export const DEFAULT_WAIT_MS = 30 * SECOND;
@@ -58,6 +60,10 @@ export const KILL_GRACE_MS = 2 * SECOND;
 export const SUBMIT_GAP_MS = 150;
 /** Scripts keep out of a line that a person may still be typing. */
 export const TYPING_GUARD_MS = 3 * SECOND;
+/** Input that ends a line or abandons it: Enter, Ctrl-C, Ctrl-D, Ctrl-U or Esc. ESC CR is an agent's new line. */
+export const LINE_END = /(?<!\x1b)\r$|[\n\x03\x04\x15\x1b]$/;
+/** After this pause in the middle of a line, control passes to a viewer that was waiting for the line's end. */
+export const LINE_PAUSE_MS = SECOND;
 /** Long enough for a page reload to keep control. */
 export const CONTROL_GRACE_MS = 5 * SECOND;
 

@@ -178,10 +178,13 @@ export const SearchResult = z.object({
 });
 export type SearchResult = z.infer<typeof SearchResult>;
 
-export const UploadQuery = z.object({ name: z.string().min(1).max(255) });
+export const UploadQuery = z.object({
+  name: z.string().min(1).max(255),
+  insert: z.stringbool().default(true).describe("False stores the file without typing its path"),
+});
 
 export const Uploaded = z.object({
   path: z.string().describe("Where the file is on the terminal's host"),
-  quoted: z.string().describe("The path as it was typed in"),
+  quoted: z.string().describe("The path as it is typed in"),
 });
 export type Uploaded = z.infer<typeof Uploaded>;

@@ -99,6 +99,9 @@ export const LiveTerminal = z.object({
   agent: z.string().nullable().default(null).describe("The built-in agent that it shows now, however that was started"),
   session: z.string().nullable().default(null).describe("The agent's own id for its conversation"),
   sessionEmpty: z.boolean().optional().describe("Nothing has been said in that conversation yet"),
+  controlRequests: z.array(z.string()).optional().describe("Who is asking the caller for control, oldest first"),
+  /** The user who can answer them. */
+  controlAskedOf: z.string().optional(),
   title: z.string(),
   keep: z.boolean(),
   outputBytes: z.number(),
@@ -108,7 +111,7 @@ export const LiveTerminal = z.object({
 });
 export type LiveTerminal = z.infer<typeof LiveTerminal>;
 
-export const Terminal = LiveTerminal.extend({
+export const Terminal = LiveTerminal.omit({ controlAskedOf: true }).extend({
   name: z.string(),
   named: z.boolean().describe("Whether someone chose the name"),
   kind: z.enum(KINDS),

@@ -83,6 +83,7 @@ export class HostedTerminal {
   #endedAt: string | null = null;
   #usedAt: number;
   #announcedAt = NEVER;
+  #controlWasAsked = false;
 
   constructor(options: TerminalOptions) {
     const { id, clock, cols, rows, scrollback, marks } = options;
@@ -115,8 +116,14 @@ export class HostedTerminal {
     this.#input = new InputQueue(this.#pty, clock, (stroke) => this.#written(stroke));
     this.#output = new TerminalOutput(this.screen, this.#pty, clock);
     this.#prompt = marks && new Prompt(marks, this.screen, this.#pty, clock);
-    this.#viewers = new Viewers(this.#output, { cols, rows, scrollback }, (action, user, detail) =>
-      options.emit({ type: "audit", terminal: id, action, user, detail }),
+    this.#viewers = new Viewers(
+      this.#output,
+      { cols, rows, scrollback },
+      {
+        audit: (action, user, detail) => options.emit({ type: "audit", terminal: id, action, user, detail }),
+        changed: () => this.#onControlChange(),
+        halfTyped: () => this.#halfTyped,
+      },
     );
     this.watchers = new Watchers(
       {
@@ -208,6 +215,7 @@ export class HostedTerminal {
       agent: this.watchers.agent?.provider.name ?? null,
       session: this.#tracker.session,
       sessionEmpty: this.#tracker.sessionEmpty || undefined,
+      ...this.#viewers.control.asked,
       title: this.#title,
       keep: this.#keep,
       outputBytes: this.#output.ring.end,
@@ -231,7 +239,7 @@ export class HostedTerminal {
 
   attach(options: AttachOptions, port: ViewerPort): ViewerHandle {
     const viewer = this.#viewers.join(options, port);
-    this.seen();
+    if (viewer.visible) this.seen();
     return new ViewerCommands(viewer, this.#viewers, this.#input, {
       live: () => this.live,
       seen: () => this.seen(),
@@ -263,6 +271,18 @@ export class HostedTerminal {
     // sh prints no mark when a marked shell that it started has exited.
     if (this.#prompt?.marks.shell === null && this.#pty.hasForegroundJob() === false) return false;
     return this.#prompt?.phase === "running" && this.#pty.lineMode()?.canonical !== false;
+  }
+
+  /** Other programs take single keys as commands, so what was typed into them says nothing. */
+  get #halfTyped(): boolean {
+    const inLine = this.#prompt?.phase === "ready" ? !this.#prompt.vacant : this.kind === "agent";
+    return inLine && this.#input.draft.personal;
+  }
+
+  #onControlChange(): void {
+    const asked = this.#viewers.control.asked !== undefined;
+    if (asked || this.#controlWasAsked) this.#announceSoon();
+    this.#controlWasAsked = asked;
   }
 
   #resize(cols: number, rows: number): void {

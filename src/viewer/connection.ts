@@ -4,14 +4,14 @@
  * `#offset` is the end of the output handed to the listener, and so where the next socket resumes. Acks trail it:
  * they follow what has been drawn, which bounds the output that a Ctrl-C has to wait behind.
  *
- * A pong says how much input has arrived. That finds dead sockets, and paces large pastes so that acks are not stuck
- * behind them. Keys that an outage swallowed are handed back when the next socket is ready.
+ * Keys that did not reach the program are handed back: after an outage, and when control was lost while they were on
+ * their way. The host answers each frame that it refuses with one error, so the errors up to the next pong say how many.
  */
 import { CLOSE } from "../protocol/close-codes.ts";
-import type { ClientFrame, ServerFrame } from "../protocol/frames.ts";
+import type { ClientFrame, ControlFrame, ServerFrame } from "../protocol/frames.ts";
 import { ACK_WINDOW_BYTES, HEARTBEAT_MS, MAX_INPUT_FRAME_BYTES, MAX_TIMER_MS } from "../protocol/limits.ts";
 import { isLive } from "../protocol/words.ts";
-import { type LostKeys, Outbox } from "./outbox.ts";
+import { type Keys, type LostKeys, Outbox } from "./outbox.ts";
 import type { Outage, TerminalExit, Transport, TransportEvents } from "./transport.ts";
 
 /** Heartbeats with no answer after which a socket is dead. Counted, not timed: hidden pages run timers late. */
@@ -27,13 +27,18 @@ const ACK_AT_ONCE_BYTES = ACK_WINDOW_BYTES / 8;
 export interface ConnectionListener {
   /** Whether the next socket should leave control alone. */
   watchOnly(): boolean;
+  /** Whether someone is looking, so that attaching counts as seeing the terminal. */
+  visible(): boolean;
   frame(frame: ServerFrame): void;
   output(bytes: Uint8Array, drawn: () => void): void;
   dropped(code: number, reason: string): void;
-  /** These never reached the host. */
   lost(keys: LostKeys): void;
   outage(cause: Outage): void;
   ended(exit: TerminalExit): void;
+}
+
+function needsControl(frame: ClientFrame): boolean {
+  return frame.type === "resize" || (frame.type === "control" && (frame.action === "grant" || frame.action === "deny"));
 }
 
 export class ViewerConnection {
@@ -43,7 +48,7 @@ export class ViewerConnection {
   /** Aborting it closes the socket, whether open or still opening. */
   #socket: AbortController | undefined;
   /** Set while the socket is open. */
-  #write: ((data: string | Uint8Array<ArrayBuffer>) => void) | undefined;
+  #write: ((data: string | Keys) => void) | undefined;
   #stopped = false;
   #heartbeat: ReturnType<typeof setInterval> | undefined;
   #silentBeats = 0;
@@ -61,10 +66,12 @@ export class ViewerConnection {
   #ackTimer: ReturnType<typeof setTimeout> | undefined;
 
   readonly #outbox = new Outbox();
-  /** Input that has not left yet. */
-  #input: Uint8Array<ArrayBuffer>[] = [];
   /** How much input had left before the last ping. */
   #pinged = 0;
+  #unansweredPings = 0;
+  #controls = false;
+  /** Set from the loss of control until it is known what the host refused. The listener hears of the loss then. */
+  #loss: { frame: ControlFrame; refusals: number; pongsLeft: number } | undefined;
   #deliveries: ((delivered: boolean) => void)[] = [];
 
   constructor(transport: Transport, listener: ConnectionListener, heartbeatMs: number = HEARTBEAT_MS) {
@@ -77,6 +84,7 @@ export class ViewerConnection {
     const query = new URLSearchParams({ ack: "1", typist: this.#outbox.typist });
     if (this.#offset !== undefined) query.set("offset", String(this.#offset));
     if (this.#listener.watchOnly()) query.set("watch", "1");
+    if (!this.#listener.visible()) query.set("visible", "0");
 
     this.#socket = new AbortController();
     const { signal } = this.#socket;
@@ -119,19 +127,19 @@ export class ViewerConnection {
   }
 
   send(frame: ClientFrame): void {
+    if (this.#loss && needsControl(frame)) return;
     // The rest of a long paste must leave while this viewer still has control.
     if (frame.type === "control") this.#sendInput(Number.POSITIVE_INFINITY);
+    if (needsControl(frame)) this.#outbox.noteRefusable();
     this.#write?.(JSON.stringify(frame));
   }
 
-  input(bytes: Uint8Array<ArrayBuffer>): void {
-    for (let at = 0; at < bytes.length; at += MAX_INPUT_FRAME_BYTES) {
-      this.#input.push(bytes.subarray(at, at + MAX_INPUT_FRAME_BYTES));
-    }
+  input(bytes: Keys): void {
+    this.#outbox.add(bytes);
     this.#pump();
   }
 
-  /** Resolves, after any outage, to whether all input so far reached the host. If not, the caller still has it. */
+  /** Resolves, after any outage, to whether all input so far reached the program. If not, the caller still has it. */
   delivered(): Promise<boolean> {
     if (!this.#socket) return Promise.resolve(false);
     this.#ping();
@@ -144,33 +152,54 @@ export class ViewerConnection {
     if (awaitsCount && this.#pinged !== this.#outbox.sent) this.#ping();
   }
 
-  /** Sends waiting input until `mostBytes` are unconfirmed. */
   #sendInput(mostBytes: number): void {
-    while (this.#write && this.#outbox.unconfirmedBytes < mostBytes) {
-      const bytes = this.#input.shift();
-      if (!bytes) return;
-      this.#write(bytes);
-      this.#outbox.add(bytes);
-    }
+    if (this.#write && !this.#loss) this.#outbox.send(this.#write, mostBytes);
   }
 
   #ping(): void {
+    if (!this.#write) return;
     this.#pinged = this.#outbox.sent;
+    this.#unansweredPings++;
     this.send({ type: "ping" });
   }
 
   #onPong(typed: number): void {
+    this.#unansweredPings--;
+    if (this.#loss) {
+      if (--this.#loss.pongsLeft === 0) this.#endLoss();
+      return;
+    }
     this.#outbox.confirm(typed);
     this.#pump();
     if (this.#outbox.unconfirmedBytes === 0) this.#settleDeliveries(true);
   }
 
-  #recoverInput(typed: number): void {
-    const { keys, since } = this.#outbox.rewind(typed);
-    keys.push(...this.#input.splice(0));
-    this.#pinged = typed;
-    if (this.#deliveries.length > 0) this.#settleDeliveries(keys.length === 0);
-    else if (keys.length > 0) this.#listener.lost({ keys, since });
+  #onControl(frame: ControlFrame): void {
+    const lost = this.#controls && frame.role === "observer";
+    this.#controls = frame.role === "controller";
+    if (this.#loss) {
+      this.#loss.frame = frame;
+    } else if (lost) {
+      this.#ping();
+      this.#loss = { frame, refusals: 0, pongsLeft: this.#unansweredPings };
+      if (this.#outbox.unconfirmedBytes === 0) this.#endLoss();
+    } else {
+      this.#listener.frame(frame);
+    }
+  }
+
+  #endLoss(): void {
+    const loss = this.#loss;
+    if (!loss) return;
+    this.#loss = undefined;
+    this.#handBack(this.#outbox.takeRefused(loss.refusals));
+    this.#listener.frame(loss.frame);
+  }
+
+  #handBack(lost: LostKeys): void {
+    this.#pinged = this.#outbox.sent;
+    if (this.#deliveries.length > 0) this.#settleDeliveries(lost.keys.length === 0);
+    else this.#listener.lost(lost);
   }
 
   #settleDeliveries(delivered: boolean): void {
@@ -188,12 +217,19 @@ export class ViewerConnection {
       case "pong":
         if (frame.typed !== undefined) this.#onPong(frame.typed);
         return;
+      case "control":
+        this.#onControl(frame);
+        return;
+      case "error":
+        if (frame.code !== "not_controller") break;
+        if (this.#loss) this.#loss.refusals++;
+        return;
       case "exit":
         this.#end(frame);
         return;
       case "ready":
         this.#awaitsSnapshot = true;
-        if (frame.typed !== undefined) this.#recoverInput(frame.typed);
+        if (frame.typed !== undefined) this.#handBack(this.#outbox.takeUnarrived(frame.typed));
         break;
       case "snapshot":
       case "resume":
@@ -228,7 +264,9 @@ export class ViewerConnection {
 
   #discardSocket(): void {
     this.#socket?.abort();
-    this.#socket = this.#write = undefined;
+    this.#socket = this.#write = this.#loss = undefined;
+    this.#controls = false;
+    this.#unansweredPings = 0;
     clearInterval(this.#heartbeat);
     this.#awaitsSnapshot = false;
     this.#stream++;

@@ -1,5 +1,5 @@
 /** The screen as text. A line is what a program printed: one row, or several that soft wraps join. */
-import { MAX_TEXT_BYTES } from "../protocol/limits.ts";
+import { MATCH_CONTEXT_CHARS, MAX_TEXT_BYTES } from "../protocol/limits.ts";
 import { BLANK, CELL_WORDS, CODE_POINT, COMBINED, type Grid, HAS_TEXT, type Row } from "./internals.ts";
 import { endOfStyle, PLAIN, sameLook, sgr, styleOfCell } from "./style.ts";
 import { isContinuation } from "./utf8.ts";
@@ -10,8 +10,6 @@ export interface Line {
   text: string;
 }
 
-/** Characters shown on each side of a match in a long line. */
-const MATCH_CONTEXT_CHARS = 100;
 const SPACE = 0x20;
 
 /** The characters of cells `from` to `to`, with a space for each blank. */

@@ -50,6 +50,7 @@ async function connect({ heartbeatMs = 60_000 } = {}) {
   const heard = { frames: [], undrawn: [], drops: 0, lost: [], outages: [], exit: undefined };
   const listener = {
     watchOnly: () => false,
+    visible: () => true,
     frame: (frame) => heard.frames.push(frame),
     output: (_, drawn) => heard.undrawn.push(drawn),
     dropped: () => heard.drops++,
@@ -165,4 +166,22 @@ test("a terminal that ended during an outage is asked once for its last output",
   await until(() => link.heard.exit);
   expect(link.heard.exit).toMatchObject({ state: "exited", exitCode: 3 });
   expect(link.peer.queries).toHaveLength(2);
+});
+
+test("keys that were on their way when control was lost are handed back, and those that arrived are not", async () => {
+  using link = await connect();
+  const { connection, peer, heard } = link;
+  peer.say({ type: "control", role: "controller" });
+  await until(() => heard.frames.length === 3);
+  for (const key of [1, 2]) connection.input(Uint8Array.of(key));
+  connection.send({ type: "resize", cols: 80, rows: 24 });
+  connection.input(Uint8Array.of(3));
+  await until(() => peer.input.length === 3);
+
+  peer.say({ type: "control", role: "observer" });
+  for (const _ of [2, "resize", 3]) peer.say({ type: "error", code: "not_controller" });
+
+  await until(() => heard.frames.length === 4);
+  expect(heard.lost).toEqual([2, 3]);
+  expect(heard.frames[3]).toEqual({ type: "control", role: "observer" });
 });

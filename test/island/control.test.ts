@@ -101,3 +101,67 @@ test("a laptop takes control back from its user's phone, but not after another u
     expect(heard.actions).toEqual(actions);
   }
 });
+
+test("a key takes control from the same user's phone, and the whole line follows", () => {
+  const { heard, announce, type } = attached(here);
+  announce(phone);
+  for (const key of "ls\r") type(key);
+  jest.advanceTimersByTime(1000);
+  expect(heard).toMatchObject({ actions: ["request"], typed: "", events: [] });
+  announce(here);
+  expect(heard.typed).toBe("ls\r");
+});
+
+test("a key takes vacant control, unless the user gave control up", () => {
+  const { control, heard, announce, type } = attached(null, { eager: false });
+  type("a");
+  jest.advanceTimersByTime(1);
+  announce(here);
+  control.release();
+  announce(null);
+  type("b");
+  jest.advanceTimersByTime(1000);
+  expect(heard).toMatchObject({ actions: ["request", "release"], typed: "a", events: ["refused"] });
+});
+
+test("once the start of a line is refused, so is its rest, although control has come meanwhile", () => {
+  const { heard, announce, type } = attached(member);
+  type("rm -r old/");
+  announce(here);
+  for (const keys of ["build", "\r", "ls\r"]) type(keys);
+  expect(heard.typed).toBe("ls\r");
+});
+
+test("the rest of a line does not run without its start, which a long outage kept back", () => {
+  const { control, heard, returns, type } = attached(here);
+  control.dropped();
+  type("echo ");
+  jest.advanceTimersByTime(60_000);
+  returns(again);
+  type("reboot\r");
+  expect(heard.typed).toBe("");
+});
+
+test.each([
+  ["\r\n$ ", ""],
+  ["\r$ echo ", "reboot\r"],
+])("after control was taken in mid-line, its rest is sent only if the start was not entered (%j)", (printed, sent) => {
+  const { control, heard, announce, type } = attached(here);
+  control.recover({ keys: [Buffer.from("re")], since: Date.now(), midLine: true });
+  announce(phone);
+  control.printed(Buffer.from(printed));
+  announce(here);
+  type("boot\r");
+  expect(heard.typed).toBe(sent);
+});
+
+test("a phone that loses borrowed control does not take it back to press its Enter", async () => {
+  const { control, heard, announce } = attached(phone, { eager: false });
+  const borrowed = control.borrow();
+  announce(here);
+  await borrowed;
+  control.recover({ keys: [Buffer.from("\r")], since: Date.now() });
+  announce(phone);
+  jest.advanceTimersByTime(60_000);
+  expect(heard).toMatchObject({ actions: ["request"], typed: "", events: ["refused"] });
+});

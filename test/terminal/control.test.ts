@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { CONTROL_GRACE_MS, TYPING_GUARD_MS } from "../../src/protocol/limits.ts";
+import { CONTROL_GRACE_MS, LINE_PAUSE_MS, TYPING_GUARD_MS } from "../../src/protocol/limits.ts";
 import { DRIVER, GUEST, MEMBER, OWNER, rig } from "./rig.ts";
 
 const roles = (...viewers) => viewers.map((viewer) => viewer.control().role);
@@ -105,4 +105,34 @@ test("a script keeps out for 3 s after typing, but not after focus and mouse rep
   const late = t.send({ keys: ["x"] });
   await t.clock.advance(100);
   expect([early.error?.code, late.value]).toEqual(["controlled", { offset: 0, pasted: false }]);
+});
+
+test("a request for control after the line waits for the holder's Enter, or for a pause in its typing", async () => {
+  const t = rig();
+  const [laptop, phone] = [t.attach(OWNER), t.attach(OWNER)];
+  const afterLine = { type: "control", action: "request", afterLine: true };
+  laptop.type("l");
+  phone.say(afterLine);
+  await t.clock.advance(LINE_PAUSE_MS - 1);
+  laptop.type("s");
+  await t.clock.advance(LINE_PAUSE_MS - 1);
+  expect(roles(laptop, phone)).toEqual(["controller", "observer"]);
+  laptop.type("\r");
+  expect(roles(laptop, phone)).toEqual(["observer", "controller"]);
+
+  phone.type("y");
+  laptop.say(afterLine);
+  await t.clock.advance(LINE_PAUSE_MS);
+  expect(roles(laptop, phone)).toEqual(["controller", "observer"]);
+  expect(t.written()).toEqual(["l", "s", "\r", "y"]);
+});
+
+test("a viewer that leaves while it waits for the end of a line does not get control", () => {
+  const t = rig();
+  const [laptop, phone] = [t.attach(OWNER), t.attach(OWNER)];
+  laptop.type("l");
+  phone.say({ type: "control", action: "request", afterLine: true });
+  phone.detach();
+  laptop.type("\r");
+  expect(roles(laptop)).toEqual(["controller"]);
 });

@@ -1,5 +1,6 @@
 /** The island's calls to the server. */
-import type { ErrorBody } from "../../protocol/errors.ts";
+import { type ErrorBody, YardError } from "../../protocol/errors.ts";
+import type { Uploaded } from "../../protocol/scripting.ts";
 import type { Terminal } from "../../protocol/terminal.ts";
 import type { Outage, Transport } from "../../viewer/transport.ts";
 
@@ -27,7 +28,7 @@ export function browserTransport(url: URL): Transport {
 }
 
 /** The terminal's record, or why this browser cannot have it. */
-export async function lookUp(url: URL): Promise<Terminal | Outage> {
+async function lookUp(url: URL): Promise<Terminal | Outage> {
   const answered = new AbortController();
   const signal = AbortSignal.any([answered.signal, AbortSignal.timeout(LOOK_UP_TIMEOUT_MS)]);
   let again: ReturnType<typeof setInterval> | undefined;
@@ -55,18 +56,25 @@ async function ask(url: URL, signal: AbortSignal): Promise<Terminal | Outage> {
   }
 }
 
-/** Rejects with a message for the user. It uses XMLHttpRequest because `fetch` reports no progress. */
-export function upload(url: URL, file: File, signal: AbortSignal, progress: (share: number) => void): Promise<void> {
+interface UploadOptions {
+  /** Whether the host types the path. */
+  insert: boolean;
+  signal: AbortSignal;
+  progress(share: number): void;
+}
+
+/** Resolves to the quoted path, or rejects with a message for the user. `fetch` would report no progress. */
+export function upload(url: URL, file: File, { insert, signal, progress }: UploadOptions): Promise<string> {
   return new Promise((resolve, reject) => {
     const request = new XMLHttpRequest();
-    request.open("POST", `${url}/uploads?name=${encodeURIComponent(file.name)}`);
+    request.open("POST", `${url}/uploads?name=${encodeURIComponent(file.name)}${insert ? "" : "&insert=0"}`);
     request.setRequestHeader("content-type", "application/octet-stream");
     request.responseType = "json";
     request.upload.onprogress = ({ loaded, total }) => progress(total ? loaded / total : 1);
     request.onloadend = () => {
-      const body: Partial<ErrorBody> | null = request.response;
-      if (request.status === 201) resolve();
-      else if (body?.error) reject(new Error(body.error.message));
+      const body: Partial<ErrorBody & Uploaded> | null = request.response;
+      if (body?.quoted) resolve(body.quoted);
+      else if (body?.error) reject(new YardError(body.error.code, body.error.message));
       else if (request.status) reject(new Error(`A proxy in front of yard answered ${request.status}.`));
       else reject(new Error("It could not be read, or the connection dropped. Folders cannot be sent."));
     };

@@ -1,3 +1,4 @@
+import { ignorePresses } from "../presses.ts";
 import { button, h, icon, iconButton, setText } from "./dom.ts";
 import { type ShortcutName, shortcutKeys } from "./shortcuts.ts";
 
@@ -54,9 +55,10 @@ export class Bar {
       "div",
       { class: "island-bar" },
       h("div", { class: "island-status", role: "status" }, this.#state, this.#message),
-      this.#action,
       this.#people,
       this.#roster,
+      // Last but for the fixed buttons, so that a viewer who comes or goes does not move it.
+      this.#action,
       find,
       this.#more,
       this.#menu,
@@ -72,10 +74,11 @@ export class Bar {
     setText(this.#state, STATE_NAMES[state]);
     setText(this.#message, message);
     this.#message.title = message;
+    this.#people.hidden = viewers.length < 2;
     this.#action.hidden = !action;
     this.#action.classList.toggle("island-primary", action?.primary === true);
+    if (action && action.label !== this.#action.textContent) ignorePresses(this.#action);
     setText(this.#action, action?.label ?? "");
-    this.#people.hidden = viewers.length < 2;
     this.#people.ariaLabel = `${viewers.length} viewers`;
     this.#people.title = viewers.join("\n");
     setText(this.#count, String(viewers.length));
@@ -93,6 +96,7 @@ export class Bar {
 
   #anchor(popover: HTMLElement, opener: HTMLButtonElement): void {
     opener.popoverTargetElement = popover;
+    opener.classList.add("island-opener");
     popover.addEventListener("beforetoggle", () => {
       const { right, top } = opener.getBoundingClientRect();
       const { clientWidth, clientHeight } = document.documentElement;

@@ -1,4 +1,5 @@
 import type { IDecoration, IMarker, Terminal } from "@xterm/xterm";
+import type { Pan } from "./pan.ts";
 import { failureColor } from "./theme.ts";
 
 /** xterm updates every marker for each line that leaves the history, so each one slows a flood of output. */
@@ -13,12 +14,14 @@ interface Command {
 /** Follows the shell's OSC 133 marks: a sign in the gutter for each command, and jumps between their prompts. */
 export class Commands {
   readonly #term: Terminal;
+  readonly #pan: Pan;
   readonly #commands: Command[] = [];
   /** Where the last jump landed, and the scroll position that it left. */
   #landed: { prompt: IMarker; viewportY: number } | undefined;
   #highlight: IDecoration | undefined;
 
-  constructor(term: Terminal) {
+  constructor(term: Terminal, pan: Pan) {
+    this.#pan = pan;
     this.#term = term;
     term.parser.registerOscHandler(133, (data) => {
       if (term.buffer.active.type === "normal") this.#onMark(data.split(";"));
@@ -47,10 +50,12 @@ export class Commands {
       direction === "previous" ? prompts.findLast(({ line }) => line < from) : prompts.find(({ line }) => line > from);
     if (prompt) {
       term.scrollToLine(Math.min(baseY, Math.max(0, prompt.line - 1)));
+      this.#pan.reveal({ row: prompt.line, col: 0, width: term.cols });
       this.#landed = { prompt, viewportY: term.buffer.active.viewportY };
       this.#flash(prompt);
     } else if (direction === "next") {
       term.scrollToBottom();
+      this.#pan.submitted();
       this.#landed = undefined;
     }
     return true;

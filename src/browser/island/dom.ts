@@ -39,7 +39,7 @@ export function icon(name: keyof typeof ICONS): SVGElement {
 
 export function button(label: string, action: () => void, attributes: Record<string, string> = {}): HTMLButtonElement {
   const element = h("button", { type: "button", class: "island-button", ...attributes }, label);
-  element.addEventListener("click", action);
+  element.addEventListener("click", () => action());
   return element;
 }
 
@@ -47,9 +47,4 @@ export function iconButton(name: keyof typeof ICONS, label: string, action: () =
   const element = button("", action, { class: "island-button island-quiet", "aria-label": label, title: label });
   element.append(icon(name));
   return element;
-}
-
-/** Pressing inside `element` leaves focus, and so the soft keyboard, where it is. */
-export function keepFocus(element: HTMLElement): void {
-  element.addEventListener("mousedown", (event) => event.preventDefault());
 }

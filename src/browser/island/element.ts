@@ -1,8 +1,9 @@
 /**
- * `<yard-terminal terminal="ID" label="NAME" idle-timeout="MS" [watch]>`: one terminal, with its own socket.
+ * `<yard-terminal terminal="ID" label="NAME" idle-timeout="MS" reader="ROLE" [shared-by="NAME"] [watch]>`: one terminal, with its own socket.
  * It reflects `data-state` and fires a bubbling `yard:state` when that changes.
  */
 import type { Terminal } from "@xterm/xterm";
+import type { SoughtMatch } from "../../protocol/sought-match.ts";
 import { createEmulator } from "./emulator.ts";
 import { Island } from "./island.ts";
 
@@ -45,9 +46,14 @@ export class YardTerminal extends HTMLElement {
     this.#island?.drive();
   }
 
-  /** Opens the find box on `text`. */
-  find(text: string): void {
-    this.#island?.search.open(text);
+  /** Opens the find box on a result of a search of all terminals. */
+  find(match: SoughtMatch): void {
+    this.#island?.find(match);
+  }
+
+  /** Files are uploaded, and text is pasted. */
+  drop(data: DataTransfer): void {
+    this.#island?.drop(data);
   }
 }
 

@@ -3,6 +3,7 @@ import { Unicode11Addon } from "@xterm/addon-unicode11";
 import { type IFunctionIdentifier, Terminal } from "@xterm/xterm";
 import { DEFAULT_COLS, DEFAULT_ROWS, DEFAULT_SCROLLBACK_LINES } from "../../protocol/limits.ts";
 import { guardXterm } from "../../xterm/guards.ts";
+import { holdColumns } from "./columns.ts";
 import { cleanPaste } from "./keys.ts";
 
 const SCROLLBAR_PX = 10;
@@ -52,6 +53,7 @@ export function createEmulator(): Terminal {
 
 export function openEmulator(term: Terminal, parent: HTMLElement): void {
   term.open(parent);
+  holdColumns(term, parent);
   // After a shortcut moves focus, xterm would think the key still held and drop dictated or picked text.
   term.textarea?.addEventListener("blur", ({ target }) => {
     target?.dispatchEvent(new KeyboardEvent("keyup", { key: "Shift", keyCode: 16 }));

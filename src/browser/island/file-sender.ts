@@ -1,60 +1,78 @@
-import { messageOf } from "../../protocol/errors.ts";
+import { messageOf, YardError } from "../../protocol/errors.ts";
 import { MAX_UPLOAD_BYTES } from "../../protocol/limits.ts";
 import { upload } from "./api.ts";
 import { h } from "./dom.ts";
 import type { Notices } from "./notices.ts";
 
-/** Sends files to the terminal's host, one at a time so that their paths are typed in order. */
+/** Resolves to undefined, without running `work`, if this viewer may not type. */
+type WithControl = <T>(work: () => Promise<T>) => Promise<T | undefined>;
+/** Uploads the file, and resolves to its quoted path. With `insert`, the host types that. */
+type Transfer = (insert: boolean) => Promise<string>;
+
+/** Sends files to the terminal's host, one at a time so that their paths come in order. */
 export class FileSender {
   readonly #url: URL;
   readonly #notices: Notices;
-  readonly #holdControl: (work: () => Promise<void>) => Promise<unknown>;
+  readonly #withControl: WithControl;
   #queue: Promise<unknown> = Promise.resolve();
 
-  /** `holdControl` runs its work only if this viewer may type. */
-  constructor(url: URL, notices: Notices, holdControl: (work: () => Promise<void>) => Promise<unknown>) {
+  constructor(url: URL, notices: Notices, withControl: WithControl) {
     this.#url = url;
     this.#notices = notices;
-    this.#holdControl = holdControl;
+    this.#withControl = withControl;
   }
 
-  acceptDrops(zone: HTMLElement): void {
-    const onDrag = (event: DragEvent): void => {
-      if (!event.dataTransfer?.types.includes("Files")) return;
-      event.preventDefault();
-      zone.toggleAttribute("data-dropping", event.type === "dragover");
-      if (event.type === "drop") this.send([...event.dataTransfer.files]);
-    };
-    for (const type of ["dragover", "dragleave", "drop"] as const) zone.addEventListener(type, onDrag);
-  }
-
-  choose(): void {
+  choose(chosen: (files: File[]) => void): void {
     const input = h("input", { type: "file", multiple: "" });
-    input.addEventListener("change", () => this.send([...(input.files ?? [])]));
+    input.addEventListener("change", () => chosen([...(input.files ?? [])]));
     input.click();
   }
 
-  send(files: File[]): void {
-    for (const file of files) {
-      if (file.size > MAX_UPLOAD_BYTES) this.#fail(file, `Files can be at most ${MAX_UPLOAD_BYTES / 2 ** 20} MiB.`);
-      else this.#queue = this.#queue.then(() => this.#holdControl(() => this.#transfer(file)));
-    }
+  /** The host types the file's path. */
+  async send(file: File): Promise<void> {
+    await this.#enqueue(file, (transfer) => transfer(true));
   }
 
-  async #transfer(file: File): Promise<void> {
+  /**
+   * Resolves to the quoted path for the caller to place, or to undefined if the file was not sent. A host that cannot
+   * leave the path untyped types it after `beforeTyping`, and there is then nothing to place.
+   */
+  store(file: File, beforeTyping: () => Promise<boolean>): Promise<string | undefined> {
+    return this.#enqueue(file, async (transfer) => {
+      try {
+        return await transfer(false);
+      } catch (error) {
+        if (!(error instanceof YardError && error.code === "host_outdated" && (await beforeTyping()))) throw error;
+        await transfer(true);
+        return "";
+      }
+    });
+  }
+
+  async #enqueue(file: File, steps: (transfer: Transfer) => Promise<string>): Promise<string | undefined> {
+    if (file.size > MAX_UPLOAD_BYTES)
+      return this.#fail(file, `Files can be at most ${MAX_UPLOAD_BYTES / 2 ** 20} MiB.`);
+    const done = this.#queue.then(() => this.#withControl(() => this.#run(file, steps)));
+    this.#queue = done;
+    return done;
+  }
+
+  async #run(file: File, steps: (transfer: Transfer) => Promise<string>): Promise<string | undefined> {
     const cancel = new AbortController();
     const actions = { Cancel: () => cancel.abort() };
+    const progress = (share: number): void => this.#notices.progress("upload", share);
     this.#notices.show("upload", { text: `Sending ${file.name}`, actions, stay: "task" });
-    this.#notices.progress("upload", 0);
+    progress(0);
     try {
-      await upload(this.#url, file, cancel.signal, (share) => this.#notices.progress("upload", share));
+      return await steps((insert) => upload(this.#url, file, { insert, signal: cancel.signal, progress }));
     } catch (error) {
-      if (!cancel.signal.aborted) this.#fail(file, messageOf(error));
+      return cancel.signal.aborted ? undefined : this.#fail(file, messageOf(error));
+    } finally {
+      this.#notices.hide("upload");
     }
-    this.#notices.hide("upload");
   }
 
-  #fail(file: File, cause: string): void {
+  #fail(file: File, cause: string): undefined {
     const text = `${file.name} was not sent. ${cause}`;
     this.#notices.show(`upload:${file.name}`, { text, stay: "sticky", tone: "danger" });
   }

@@ -1,13 +1,12 @@
 import type { IBuffer, Terminal } from "@xterm/xterm";
 import { h } from "./dom.ts";
+import { linesOf } from "./lines.ts";
 
 function textOf(buffer: IBuffer): string {
-  let text = "";
-  for (let y = 0; y < buffer.length; y++) {
-    text += buffer.getLine(y)?.translateToString(true) ?? "";
-    if (!buffer.getLine(y + 1)?.isWrapped) text += "\n";
-  }
-  return text.trimEnd();
+  return linesOf(buffer)
+    .map(({ text }) => text)
+    .join("\n")
+    .trimEnd();
 }
 
 /** Saves the history with wrapped lines joined, followed by a full-screen program's screen if one is up. */

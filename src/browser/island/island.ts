@@ -1,5 +1,7 @@
 /** Everything inside one `<yard-terminal>`, wired together. */
 import type { Terminal } from "@xterm/xterm";
+import type { SoughtMatch } from "../../protocol/sought-match.ts";
+import { KEY_REFUSALS, type KeyRefusal } from "../../viewer/control.ts";
 import { terminalUrl } from "./api.ts";
 import { Bar, type BarAction } from "./bar.ts";
 import { Clipboard } from "./clipboard.ts";
@@ -7,14 +9,16 @@ import { Commands } from "./commands.ts";
 import { HANDHELD, TOUCH, watchDevice } from "./device.ts";
 import { h } from "./dom.ts";
 import { openEmulator } from "./emulator.ts";
-import { FileSender } from "./file-sender.ts";
+import { keepFocusInTerminal } from "./focus.ts";
 import { fontStack, webFontSettled } from "./fonts.ts";
 import { downloadHistory } from "./history.ts";
-import { Keypad } from "./keypad.ts";
+import { IslandInput } from "./input.ts";
 import { isReport, SHIFT_ENTER } from "./keys.ts";
 import { Layout } from "./layout.ts";
 import { enableLinks, openUrl, webUrl } from "./links.ts";
 import { Notices } from "./notices.ts";
+import { Pan } from "./pan.ts";
+import { saveStanding, takeStanding } from "./reload.ts";
 import { Renderer } from "./renderer.ts";
 import { Search } from "./search.ts";
 import { onSettings, readSettings } from "./settings.ts";
@@ -32,7 +36,6 @@ const WHOLE_SCREEN_FONT_PX = 3;
 const START_WAIT_MS = 500;
 
 export class Island {
-  readonly search: Search;
   readonly #host: HTMLElement;
   readonly #term: Terminal;
   readonly #notices = new Notices(() => this.focus());
@@ -41,7 +44,8 @@ export class Island {
   readonly #renderer: Renderer;
   readonly #commands: Commands;
   readonly #clipboard: Clipboard;
-  readonly #files: FileSender;
+  readonly #input: IslandInput;
+  readonly #search: Search;
   readonly #bar: Bar;
   readonly #lifetime = new AbortController();
   #shown = false;
@@ -49,24 +53,29 @@ export class Island {
   /** Whether driving includes setting the size. On a phone only once its user has asked, and until another drives. */
   #fitted = false;
   #setSize = false;
+  #restored = false;
+  /** Waits for the first snapshot. */
+  #sought: SoughtMatch | undefined;
 
   constructor(host: HTMLElement, term: Terminal) {
     this.#host = host;
     this.#term = term;
-    const url = terminalUrl(host.getAttribute("terminal") ?? "");
+    const id = host.getAttribute("terminal") ?? "";
+    const reader = { role: host.getAttribute("reader") ?? "", sharedBy: host.getAttribute("shared-by") };
     const notices = this.#notices;
     const grid = h("div", { class: "island-grid" });
     const box = h("div", { class: "island-box" }, grid);
     const hint = h("div", { class: "island-hint", hidden: "" });
+    const pan = new Pan(term, box);
 
-    this.#view = new TerminalView(term, url, notices, {
+    this.#view = new TerminalView(term, terminalUrl(id), reader, notices, {
       passive: () => host.hasAttribute("watch") || HANDHELD.matches,
       visible: () => this.#shown && !document.hidden,
       changed: () => this.render(),
-      restored: () => this.search.refresh(),
-      refused: () => this.#explainRefusal(),
+      restored: () => this.#onRestored(),
+      refused: (why) => this.#explainRefusal(why),
     });
-    this.#layout = new Layout(term, box, {
+    this.#layout = new Layout(term, box, pan, {
       fontSize: () => readSettings().fontSize,
       smallestFontSize: () => this.#smallestFontSize,
       setsSize: () => this.#setsSize,
@@ -83,32 +92,31 @@ export class Island {
       // The two round a cell's width differently.
       this.#layout.update();
     });
-    this.search = new Search(term, () => this.focus());
-    this.#commands = new Commands(term);
-    this.#files = new FileSender(url, notices, (work) => this.#withControl(work));
+    this.#search = new Search(term, pan, () => this.focus());
+    this.#commands = new Commands(term, pan);
+    this.#input = new IslandInput(term, this.#view, notices, pan, () => this.#explainRefusal("watching"));
+    const { keypad } = this.#input;
     this.#clipboard = new Clipboard(term, box, notices, {
       driving: () => this.#view.control.driving,
-      text: (text) => (HANDHELD.matches ? void this.#withControl(() => term.paste(text)) : term.paste(text)),
-      files: (files) => this.#files.send(files),
+      text: (text) => this.#input.paste(text),
+      files: (files) => this.#input.sendFiles(files),
     });
-    this.#bar = new Bar({ find: () => this.search.open(), menu: () => this.#menu(), refocus: () => this.focus() });
-    const keypad = new Keypad(term, {
-      press: (data) => void this.#withControl(() => term.input(data), true),
-      reply: async (text) => (await this.#withControl(() => this.#view.submit(text), true)) === true,
-      files: (files) => this.#files.send(files),
-      chooseFiles: () => this.#files.choose(),
-    });
+    this.#bar = new Bar({ find: () => this.#search.open(), menu: () => this.#menu(), refocus: () => this.focus() });
     new Touch(term, box, (text) => this.#offerSelection(text));
     enableLinks(term, hint);
 
     // The notices follow the bar, so that Tab reaches them after leaving the terminal.
-    const stage = h("div", { class: "island-stage" }, box, hint, this.search.element);
+    const stage = h("div", { class: "island-stage" }, box, hint, this.#search.element);
     host.replaceChildren(stage, this.#bar.element, notices.element, keypad.element);
-    this.#files.acceptDrops(stage);
+    keepFocusInTerminal(host, () => this.focus());
     this.#applySettings();
     openEmulator(term, grid);
     term.attachCustomKeyEventHandler((event) => this.#onKey(event));
-    term.onData((data) => this.#view.type(isReport(data) ? data : keypad.modify(data)));
+    term.onData((data) => {
+      if (isReport(data)) return this.#view.type(data);
+      this.#view.type(keypad.modify(data));
+      if (!this.#view.control.refusesKeys) pan.typed();
+    });
     term.onBinary((data) => this.#view.type(data, true));
 
     const { signal } = this.#lifetime;
@@ -116,6 +124,7 @@ export class Island {
       "abort",
       onSettings(() => this.#applySettings()),
     );
+    this.#surviveReload(id, signal);
     watchDevice(signal, {
       woke: () => this.#view.wake(),
       visibility: () => this.#view.reportVisibility(),
@@ -150,6 +159,19 @@ export class Island {
     this.#fitted = true;
     if (this.#view.control.driving) this.render();
     else this.#view.control.request();
+  }
+
+  find(match: SoughtMatch): void {
+    if (!this.#restored) this.#sought = match;
+    else if (!this.#search.openOn(match)) {
+      this.#notices.show("find", { text: "That line has changed, or has left the history.", stay: "sticky" });
+    }
+  }
+
+  drop(data: DataTransfer): void {
+    this.focus();
+    if (data.files.length > 0) this.#input.sendFiles([...data.files]);
+    else this.#input.paste(data.getData("text/plain"));
   }
 
   render(): void {
@@ -191,7 +213,7 @@ export class Island {
   }
 
   get #lifetimeNote(): string {
-    return describeLifetime(Number(this.#host.getAttribute("idle-timeout")));
+    return describeLifetime(Number(this.#host.getAttribute("idle-timeout")), this.#view.reader.sharedBy);
   }
 
   #status(): ReturnType<typeof statusOf> {
@@ -202,15 +224,31 @@ export class Island {
     });
   }
 
-  /** Runs `work` if this viewer drives. A phone, and the keypad anywhere, borrows control for it. */
-  async #withControl<T>(work: () => T | Promise<T>, borrow: boolean = HANDHELD.matches): Promise<T | undefined> {
-    const { control } = this.#view;
-    if (borrow ? await control.borrow() : control.driving) return control.during(work);
-    this.#explainRefusal();
-    return undefined;
+  #onRestored(): void {
+    const sought = this.#sought;
+    this.#restored = true;
+    this.#sought = undefined;
+    if (sought) this.find(sought);
+    else this.#search.refresh();
   }
 
-  #explainRefusal(): void {
+  #surviveReload(id: string, signal: AbortSignal): void {
+    const { control } = this.#view;
+    const standing = takeStanding(id);
+    if (standing) control.restore(standing);
+    this.#fitted = standing?.fitted ?? false;
+    const save = (): void => {
+      const { memory } = control;
+      if (memory) saveStanding(id, { ...memory, fitted: this.#fitted });
+    };
+    addEventListener("pagehide", save, { signal });
+  }
+
+  #explainRefusal(why: KeyRefusal): void {
+    if (why !== "watching") {
+      this.#notices.show("keys", { text: KEY_REFUSALS[why] });
+      return;
+    }
     const { message, action } = this.#status();
     const actions = action?.primary ? { [action.label]: action.run } : {};
     this.#notices.show("control", { text: `Not sent. ${message}`, actions });
@@ -248,7 +286,7 @@ export class Island {
   /** Pasting is left to the browser, which then needs no permission, and the page's shortcuts bubble. */
   readonly #shortcuts: Partial<Record<ShortcutName, () => void>> = {
     leave: () => this.#bar.focus(),
-    search: () => this.search.open(),
+    search: () => this.#search.open(),
     previousCommand: () => this.#jump("previous"),
     nextCommand: () => this.#jump("next"),
     copy: () => void this.#clipboard.copySelection(),
@@ -269,7 +307,8 @@ export class Island {
 
   #menu(): { actions: BarAction[]; note: string } {
     const { control, state } = this.#view;
-    const types = state === "live" || (HANDHELD.matches && state === "observing" && control.me?.canDrive);
+    const types =
+      state === "live" || control.takesOnKey || (HANDHELD.matches && state === "observing" && control.me?.canDrive);
     const scales = this.#wholeScreen || this.#host.querySelector("[data-pans]");
     const toggleScale = (): void => {
       this.#wholeScreen = !this.#wholeScreen;
@@ -279,8 +318,8 @@ export class Island {
     const actions: (BarAction | false | null | undefined)[] = [
       this.#term.hasSelection() && { label: "Copy", shortcut: "copy", run: () => void this.#clipboard.copySelection() },
       types && { label: "Paste", shortcut: "paste", run: () => void this.#clipboard.read() },
-      types && { label: "Send a file…", run: () => this.#files.choose() },
-      { label: "Find", shortcut: "search", run: () => this.search.open() },
+      types && { label: "Send a file…", run: () => this.#input.chooseFiles() },
+      { label: "Find", shortcut: "search", run: () => this.#search.open() },
       { label: "Previous command", shortcut: "previousCommand", run: () => this.#jump("previous") },
       { label: "Next command", shortcut: "nextCommand", run: () => this.#jump("next") },
       { label: "Download history", run: download },

@@ -1,5 +1,6 @@
 import type { Terminal } from "@xterm/xterm";
-import { button, h, iconButton, keepFocus } from "./dom.ts";
+import { ignorePresses } from "../presses.ts";
+import { button, h, iconButton } from "./dom.ts";
 import { type ARROWS, arrowKey, withControl } from "./keys.ts";
 
 export interface KeypadListener {
@@ -24,7 +25,10 @@ export class Keypad {
     autocorrect: "off",
     enterkeyhint: "send",
   });
+  readonly #sendButton = iconButton("send", "Send", () => {});
   #sending = false;
+  /** Resolves, once the files for the draft have been sent, to whether all of them were. */
+  #attaching: Promise<boolean> | undefined;
 
   constructor(term: Terminal, listener: KeypadListener) {
     this.#listener = listener;
@@ -39,7 +43,7 @@ export class Keypad {
       key(face, `Arrow ${name}`, () => arrowKey(name, term.modes.applicationCursorKeysMode, this.#armed));
     const keys = h(
       "div",
-      { class: "island-keys", role: "group", "aria-label": "Keys" },
+      { class: "island-keys", role: "group", "aria-label": "Keys", "data-repeats": "" },
       key("Esc", "Esc", () => "\x1b"),
       key("Tab", "Tab", () => "\t"),
       key("⇧Tab", "Shift-Tab", () => "\x1b[Z"),
@@ -51,9 +55,11 @@ export class Keypad {
       key("^C", "Ctrl-C", () => "\x03"),
     );
     const attach = iconButton("attach", "Send a file", () => listener.chooseFiles());
-    const send = iconButton("send", "Send", () => void this.#send());
+    const send = this.#sendButton;
+    // It tells a double tap from a second message itself, by whether the box has text again.
+    send.dataset.repeats = "";
     send.className = "island-button island-primary";
-    for (const element of [keys, send]) keepFocus(element);
+    send.addEventListener("click", () => void this.#send());
     this.element = h(
       "div",
       { class: "island-keypad" },
@@ -71,6 +77,42 @@ export class Keypad {
     this.#box.addEventListener("paste", (event) => {
       if (event.clipboardData?.files.length) listener.files([...event.clipboardData.files]);
     });
+  }
+
+  get hasDraft(): boolean {
+    return this.#box.value !== "" && this.element.offsetHeight > 0;
+  }
+
+  insert(text: string): void {
+    this.#box.setRangeText(text, this.#box.selectionStart, this.#box.selectionEnd, "end");
+    this.#edited();
+  }
+
+  /** Puts each path where the caret is now, however the draft goes on meanwhile. Sending waits for them. */
+  awaitPaths(paths: Promise<string | undefined>[]): void {
+    const box = this.#box;
+    const before = box.value.slice(0, box.selectionEnd);
+    const attaching = Promise.all([Promise.all(paths), this.#attaching]).then(([quoted, earlier = true]) => {
+      if (this.#attaching === attaching) this.#attaching = undefined;
+      const at = box.value.startsWith(before) ? before.length : box.value.length;
+      const gap = /\S/.test(box.value.charAt(at - 1)) ? " " : "";
+      const text = quoted.filter(Boolean).join(" ");
+      if (text) box.setRangeText(`${gap}${text} `, at, at, box.selectionEnd > at ? "preserve" : "end");
+      this.#edited();
+      return earlier && !quoted.includes(undefined);
+    });
+    this.#attaching = attaching;
+  }
+
+  /** Gives the draft to `deliver`. It stays in the box unless that resolves to true. */
+  async handOver(deliver: (text: string) => Promise<boolean>): Promise<boolean> {
+    const text = this.#box.value;
+    const delivered = await deliver(text);
+    if (delivered && this.#box.value.startsWith(text)) {
+      this.#box.value = this.#box.value.slice(text.length);
+      this.#edited();
+    }
+    return delivered;
   }
 
   /** Applies the Ctrl key, if it is down, to something typed straight into the terminal. */
@@ -98,23 +140,25 @@ export class Keypad {
       this.#arm(false);
       this.#listener.press(control);
     }
-    this.#grow();
+    this.#edited();
   }
 
-  #grow(): void {
-    this.#box.style.height = "";
-    if (this.#box.value) this.#box.style.height = `${this.#box.scrollHeight + 2}px`;
+  #edited(): void {
+    const box = this.#box;
+    box.style.height = "";
+    if (!box.value) return;
+    box.style.height = `${box.scrollHeight + 2}px`;
+    this.#sendButton.ariaDisabled = null;
   }
 
-  /** The text stays in the box until it has gone. An empty box sends Enter alone. */
+  /** An empty box sends Enter alone, but not as the second half of a double tap: that would accept the next prompt. */
   async #send(): Promise<void> {
-    if (this.#sending) return;
+    const repeated = this.#sendButton.ariaDisabled === "true";
+    ignorePresses(this.#sendButton);
+    if (this.#sending || repeated) return;
     this.#sending = true;
-    const text = this.#box.value;
-    if ((await this.#listener.reply(text)) && this.#box.value.startsWith(text)) {
-      this.#box.value = this.#box.value.slice(text.length);
-      this.#grow();
-    }
+    if ((await this.#attaching) !== false) await this.handOver((text) => this.#listener.reply(text));
     this.#sending = false;
+    if (!this.#box.value) ignorePresses(this.#sendButton);
   }
 }

@@ -6,6 +6,7 @@ import { FitAddon } from "@xterm/addon-fit";
 import type { Terminal } from "@xterm/xterm";
 import type { GridSize } from "../../protocol/frames.ts";
 import { MAX_COLS, MAX_ROWS, MIN_COLS, MIN_ROWS } from "../../protocol/limits.ts";
+import type { Pan } from "./pan.ts";
 
 /** A drag of the window's edge makes the program redraw once, not at every step. */
 const RESIZE_DEBOUNCE_MS = 80;
@@ -25,24 +26,23 @@ export class Layout {
 
   readonly #term: Terminal;
   readonly #box: HTMLElement;
+  readonly #pan: Pan;
   readonly #listener: LayoutListener;
   readonly #fit = new FitAddon();
   readonly #observer = new ResizeObserver(() => this.#onBox());
   #timer: ReturnType<typeof setTimeout> | undefined;
   #visible = false;
-  /** Where following the cursor last left the box. */
-  #followedTo = 0;
 
   /** `box` scrolls, and holds the terminal's parent. */
-  constructor(term: Terminal, box: HTMLElement, listener: LayoutListener) {
+  constructor(term: Terminal, box: HTMLElement, pan: Pan, listener: LayoutListener) {
     this.#term = term;
     this.#box = box;
+    this.#pan = pan;
     this.#listener = listener;
     term.loadAddon(this.#fit);
     term.onResize(() => {
       if (!listener.setsSize()) this.update();
     });
-    term.onCursorMove(() => this.#follow());
     this.#observer.observe(box, { box: "border-box" });
   }
 
@@ -52,6 +52,11 @@ export class Layout {
   }
 
   update(): void {
+    this.#pan.across(() => this.#fitGrid());
+    if (this.#listener.setsSize()) this.#box.scrollTo(0, 0);
+  }
+
+  #fitGrid(): void {
     const { options, cols, rows } = this.#term;
     const setsSize = this.#listener.setsSize();
     this.#box.toggleAttribute("data-pans", false);
@@ -63,7 +68,6 @@ export class Layout {
     this.natural = this.#measure();
     if (!this.natural) return;
     if (setsSize) {
-      this.#box.scrollTo(0, 0);
       this.#listener.propose(this.natural);
       return;
     }
@@ -74,8 +78,6 @@ export class Layout {
     // Cells are rounded to whole pixels, so the estimate can be a step or two too large.
     while (!this.#fits() && options.fontSize > smallest) options.fontSize -= FONT_STEP_PX;
     this.#box.toggleAttribute("data-pans", !this.#fits());
-    this.#followedTo = this.#box.scrollTop;
-    this.#follow();
   }
 
   #hasArea(): boolean {
@@ -105,17 +107,5 @@ export class Layout {
   #fits(): boolean {
     const size = this.#measure();
     return !size || (size.cols >= this.#term.cols && size.rows >= this.#term.rows);
-  }
-
-  /** Keeps the cursor's row in view of a panned grid, unless the reader has panned up to look at something else. */
-  #follow(): void {
-    const box = this.#box;
-    if (!box.hasAttribute("data-pans") || box.scrollTop < this.#followedTo - 1) return;
-    const rowHeight = box.scrollHeight / this.#term.rows;
-    const top = this.#term.buffer.active.cursorY * rowHeight;
-    // Agents and editors keep a few lines of status under the cursor.
-    const bottom = top + 4 * rowHeight;
-    box.scrollTop = Math.min(top, Math.max(box.scrollTop, bottom - box.clientHeight));
-    this.#followedTo = box.scrollTop;
   }
 }

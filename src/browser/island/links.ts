@@ -1,6 +1,10 @@
-import { WebLinksAddon } from "@xterm/addon-web-links";
-import type { Terminal } from "@xterm/xterm";
+import type { ILink, Terminal } from "@xterm/xterm";
+import { findAddresses } from "./addresses.ts";
+import { lineAt } from "./lines.ts";
 import { IS_MAC } from "./shortcuts.ts";
+
+/** How far from the pointer an address may start or end. A line can be megabytes long. */
+const REACH_CHARS = 4096;
 
 export function webUrl(text: string): URL | undefined {
   return /^https?:\/\//i.test(text) && URL.canParse(text) ? new URL(text) : undefined;
@@ -27,5 +31,20 @@ export function enableLinks(term: Terminal, hint: HTMLElement): void {
     hint.hidden = true;
   };
   term.options.linkHandler = { activate, hover, leave };
-  term.loadAddon(new WebLinksAddon(activate, { hover, leave }));
+  term.registerLinkProvider({
+    // xterm counts a link's rows and columns from 1.
+    provideLinks(y, provide) {
+      const { text, cells } = lineAt(term.buffer.active, y - 1, Math.ceil(REACH_CHARS / term.cols));
+      const links = findAddresses(text).flatMap(({ index, address }): ILink[] => {
+        const [first, last] = [cells[index], cells[index + address.length - 1]];
+        if (!first || !last || !webUrl(address)) return [];
+        const range = {
+          start: { x: first.col + 1, y: first.row + 1 },
+          end: { x: last.col + last.width, y: last.row + 1 },
+        };
+        return [{ range, text: address, activate, hover, leave }];
+      });
+      provide(links);
+    },
+  });
 }

@@ -1,4 +1,6 @@
-import { button, h, iconButton, keepFocus } from "./dom.ts";
+import { ignorePresses } from "../presses.ts";
+import { TOUCH } from "./device.ts";
+import { button, h, iconButton } from "./dom.ts";
 
 const NOTICE_MS = 4000;
 
@@ -24,7 +26,6 @@ export class Notices {
 
   constructor(refocus: () => void) {
     this.#refocus = refocus;
-    keepFocus(this.element);
   }
 
   get topics(): string[] {
@@ -49,9 +50,17 @@ export class Notices {
       shown = { card: h("div", { class: "island-notice", "data-tone": tone ?? "" }, h("span", {}, text), ...buttons) };
       this.#shown.set(topic, shown);
       this.element.append(shown.card);
+      for (const each of buttons) ignorePresses(each);
     }
     clearTimeout(shown.timer);
-    if (stay === "brief") shown.timer = setTimeout(() => this.hide(topic), NOTICE_MS);
+    if (stay !== "brief") return;
+    const { card } = shown;
+    // It does not vanish from under a mouse that is about to press it.
+    const expire = (): void => {
+      if (!TOUCH.matches && card.matches(":hover:has(button)")) shown.timer = setTimeout(expire, NOTICE_MS);
+      else this.hide(topic);
+    };
+    shown.timer = setTimeout(expire, NOTICE_MS);
   }
 
   /** Adds a bar to the topic's notice, or moves it. `share` runs from 0 to 1. */
@@ -67,6 +76,10 @@ export class Notices {
     if (!shown) return;
     clearTimeout(shown.timer);
     if (shown.card.contains(document.activeElement)) this.#refocus();
+    // The cards below move up.
+    for (let next = shown.card.nextElementSibling; next; next = next.nextElementSibling) {
+      for (const each of next.querySelectorAll("button")) ignorePresses(each);
+    }
     shown.card.remove();
     this.#shown.delete(topic);
   }

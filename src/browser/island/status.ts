@@ -4,7 +4,7 @@ import type { ViewerControl } from "../../viewer/control.ts";
 import type { BarAction, BarStatus } from "./bar.ts";
 import type { Notices } from "./notices.ts";
 import type { TerminalView } from "./view.ts";
-import { describeExit, OUTAGES } from "./wording.ts";
+import { describeExit, describeOutage } from "./wording.ts";
 
 function describeViewer(viewer: ViewerInfo, { me, controller, requests }: ViewerControl): string {
   const asks = requests.some(({ id }) => id === viewer.id);
@@ -18,10 +18,10 @@ function describeDriver({ me, controller, waiting }: ViewerControl): string {
   return controller.user === me?.user ? "You are driving elsewhere." : `${controller.name} is driving.`;
 }
 
-function observerAction({ control, owner }: TerminalView, take: () => void): BarAction | undefined {
+function observerAction({ control, reader }: TerminalView, take: () => void): BarAction | undefined {
   if (!control.me?.canDrive) return undefined;
   if (control.waiting) return { label: "Cancel request", run: () => control.release() };
-  const atOnce = owner || !control.controller || control.controller.user === control.me.user;
+  const atOnce = !reader.sharedBy || !control.controller || control.controller.user === control.me.user;
   return { label: atOnce ? "Take control" : "Request control", run: take, primary: true };
 }
 
@@ -37,8 +37,8 @@ export function statusOf(view: TerminalView, { lifetime, setsSize, take }: Statu
   const { state, control, exit, outage } = view;
   if (exit) return { state, message: describeExit(exit), viewers: [] };
   if (outage) {
-    const action = outage === "revoked" ? undefined : { label: "Retry now", run: () => view.wake() };
-    return { state, message: OUTAGES[outage], action, viewers: [] };
+    const action = state === "ended" ? undefined : { label: "Retry now", run: () => view.wake() };
+    return { state, message: describeOutage(outage, view.reader), action, viewers: [] };
   }
   if (state === "connecting") return { state, message: "", viewers: [] };
 

@@ -1,16 +1,16 @@
 /** Joins one xterm to one terminal: output and sizes come in, keys go out, and `state` says how that is going. */
 import type { Terminal } from "@xterm/xterm";
 import type { GridSize, ServerFrame } from "../../protocol/frames.ts";
-import { SUBMIT_GAP_MS } from "../../protocol/limits.ts";
 import { ViewerConnection } from "../../viewer/connection.ts";
-import { ViewerControl } from "../../viewer/control.ts";
+import { type KeyRefusal, ViewerControl } from "../../viewer/control.ts";
 import type { Outage, TerminalExit } from "../../viewer/transport.ts";
 import { XTERM_RESET } from "../../xterm/guards.ts";
-import { browserTransport, lookUp } from "./api.ts";
+import { browserTransport } from "./api.ts";
 import type { IslandState } from "./bar.ts";
 import { Inflow } from "./inflow.ts";
-import { cleanPaste, isReport } from "./keys.ts";
+import { isReport } from "./keys.ts";
 import type { Notices } from "./notices.ts";
+import type { Reader } from "./wording.ts";
 
 const encoder = new TextEncoder();
 
@@ -21,48 +21,50 @@ export interface TerminalViewListener {
   changed(): void;
   /** A snapshot has replaced the screen and the history. */
   restored(): void;
-  /** Keys were pressed that this viewer may not send. */
-  refused(): void;
+  refused(why: KeyRefusal): void;
 }
 
 export class TerminalView {
   readonly control: ViewerControl;
   outage: Outage | undefined;
   exit: TerminalExit | undefined;
-  /** Owners take control without asking. */
-  owner = false;
+  readonly url: URL;
+  readonly reader: Reader;
 
   readonly #term: Terminal;
   readonly #inflow: Inflow;
-  readonly #url: URL;
   readonly #notices: Notices;
   readonly #listener: TerminalViewListener;
   readonly #connection: ViewerConnection;
   #attached = false;
-  #askedOwner = false;
   /** The size that the host has, or has been asked for. */
   #size: GridSize | undefined;
 
-  constructor(term: Terminal, url: URL, notices: Notices, listener: TerminalViewListener) {
+  constructor(term: Terminal, url: URL, reader: Reader, notices: Notices, listener: TerminalViewListener) {
+    this.reader = reader;
     this.#term = term;
     this.#inflow = new Inflow(term);
-    this.#url = url;
+    this.url = url;
     this.#notices = notices;
     this.#listener = listener;
     this.control = new ViewerControl({
       send: (frame) => this.#connection.send(frame),
       input: (bytes) => this.#connection.input(bytes),
       eager: () => !listener.passive() && listener.visible(),
-      refused: () => listener.refused(),
+      refused: (why) => listener.refused(why),
       unsent: (send) => {
         const text = "What you typed while offline was not sent.";
         notices.show("unsent", { text, actions: { "Send it": send }, stay: "sticky" });
       },
     });
     this.#connection = new ViewerConnection(browserTransport(url), {
-      watchOnly: () => listener.passive() || this.control.returnsToWatch,
+      watchOnly: () => this.control.attachesToWatch(listener.passive()),
+      visible: () => listener.visible(),
       frame: (frame) => this.#onFrame(frame),
-      output: (bytes, drawn) => this.#inflow.output(bytes, drawn),
+      output: (bytes, drawn) => {
+        this.control.printed(bytes);
+        this.#inflow.output(bytes, drawn);
+      },
       lost: (keys) => this.control.recover(keys),
       dropped: () => {
         this.control.dropped();
@@ -79,7 +81,9 @@ export class TerminalView {
   }
 
   get state(): IslandState {
-    if (this.exit || this.outage === "revoked") return "ended";
+    // A guest has no way to log in again.
+    const shutOut = this.outage === "revoked" || (this.outage === "logged_out" && this.reader.role === "guest");
+    if (this.exit || shutOut) return "ended";
     if (this.outage) return "offline";
     if (!this.#attached) return "connecting";
     return this.control.driving ? "live" : "observing";
@@ -117,23 +121,14 @@ export class TerminalView {
   type(data: string, binary: boolean = false): void {
     if (!data || this.state === "ended" || (isReport(data) && !this.control.driving)) return;
     this.control.type(binary ? Uint8Array.from(data, (char) => char.charCodeAt(0)) : encoder.encode(data));
-    if (this.state === "offline" && !this.control.returnsToWatch) {
+    if (this.state === "offline" && !this.control.refusesKeys) {
       this.#notices.show("held", { text: "Offline. Your keys are kept until the connection returns." });
     }
   }
 
-  /** Types a message and submits it. Resolves to whether the text arrived. */
-  async submit(message: string): Promise<boolean> {
-    const text = cleanPaste(message);
-    if (text) {
-      if (/[\n\t]/.test(text)) this.#term.paste(text);
-      else this.#term.input(text);
-      // The gap counts from the text's arrival: a slow network would otherwise deliver both together.
-      if (!(await this.#connection.delivered())) return false;
-      await new Promise((resolve) => setTimeout(resolve, SUBMIT_GAP_MS));
-    }
-    this.#term.input("\r");
-    return true;
+  /** Resolves to whether all that was typed has reached the program. */
+  delivered(): Promise<boolean> {
+    return this.#connection.delivered();
   }
 
   #setOutage(cause: Outage): void {
@@ -165,23 +160,12 @@ export class TerminalView {
         this.#attached = true;
         this.outage = undefined;
         this.#notices.hide("held");
-        if (!this.control.driving) void this.#askOwner();
         this.#listener.changed();
         break;
       case "error":
-        if (frame.code === "not_controller") this.#listener.refused();
-        else if (frame.code === "control_denied") this.#notices.show("control", { text: frame.message });
+        if (frame.code === "control_denied") this.#notices.show("control", { text: frame.message });
         else this.#notices.show("error", { text: frame.message, tone: "danger" });
         break;
     }
-  }
-
-  async #askOwner(): Promise<void> {
-    if (this.#askedOwner) return;
-    this.#askedOwner = true;
-    const found = await lookUp(this.#url);
-    this.#askedOwner = typeof found !== "string";
-    this.owner = typeof found !== "string" && found.access === "owner";
-    this.#listener.changed();
   }
 }

@@ -1,10 +1,11 @@
 import { type Client, YardError } from "../../client/index.ts";
 import { CLOSE } from "../../protocol/close-codes.ts";
 import type { ControlFrame, ExitFrame, GridSize, ServerFrame } from "../../protocol/frames.ts";
-import { MAX_SEND_BYTES } from "../../protocol/limits.ts";
 import { ViewerConnection } from "../../viewer/connection.ts";
+import { KEY_REFUSALS, type KeyRefusal, ViewerControl, type ViewerControlListener } from "../../viewer/control.ts";
 import { barText, whoIsHere } from "./bar.ts";
 import { Display } from "./display.ts";
+import { WindowFocus } from "./focus.ts";
 import { Keyboard } from "./keyboard.ts";
 import { ClientTransport } from "./transport.ts";
 
@@ -21,7 +22,7 @@ const CTRL_RIGHT_BRACKET = 0x1d;
 const NOTICE_MS = 3000;
 const ARROWS: Record<string, [right: number, down: number]> = { A: [0, -1], B: [0, 1], C: [1, 0], D: [-1, 0] };
 
-/** Joins the keyboard, the connection and the display, and knows who has control. */
+/** Joins the keyboard, the connection and the display. */
 export class Attachment {
   readonly #ending = Promise.withResolvers<Ending>();
   readonly ended = this.#ending.promise;
@@ -29,20 +30,15 @@ export class Attachment {
   readonly keyboard: Keyboard;
   readonly #transport: ClientTransport;
   readonly #connection: ViewerConnection;
+  readonly #control: ViewerControl;
+  readonly #focus = new WindowFocus(() => this.#reportFocus());
   readonly #key: string;
   readonly #watch: boolean;
   #window: GridSize;
   #grid: GridSize;
-  #me = "";
-  #control: ControlFrame | undefined;
-  /** Whether this viewer has control or, between sockets, expects to get it. */
-  #drives: boolean;
-  #take: boolean;
-  /** Whether the host has said, on this socket, whether this viewer drives. */
-  #roleKnown = false;
   #offline: string | null = null;
-  /** Typed while the role was not known. */
-  #held: Uint8Array[] = [];
+  /** Whether it drove when the host last said. */
+  #drove: boolean | undefined;
   #notice = "";
   #noticeTimer: Timer | undefined;
 
@@ -57,29 +53,48 @@ export class Attachment {
     this.#window = window;
     this.#grid = window;
     this.#watch = watch;
-    this.#drives = !watch;
-    this.#take = take;
     this.display = new Display(window);
     this.keyboard = new Keyboard(escapeByte, {
       typed: (bytes) => this.#typed(bytes),
       command: (key) => this.#command(key),
+      focus: (focused, report) => {
+        this.#focus.report(focused);
+        const wanted = this.display.mirror.terminal.modes.sendFocusMode;
+        if (wanted && this.#control.driving) this.#connection.input(new Uint8Array(report));
+      },
+      pressed: () => this.#focus.keyPressed(),
       changed: () => this.#refresh(),
     });
+    const listener: ViewerControlListener = {
+      send: (frame) => this.#connection.send(frame),
+      input: (bytes) => {
+        this.#connection.input(bytes);
+        // After input, xterm parses the next output at once rather than on a timer.
+        this.display.mirror.terminal.input("");
+      },
+      eager: () => this.#focus.reported !== false,
+      refused: (why) => this.#explainRefusal(why),
+      unsent: (send) => (this.#control.driving ? send() : this.#explainRefusal("watching")),
+    };
+    this.#control = new ViewerControl(listener, watch);
+    if (take) this.#control.request();
     this.#transport = new ClientTransport(client, terminal, this.#ending.reject);
     this.#connection = new ViewerConnection(this.#transport, {
       frame: (frame) => this.#receive(frame),
-      output: (bytes, drawn) => this.display.mirror.write(bytes, drawn),
-      lost: ({ keys }) => {
-        this.#held = [...keys, ...this.#held];
+      output: (bytes, drawn) => {
+        this.#control.printed(bytes);
+        this.display.mirror.write(bytes, drawn);
       },
+      lost: (keys) => this.#control.recover(keys),
       dropped: (code, reason) => {
-        this.#roleKnown = false;
+        this.#control.dropped();
         if (code === CLOSE.policy) this.#ending.reject(new YardError("forbidden", reason || "Access has ended."));
         else this.#showOffline(code === CLOSE.tryAgain ? reason : "");
       },
       outage: (cause) => cause === "revoked" || this.#showOffline(cause === "host" ? "Its host is not answering." : ""),
       ended: (exit) => this.display.mirror.afterWrites(() => this.#ending.resolve({ ...exit, type: "exit" })),
-      watchOnly: () => !this.#drives,
+      watchOnly: () => this.#control.attachesToWatch(false),
+      visible: () => this.#focus.looking,
     });
     this.#connection.open();
   }
@@ -87,13 +102,13 @@ export class Attachment {
   resize(window: GridSize): void {
     this.#window = window;
     this.display.resizeWindow(window);
-    if (this.#roleKnown && this.#drives) this.#connection.send({ type: "resize", ...window });
+    if (this.#control.driving) this.#connection.send({ type: "resize", ...window });
     this.#refresh();
   }
 
   detach(): void {
     // Otherwise the grace period meant for reloads would keep others out.
-    if (this.#roleKnown && this.#drives) this.#connection.send({ type: "control", action: "release" });
+    if (this.#control.driving) this.#control.release();
     this.#ending.resolve({ type: "detached" });
   }
 
@@ -113,11 +128,12 @@ export class Attachment {
     const { mirror } = this.display;
     switch (frame.type) {
       case "ready":
-        if (!this.#me && frame.role === "controller") {
+        if (this.#drove === undefined && frame.role === "controller") {
           if (frame.cols !== this.#window.cols || frame.rows !== this.#window.rows) this.display.awaitResize();
           this.#tell(`${this.#key} d detaches`);
         }
-        this.#me = frame.viewer;
+        this.#control.ready(frame.viewer);
+        this.#reportFocus();
         this.#offline = null;
         break;
       case "snapshot":
@@ -137,49 +153,45 @@ export class Attachment {
     }
   }
 
-  #onControl(control: ControlFrame): void {
-    const drives = control.role === "controller";
-    const arriving = !this.#roleKnown;
-    const before = this.#control;
-    if (!drives && this.#take) this.#connection.send({ type: "control", action: "request" });
-    this.#take = false;
-    this.#control = control;
-    this.#roleKnown = true;
-    if (drives && (arriving || !this.#drives)) this.#connection.send({ type: "resize", ...this.#window });
-    if (drives !== this.#drives) this.#tell(drives ? "You have control." : "");
-    else if (drives && before && !arriving && before.viewers.length !== control.viewers.length) {
-      this.#tell(whoIsHere(control, this.#me));
-    }
-    this.#drives = drives;
-    if (this.#held.length > 0) this.#typed(Buffer.concat(this.#held.splice(0)));
+  #onControl(frame: ControlFrame): void {
+    const control = this.#control;
+    const drives = frame.role === "controller";
+    const drove = this.#drove ?? !this.#watch;
+    // Before the keys that were held, so that the program reads them at this size.
+    if (drives && !control.driving) this.#connection.send({ type: "resize", ...this.#window });
+    const joinedOrLeft = control.driving && control.viewers.length !== frame.viewers.length;
+    if (drives !== drove) this.#tell(drives ? "You have control." : "");
+    this.#drove = drives;
+    control.update(frame);
+    if (drives && joinedOrLeft) this.#tell(whoIsHere(control));
     this.#refresh();
   }
 
-  #typed(bytes: Buffer): void {
-    if (this.#drives && this.#roleKnown) {
-      this.#connection.input(new Uint8Array(bytes));
-      // After input, xterm parses the next output at once rather than on a timer.
-      this.display.mirror.terminal.input("");
-    } else if (this.#drives) {
-      if (this.#held.reduce((size, { length }) => size + length, 0) < MAX_SEND_BYTES) this.#held.push(bytes);
-      else this.#tell("Not sent: more than 1 MiB is waiting for the connection.");
-    } else {
-      this.#observerTyped(bytes.toString("latin1"));
-    }
+  #reportFocus(): void {
+    this.#connection.send({ type: "visibility", visible: this.#focus.looking, draws: true });
+    this.#control.reclaim();
   }
 
-  #observerTyped(keys: string): void {
-    const arrows = [...keys.matchAll(/\x1b[[O]([A-D])/g)].flatMap(([, final]) => [ARROWS[final as string] ?? [0, 0]]);
-    for (const [right = 0, down = 0] of arrows) this.display.pan(right, down);
-    if (keys === "\x03" && this.#watch) this.detach();
-    else if (arrows.length === 0) this.#tell(`Not sent: you are watching. ${this.#key} c asks for control.`);
+  #typed(bytes: Buffer): void {
+    const keys = bytes.toString("latin1");
+    const watches = this.#control.refusesKeys;
+    const arrows = watches ? [...keys.matchAll(/\x1b[[O]([A-D])/g)] : [];
+    for (const [, final = ""] of arrows) this.display.pan(...(ARROWS[final] ?? [0, 0]));
+    if (watches && this.#watch && keys === "\x03") this.detach();
+    else if (arrows.length === 0) this.#control.type(new Uint8Array(bytes));
+  }
+
+  #explainRefusal(why: KeyRefusal): void {
+    this.#tell(why === "watching" ? `Not sent: you are watching. ${this.#key} c asks for control.` : KEY_REFUSALS[why]);
   }
 
   #command(key: string): boolean {
-    const action = ({ c: "request", r: "release", y: "grant", n: "deny" } as const)[key];
-    if (action) this.#connection.send({ type: "control", action, viewer: this.#control?.requests[0]?.id });
+    const control = this.#control;
+    if (key === "c") control.request();
+    else if (key === "r") control.release();
+    else if (key === "y" || key === "n") control.answer(control.requests[0]?.id, key === "y" ? "grant" : "deny");
     else if (key === "d") this.detach();
-    else if (key === "w" && this.#control) this.#tell(whoIsHere(this.#control, this.#me));
+    else if (key === "w") this.#tell(whoIsHere(control));
     else return false;
     return true;
   }
@@ -192,17 +204,16 @@ export class Attachment {
   }
 
   #refresh(): void {
-    if (!this.#control && this.#offline === null) return;
+    if (this.#drove === undefined && this.#offline === null) return;
     const bar = barText({
       key: this.#key,
       escaped: this.keyboard.escaped,
       offline: this.#offline,
       notice: this.#notice,
-      me: this.#me,
       control: this.#control,
       grid: this.#grid,
       window: this.#window,
     });
-    this.display.show(bar, this.#drives);
+    this.display.show(bar, this.#drove === true, !this.#control.refusesKeys);
   }
 }

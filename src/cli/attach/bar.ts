@@ -1,5 +1,6 @@
 /** The words on the window's last row. A controller with nothing to be told has no bar. */
-import type { ControlFrame, GridSize, ViewerInfo } from "../../protocol/frames.ts";
+import type { GridSize, ViewerInfo } from "../../protocol/frames.ts";
+import type { ViewerControl } from "../../viewer/control.ts";
 
 export interface BarState {
   /** The escape key's name. */
@@ -8,26 +9,24 @@ export interface BarState {
   /** Null while online; otherwise the cause, if it is known. */
   offline: string | null;
   notice: string;
-  me: string;
-  control: ControlFrame | undefined;
+  control: ViewerControl;
   grid: GridSize;
   window: GridSize;
 }
 
-export function whoIsHere({ controller, viewers }: ControlFrame, me: string): string {
-  const name = (viewer: ViewerInfo): string => (viewer.id === me ? "you" : viewer.name);
+export function whoIsHere({ controller, viewers, me }: ViewerControl): string {
+  const name = (viewer: ViewerInfo): string => (viewer.id === me?.id ? "you" : viewer.name);
   const watchers = viewers.filter(({ id }) => id !== controller?.id).map(name);
   return `Driving: ${controller ? name(controller) : "nobody"}. Watching: ${watchers.join(", ") || "nobody"}.`;
 }
 
-function observing({ key, me, grid, window }: BarState, { controller, requests, viewers }: ControlFrame): string {
-  const asked = requests.some(({ id }) => id === me);
-  const canDrive = viewers.some(({ id, canDrive }) => id === me && canDrive);
+function observing({ key, control, grid, window }: BarState): string {
+  const { controller, waiting, takesOnKey, me } = control;
   const cropped = grid.cols > window.cols || grid.rows > window.rows;
   return [
-    asked ? `Asked ${controller?.name} for control` : `Watching${controller ? ` ${controller.name}` : ""}`,
-    cropped && `${grid.cols}×${grid.rows}, arrows move`,
-    canDrive && !asked && `${key} c drives`,
+    waiting ? `Asked ${controller?.name} for control` : `Watching${controller ? ` ${controller.name}` : ""}`,
+    cropped && `${grid.cols}×${grid.rows}${takesOnKey ? "" : ", arrows move"}`,
+    me?.canDrive && !waiting && (takesOnKey ? "type to drive" : `${key} c drives`),
     `${key} d detaches`,
   ]
     .filter(Boolean)
@@ -38,7 +37,7 @@ export function barText(state: BarState): string {
   const { key, control, offline } = state;
   if (state.escaped) return `d detach · c control · r release · y grant · n deny · w who · ${key} type it`;
   if (offline !== null) return `Offline, reconnecting · ${key} d detaches${offline && ` · ${offline}`}`;
-  const asker = control?.role === "controller" && control.requests[0];
+  const asker = control.driving && control.requests[0];
   if (asker) return `${asker.name} asks for control · ${key} y grants · ${key} n denies`;
-  return state.notice || (control?.role === "observer" ? observing(state, control) : "");
+  return state.notice || (control.driving || !control.me ? "" : observing(state));
 }

@@ -20,6 +20,7 @@ export class Display {
   #modes: OuterModes = new Map();
   #bar = "";
   #controls = false;
+  #types = false;
   #titled = false;
   #state: "untouched" | "drawn" | "closed" = "untouched";
   #drawnAt = 0;
@@ -46,8 +47,9 @@ export class Display {
     this.#painter = new WindowPainter(this.mirror, window);
   }
 
-  /** An empty `bar` gives the last row back to the program. */
-  show(bar: string, controls: boolean): void {
+  /** An empty `bar` gives the last row back to the program. `types` is whether keys pressed here reach it. */
+  show(bar: string, controls: boolean, types: boolean): void {
+    this.#types = types;
     this.#bar = safe(bar);
     this.#controls = controls;
     this.#drawSoon();
@@ -112,7 +114,7 @@ export class Display {
     if (this.#state === "closed" || this.#fitting) return;
     const opening = this.#state === "untouched" ? this.#painter.begin() : "";
     const { text, cursorInView } = this.#painter.paint(bar);
-    const modes = modesOf(this.mirror, this.#controls, cursorInView);
+    const modes = modesOf(this.mirror, { keys: this.#types, mouse: this.#controls, cursor: cursorInView });
     this.#write(`\x1b[?2026h${opening}${changeModes(this.#modes, modes)}${text}\x1b[?2026l`);
     this.#modes = modes;
     this.#state = "drawn";

@@ -3,14 +3,20 @@ export interface KeyboardEvents {
   typed(bytes: Buffer): void;
   /** The key after the escape key. Returns false if it means nothing, and then both are typed. */
   command(key: string): boolean;
+  /** The outer terminal reports that it has gained or lost focus. */
+  focus(focused: boolean, report: Buffer): void;
+  /** A key was pressed, whatever becomes of it. */
+  pressed(): void;
   /** `escaped` has changed. */
   changed(): void;
 }
 
 const PASTE_START = "\x1b[200~";
 const PASTE_END = "\x1b[201~";
+const FOCUS_IN = "\x1b[I";
+const FOCUS_REPORT = /(\x1b\[[IO])/;
 
-/** Picks yard's own two-key commands out of what is typed. A paste holds none. */
+/** Picks yard's own two-key commands, and focus reports, out of what is typed. A paste holds neither. */
 export class Keyboard {
   /** Whether the next key is a command. */
   escaped = false;
@@ -26,13 +32,21 @@ export class Keyboard {
   }
 
   read(bytes: Buffer): void {
+    for (const [index, part] of bytes.toString("latin1").split(FOCUS_REPORT).entries()) {
+      if (index % 2 === 1 && !this.#pasting) this.#events.focus(part === FOCUS_IN, Buffer.from(part));
+      else if (part) this.#readKeys(part);
+    }
+  }
+
+  #readKeys(keys: string): void {
+    this.#events.pressed();
     const was = this.escaped;
     let typed = "";
     const flush = (): void => {
       if (typed) this.#events.typed(Buffer.from(typed, "latin1"));
       typed = "";
     };
-    for (const char of bytes.toString("latin1")) {
+    for (const char of keys) {
       this.#recent = (this.#recent + char).slice(-PASTE_START.length);
       if (this.#recent === (this.#pasting ? PASTE_END : PASTE_START)) this.#pasting = !this.#pasting;
       if (this.escaped) {

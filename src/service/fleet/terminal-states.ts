@@ -76,12 +76,15 @@ export class TerminalStates {
       const { exitCode, signal, pid, outputBytes } = facts;
       record(this.#store, null, `terminal.${facts.state}`, { exitCode, signal, pid, outputBytes }, row);
     }
-    const fields = Object.keys(facts) as (keyof LiveTerminal)[];
+    const fields = Object.keys({ ...before, ...facts }) as (keyof LiveTerminal)[];
     if (fields.some((field) => field !== "outputBytes" && !Bun.deepEquals(before[field], facts[field]))) {
       this.#changes.publish({
         type: "terminal",
         row,
-        statusChanged: before.status !== facts.status || before.question?.id !== facts.question?.id,
+        statusChanged:
+          before.status !== facts.status ||
+          before.controlAskedOf !== facts.controlAskedOf ||
+          before.question?.id !== facts.question?.id,
       });
     }
   }

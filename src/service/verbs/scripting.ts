@@ -56,7 +56,12 @@ export const scriptingVerbs = {
     const actor = actorOf(call.caller, row);
     const file = { terminal: row.id, actor, upload: newId("f"), name: call.input.name };
     const step = (step: HostParams["upload"]["step"], bytes: Buffer): Promise<HostResult<"upload">> =>
-      askHost(call, row, "drive", "upload", { ...file, step, data: bytes.toString("base64") });
+      askHost(call, row, "drive", "upload", {
+        ...file,
+        insert: call.input.insert ? undefined : false,
+        step,
+        data: bytes.toString("base64"),
+      });
     let bytes = 0;
     try {
       for await (const chunk of call.body ?? []) {

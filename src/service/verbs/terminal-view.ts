@@ -1,14 +1,14 @@
 import type { Terminal } from "../../protocol/terminal.ts";
 import { AGENT_CAPTURE, isLive } from "../../protocol/words.ts";
 import type { TerminalRow } from "../../store/terminals.ts";
-import { accessTo } from "../access/terminal-access.ts";
+import { accessTo, actorOf } from "../access/terminal-access.ts";
 import { iso } from "../time.ts";
 import type { CallerContext } from "./context.ts";
 
 /** A terminal's record and live facts, as far as the caller may see them. */
 export function terminalView({ fleet, caller }: CallerContext, row: TerminalRow): Terminal {
   const access = accessTo(caller, row) ?? "none";
-  const { id, ...facts } = fleet.states.of(row);
+  const { id, controlRequests, controlAskedOf, ...facts } = fleet.states.of(row);
   const target = row.target ?? undefined;
   return {
     id,
@@ -24,6 +24,7 @@ export function terminalView({ fleet, caller }: CallerContext, row: TerminalRow)
     worktree: row.worktreeId,
     branch: row.branch,
     ...facts,
+    ...(controlRequests && controlAskedOf === actorOf(caller, row).id && { controlRequests }),
     // These come from the screen.
     ...(access === "none" && { title: "", cwd: row.cwd, question: null, session: null }),
     owner: row.ownerId,

@@ -62,7 +62,9 @@ function view(
 ): Viewing {
   const { store, accessWatch, caller } = context;
   const actor = actorOf(caller, row);
-  const stream = link.open({ ...query, terminal: row.id, actor }, socket);
+  // On an older host attaching always counts as seeing, which is no reason to refuse it.
+  const visible = link.can("attach.visible") ? query.visible : undefined;
+  const stream = link.open({ ...query, visible, terminal: row.id, actor }, socket);
   let changed = false;
   const release = accessWatch.watch(
     caller,

@@ -34,7 +34,9 @@ export class ViewerCommands implements ViewerHandle {
     viewer.typist.typed += bytes.length;
     if (!this.#controls()) {
       done();
-    } else if (!this.#input.type(bytes, done)) {
+    } else if (this.#input.type(bytes, done)) {
+      this.#viewers.control.typed(bytes);
+    } else {
       viewer.refuse("busy", "The program is not reading its input, so this input was dropped.");
       done();
     }
@@ -54,6 +56,7 @@ export class ViewerCommands implements ViewerHandle {
         break;
       case "visibility":
         viewer.visible = frame.visible;
+        viewer.draws = frame.draws ?? frame.visible;
         if (frame.visible) this.#terminal.seen();
         viewers.serve(viewer);
         break;
@@ -62,7 +65,7 @@ export class ViewerCommands implements ViewerHandle {
         break;
       case "control":
         if (!this.#terminal.live()) break;
-        if (frame.action === "request") viewers.control.request(viewer);
+        if (frame.action === "request") viewers.control.request(viewer, frame.afterLine);
         else if (frame.action === "release") viewers.control.release(viewer);
         else viewers.control.answer(viewer, frame.action === "grant", frame.viewer);
     }

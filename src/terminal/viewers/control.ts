@@ -1,7 +1,9 @@
 import type { ViewerInfo, ViewerRole } from "../../protocol/frames.ts";
-import { CONTROL_GRACE_MS } from "../../protocol/limits.ts";
+import { CONTROL_GRACE_MS, LINE_END, LINE_PAUSE_MS } from "../../protocol/limits.ts";
 import type { AuditDetail } from "../../protocol/server.ts";
-import { Alarm, type Clock } from "../clock.ts";
+import type { LiveTerminal } from "../../protocol/terminal.ts";
+import { Alarm, type Clock, NEVER } from "../clock.ts";
+import type { Typist } from "./typists.ts";
 import type { Viewer } from "./viewer.ts";
 
 export interface ControlEvents {
@@ -15,19 +17,38 @@ export class Control {
   holder: Viewer | null = null;
   /** Oldest first. */
   requests: Viewer[] = [];
+  /** Whose keys came last. */
+  lastTypist: Typist | undefined;
   /** The holder that disconnected, while its grace period runs. */
   #absent: ViewerInfo | null = null;
   readonly #grace: Alarm;
+  /** When the holder last typed, if that left its line unfinished. */
+  #midLineAt = NEVER;
+  /** Viewers that take control once the holder has finished its line, or paused. */
+  readonly #afterLine = new Set<Viewer>();
+  readonly #lineOver: Alarm;
+  readonly #clock: Clock;
   readonly #events: ControlEvents;
 
   constructor(clock: Clock, events: ControlEvents) {
     this.#events = events;
+    this.#clock = clock;
+    this.#lineOver = new Alarm(clock, () => {
+      for (const viewer of [...this.#afterLine]) this.request(viewer, true);
+    });
     this.#grace = new Alarm(clock, () => this.#vacate("disconnected"));
   }
 
   /** Who has control, counting a holder that may be reloading. */
   get controller(): ViewerInfo | null {
     return this.holder?.info ?? this.#absent;
+  }
+
+  /** Who asks for control, by name, and the user who can answer. */
+  get asked(): Pick<LiveTerminal, "controlRequests" | "controlAskedOf"> | undefined {
+    if (!this.holder || this.requests.length === 0) return undefined;
+    const controlRequests = [...new Set(this.requests.map(({ info }) => info.name))];
+    return { controlRequests, controlAskedOf: this.holder.info.user };
   }
 
   roleOf(viewer: Viewer): ViewerRole {
@@ -50,7 +71,17 @@ export class Control {
     this.#grace.within(CONTROL_GRACE_MS);
   }
 
-  request(viewer: Viewer): void {
+  /** The holder's input. */
+  typed(bytes: Uint8Array): void {
+    this.lastTypist = this.holder?.typist;
+    const ended = LINE_END.test(String.fromCharCode(...bytes.subarray(-2)));
+    this.#midLineAt = ended ? NEVER : this.#clock.now();
+    const [next] = this.#afterLine;
+    if (ended && next) this.request(next, true);
+  }
+
+  request(viewer: Viewer, afterLine = false): void {
+    this.#afterLine.delete(viewer);
     if (!viewer.actor.canDrive) {
       viewer.refuse(
         "forbidden",
@@ -62,6 +93,12 @@ export class Control {
     const { controller } = this;
     const { id, user } = viewer.info;
     if (!controller || viewer.actor.owner || controller.user === user) {
+      const waitMs = this.#midLineAt + LINE_PAUSE_MS - this.#clock.now();
+      if (afterLine && waitMs > 0) {
+        this.#afterLine.add(viewer);
+        this.#lineOver.within(waitMs);
+        return;
+      }
       this.#giveTo(viewer);
       this.#events.audit("control.taken", user, { viewer: id, from: controller?.user ?? null });
     } else if (!this.requests.includes(viewer)) {
@@ -104,6 +141,7 @@ export class Control {
   end(): void {
     this.#giveTo(null);
     this.requests = [];
+    this.#afterLine.clear();
   }
 
   /** Vacant control goes to whoever has asked longest. */
@@ -119,10 +157,12 @@ export class Control {
     if (viewer) this.#withdraw(viewer);
     this.holder = viewer;
     this.#absent = null;
+    this.#midLineAt = NEVER;
     this.#grace.cancel();
   }
 
   #withdraw(viewer: Viewer): boolean {
+    this.#afterLine.delete(viewer);
     const index = this.requests.indexOf(viewer);
     if (index >= 0) this.requests.splice(index, 1);
     return index >= 0;

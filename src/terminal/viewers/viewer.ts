@@ -21,7 +21,10 @@ export class Viewer {
   readonly actor: Actor;
   readonly port: ViewerPort;
   readonly typist: Typist;
-  visible = true;
+  /** Whether someone is looking at it. */
+  visible: boolean;
+  /** Whether it takes output at full speed. A hidden page does not. */
+  draws = true;
   /** Since when it has had output to take and has taken none. Null while it keeps up. */
   blockedAt: number | null = null;
   readonly #ring: Ring;
@@ -31,7 +34,9 @@ export class Viewer {
   #acked = 0;
   #nextResize = 0;
 
-  constructor(id: string, { actor, ack }: AttachOptions, typist: Typist, port: ViewerPort, ring: Ring, sizes: Sizes) {
+  constructor(id: string, options: AttachOptions, typist: Typist, port: ViewerPort, ring: Ring, sizes: Sizes) {
+    const { actor, ack, visible = true } = options;
+    this.visible = visible;
     this.info = { id, user: actor.id, name: actor.name, canDrive: actor.canDrive };
     this.actor = actor;
     this.typist = typist;

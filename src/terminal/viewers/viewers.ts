@@ -3,7 +3,7 @@
  *
  * - Output after a pause or a keystroke leaves at once. In a burst only whole frames leave, and a timer sends the tail.
  * - A crowd of observers is served by that timer alone, so the controller's echo never queues behind theirs.
- * - The controller is a brake on the output while it is behind, visible and making progress.
+ * - The controller is a brake on the output while it is behind, drawing and making progress.
  * - Anyone else falls behind freely. Once out of the ring they get a snapshot, and snapshots are rationed.
  */
 import { CLOSE } from "../../protocol/close-codes.ts";
@@ -32,6 +32,11 @@ const BRAKE_BYTES = 2 * MAX_OUTPUT_FRAME_BYTES;
 /** Snapshots for lost viewers take at most one part in this many of the host's time. */
 const RESYNC_SHARE = 20;
 
+export interface ViewersEvents extends ControlEvents {
+  /** Whether a person has typed into the program's line and not entered it. */
+  halfTyped(): boolean;
+}
+
 export class Viewers implements Brake {
   readonly control: Control;
   readonly sizes: Sizes;
@@ -39,6 +44,7 @@ export class Viewers implements Brake {
   readonly #typists = new Typists();
   readonly #output: TerminalOutput;
   readonly #clock: Clock;
+  readonly #events: ViewersEvents;
   readonly #scrollback: number;
   readonly #tail: Alarm;
   readonly #crowd: Alarm;
@@ -53,12 +59,13 @@ export class Viewers implements Brake {
   #snapshot: WeakRef<Snapshot> | null = null;
   #exit: ExitFrame | null = null;
 
-  constructor(output: TerminalOutput, size: ScreenSize, audit: ControlEvents["audit"]) {
+  constructor(output: TerminalOutput, size: ScreenSize, events: ViewersEvents) {
     this.#output = output;
+    this.#events = events;
     this.#clock = output.clock;
     this.#scrollback = size.scrollback;
     this.sizes = new Sizes(size);
-    this.control = new Control(this.#clock, { changed: () => this.#announce(), audit });
+    this.control = new Control(this.#clock, { changed: () => this.#announce(), audit: events.audit });
     this.#tail = new Alarm(this.#clock, () => this.#serveDirectly(false));
     this.#crowd = new Alarm(this.#clock, () => this.#serveAll());
     this.#recheck = new Alarm(this.#clock, () => this.#serveAll());
@@ -76,7 +83,7 @@ export class Viewers implements Brake {
 
   get holds(): boolean {
     const { holder } = this.control;
-    if (!holder?.visible || holder.behind < BRAKE_BYTES || holder.lost) return false;
+    if (!holder?.draws || holder.behind < BRAKE_BYTES || holder.lost) return false;
     return holder.blockedAt === null || this.#clock.now() - holder.blockedAt < CONTROLLER_STALL_MS;
   }
 
@@ -225,14 +232,25 @@ export class Viewers implements Brake {
     return snapshot;
   }
 
+  /** A viewer must hear that it has lost control before any of its input is refused, so this is never put off. */
   #announce(): void {
     if (this.#exit) return;
-    const { controller } = this.control;
+    const { controller, holder, lastTypist } = this.control;
     const requests = this.control.requests.map(({ info }) => info);
     const viewers = Array.from(this.#viewers, ({ info }) => info);
     for (const viewer of this.#viewers) {
-      viewer.port.frame({ type: "control", role: this.control.roleOf(viewer), controller, requests, viewers });
+      const unfinished = viewer === holder && viewer.typist !== lastTypist && this.#events.halfTyped();
+      const role = this.control.roleOf(viewer);
+      viewer.port.frame({
+        type: "control",
+        role,
+        controller,
+        requests,
+        viewers,
+        ...(unfinished && { unfinishedLine: true }),
+      });
     }
+    this.#events.changed();
     // Another viewer may now be the one that holds output back, and there may be few enough to serve directly.
     if (this.empty) this.#output.pump();
     else this.#recheck.within(0);

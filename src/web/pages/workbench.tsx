@@ -84,13 +84,13 @@ export const workbenchRoutes: PageRoutes = {
           ) : (
             <Workbench {...{ terminal, beside, tabs, hosts, shares }} />
           ),
-        stage: <Stage terminals={beside ? [terminal, beside] : [terminal]} hosts={hosts} />,
+        stage: <Stage terminals={beside ? [terminal, beside] : [terminal]} hosts={hosts} role={me.role} />,
       };
     });
   },
 
   async "GET /terminals/:id/pane"({ visit, id }) {
-    return html(<Pane terminal={await readable(visit, id)} hosts={await hostsOf(visit)} hidden />);
+    return html(<Pane terminal={await readable(visit, id)} hosts={await hostsOf(visit)} role={visit.me.role} hidden />);
   },
 
   async "GET /switcher"({ visit, fields }) {

@@ -1,0 +1,117 @@
+/** Everything that is sent to the terminal other than by pressing a key in it: replies, the key row, pastes and files. */
+import type { Terminal } from "@xterm/xterm";
+import { SUBMIT_GAP_MS } from "../../protocol/limits.ts";
+import { HANDHELD } from "./device.ts";
+import { FileSender } from "./file-sender.ts";
+import { Keypad } from "./keypad.ts";
+import { cleanPaste } from "./keys.ts";
+import type { Notices } from "./notices.ts";
+import type { Pan } from "./pan.ts";
+import type { TerminalView } from "./view.ts";
+
+export class IslandInput {
+  readonly keypad: Keypad;
+  readonly #term: Terminal;
+  readonly #view: TerminalView;
+  readonly #notices: Notices;
+  readonly #pan: Pan;
+  readonly #files: FileSender;
+  readonly #refused: () => void;
+  /** A key from the key row must not come between a reply and its Enter. */
+  #turn: Promise<unknown> = Promise.resolve();
+
+  constructor(term: Terminal, view: TerminalView, notices: Notices, pan: Pan, refused: () => void) {
+    this.#term = term;
+    this.#view = view;
+    this.#notices = notices;
+    this.#pan = pan;
+    this.#refused = refused;
+    this.#files = new FileSender(view.url, notices, (work) => this.#withControl(work));
+    this.keypad = new Keypad(term, {
+      press: (data) => void this.#inTurn(() => term.input(data)),
+      reply: (text) => this.#reply(text, false),
+      files: (files) => this.#attach(files),
+      chooseFiles: () => this.#files.choose((files) => this.#attach(files)),
+    });
+  }
+
+  paste(text: string): void {
+    if (this.keypad.hasDraft) this.keypad.insert(text);
+    else if (HANDHELD.matches) void this.#inTurn(() => this.#term.paste(text));
+    else this.#term.paste(text);
+  }
+
+  /** Their paths go where the user is writing. */
+  sendFiles(files: File[]): void {
+    if (this.keypad.hasDraft) this.#attach(files);
+    else for (const file of files) void this.#files.send(file);
+  }
+
+  chooseFiles(): void {
+    this.#files.choose((files) => this.sendFiles(files));
+  }
+
+  #attach(files: File[]): void {
+    // An older host can only type the path itself, so the draft goes ahead of it.
+    const typeDraft = (): Promise<boolean> => this.keypad.handOver((text) => this.#type(text));
+    this.keypad.awaitPaths(files.map((file) => this.#files.store(file, typeDraft)));
+  }
+
+  #inTurn<T>(work: () => T | Promise<T>): Promise<T | undefined> {
+    const done = this.#turn.then(() => this.#withControl(work, true));
+    this.#turn = done;
+    return done;
+  }
+
+  /** Runs `work` if this viewer drives, or can borrow control for it. */
+  async #withControl<T>(work: () => T | Promise<T>, asks: boolean = HANDHELD.matches): Promise<T | undefined> {
+    const { control } = this.#view;
+    if (!((asks || !control.refusesKeys) && (await control.borrow()))) {
+      this.#refused();
+      return undefined;
+    }
+    if (!HANDHELD.matches) control.keep();
+    return control.during(work);
+  }
+
+  /** Resolves to whether the text arrived. */
+  #type(text: string): Promise<boolean> {
+    if (/[\n\t]/.test(text)) this.#term.paste(text);
+    else this.#term.input(cleanPaste(text));
+    return this.#view.delivered();
+  }
+
+  /** Unless `anyway`, a reply is kept out of a line that was begun on another device. */
+  async #reply(message: string, anyway: boolean): Promise<boolean> {
+    this.#notices.hide("reply");
+    const sent = await this.#inTurn(() => {
+      if (anyway || !this.#view.control.unfinishedLine) return this.#submit(message);
+      const actions = { "Add to it": () => void this.keypad.handOver((draft) => this.#reply(draft, true)) };
+      this.#notices.show("reply", { text: "Not sent. A line begun elsewhere is unfinished.", actions, stay: "sticky" });
+      return false;
+    });
+    return sent === true;
+  }
+
+  /** Types a message and submits it. Resolves to whether the text arrived. */
+  async #submit(message: string): Promise<boolean> {
+    if (cleanPaste(message)) {
+      const arrival = this.#type(message);
+      this.#pan.submitted();
+      if (!(await arrival)) {
+        this.#notices.show("reply", { text: "Not sent. Your text is still in the box." });
+        return false;
+      }
+      // The gap counts from the text's arrival: a slow network would otherwise deliver both together.
+      await new Promise((resolve) => setTimeout(resolve, SUBMIT_GAP_MS));
+    }
+    if (this.#view.state === "observing") {
+      const text = "Your text was typed but not entered: control moved elsewhere first.";
+      this.#notices.show("reply", { text, stay: "sticky" });
+    } else {
+      this.#term.input("\r");
+      this.#pan.submitted();
+    }
+    return true;
+  }
+}

@@ -1,0 +1,31 @@
+/** Carries a viewer's standing over a reload. Session storage belongs to one tab, so other tabs keep their own. */
+import type { ControlMemory } from "../../viewer/control.ts";
+
+/** A page that returns later than this starts afresh. */
+const RELOAD_MS = 30_000;
+
+export interface Standing extends ControlMemory {
+  /** Whether driving includes setting the size. */
+  fitted: boolean;
+}
+
+const keyOf = (terminal: string): string => `yard.standing.${terminal}`;
+
+export function saveStanding(terminal: string, standing: Standing): void {
+  try {
+    sessionStorage.setItem(keyOf(terminal), JSON.stringify({ ...standing, at: Date.now() }));
+  } catch {
+    // A browser that refuses storage reloads as a new viewer.
+  }
+}
+
+/** Each is given out once. */
+export function takeStanding(terminal: string): Standing | undefined {
+  try {
+    const saved = JSON.parse(sessionStorage.getItem(keyOf(terminal)) ?? "{}");
+    sessionStorage.removeItem(keyOf(terminal));
+    return Date.now() - saved.at < RELOAD_MS ? saved : undefined;
+  } catch {
+    return undefined;
+  }
+}
