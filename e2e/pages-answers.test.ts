@@ -81,6 +81,16 @@ test.each(["read -r", "read -re"])(
   },
 );
 
+test("y and then at once Enter both arrive at a prompt that itself ends in a y or an n", async () => {
+  const shell = await pages.yard.newShell();
+  await shell.send(`clear; yard notify; read -rp 'Proceed? y/n ' reply; echo "got:$reply"`);
+  await shell.shows(/^Proceed\?/);
+  await using page = await pages.open("/", { expectedErrors: OFFLINE_ERRORS });
+  await freeze(page);
+  await tapAt(page, [await pointOf(button(page, "y")), await pointOf(button(page, "Enter"))], 100);
+  await shell.shows("got:y");
+});
+
 test("a new card goes after those on show, and a new question ignores a press that was aimed at the last", async () => {
   const [older, newer] = [await agentCalled("older"), await agentCalled("newer")];
   const { id } = await newer.pose("Read a file?");

@@ -14,7 +14,7 @@ import { done, html, type PageRequest, type PageRoutes, raise, refusal } from ".
 const SCREEN_LINES = 64;
 const NOTHING_ASKED = "none";
 /** What a prompt that reads whole lines echoes for the card's own keys. */
-const ECHOED_KEYS = /(?:\^\[[[O][AB]|[yn]){1,64}\s*$/;
+const ECHOED_KEYS = /(?:\^\[[[O][AB]|[yn ]){1,64}$/;
 /** After a key, the program gets this long to react before the next one is checked against its screen. */
 const REACTION = { quietMs: 100, timeoutMs: 1000 };
 
