@@ -11,7 +11,7 @@ import { addTrustedProject } from "./support/projects.ts";
 import { seeded } from "./support/random.ts";
 
 const SEED = Number(process.env.SEED ?? 1);
-const ROUNDS = 4;
+const ROUNDS = 3;
 
 const pages = usePages();
 
@@ -72,6 +72,15 @@ test(`random taps, keys, dialogs, reloads and questions reach the terminal that 
       await page.locator("dialog[open]").waitFor();
       if (below(2)) await page.keyboard.press("Escape");
       else await doubleTap(page, button(page, "Close dialog"), gap());
+    },
+    async function closeSpare() {
+      const [spare, next] = [await yard.newShell(), await yard.newShell()];
+      await spare.exec("true");
+      await page.locator(`#tab-${next.id}`).waitFor();
+      await doubleTap(page, button(page.locator(`#tab-${spare.id}`), /^Close/), gap());
+      await gone(page.locator(`#tab-${spare.id}`));
+      expect((await next.get()).state).toBe("running");
+      await next.close();
     },
     async function reload() {
       await delivered();
