@@ -1,7 +1,7 @@
 /** Picks the role. Each is imported only when chosen, so a short command does not pay for the server. */
 import { messageOf } from "./protocol/errors.ts";
 import type { Roles } from "./protocol/roles.ts";
-import { REPORT_COMMAND } from "./protocol/words.ts";
+import { CHECK_RENEWAL_COMMAND, RENEWAL_VARIABLE, REPORT_COMMAND } from "./protocol/words.ts";
 import { HOST_ROLE, report } from "./roles/process.ts";
 
 const roles: Roles = {
@@ -9,6 +9,7 @@ const roles: Roles = {
   join: async (url, flags) => (await import("./roles/join.ts")).join(url, flags),
   mcp: async (options) => (await import("./mcp/mcp.ts")).serveMcp(options),
   stopLocalHost: async () => (await import("./roles/stop-local-host.ts")).stopLocalHost(),
+  renewHosts: async (since) => (await import("./roles/renew-local-host.ts")).renewOwnHosts(since),
 };
 
 async function run(argv: string[]): Promise<number> {
@@ -18,6 +19,11 @@ async function run(argv: string[]): Promise<number> {
     await sendReport(argv[1] ?? "", await Bun.stdin.bytes()).catch(() => {});
     return 0;
   }
+  if (argv[0] === CHECK_RENEWAL_COMMAND) {
+    await (await import("./roles/renewed.ts")).checkRenewal();
+    return 0;
+  }
+  if (process.env[RENEWAL_VARIABLE] && (await (await import("./roles/renewed.ts")).carryOn())) return 0;
   if (argv[0] !== HOST_ROLE) return (await import("./cli/cli.ts")).runCli(argv, roles);
   await (await import("./roles/local-host.ts")).runLocalHost();
   return 0;

@@ -128,7 +128,7 @@ for (const release of RELEASES) {
   describeHost(release, "local");
   describeHost(release, "remote");
 
-  test(`hosts of release ${release.version} that have no terminals yet open their first for today's server`, async () => {
+  test(`hosts of release ${release.version} open terminals for today's server`, async () => {
     await using yard = await startYardWithReleasedHost(release);
     await yard.addHost("remote", { binary: release.binary });
     const programOf = (pid: number) => realpath(`/proc/${pid}/exe`);
@@ -140,7 +140,7 @@ for (const release of RELEASES) {
     }
   });
 
-  test(`replacing the binary of release ${release.version} keeps terminals alive, and status says how to renew the host`, async () => {
+  test(`replacing the binary of release ${release.version} keeps terminals alive, and its host is replaced once they have ended`, async () => {
     await using shelf = new Machine();
     const installed = join(shelf.dir, "yard");
     copyFileSync(release.binary, installed);
@@ -157,9 +157,12 @@ for (const release of RELEASES) {
     expect((await yard.client.status()).hostOutdated).toBe(true);
     const { stdout, stderr } = await yard.cli(["status"]);
     expect(stdout + stderr).toMatch(/older[\s\S]*stop --all/);
-    await yard.cli(["stop", "--all"]);
-    await yard.startServer();
-    await yard.hostReachable();
-    expect((await yard.client.status()).hostOutdated).toBe(false);
+    await expect(yard.client.terminals.reply(shell.id)).rejects.toThrow(/yard restart/);
+
+    await shell.close();
+
+    await until(async () => !(await yard.client.status()).hostOutdated);
+    const { output } = await (await yard.newShell()).exec("readlink /proc/$PPID/exe");
+    expect(output).toBe(`${installed}\n`);
   });
 }

@@ -29,11 +29,15 @@ export async function upgradeServer(yard: Yard): Promise<void> {
   await yard.startServer();
 }
 
-/** Today's server with a released local host. For a released remote one: `yard.addHost(name, { binary })`. */
+/**
+ * Today's server with a released local host, and one shell, without which the server would replace that host.
+ * For a released remote one: `yard.addHost(name, { binary })`.
+ */
 export async function startYardWithReleasedHost(release = FIRST_RELEASE, options: YardOptions = {}): Promise<Yard> {
   const yard = await startYard({ ...options, binary: release.binary });
   try {
     await yard.hostReachable();
+    await yard.newShell({ name: "earlier" });
     await upgradeServer(yard);
     await yard.hostReachable();
     return yard;

@@ -59,9 +59,9 @@ async function tryShell(client: Client): Promise<string> {
   }
 }
 
-function checkRemoteHost({ name, state, version, enabled }: Host): Check {
+function checkRemoteHost({ name, state, version, enabled, renewal }: Host): Check {
   const advice = {
-    online: enabled ? null : "Terminals are off. Both `yard serve` and `yard host join` need --enable-shell.",
+    online: enabled ? renewal : "Terminals are off. Both `yard serve` and `yard host join` need --enable-shell.",
     unreachable: "It does not answer. See whether `yard host join` runs there, and what it prints.",
     never_joined: "It has never joined. Run `yard host join` there.",
   }[state];

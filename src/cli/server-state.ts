@@ -19,10 +19,10 @@ export function serverAdvice({ version }: ServerStatus): string | null {
   return `The server runs ${version} and this command is ${VERSION}. Restart the server to upgrade it: terminals live on.`;
 }
 
-export function hostAdvice({ hostPid, hostReachable, hostOutdated }: ServerStatus): string | null {
+export function hostAdvice({ hostPid, hostReachable, hostOutdated, hostRenewal }: ServerStatus): string | null {
   if (hostPid !== null && !hostReachable) {
     return `The host does not answer. If it is suspended, \`kill -CONT ${hostPid}\` brings its terminals back.`;
   }
   if (!hostOutdated) return null;
-  return "The host is older than the server, and keeps working. To renew it, run `yard stop --all`, which closes its terminals, and then `yard serve`.";
+  return hostRenewal ?? "The host runs another build than the server, and keeps working. Run `yard restart`.";
 }

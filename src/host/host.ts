@@ -1,11 +1,9 @@
 import { isSharedServer } from "../agents/providers.ts";
 import type { Home } from "../home/paths.ts";
 import { Account } from "../launch/account.ts";
-import { checkLaunch, type ResolvedLaunch, resolveLaunch } from "../launch/launcher.ts";
+import { checkLaunch, resolveLaunch } from "../launch/launcher.ts";
 import { addMarks } from "../launch/marks/marks.ts";
 import { resolvePlace } from "../launch/place.ts";
-import { LINK_DROPPED } from "../link/host-end.ts";
-import { Once } from "../link/once.ts";
 import { quote } from "../programs/find.ts";
 import { YardError } from "../protocol/errors.ts";
 import type {
@@ -25,22 +23,22 @@ import type { LiveTerminal } from "../protocol/terminal.ts";
 import { VERSION } from "../protocol/version.ts";
 import { REPORTS_VARIABLE } from "../protocol/words.ts";
 import { loadPtyDriver, type PtyDriver } from "../pty/driver.ts";
-import { Scripts } from "../scripting/scripts.ts";
-import { Alarm, type Clock, systemClock } from "../terminal/clock.ts";
-import { HostedTerminal } from "../terminal/terminal.ts";
+import { inTurns } from "../pty/turns.ts";
+import { loadPatterns } from "../scripting/pattern.ts";
+import type { Scripts } from "../scripting/scripts.ts";
+import { type Clock, continuedClock, systemClock } from "../terminal/clock.ts";
+import type { HostedTerminal } from "../terminal/terminal.ts";
 import { Expiry } from "./expiry.ts";
 import { forward } from "./forwards.ts";
-import { followOpenSessions } from "./open-sessions.ts";
+import { type LongHandlers, OpenCalls } from "./open-calls.ts";
 import { listPorts } from "./ports.ts";
 import { projectHandlers } from "./projects.ts";
 import { Reports } from "./reports.ts";
+import { type Resident, Residents } from "./residents.ts";
+import type { SavedHost } from "./saved-host.ts";
 import { preview, search } from "./survey.ts";
-import { UploadFolder } from "./uploads.ts";
-import { WaitingLaunches } from "./waiting-launches.ts";
+import { type StartLaunch, WaitingLaunches } from "./waiting-launches.ts";
 import { type StartedTerminal, WorktreeScripts } from "./worktree-scripts.ts";
-
-/** Pages refresh their previews on each `output` event. */
-const OUTPUT_EVENT_MS = 1000;
 
 export interface HostOptions {
   home: Home;
@@ -57,28 +55,50 @@ export class TerminalHost implements HostEndpoint {
   readonly #account: Account;
   readonly #expiry: Expiry;
   readonly #reports: Reports;
-  readonly #once = new Once();
-  readonly #terminals = new Map<string, HostedTerminal>();
+  readonly #calls: OpenCalls;
+  readonly #residents: Residents;
   /** Launches that are being resolved. Each already holds a place under the limit. */
   readonly #starting = new Map<string, Promise<unknown>>();
   readonly #waiting: WaitingLaunches;
   readonly #worktreeScripts = new WorktreeScripts();
-  /** Oldest first. */
-  readonly #ended: HostedTerminal[] = [];
-  /** Each resolves when its terminal has ended and what it left has been cleared away. */
-  readonly #retired = new WeakMap<HostedTerminal, Promise<void>>();
-  readonly #uploads = new WeakMap<HostedTerminal, UploadFolder>();
-  readonly #scripts = new WeakMap<HostedTerminal, Scripts>();
   readonly #listeners = new Set<(event: HostEvent) => void>();
-  /** The terminals that have printed since the last `output` event. */
-  readonly #printed = new Set<string>();
-  readonly #outputEvent: Alarm;
   #settings: HostSettings;
   #driver: PtyDriver;
   #stopping = false;
 
   static async start(settings: HostSettings, options: HostOptions): Promise<TerminalHost> {
     return new TerminalHost(settings, options, await loadPtyDriver(settings.pty));
+  }
+
+  /** Goes on from this process's last program. If this throws, no terminal has been read or written. */
+  static async restore(saved: SavedHost, options: HostOptions): Promise<TerminalHost> {
+    const [driver, { adopt }] = await Promise.all([
+      loadPtyDriver(saved.settings.pty),
+      import("../pty/libc.ts"),
+      saved.calls.open.length > 0 && loadPatterns(),
+    ]);
+    const host = new TerminalHost(saved.settings, { clock: continuedClock(saved.now), ...options }, driver);
+    for (const resident of saved.terminals) host.#watch(host.#residents.restore(resident, adopt));
+    const scripts = host.#worktreeScripts;
+    scripts.restore(saved.worktreeScripts, (id) => host.#find(id));
+    host.#waiting.restore(saved.launches, (id) => scripts.inTerminal(id), host.#launchLater);
+    host.#calls.restore(saved.calls);
+    host.#reports.listenAgain();
+    // Points `yard` in every terminal at this executable.
+    void host.#account.env();
+    return host;
+  }
+
+  /** Restores and draws each terminal, with no process behind it. Changes nothing outside this process. */
+  static async rehearse(saved: SavedHost): Promise<void> {
+    await Promise.all([loadPtyDriver(saved.settings.pty), import("../pty/libc.ts")]);
+    const clock = { now: () => saved.now, after: () => () => {} };
+    for (const resident of saved.terminals) {
+      const { terminal } = new Residents(clock, () => {}).restore(resident);
+      terminal.describe();
+      terminal.screen.read({ lines: 1, format: "text" });
+      terminal.screen.dispose();
+    }
   }
 
   private constructor(settings: HostSettings, options: HostOptions, driver: PtyDriver) {
@@ -89,10 +109,8 @@ export class TerminalHost implements HostEndpoint {
     this.#account = new Account(() => this.#settings, options.home.dir, options.env);
     this.#reports = new Reports(options.home.dir);
     this.#expiry = new Expiry(this.#clock);
-    this.#outputEvent = new Alarm(this.#clock, () => {
-      this.#emit({ type: "output", terminals: [...this.#printed] });
-      this.#printed.clear();
-    });
+    this.#residents = new Residents(this.#clock, (event) => this.#emit(event));
+    this.#calls = new OpenCalls(this.#clock, this.#longHandlers());
     this.#waiting = new WaitingLaunches(this.#clock, (event) => this.#emit(event));
     this.handlers = this.#waiting.inFrontOf({
       create: (params, signal) => this.#create(params, signal),
@@ -105,21 +123,12 @@ export class TerminalHost implements HostEndpoint {
       seen: ({ terminal }) => this.#after(terminal, (found) => found.seen()),
       close: ({ terminal }) => this.#close(terminal),
       activity: ({ terminal }) => ({ job: this.#find(terminal).hasJob }),
-      send: ({ terminal, actor, request, key }, caller) =>
-        this.#keyed(key, request, caller, async (signal) => {
-          const held = await this.#waiting.holdSend(terminal, request, signal);
-          return this.#scriptsOf(terminal).send(actor, held, signal);
-        }),
-      answer: ({ terminal, actor, request, key }, caller) =>
-        this.#keyed(key, request, caller, (signal) => this.#scriptsOf(terminal).answer(actor, request, signal)),
+      send: (params, signal) => this.#calls.run("send", params, signal),
+      answer: (params, signal) => this.#calls.run("answer", params, signal),
+      wait: (params, signal) => this.#calls.run("wait", params, signal),
+      exec: (params, signal) => this.#calls.run("exec", params, signal),
       reply: ({ terminal }) => this.#scriptsOf(terminal).reply(),
       screen: ({ terminal, ...query }) => this.#scriptsOf(terminal).read(query),
-      wait: ({ terminal, request }, signal) => this.#scriptsOf(terminal).wait(request, signal),
-      exec: ({ terminal, actor, request, key }, caller) =>
-        this.#keyed(key, request, caller, async (signal) => {
-          const held = await this.#waiting.holdExec(terminal, request, signal);
-          return this.#scriptsOf(terminal).exec(actor, held, signal);
-        }),
       previews: ({ terminals, lines }, signal) => preview(this.#known(terminals), lines, signal),
       ports: ({ terminals }) => listPorts(this.#known(terminals)),
       search: ({ terminals, text, limit }, signal) => search(this.#known(terminals), text, limit, signal),
@@ -136,7 +145,7 @@ export class TerminalHost implements HostEndpoint {
   }
 
   terminals(): LiveTerminal[] {
-    return [...this.#waiting.all(), ...this.#terminals.values().map((terminal) => terminal.describe())];
+    return [...this.#waiting.all(), ...this.#residents.terminals().map((terminal) => terminal.describe())];
   }
 
   configure(settings: HostSettings): void {
@@ -159,13 +168,45 @@ export class TerminalHost implements HostEndpoint {
     return () => this.#listeners.delete(listener);
   }
 
+  /** Why the host cannot hand its terminals to another program. */
+  get renewalObstacle(): string | null {
+    if (this.#residents.terminals().every(({ movable }) => movable)) return null;
+    return "The bun-pty driver cannot hand its terminals over. It goes ahead by itself once they have ended.";
+  }
+
+  /** What a renewal would cut short right now. */
+  get unfinished(): string | null {
+    if (this.#stopping) return "it is stopping";
+    if (this.#starting.size > 0 || this.#worktreeScripts.unfinished) return "a terminal is starting or ending";
+    return this.#residents.unfinished ?? (this.#calls.ending ? "a wait is ending" : null);
+  }
+
+  /** Saves each screen ahead of `save`, taking turns with typing. Disposing of the result frees the copies. */
+  async saveScreens(): Promise<Disposable> {
+    const savers = this.#residents.terminals().map(({ screenSaver }) => screenSaver);
+    await inTurns(savers, (saver) => saver.save());
+    return {
+      [Symbol.dispose]: () => {
+        for (const { screenSaver } of this.#residents.terminals()) screenSaver.forget();
+      },
+    };
+  }
+
+  /** Complete only while nothing is `unfinished`, and valid only until the event loop's next turn. */
+  save(): SavedHost {
+    return {
+      ...{ settings: { ...this.#settings }, now: this.#clock.now(), terminals: this.#residents.save() },
+      ...{ worktreeScripts: this.#worktreeScripts.save(), launches: this.#waiting.save(), calls: this.#calls.save() },
+    };
+  }
+
   /** Closes every terminal, and opens no more. */
   async close(): Promise<void> {
     this.#stopping = true;
     this.#emit({ type: "stopping" });
     await this.#waiting.cancelAll();
-    await Promise.allSettled(this.#terminals.keys().map((id) => this.#close(id)));
-    this.#outputEvent.cancel();
+    await Promise.allSettled(this.#residents.terminals().map(({ id }) => this.#close(id)));
+    this.#residents.close();
     this.#reports.close();
   }
 
@@ -173,7 +214,7 @@ export class TerminalHost implements HostEndpoint {
     if (!this.#settings.enableShell) {
       throw new YardError("terminals_disabled", "Terminals are off on this host. Restart it with --enable-shell.");
     }
-    if (this.#terminals.has(params.id) || this.#starting.has(params.id) || this.#waiting.has(params.id)) {
+    if (this.#residents.get(params.id) || this.#starting.has(params.id) || this.#waiting.has(params.id)) {
       throw new YardError("conflict", "This host already has a terminal with that id.");
     }
     if (!params.script) this.#requireRoom();
@@ -183,7 +224,7 @@ export class TerminalHost implements HostEndpoint {
   }
 
   #requireRoom(): void {
-    const live = this.#terminals.size - this.#ended.length + this.#starting.size + this.#waiting.live().length;
+    const live = this.#residents.liveCount + this.#starting.size + this.#waiting.live().length;
     const open = live - this.#worktreeScripts.count;
     const { maxTerminals, maxTerminalsFixed } = this.#settings;
     if (open < maxTerminals) return;
@@ -203,7 +244,7 @@ export class TerminalHost implements HostEndpoint {
       const setup = scripts.inTerminal(params.after) ?? scripts.setupOf(worktree?.id);
       if (setup) {
         await checkLaunch(this.#account, params);
-        return { terminal: this.#waiting.add(params, cwd, setup, (...later) => this.#launch(...later)), worktree };
+        return { terminal: this.#waiting.add(params, cwd, setup, this.#launchLater), worktree };
       }
     }
     const start = (): Promise<StartedTerminal> => this.#launch(params, signal);
@@ -213,59 +254,70 @@ export class TerminalHost implements HostEndpoint {
 
   async #launch(params: HostParams["create"], signal: AbortSignal): Promise<StartedTerminal> {
     const { id, launch, cols, rows, keep } = params;
-    const { scrollback, idleTimeoutMs, pty } = this.#settings;
+    const { scrollback, pty } = this.#settings;
     const resolved = await resolveLaunch(this.#account, params);
     const { argv, env, marks } = await addMarks(resolved, this.#options.home.dir);
     this.#driver = await loadPtyDriver(pty);
     signal.throwIfAborted();
     if (this.#stopping) throw new YardError("host_unreachable", "This host is stopping.");
 
-    const { cwd, shell, worktree, provider, reports, session } = resolved;
+    const { cwd, shell, worktree, provider, reports, session, ender } = resolved;
     const address = this.#reports.newAddress();
     if (address) env[REPORTS_VARIABLE] = address;
-    const terminal = new HostedTerminal({
-      ...{ id, kind: launch.kind, cwd, shell, marks, cols, rows, scrollback, keep },
-      agent:
-        launch.kind === "agent"
-          ? { provider, reports: reports && address !== null, prompted: Boolean(launch.prompt?.trim()) }
-          : undefined,
-      clock: this.#clock,
-      spawn: (events) => this.#driver.spawn({ argv, cwd, env, cols, rows, spares: isSharedServer }, events),
-      emit: (event) => this.#emit(event),
-      printed: () => {
-        this.#printed.add(id);
-        if (!this.#outputEvent.armed) this.#outputEvent.within(OUTPUT_EVENT_MS);
+    const resident = this.#residents.add(
+      {
+        ...{ id, kind: launch.kind, cwd, shell, marks, cols, rows, scrollback, keep },
+        agent:
+          launch.kind === "agent"
+            ? { provider, reports: reports && address !== null, prompted: Boolean(launch.prompt?.trim()) }
+            : undefined,
+        spawn: (events) => this.#driver.spawn({ argv, cwd, env, cols, rows, spares: isSharedServer }, events),
       },
-    });
-    terminal.watchers.tracker.noteSession(session);
-    followOpenSessions(terminal, provider, this.#clock);
-    if (address) this.#reports.admit(address, terminal.watchers, terminal.ended);
+      { address, ender },
+    );
+    resident.terminal.watchers.tracker.noteSession(session);
     this.#starting.delete(id);
-    this.#terminals.set(id, terminal);
-    this.#retired.set(terminal, this.#retire(terminal, resolved));
-    this.#expiry.watch(terminal, idleTimeoutMs);
-    return { terminal, worktree };
+    this.#watch(resident);
+    return { terminal: resident.terminal, worktree };
+  }
+
+  /** Starting again after a renewal does no harm: nothing is started until the last step, which takes no time. */
+  readonly #launchLater: StartLaunch = (params, signal) => this.#launch(params, signal);
+
+  #watch({ terminal, address }: Resident): void {
+    if (address) this.#reports.admit(address, terminal.watchers, terminal.ended);
+    this.#expiry.watch(terminal, this.#settings.idleTimeoutMs);
+    void terminal.ended.then(() => this.#expiry.forget(terminal));
+  }
+
+  #longHandlers(): LongHandlers {
+    return {
+      send: async ({ terminal, actor, request }, signal, progress) => {
+        const held = await this.#waiting.holdSend(terminal, request, signal);
+        return this.#scriptsOf(terminal).send(actor, held, signal, progress);
+      },
+      answer: ({ terminal, actor, request }, signal, progress) =>
+        this.#scriptsOf(terminal).answer(actor, request, signal, progress),
+      wait: async ({ terminal, request }, signal, progress) => {
+        const held = this.#waiting.has(terminal) ? await this.#waiting.holdWait(terminal, request, signal) : request;
+        return "reason" in held ? held : this.#scriptsOf(terminal).wait(held, signal, progress);
+      },
+      exec: async ({ terminal, actor, request }, signal, progress) => {
+        const held = await this.#waiting.holdExec(terminal, request, signal);
+        return this.#scriptsOf(terminal).exec(actor, held, signal, progress);
+      },
+    };
   }
 
   #emit(event: HostEvent): void {
     for (const listener of this.#listeners) listener(event);
   }
 
-  async #retire(terminal: HostedTerminal, { endRemnants }: ResolvedLaunch): Promise<void> {
-    await terminal.ended;
-    this.#expiry.forget(terminal);
-    if (this.#ended.push(terminal) > ENDED_SCREENS_KEPT) this.#terminals.delete(this.#ended.shift()?.id ?? "");
-    await Promise.all([
-      this.#uploads.get(terminal)?.remove(),
-      terminal.state !== "exited" && endRemnants?.(terminal.id),
-    ]);
-  }
-
   async #close(id: string): Promise<LiveTerminal> {
     await this.#starting.get(id)?.catch(() => {});
-    const terminal = this.#find(id);
+    const { terminal, retired } = this.#resident(id);
     await terminal.close("terminated");
-    await this.#retired.get(terminal);
+    await retired;
     return terminal.describe();
   }
 
@@ -279,12 +331,11 @@ export class TerminalHost implements HostEndpoint {
     insert,
   }: HostParams["upload"]): Promise<HostResult<"upload">> {
     if (step === "abort") {
-      await this.#uploads.get(this.#find(id))?.abort(upload);
+      await this.#resident(id).uploads.abort(upload);
       return null;
     }
     const terminal = this.#findLive(id);
-    const uploads = this.#uploads.get(terminal) ?? new UploadFolder();
-    this.#uploads.set(terminal, uploads);
+    const { uploads } = this.#resident(id);
     if (terminal.controller !== actor.id) {
       await uploads.abort(upload);
       throw new YardError("controlled", "Only the controller can add a file to a terminal. Take control first.");
@@ -307,32 +358,19 @@ export class TerminalHost implements HostEndpoint {
   async #liveDirectories(): Promise<Map<string, string[]>> {
     await Promise.allSettled(this.#starting.values());
     const waiting = this.#waiting.live().map(({ id, cwd }) => ({ id, directories: [cwd] }));
-    const running = this.#terminals.values().filter(({ live }) => live);
+    const running = this.#residents.terminals().filter(({ live }) => live);
     return new Map([...waiting, ...running].map(({ id, directories }) => [id, directories]));
   }
 
   /** A script's call counts as use of the terminal. */
   #scriptsOf(id: string): Scripts {
-    const terminal = this.#find(id);
+    const { terminal, scripts } = this.#resident(id);
     terminal.markUsed();
-    return this.#scripts.getOrInsertComputed(terminal, () => new Scripts(terminal.scriptContext));
-  }
-
-  /** With a key, the work goes on when the link drops: the retry wants its result. */
-  #keyed<T>(
-    key: string | undefined,
-    input: unknown,
-    caller: AbortSignal,
-    work: (signal: AbortSignal) => Promise<T>,
-  ): Promise<T> {
-    if (key === undefined) return work(caller);
-    const cancelled = new AbortController();
-    caller.addEventListener("abort", () => caller.reason === LINK_DROPPED || cancelled.abort(caller.reason));
-    return this.#once.run(key, input, () => work(cancelled.signal));
+    return scripts;
   }
 
   #known(ids: string[]): HostedTerminal[] {
-    return ids.flatMap((id) => this.#terminals.get(id) ?? []);
+    return ids.flatMap((id) => this.#residents.get(id)?.terminal ?? []);
   }
 
   #after(id: string, act: (terminal: HostedTerminal) => void): LiveTerminal {
@@ -342,8 +380,12 @@ export class TerminalHost implements HostEndpoint {
   }
 
   #find(id: string): HostedTerminal {
-    const terminal = this.#terminals.get(id);
-    if (terminal) return terminal;
+    return this.#resident(id).terminal;
+  }
+
+  #resident(id: string): Resident {
+    const resident = this.#residents.get(id);
+    if (resident) return resident;
     this.#waiting.refuse(id);
     if (this.#starting.has(id)) throw new YardError("busy", "This terminal is still starting. Try again in a moment.");
     throw new YardError(

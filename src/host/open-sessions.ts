@@ -2,6 +2,7 @@
  * Follows which conversation an agent is in by the names of the files that it holds open. Codex reports its thread only
  * when a turn ends, which would leave a first turn without a session, and one after /clear with the session before.
  */
+import { z } from "zod";
 import type { Provider, SessionFile } from "../agents/provider.ts";
 import { openFilesOf, readProcesses } from "../pty/processes.ts";
 import { Alarm, type Clock } from "../terminal/clock.ts";
@@ -11,16 +12,25 @@ const LOOK_MS = 500;
 /** Finding the agent's process reads the whole process table, so one that shows no such file is given up on. */
 const MAX_SEARCHES = 60;
 
-export function followOpenSessions(terminal: HostedTerminal, provider: Provider | undefined, clock: Clock): void {
+export const SavedSessions = z.object({ known: z.array(z.string()).optional(), rested: z.boolean() }).optional();
+export type SavedSessions = z.infer<typeof SavedSessions>;
+
+/** Returns the function that saves what it knows for the host's next program. */
+export function followOpenSessions(
+  terminal: HostedTerminal,
+  provider: Provider | undefined,
+  clock: Clock,
+  saved?: SavedSessions,
+): () => SavedSessions {
   const { sessionFile } = provider ?? {};
-  if (!sessionFile || process.platform !== "linux") return;
+  if (!sessionFile || process.platform !== "linux") return () => undefined;
   const { pty, output, tracker, watchers } = terminal.scriptContext;
   const filesOf = (pid: number): SessionFile[] => openFilesOf(pid).flatMap((path) => sessionFile(path) ?? []);
   let holder: number | undefined;
   let searches = 0;
-  let known: Set<string> | undefined;
+  let known = saved?.known && new Set(saved.known);
   /** Whether it has been at its input box since the last look. A conversation that opens in mid-turn is a subagent's. */
-  let rested = false;
+  let rested = saved?.rested ?? false;
   const isResting = (): boolean => !watchers.agent?.view.busy && tracker.state !== "asking";
 
   const alarm = new Alarm(clock, () => {
@@ -41,6 +51,8 @@ export function followOpenSessions(terminal: HostedTerminal, provider: Provider 
     rested ||= isResting();
     if (!alarm.armed && terminal.live) alarm.within(LOOK_MS);
   });
+  if (saved) alarm.within(LOOK_MS);
+  return () => ({ known: known && [...known], rested });
 }
 
 /** Parents before their children, which may be agents of their own. */

@@ -6,6 +6,7 @@ import { existsSync, mkdirSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
 import { providerNamed } from "../agents/providers.ts";
+import { isRunning } from "../home/processes.ts";
 import { Notice } from "../protocol/agent.ts";
 import { YardError } from "../protocol/errors.ts";
 import { MAX_REPORT_BYTES } from "../protocol/limits.ts";
@@ -31,6 +32,11 @@ export class Reports {
     } catch {
       return null;
     }
+  }
+
+  /** After a renewal. The path is the one that terminals were given, since the pid is the same. */
+  listenAgain(): void {
+    this.newAddress();
   }
 
   /** Takes the reports that are sent to this address, until `ended`. */
@@ -76,13 +82,4 @@ function refusal(error: unknown): Response {
   const cause = error instanceof z.ZodError ? z.prettifyError(error) : "The report is not JSON.";
   const known = error instanceof YardError ? error : new YardError("invalid_request", cause);
   return Response.json(known.body, { status: known.status });
-}
-
-function isRunning(pid: number): boolean {
-  try {
-    // The signal 0 only asks.
-    return pid > 1 && process.kill(pid, 0);
-  } catch (error) {
-    return (error as NodeJS.ErrnoException).code === "EPERM";
-  }
 }

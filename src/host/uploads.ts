@@ -1,6 +1,7 @@
 import { appendFile, mkdir, mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
+import { z } from "zod";
 import { messageOf, YardError } from "../protocol/errors.ts";
 import { MAX_UPLOAD_BYTES } from "../protocol/limits.ts";
 
@@ -9,12 +10,39 @@ const MAX_NAME_BYTES = 200;
 /** Bounds what one terminal keeps in the temp directory. */
 const MAX_KEPT_BYTES = 40 * MAX_UPLOAD_BYTES;
 
+export const SavedUploads = z.object({
+  dir: z.string().optional(),
+  unfinished: z.array(z.tuple([z.string(), z.object({ path: z.string(), bytes: z.number() })])),
+  count: z.number(),
+  keptBytes: z.number(),
+});
+export type SavedUploads = z.infer<typeof SavedUploads>;
+
 /** The files dropped on one terminal, each in a numbered folder of one private directory so that it keeps its name. */
 export class UploadFolder {
   #dir: Promise<string> | undefined;
   readonly #unfinished = new Map<string, { path: string; bytes: number }>();
   #count = 0;
   #keptBytes = 0;
+
+  constructor(saved?: SavedUploads) {
+    if (!saved) return;
+    if (saved.dir) this.#dir = Promise.resolve(saved.dir);
+    for (const [id, file] of saved.unfinished) this.#unfinished.set(id, file);
+    ({ count: this.#count, keptBytes: this.#keptBytes } = saved);
+  }
+
+  /** Call between two chunks. */
+  save(): SavedUploads {
+    const dir = Bun.peek(this.#dir);
+    const unfinished = [...this.#unfinished];
+    return {
+      dir: typeof dir === "string" ? dir : undefined,
+      unfinished,
+      count: this.#count,
+      keptBytes: this.#keptBytes,
+    };
+  }
 
   /** Adds a chunk to the file `id`, and returns its path. A file that fails is removed. */
   async append(id: string, name: string, chunk: Uint8Array): Promise<string> {

@@ -2,20 +2,27 @@
  * Launches that wait in `starting` for their worktree's set-up. They have no process and no screen yet, so this stands
  * in front of the host's handlers: it answers what it can, and holds the other calls until the terminal has started.
  */
+import { z } from "zod";
 import { CLOSE } from "../protocol/close-codes.ts";
 import { messageOf, YardError } from "../protocol/errors.ts";
 import type { ClientFrame } from "../protocol/frames.ts";
 import type { HostEvent, HostHandlers, HostParams, ViewerHandle, ViewerPort } from "../protocol/host.ts";
 import { ENDED_SCREENS_KEPT, MAX_WAIT_MS } from "../protocol/limits.ts";
-import type { Exec, Send } from "../protocol/scripting.ts";
-import type { LiveTerminal } from "../protocol/terminal.ts";
+import type { Exec, Send, Wait, Waited } from "../protocol/scripting.ts";
+import { LiveTerminal } from "../protocol/terminal.ts";
 import { Alarm, type Clock } from "../terminal/clock.ts";
 import type { RunningScript, StartedTerminal } from "./worktree-scripts.ts";
 
-type StartLaunch = (params: HostParams["create"], signal: AbortSignal) => Promise<StartedTerminal>;
+export type StartLaunch = (params: HostParams["create"], signal: AbortSignal) => Promise<StartedTerminal>;
+
+export const SavedLaunches = z.array(
+  z.object({ facts: LiveTerminal, params: z.custom<HostParams["create"]>((value) => typeof value === "object") }),
+);
+export type SavedLaunches = z.infer<typeof SavedLaunches>;
 
 interface WaitingLaunch {
   facts: LiveTerminal;
+  params: HostParams["create"];
   cancel: AbortController;
   /** Resolves once it has started, and is no longer listed here, or has ended. */
   settled: Promise<void>;
@@ -51,6 +58,24 @@ export class WaitingLaunches {
       ...{ state: "starting", status: "working", title: "", outputBytes: 0, waitsFor: setup.terminal },
       ...{ outcome: null, question: null, agent: null, session: params.session ?? null },
     };
+    this.#await(facts, params, setup, start);
+    return facts;
+  }
+
+  save(): SavedLaunches {
+    return Array.from(this.#launches.values(), ({ facts, params }) => ({ facts, params }));
+  }
+
+  restore(saved: SavedLaunches, setupIn: (terminal?: string) => RunningScript | undefined, start: StartLaunch): void {
+    for (const { facts, params } of saved) {
+      const setup = setupIn(facts.waitsFor);
+      if (setup) this.#await(facts, params, setup, start);
+      else this.#launches.set(facts.id, { facts, params, cancel: new AbortController(), settled: Promise.resolve() });
+    }
+  }
+
+  #await(facts: LiveTerminal, params: HostParams["create"], setup: RunningScript, start: StartLaunch): void {
+    const { id } = facts;
     const cancel = new AbortController();
     const cancelled = new Promise<null>((resolve) => cancel.signal.addEventListener("abort", () => resolve(null)));
     const settled = Promise.race([setup.failure, cancelled])
@@ -62,8 +87,7 @@ export class WaitingLaunches {
         this.#emit({ type: "terminal", terminal: terminal.describe() });
       })
       .catch((error: unknown) => this.#end(facts, cancel.signal.aborted ? undefined : messageOf(error)));
-    this.#launches.set(id, { facts, cancel, settled });
-    return facts;
+    this.#launches.set(id, { facts, params, cancel, settled });
   }
 
   async cancelAll(): Promise<void> {
@@ -99,17 +123,18 @@ export class WaitingLaunches {
         const cursor = { row: 0, col: 0 };
         return { text: explain(facts), cursor, cols, rows, altScreen: false, offset: 0, truncated: false };
       },
-      wait: async (params, signal) => {
-        if (!this.has(params.terminal)) return handlers.wait(params, signal);
-        const timeoutMs = await this.#hold(params.terminal, params.request.timeoutMs, signal);
-        const facts = factsOf(params.terminal);
-        if (!facts) return handlers.wait({ ...params, request: { since: 0, ...params.request, timeoutMs } }, signal);
-        const [reason, text] =
-          facts.state === "starting" ? (["timeout", ""] as const) : (["exit", explain(facts)] as const);
-        const { status, outcome } = facts;
-        return { reason, text, status, outcome, question: null, offset: 0, truncated: false, guessed: false };
-      },
     };
+  }
+
+  /** Resolves to the result if the terminal never starts, else to the request with what is left of its time. */
+  async holdWait(id: string, request: Wait, signal: AbortSignal): Promise<Wait | Waited> {
+    const timeoutMs = await this.#hold(id, request.timeoutMs, signal);
+    const facts = this.#launches.get(id)?.facts;
+    if (!facts) return { since: 0, ...request, timeoutMs };
+    const [reason, text] =
+      facts.state === "starting" ? (["timeout", ""] as const) : (["exit", explain(facts)] as const);
+    const { status, outcome } = facts;
+    return { reason, text, status, outcome, question: null, offset: 0, truncated: false, guessed: false };
   }
 
   /** Resolves once the terminal has started, to the request with what is left of its time. */

@@ -1,7 +1,9 @@
+import { z } from "zod";
 import type { Checkout } from "../git/repository.ts";
 import { messageOf, YardError } from "../protocol/errors.ts";
 import type { HostParams } from "../protocol/host.ts";
 import { ENDED_SCREENS_KEPT, MAX_WORKTREE_SCRIPTS } from "../protocol/limits.ts";
+import { WorktreeIdentity } from "../protocol/project.ts";
 import type { HostedTerminal } from "../terminal/terminal.ts";
 
 export interface RunningScript {
@@ -9,6 +11,25 @@ export interface RunningScript {
   terminal: string;
   /** Null once it has succeeded, else why it did not. */
   failure: Promise<string | null>;
+}
+
+export const SavedWorktreeScripts = z.array(
+  z.object({
+    script: z.enum(["setup", "teardown"]).optional(),
+    terminal: z.string(),
+    /** The id of its worktree. */
+    id: z.string(),
+    /** Set while it runs. */
+    checkout: WorktreeIdentity.extend({ top: z.string(), gitDir: z.string(), locked: z.boolean() }).nullish(),
+    /** Set once it has ended. */
+    failure: z.string().nullish(),
+  }),
+);
+export type SavedWorktreeScripts = z.infer<typeof SavedWorktreeScripts>;
+
+interface Entry extends RunningScript {
+  saved: SavedWorktreeScripts[number];
+  started?: HostedTerminal;
 }
 
 export interface StartedTerminal {
@@ -19,12 +40,29 @@ export interface StartedTerminal {
 /** The set-ups and teardowns that are running, one at most in each worktree. */
 export class WorktreeScripts {
   /** By the worktree's id. */
-  readonly #running = new Map<string, RunningScript>();
+  readonly #running = new Map<string, Entry>();
   /** The latest, running or not, by their terminals' ids. */
-  readonly #recent = new Map<string, RunningScript>();
+  readonly #recent = new Map<string, Entry>();
 
   get count(): number {
     return this.#running.size;
+  }
+
+  /** One is starting, or its end is being noted. */
+  get unfinished(): boolean {
+    return this.#running.values().some(({ started }) => !started?.live);
+  }
+
+  save(): SavedWorktreeScripts {
+    return Array.from(new Set([...this.#recent.values(), ...this.#running.values()]), ({ saved }) => saved);
+  }
+
+  restore(scripts: SavedWorktreeScripts, find: (id: string) => HostedTerminal): void {
+    for (const saved of scripts) {
+      const { script, terminal, failure, checkout = null } = saved;
+      if (failure === undefined) this.#follow(saved, Promise.resolve({ terminal: find(terminal), worktree: checkout }));
+      else this.#recent.set(terminal, { script, terminal, saved, failure: Promise.resolve(failure) });
+    }
   }
 
   setupOf(worktree: string | undefined): RunningScript | undefined {
@@ -54,15 +92,28 @@ export class WorktreeScripts {
       );
     }
     const started = start();
-    const failure = started
-      .then((each) => follow(each, script === "setup"))
-      .catch(messageOf)
-      .finally(() => this.#running.delete(worktree));
-    const running = { script, terminal: id, failure };
-    this.#running.set(worktree, running);
-    this.#recent.set(id, running);
-    for (const old of [...this.#recent.keys()].slice(0, -ENDED_SCREENS_KEPT)) this.#recent.delete(old);
+    this.#follow({ script, terminal: id, id: worktree }, started);
     return started;
+  }
+
+  #follow(saved: Entry["saved"], started: Promise<StartedTerminal>): void {
+    const { script, terminal, id } = saved;
+    const failure = started
+      .then((each) => {
+        entry.started = each.terminal;
+        saved.checkout = each.worktree;
+        return follow(each, script === "setup");
+      })
+      .catch(messageOf)
+      .then((cause) => {
+        this.#running.delete(id);
+        saved.failure = cause;
+        return cause;
+      });
+    const entry: Entry = { script, terminal, failure, saved };
+    this.#running.set(id, entry);
+    this.#recent.set(terminal, entry);
+    for (const old of [...this.#recent.keys()].slice(0, -ENDED_SCREENS_KEPT)) this.#recent.delete(old);
   }
 }
 

@@ -60,7 +60,7 @@ export class Compose {
     const options = { cwd: this.#place.root, env: this.#env, deadlineMs: COMPOSE_DEADLINE_MS };
     return {
       argv: await this.#argv(["exec", ...passed, "--", service, ...command]),
-      endRemnants: async (id) => void (await runChild([...ender, id], options).catch(() => {})),
+      ender: { argv: ender, ...options },
     };
   }
 

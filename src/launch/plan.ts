@@ -16,8 +16,8 @@ export interface Plan {
   session?: string;
   cwd?: string;
   env?: Env;
-  /** Ends what the terminal with this id left where the host's signals do not reach. Never rejects. */
-  endRemnants?(id: string): Promise<void>;
+  /** Run with the terminal's id as one more argument, it ends what was left where the host's signals do not reach. */
+  ender?: { argv: string[]; cwd: string; env: Env; deadlineMs: number };
 }
 
 export function requireProgram(name: string, env: Env, wayOut = "Install it on this host."): string {

@@ -1,17 +1,14 @@
+import { z } from "zod";
 import { CLOSE } from "../protocol/close-codes.ts";
 import { messageOf, YardError } from "../protocol/errors.ts";
 import type { ServerFrame } from "../protocol/frames.ts";
-import type {
-  AttachOptions,
-  HostEndpoint,
-  HostEvent,
-  HostSettings,
-  ViewerHandle,
-  ViewerPort,
-} from "../protocol/host.ts";
+import type { AttachOptions, HostEndpoint, HostSettings, ViewerHandle, ViewerPort } from "../protocol/host.ts";
 import { INPUT_WINDOW_BYTES, OUTPUT_WINDOW_BYTES } from "../protocol/limits.ts";
+import type { Renewed, RenewRequest } from "../protocol/renewal.ts";
+import { AuditDetail } from "../protocol/server.ts";
 import type { Socket, SocketListener } from "../protocol/sockets.ts";
 import { BUILD } from "../protocol/version.ts";
+import { CallGate } from "./call-gate.ts";
 import { CAPABILITIES } from "./capabilities.ts";
 import { frameCost, type HostMessage, LINK_VERSION, type ServerMessage } from "./messages.ts";
 import { Wire } from "./wire.ts";
@@ -20,6 +17,23 @@ import { Wire } from "./wire.ts";
 const MAX_UNSENT_AUDIT = 1000;
 /** Credit goes back in batches, so a keystroke costs no second message. */
 const INPUT_CREDIT_BYTES = INPUT_WINDOW_BYTES / 4;
+
+/** A server from the first release never answers `renewing`. */
+const READY_MS = 1000;
+
+export const SavedLinks = z.object({
+  instance: z.string(),
+  unsentAudit: z.array(
+    z.object({
+      type: z.literal("audit"),
+      terminal: z.string(),
+      action: z.string(),
+      user: z.string().nullable(),
+      detail: AuditDetail,
+    }),
+  ),
+});
+export type SavedLinks = z.infer<typeof SavedLinks>;
 
 /** The reason with which a call's signal aborts when the server did not cancel it. */
 export const LINK_DROPPED = new Error("The link to the server dropped.");
@@ -31,14 +45,21 @@ export interface LinkWatcher {
 
 /** Serves one host to whichever server is connected. */
 export class HostLinks {
-  readonly #instance = crypto.randomUUID();
+  /** Answers the local server's `renew`. */
+  renew: ((request: RenewRequest) => Promise<Renewed>) | undefined;
+  /** Servers have been told to expect a renewal. */
+  announced = false;
+  readonly #instance: string;
+  readonly #gate = new CallGate();
   readonly #ends = new Set<HostEnd>();
-  readonly #unsentAudit: HostEvent[] = [];
+  readonly #unsentAudit: SavedLinks["unsentAudit"];
   readonly #host: HostEndpoint;
   readonly #local: boolean;
 
   /** Only the server on the same machine may reconfigure a host or shut it down. */
-  constructor(host: HostEndpoint, local: boolean) {
+  constructor(host: HostEndpoint, local: boolean, saved?: SavedLinks) {
+    this.#instance = saved?.instance ?? crypto.randomUUID();
+    this.#unsentAudit = saved?.unsentAudit ?? [];
     this.#host = host;
     this.#local = local;
     host.listen((event) => {
@@ -54,8 +75,36 @@ export class HostLinks {
     for (const end of this.#ends) end.send({ type: "info", info: this.#host.info() });
   }
 
+  /** The name of a call that a renewal would cut short. */
+  get unfinishedCall(): string | undefined {
+    return this.#gate.unfinished;
+  }
+
+  /** No new call starts until the result is disposed of, which also takes back `announceRenewal`. */
+  holdCalls(): Disposable {
+    this.#gate.shut();
+    return {
+      [Symbol.dispose]: () => {
+        this.announced = false;
+        for (const end of this.#ends) end.send({ type: "renewing", on: false });
+        this.#gate.open();
+      },
+    };
+  }
+
+  /** Resolves when each server has had every reply so far. */
+  async announceRenewal(): Promise<void> {
+    this.announced = true;
+    await Promise.race([Promise.all(this.#ends.values().map((end) => end.announceRenewal())), Bun.sleep(READY_MS)]);
+  }
+
+  save(): SavedLinks {
+    return { instance: this.#instance, unsentAudit: this.#unsentAudit };
+  }
+
   connect(socket: Socket, watcher: LinkWatcher = {}): SocketListener {
-    const end = new HostEnd(socket, this.#host, this.#local, {
+    const served = { host: this.#host, local: this.#local, gate: this.#gate, renew: this.renew };
+    const end = new HostEnd(socket, served, {
       welcomed: () => {
         for (const event of this.#unsentAudit.splice(0)) end.send(event);
         watcher.welcomed?.();
@@ -77,8 +126,16 @@ export class HostLinks {
       info: this.#host.info(),
       terminals: this.#host.terminals(),
     });
+    if (this.announced) void end.announceRenewal();
     return end.wire;
   }
+}
+
+interface Served {
+  host: HostEndpoint;
+  local: boolean;
+  gate: CallGate;
+  renew: HostLinks["renew"];
 }
 
 class HostEnd {
@@ -87,10 +144,15 @@ class HostEnd {
   readonly #calls = new Map<number, AbortController>();
   readonly #host: HostEndpoint;
   readonly #local: boolean;
+  readonly #gate: CallGate;
+  readonly #renew: Served["renew"];
   readonly #watcher: Required<LinkWatcher>;
+  #ready = (): void => {};
 
-  constructor(socket: Socket, host: HostEndpoint, local: boolean, watcher: Required<LinkWatcher>) {
+  constructor(socket: Socket, { host, local, gate, renew }: Served, watcher: Required<LinkWatcher>) {
     this.#host = host;
+    this.#gate = gate;
+    this.#renew = renew;
     this.#local = local;
     this.#watcher = watcher;
     this.wire = new Wire(socket, {
@@ -98,6 +160,7 @@ class HostEnd {
       data: (stream, bytes) => this.ports.get(stream)?.viewer?.input(bytes),
       closed: (code, reason) => {
         watcher.closed(code, reason);
+        this.#ready();
         for (const call of this.#calls.values()) call.abort(LINK_DROPPED);
         for (const stream of this.ports.keys()) this.#detach(stream);
       },
@@ -108,6 +171,13 @@ class HostEnd {
     this.wire.send(message);
   }
 
+  announceRenewal(): Promise<void> {
+    this.send({ type: "renewing", on: true });
+    return new Promise((resolve) => {
+      this.#ready = resolve;
+    });
+  }
+
   #receive(message: ServerMessage): void {
     switch (message.type) {
       case "welcome":
@@ -116,10 +186,13 @@ class HostEnd {
         this.#watcher.welcomed();
         break;
       case "call":
-        void this.#answer(message.id, message.method, message.params);
+        this.#admit(message.id, message.method, message.params);
         break;
       case "cancel":
         this.#calls.get(message.id)?.abort();
+        break;
+      case "ready":
+        this.#ready();
         break;
       case "open":
         this.#attach(message.stream, message.options);
@@ -136,11 +209,16 @@ class HostEnd {
     }
   }
 
-  async #answer(id: number, method: string, params: unknown): Promise<void> {
+  #admit(id: number, method: string, params: unknown): void {
     const call = new AbortController();
     this.#calls.set(id, call);
+    void this.#gate.run(method, () => this.#answer(id, method, params, call.signal));
+  }
+
+  async #answer(id: number, method: string, params: unknown, signal: AbortSignal): Promise<void> {
     try {
-      this.send({ type: "reply", id, result: await this.#handler(method)(params, call.signal) });
+      signal.throwIfAborted();
+      this.send({ type: "reply", id, result: await this.#handler(method)(params, signal) });
     } catch (error) {
       const known =
         error instanceof YardError ? error : new YardError("internal", `The host failed: ${messageOf(error)}`);
@@ -151,6 +229,11 @@ class HostEnd {
   }
 
   #handler(method: string): (params: unknown, signal: AbortSignal) => unknown {
+    const renew = this.#renew;
+    if (method === "renew" && renew) {
+      if (this.#local) return (params) => renew(params as RenewRequest);
+      throw new YardError("forbidden", "A remote host is renewed on its own machine, with `yard restart`.");
+    }
     const handlers = this.#host.handlers as Record<string, (params: unknown, signal: AbortSignal) => unknown>;
     const handler = Object.hasOwn(handlers, method) ? handlers[method] : undefined;
     if (!handler) throw new YardError("conflict", `This host's yard is too old for "${method}". Upgrade the host.`);

@@ -6,6 +6,7 @@ import { messageOf } from "../protocol/errors.ts";
 import type { HostSettings } from "../protocol/host.ts";
 import type { Socket, SocketListener } from "../protocol/sockets.ts";
 import { dialLink } from "./dial.ts";
+import { LINK_CLOSE } from "./wire.ts";
 
 /** Carries the first settings to a new host. */
 export const SETTINGS_VARIABLE = "YARD_HOST_SETTINGS";
@@ -31,6 +32,8 @@ export interface LocalHostOptions {
  */
 export class LocalHost {
   #stopped = false;
+  #replacing: Promise<unknown> | undefined;
+  #hangUp = (): void => {};
   #child: Bun.Subprocess | undefined;
   readonly #options: LocalHostOptions;
 
@@ -41,17 +44,26 @@ export class LocalHost {
   async run(): Promise<void> {
     let retryMs = FIRST_RETRY_MS;
     while (!this.#stopped) {
+      await this.#replacing;
       const began = performance.now();
       this.#startIfGone();
       await this.#link().catch(() => {});
       const lasted = performance.now() - began > LAST_RETRY_MS;
-      retryMs = lasted ? FIRST_RETRY_MS : Math.min(retryMs * 1.2, LAST_RETRY_MS);
+      retryMs = lasted ? FIRST_RETRY_MS : Math.min(retryMs * 1.1, LAST_RETRY_MS);
       await Bun.sleep(retryMs);
     }
   }
 
   stop(): void {
     this.#stopped = true;
+  }
+
+  /** Hangs up, so that no call reaches a host that is stopping, and starts another once `end` has ended it. */
+  async replace(end: () => Promise<unknown>): Promise<void> {
+    this.#hangUp();
+    const ending = end();
+    this.#replacing = ending.catch(() => {});
+    await ending;
   }
 
   /** Ends a host that this server started and that has not yet said where it is, which no one else could find. */
@@ -66,7 +78,14 @@ export class LocalHost {
     const closed = Promise.withResolvers<void>();
     const { home, connect } = this.#options;
     const dialled = await withPlainPath(home.hostSocket, (path) =>
-      dialLink(`ws+unix://${path}`, {}, (socket) => connect(socket, closed.resolve)),
+      dialLink(`ws+unix://${path}`, {}, (socket) => {
+        const listener = connect(socket, closed.resolve);
+        this.#hangUp = () => {
+          listener.closed(LINK_CLOSE.dropped, "The host is being replaced.");
+          socket.terminate();
+        };
+        return listener;
+      }),
     );
     if (dialled === "open") await closed.promise;
   }

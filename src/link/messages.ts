@@ -25,6 +25,8 @@ export type HostMessage =
   | Hello
   | HostEvent
   | { type: "info"; info: HostInfo }
+  /** If the link drops while this is on, each unanswered call may be repeated: it did nothing, or is known by its key. */
+  | { type: "renewing"; on: boolean }
   | { type: "reply"; id: number; result?: unknown; error?: ErrorBody["error"] }
   | { type: "frame"; stream: number; frame: ServerFrame }
   /** This much more input may be sent. */
@@ -35,6 +37,8 @@ export type ServerMessage =
   | { type: "welcome"; settings?: HostSettings }
   | { type: "call"; id: number; method: string; params: unknown }
   | { type: "cancel"; id: number }
+  /** The answer to `renewing`: every reply before it has arrived. */
+  | { type: "ready" }
   | { type: "open"; stream: number; options: AttachOptions }
   | { type: "frame"; stream: number; frame: ClientFrame }
   /** This much more output may be sent. */

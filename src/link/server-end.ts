@@ -11,6 +11,7 @@ import {
   type HostParams,
   type HostResult,
   type HostSettings,
+  LONG_CALLS,
 } from "../protocol/host.ts";
 import { AuditDetail } from "../protocol/server.ts";
 import type { Socket, ViewerSocket } from "../protocol/sockets.ts";
@@ -36,6 +37,7 @@ const ViewerFrame = z
   .refine((frame) => frame.type !== "snapshot" || frame.data !== undefined);
 const Message = z.discriminatedUnion("type", [
   z.object({ type: z.literal("info"), info: HostInfo }),
+  z.object({ type: z.literal("renewing"), on: z.boolean() }),
   z.object({ type: z.literal("terminal"), terminal: LiveTerminal }),
   z.object({ type: z.literal("output"), terminals: z.array(z.string()) }),
   z.object({ type: z.literal("stopping") }),
@@ -65,6 +67,8 @@ export interface ServerEndListener {
   info(info: HostInfo): void;
   event(event: HostEvent): void;
   closed(code: number, reason: string): void;
+  /** After a link that the host dropped to replace its program: the link to its next one. */
+  successor?(): Promise<ServerEnd>;
 }
 
 interface Call {
@@ -77,6 +81,8 @@ export class ServerEnd {
   readonly wire: Wire;
   /** Null until the host has said `hello`. */
   #capabilities: string[] | null = null;
+  /** The host is about to replace its program or, once the link has ended, is doing so. */
+  renewing = false;
   #ended = false;
   #nextId = 1;
   readonly #calls = new Map<number, Call>();
@@ -99,7 +105,28 @@ export class ServerEnd {
     this.#send({ type: "welcome", settings });
   }
 
+  /** No call and no viewer uses the link. */
+  get idle(): boolean {
+    return this.#calls.size === 0 && this.#streams.size === 0;
+  }
+
+  /** A call that a renewal left unanswered is repeated to the host's next program. */
   async call<M extends HostMethod>(method: M, params: HostParams[M], signal?: AbortSignal): Promise<HostResult<M>> {
+    const named = LONG_CALLS.some((name) => name === method) && this.can("wait.ticket");
+    if (named && !(params as HostParams["wait"]).ticket) params = { ...params, ticket: { id: crypto.randomUUID() } };
+    try {
+      return await this.#callOnce(method, params, signal);
+    } catch (error) {
+      if (!(error instanceof Unanswered && this.renewing && this.#listener.successor)) throw error;
+      return (await this.#listener.successor()).call(method, params, signal);
+    }
+  }
+
+  async #callOnce<M extends HostMethod>(
+    method: M,
+    params: HostParams[M],
+    signal?: AbortSignal,
+  ): Promise<HostResult<M>> {
     if (this.#ended) throw unreachable();
     signal?.throwIfAborted();
     this.#requireCapabilities(method, params);
@@ -138,11 +165,11 @@ export class ServerEnd {
   #requireCapabilities(method: HostMethod | "attach", params: object): void {
     const missing = missingCapability(this.#capabilities ?? [], method, params);
     if (!missing) return;
-    throw new YardError(
-      "host_outdated",
-      `This host runs an older yard, which cannot ${missing}. To renew it once its terminals can be closed, run ` +
-        "`yard stop --all` and start yard again; on another machine, restart `yard host join` with a newer yard.",
-    );
+    const wayOut = this.can("renew")
+      ? "Run `yard restart` on its machine with a newer yard: its terminals carry on."
+      : "It is too old for `yard restart` to renew it under its terminals. A local host is replaced once they have ended, " +
+        "or by `yard stop --all`; on another machine, restart `yard host join` with a newer yard.";
+    throw new YardError("host_outdated", `This host runs an older yard, which cannot ${missing}. ${wayOut}`);
   }
 
   #send(message: ServerMessage): void {
@@ -170,6 +197,10 @@ export class ServerEnd {
     switch (message.type) {
       case "info":
         this.#listener.info(message.info);
+        break;
+      case "renewing":
+        this.renewing = message.on;
+        if (message.on) this.#send({ type: "ready" });
         break;
       case "terminal":
       case "output":
@@ -203,12 +234,15 @@ export class ServerEnd {
     this.#ended = true;
     this.#listener.closed(code, reason);
     for (const call of this.#calls.values()) call.reject(unreachable());
-    for (const id of this.#streams.keys()) this.#closeStream(id, CLOSE.tryAgain, "The terminal's host is unreachable.");
+    const cause = this.renewing ? "The terminal's host is being renewed." : "The terminal's host is unreachable.";
+    for (const id of this.#streams.keys()) this.#closeStream(id, CLOSE.tryAgain, cause);
   }
 }
 
+class Unanswered extends YardError {}
+
 function unreachable(): YardError {
-  return new YardError(
+  return new Unanswered(
     "host_unreachable",
     "The link to the host dropped before it answered. Check the terminal, then try again.",
   );

@@ -12,7 +12,8 @@ export interface ChildOptions {
   until?: string;
   /** Stops reading this long after the child's exit, for the same reason. */
   lingerMs?: number;
-  input?: Uint8Array;
+  /** Bytes, or an open file. */
+  input?: Uint8Array | number;
   /** Of stdout. latin1 gives one character for each byte. */
   encoding?: "utf8" | "latin1";
   /** A child that prints more is ended, and its result is `cut`. */
@@ -35,7 +36,7 @@ const MAX_CAUSE_CHARS = 500;
 export async function runChild(argv: string[], options: ChildOptions): Promise<ChildResult> {
   const { cwd, env, deadlineMs, until, lingerMs, input = "ignore", encoding, maxChars } = options;
   const name = basename(argv[0] ?? "");
-  let child: Bun.Subprocess<"ignore" | Uint8Array, "pipe", "pipe">;
+  let child: Bun.Subprocess<"ignore" | Uint8Array | number, "pipe", "pipe">;
   try {
     child = Bun.spawn(argv, { cwd, env, stdio: [input, "pipe", "pipe"], detached: true });
   } catch (error) {

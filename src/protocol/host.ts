@@ -8,6 +8,7 @@ import type { AttachQuery, ClientFrame, ServerFrame } from "./frames.ts";
 import { TerminalPorts } from "./ports.ts";
 import { Inspection, LaunchOption, Worktree, WorktreeIdentity } from "./project.ts";
 import type { PtyDriverName } from "./pty.ts";
+import { Renewed, type RenewRequest } from "./renewal.ts";
 import {
   type Answer,
   Answered,
@@ -77,7 +78,21 @@ interface On {
   terminal: string;
 }
 
+/** Names one call, so that whoever repeats it is joined to it, or given its result. */
+export interface Ticket {
+  id: string;
+  /** Its caller comes back after a restart of the server, so it goes on for a while when the link drops. */
+  lasting?: boolean;
+  /** Its caller has come back. If the host does not know the call, it is not started. */
+  again?: boolean;
+}
+
+/** The calls that may run for hours. They outlast a renewal. */
+export const LONG_CALLS = ["send", "answer", "exec", "wait"] as const;
+export type LongCall = (typeof LONG_CALLS)[number];
+
 interface Keyed {
+  ticket?: Ticket;
   /** A repeat with this key gets the first result, also when it comes from another server. */
   key?: string;
 }
@@ -106,6 +121,8 @@ export interface HostParams {
     /** The conversation that an agent is to continue. */
     session?: string;
   };
+  /** Only a local host takes this from its server. */
+  renew: RenewRequest;
   /** Throws what `create` would, unless set-up might yet mend the cause. */
   checkLaunch: { launch: Launch; place: Place };
   /** Fresh facts about those of these terminals that the host knows. */
@@ -120,7 +137,7 @@ export interface HostParams {
   answer: On & Keyed & { actor: Actor; request: Answer };
   reply: On;
   screen: On & ScreenQuery;
-  wait: On & { request: Wait };
+  wait: On & { request: Wait; ticket?: Ticket };
   exec: On & Keyed & { actor: Actor; request: Exec };
   previews: { terminals: string[]; lines: number };
   /** Of those of these terminals that are live. */
@@ -161,6 +178,7 @@ export interface HostParams {
 /** The server checks every answer, because a remote host is another person's machine. */
 export const HOST_RESULTS = {
   create: z.object({ terminal: LiveTerminal, worktree: WorktreeIdentity.nullable() }),
+  renew: Renewed,
   checkLaunch: z.null(),
   describe: z.array(LiveTerminal),
   update: LiveTerminal,
@@ -198,7 +216,10 @@ export type HostResult<M extends HostMethod> = z.infer<(typeof HOST_RESULTS)[M]>
 
 /** `signal` aborts when the caller hangs up or the link drops. Handlers throw YardError. */
 export type HostHandlers = {
-  [M in HostMethod]: (params: HostParams[M], signal: AbortSignal) => HostResult<M> | Promise<HostResult<M>>;
+  [M in Exclude<HostMethod, "renew">]: (
+    params: HostParams[M],
+    signal: AbortSignal,
+  ) => HostResult<M> | Promise<HostResult<M>>;
 };
 
 export type HostEvent =

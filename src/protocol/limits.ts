@@ -116,6 +116,18 @@ export const LINK_SILENCE_MS = 8 * SECOND;
 /** Silence after which a viewer's socket counts as dead. Longer than the link's: phones stall. */
 export const VIEWER_SILENCE_MS = 15 * SECOND;
 
+// Renewal
+
+/** How long a new executable may take to try the state. It draws every screen. */
+export const RENEWAL_CHECK_MS = MINUTE;
+export const RENEWAL_ANSWER_MS = 3 * MINUTE;
+/** How long callers wait for a host that is between two programs, before it counts as unreachable. */
+export const RENEWAL_GAP_MS = 20 * SECOND;
+/** How long a client's open call waits for a server that has hung up to come back. */
+export const RESTART_PATIENCE_MS = 15 * SECOND;
+/** How long a host keeps such a call, or its result. Its caller may also have to wait for the host's link. */
+export const TICKET_KEPT_MS = 3 * RESTART_PATIENCE_MS;
+
 // Access
 
 export const LOGIN_LINK_MS = 15 * MINUTE;

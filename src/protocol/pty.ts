@@ -1,5 +1,6 @@
 /** The seam between `pty`, which implements it, and `terminal`, which is handed one. */
 import type { ListeningPort } from "./ports.ts";
+import type { SavedPty } from "./saved.ts";
 
 export const PTY_DRIVERS = ["libc", "bun-pty"] as const;
 export type PtyDriverName = (typeof PTY_DRIVERS)[number];
@@ -80,6 +81,8 @@ export interface Pty {
   cwd(): string | null;
   /** Ends every process of the terminal and resolves when they are gone. Harmless to repeat, and after `exit`. */
   close(): Promise<void>;
+  /** For the host's next program. Left out by a driver whose PTYs cannot be handed over. */
+  save?(): SavedPty;
 }
 
 /** Throws a YardError with the code `launch_failed` that names the cause. */

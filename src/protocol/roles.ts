@@ -1,4 +1,5 @@
 /** The long-running roles of the binary. `main.ts` wires them and the CLI picks one. */
+import type { HostRenewal } from "./renewal.ts";
 
 /** `yard serve`, or `yard host join`. */
 export type RoleName = "server" | "host";
@@ -37,4 +38,6 @@ export interface Roles {
   mcp(options: McpOptions): Promise<void>;
   /** Ends the local host while no server runs. Resolves to whether one was running. */
   stopLocalHost(): Promise<boolean>;
+  /** Makes each host of this YARD_HOME become this executable, unless it has done so after `since`. Needs no server. */
+  renewHosts(since?: number): Promise<HostRenewal[]>;
 }

@@ -17,6 +17,7 @@ export const ServerStatus = z.object({
   hostVersion: z.string().nullable(),
   hostReachable: z.boolean(),
   hostOutdated: z.boolean().describe("Whether the local host runs another build than the server"),
+  hostRenewal: z.string().nullable().describe("If so: why it has not been renewed, and how it will be"),
   terminalsEnabled: z.boolean(),
 });
 export type ServerStatus = z.infer<typeof ServerStatus>;

@@ -92,6 +92,7 @@ export const Host = z.object({
   canOpen: z.boolean().describe("Whether the caller may open terminals on it"),
   enabled: z.boolean().describe("Whether terminals are switched on, on the server and on this host"),
   version: z.string().nullable(),
+  renewal: z.string().nullable().describe("If it runs another build than the server: why, and how to renew it"),
   platform: z.string().nullable(),
   pty: z.string().nullable(),
   workspace: z.string().nullable(),

@@ -67,3 +67,9 @@ export const REPORTS_VARIABLE = "YARD_REPORTS";
 
 /** The hidden command that an agent's hooks run, with the name of its provider. */
 export const REPORT_COMMAND = "__report";
+
+/** Tells a host's next program where the state is. Released hosts use these three with every later yard. */
+export const RENEWAL_VARIABLE = "YARD_RENEWAL";
+/** Restores the state on standard input as a trial, and then prints CHECK_PASSED. */
+export const CHECK_RENEWAL_COMMAND = "--check-renewal";
+export const CHECK_PASSED = "This yard can take over.";

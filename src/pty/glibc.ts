@@ -67,15 +67,15 @@ function systemError(number: number): Error {
   return Object.assign(new Error(code), { code });
 }
 
-function checked(result: number): number {
+export function checked(result: number): number {
   if (result < 0) throw systemError(errno());
   return result;
 }
 
-const cString = (text: string): Buffer => Buffer.from(`${text}\0`);
+export const cString = (text: string): Buffer => Buffer.from(`${text}\0`);
 
 /** A NULL-ended `char *[]` with its strings behind it in the same buffer, so that one reference keeps all alive. */
-function cStrings(texts: string[]): Buffer {
+export function cStrings(texts: string[]): Buffer {
   let at = (texts.length + 1) * 8;
   const block = Buffer.alloc(texts.reduce((size, text) => size + Buffer.byteLength(text) + 1, at));
   const base = ptr(block);

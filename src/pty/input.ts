@@ -39,6 +39,21 @@ export class PtyWriter {
     return promise.finally(() => signal?.removeEventListener("abort", drop));
   }
 
+  get unwritten(): Uint8Array {
+    return Bun.concatArrayBuffers(
+      this.#pending.map(({ bytes }) => bytes),
+      Number.POSITIVE_INFINITY,
+      true,
+    );
+  }
+
+  /** Writes nothing before it returns. */
+  restore(unwritten: Uint8Array): void {
+    if (unwritten.length === 0) return;
+    this.#pending.push({ bytes: unwritten, resolve() {} });
+    this.#retryIn(FIRST_RETRY_MS);
+  }
+
   end(): void {
     this.#ended = true;
     clearTimeout(this.#timer);

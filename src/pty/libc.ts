@@ -16,6 +16,7 @@ import type {
   RunningProgram,
   SpawnPty,
 } from "../protocol/pty.ts";
+import type { SavedPty } from "../protocol/saved.ts";
 import { checkOptions, launchFailure } from "./failure.ts";
 import * as glibc from "./glibc.ts";
 import { PtyWriter } from "./input.ts";
@@ -32,39 +33,74 @@ process.on("SIGCHLD", () => {
   for (const pty of unreaped) queueMicrotask(() => pty.reap());
 });
 
-export const spawn: SpawnPty = (options, events) => new LibcPty(options, events);
+type Opened = Pick<SavedPty, "pid" | "descriptors">;
+
+export const spawn: SpawnPty = (options, events) => new LibcPty(open(options), options.spares, events);
+
+/** Takes over from this process's last program. Nothing is read, written or reaped before the event loop's next turn. */
+export function adopt(saved: SavedPty, spares: PtyOptions["spares"], events: PtyEvents): Pty {
+  const pty = new LibcPty(saved, spares, events);
+  pty.restore(saved);
+  return pty;
+}
+
+function open(options: PtyOptions): Opened {
+  checkOptions(options);
+  const descriptors = { master: -1, slave: -1 };
+  try {
+    descriptors.master = glibc.openMaster(OUTPUT_SIGNAL);
+    const path = posix.slavePath(descriptors.master);
+    descriptors.slave = glibc.openSlave(path);
+    glibc.setSize(descriptors.master, options.cols, options.rows);
+    posix.enableUtf8(descriptors.master);
+    return { pid: glibc.spawnOn(path, options), descriptors };
+  } catch (error) {
+    closeAll(descriptors.slave, descriptors.master);
+    throw launchFailure(options, error);
+  }
+}
+
+function closeAll(...descriptors: number[]): void {
+  for (const fd of descriptors) if (fd >= 0) glibc.close(fd);
+}
 
 class LibcPty implements Pty {
   readonly pid: number;
-  readonly #master: number = -1;
-  readonly #slave: number = -1;
+  readonly #master: number;
+  readonly #slave: number;
   readonly #events: PtyEvents;
   readonly #tree: ProcessTree;
   readonly #output: PtyReader;
   readonly #input = new PtyWriter((bytes) => glibc.write(this.#master, bytes));
   /** Once false, the descriptors' numbers may belong to another terminal. */
-  #open = true;
+  #open: boolean;
   #closing: Promise<void> | null = null;
 
-  constructor(options: PtyOptions, events: PtyEvents) {
-    checkOptions(options);
-    try {
-      this.#master = glibc.openMaster(OUTPUT_SIGNAL);
-      const path = posix.slavePath(this.#master);
-      this.#slave = glibc.openSlave(path);
-      glibc.setSize(this.#master, options.cols, options.rows);
-      posix.enableUtf8(this.#master);
-      this.pid = glibc.spawnOn(path, options);
-    } catch (error) {
-      this.#closeDescriptors();
-      throw launchFailure(options, error);
-    }
+  constructor({ pid, descriptors }: Opened, spares: PtyOptions["spares"], events: PtyEvents) {
+    this.pid = pid;
+    this.#master = descriptors?.master ?? -1;
+    this.#slave = descriptors?.slave ?? -1;
+    this.#open = descriptors !== null;
     this.#events = events;
-    this.#tree = new ProcessTree(this.pid, options.spares);
+    this.#tree = new ProcessTree(pid, spares);
     this.#output = new PtyReader(this.#master, (bytes) => events.data(bytes));
+    if (!this.#open) return;
     this.#output.start();
     unreaped.add(this);
     keepAlive.ref();
+  }
+
+  save(): SavedPty {
+    const descriptors = this.#open ? { master: this.#master, slave: this.#slave } : null;
+    return { pid: this.pid, descriptors, unwritten: this.#input.unwritten, tree: this.#tree.save() };
+  }
+
+  restore({ tree, unwritten }: SavedPty): void {
+    this.#tree.restore(tree, this.#open);
+    if (this.#open) this.#input.restore(unwritten);
+    else this.#input.end();
+    // Its SIGCHLD may have come while no program listened.
+    setImmediate(() => this.reap());
   }
 
   write(bytes: Uint8Array, signal?: AbortSignal): Promise<number> {
@@ -143,12 +179,8 @@ class LibcPty implements Pty {
       this.#output.drain();
     } finally {
       this.#output.stop();
-      this.#closeDescriptors();
+      closeAll(this.#slave, this.#master);
       this.#events.exit(exit);
     }
-  }
-
-  #closeDescriptors(): void {
-    for (const fd of [this.#slave, this.#master]) if (fd >= 0) glibc.close(fd);
   }
 }

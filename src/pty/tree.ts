@@ -11,6 +11,7 @@
 
 import { KILL_GRACE_MS } from "../protocol/limits.ts";
 import type { Listening, PtyOptions, RunningProgram } from "../protocol/pty.ts";
+import type { KnownProcess, SavedPty } from "../protocol/saved.ts";
 import { findListening } from "./ports.ts";
 import { holdsOpen, outputPipeOf, type Process, type ProcessTable, programOf, readProcesses } from "./processes.ts";
 
@@ -69,14 +70,24 @@ function signalGroup(group: number, signal: NodeJS.Signals): void {
 export class ProcessTree {
   readonly #leader: number;
   #leaderPinned = true;
-  #members: Process[] = [];
-  #helpers: Process[] = [];
+  #members: KnownProcess[] = [];
+  #helpers: KnownProcess[] = [];
 
   readonly #spares: PtyOptions["spares"];
 
   constructor(leader: number, spares?: PtyOptions["spares"]) {
     this.#spares = spares;
     this.#leader = leader;
+  }
+
+  save(): SavedPty["tree"] {
+    return { members: this.#members, helpers: this.#helpers };
+  }
+
+  restore({ members, helpers }: SavedPty["tree"], leaderPinned: boolean): void {
+    this.#members = members;
+    this.#helpers = helpers;
+    this.#leaderPinned = leaderPinned;
   }
 
   /** Lists the members by the leader's pid one last time, before another process can be given that pid. */
@@ -151,8 +162,9 @@ export class ProcessTree {
 
   #groups(table: ProcessTable | null): Set<number> {
     if (!table) return new Set(this.#leaderPinned ? [this.#leader] : []);
-    this.#members = this.#find(table);
-    return new Set(this.#members.map((member) => member.group));
+    const members = this.#find(table);
+    this.#members = members;
+    return new Set(members.map((member) => member.group));
   }
 
   #find(table: ProcessTable): Process[] {

@@ -1,17 +1,21 @@
 import { hostToken } from "../home/host-token.ts";
 import { findHome } from "../home/paths.ts";
 import { prepareHome } from "../home/prepare.ts";
+import type { HostRole } from "../host/handover.ts";
 import { TerminalHost } from "../host/host.ts";
-import { HostLinks } from "../link/host-end.ts";
 import { linkUrl, stayLinked } from "../link/remote-host.ts";
+import { messageOf } from "../protocol/errors.ts";
 import type { Flags } from "../protocol/roles.ts";
 import { isLive } from "../protocol/words.ts";
 import { openControl } from "./control.ts";
+import { linkHost, type TakenOver } from "./hosting.ts";
 import { report, stopSignal, surviveBugs } from "./process.ts";
 import { RunningSettings } from "./running-settings.ts";
 
 /** Lets the terminals' last frames reach the server. */
 const LAST_FRAMES_MS = 200;
+
+type RemoteRole = Extract<HostRole, { kind: "remote" }>;
 
 /** A remote host. Its terminals end with this process. */
 export async function join(server: string, flags: Flags): Promise<void> {
@@ -21,11 +25,33 @@ export async function join(server: string, flags: Flags): Promise<void> {
   const home = findHome();
   prepareHome(home);
   const host = await TerminalHost.start(settings.host, { home });
-  const links = new HostLinks(host, false);
+  await serveHost(host, { kind: "remote", url: url.href, token, flags }, settings);
+}
+
+/** The settings file was read a moment ago, in the check. One that has broken since must not end the terminals. */
+export function rejoin(role: RemoteRole, before: TakenOver): Promise<void> {
+  let settings: RunningSettings | undefined;
+  try {
+    settings = new RunningSettings("host", role.flags);
+    before.host.configure(settings.host);
+  } catch (error) {
+    report(`${messageOf(error)} The earlier settings stay in force.`);
+  }
+  return serveHost(before.host, role, settings, before);
+}
+
+async function serveHost(
+  host: TerminalHost,
+  role: RemoteRole,
+  settings: RunningSettings | undefined,
+  before?: TakenOver,
+): Promise<void> {
+  const [url, token] = [new URL(role.url), role.token];
+  const { links, renew } = linkHost(host, { local: false, role: () => role }, before);
   surviveBugs();
-  settings.follow((changed) => links.configure(changed));
-  using _control = openControl({ home, role: "host", settings });
-  if (!settings.host.enableShell)
+  settings?.follow((changed) => links.configure(changed));
+  using _control = settings && openControl({ home: findHome(), role: "host", settings, renew });
+  if (!host.info().enableShell)
     report("Terminals are off on this host. Restart with --enable-shell to switch them on.");
   const hasTerminals = (): boolean => host.terminals().some(({ state }) => isLive(state));
   try {

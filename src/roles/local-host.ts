@@ -2,10 +2,12 @@ import { rmSync, writeFileSync } from "node:fs";
 import { takeLock } from "../home/lock.ts";
 import { findHome } from "../home/paths.ts";
 import { TerminalHost } from "../host/host.ts";
+import type { RenewalOptions } from "../host/renewal.ts";
 import { ACCEPTED_SOCKETS, acceptLink } from "../link/accept.ts";
-import { HostLinks } from "../link/host-end.ts";
 import { SETTINGS_VARIABLE } from "../link/local-host.ts";
+import { answerRenewal } from "../link/renew-hosts.ts";
 import type { HostSettings } from "../protocol/host.ts";
+import { linkHost, type TakenOver } from "./hosting.ts";
 import { stopSignal, surviveBugs } from "./process.ts";
 
 /** Lets the terminals' last frames reach the server. */
@@ -20,12 +22,21 @@ export async function runLocalHost(): Promise<void> {
   if (!takeLock(home.hostLock)) return;
   writeFileSync(home.hostPid, `${process.pid}\n`);
 
-  const host = await TerminalHost.start(settings, { home });
-  const links = new HostLinks(host, true);
+  await serveLocalHost(await TerminalHost.start(settings, { home }), stopped);
+}
+
+export async function serveLocalHost(host: TerminalHost, stopped: Promise<void>, before?: TakenOver): Promise<void> {
+  const home = findHome();
+  const giveWay = Promise.withResolvers<void>();
+  const role: RenewalOptions["role"] = (exec) =>
+    before?.role ?? { kind: "local", lock: exec.descriptorsOf(home.hostLock) };
+  const { links, renew } = linkHost(host, { local: true, role, stop: giveWay.resolve }, before);
   rmSync(home.hostSocket, { force: true });
   Bun.serve({
     unix: home.hostSocket,
     fetch(request, server) {
+      const renewal = answerRenewal(request, server, renew);
+      if (renewal) return renewal;
       const upgraded = server.upgrade(request, { data: acceptLink((socket) => links.connect(socket)) });
       return upgraded
         ? undefined
@@ -35,7 +46,7 @@ export async function runLocalHost(): Promise<void> {
   });
   surviveBugs();
 
-  await stopped;
+  await Promise.race([stopped, giveWay.promise]);
   await host.close();
   await Bun.sleep(LAST_FRAMES_MS);
   rmSync(home.hostSocket, { force: true });

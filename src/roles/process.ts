@@ -6,7 +6,11 @@ import { isatty } from "node:tty";
 export const HOST_ROLE = "--local-host";
 
 export function hostCommand(): string[] {
-  return Bun.isStandaloneExecutable ? [process.execPath, HOST_ROLE] : [process.execPath, Bun.main, HOST_ROLE];
+  return [...ownCommand(), HOST_ROLE];
+}
+
+export function ownCommand(): string[] {
+  return Bun.isStandaloneExecutable ? [process.execPath] : [process.execPath, Bun.main];
 }
 
 /** A folder of the checkout that the build embeds. */

@@ -13,9 +13,12 @@ import { Store } from "../store/store.ts";
 import { App } from "../web/app.ts";
 import { openControl } from "./control.ts";
 import { embedded, hostCommand, report, stopSignal, surviveBugs } from "./process.ts";
+import { renewLocalHost } from "./renew-local-host.ts";
 import { RunningSettings } from "./running-settings.ts";
 import { stopLocalHost } from "./stop-local-host.ts";
 
+/** The greeting says whether the host has been renewed, unless that takes longer. */
+const RENEWAL_PATIENCE_MS = 15_000;
 const TIDY_MS = 3_600_000;
 /** Lets the answer to `yard stop` leave before the listeners close. */
 const LAST_ANSWER_MS = 50;
@@ -82,6 +85,8 @@ export async function serve(flags: Flags): Promise<void> {
   service.tidy(values.audit_retention);
   setInterval(() => service.tidy(values.audit_retention), TIDY_MS).unref();
   await fleet.link(LOCAL_HOST).catch((error) => report(messageOf(error)));
+  const renewed = renewLocalHost(fleet, localHost, home).catch((error) => report(messageOf(error)));
+  if (fleet.online(LOCAL_HOST)) await Promise.race([renewed, stopping.promise, Bun.sleep(RENEWAL_PATIENCE_MS)]);
   await greet(service);
 
   await stopping.promise;
@@ -123,7 +128,7 @@ async function greet(service: Service): Promise<void> {
     status.terminalsEnabled
       ? "Stopping it leaves terminals running; `yard stop --all` closes them too."
       : "Terminals are off. Restart with --enable-shell to switch them on.",
-    status.hostOutdated && "The local host still runs an earlier build: see `yard status`.",
+    status.hostRenewal,
     link,
   ];
   console.log(lines.filter(Boolean).join("\n"));

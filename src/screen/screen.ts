@@ -12,6 +12,7 @@ import { DeferredOutput } from "./deferred-output.ts";
 import { ALERT_OSCS, type Alert, type Mark, parseAlert, parseDirectory, parseMark } from "./notices.ts";
 import { Palette } from "./palette.ts";
 import { Prompts } from "./prompts.ts";
+import { packSnapshot, Redraw, type SavedScreen } from "./saved-screen.ts";
 
 export type { Alert, Line, Mark, Modes, ScreenSize };
 
@@ -41,15 +42,17 @@ export class Screen {
   /** A mark whose terminator has not yet been seen whole. */
   #mark: Pick<Mark, "kind" | "params"> | undefined;
   readonly #events: Partial<ScreenEvents>;
+  #redraw: Redraw | null = null;
+  #archived = false;
 
   /** `terminal` must be new, and of this size. */
   constructor(size: ScreenSize, events: Partial<ScreenEvents> = {}, terminal = createEmulator(size)) {
     this.#events = events;
     this.#scrollback = size.scrollback;
     this.#emulator = new HostEmulator(terminal, {
-      reply: (text) => events.reply?.(text),
-      title: (text) => events.title?.(text),
-      bell: () => events.alert?.({ kind: "bell" }),
+      reply: (text) => this.#heard.reply?.(text),
+      title: (text) => this.#heard.title?.(text),
+      bell: () => this.#heard.alert?.({ kind: "bell" }),
       color: (request) => this.#palette.handle(request),
       stringEnded: (start, end) => this.#reportMark(start, end),
     });
@@ -68,6 +71,7 @@ export class Screen {
 
   /** Costs nothing, even in a flood. The other readers first draw up to a history's worth of deferred output. */
   get modes(): Modes {
+    this.#finishRedraw(NEVER);
     return this.#emulator.modes;
   }
 
@@ -93,6 +97,7 @@ export class Screen {
    * that may be on output taken earlier: it can return 0.
    */
   write(bytes: Uint8Array, deadline: number = NEVER): number {
+    if (!this.#finishRedraw(deadline)) return 0;
     const base = this.offset;
     let at = 0;
     while (at < bytes.length) {
@@ -120,6 +125,21 @@ export class Screen {
   snapshot(): string {
     const emulator = this.#drawn();
     return this.#palette.snapshot() + emulator.snapshot(this.#prompts.sequences(emulator.firstRow));
+  }
+
+  /** The screen for the host's next program. */
+  save(): SavedScreen {
+    if (this.#redraw) return this.#redraw.saved;
+    let snapshot = this.snapshot();
+    // The snapshot ends with the first half of this mark's terminator.
+    if (this.#mark) snapshot += `]133;${[this.#mark.kind, ...this.#mark.params].join(";")}\x1b`;
+    return { snapshot: packSnapshot(snapshot), at: this.offset - this.pendingBytes, top: this.top };
+  }
+
+  /** For a new screen of the size that was saved. `since` is the output from `saved.at` on. */
+  restore(saved: SavedScreen, since: Uint8Array): void {
+    this.offset = saved.at + since.length;
+    this.#redraw = new Redraw(saved, since);
   }
 
   read({ lines, format }: ScreenQuery): ScreenText {
@@ -158,11 +178,28 @@ export class Screen {
 
   /** Compresses the history, which can still be read. Call once, after the last write and resize. */
   archive(): void {
-    this.#drawn().archive();
+    this.#archived = true;
+    if (!this.#redraw) this.#drawn().archive();
   }
 
   dispose(): void {
     this.#emulator.dispose();
+  }
+
+  get #heard(): Partial<ScreenEvents> {
+    return this.#redraw ? {} : this.#events;
+  }
+
+  #finishRedraw(deadline: number): boolean {
+    const redraw = this.#redraw;
+    if (!redraw || redraw.drawing) return true;
+    if (!redraw.run(this.#emulator.reader, this.offset, deadline)) return false;
+    this.#redraw = null;
+    const by = redraw.saved.top - this.top;
+    this.#emulator.renumber(by);
+    this.#prompts.renumber((byRow) => new Map(byRow.entries().map(([row, prompt]) => [row + by, prompt])));
+    if (this.#archived) this.archive();
+    return true;
   }
 
   #mayDefer(count: number): boolean {
@@ -172,6 +209,7 @@ export class Screen {
 
   /** The emulator, after drawing any deferred output into it. */
   #drawn(): HostEmulator {
+    this.#finishRedraw(NEVER);
     this.#deferred.drain(NEVER);
     return this.#emulator;
   }
@@ -179,7 +217,7 @@ export class Screen {
   #listenForNotices(): void {
     this.#emulator.onOsc(7, (payload) => {
       const path = parseDirectory(payload);
-      if (path) this.#events.cwd?.(path);
+      if (path) this.#heard.cwd?.(path);
     });
     this.#emulator.onOsc(133, (payload) => {
       this.#mark = parseMark(payload);
@@ -187,7 +225,7 @@ export class Screen {
     for (const osc of ALERT_OSCS) {
       this.#emulator.onOsc(osc, (payload) => {
         const alert = parseAlert(osc, payload);
-        if (alert) this.#events.alert?.(alert);
+        if (alert) this.#heard.alert?.(alert);
       });
     }
   }
@@ -196,8 +234,8 @@ export class Screen {
     if (!this.#mark) return;
     const mark = { ...this.#mark, start, end };
     this.#mark = undefined;
-    this.offset = end;
+    if (!this.#redraw) this.offset = end;
     if (!this.modes.altScreen) this.#prompts.note(mark, this.top + this.cursor.row, this.#emulator.firstRow);
-    this.#events.mark?.(mark);
+    this.#heard.mark?.(mark);
   }
 }

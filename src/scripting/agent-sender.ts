@@ -2,6 +2,7 @@
  * Delivers a message to an agent: only when it can take one, never into a dialog, and with success only once it has.
  * Keys, and text for any other program, go on to the plain Sender.
  */
+
 import type { AgentView } from "../agents/provider.ts";
 import type { Question } from "../protocol/agent.ts";
 import { PartlyDone, YardError } from "../protocol/errors.ts";
@@ -17,6 +18,7 @@ import type { Baselines } from "./baseline.ts";
 import { assertLive, assertMayDrive, bracketPaste, poll } from "./context.ts";
 import type { Deadline } from "./deadline.ts";
 import { encodeKey } from "./keys.ts";
+import type { SavedScripts } from "./progress.ts";
 import { checkedText, type Delivery, type Sender } from "./send.ts";
 
 /** How long an agent may take to show a paste, and then to take the message. Claude Code first runs the user's hooks. */
@@ -56,6 +58,14 @@ export class AgentSender {
     this.#context = context;
     this.#baselines = baselines;
     this.#plain = plain;
+  }
+
+  save(): SavedScripts["agentSender"] {
+    return { draftedAt: this.#draftedAt, pressedAt: this.#pressedAt };
+  }
+
+  restore(saved: SavedScripts["agentSender"]): void {
+    ({ draftedAt: this.#draftedAt, pressedAt: this.#pressedAt } = saved);
   }
 
   async send(actor: Actor, request: Send, delivery: Delivery, deadline: Deadline): Promise<Delivered> {

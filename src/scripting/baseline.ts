@@ -34,6 +34,14 @@ export class Baselines {
     this.#screen = screen;
   }
 
+  save(): Baseline[] {
+    return this.#kept;
+  }
+
+  restore(saved: Baseline[]): void {
+    this.#kept.push(...saved);
+  }
+
   /** Copies the screen's text, and remembers the copy for a later `since`. */
   take(): Baseline {
     const screen = this.#screen;

@@ -4,6 +4,7 @@ import type { Command, Prompt } from "../terminal/prompt.ts";
 import type { ScriptContext } from "../terminal/terminal.ts";
 import { Deadline } from "./deadline.ts";
 import { keyboardHolder } from "./foreground.ts";
+import type { SavedRun } from "./progress.ts";
 import { restoreMarks } from "./restore-marks.ts";
 import { joinLines, Transcript, tailOf } from "./transcript.ts";
 
@@ -23,14 +24,28 @@ export class CommandRun {
   #offset = 0;
   /** The line on which a line editor was first turned on. */
   #editorLine: number | null = null;
+  /** The start of its output had left the ring when the host was renewed. */
+  #cut = false;
+  #endsAt = 0;
+  /** It left a shell without marks, which has been given them. */
+  #restored = false;
 
-  constructor(context: ScriptContext, prompt: Prompt) {
+  constructor(context: ScriptContext, prompt: Prompt, saved?: SavedRun) {
     const { output } = context;
     this.#context = context;
     this.#prompt = prompt;
     this.#transcript = new Transcript(output.screen);
-    this.#before = { command: prompt.command, count: prompt.count, at: output.clock.now() };
+    const { count = prompt.count, at = output.clock.now(), began = false, restored = false } = saved ?? {};
+    this.#before = { command: began ? null : prompt.command, count, at };
+    this.#restored = restored;
     this.#stopListening = output.listen(() => this.#read());
+    this.#read();
+  }
+
+  /** The next program reads the output again from the ring. */
+  save(): SavedRun {
+    const { count, at } = this.#before;
+    return { count, at, began: this.#command !== null, endsAt: this.#endsAt, restored: this.#restored };
   }
 
   async finish(timeoutMs: number, signal: AbortSignal): Promise<Executed> {
@@ -38,27 +53,27 @@ export class CommandRun {
     const { output, tracker, input, pty } = context;
     const { clock } = output;
     const endsAt = clock.now() + timeoutMs;
+    this.#endsAt = endsAt;
     const until = (test: () => boolean, ms = Number.POSITIVE_INFINITY): Promise<boolean> =>
       output.until(() => this.#over || test(), Math.min(ms, endsAt - clock.now()), signal);
     const editorOn = (): boolean => this.#command !== null && output.screen.modes.bracketedPaste;
-    let restored = false;
     for (let lookMs = FIRST_LOOK_MS; (await until(editorOn)) && !this.#over; lookMs *= 2) {
       if ((await until(() => false, Math.min(lookMs, RAREST_LOOK_MS))) || clock.now() >= endsAt || signal.aborted)
         break;
       using deadline = new Deadline(clock, endsAt - clock.now(), signal);
       const restore = (write: Write): Promise<boolean> => restoreMarks(context, write, deadline.signal);
       // The command has been typed, so its result is owed whatever comes of this.
-      restored = await input.turn(0, restore, deadline.signal).catch(() => false);
+      this.#restored = await input.turn(0, restore, deadline.signal).catch(() => false);
     }
 
-    const over = this.#over;
+    const [over, restored] = [this.#over, this.#restored];
     // The caller has the result, so the terminal does not turn `done`.
     if (over) tracker.seen();
     const { first } = this.#transcript;
     const lines = this.#transcript.from(0);
     // What follows is an unmarked prompt and the line that was typed at it.
     if (restored && this.#editorLine !== null) lines.splice(Math.max(0, this.#editorLine - first), Infinity, "");
-    const { text, truncated } = tailOf(joinLines(lines), first > 0);
+    const { text, truncated } = tailOf(joinLines(lines), first > 0 || this.#cut);
     const exitCode = this.#command?.exitCode ?? (output.ended ? context.exit().exitCode : restored ? 0 : null);
     const result = { output: text, exitCode, durationMs: Math.round(clock.now() - this.#before.at), truncated };
     const keyboard = this.#command && !over && keyboardHolder(pty);
@@ -79,7 +94,8 @@ export class CommandRun {
     const { command } = this.#prompt;
     if (!this.#command && command && command !== this.#before.command) {
       this.#command = command;
-      this.#offset = command.start;
+      this.#offset = Math.max(command.start, ring.start);
+      this.#cut = this.#offset > command.start;
     }
     if (!this.#command) return;
     for (const end = this.#command.end ?? ring.end; this.#offset < end; ) {

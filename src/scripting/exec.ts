@@ -12,6 +12,7 @@ import { assertLive, assertMayDrive } from "./context.ts";
 import { Deadline } from "./deadline.ts";
 import { foregroundShell, keyboardHolder, nameOf } from "./foreground.ts";
 import type { SentText } from "./guess/echo.ts";
+import type { Progress } from "./progress.ts";
 import { awaitNestedStart, awaitStart, holdsUnfinishedLine, restoreMarks } from "./restore-marks.ts";
 
 /** A command that was just sent or interrupted gets this long to return to the prompt before the shell is `busy`. */
@@ -30,18 +31,25 @@ export class Executor {
     this.#announce = announce;
   }
 
-  async run(actor: Actor, request: Exec, caller: AbortSignal): Promise<Executed> {
+  async run(actor: Actor, request: Exec, caller: AbortSignal, progress: Progress): Promise<Executed> {
     const { prompt, input, output } = this.#context;
-    assertLive(this.#context);
+    const saved = progress.earlier.run;
+    if (!saved) assertLive(this.#context);
     if (!prompt) throw unmarked("This terminal does not run one of them");
     if (request.command.includes("\0")) throw new YardError("invalid_request", "command: a shell cannot take a NUL.");
-    assertMayDrive(this.#context, actor, request.force);
+    if (!saved) assertMayDrive(this.#context, actor, request.force);
     if (this.#taken) throw new YardError("busy", "Another exec is running in this shell. Wait for it to return.");
     using held = new DisposableStack();
     this.#taken = true;
     held.defer(() => {
       this.#taken = false;
     });
+    const finish = (run: CommandRun, leftMs: number): Promise<Executed> => {
+      progress.note(() => ({ run: run.save() }));
+      return run.finish(leftMs, caller);
+    };
+    if (saved)
+      return await finish(held.use(new CommandRun(this.#context, prompt, saved)), saved.endsAt - output.clock.now());
     const deadline = held.use(new Deadline(output.clock, request.timeoutMs, caller));
     const { signal } = deadline;
 
@@ -60,7 +68,7 @@ export class Executor {
       return run;
     };
     const run = await input.turn(request.command.length, type, signal);
-    return await run.finish(deadline.leftMs, caller);
+    return await finish(run, deadline.leftMs);
   }
 
   /** Resolves, to the shell that it belongs to, once an empty marked prompt is showing. */

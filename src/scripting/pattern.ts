@@ -19,9 +19,17 @@ export interface Pattern {
   test(text: string): boolean;
 }
 
+let library: Promise<typeof import("re2js")> | undefined;
+
+/** Once this has resolved, no output or timer can come between the start and the end of `compilePattern`. */
+export function loadPatterns(): Promise<typeof import("re2js")> {
+  library ??= import("re2js");
+  return library;
+}
+
 /** Throws `invalid_request`. */
 export async function compilePattern(source: string): Promise<Pattern> {
-  const { RE2JS } = await import("re2js");
+  const { RE2JS } = await loadPatterns();
   const compile = (text: string): Pattern & { programSize(): number } =>
     RE2JS.compile(RE2JS.translateRegExp(text), RE2JS.MULTILINE | RE2JS.LOOKBEHINDS);
   let compiled: ReturnType<typeof compile>;

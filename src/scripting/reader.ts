@@ -1,10 +1,12 @@
 /** What a wait reads: by a shell's marks wherever they tell, and otherwise by guessing. */
+
 import type { ScriptContext } from "../terminal/terminal.ts";
 import type { Baseline } from "./baseline.ts";
 import { foregroundShell } from "./foreground.ts";
 import type { SentText } from "./guess/echo.ts";
 import { NewOutput, SENDS_KEPT } from "./guess/new-output.ts";
 import { MarkedOutput } from "./marked-output.ts";
+import type { SavedWait } from "./progress.ts";
 import type { MatchCandidate } from "./transcript.ts";
 
 /** A line that has started no command after this long is still being edited: the shell may be asking for more. */
@@ -16,6 +18,7 @@ export class OutputReader {
   readonly #context: ScriptContext;
   readonly #newGuess: () => NewOutput;
   readonly #openedAt: number;
+  readonly #origin: Omit<SavedWait["reader"], "later">;
   /** Null once the marks can tell no more. */
   #marked: MarkedOutput | null;
   /** While this is set, it is the one that is read. */
@@ -28,6 +31,7 @@ export class OutputReader {
     const { output, prompt } = context;
     this.#context = context;
     this.#openedAt = output.clock.now();
+    this.#origin = { since, baseline, sent };
     this.#newGuess = () => {
       const guess = new NewOutput(output, since, baseline, sent);
       for (const later of this.#later) guess.expect(later);
@@ -36,6 +40,11 @@ export class OutputReader {
     const marked = prompt?.shell && (prompt.spans[0]?.start ?? 0) <= since;
     this.#marked = marked ? new MarkedOutput(output, prompt, since) : null;
     this.#choose();
+  }
+
+  /** The next program reads again from the same offset. */
+  save(): SavedWait["reader"] {
+    return { ...this.#origin, later: this.#later };
   }
 
   get offset(): number {

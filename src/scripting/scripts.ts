@@ -14,7 +14,7 @@ import type {
   Waited,
 } from "../protocol/scripting.ts";
 import type { Status } from "../protocol/words.ts";
-import type { Turn } from "../terminal/status/turn.ts";
+import { Turn } from "../terminal/status/turn.ts";
 import type { ScriptContext } from "../terminal/terminal.ts";
 import { AgentSender } from "./agent-sender.ts";
 import { answerQuestion } from "./answer.ts";
@@ -24,6 +24,7 @@ import { Deadline } from "./deadline.ts";
 import { Executor } from "./exec.ts";
 import type { SentText } from "./guess/echo.ts";
 import { compilePattern, type Pattern } from "./pattern.ts";
+import { Progress, type SavedScripts, type SavedWait } from "./progress.ts";
 import { OutputReader } from "./reader.ts";
 import { checkedText, type Delivery, Sender } from "./send.ts";
 import { OpenWait, type WaitContext, type WaitEnd } from "./wait.ts";
@@ -72,28 +73,49 @@ export class Scripts {
     this.#executor = new Executor(context, (sent) => this.#announce(sent));
   }
 
-  async send(actor: Actor, request: Send, signal: AbortSignal): Promise<Sent> {
+  save(): SavedScripts {
+    return { baselines: this.#baselines.save(), sender: this.#sender.save(), agentSender: this.#agentSender.save() };
+  }
+
+  restore({ baselines, sender, agentSender }: SavedScripts): void {
+    this.#baselines.restore(baselines);
+    this.#sender.restore(sender);
+    this.#agentSender.restore(agentSender);
+  }
+
+  async send(actor: Actor, request: Send, signal: AbortSignal, progress = new Progress()): Promise<Sent> {
     using held = new DisposableStack();
     const { wait } = request;
-    const after = await this.#waitAfterInput(wait, held);
+    const { earlier } = progress;
+    if (wait && earlier.wait) {
+      return { ...(await this.#waitOn(wait, earlier.wait, signal, progress)), pasted: earlier.pasted ?? false };
+    }
+    const after = await this.#waitAfterInput(wait, held, progress);
     const deadline = held.use(new Deadline(this.#context.output.clock, wait?.timeoutMs ?? DELIVERY_MS, signal));
     const { pasted, turn } = await this.#agentSender.send(actor, request, after, deadline);
+    progress.note(() => ({ pasted }));
     return { ...(await after.result(signal, deadline.leftMs, turn)), pasted };
   }
 
-  async answer(actor: Actor, request: Answer, signal: AbortSignal): Promise<Answered> {
+  async answer(actor: Actor, request: Answer, signal: AbortSignal, progress = new Progress()): Promise<Answered> {
     using held = new DisposableStack();
     const { message, wait, force } = request;
+    const { earlier } = progress;
+    if (wait && earlier.wait && earlier.choice) {
+      return { ...(await this.#waitOn(wait, earlier.wait, signal, progress)), choice: earlier.choice };
+    }
     if (message !== undefined) checkedText(message);
-    const after = await this.#waitAfterInput(message === undefined ? wait : undefined, held);
+    const after = await this.#waitAfterInput(message === undefined ? wait : undefined, held, progress);
     const deciding = (): void => after.begin(this.#baselines.take());
-    const choice = await answerQuestion(this.#context, { actor, request, signal, deciding, decided: after.written });
+    const answering = { actor, request, signal, deciding, decided: after.written };
+    const choice = earlier.choice ?? (await answerQuestion(this.#context, answering));
+    progress.note(() => ({ choice }));
     if (message === undefined) return { ...(await after.result(signal)), choice };
     try {
       // Claude Code and Codex end their turn at a denial, and would drop a message that they had queued.
       const { output, watchers } = this.#context;
       await poll(output.clock, DENIAL_MS, () => !watchers.agent?.turn || watchers.tracker.state === "asking");
-      const { pasted: _, ...sent } = await this.send(actor, { text: message, force, wait }, signal);
+      const { pasted: _, ...sent } = await this.send(actor, { text: message, force, wait }, signal, progress);
       return { ...sent, choice };
     } catch (error) {
       if (!(error instanceof YardError)) throw error;
@@ -104,7 +126,8 @@ export class Scripts {
     }
   }
 
-  async wait(request: Wait, signal: AbortSignal): Promise<Waited> {
+  async wait(request: Wait, signal: AbortSignal, progress = new Progress()): Promise<Waited> {
+    if (progress.earlier.wait) return this.#waitOn(request, progress.earlier.wait, signal, progress);
     const { output } = this.#context;
     const { since = output.ring.end } = request;
     const baseline = this.#baselines.find(since) ?? (since === output.ring.end ? this.#baselines.take() : null);
@@ -113,6 +136,7 @@ export class Scripts {
     const waiting = held.use(new OpenWait(this.#watched, request, await this.#admit(request), reader));
     const complete = this.#noteResults(held);
     waiting.watchStatus(false);
+    this.#noteWait(progress, waiting);
     return complete(await waiting.start(signal));
   }
 
@@ -123,8 +147,8 @@ export class Scripts {
     throw new YardError("conflict", `${cause}, so there is no reply. Wait for one, or read the screen.`);
   }
 
-  exec(actor: Actor, request: Exec, signal: AbortSignal): Promise<Executed> {
-    return this.#executor.run(actor, request, signal);
+  exec(actor: Actor, request: Exec, signal: AbortSignal, progress = new Progress()): Promise<Executed> {
+    return this.#executor.run(actor, request, signal, progress);
   }
 
   read(query: ScreenQuery): Promise<ScreenText> {
@@ -142,7 +166,7 @@ export class Scripts {
   }
 
   /** Sets up the wait, if there is one, that begins where a call's input does. */
-  async #waitAfterInput(wait: Wait | undefined, held: DisposableStack): Promise<WaitAfterInput> {
+  async #waitAfterInput(wait: Wait | undefined, held: DisposableStack, progress: Progress): Promise<WaitAfterInput> {
     const pattern = wait ? await this.#admit(wait) : null;
     let offset = this.#context.output.ring.end;
     let waiting: OpenWait | undefined;
@@ -160,9 +184,35 @@ export class Scripts {
         waiting?.watchStatus(true);
         complete = waiting && this.#noteResults(held);
       },
-      result: async (signal, leftMs, turn) =>
-        waiting && complete ? complete(await waiting.start(signal, leftMs), turn) : { offset },
+      result: async (signal, leftMs, turn) => {
+        if (!waiting || !complete) return { offset };
+        this.#noteWait(progress, waiting, turn);
+        return complete(await waiting.start(signal, leftMs), turn);
+      },
     };
+  }
+
+  #noteWait(progress: Progress, waiting: OpenWait, turn?: Turn): void {
+    const { watchers } = this.#context;
+    progress.ending = () => waiting.ending;
+    progress.note(() => ({
+      wait: { ...waiting.save(), turn: turn && turn === watchers.agent?.turn ? "current" : turn?.save() },
+    }));
+  }
+
+  /** Goes on with a wait that the host's last program began. */
+  async #waitOn(request: Wait, saved: SavedWait, signal: AbortSignal, progress: Progress): Promise<Waited> {
+    using held = new DisposableStack();
+    const { since, baseline, sent, later } = saved.reader;
+    const reader = this.#follow(new OutputReader(this.#context, since, baseline, sent), held);
+    for (const text of later) reader.expect(text);
+    const waiting = held.use(new OpenWait(this.#watched, request, await this.#admit(request), reader));
+    const complete = this.#noteResults(held);
+    const current = this.#context.watchers.agent?.turn ?? undefined;
+    const turn = saved.turn === "current" ? current : saved.turn && Turn.restore(saved.turn);
+    waiting.watchStatus(saved.afterSend);
+    this.#noteWait(progress, waiting, turn);
+    return complete(await waiting.start(signal, saved.endsAt - saved.startedAt, saved.startedAt), turn);
   }
 
   /** A wait ends a little after the status that it wanted, when the next message may already have begun another turn. */

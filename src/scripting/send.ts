@@ -10,6 +10,7 @@ import { assertLive, assertMayDrive, bracketPaste } from "./context.ts";
 import type { Deadline } from "./deadline.ts";
 import { type SentText, squeeze } from "./guess/echo.ts";
 import { encodeKey } from "./keys.ts";
+import type { SavedScripts } from "./progress.ts";
 import { awaitStart, restoreMarks } from "./restore-marks.ts";
 
 /** Without a gap, programs read Escape and the next key as one Alt chord. */
@@ -66,6 +67,18 @@ export class Sender {
     this.#context = context;
     this.#baselines = baselines;
     this.#agent = context.agent;
+  }
+
+  save(): SavedScripts["sender"] {
+    return {
+      ...{ last: this.last, draft: this.#draft, keyAt: this.#keyAt, escapeAt: this.#escapeAt },
+      ...{ mute: this.#mute, claimedAt: this.#claimedAt, enter: this.#enter },
+    };
+  }
+
+  restore(saved: SavedScripts["sender"]): void {
+    ({ last: this.last, draft: this.#draft, keyAt: this.#keyAt, escapeAt: this.#escapeAt } = saved);
+    ({ mute: this.#mute, claimedAt: this.#claimedAt, enter: this.#enter } = saved);
   }
 
   /** Resolves to whether the text was sent as a bracketed paste. */

@@ -5,6 +5,7 @@ import { Alarm, type Clock } from "../terminal/clock.ts";
 import type { Brake, TerminalOutput } from "../terminal/output.ts";
 import type { StatusTracker } from "../terminal/status/tracker.ts";
 import type { Pattern } from "./pattern.ts";
+import type { SavedWait } from "./progress.ts";
 import type { OutputReader, TextSource } from "./reader.ts";
 
 /** How long a wait may read and match before other terminals get a turn. */
@@ -48,6 +49,7 @@ export class OpenWait implements Brake {
     this.#alarm.within(0);
   };
   #wanted: Status[] = [];
+  #afterSend = false;
   #reached: { status: Status; at: number } | null = null;
   readonly #outcome = Promise.withResolvers<WaitEnd>();
   /** Between `start` and the outcome. */
@@ -75,8 +77,19 @@ export class OpenWait implements Brake {
     return this.#reader.behind > BRAKE_BYTES;
   }
 
+  /** Its status has come, and it only waits for the text that goes with it. */
+  get ending(): boolean {
+    return this.#reached !== null;
+  }
+
+  save(): SavedWait {
+    const reader = this.#reader.save();
+    return { reader, startedAt: this.#startedAt, endsAt: this.#endsAt, afterSend: this.#afterSend };
+  }
+
   /** From now on a status counts. After a send, only `working` may be the one that already stands. */
   watchStatus(afterSend: boolean): void {
+    this.#afterSend = afterSend;
     this.#wanted = [this.#request.status ?? []].flat();
     // The caller is about to see the result, so for it `done` is as good as `idle`.
     if (afterSend && this.#wanted.includes("idle")) this.#wanted.push("done");
@@ -85,9 +98,9 @@ export class OpenWait implements Brake {
   }
 
   /** Rejects with the signal's reason when the caller hangs up. `leftMs` is what a send has left of the time-out. */
-  start(signal: AbortSignal, leftMs = this.#request.timeoutMs): Promise<WaitEnd> {
+  start(signal: AbortSignal, leftMs = this.#request.timeoutMs, startedAt = this.#clock.now()): Promise<WaitEnd> {
     signal.throwIfAborted();
-    this.#startedAt = this.#clock.now();
+    this.#startedAt = startedAt;
     this.#endsAt = this.#startedAt + leftMs;
     const { promise, reject } = this.#outcome;
     const abort = (): void => reject(signal.reason);

@@ -92,6 +92,7 @@ const SENTENCES: Record<string, (words: Words, detail: Entry["detail"], entry: E
   "host.added": (w) => `${w.who} added ${w.host}, owned by ${w.owner}`,
   "host.removed": (w) => `${w.who} removed ${w.host}`,
   "host.connected": (w) => `${w.host} connected`,
+  "host.renewed": (w, d) => `${w.host} was renewed, and runs yard ${d.version}`,
   "host.disconnected": (w) => `${w.host} disconnected`,
   "project.added": (w) => `${w.who} added ${w.project} on ${w.host}`,
   "project.renamed": (w, d) => `${w.who} renamed the project ${d.was} to ${d.name}`,

@@ -17,6 +17,12 @@ export const systemClock: Clock = {
   },
 };
 
+/** Goes on from a reading of another program's clock. The time between the two did not pass for any terminal. */
+export function continuedClock(reading: number): Clock {
+  const offset = reading - performance.now();
+  return { ...systemClock, now: () => performance.now() + offset };
+}
+
 export const NEVER = Number.NEGATIVE_INFINITY;
 
 export function pause(clock: Clock, ms: number): Promise<void> {
@@ -49,6 +55,16 @@ export class Alarm {
       this.#cancel = null;
       this.#ring();
     });
+  }
+
+  /** When it is due, if it is set. */
+  save(): number | null {
+    return this.armed ? this.#due : null;
+  }
+
+  restore(due: number | null): void {
+    this.cancel();
+    if (due !== null) this.within(due - this.#clock.now());
   }
 
   cancel(): void {

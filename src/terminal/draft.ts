@@ -1,7 +1,12 @@
+import { z } from "zod";
+
 const PASTE_START = "\x1b[200~";
 export const PASTE_END = "\x1b[201~";
 /** An escape sequence, a control character, or a run of text. */
 const TOKENS = /\x1b(?:\[[0-?]*[ -/]*[@-~]|O.|[^\x1b\x03])?|\p{Cc}|\P{Cc}+/gu;
+
+export const SavedDraft = z.object({ touched: z.boolean(), pasting: z.boolean(), personalChars: z.number() });
+export type SavedDraft = z.infer<typeof SavedDraft>;
 
 /** What input has left in the program's current line or input box, as far as its bytes tell. */
 export class Draft {
@@ -14,6 +19,14 @@ export class Draft {
   /** A person has typed text since the last Enter, C-c or C-u, and has not erased it with Backspace. */
   get personal(): boolean {
     return this.#personalChars > 0;
+  }
+
+  save(): SavedDraft {
+    return { touched: this.touched, pasting: this.pasting, personalChars: this.#personalChars };
+  }
+
+  restore(saved: SavedDraft): void {
+    ({ touched: this.touched, pasting: this.pasting, personalChars: this.#personalChars } = saved);
   }
 
   /** For a caller that sees on the screen that the line is empty. */

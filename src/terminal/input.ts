@@ -3,11 +3,13 @@
  * queue behind it, in order of arrival. Replies to queries pass between any two writes, because a program may wait for
  * one before it reads on.
  */
+import { z } from "zod";
 import { PartlyDone, YardError } from "../protocol/errors.ts";
 import { MAX_SEND_BYTES } from "../protocol/limits.ts";
 import type { Pty } from "../protocol/pty.ts";
+import { SavedTime } from "../protocol/saved.ts";
 import { type Clock, NEVER } from "./clock.ts";
-import { Draft, PASTE_END } from "./draft.ts";
+import { Draft, PASTE_END, SavedDraft } from "./draft.ts";
 
 /** Input that the program has not read yet, beyond which more is refused. */
 const MAX_PENDING_BYTES = 4 * MAX_SEND_BYTES;
@@ -41,6 +43,9 @@ function strokeOf(bytes: Uint8Array): Stroke | null {
 /** Resolves when the kernel has taken the text. Rejects once the turn's signal has aborted, and drops what is left. */
 export type Write = (text: string) => Promise<void>;
 
+export const SavedInput = z.object({ draft: SavedDraft, typedAt: SavedTime });
+export type SavedInput = z.infer<typeof SavedInput>;
+
 export class InputQueue {
   readonly draft = new Draft();
   /** When a person last typed. */
@@ -58,6 +63,21 @@ export class InputQueue {
     this.#pty = pty;
     this.#clock = clock;
     this.#written = written;
+  }
+
+  /** A script has the turn. */
+  get taken(): boolean {
+    return this.#taken;
+  }
+
+  /** Call while no script has the turn: all input is then with the PTY. */
+  save(): SavedInput {
+    return { draft: this.draft.save(), typedAt: this.typedAt };
+  }
+
+  restore({ draft, typedAt }: SavedInput): void {
+    this.draft.restore(draft);
+    this.typedAt = typedAt;
   }
 
   /** A viewer's keystrokes. Returns false, and never calls `done`, when there is no room for them. */

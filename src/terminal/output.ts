@@ -6,10 +6,12 @@
  * The screen and the ring always stand at the same offset. Bytes are pending when this turn's time is used up
  * or while a brake holds, and the PTY is paused for as long as any are, so at most a read or two are ever pending.
  */
+import { z } from "zod";
 import type { Pty } from "../protocol/pty.ts";
+import { SavedBytes, SavedTime } from "../protocol/saved.ts";
 import type { Screen } from "../screen/screen.ts";
 import { Alarm, type Clock, NEVER } from "./clock.ts";
-import { Ring } from "./ring.ts";
+import { Ring, SavedRing } from "./ring.ts";
 
 /** How long one terminal may keep the thread before the others get a turn. */
 const TURN_MS = 1;
@@ -21,6 +23,14 @@ const UPDATE_DEADLINE_MS = 1000;
 const CLOSING_WORK_MS = 500;
 const CLOSING_READS = 256;
 const UPDATE_END = Buffer.from("\x1b[?2026l");
+
+export const SavedOutput = z.object({
+  ring: SavedRing,
+  pending: z.array(SavedBytes),
+  lastAt: SavedTime,
+  ended: z.boolean(),
+});
+export type SavedOutput = z.infer<typeof SavedOutput>;
 
 /** A reader that must lose nothing. It calls `Output.pump` when it may have let go. */
 export interface Brake {
@@ -52,6 +62,18 @@ export class TerminalOutput {
     this.#pty = pty;
     this.clock = clock;
     this.#turn = new Alarm(clock, () => this.pump());
+  }
+
+  save(): SavedOutput {
+    return { ring: this.ring.save(), pending: this.#pending, lastAt: this.lastAt, ended: this.ended };
+  }
+
+  restore({ ring, pending, lastAt, ended }: SavedOutput): void {
+    this.ring.restore(ring);
+    this.#pending.push(...pending);
+    this.lastAt = lastAt;
+    this.ended = ended;
+    if (pending.length) this.#turn.within(0);
   }
 
   /** Copies only what has to wait: a flood that allocated as it went would keep the garbage collector busy. */

@@ -6,38 +6,58 @@
  * Only marks that carry this terminal's secret count, so no command's output or ssh session moves it. A nested shell
  * that has been given the marks takes over: its first prompt ends the command that started it.
  */
+import { z } from "zod";
 import type { Pty } from "../protocol/pty.ts";
+import { SavedTime } from "../protocol/saved.ts";
 import type { Mark, Screen } from "../screen/screen.ts";
 import { type Clock, NEVER } from "./clock.ts";
-import { type CursorPlace, cursorPlace } from "./cursor.ts";
+import { CursorPlace, cursorPlace } from "./cursor.ts";
 import type { Stroke } from "./input.ts";
 
 export const MARKED_SHELLS = ["bash", "zsh", "fish"] as const;
 export type MarkedShell = (typeof MARKED_SHELLS)[number];
 
-export interface Marks {
-  /** Null when the terminal's first program gets none, as sh does. A shell that it starts may still. */
-  shell: MarkedShell | null;
-  secret: string;
-  /** The line that gives the marks to a shell that is already running. */
-  loaders: Record<MarkedShell, string>;
-}
+const MarkedShell = z.enum(MARKED_SHELLS);
 
-export interface Command {
-  /** Its output lies between these offsets. `end` is null while it runs. */
-  start: number;
-  end: number | null;
-  exitCode: number | null;
-}
+export const Marks = z.object({
+  /** Null when the terminal's first program gets none, as sh does. A shell that it starts may still. */
+  shell: MarkedShell.nullable(),
+  secret: z.string(),
+  /** The line that gives the marks to a shell that is already running. */
+  loaders: z.record(MarkedShell, z.string()),
+});
+export type Marks = z.infer<typeof Marks>;
+
+/** Its output lies between these offsets. `end` is null while it runs. */
+const Command = z.object({ start: z.number(), end: z.number().nullable(), exitCode: z.number().nullable() });
+export type Command = z.infer<typeof Command>;
 
 /** A stretch of the stream, up to where the next one starts. */
-export interface Span {
+const Span = z.object({
   /** `idle` follows a prompt until something is typed, and `line` is the echo of that. */
-  kind: "output" | "prompt" | "idle" | "line";
-  start: number;
+  kind: z.enum(["output", "prompt", "idle", "line"]),
+  start: z.number(),
   /** Input went to the command, so its output may hold an echo. */
-  typedInto?: boolean;
-}
+  typedInto: z.boolean().optional(),
+});
+export type Span = z.infer<typeof Span>;
+
+export const SavedPrompt = z.object({
+  shell: MarkedShell.nullable(),
+  hasKeys: z.boolean(),
+  phase: z.enum(["starting", "drawing", "ready", "running"]),
+  command: Command.nullable(),
+  count: z.number(),
+  spans: z.array(Span),
+  images: z.array(z.string()),
+  unmarkable: z.array(z.string()),
+  touchedAt: SavedTime,
+  startedAt: SavedTime,
+  line: z.enum(["empty", "typed", "entered", "ahead"]),
+  writtenOffset: z.number(),
+  drawn: CursorPlace.nullable(),
+});
+export type SavedPrompt = z.infer<typeof SavedPrompt>;
 
 /** A shell that has shown no marked prompt by now has none: a start-up file may have replaced it with another program. */
 export const FIRST_PROMPT_MS = 15_000;
@@ -67,7 +87,7 @@ export class Prompt {
   readonly #screen: Screen;
   readonly #pty: Pty;
   readonly #clock: Clock;
-  readonly #startedAt: number;
+  #startedAt: number;
   /** What input may have left in the line editor. `entered` is one line and its Enter, with nothing after. */
   #line: "empty" | "typed" | "entered" | "ahead" = "empty";
   #writtenOffset = 0;
@@ -81,6 +101,23 @@ export class Prompt {
     this.#pty = pty;
     this.#clock = clock;
     this.#startedAt = marks.shell ? clock.now() : NEVER;
+  }
+
+  save(): SavedPrompt {
+    const { shell, hasKeys, phase, command, count, spans, touchedAt } = this;
+    return {
+      ...{ shell, hasKeys, phase, command, count, spans, touchedAt },
+      ...{ images: [...this.images], unmarkable: [...this.unmarkable] },
+      ...{ startedAt: this.#startedAt, line: this.#line, writtenOffset: this.#writtenOffset, drawn: this.#drawn },
+    };
+  }
+
+  restore({ images, unmarkable, startedAt, line, writtenOffset, drawn, ...plain }: SavedPrompt): void {
+    Object.assign(this, plain, { images: new Set(images), unmarkable: new Set(unmarkable) });
+    this.#startedAt = startedAt;
+    this.#line = line;
+    this.#writtenOffset = writtenOffset;
+    this.#drawn = drawn;
   }
 
   /** Infinite when no first prompt is to be expected. */

@@ -1,7 +1,13 @@
+import { z } from "zod";
 import { RING_BYTES } from "../protocol/limits.ts";
+import { SavedBytes } from "../protocol/saved.ts";
 
 const FIRST_BYTES = 1024;
 const EMPTY = new Uint8Array(0);
+
+/** The bytes that are kept, oldest first, in pieces. */
+export const SavedRing = z.object({ end: z.number(), pieces: z.array(SavedBytes) });
+export type SavedRing = z.infer<typeof SavedRing>;
 
 /**
  * The newest output, addressed by stream offset: the byte at offset `n` lives at `n % capacity`.
@@ -36,6 +42,21 @@ export class Ring {
   view(offset: number, most: number): Uint8Array {
     const at = offset % RING_BYTES;
     return this.#bytes.subarray(at, at + Math.min(most, this.end - offset));
+  }
+
+  /** Views of everything from `offset` on, valid until the next append. */
+  views(offset: number): Uint8Array[] {
+    const first = this.view(offset, RING_BYTES);
+    return [first, this.view(offset + first.length, RING_BYTES)];
+  }
+
+  save(): SavedRing {
+    return { end: this.end, pieces: this.views(this.start) };
+  }
+
+  restore({ end, pieces }: SavedRing): void {
+    this.end = pieces.reduce((start, piece) => start - piece.length, end);
+    for (const piece of pieces) this.append(piece);
   }
 
   #grow(needed: number): void {

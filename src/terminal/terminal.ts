@@ -9,6 +9,8 @@ import { Alarm, type Clock, NEVER } from "./clock.ts";
 import { InputQueue, type Stroke } from "./input.ts";
 import { TerminalOutput } from "./output.ts";
 import { FIRST_PROMPT_MS, type Marks, Prompt } from "./prompt.ts";
+import type { SavedTerminal } from "./saved-terminal.ts";
+import { ScreenSaver } from "./screen-saver.ts";
 import type { StatusTracker } from "./status/tracker.ts";
 import { type AgentLaunch, Watchers } from "./status/watchers.ts";
 import { ViewerCommands } from "./viewers/commands.ts";
@@ -62,6 +64,7 @@ export class HostedTerminal {
   readonly kind: Kind;
   readonly screen: Screen;
   readonly watchers: Watchers;
+  readonly screenSaver: ScreenSaver;
   state: State = "running";
   readonly #options: TerminalOptions;
   readonly #clock: Clock;
@@ -81,6 +84,8 @@ export class HostedTerminal {
   #closingAs: State | null = null;
   #exit: PtyExit = { exitCode: null, signal: null };
   #endedAt: string | null = null;
+  /** How the program ended, from before its last output has been drawn. */
+  #ptyExit: PtyExit | null = null;
   #usedAt: number;
   #announcedAt = NEVER;
   #controlWasAsked = false;
@@ -111,7 +116,7 @@ export class HostedTerminal {
     );
     this.#pty = options.spawn({
       data: (bytes) => this.#output.push(bytes),
-      exit: (exit) => this.#output.finish(() => this.#end(exit)),
+      exit: (exit) => this.#finish(exit),
     });
     this.#input = new InputQueue(this.#pty, clock, (stroke) => this.#written(stroke));
     this.#output = new TerminalOutput(this.screen, this.#pty, clock);
@@ -125,6 +130,7 @@ export class HostedTerminal {
         halfTyped: () => this.#halfTyped,
       },
     );
+    this.screenSaver = new ScreenSaver(this.#output, this.#viewers.sizes);
     this.watchers = new Watchers(
       {
         screen: this.screen,
@@ -192,6 +198,45 @@ export class HostedTerminal {
     const awaited = this.#tracker.listeners.size > 0;
     if (!this.live || this.#keep || this.kind === "agent" || !this.#viewers.empty || awaited) return 0;
     return this.#clock.now() - Math.max(this.#usedAt, this.#output.lastAt);
+  }
+
+  /** Whether it can outlive the host's program. */
+  get movable(): boolean {
+    return !this.live || this.#pty.save !== undefined;
+  }
+
+  /** What a renewal would cut short right now. */
+  get unfinished(): string | null {
+    if (this.live && this.#closingAs) return "is being closed";
+    return this.#input.taken ? "is being typed into by a script" : null;
+  }
+
+  save(): SavedTerminal {
+    const { id, kind, cwd, shell, marks, scrollback, agent } = this.#options;
+    const { cols, rows } = this.screen;
+    return {
+      options: { id, kind, cwd, shell, marks, cols, rows, scrollback, keep: this.#keep },
+      agent: agent && { ...agent, provider: agent.provider?.name },
+      ...{ pid: this.#pty.pid, pty: this.#pty.save?.() ?? null, state: this.state, exit: this.#ptyExit },
+      ...{ endedAt: this.#endedAt, usedAt: this.#usedAt, title: this.#title, cwd: this.#cwd },
+      ...{ reportsCwd: this.#reportsCwd, screen: this.screenSaver.save(), output: this.#output.save() },
+      ...{ input: this.#input.save(), prompt: this.#prompt?.save() ?? null },
+      ...{ viewers: this.#viewers.save(), watchers: this.watchers.save() },
+    };
+  }
+
+  /** For a new terminal that was made with `saved.options`. */
+  restore(saved: SavedTerminal): void {
+    ({ state: this.state, endedAt: this.#endedAt, usedAt: this.#usedAt } = saved);
+    ({ title: this.#title, cwd: this.#cwd, reportsCwd: this.#reportsCwd, exit: this.#ptyExit } = saved);
+    this.#output.restore(saved.output);
+    this.screen.restore(saved.screen, Buffer.concat(this.#output.ring.views(saved.screen.at)));
+    this.#input.restore(saved.input);
+    if (saved.prompt) this.#prompt?.restore(saved.prompt);
+    this.#viewers.restore(saved.viewers);
+    this.watchers.restore(saved.watchers);
+    if (saved.exit && this.live) this.#finish(saved.exit);
+    else if (saved.exit) this.#retire(saved.exit);
   }
 
   listening(): Promise<Listening> {
@@ -333,6 +378,11 @@ export class HostedTerminal {
     this.#announceSoon();
   }
 
+  #finish(exit: PtyExit): void {
+    this.#ptyExit = exit;
+    this.#output.finish(() => this.#end(exit));
+  }
+
   #end(exit: PtyExit): void {
     this.state = this.#closingAs ?? "exited";
     this.#exit = exit;
@@ -342,6 +392,11 @@ export class HostedTerminal {
     this.watchers.stop();
     this.#tracker.apply({ type: "exited", outcome, notable });
     this.#announce();
+    this.#retire(exit);
+  }
+
+  #retire(exit: PtyExit): void {
+    this.#exit = exit;
     this.#viewers.end({ type: "exit", state: this.state, ...exit });
     this.screen.archive();
     this.#ended.resolve();

@@ -155,6 +155,11 @@ export class HostEmulator {
     return moved;
   }
 
+  /** Adds to the number of every row. */
+  renumber(by: number): void {
+    this.#firstRow += by;
+  }
+
   /** `marks` holds sequences to send at the start of rows of the normal buffer, counted from the oldest kept. */
   snapshot(marks: Map<number, string>): string {
     return snapshotOf(this.#core, marks) + this.reader.unfinished;

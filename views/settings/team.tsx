@@ -141,7 +141,7 @@ export function Hosts({ me, hosts, users, terminals, projects }: TeamProps & { p
             id={host.id}
             icon="host"
             title={host.name}
-            tags={[host.state === "online" && !host.enabled && "terminals disabled"]}
+            tags={[host.state === "online" && !host.enabled && "terminals disabled", host.renewal && "not renewed"]}
             detail={
               <span data-volatile>
                 {[

@@ -3,7 +3,10 @@ import { ServerEnd } from "../../link/server-end.ts";
 import { LINK_CLOSE } from "../../link/wire.ts";
 import { YardError } from "../../protocol/errors.ts";
 import type { HostInfo, HostMethod, HostParams, HostResult, HostSettings } from "../../protocol/host.ts";
+import { RENEWAL_GAP_MS } from "../../protocol/limits.ts";
+import type { Renewed } from "../../protocol/renewal.ts";
 import type { Socket, SocketListener } from "../../protocol/sockets.ts";
+import { BUILD, VERSION } from "../../protocol/version.ts";
 import { isLive, LOCAL_HOST } from "../../protocol/words.ts";
 import type { HostRow } from "../../store/hosts.ts";
 import type { Store } from "../../store/store.ts";
@@ -22,6 +25,10 @@ interface Presence {
   awaySince: number;
   /** Why the local host did not start. */
   failure?: string;
+  /** Set while the host is between two programs. Its old link stays in `end`, and passes calls on to the next. */
+  gap?: PromiseWithResolvers<void> & { timer: Timer };
+  /** What the host answered when this server last asked it to renew itself. */
+  renewal?: Renewed;
   /** Resolves at the next link. */
   back: PromiseWithResolvers<void>;
 }
@@ -54,9 +61,11 @@ export class Fleet {
       },
       event: (event) => this.#guarded(() => this.states.handle(hostId, event)),
       closed: () => {
-        if (presence.end === end) this.#lose(hostId, presence);
+        if (presence.end === end && end.renewing) this.#openGap(hostId, presence);
+        else if (presence.end === end) this.#lose(hostId, presence);
         closed?.();
       },
+      successor: () => this.link(hostId),
     });
     return end.wire;
   }
@@ -66,9 +75,34 @@ export class Fleet {
   }
 
   /** What the host last said of itself, even if it is away now. */
-  about(hostId: string): (HostInfo & { build: string }) | undefined {
+  about(hostId: string): (HostInfo & Pick<Hello, "build" | "capabilities">) | undefined {
     const { info, hello } = this.#presences.get(hostId) ?? {};
-    return hello && { ...(info ?? hello.info), build: hello.build };
+    return hello && { ...(info ?? hello.info), build: hello.build, capabilities: hello.capabilities };
+  }
+
+  /** Whether the host runs another build than this server. */
+  outdated(hostId: string): boolean {
+    const about = this.about(hostId);
+    return about !== undefined && (about.version !== VERSION || about.build !== BUILD);
+  }
+
+  lastRenewal(hostId: string): Renewed | undefined {
+    return this.#presences.get(hostId)?.renewal;
+  }
+
+  noteRenewal(hostId: string, renewal: Renewed): void {
+    this.#presence(hostId).renewal = renewal;
+    this.#announce(hostId);
+  }
+
+  /** It has no live terminal, and nobody is asking it anything. */
+  unused(hostId: string): boolean {
+    return this.online(hostId)?.idle === true && this.#store.terminals.live({ hostId }).length === 0;
+  }
+
+  /** Resolves when the host's link next comes or goes. */
+  nextLink(hostId: string): Promise<void> {
+    return this.#presence(hostId).back.promise;
   }
 
   /** False once the process that had the terminal's screen is gone, or its host removed. */
@@ -80,6 +114,7 @@ export class Fleet {
   /** Waits a little for a host that has only just gone. */
   async link(hostId: string): Promise<ServerEnd> {
     const presence = this.#presence(hostId);
+    while (presence.gap) await presence.gap.promise;
     const patience = presence.awaySince + COMING_BACK_MS - performance.now();
     if (!presence.end && patience > 0) await Promise.race([presence.back.promise, Bun.sleep(patience)]);
     if (presence.end) return presence.end;
@@ -108,6 +143,7 @@ export class Fleet {
   /** The local host's process has ended, and a new one is on its way. */
   localHostGone(): void {
     const presence = this.#presence(LOCAL_HOST);
+    if (presence.gap) this.#lose(LOCAL_HOST, presence);
     if (!presence.failure) presence.awaySince = performance.now();
     this.#guarded(() => this.#interrupt(LOCAL_HOST));
   }
@@ -120,6 +156,8 @@ export class Fleet {
   dismiss(host: HostRow): void {
     this.#interrupt(host.id);
     this.online(host.id)?.wire.close(LINK_CLOSE.removed, "This host was removed from the server.");
+    const presence = this.#presence(host.id);
+    if (presence.gap) this.#lose(host.id, presence);
     this.#presences.delete(host.id);
     this.#changes.publish({ type: "host", row: host, removed: true });
   }
@@ -135,6 +173,7 @@ export class Fleet {
       end.wire.close(LINK_CLOSE.removed, "This host was removed from the server.");
       return;
     }
+    if (presence.gap && presence.hello?.instance !== hello.instance) this.#lose(hostId, presence);
     if (presence.end && presence.hello?.instance !== hello.instance) {
       end.wire.close(
         LINK_CLOSE.duplicate,
@@ -143,10 +182,13 @@ export class Fleet {
       return;
     }
     presence.end?.wire.close(LINK_CLOSE.dropped, "The host dialled again.");
+    const renewed = this.#closeGap(presence);
     Object.assign(presence, { end, hello: { ...hello, terminals: [] }, info: undefined, failure: undefined });
     this.states.reconcile(host, hello.terminals);
     if (host.joinedAt === null) this.#store.eventually(() => this.#store.hosts.markJoined(hostId));
-    if (hostId !== LOCAL_HOST) record(this.#store, null, "host.connected", { host: hostId, pid: hello.info.pid });
+    const { pid, version } = hello.info;
+    if (renewed) record(this.#store, null, "host.renewed", { host: hostId, pid, version, build: hello.build });
+    else if (hostId !== LOCAL_HOST) record(this.#store, null, "host.connected", { host: hostId, pid });
     end.welcome(hostId === LOCAL_HOST ? this.#localSettings : undefined);
     for (const { id, ownerId } of this.#store.terminals.live({ hostId })) {
       // Its owner was removed while the host was away. If this fails too, the next link tries again.
@@ -154,7 +196,22 @@ export class Fleet {
     }
   }
 
+  #openGap(hostId: string, presence: Presence): void {
+    const timer = setTimeout(() => this.#lose(hostId, presence), RENEWAL_GAP_MS);
+    presence.gap = { ...Promise.withResolvers<void>(), timer };
+  }
+
+  /** Returns whether there was one. */
+  #closeGap(presence: Presence): boolean {
+    const { gap } = presence;
+    presence.gap = undefined;
+    clearTimeout(gap?.timer);
+    gap?.resolve();
+    return gap !== undefined;
+  }
+
   #lose(hostId: string, presence: Presence): void {
+    this.#closeGap(presence);
     Object.assign(presence, { end: undefined, awaySince: performance.now() });
     presence.back.resolve();
     presence.back = Promise.withResolvers();

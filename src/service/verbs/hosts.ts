@@ -10,6 +10,7 @@ import { newId, newSecret } from "../access/secrets.ts";
 import { record } from "../audit-trail.ts";
 import { iso } from "../time.ts";
 import { type CallerContext, outwardUrl, type Verbs } from "./context.ts";
+import { renewalAdvice } from "./renewal-advice.ts";
 
 export const hostVerbs = {
   createHost(call) {
@@ -75,6 +76,7 @@ export function hostView({ fleet, caller, server }: CallerContext, row: HostRow)
     canOpen,
     enabled: server.enableShell && (about?.enableShell ?? true),
     version: about?.version ?? null,
+    renewal: canOpen ? renewalAdvice(fleet, row.id) : null,
     platform: about?.platform ?? null,
     pty: about?.pty ?? null,
     workspace: canOpen ? (about?.workspace ?? null) : null,

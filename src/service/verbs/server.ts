@@ -1,10 +1,11 @@
 /** The server's account of itself: its status and who is calling. */
 import type { Me, ServerStatus } from "../../protocol/server.ts";
-import { BUILD, VERSION } from "../../protocol/version.ts";
+import { VERSION } from "../../protocol/version.ts";
 import { LOCAL_HOST, SCOPES } from "../../protocol/words.ts";
 import { type Caller, requireAdmin, requireUser } from "../access/caller.ts";
 import { record } from "../audit-trail.ts";
 import type { Context, Verbs } from "./context.ts";
+import { renewalAdvice } from "./renewal-advice.ts";
 
 export const serverVerbs = {
   async status(call) {
@@ -49,7 +50,8 @@ function statusOf({ fleet, server }: Context): ServerStatus {
     hostPid: hostReachable && host ? host.pid : server.localHostPid(),
     hostVersion: host?.version ?? null,
     hostReachable,
-    hostOutdated: host !== undefined && (host.version !== VERSION || host.build !== BUILD),
+    hostOutdated: fleet.outdated(LOCAL_HOST),
+    hostRenewal: renewalAdvice(fleet, LOCAL_HOST),
     terminalsEnabled: server.enableShell,
   };
 }

@@ -7,10 +7,12 @@
  *   busy        began
  *   at rest     finished, as soon as the report is there. With none, the screen gives the result
  */
+
 import type { AgentScreen, AgentView, Dialog, Exchange, Provider, ScreenReader } from "../../agents/provider.ts";
 import type { Screen } from "../../screen/screen.ts";
 import { Alarm, type Clock } from "../clock.ts";
 import type { Stroke } from "../input.ts";
+import type { SavedAgentWatcher } from "./saved-status.ts";
 import { FIRST_MESSAGE_MS, type StatusTracker } from "./tracker.ts";
 import { type FinishedReport, resultOf, Turn } from "./turn.ts";
 
@@ -72,6 +74,21 @@ export class AgentWatcher {
     this.#tracker = tracker;
     this.turn = agent.prompted ? new Turn("prompt", null) : null;
     this.#alarm = new Alarm(agent.clock, () => this.look());
+  }
+
+  save(): SavedAgentWatcher {
+    const { view, recognised, reportCount } = this;
+    return {
+      ...{ provider: this.provider.name, view, recognised, reportCount, turn: this.turn?.save() ?? null },
+      ...{ alarm: this.#alarm.save(), sign: this.#sign, details: this.#details, detail: this.#detail },
+    };
+  }
+
+  restore(saved: SavedAgentWatcher): void {
+    ({ view: this.view, recognised: this.recognised, reportCount: this.reportCount } = saved);
+    ({ sign: this.#sign, details: this.#details, detail: this.#detail } = saved);
+    this.turn = saved.turn && Turn.restore(saved.turn);
+    this.#alarm.restore(saved.alarm);
   }
 
   output(): void {

@@ -4,6 +4,7 @@
  *
  *   report (`yard notify`, an agent's title)  >  alert (bell, OSC 9, 777)  >  shell mark  >  output, silence
  */
+
 import { dialogText } from "../../agents/drawing.ts";
 import type { Dialog } from "../../agents/provider.ts";
 import type { Outcome, Reply } from "../../protocol/agent.ts";
@@ -11,6 +12,7 @@ import type { Status } from "../../protocol/words.ts";
 import type { Screen } from "../../screen/screen.ts";
 import { Alarm, type Clock, NEVER } from "../clock.ts";
 import type { Stroke } from "../input.ts";
+import type { SavedProgramWatcher } from "./saved-status.ts";
 import { FIRST_MESSAGE_MS, type StatusEvent, type StatusTracker } from "./tracker.ts";
 
 const ACTIVITY = 0;
@@ -80,6 +82,21 @@ export class ProgramWatcher {
     this.#titleSettled = new Alarm(program.clock, () => {
       if (tracker.state === "working") this.#conclude(REPORT);
     });
+  }
+
+  save(): SavedProgramWatcher {
+    return {
+      ...{ reportsWork: this.reportsWork, rank: this.#rank, title: this.#title, work: this.#work },
+      ...{ prompt: this.#prompt, activeAt: this.#activeAt, touchedAt: this.#touchedAt },
+      ...{ quiet: this.#quiet.save(), titleSettled: this.#titleSettled.save() },
+    };
+  }
+
+  restore(saved: SavedProgramWatcher): void {
+    ({ reportsWork: this.reportsWork, rank: this.#rank, title: this.#title, work: this.#work } = saved);
+    ({ prompt: this.#prompt, activeAt: this.#activeAt, touchedAt: this.#touchedAt } = saved);
+    this.#quiet.restore(saved.quiet);
+    this.#titleSettled.restore(saved.titleSettled);
   }
 
   /** Whether it works, and will say itself when that is over. */

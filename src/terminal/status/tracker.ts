@@ -2,10 +2,12 @@
  * The one state of whatever runs in a terminal. Watchers turn evidence into events, and only the table below moves the
  * state. The API's `status` follows from it: a `ready` terminal is `done` until its result has been seen, then `idle`.
  */
+
 import type { Dialog } from "../../agents/provider.ts";
 import type { Outcome, Question, Reply } from "../../protocol/agent.ts";
 import { MAX_CHOICES, MAX_QUESTION_CHARS } from "../../protocol/limits.ts";
 import type { Status } from "../../protocol/words.ts";
+import type { SavedTracker } from "./saved-status.ts";
 
 export type ProgramState = "starting" | "ready" | "working" | "asking" | "ended";
 
@@ -66,6 +68,16 @@ export class StatusTracker {
   constructor(state: ProgramState, events: TrackerEvents) {
     this.state = state;
     this.#events = events;
+  }
+
+  save(): SavedTracker {
+    const { state, open, session, sessionEmpty, last } = this;
+    return { state, open, session, sessionEmpty, last, unseen: this.#unseen };
+  }
+
+  restore({ unseen, ...plain }: SavedTracker): void {
+    Object.assign(this, plain);
+    this.#unseen = unseen;
   }
 
   get status(): Status {

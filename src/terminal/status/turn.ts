@@ -1,5 +1,6 @@
 import type { AgentReport, Exchange } from "../../agents/provider.ts";
 import type { Reply } from "../../protocol/agent.ts";
+import type { SavedTurn } from "./saved-status.ts";
 import type { TurnResult } from "./tracker.ts";
 
 /** An agent's report of a turn's end, with its reply cut to the limit. */
@@ -26,6 +27,20 @@ export class Turn {
   constructor(origin: Turn["origin"], before: Exchange | null) {
     this.origin = origin;
     this.before = before;
+  }
+
+  static restore({ origin, before, worked, messages, reports, resumed }: SavedTurn): Turn {
+    const turn = new Turn(origin, before);
+    turn.worked = worked;
+    turn.#messages.push(...messages);
+    turn.#reports.push(...reports);
+    turn.#resumed = resumed;
+    return turn;
+  }
+
+  save(): SavedTurn {
+    const { origin, before, worked } = this;
+    return { origin, before, worked, messages: this.#messages, reports: this.#reports, resumed: this.#resumed };
   }
 
   /** The report on the newest message, once it has come. */

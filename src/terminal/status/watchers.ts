@@ -2,8 +2,9 @@
  * Gives a terminal's evidence to the watcher that is in charge. That is an AgentWatcher while the screen is a built-in
  * agent's, whether yard started it or someone typed its name into a shell, and the ProgramWatcher at all other times.
  */
+
 import type { AgentReport, Provider } from "../../agents/provider.ts";
-import { PROVIDERS } from "../../agents/providers.ts";
+import { PROVIDERS, providerNamed } from "../../agents/providers.ts";
 import { type Notice, type Reply, SessionId } from "../../protocol/agent.ts";
 import { MAX_TEXT_BYTES } from "../../protocol/limits.ts";
 import type { Alert } from "../../screen/screen.ts";
@@ -11,6 +12,7 @@ import { Alarm, NEVER } from "../clock.ts";
 import type { Stroke } from "../input.ts";
 import { AgentWatcher, agentScreen } from "./agent-watcher.ts";
 import { ProgramWatcher, type WatchedProgram } from "./program-watcher.ts";
+import type { SavedWatchers } from "./saved-status.ts";
 import { StatusTracker, type TrackerEvents } from "./tracker.ts";
 
 /** How soon after output a screen is checked for being an agent's. */
@@ -51,6 +53,26 @@ export class Watchers {
     this.#review = new Alarm(watched.clock, () => this.#reviewCharge());
     if (launch?.provider) this.#follow(launch.provider, launch.prompted);
     if (launch && !launch.prompted && !this.agent) this.program.output(watched.clock.now());
+  }
+
+  save(): SavedWatchers {
+    return {
+      ...{ tracker: this.tracker.save(), program: this.program.save(), agent: this.agent?.save() ?? null },
+      ...{ review: this.#review.save(), known: this.#known?.name, title: this.#title, outputAt: this.#outputAt },
+    };
+  }
+
+  /** An agent that this release does not know is followed as any other program is. */
+  restore(saved: SavedWatchers): void {
+    const followed = providerNamed(saved.agent?.provider ?? "");
+    this.#unfollow();
+    if (followed) this.#follow(followed, false);
+    if (saved.agent) this.agent?.restore(saved.agent);
+    this.tracker.restore(saved.tracker);
+    this.program.restore(saved.program);
+    this.#review.restore(saved.review);
+    this.#known = providerNamed(saved.known ?? "");
+    ({ title: this.#title, outputAt: this.#outputAt } = saved);
   }
 
   output(now: number): void {

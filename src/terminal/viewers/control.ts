@@ -1,5 +1,7 @@
+import { z } from "zod";
 import type { ViewerInfo, ViewerRole } from "../../protocol/frames.ts";
 import { CONTROL_GRACE_MS, LINE_END, LINE_PAUSE_MS } from "../../protocol/limits.ts";
+import { SavedAlarm } from "../../protocol/saved.ts";
 import type { AuditDetail } from "../../protocol/server.ts";
 import type { LiveTerminal } from "../../protocol/terminal.ts";
 import { Alarm, type Clock, NEVER } from "../clock.ts";
@@ -11,6 +13,13 @@ export interface ControlEvents {
   changed(): void;
   audit(action: string, user: string | null, detail: AuditDetail): void;
 }
+
+export const SavedControl = z.object({
+  controller: z.object({ id: z.string(), user: z.string(), name: z.string(), canDrive: z.boolean() }).nullable(),
+  /** Null while the controller is connected. */
+  grace: SavedAlarm,
+});
+export type SavedControl = z.infer<typeof SavedControl>;
 
 /** Who may type and resize. */
 export class Control {
@@ -49,6 +58,17 @@ export class Control {
     if (!this.holder || this.requests.length === 0) return undefined;
     const controlRequests = [...new Set(this.requests.map(({ info }) => info.name))];
     return { controlRequests, controlAskedOf: this.holder.info.user };
+  }
+
+  save(): SavedControl {
+    return { controller: this.controller, grace: this.#grace.save() };
+  }
+
+  /** A renewal closes every socket, so the controller is away until it has reconnected. */
+  restore({ controller, grace }: SavedControl): void {
+    this.#absent = controller;
+    this.#grace.restore(grace);
+    if (controller) this.#grace.within(CONTROL_GRACE_MS);
   }
 
   roleOf(viewer: Viewer): ViewerRole {

@@ -1,3 +1,4 @@
+import { z } from "zod";
 import type { AttachOptions } from "../../protocol/host.ts";
 
 /** One for each page load or `yard attach`. The one that has been away longest is forgotten first. */
@@ -8,8 +9,19 @@ export interface Typist {
   typed: number;
 }
 
+export const SavedTypists = z.array(z.tuple([z.string(), z.object({ typed: z.number() })]));
+export type SavedTypists = z.infer<typeof SavedTypists>;
+
 export class Typists {
   #known: Map<string, Typist> | undefined;
+
+  save(): SavedTypists {
+    return [...(this.#known ?? [])];
+  }
+
+  restore(saved: SavedTypists): void {
+    this.#known = new Map(saved);
+  }
 
   /** A viewer that names no typist is one of its own. */
   of({ actor, typist: name }: AttachOptions): Typist {

@@ -6,6 +6,7 @@
  * - The controller is a brake on the output while it is behind, drawing and making progress.
  * - Anyone else falls behind freely. Once out of the ring they get a snapshot, and snapshots are rationed.
  */
+import { z } from "zod";
 import { CLOSE } from "../../protocol/close-codes.ts";
 import type { ExitFrame, GridSize } from "../../protocol/frames.ts";
 import type { AttachOptions, ViewerPort } from "../../protocol/host.ts";
@@ -13,9 +14,9 @@ import { CONTROLLER_STALL_MS, MAX_OUTPUT_FRAME_BYTES, RING_BYTES, SLOW_CONSUMER_
 import type { ScreenSize } from "../../screen/screen.ts";
 import { Alarm, type Clock, NEVER } from "../clock.ts";
 import type { Brake, TerminalOutput } from "../output.ts";
-import { Control, type ControlEvents } from "./control.ts";
-import { Sizes } from "./sizes.ts";
-import { Typists } from "./typists.ts";
+import { Control, type ControlEvents, SavedControl } from "./control.ts";
+import { SavedSizes, Sizes } from "./sizes.ts";
+import { SavedTypists, Typists } from "./typists.ts";
 import { type Snapshot, Viewer } from "./viewer.ts";
 
 /** Output this soon after the last belongs to a burst, and its tail waits this long. Well under a display frame. */
@@ -36,6 +37,16 @@ export interface ViewersEvents extends ControlEvents {
   /** Whether a person has typed into the program's line and not entered it. */
   halfTyped(): boolean;
 }
+
+export const SavedViewers = z.object({
+  control: SavedControl,
+  sizes: SavedSizes,
+  typists: SavedTypists,
+  /** Its place in `typists`, or -1. */
+  lastTypist: z.number(),
+  arrivals: z.number(),
+});
+export type SavedViewers = z.infer<typeof SavedViewers>;
 
 export class Viewers implements Brake {
   readonly control: Control;
@@ -70,6 +81,21 @@ export class Viewers implements Brake {
     this.#crowd = new Alarm(this.#clock, () => this.#serveAll());
     this.#recheck = new Alarm(this.#clock, () => this.#serveAll());
     output.brakes.push(this);
+  }
+
+  /** The viewers themselves come back with their offsets, as after any dropped link. */
+  save(): SavedViewers {
+    const [control, sizes, typists] = [this.control.save(), this.sizes.save(), this.#typists.save()];
+    const lastTypist = typists.findIndex(([, typist]) => typist === this.control.lastTypist);
+    return { control, sizes, typists, lastTypist, arrivals: this.#arrivals };
+  }
+
+  restore({ control, sizes, typists, lastTypist, arrivals }: SavedViewers): void {
+    this.control.restore(control);
+    this.sizes.restore(sizes);
+    this.#typists.restore(typists);
+    this.control.lastTypist = typists[lastTypist]?.[1];
+    this.#arrivals = arrivals;
   }
 
   get empty(): boolean {

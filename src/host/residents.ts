@@ -1,0 +1,150 @@
+/** The terminals that a host holds, live and ended, each with what the host keeps beside it. */
+
+import { z } from "zod";
+import { isSharedServer, providerNamed } from "../agents/providers.ts";
+import type { Plan } from "../launch/plan.ts";
+import { runChild } from "../programs/run.ts";
+import type { HostEvent } from "../protocol/host.ts";
+import { ENDED_SCREENS_KEPT } from "../protocol/limits.ts";
+import type { Pty, PtyEvents } from "../protocol/pty.ts";
+import { absentPty } from "../pty/absent.ts";
+import { SavedScripts } from "../scripting/progress.ts";
+import { Scripts } from "../scripting/scripts.ts";
+import { Alarm, type Clock } from "../terminal/clock.ts";
+import { SavedTerminal } from "../terminal/saved-terminal.ts";
+import { HostedTerminal, type TerminalOptions } from "../terminal/terminal.ts";
+import { followOpenSessions, SavedSessions } from "./open-sessions.ts";
+import { SavedUploads, UploadFolder } from "./uploads.ts";
+
+/** Pages refresh their previews on each `output` event. */
+const OUTPUT_EVENT_MS = 1000;
+
+export const SavedResident = z.object({
+  terminal: SavedTerminal,
+  address: z.string().nullable(),
+  ender: z
+    .object({
+      argv: z.array(z.string()),
+      cwd: z.string(),
+      env: z.record(z.string(), z.string()),
+      deadlineMs: z.number(),
+    })
+    .optional(),
+  scripts: SavedScripts,
+  uploads: SavedUploads,
+  sessions: SavedSessions,
+});
+export type SavedResident = z.infer<typeof SavedResident>;
+
+export interface Resident {
+  terminal: HostedTerminal;
+  /** Where its agent reports. */
+  address: string | null;
+  ender?: Plan["ender"];
+  scripts: Scripts;
+  uploads: UploadFolder;
+  saveSessions(): SavedSessions;
+  /** Resolves when it has ended and what it left has been cleared away. */
+  retired: Promise<void>;
+}
+
+/** `pty/libc.ts`'s, which loads only on Linux. */
+export type Adopt = typeof import("../pty/libc.ts").adopt;
+
+export class Residents {
+  readonly #all = new Map<string, Resident>();
+  /** Oldest first. */
+  readonly #ended: string[] = [];
+  /** The terminals that have printed since the last `output` event. */
+  readonly #printed = new Set<string>();
+  readonly #outputEvent: Alarm;
+  readonly #clock: Clock;
+  readonly #emit: (event: HostEvent) => void;
+  #clearing = 0;
+
+  constructor(clock: Clock, emit: (event: HostEvent) => void) {
+    this.#clock = clock;
+    this.#emit = emit;
+    this.#outputEvent = new Alarm(clock, () => {
+      emit({ type: "output", terminals: [...this.#printed] });
+      this.#printed.clear();
+    });
+  }
+
+  get liveCount(): number {
+    return this.#all.size - this.#ended.length;
+  }
+
+  /** What a renewal would cut short right now. */
+  get unfinished(): string | null {
+    if (this.#clearing > 0) return "a terminal's remains are being cleared away";
+    const busy = this.terminals().find(({ unfinished }) => unfinished);
+    return busy ? `the terminal ${busy.id} ${busy.unfinished}` : null;
+  }
+
+  get(id: string): Resident | undefined {
+    return this.#all.get(id);
+  }
+
+  terminals(): HostedTerminal[] {
+    return Array.from(this.#all.values(), ({ terminal }) => terminal);
+  }
+
+  add(
+    options: Omit<TerminalOptions, "clock" | "emit" | "printed">,
+    { address, ender }: Pick<Resident, "address" | "ender">,
+    saved?: SavedResident,
+  ): Resident {
+    const printed = (): void => {
+      this.#printed.add(options.id);
+      if (!this.#outputEvent.armed) this.#outputEvent.within(OUTPUT_EVENT_MS);
+    };
+    const terminal = new HostedTerminal({ ...options, clock: this.#clock, emit: this.#emit, printed });
+    const [scripts, uploads] = [new Scripts(terminal.scriptContext), new UploadFolder(saved?.uploads)];
+    if (saved) terminal.restore(saved.terminal);
+    if (saved) scripts.restore(saved.scripts);
+    const saveSessions = followOpenSessions(terminal, options.agent?.provider, this.#clock, saved?.sessions);
+    const kept = { terminal, address, ender, scripts, uploads, saveSessions };
+    const resident = { ...kept, retired: this.#retire(kept, terminal.live) };
+    this.#all.set(terminal.id, resident);
+    return resident;
+  }
+
+  /** The ended ones in the order of their ends. */
+  save(): SavedResident[] {
+    const ids = new Set([...this.#ended, ...this.#all.keys()]);
+    return Array.from(ids, (id) => {
+      const { terminal, address, ender, scripts, uploads, saveSessions } = this.#all.get(id) as Resident;
+      return {
+        terminal: terminal.save(),
+        address,
+        ender,
+        scripts: scripts.save(),
+        uploads: uploads.save(),
+        sessions: saveSessions(),
+      };
+    });
+  }
+
+  /** Without `adopt`, no process stands behind it. */
+  restore(saved: SavedResident, adopt?: Adopt): Resident {
+    const { options, agent, pid, pty } = saved.terminal;
+    const spawn = (events: PtyEvents): Pty => (pty && adopt ? adopt(pty, isSharedServer, events) : absentPty(pid));
+    const launch = agent && { ...agent, provider: providerNamed(agent.provider ?? "") };
+    return this.add({ ...options, agent: launch, spawn }, saved, saved);
+  }
+
+  close(): void {
+    this.#outputEvent.cancel();
+  }
+
+  async #retire({ terminal, uploads, ender }: Omit<Resident, "retired">, clear: boolean): Promise<void> {
+    await terminal.ended;
+    if (this.#ended.push(terminal.id) > ENDED_SCREENS_KEPT) this.#all.delete(this.#ended.shift() ?? "");
+    if (!clear) return;
+    this.#clearing++;
+    const ending = terminal.state !== "exited" && ender && runChild([...ender.argv, terminal.id], ender);
+    await Promise.allSettled([uploads.remove(), ending]);
+    this.#clearing--;
+  }
+}

@@ -1,0 +1,25 @@
+import { z } from "zod";
+import { PTY_DRIVERS } from "../protocol/pty.ts";
+import { SavedCalls } from "./open-calls.ts";
+import { SavedResident } from "./residents.ts";
+import { SavedLaunches } from "./waiting-launches.ts";
+import { SavedWorktreeScripts } from "./worktree-scripts.ts";
+
+export const SavedHost = z.object({
+  settings: z.looseObject({
+    enableShell: z.boolean(),
+    workspace: z.string(),
+    maxTerminals: z.number(),
+    idleTimeoutMs: z.number(),
+    scrollback: z.number(),
+    pty: z.enum(PTY_DRIVERS).optional(),
+    defaultShell: z.string().optional(),
+  }),
+  /** The reading of the terminals' clock. */
+  now: z.number(),
+  terminals: z.array(SavedResident),
+  worktreeScripts: SavedWorktreeScripts,
+  launches: SavedLaunches,
+  calls: SavedCalls,
+});
+export type SavedHost = z.infer<typeof SavedHost>;

@@ -1,0 +1,42 @@
+/**
+ * A host's state as one file, which is only ever in memory:
+ *
+ *   | bytes | bytes | … | JSON | the JSON's length, 4 bytes |
+ *
+ * In the JSON, `{"$bytes": [offset, length]}` stands for a Uint8Array, since rings are most of the state, and
+ * `{"$regexp": [source, flags]}` for a RegExp.
+ */
+import { fstatSync, readSync, writeSync } from "node:fs";
+
+const LENGTH_BYTES = 4;
+
+export function writeState(fd: number, state: object): void {
+  let end = 0;
+  const append = (bytes: Uint8Array): [number, number] => {
+    for (let done = 0; done < bytes.length; ) done += writeSync(fd, bytes, done, bytes.length - done, end + done);
+    end += bytes.length;
+    return [end - bytes.length, bytes.length];
+  };
+  const json = JSON.stringify(state, (_key, value) => {
+    if (value instanceof Uint8Array) return { $bytes: append(value) };
+    return value instanceof RegExp ? { $regexp: [value.source, value.flags] } : value;
+  });
+  const length = Buffer.alloc(LENGTH_BYTES);
+  length.writeUInt32BE(append(Buffer.from(json))[1]);
+  append(length);
+}
+
+export function readState(fd: number): unknown {
+  const read = (offset: number, length: number): Uint8Array => {
+    const bytes = new Uint8Array(length);
+    if (readSync(fd, bytes, 0, length, offset) < length) throw new RangeError("The state is cut short.");
+    return bytes;
+  };
+  const end = fstatSync(fd).size - LENGTH_BYTES;
+  const length = Buffer.from(read(end, LENGTH_BYTES)).readUInt32BE();
+  const json = new TextDecoder().decode(read(end - length, length));
+  return JSON.parse(json, (_key, value) => {
+    if (Array.isArray(value?.$bytes)) return read(value.$bytes[0], value.$bytes[1]);
+    return Array.isArray(value?.$regexp) ? new RegExp(value.$regexp[0], value.$regexp[1]) : value;
+  });
+}
