@@ -1,18 +1,23 @@
 import type { ChangeSummary, ListedWorktree } from "../client/index.ts";
 import type { Columns } from "./table.ts";
 
+/** More would push a row far past the edge of the window. `yard diff --stat` names them all. */
+const OVERLAPS_IN_ROW = 2;
+
 export function lineCounts({ added, removed }: { added: number; removed: number }): string {
   return `+${added} −${removed}`;
 }
 
 /** What stands between the worktree and its base, in a few words each. */
-export function remarksOn({ dirty, merged, conflicts, overlaps }: ChangeSummary): string[] {
+export function remarksOn({ dirty, merged, conflicts, overlaps }: ChangeSummary, maxOverlaps = Infinity): string[] {
   const files = (paths: string[]): string => (paths.length === 1 ? (paths[0] ?? "") : `${paths.length} files`);
   return [
     ...(merged ? ["merged"] : []),
     ...(dirty ? ["dirty"] : []),
     ...(conflicts.length > 0 ? [`conflicts in ${files(conflicts)}`] : []),
-    ...overlaps.map(({ branch, worktree, paths }) => `overlaps ${branch ?? worktree} in ${files(paths)}`),
+    ...(overlaps.length > maxOverlaps
+      ? [`overlaps ${overlaps.length} worktrees in ${files([...new Set(overlaps.flatMap(({ paths }) => paths))])}`]
+      : overlaps.map(({ branch, worktree, paths }) => `overlaps ${branch ?? worktree} in ${files(paths)}`)),
   ];
 }
 
@@ -32,7 +37,7 @@ export const WORKTREE_COLUMNS: Columns<ListedWorktree> = {
     text: [
       ...(setup === "running" || setup === "failed" ? [`set-up ${setup}`] : []),
       ...notCopied.slice(0, 1).map((file) => `not copied: ${file}${notCopied.length > 1 ? " and more" : ""}`),
-      ...(changes ? remarksOn(changes) : []),
+      ...(changes ? remarksOn(changes, OVERLAPS_IN_ROW) : []),
       ...(changesError ? [changesError] : []),
     ].join(", "),
     style: setup === "failed" || changes?.conflicts.length ? "red" : changes?.merged ? "green" : undefined,

@@ -1,5 +1,5 @@
 /** Removing a worktree, and finding out first what would go with it. */
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { exists, isWithin } from "../home/real-paths.ts";
 import { YardError } from "../protocol/errors.ts";
 import type { RemovalFacts } from "../protocol/task.ts";
@@ -69,8 +69,21 @@ async function obstacleTo(
   if (await observer.git.ask(["rev-list", "-1", "HEAD", "--glob=refs/worktree", "--not", ...SHARED_REFS])) {
     return `${top} has commits that no branch holds. Run \`git switch -c NAME\` there first.`;
   }
+  const git = repository.git.in(top);
   const own = await repository.own();
-  return workInSubmodules(repository.git.in(top), own?.top ?? repository.top, runFilters);
+  return (await workInSubmodules(git, own?.top ?? repository.top, runFilters)) ?? commitsInIgnoredClones(git);
+}
+
+/** Only their branches count: package managers leave clones that are detached, or that hold built files. */
+async function commitsInIgnoredClones(parent: Git): Promise<string | null> {
+  // Of all that is ignored, only a repository is listed with a slash at its end.
+  for (const path of await parent.fields(["ls-files", "-z", "-oi", "--exclude-standard", "--", "*/"])) {
+    const git = parent.in(resolve(parent.cwd, shownPath(path))).with(OFFLINE);
+    if (await git.ask(["rev-list", "-1", "--branches", "--not", "--remotes"])) {
+      return `The ignored repository ${git.cwd} has commits that exist nowhere else. Push them, or delete that folder.`;
+    }
+  }
+  return null;
 }
 
 async function uncommittedWork(observer: Observer): Promise<string | null> {

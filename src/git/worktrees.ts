@@ -11,6 +11,8 @@ import { checkOutSubmodules } from "./submodules.ts";
 
 /** Within the 255 bytes of a file name, in any script. */
 const MAX_FOLDER_CHARS = 60;
+/** A name such as 1234 may begin some commit's id by chance. */
+const SHORT_HEX = /^[\da-f]{1,6}$/i;
 
 /** Where a branch that does not exist yet starts. */
 interface BranchStart {
@@ -88,11 +90,14 @@ function parentFolder({ top, bare, commonDir }: Repository): Promise<string> {
   return realPath(bare && !isWithin(commonDir, top) ? top : `${top}.worktrees`);
 }
 
-/** A local branch of that very name wins over a remote's. */
+/** Takes every spelling that git prints, such as `remotes/origin/feat`. A local branch of that very name wins. */
 async function splitRemote(git: Git, name: string): Promise<{ branch: string; remote?: string }> {
   if (!name.includes("/") || (await git.commitOf(`refs/heads/${name}`))) return { branch: name };
-  const remote = (await git.read(["remote"])).split("\n").find((each) => each && name.startsWith(`${each}/`));
-  return remote ? { branch: name.slice(remote.length + 1), remote } : { branch: name };
+  const local = name.replace(/^(refs\/)?heads\//, "");
+  if (local !== name && (await git.commitOf(`refs/heads/${local}`))) return { branch: local };
+  const short = name.replace(/^(refs\/)?remotes\//, "");
+  const remote = (await git.read(["remote"])).split("\n").find((each) => each && short.startsWith(`${each}/`));
+  return remote ? { branch: short.slice(remote.length + 1), remote } : { branch: name };
 }
 
 async function localBranchOf(git: Git, name: string): Promise<string | null> {
@@ -119,6 +124,12 @@ async function startOf(git: Git, branch: string, remote?: string, from?: string)
   }
   if (local && !remote) return undefined;
   const tracks = remote ? `refs/remotes/${remote}/${branch}` : from ? undefined : await remoteBranch(git, branch);
+  if (!tracks && !from && !SHORT_HEX.test(branch) && (await git.commitOf(branch))) {
+    throw new YardError(
+      "invalid_request",
+      `"${branch}" is a tag or a commit, not a branch. Name a new branch, and start it there with --from ${branch}.`,
+    );
+  }
   const commit = await git.commitOf(tracks ?? from ?? "HEAD");
   if (!commit) {
     const missing = remote ? `${remote}/${branch}` : from;

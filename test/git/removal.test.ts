@@ -38,6 +38,11 @@ test.each([
     (task) => [writeRepository(join(task, "vendor")), commit(task, {})],
     /commits that exist nowhere else/,
   ],
+  [
+    "an ignored repository with commits of its own",
+    (task) => writeRepository(join(task, "ignored/deep/lib")),
+    /ignored\/deep\/lib has commits that exist nowhere else/,
+  ],
 ])("a worktree that holds %s is not removed, and says so beforehand", async (_, arrange, reason) => {
   using host = await shop({ ".gitignore": "ignored" });
   git(host.path, "config", "status.showUntrackedFiles", "no");
@@ -62,6 +67,7 @@ test("removal names the ignored files that it deletes, and keeps the branch", as
   const task = await host.branch("task");
   commit(task, { a: "", ".env": "", "node_modules/x/y": "" }, "kept");
   git(task, "update-index", "--assume-unchanged", "a");
+  git(task, "clone", host.path, "node_modules/cloned");
   expect(await host.call("removal", { worktree: "task", intent: "look" })).toMatchObject({
     ...{ obstacle: null, ignored: [".env", "node_modules/"], ignoredCount: 2 },
     unmerged: expect.stringContaining("a commit that main lacks"),

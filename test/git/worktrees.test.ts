@@ -122,6 +122,12 @@ test("origin/feat means feat, tracking it, and ten such branches can be made at 
     expect(existsSync(join(folder, "theirs"))).toBe(true);
   }
   expect(await host.call("worktrees", { branch: "origin/feat/3" })).toMatchObject([{ branch: "feat/3", base: "main" }]);
+  for (const spelling of ["remotes/origin/feat/4", "refs/remotes/origin/feat/4", "heads/feat/4", "refs/heads/feat/4"])
+    expect(await host.call("worktrees", { branch: spelling })).toMatchObject([{ branch: "feat/4" }]);
+  git(host.path, "tag", "v1");
+  for (const tag of ["v1", "tags/v1"])
+    expect(await refusal(host.branch(tag))).toMatch(/^invalid_request: .*is a tag.*--from/);
+  expect(await refusal(host.branch("remotes/origin/typo"))).toMatch(/^invalid_request: .*Fetch it first/);
   expect(await refusal(host.branch("origin/typo"))).toMatch(/^invalid_request: .*Fetch it first/);
   expect(await refusal(host.branch("origin/old"))).toMatch(/^conflict: .*lacks commits of origin\/old/);
 });
