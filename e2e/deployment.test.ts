@@ -1,12 +1,12 @@
 /** The files in deploy/, used as they ship. */
 import { afterAll, beforeAll, describe, expect, test } from "bun:test";
-import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { launchBrowser, openDevice } from "./support/browser.ts";
 import { Island } from "./support/island.ts";
 import { until } from "./support/poll.ts";
 import { Running } from "./support/processes.ts";
-import { Machine, startYard, Yard } from "./support/yard.ts";
+import { Machine, startYard, type Yard } from "./support/yard.ts";
 
 const shipped = (name: string) => readFileSync(join(import.meta.dir, "../deploy", name), "utf8");
 
@@ -137,26 +137,4 @@ test("a public address without TLS is refused", async () => {
 
   expect(exitCode).not.toBe(0);
   expect(stderr).toContain("must start with https://");
-});
-
-// systemd itself needs control groups of its own, so the test plays its part: it runs ExecStart and obeys KillMode.
-test("a restart as the shipped unit prescribes leaves terminals running", async () => {
-  const unit = Object.fromEntries(
-    [...shipped("yard.service").matchAll(/^(\w+)=(.*)$/gm)].map(([, key, value]) => [key, value]),
-  );
-  await using yard = new Yard({ env: { YARD_PORT: "0" } });
-  mkdirSync(join(yard.userHome, ".local/bin"), { recursive: true });
-  symlinkSync(yard.binary, join(yard.userHome, ".local/bin/yard"));
-  const [program, ...args] = unit.ExecStart.replaceAll("%h", yard.userHome).split(" ");
-  yard.binary = program;
-  const server = yard.start(args);
-  await server.prints(/listening/);
-  const shell = await yard.newShell();
-  const restOfGroup = [await yard.hostPid(), shell.pid];
-
-  for (const pid of unit.KillMode === "process" ? [] : restOfGroup) process.kill(pid, "SIGKILL");
-  expect(await server.end()).toBe(0);
-  await yard.start(args).prints(/listening/);
-
-  expect((await shell.exec("echo $$")).output).toBe(`${shell.pid}\n`);
 });

@@ -5,7 +5,7 @@ import type { IFlattenedRuleSet } from "dependency-cruiser";
 /** The rooms that each room may import besides `protocol`. A room that is not listed may import nothing. */
 const ROOMS: Record<string, string[]> = {
   protocol: [],
-  home: ["text"],
+  home: ["programs", "text"],
   text: [],
   programs: [],
   pty: [],
@@ -26,9 +26,9 @@ const ROOMS: Record<string, string[]> = {
   web: ["home", "link", "service", "text", "views"],
   browser: ["viewer", "xterm"],
   client: ["home"],
-  cli: ["client", "forward", "home", "text", "viewer", "xterm"],
+  cli: ["client", "forward", "home", "programs", "text", "viewer", "xterm"],
   mcp: ["cli", "client"],
-  roles: ["home", "host", "link", "service", "store", "web"],
+  roles: ["home", "host", "link", "programs", "service", "store", "web"],
   "main.ts": ["cli", "client", "mcp", "roles"],
 };
 

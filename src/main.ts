@@ -1,11 +1,11 @@
 /** Picks the role. Each is imported only when chosen, so a short command does not pay for the server. */
 import { messageOf } from "./protocol/errors.ts";
 import type { Roles } from "./protocol/roles.ts";
-import { CHECK_RENEWAL_COMMAND, RENEWAL_VARIABLE, REPORT_COMMAND } from "./protocol/words.ts";
-import { HOST_ROLE, report } from "./roles/process.ts";
+import { CHECK_RENEWAL_COMMAND, HOST_ROLE, RENEWAL_VARIABLE, REPORT_COMMAND } from "./protocol/words.ts";
+import { report } from "./roles/process.ts";
 
 const roles: Roles = {
-  serve: async (flags) => (await import("./roles/serve.ts")).serve(flags),
+  serve: async (flags, mode) => (await import("./roles/serve.ts")).serve(flags, mode),
   join: async (url, flags) => (await import("./roles/join.ts")).join(url, flags),
   mcp: async (options) => (await import("./mcp/mcp.ts")).serveMcp(options),
   stopLocalHost: async () => (await import("./roles/stop-local-host.ts")).stopLocalHost(),

@@ -57,7 +57,7 @@ export function HostProblem({ host }: { host: Host }): JSX.Element {
         {local ? "the server" : `both the server and ${host.name}`} with <code>--enable-shell</code>, or set{" "}
         <code>ENABLE_TERMINAL_SHELL=true</code>.
       </p>
-      {local && <Copyable text="yard serve --enable-shell" what="the command" />}
+      {local && <Copyable text="yard restart --enable-shell" what="the command" />}
     </>
   );
 }

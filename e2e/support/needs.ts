@@ -4,6 +4,7 @@ const NAMESPACE = process.platform === "linux" && Bun.spawnSync(["unshare", "--n
 const MET = {
   "a container engine": NAMESPACE && process.getuid() === 0,
   "network namespaces": NAMESPACE,
+  root: NAMESPACE && process.getuid() === 0,
 };
 
 /** Tests that this account may lack the rights for. In CI they always run, so that a lack shows as a failure. */

@@ -42,6 +42,7 @@ NEEDED_BY_ROOT='
 busybox busybox-static
 podman podman
 runc runc
+/lib/systemd/systemd systemd
 '
 
 missing_packages() {

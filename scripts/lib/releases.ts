@@ -8,6 +8,7 @@ const RELEASES = [{ version: "0.1.0", commit: "b10aba6523b39498e07684ad7ddad00d5
 
 export interface Release {
   version: string;
+  commit: string;
   binary: string;
   /** The module that `import "yard"` loads. */
   sdk: string;
@@ -26,7 +27,7 @@ export async function buildReleases(): Promise<Release[]> {
   const built: Release[] = [];
   for (const { version, commit } of RELEASES) {
     const dir = await buildCommit(ROOT, commit);
-    built.push({ version, binary: join(dir, "dist/yard"), sdk: join(dir, "dist/sdk/index.js") });
+    built.push({ version, commit, binary: join(dir, "dist/yard"), sdk: join(dir, "dist/sdk/index.js") });
   }
   return built;
 }

@@ -20,7 +20,7 @@ import { note, STDERR, STDOUT, safeLines, write } from "./output.ts";
 /** In the order of the help. A command that is not named here gets the whole program, as completion needs. */
 const PARTS: { heading: string; add(program: Command, roles: Roles): void; names: string[] }[] = [
   { heading: "Server:", add: addServe, names: ["serve"] },
-  { heading: "Server:", add: addRunning, names: ["config"] },
+  { heading: "Server:", add: addRunning, names: ["start", "restart", "config", "service"] },
   { heading: "Server:", add: addServer, names: ["status", "stop", "open", "doctor"] },
   { heading: "Terminals:", add: addNew, names: ["new"] },
   { heading: "Terminals:", add: addTerminals, names: ["ls", "attach", "show", "rename", "keep", "close", "search"] },
@@ -34,7 +34,7 @@ const PARTS: { heading: string; add(program: Command, roles: Roles): void; names
 ];
 
 const FOOTER = `
-Start with \`yard serve --enable-shell\`. Terminals and projects go by id or by name.
+Start with \`yard start --enable-shell\`. Terminals and projects go by id or by name.
 State lives in YARD_HOME; YARD_URL and YARD_TOKEN point at another server.`;
 
 /** The first page of help is a list of names. Below it there is room for arguments. */

@@ -1,7 +1,15 @@
 /** `yard config`: shows the settings with their sources, or edits the file. */
 import { createClient } from "../client/index.ts";
 import { loadSettings, parseSetting, requireWorkspace } from "../home/load-settings.ts";
-import { flagOf, SETTING_KEYS, SETTINGS, type SettingKey, variableOf, written } from "../home/settings.ts";
+import {
+  flagOf,
+  SETTING_KEYS,
+  SETTINGS,
+  type SettingKey,
+  settingNamed,
+  variableOf,
+  written,
+} from "../home/settings.ts";
 import { readSettingsFile, schemaOf, settingsPath, tomlValue, writeSetting } from "../home/settings-file.ts";
 import { parseToml } from "../home/toml.ts";
 import { messageOf } from "../protocol/errors.ts";
@@ -19,10 +27,10 @@ export async function config(
 ): Promise<void> {
   if (flags.unset && (name === undefined || words.length > 0)) throw new Exit(EXIT.usage, "--unset takes one key.");
   if (name === undefined) return show(SETTING_KEYS, flags);
-  if (!flags.unset && words.length === 0) return show([keyNamed(name)], flags);
+  if (!flags.unset && words.length === 0) return show([settingNamed(name)], flags);
   if (process.env.YARD_URL) note("YARD_URL is set, but this changes the settings of this machine only.");
   // A misspelt key stops yard from starting, so it too can be removed.
-  const key = flags.unset && (await holdsStray(name)) ? null : keyNamed(name);
+  const key = flags.unset && (await holdsStray(name)) ? null : settingNamed(name);
   const value = key && !flags.unset ? written(key, typedValue(key, words)) : undefined;
   const path = settingsPath();
   await writeSetting(path, key ?? name, value);
@@ -36,12 +44,6 @@ export async function config(
   const effects = key ? await effectsOf(key, value ?? written(key, SETTINGS[key].default) ?? null) : [];
   if (flags.json) return show(key ? [key] : SETTING_KEYS, flags);
   for (const line of [done, ...effects]) print(safe(line));
-}
-
-function keyNamed(name: string): SettingKey {
-  const key = SETTING_KEYS.find((key) => key === name.replaceAll("-", "_"));
-  if (key) return key;
-  throw new Exit(EXIT.usage, `There is no setting ${JSON.stringify(name)}. The keys are ${SETTING_KEYS.join(", ")}.`);
 }
 
 async function holdsStray(name: string): Promise<boolean> {

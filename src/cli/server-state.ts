@@ -12,14 +12,21 @@ export function promptly<T>(call: (options: CallOptions) => Promise<T>, withinMs
   });
 }
 
-export const DISABLED_ADVICE = "Terminals are off. Restart the server with --enable-shell.";
+export const DISABLED_ADVICE = "Terminals are off. `yard restart --enable-shell` switches them on.";
 
 export function serverAdvice({ version }: ServerStatus): string | null {
   if (version === VERSION) return null;
-  return `The server runs ${version} and this command is ${VERSION}. Restart the server to upgrade it: terminals live on.`;
+  return `The server runs ${version} and this command is ${VERSION}. \`yard restart\` on its machine upgrades it; terminals keep running.`;
 }
 
-export function hostAdvice({ hostPid, hostReachable, hostOutdated, hostRenewal }: ServerStatus): string | null {
+export function hostAdvice({
+  hostPid,
+  hostReachable,
+  hostObstacle,
+  hostOutdated,
+  hostRenewal,
+}: ServerStatus): string | null {
+  if (hostObstacle) return `The host ${hostObstacle}`;
   if (hostPid !== null && !hostReachable) {
     return `The host does not answer. If it is suspended, \`kill -CONT ${hostPid}\` brings its terminals back.`;
   }

@@ -1,8 +1,9 @@
+import { ownLoginVariables } from "../home/login-variables.ts";
 import { isLoopback } from "../home/loopback.ts";
 import { findHome } from "../home/paths.ts";
 import { parseServerUrl } from "../home/server-url.ts";
 import { YardError } from "../protocol/errors.ts";
-import { SCOPE_HEADER, type Scope } from "../protocol/words.ts";
+import { LOGIN_VARIABLES_HEADER, SCOPE_HEADER, type Scope } from "../protocol/words.ts";
 
 export interface ClientOptions {
   /** The server's address, with its sub-path if it has one. Defaults to YARD_URL. */
@@ -13,6 +14,8 @@ export interface ClientOptions {
   socket?: string;
   /** Gives up whatever the credential allows beyond this scope. */
   scope?: Scope;
+  /** Terminals that it opens over the Unix socket get this process's SSH_AUTH_SOCK and DISPLAY, not the server's. */
+  passLogin?: boolean;
 }
 
 /** Where requests go, and as whom. */
@@ -32,12 +35,14 @@ export function resolveEndpoint(options: ClientOptions): Endpoint {
   if (token && /[^\x21-\x7e]/.test(token)) {
     throw new YardError("unauthorized", "The token holds characters that no token has. Copy it again.");
   }
+  const login = options.passLogin && !url && ownLoginVariables();
   return {
     api: `${url ? parseServerUrl(url, options.url ? "`url`" : "YARD_URL") : "http://localhost"}${API_PREFIX}`,
     socket: options.socket || (url ? undefined : findHome().socket),
     headers: {
       ...(token && { authorization: `Bearer ${token}` }),
       ...(options.scope && { [SCOPE_HEADER]: options.scope }),
+      ...(login && { [LOGIN_VARIABLES_HEADER]: String(new URLSearchParams(login)) }),
     },
   };
 }

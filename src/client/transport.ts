@@ -33,7 +33,7 @@ async function viaBun({ api, socket }: Endpoint, { path, ...request }: Outgoing)
 /** Node's `fetch` knows no Unix sockets and gives up on an answer after five minutes. */
 async function viaNode({ api, socket }: Endpoint, { path, body, ...options }: Outgoing): Promise<Incoming> {
   const { request } = api.startsWith("https:") ? await import("node:https") : await import("node:http");
-  const send = (socketPath?: string): Promise<Incoming> =>
+  const open = (socketPath?: string): Promise<Incoming> =>
     new Promise((resolve, reject) => {
       // No pool: a kept connection that a restarted server has dropped would fail the next call.
       request(api + path, { ...options, socketPath, agent: false }, (response) =>
@@ -42,7 +42,20 @@ async function viaNode({ api, socket }: Endpoint, { path, body, ...options }: Ou
         .on("error", reject)
         .end(body);
     });
-  return socket ? withPlainPath(socket, send) : send();
+  return socket ? withPlainPath(socket, open) : open();
+}
+
+/** A socket that is missing while its server runs is about to be bound, for the first time or again. */
+async function send(endpoint: Endpoint, outgoing: Outgoing): Promise<Incoming> {
+  const via = process.versions.bun ? viaBun : viaNode;
+  try {
+    return await via(endpoint, outgoing);
+  } catch (error) {
+    const { socket } = endpoint;
+    if (!socket || !(unreachable(endpoint, error) instanceof NoServerError)) throw error;
+    if (!(await (await import("./missing-socket.ts")).comesBack(socket, outgoing.signal))) throw error;
+    return via(endpoint, outgoing);
+  }
 }
 
 /** Nothing listens on the Unix socket: the one failure that proves there is no server. */
@@ -62,7 +75,7 @@ function unreachable(endpoint: Endpoint, error: unknown): YardError {
   if (endpoint.socket && /ENOENT|ECONNREFUSED|ConnectionRefused|FailedToOpenSocket/.test(code)) {
     return new NoServerError(
       "server_unreachable",
-      `No yard server is running (nothing answers on ${place}). Start one with \`yard serve --enable-shell\`.`,
+      `No yard server is running (nothing answers on ${place}). Start one with \`yard start --enable-shell\`.`,
     );
   }
   const cause = /ECONNREFUSED|ConnectionRefused/.test(code) ? "connection refused" : messageOf(error);
@@ -92,7 +105,6 @@ function refusal(endpoint: Endpoint, status: number, text: string): YardError {
 
 /** The body of a successful answer as it arrives. Anything else throws a YardError, or the signal's reason. */
 export async function* streamText(endpoint: Endpoint, outgoing: Outgoing): AsyncGenerator<string> {
-  const send = process.versions.bun ? viaBun : viaNode;
   try {
     const headers = { ...endpoint.headers, ...outgoing.headers };
     const { status, chunks } = await send(endpoint, { ...outgoing, headers });

@@ -1,9 +1,9 @@
 /** Copying ignored files, such as .env, from the project's own checkout into a worktree. */
 import { constants } from "node:fs";
-import { copyFile, lstat, mkdir, mkdtempDisposable, readlink, symlink, writeFile } from "node:fs/promises";
-import { tmpdir } from "node:os";
+import { copyFile, lstat, mkdir, readlink, rm, symlink, writeFile } from "node:fs/promises";
 import { dirname, isAbsolute, join, relative } from "node:path";
 import pLimit from "p-limit";
+import { makeTempFolder } from "../home/files.ts";
 import { exists, isWithin, realPath } from "../home/real-paths.ts";
 import { messageOf, YardError } from "../protocol/errors.ts";
 import { CHANGE_DEADLINE_MS, type Git } from "./git.ts";
@@ -37,10 +37,11 @@ export async function copyIgnoredFiles(git: Git, patterns: string[], target: str
 
 /** git is told that the folder is a repository's top and has no index, so that patterns start from there. */
 async function matching(git: Git, patterns: string[]): Promise<string[]> {
-  await using folder = await mkdtempDisposable(join(tmpdir(), "yard-git-"));
-  const file = join(folder.path, "patterns");
+  const folder = await makeTempFolder("yard-git-");
+  await using _ = { [Symbol.asyncDispose]: () => rm(folder, { recursive: true, force: true }) };
+  const file = join(folder, "patterns");
   await writeFile(file, patterns.join("\n"));
-  const rooted = git.with({ GIT_WORK_TREE: git.cwd, GIT_INDEX_FILE: join(folder.path, "index") });
+  const rooted = git.with({ GIT_WORK_TREE: git.cwd, GIT_INDEX_FILE: join(folder, "index") });
   const listed = await rooted.read(["ls-files", "-z", "-oi", "--exclude-from", file], {
     deadlineMs: CHANGE_DEADLINE_MS,
   });

@@ -2,9 +2,9 @@
  * Looks at a checkout without changing it or running a program that it names. git is given a copy of the index and
  * an object store of its own, both in a temporary folder, so it may stage and merge there as it likes.
  */
-import { copyFile, mkdir, mkdtemp, rm, stat, utimes } from "node:fs/promises";
-import { tmpdir } from "node:os";
+import { copyFile, mkdir, rm, stat, utimes } from "node:fs/promises";
 import { join } from "node:path";
+import { makeTempFolder } from "../home/files.ts";
 import type { Env } from "../programs/run.ts";
 import { YardError } from "../protocol/errors.ts";
 import { type Git, nulSeparated, OFFLINE, type RawPath } from "./git.ts";
@@ -48,7 +48,7 @@ export class Observer implements AsyncDisposable {
   /** `git` runs in the checkout's top. With `runFilters` its filters do run, for a step that may change it anyway. */
   static async open(git: Git, gitDir: string, commonDir: string, runFilters = false): Promise<Observer> {
     const { env, flags } = runFilters ? { env: {}, flags: [] } : await withoutPrograms(git);
-    const folder = await mkdtemp(join(tmpdir(), "yard-git-"));
+    const folder = await makeTempFolder("yard-git-");
     const own = {
       GIT_INDEX_FILE: join(folder, "index"),
       GIT_OBJECT_DIRECTORY: join(folder, "objects"),

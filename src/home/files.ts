@@ -1,4 +1,6 @@
-import { mkdir, rename, writeFile } from "node:fs/promises";
+import { statSync } from "node:fs";
+import { mkdir, mkdtemp, rename, writeFile } from "node:fs/promises";
+import { tmpdir } from "node:os";
 import { join } from "node:path";
 
 /** Replaces the file in one step, since a running terminal may be reading it. */
@@ -9,4 +11,20 @@ export async function writeHomeFile(dir: string, name: string, text: string, mod
   await writeFile(draft, text, { mode });
   await rename(draft, path);
   return path;
+}
+
+/** Differs once the path names another file. Null if it names none. */
+export function identityOf(path: string): string | null {
+  try {
+    const { dev, ino } = statSync(path, { bigint: true });
+    return `${dev}:${ino}`;
+  } catch {
+    return null;
+  }
+}
+
+/** A private folder in the temp directory, which may itself have been cleaned away. */
+export async function makeTempFolder(prefix: string): Promise<string> {
+  await mkdir(tmpdir(), { recursive: true, mode: 0o700 });
+  return mkdtemp(join(tmpdir(), prefix));
 }

@@ -3,22 +3,27 @@ import { statSync } from "node:fs";
 import { messageOf, YardError } from "../protocol/errors.ts";
 import type { HostSettings } from "../protocol/host.ts";
 import type { Flags, SettingSource } from "../protocol/roles.ts";
-import { flagOf, SETTINGS, type SettingKey, type Settings, variableOf } from "./settings.ts";
+import { loginVariablesOf } from "./login-variables.ts";
+import { flagOf, SETTINGS, type SettingKey, type SettingValues, variableOf } from "./settings.ts";
 import { readSettingsFile, settingsPath } from "./settings-file.ts";
 
 export interface LoadedSettings {
-  values: Settings;
+  values: SettingValues;
   sources: Record<SettingKey, SettingSource>;
 }
 
 /** Throws `invalid_request`, naming the flag, the variable or the file's line. */
-export function loadSettings(keys: SettingKey[], flags: Flags): LoadedSettings {
+export function loadSettings(
+  keys: SettingKey[],
+  flags: Flags,
+  env: Record<string, string | undefined> = process.env,
+): LoadedSettings {
   const file = readSettingsFile(settingsPath());
   const values: Record<string, unknown> = {};
   const sources: Record<string, SettingSource> = {};
   for (const key of keys) {
     // An empty variable counts as unset.
-    const variable = SETTINGS[key].takes === "list" ? "" : (process.env[variableOf(key)] ?? "");
+    const variable = SETTINGS[key].takes === "list" ? "" : (env[variableOf(key)] ?? "");
     const flag = flags[key];
     if (flag !== undefined) [values[key], sources[key]] = [parseSetting(key, flag, flagOf(key)), "flag"];
     else if (variable.trim()) [values[key], sources[key]] = [parseSetting(key, variable, variableOf(key)), "variable"];
@@ -55,5 +60,6 @@ export function hostSettings({ values, sources }: LoadedSettings, cwd: string): 
     scrollback: values.scrollback,
     pty: values.pty,
     defaultShell: process.env.SHELL_BIN || process.env.SHELL || undefined,
+    loginVariables: loginVariablesOf(process.env),
   };
 }

@@ -3,6 +3,7 @@
  * which behave alike on every platform and are not passed on to child processes.
  */
 import { Database } from "bun:sqlite";
+import { identityOf } from "./files.ts";
 
 /** Outlasts another process that is only testing the lock. */
 const CONTEND_MS = 500;
@@ -15,6 +16,21 @@ export function takeLock(path: string): boolean {
   const lock = tryLock(path, CONTEND_MS);
   if (lock) held.add(lock);
   return lock !== null;
+}
+
+/**
+ * For a lock that this process holds now. The function takes it again if its file has been deleted or replaced, and
+ * throws while another process has the new one.
+ */
+export function lockKeeper(path: string): () => void {
+  const own = new Set([identityOf(path)].filter(Boolean));
+  return () => {
+    if (own.has(identityOf(path))) return;
+    const lock = tryLock(path, 0);
+    if (!lock) throw new Error(`another process has taken ${path}`);
+    held.add(lock);
+    own.add(identityOf(path));
+  };
 }
 
 export function isLocked(path: string): boolean {

@@ -8,6 +8,8 @@ export interface Home {
   socket: string;
   database: string;
   serverLock: string;
+  /** The errors of a server that runs in the background. */
+  serverLog: string;
   hostSocket: string;
   hostLock: string;
   hostPid: string;
@@ -23,6 +25,7 @@ export function findHome(env: Record<string, string | undefined> = process.env):
     socket: join(dir, "yard.sock"),
     database: join(dir, "yard.db"),
     serverLock: join(dir, "server.lock"),
+    serverLog: join(dir, "server.log"),
     hostSocket: join(dir, "host.sock"),
     hostLock: join(dir, "host.lock"),
     hostPid: join(dir, "host.pid"),

@@ -1,4 +1,5 @@
-import { readFileSync } from "node:fs";
+import { readdirSync, readFileSync, readlinkSync, realpathSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
 
 export function isRunning(pid: number): boolean {
   try {
@@ -7,5 +8,47 @@ export function isRunning(pid: number): boolean {
     return process.kill(pid, 0);
   } catch {
     return false;
+  }
+}
+
+/** This machine's other processes whose arguments pass the test. Null where only Linux's /proc could tell. */
+function processesWith(test: (argv: string[]) => boolean): number[] | null {
+  if (process.platform !== "linux") return null;
+  const argvOf = (pid: number): string[] => orNone(() => readFileSync(`/proc/${pid}/cmdline`, "utf8").split("\0"));
+  const pids = orNone(() => readdirSync("/proc")).map(Number);
+  return pids.filter((pid) => pid > 0 && pid !== process.pid && test(argvOf(pid)));
+}
+
+/** This machine's other `yard host join` processes. */
+export function joinedHosts(): number[] | null {
+  return processesWith((argv) => argv.some((word, index) => word === "host" && argv[index + 1] === "join"));
+}
+
+/**
+ * The process with this argument that has the lock's file open. The kernel still knows that once the file is deleted,
+ * when the lock itself keeps nobody out.
+ */
+export function lockHolder(path: string, argument: string, which: "deleted" | "any"): number | null {
+  const real = resolvedPath(path);
+  const names = which === "any" ? [real, `${real} (deleted)`] : [`${real} (deleted)`];
+  const holds = (pid: number): boolean =>
+    orNone(() => readdirSync(`/proc/${pid}/fd`))
+      .flatMap((fd) => orNone(() => [readlinkSync(`/proc/${pid}/fd/${fd}`)]))
+      .some((target) => names.includes(target));
+  return processesWith((argv) => argv.includes(argument))?.find(holds) ?? null;
+}
+
+/** As the kernel names it, though its folders may be gone. */
+function resolvedPath(path: string): string {
+  const [real] = orNone(() => [realpathSync(path)]);
+  return real ?? (dirname(path) === path ? path : join(resolvedPath(dirname(path)), basename(path)));
+}
+
+/** A process may end, or belong to another user. */
+function orNone(read: () => string[]): string[] {
+  try {
+    return read();
+  } catch {
+    return [];
   }
 }

@@ -6,7 +6,7 @@ import { z } from "zod";
 import { messageOf, YardError } from "../protocol/errors.ts";
 import { decodeFile, encodeLike } from "../text/decode.ts";
 import { realPath } from "./real-paths.ts";
-import { SETTING_KEYS, SETTINGS, type SettingKey, type Settings } from "./settings.ts";
+import { SETTING_KEYS, SETTINGS, type SettingKey, type SettingValues } from "./settings.ts";
 import { CommandWords, checkToml, expecting, parseToml, Text, table, tomlEntries } from "./toml.ts";
 
 export function configDir(env: Record<string, string | undefined> = process.env): string {
@@ -32,7 +32,7 @@ export function schemaOf(key: SettingKey, dir: string): z.ZodType {
 }
 
 /** A missing file sets nothing. Throws `invalid_request`, naming the line. */
-export function readSettingsFile(path: string): Partial<Settings> {
+export function readSettingsFile(path: string): Partial<SettingValues> {
   const shape = Object.fromEntries(SETTING_KEYS.map((key) => [key, schemaOf(key, dirname(path)).optional()]));
   try {
     return checkToml(path, decodeFile(readBytes(path), path), table(shape));

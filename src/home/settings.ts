@@ -2,7 +2,7 @@
 import { homedir } from "node:os";
 import { resolve } from "node:path";
 import { DURATION_HINT, formatDuration, parseDuration } from "../protocol/duration.ts";
-import { messageOf } from "../protocol/errors.ts";
+import { messageOf, YardError } from "../protocol/errors.ts";
 import {
   DEFAULT_AUDIT_RETENTION_MS,
   DEFAULT_IDLE_TIMEOUT_MS,
@@ -16,7 +16,7 @@ import type { RoleName } from "../protocol/roles.ts";
 import { isLoopback } from "./loopback.ts";
 import { parseServerUrl } from "./server-url.ts";
 
-export interface Settings {
+export interface SettingValues {
   enable_shell: boolean;
   workspace?: string;
   max_terminals: number;
@@ -30,9 +30,10 @@ export interface Settings {
   push_services?: string[];
   token_file?: string;
   insecure: boolean;
+  take_over: boolean;
 }
 
-export type SettingKey = keyof Settings;
+export type SettingKey = keyof SettingValues;
 
 export interface Setting<T = unknown> {
   about: string;
@@ -106,7 +107,7 @@ function origin(text: string): string {
 }
 
 // biome-ignore format: a table reads best with one row to a line
-const TABLE: { [K in SettingKey]-?: Setting<NonNullable<Settings[K]>> } = {
+const TABLE: { [K in SettingKey]-?: Setting<NonNullable<SettingValues[K]>> } = {
   enable_shell: { ...onOrOff, about: "allow terminals on this machine", variable: "ENABLE_TERMINAL_SHELL" },
   workspace: { takes: "<dir>", parse: path, about: "where terminals outside any project start (default: the current directory)" },
   max_terminals: { takes: "<count>", parse: wholeNumber(1), default: DEFAULT_MAX_TERMINALS, live: true, about: "how many may be live at once" },
@@ -120,6 +121,7 @@ const TABLE: { [K in SettingKey]-?: Setting<NonNullable<Settings[K]>> } = {
   push_services: { takes: "list", parse: origin, only: "server", live: true, about: "push services to allow besides the browsers' own" },
   token_file: { takes: "<file>", parse: path, only: "host", about: "holds the token from `yard host add`; or set YARD_HOST_TOKEN" },
   insecure: { ...onOrOff, only: "host", about: "allow plain HTTP to an address that is not loopback" },
+  take_over: { ...onOrOff, only: "host", live: true, about: "count a silent earlier process with this token as gone, and its terminals as interrupted" },
 };
 
 export const SETTINGS: Record<SettingKey, Setting> = TABLE;
@@ -127,6 +129,14 @@ export const SETTING_KEYS = Object.keys(SETTINGS) as SettingKey[];
 
 export function keysOf(role: RoleName): SettingKey[] {
   return SETTING_KEYS.filter((key) => (SETTINGS[key].only ?? role) === role);
+}
+
+/** Takes a flag's spelling too. Throws `invalid_request`. */
+export function settingNamed(name: string): SettingKey {
+  const key = SETTING_KEYS.find((key) => key === name.replaceAll("-", "_"));
+  if (key) return key;
+  const keys = SETTING_KEYS.join(", ");
+  throw new YardError("invalid_request", `There is no setting ${JSON.stringify(name)}. The keys are ${keys}.`);
 }
 
 export function flagOf(key: string): string {

@@ -2,7 +2,7 @@ import { isSharedServer } from "../agents/providers.ts";
 import type { Home } from "../home/paths.ts";
 import { Account } from "../launch/account.ts";
 import { checkLaunch, resolveLaunch } from "../launch/launcher.ts";
-import { addMarks } from "../launch/marks/marks.ts";
+import { addMarks, mendMarks } from "../launch/marks/marks.ts";
 import { resolvePlace } from "../launch/place.ts";
 import { quote } from "../programs/find.ts";
 import { YardError } from "../protocol/errors.ts";
@@ -155,6 +155,15 @@ export class TerminalHost implements HostEndpoint {
 
   setReachable(reachable: boolean): void {
     this.#expiry.setCounting(reachable);
+    if (!reachable) this.#residents.abandonUploads();
+  }
+
+  /** Makes the files that running terminals need again, if they have been deleted. */
+  mend(): void {
+    if (this.#stopping || this.#residents.liveCount === 0) return;
+    this.#reports.mend();
+    void this.#account.mend();
+    void mendMarks(this.#options.home.dir);
   }
 
   attach(options: AttachOptions, port: ViewerPort): ViewerHandle {

@@ -46,6 +46,11 @@ export class Reports {
     void ended.then(() => this.#terminals.delete(secret));
   }
 
+  /** Running agents go on reporting to the same path. */
+  mend(): void {
+    if (this.#server && !existsSync(this.#path)) this.#listen();
+  }
+
   close(): void {
     void this.#server?.stop(true);
     rmSync(this.#path, { force: true });

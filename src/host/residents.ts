@@ -134,6 +134,11 @@ export class Residents {
     return this.add({ ...options, agent: launch, spawn }, saved, saved);
   }
 
+  /** The server that was sending them has gone. */
+  abandonUploads(): void {
+    for (const { uploads } of this.#all.values()) void uploads.abandonUnfinished();
+  }
+
   close(): void {
     this.#outputEvent.cancel();
   }

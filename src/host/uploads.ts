@@ -1,7 +1,8 @@
-import { appendFile, mkdir, mkdtemp, rm } from "node:fs/promises";
-import { tmpdir } from "node:os";
+import { constants } from "node:fs";
+import { appendFile, lstat, mkdir, rm, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { z } from "zod";
+import { makeTempFolder } from "../home/files.ts";
 import { messageOf, YardError } from "../protocol/errors.ts";
 import { MAX_UPLOAD_BYTES } from "../protocol/limits.ts";
 
@@ -22,6 +23,8 @@ export type SavedUploads = z.infer<typeof SavedUploads>;
 export class UploadFolder {
   #dir: Promise<string> | undefined;
   readonly #unfinished = new Map<string, { path: string; bytes: number }>();
+  /** Those that were removed when their server went away. A later chunk must not pass for a whole file. */
+  readonly #abandoned = new Set<string>();
   #count = 0;
   #keptBytes = 0;
 
@@ -46,6 +49,9 @@ export class UploadFolder {
 
   /** Adds a chunk to the file `id`, and returns its path. A file that fails is removed. */
   async append(id: string, name: string, chunk: Uint8Array): Promise<string> {
+    if (this.#abandoned.delete(id)) {
+      throw new YardError("host_unreachable", "The link to the host dropped during the upload. Send the file again.");
+    }
     try {
       const file = this.#unfinished.get(id) ?? (await this.#begin(id, name));
       file.bytes += chunk.length;
@@ -56,7 +62,8 @@ export class UploadFolder {
       if (this.#keptBytes > MAX_KEPT_BYTES) {
         throw new YardError("limit_reached", "This terminal holds too many uploads. Open another one for more.");
       }
-      await appendFile(file.path, chunk, { mode: 0o600 });
+      // Not created here: a file that was cleaned away halfway would come back without its start.
+      await appendFile(file.path, chunk, { flag: constants.O_WRONLY | constants.O_APPEND });
       return file.path;
     } catch (error) {
       await this.abort(id);
@@ -77,21 +84,35 @@ export class UploadFolder {
     await rm(dirname(file.path), { recursive: true, force: true });
   }
 
+  async abandonUnfinished(): Promise<void> {
+    const ids = [...this.#unfinished.keys()];
+    for (const id of ids) this.#abandoned.add(id);
+    await Promise.allSettled(ids.map((id) => this.abort(id)));
+  }
+
   async remove(): Promise<void> {
     await this.#dir?.then((dir) => rm(dir, { recursive: true, force: true })).catch(() => {});
   }
 
   async #begin(id: string, name: string): Promise<{ path: string; bytes: number }> {
-    this.#dir ??= mkdtemp(join(tmpdir(), "yard-uploads-")).catch((error) => {
-      this.#dir = undefined;
-      throw error;
-    });
+    const earlier = this.#dir?.catch(() => undefined);
+    this.#dir = (async () => {
+      const dir = await earlier;
+      return dir && (await isOwnFolder(dir)) ? dir : makeTempFolder("yard-uploads-");
+    })();
     const folder = join(await this.#dir, String(++this.#count));
     await mkdir(folder, { mode: 0o700 });
     const file = { path: join(folder, safeName(name)), bytes: 0 };
     this.#unfinished.set(id, file);
+    await writeFile(file.path, "", { mode: 0o600 });
     return file;
   }
+}
+
+/** Once a cleaner has removed it, another user may have made one of the same name. */
+async function isOwnFolder(dir: string): Promise<boolean> {
+  const found = await lstat(dir).catch(() => null);
+  return found?.isDirectory() === true && found.uid === (process.getuid?.() ?? found.uid);
 }
 
 /** The last part of a path, without anything that a shell, a terminal or a file system would act on. */

@@ -1,8 +1,10 @@
+import { existsSync } from "node:fs";
+import { withLoginVariables } from "../home/login-variables.ts";
 import { findProgram } from "../programs/find.ts";
 import type { Env } from "../programs/run.ts";
 import type { HostSettings } from "../protocol/host.ts";
 import type { ShellName } from "../protocol/words.ts";
-import { baseEnvironment, writeOwnCommand } from "./environment.ts";
+import { baseEnvironment, ownCommandPath, writeOwnCommand } from "./environment.ts";
 import { LoginEnvironment } from "./login.ts";
 import { requireProgram } from "./plan.ts";
 import { defaultShell, shellName } from "./shells.ts";
@@ -26,17 +28,20 @@ export class Account {
     this.#inherited = inherited;
   }
 
-  /** What the host inherited, less what describes the place that it was started from. */
-  env(): Promise<Env> {
-    // A full disk must not keep shells from starting.
-    this.#base ??= writeOwnCommand(this.homeDir)
-      .catch(() => {})
-      .then(() => baseEnvironment(this.#inherited));
-    return this.#base;
+  /** What the host inherited, less what describes the place that it was started from, and with the newest login's variables. */
+  async env(loginVariables = this.settings().loginVariables): Promise<Env> {
+    this.#base ??= this.#writeCommand().then(() => baseEnvironment(this.#inherited));
+    const [base] = await Promise.all([this.#base, this.mend()]);
+    return withLoginVariables(base, loginVariables);
   }
 
-  async loginEnv(age: "fresh" | "recent"): Promise<Env> {
-    const base = await this.env();
+  /** Puts `yard` back on the terminals' PATH if its folder has been cleaned. */
+  async mend(): Promise<void> {
+    if (!existsSync(ownCommandPath(this.homeDir))) await this.#writeCommand();
+  }
+
+  async loginEnv(age: "fresh" | "recent", loginVariables?: Env): Promise<Env> {
+    const base = await this.env(loginVariables);
     const shell = await this.shell().catch(() => null);
     return shell ? this.#login[age](shell, base) : base;
   }
@@ -49,5 +54,10 @@ export class Account {
     const path = await usual.catch(() => null);
     if (path && shellName(path) === name) return path;
     return findProgram(name, env) ?? requireProgram(name, await this.loginEnv("recent"));
+  }
+
+  /** A full disk must not keep shells from starting. */
+  #writeCommand(): Promise<void> {
+    return writeOwnCommand(this.homeDir).catch(() => {});
   }
 }

@@ -1,11 +1,11 @@
 import { basename } from "node:path";
 import { type AgentCommand, MODEL_SLOT, PROMPT_SLOT, type Provider, SESSION_SLOT } from "../agents/provider.ts";
 import { providerNamed } from "../agents/providers.ts";
+import { ownCommand } from "../programs/own-command.ts";
 import type { Env } from "../programs/run.ts";
 import { SessionId } from "../protocol/agent.ts";
 import { YardError } from "../protocol/errors.ts";
 import { REPORT_COMMAND } from "../protocol/words.ts";
-import { ownCommand } from "./environment.ts";
 import type { Plan } from "./plan.ts";
 
 /** Agents start hooks in a new session, where /dev/tty is gone, so the terminal's device is noted on the way in. */

@@ -3,6 +3,7 @@ import { delimiter, join } from "node:path";
 import { PROVIDERS } from "../agents/providers.ts";
 import { writeHomeFile } from "../home/files.ts";
 import { findProgram, quote } from "../programs/find.ts";
+import { ownCommand } from "../programs/own-command.ts";
 import type { Env } from "../programs/run.ts";
 import { withUtf8Locale } from "./locale.ts";
 
@@ -64,14 +65,13 @@ export function terminalEnvironment(base: Env, id: string, cwd: string, homeDir:
   };
 }
 
-/** The command that runs this very yard: the executable, or Bun with the entry file. */
-export function ownCommand(): string[] {
-  return /^(\/\$bunfs\/|B:[\\/]~BUN)/.test(Bun.main) ? [process.execPath] : [process.execPath, Bun.main];
-}
-
 /** A folder that holds only `yard`, so that adding it to PATH adds nothing else. */
 export async function writeOwnCommand(homeDir: string): Promise<void> {
   await writeHomeFile(binOf(homeDir), "yard", `#!/bin/sh\nexec ${quote(...ownCommand())} "$@"\n`, 0o700);
+}
+
+export function ownCommandPath(homeDir: string): string {
+  return join(binOf(homeDir), "yard");
 }
 
 function binOf(homeDir: string): string {

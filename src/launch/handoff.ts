@@ -1,11 +1,11 @@
 import { basename, join } from "node:path";
 import { writeHomeFile } from "../home/files.ts";
 import { findProgram, quote } from "../programs/find.ts";
+import { ownCommand } from "../programs/own-command.ts";
 import type { Env } from "../programs/run.ts";
 import { YardError } from "../protocol/errors.ts";
 import type { HostResult } from "../protocol/host.ts";
 import type { Account } from "./account.ts";
-import { ownCommand } from "./environment.ts";
 
 /** A terminal program that cannot reach the display says so at once. One that works may never exit. */
 const EARLY_FAILURE_MS = 700;

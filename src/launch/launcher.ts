@@ -24,17 +24,11 @@ export interface ResolvedLaunch extends Plan {
 
 export async function resolveLaunch(
   account: Account,
-  {
-    id,
-    launch,
-    place: asked,
-    script,
-    session,
-  }: Pick<HostParams["create"], "id" | "launch" | "place" | "script" | "session">,
+  { id, launch, place: asked, script, session, loginVariables }: Omit<HostParams["create"], "cols" | "rows" | "keep">,
   loginAge: "fresh" | "recent" = "fresh",
 ): Promise<ResolvedLaunch> {
   if (asked.project && !asked.project.trustedHash) throw untrusted(asked.project.path);
-  const base = await account.env();
+  const base = await account.env(loginVariables);
   const place = await resolvePlace(asked, account.settings().workspace, base);
   const inWorktree =
     place.worktree?.main === false &&
@@ -51,7 +45,7 @@ export async function resolveLaunch(
     const path = await account.shell(launch.shell);
     return finish({ argv: shellArgv(path), env: { SHELL: path } }, environment(base, place.cwd), shellName(path));
   }
-  const [{ Catalog }, login] = await Promise.all([import("./catalog.ts"), account.loginEnv(loginAge)]);
+  const [{ Catalog }, login] = await Promise.all([import("./catalog.ts"), account.loginEnv(loginAge, loginVariables)]);
   // Planning finds programs on the PATH that an .envrc may extend, and only then tells where they start.
   const likely = launch.kind === "agent" ? place.cwd : place.root;
   const env = await withEnvrc(environment(login, likely), likely);

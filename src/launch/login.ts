@@ -13,17 +13,18 @@ const REUSE_MS = 60_000;
  * It is `base` when the shell fails or hangs.
  */
 export class LoginEnvironment {
-  #last: { shell: string; at: number; env: Promise<Env> } | undefined;
+  #last: { shell: string; base: Env; at: number; env: Promise<Env> } | undefined;
 
   /** For listing what could start. */
   recent(shell: string, base: Env): Promise<Env> {
     const last = this.#last;
-    return last?.shell === shell && performance.now() - last.at < REUSE_MS ? last.env : this.fresh(shell, base);
+    const alike = last?.shell === shell && Bun.deepEquals(last.base, base);
+    return alike && performance.now() - last.at < REUSE_MS ? last.env : this.fresh(shell, base);
   }
 
   /** For starting something: a key that was exported a moment ago counts, as it would in a new shell. */
   fresh(shell: string, base: Env): Promise<Env> {
-    this.#last = { shell, at: performance.now(), env: askShell(shell, base) };
+    this.#last = { shell, base, at: performance.now(), env: askShell(shell, base) };
     return this.#last.env;
   }
 }

@@ -23,6 +23,7 @@ export const CAPABILITIES: Record<
   "send.key": "recognise a repeated send",
   "create.script": "set up or tear down a worktree",
   "create.after": "wait for a worktree's set-up",
+  "create.loginVariables": "take SSH_AUTH_SOCK and DISPLAY from the caller",
   ports: "list or forward a terminal's ports",
   "attach.forward": "forward a port",
   "create.session": "resume an agent's conversation",

@@ -2,7 +2,14 @@ import { z } from "zod";
 import { CLOSE } from "../protocol/close-codes.ts";
 import { messageOf, YardError } from "../protocol/errors.ts";
 import type { ServerFrame } from "../protocol/frames.ts";
-import type { AttachOptions, HostEndpoint, HostSettings, ViewerHandle, ViewerPort } from "../protocol/host.ts";
+import type {
+  AttachOptions,
+  HostEndpoint,
+  HostSettings,
+  ViewerHandle,
+  ViewerPort,
+  Whereabouts,
+} from "../protocol/host.ts";
 import { INPUT_WINDOW_BYTES, OUTPUT_WINDOW_BYTES } from "../protocol/limits.ts";
 import type { Renewed, RenewRequest } from "../protocol/renewal.ts";
 import { AuditDetail } from "../protocol/server.ts";
@@ -102,7 +109,7 @@ export class HostLinks {
     return { instance: this.#instance, unsentAudit: this.#unsentAudit };
   }
 
-  connect(socket: Socket, watcher: LinkWatcher = {}): SocketListener {
+  connect(socket: Socket, watcher: LinkWatcher = {}, whereabouts?: Whereabouts): SocketListener {
     const served = { host: this.#host, local: this.#local, gate: this.#gate, renew: this.renew };
     const end = new HostEnd(socket, served, {
       welcomed: () => {
@@ -123,6 +130,7 @@ export class HostLinks {
       instance: this.#instance,
       build: BUILD,
       capabilities: Object.keys(CAPABILITIES),
+      whereabouts,
       info: this.#host.info(),
       terminals: this.#host.terminals(),
     });

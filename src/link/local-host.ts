@@ -1,10 +1,13 @@
-import { closeSync, openSync, readFileSync, rmSync } from "node:fs";
+import { closeSync, existsSync, openSync, readFileSync, rmSync } from "node:fs";
 import { isLocked } from "../home/lock.ts";
 import type { Home } from "../home/paths.ts";
+import { prepareHome } from "../home/prepare.ts";
+import { lockHolder } from "../home/processes.ts";
 import { withPlainPath } from "../home/socket-path.ts";
 import { messageOf } from "../protocol/errors.ts";
 import type { HostSettings } from "../protocol/host.ts";
 import type { Socket, SocketListener } from "../protocol/sockets.ts";
+import { HOST_ROLE } from "../protocol/words.ts";
 import { dialLink } from "./dial.ts";
 import { LINK_CLOSE } from "./wire.ts";
 
@@ -92,7 +95,8 @@ export class LocalHost {
 
   #startIfGone(): void {
     try {
-      if (this.#child || isLocked(this.#options.home.hostLock)) return;
+      if (this.#child || hostRuns(this.#options.home)) return;
+      prepareHome(this.#options.home);
       this.#options.gone();
       this.#start();
     } catch (error) {
@@ -123,11 +127,27 @@ export class LocalHost {
   }
 }
 
-/** The pid of the running local host, even of one that does not answer. */
+function holdsLock({ hostLock }: Home): boolean {
+  return existsSync(hostLock) && isLocked(hostLock);
+}
+
+/** A host that is suspended, or of the first release, does not take a deleted lock again. */
+function hostRuns(home: Home): boolean {
+  return holdsLock(home) || lockHolder(home.hostLock, HOST_ROLE, "deleted") !== null;
+}
+
+/** The pid of the running local host, even of one that does not answer or whose files have been deleted. */
 export function localHostPid(home: Home): number | null {
-  if (!isLocked(home.hostLock)) return null;
+  if (!holdsLock(home)) return lockHolder(home.hostLock, HOST_ROLE, "deleted");
   const pid = Number(lastLine(home.hostPid));
-  return Number.isInteger(pid) && pid > 1 ? pid : null;
+  return Number.isInteger(pid) && pid > 1 ? pid : lockHolder(home.hostLock, HOST_ROLE, "any");
+}
+
+/** Why a host that runs cannot be dialled, if that is a matter of files. */
+export function lostSocket(home: Home): string | null {
+  const pid = existsSync(home.hostSocket) ? null : localHostPid(home);
+  if (pid === null) return null;
+  return `runs as pid ${pid}, but ${home.hostSocket} is missing. It makes that again unless it is suspended (\`kill -CONT ${pid}\`) or of release 0.1.0, whose terminals can then only be closed, with \`yard stop --all\`.`;
 }
 
 function lastLine(path: string): string | undefined {

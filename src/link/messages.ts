@@ -1,7 +1,7 @@
 /** The JSON messages of a link. Each end ignores types that it does not know, so later versions can add some. */
 import type { ErrorBody } from "../protocol/errors.ts";
 import type { ClientFrame, ServerFrame } from "../protocol/frames.ts";
-import type { AttachOptions, HostEvent, HostInfo, HostSettings } from "../protocol/host.ts";
+import type { AttachOptions, HostEvent, HostInfo, HostSettings, Whereabouts } from "../protocol/host.ts";
 import type { LiveTerminal } from "../protocol/terminal.ts";
 
 /** Raised only for a change that an older peer would misread. A server keeps speaking every released version. */
@@ -17,6 +17,8 @@ export interface Hello {
   build: string;
   /** Keys of `CAPABILITIES`. The first release sends none. */
   capabilities: string[];
+  /** Only from a remote host, and not from the first release. */
+  whereabouts?: Whereabouts;
   info: HostInfo;
   terminals: LiveTerminal[];
 }

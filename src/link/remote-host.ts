@@ -5,6 +5,7 @@ import type { Connect } from "../protocol/sockets.ts";
 import { LINK_PATH } from "../protocol/words.ts";
 import { dialLink } from "./dial.ts";
 import type { HostLinks } from "./host-end.ts";
+import { ownWhereabouts } from "./whereabouts.ts";
 import { LINK_CLOSE } from "./wire.ts";
 
 const FIRST_RETRY_MS = 100;
@@ -15,6 +16,7 @@ export interface RemoteHostOptions {
   url: URL;
   token: string;
   links: HostLinks;
+  takeOver(): boolean;
   /** Whether giving up would end someone's work. */
   hasTerminals(): boolean;
   report(line: string): void;
@@ -63,14 +65,14 @@ export async function stayLinked(options: RemoteHostOptions): Promise<never> {
   }
 }
 
-async function linkOnce({ url, token, links }: RemoteHostOptions, welcomed: () => void): Promise<Ending> {
+async function linkOnce({ url, token, links, takeOver }: RemoteHostOptions, welcomed: () => void): Promise<Ending> {
   const headers = { authorization: `Bearer ${token}` };
   const ending = Promise.withResolvers<Ending>();
   const closed = (code: number, cause: string): void => {
     const kind = code === LINK_CLOSE.removed ? "removed" : code === LINK_CLOSE.version ? "refused" : "dropped";
     ending.resolve({ cause, kind });
   };
-  const connect: Connect = (socket) => links.connect(socket, { welcomed, closed });
+  const connect: Connect = (socket) => links.connect(socket, { welcomed, closed }, ownWhereabouts(takeOver()));
   const dialled = await dialLink(url.href.replace(/^http/, "ws"), headers, connect);
   if (dialled === "silent") return { cause: `${url.origin} does not answer.`, kind: "dropped" };
   return dialled === "failed" ? askWhy(url, headers) : ending.promise;

@@ -4,7 +4,7 @@ import { controlSocket, type Home } from "../home/paths.ts";
 import { isRunning } from "../home/processes.ts";
 import { withPlainPath } from "../home/socket-path.ts";
 import { RENEWAL_ANSWER_MS } from "../protocol/limits.ts";
-import { type HostRenewal, Renewed, RenewRequest } from "../protocol/renewal.ts";
+import { type HostRenewal, Renewed, RenewRequest, TOO_OLD } from "../protocol/renewal.ts";
 import type { RunningRole } from "../protocol/roles.ts";
 import { localHostPid } from "./local-host.ts";
 
@@ -13,10 +13,6 @@ const RETRY_MS = 20;
 const DESCRIBE_MS = 10_000;
 
 const ENDED: Renewed = { outcome: "refused", reason: "Its process has ended." };
-export const TOO_OLD: Renewed = {
-  outcome: "impossible",
-  reason: "It is from a release that cannot hand its terminals over.",
-};
 
 /** The host's side. Undefined if the request is for something else. */
 export function answerRenewal(
@@ -32,7 +28,7 @@ export function answerRenewal(
 export async function renewHosts(home: Home, command: string[], since?: number): Promise<HostRenewal[]> {
   const request = { id: crypto.randomUUID(), command, since };
   const renewals: HostRenewal[] = [];
-  const localPid = existsSync(home.hostLock) ? localHostPid(home) : null;
+  const localPid = localHostPid(home);
   if (localPid !== null) {
     const renewed = await ask(home.hostSocket, request, () => localHostPid(home) === localPid);
     // A server has replaced an empty host that was too old, and there is nothing more to do.

@@ -12,6 +12,7 @@ import {
   type HostResult,
   type HostSettings,
   LONG_CALLS,
+  Whereabouts,
 } from "../protocol/host.ts";
 import { AuditDetail } from "../protocol/server.ts";
 import type { Socket, ViewerSocket } from "../protocol/sockets.ts";
@@ -29,6 +30,7 @@ const HelloMessage = Greeting.extend({
   instance: z.string(),
   build: z.string(),
   capabilities: z.array(z.string()).default([]),
+  whereabouts: Whereabouts.optional(),
   info: HostInfo,
   terminals: z.array(LiveTerminal),
 });

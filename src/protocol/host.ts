@@ -48,6 +48,25 @@ export interface HostSettings {
   pty?: PtyDriverName;
   /** SHELL_BIN, else $SHELL, of whoever gave these settings. */
   defaultShell?: string;
+  /** SSH_AUTH_SOCK, DISPLAY and their kind, of whoever gave these settings. */
+  loginVariables?: Record<string, string>;
+}
+
+/** What lets a server tell a remote host's successor from a second process with its token. */
+export const Whereabouts = z.object({
+  machine: z.string().max(64),
+  /** The pids of the other remote hosts on that machine. */
+  others: z.array(z.number()),
+  /** Its operator says that any earlier process is gone. */
+  takeOver: z.boolean(),
+});
+export type Whereabouts = z.infer<typeof Whereabouts>;
+
+/** The process that last joined as a remote host. */
+export interface HostProcess {
+  instance: string;
+  pid: number;
+  machine?: string;
 }
 
 export const HostInfo = z.object({
@@ -118,6 +137,8 @@ export interface HostParams {
     script?: WorktreeScript;
     /** The terminal of the set-up that was started for this launch. */
     after?: string;
+    /** Those of the local CLI that asked, instead of the ones in the settings. */
+    loginVariables?: Record<string, string>;
     /** The conversation that an agent is to continue. */
     session?: string;
   };

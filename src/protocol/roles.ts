@@ -21,6 +21,29 @@ export interface RunningRole extends SettingsReport {
   role: RoleName;
   pid: number;
   flags: Flags;
+  /** When its present program had finished starting, in epoch milliseconds. Null until then. */
+  readyAt: number | null;
+}
+
+/** What `yard restart` sends to a control socket. Earlier releases read it. */
+export interface RestartRequest {
+  /** Runs the yard that the process is to become. */
+  command: string[];
+  /** Added to the flags that it has. */
+  flags: Flags;
+  /** The settings whose flags and variables are dropped. */
+  unset: string[];
+  loginVariables?: Record<string, string>;
+}
+
+/** The flags of `serve` that are not settings. A running server passes them to a later release. */
+export interface ServeMode {
+  /** False keeps the login link out of a log. */
+  link?: boolean;
+  /** Only finds out whether it could start. */
+  check?: boolean;
+  /** The port of the server that it replaces, which `port = 0` keeps. */
+  lastPort?: number;
 }
 
 export interface McpOptions {
@@ -33,7 +56,7 @@ export interface McpOptions {
 
 /** Each prints its own progress, resolves when it has stopped, and rejects with a message for the user. */
 export interface Roles {
-  serve(flags: Flags): Promise<void>;
+  serve(flags: Flags, mode: ServeMode): Promise<void>;
   join(url: string, flags: Flags): Promise<void>;
   mcp(options: McpOptions): Promise<void>;
   /** Ends the local host while no server runs. Resolves to whether one was running. */

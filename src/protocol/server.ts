@@ -16,6 +16,7 @@ export const ServerStatus = z.object({
   hostPid: z.number().nullable(),
   hostVersion: z.string().nullable(),
   hostReachable: z.boolean(),
+  hostObstacle: z.string().nullable().describe("Why the local host runs and cannot be reached, where that is known"),
   hostOutdated: z.boolean().describe("Whether the local host runs another build than the server"),
   hostRenewal: z.string().nullable().describe("If so: why it has not been renewed, and how it will be"),
   terminalsEnabled: z.boolean(),

@@ -52,6 +52,8 @@ export const LOCAL_HOST = "local";
 
 /** A request with this header gives up whatever its credential allows beyond the named scope. */
 export const SCOPE_HEADER = "yard-scope";
+/** The local CLI's SSH_AUTH_SOCK, DISPLAY and their kind, as a query string. A header, so that an older server ignores it. */
+export const LOGIN_VARIABLES_HEADER = "yard-login-variables";
 
 /** `OSC 7420 ; status ; <a Status> ST` sets a terminal's status: `yard notify` writes it. */
 export const YARD_OSC = 7420;
@@ -64,6 +66,9 @@ export const KEY_HEADER = "idempotency-key";
 
 /** Holds a terminal's secret, a colon, and the path of the socket on which its host takes reports. */
 export const REPORTS_VARIABLE = "YARD_REPORTS";
+
+/** The argument that makes the binary the local host. Only the server passes it. */
+export const HOST_ROLE = "--local-host";
 
 /** The hidden command that an agent's hooks run, with the name of its provider. */
 export const REPORT_COMMAND = "__report";

@@ -8,7 +8,8 @@ import { controlSocket, type Home } from "../home/paths.ts";
 import { answerRenewal } from "../link/renew-hosts.ts";
 import { messageOf, YardError } from "../protocol/errors.ts";
 import type { Renewed, RenewRequest } from "../protocol/renewal.ts";
-import type { RoleName, RunningRole } from "../protocol/roles.ts";
+import type { RestartRequest, RoleName, RunningRole } from "../protocol/roles.ts";
+import { whenMissing } from "./keep-home.ts";
 import { report } from "./process.ts";
 import type { RunningSettings } from "./running-settings.ts";
 
@@ -16,28 +17,53 @@ export interface ControlOptions {
   home: Home;
   role: RoleName;
   settings: RunningSettings;
+  restart(request: RestartRequest): unknown;
   /** Set for a remote host. */
   renew?(request: RenewRequest): Promise<Renewed>;
 }
 
-export function openControl({ home, role, settings, renew }: ControlOptions): Disposable {
+export interface ControlSocket extends Disposable {
+  /** The process has finished starting. */
+  ready(): void;
+  /** Binds the socket again if it has been deleted. */
+  mend(): void;
+}
+
+export function openControl({ home, role, settings, restart, renew }: ControlOptions): ControlSocket {
   const path = controlSocket(home, process.pid);
-  const answer = async (): Promise<RunningRole> => {
+  let readyAt: number | null = null;
+  const answer = async (request: Request, server: Bun.Server<undefined>): Promise<RunningRole> => {
+    if (new URL(request.url).pathname === "/restart") {
+      server.timeout(request, 0);
+      await restart((await request.json()) as RestartRequest);
+    }
     settings.reload();
-    return { role, pid: process.pid, flags: settings.flags, ...settings.describe() };
+    return { role, pid: process.pid, readyAt, flags: settings.flags, ...settings.describe() };
   };
-  try {
+  const listen = (): void => {
     mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
     rmSync(path, { force: true });
     Bun.serve({
       unix: path,
       fetch: (request, server) =>
-        (renew && answerRenewal(request, server, renew)) ?? answer().then((body) => Response.json(body), refusal),
+        (renew && answerRenewal(request, server, renew)) ??
+        answer(request, server).then((body) => Response.json(body), refusal),
     }).unref();
+  };
+  let mend = (): void => {};
+  try {
+    listen();
+    mend = whenMissing(path, listen);
   } catch (error) {
     report(`\`yard config\` and \`yard restart\` cannot reach this process: ${messageOf(error)}`);
   }
-  return { [Symbol.dispose]: () => rmSync(path, { force: true }) };
+  return {
+    mend,
+    ready: () => {
+      readyAt = Date.now();
+    },
+    [Symbol.dispose]: () => rmSync(path, { force: true }),
+  };
 }
 
 function refusal(error: unknown): Response {

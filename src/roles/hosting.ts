@@ -13,8 +13,9 @@ import {
 import { TerminalHost } from "../host/host.ts";
 import { Renewal, type RenewalOptions } from "../host/renewal.ts";
 import { HostLinks } from "../link/host-end.ts";
+import { ownCommand } from "../programs/own-command.ts";
 import { RENEWAL_VARIABLE } from "../protocol/words.ts";
-import { ownCommand, report } from "./process.ts";
+import { report } from "./process.ts";
 
 /** A host that has been restored, and the state that it came from. */
 export interface TakenOver extends Pick<HostState, "role" | "links"> {

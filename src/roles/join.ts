@@ -9,6 +9,7 @@ import type { Flags } from "../protocol/roles.ts";
 import { isLive } from "../protocol/words.ts";
 import { openControl } from "./control.ts";
 import { linkHost, type TakenOver } from "./hosting.ts";
+import { keepHome } from "./keep-home.ts";
 import { report, stopSignal, surviveBugs } from "./process.ts";
 import { RunningSettings } from "./running-settings.ts";
 
@@ -34,6 +35,7 @@ export function rejoin(role: RemoteRole, before: TakenOver): Promise<void> {
   try {
     settings = new RunningSettings("host", role.flags);
     before.host.configure(settings.host);
+    if (settings.values.token_file) role.token = hostToken(settings.values.token_file);
   } catch (error) {
     report(`${messageOf(error)} The earlier settings stay in force.`);
   }
@@ -47,15 +49,24 @@ async function serveHost(
   before?: TakenOver,
 ): Promise<void> {
   const [url, token] = [new URL(role.url), role.token];
-  const { links, renew } = linkHost(host, { local: false, role: () => role }, before);
+  const { links, renew } = linkHost(
+    host,
+    { local: false, role: () => ({ ...role, flags: settings?.flags ?? role.flags }) },
+    before,
+  );
   surviveBugs();
   settings?.follow((changed) => links.configure(changed));
-  using _control = settings && openControl({ home: findHome(), role: "host", settings, renew });
+  const home = findHome();
+  using control =
+    settings && openControl({ home, role: "host", settings, restart: (request) => settings.adopt(request), renew });
+  control?.ready();
+  using _keeping = keepHome(home, [() => control?.mend(), () => host.mend()]);
   if (!host.info().enableShell)
-    report("Terminals are off on this host. Restart with --enable-shell to switch them on.");
+    report("Terminals are off on this host. `yard restart --enable-shell` switches them on.");
   const hasTerminals = (): boolean => host.terminals().some(({ state }) => isLive(state));
+  const takeOver = (): boolean => settings?.values.take_over ?? false;
   try {
-    await Promise.race([stopSignal(), stayLinked({ url, token, links, hasTerminals, report: console.log })]);
+    await Promise.race([stopSignal(), stayLinked({ url, token, links, hasTerminals, takeOver, report: console.log })]);
   } finally {
     await host.close();
     await Bun.sleep(LAST_FRAMES_MS);

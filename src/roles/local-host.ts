@@ -1,6 +1,6 @@
 import { rmSync, writeFileSync } from "node:fs";
-import { takeLock } from "../home/lock.ts";
-import { findHome } from "../home/paths.ts";
+import { lockKeeper, takeLock } from "../home/lock.ts";
+import { findHome, type Home } from "../home/paths.ts";
 import { TerminalHost } from "../host/host.ts";
 import type { RenewalOptions } from "../host/renewal.ts";
 import { ACCEPTED_SOCKETS, acceptLink } from "../link/accept.ts";
@@ -8,6 +8,7 @@ import { SETTINGS_VARIABLE } from "../link/local-host.ts";
 import { answerRenewal } from "../link/renew-hosts.ts";
 import type { HostSettings } from "../protocol/host.ts";
 import { linkHost, type TakenOver } from "./hosting.ts";
+import { keepHome, whenMissing } from "./keep-home.ts";
 import { stopSignal, surviveBugs } from "./process.ts";
 
 /** Lets the terminals' last frames reach the server. */
@@ -20,7 +21,7 @@ export async function runLocalHost(): Promise<void> {
   delete process.env[SETTINGS_VARIABLE];
   const stopped = stopSignal();
   if (!takeLock(home.hostLock)) return;
-  writeFileSync(home.hostPid, `${process.pid}\n`);
+  writePid(home);
 
   await serveLocalHost(await TerminalHost.start(settings, { home }), stopped);
 }
@@ -28,26 +29,42 @@ export async function runLocalHost(): Promise<void> {
 export async function serveLocalHost(host: TerminalHost, stopped: Promise<void>, before?: TakenOver): Promise<void> {
   const home = findHome();
   const giveWay = Promise.withResolvers<void>();
-  const role: RenewalOptions["role"] = (exec) =>
-    before?.role ?? { kind: "local", lock: exec.descriptorsOf(home.hostLock) };
+  const keepLock = lockKeeper(home.hostLock);
+  const role: RenewalOptions["role"] = (exec) => {
+    keepLock();
+    return { kind: "local", lock: exec.descriptorsOf(home.hostLock) };
+  };
   const { links, renew } = linkHost(host, { local: true, role, stop: giveWay.resolve }, before);
   rmSync(home.hostSocket, { force: true });
-  Bun.serve({
-    unix: home.hostSocket,
-    fetch(request, server) {
-      const renewal = answerRenewal(request, server, renew);
-      if (renewal) return renewal;
-      const upgraded = server.upgrade(request, { data: acceptLink((socket) => links.connect(socket)) });
-      return upgraded
-        ? undefined
-        : new Response("This socket is the server's link to its host. The API is on yard.sock.\n", { status: 426 });
-    },
-    websocket: ACCEPTED_SOCKETS,
-  });
+  const listen = (): unknown =>
+    Bun.serve({
+      unix: home.hostSocket,
+      fetch(request, server) {
+        const renewal = answerRenewal(request, server, renew);
+        if (renewal) return renewal;
+        const upgraded = server.upgrade(request, { data: acceptLink((socket) => links.connect(socket)) });
+        return upgraded
+          ? undefined
+          : new Response("This socket is the server's link to its host. The API is on yard.sock.\n", { status: 426 });
+      },
+      websocket: ACCEPTED_SOCKETS,
+    });
+  listen();
   surviveBugs();
+  const keeping = keepHome(home, [
+    keepLock,
+    whenMissing(home.hostPid, () => writePid(home)),
+    whenMissing(home.hostSocket, listen),
+    () => host.mend(),
+  ]);
 
   await Promise.race([stopped, giveWay.promise]);
+  keeping[Symbol.dispose]();
   await host.close();
   await Bun.sleep(LAST_FRAMES_MS);
   rmSync(home.hostSocket, { force: true });
+}
+
+function writePid(home: Home): void {
+  writeFileSync(home.hostPid, `${process.pid}\n`);
 }

@@ -1,16 +1,11 @@
 /** What the long-running roles share about being a process. */
 import { join } from "node:path";
 import { isatty } from "node:tty";
-
-/** The argument that makes the binary the local host. Only the server passes it. */
-export const HOST_ROLE = "--local-host";
+import { ownCommand } from "../programs/own-command.ts";
+import { HOST_ROLE } from "../protocol/words.ts";
 
 export function hostCommand(): string[] {
   return [...ownCommand(), HOST_ROLE];
-}
-
-export function ownCommand(): string[] {
-  return Bun.isStandaloneExecutable ? [process.execPath] : [process.execPath, Bun.main];
 }
 
 /** A folder of the checkout that the build embeds. */

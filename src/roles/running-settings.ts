@@ -1,24 +1,21 @@
-import { watch } from "node:fs";
 import { dirname } from "node:path";
+import { followFolder } from "../home/follow-folder.ts";
+import { hostToken } from "../home/host-token.ts";
 import { hostSettings, type LoadedSettings, loadSettings, requireWorkspace } from "../home/load-settings.ts";
-import { keysOf, SETTINGS, type SettingKey, type Settings, written } from "../home/settings.ts";
+import { restartedEnvironment, restartedFlags } from "../home/serve-command.ts";
+import { keysOf, SETTINGS, type SettingKey, type SettingValues, written } from "../home/settings.ts";
 import { settingsPath } from "../home/settings-file.ts";
 import { messageOf } from "../protocol/errors.ts";
 import type { HostSettings } from "../protocol/host.ts";
-import type { Flags, RoleName, SettingsReport } from "../protocol/roles.ts";
+import type { Flags, RestartRequest, RoleName, SettingsReport } from "../protocol/roles.ts";
 import { report } from "./process.ts";
-
-/** Finds what the watcher cannot: a folder that is made later, and an edit to the target of a link. */
-const POLL_MS = 1000;
-/** An editor empties the file before it writes it. */
-const SETTLE_MS = 20;
 
 /** The settings of a running server or remote host. The live ones follow the file. */
 export class RunningSettings {
-  readonly flags: Flags;
+  flags: Flags;
   readonly #keys: SettingKey[];
   readonly #cwd = process.cwd();
-  readonly #loaded: LoadedSettings;
+  #loaded: LoadedSettings;
   #fault: string | null = null;
   #changed: (host: HostSettings) => void = () => {};
 
@@ -30,7 +27,7 @@ export class RunningSettings {
     requireWorkspace(this.host.workspace);
   }
 
-  get values(): Settings {
+  get values(): SettingValues {
     return this.#loaded.values;
   }
 
@@ -40,14 +37,7 @@ export class RunningSettings {
 
   follow(changed: (host: HostSettings) => void): void {
     this.#changed = changed;
-    const settled = setTimeout(() => this.reload(), SETTLE_MS).unref();
-    let watching = false;
-    const look = (): void => {
-      if (!watching) watching = watchFolder(dirname(settingsPath()), () => settled.refresh());
-      settled.refresh();
-    };
-    look();
-    setInterval(look, POLL_MS).unref();
+    followFolder(dirname(settingsPath()), () => this.reload());
   }
 
   /** A broken file changes nothing, and is reported once. */
@@ -69,19 +59,22 @@ export class RunningSettings {
     if (!Bun.deepEquals(before, this.host)) this.#changed(this.host);
   }
 
+  /** For a remote host, all of whose terminals' settings can change while it runs. Throws, and then nothing has changed. */
+  adopt(request: RestartRequest): void {
+    const flags = restartedFlags(this.flags, request);
+    const env = restartedEnvironment(process.env, request);
+    const loaded = loadSettings(this.#keys, flags, env);
+    requireWorkspace(loaded.values.workspace ?? this.#cwd);
+    if (loaded.values.token_file) hostToken(loaded.values.token_file);
+    for (const name of Object.keys(process.env)) if (!(name in env)) delete process.env[name];
+    Object.assign(process.env, env);
+    [this.flags, this.#loaded] = [flags, loaded];
+    this.#changed(this.host);
+  }
+
   describe(): SettingsReport {
     const { values, sources } = this.#loaded;
     const settings = this.#keys.map((key) => [key, { value: written(key, values[key]) ?? null, source: sources[key] }]);
     return { file: settingsPath(), fault: this.#fault, settings: Object.fromEntries(settings) };
-  }
-}
-
-/** False while the folder is missing. */
-function watchFolder(dir: string, changed: () => void): boolean {
-  try {
-    watch(dir, { persistent: false }, changed).on("error", () => {});
-    return true;
-  } catch {
-    return false;
   }
 }

@@ -1,19 +1,24 @@
 import { rmSync } from "node:fs";
 import { userInfo } from "node:os";
-import { takeLock } from "../home/lock.ts";
-import { findHome } from "../home/paths.ts";
+import { lockKeeper, takeLock } from "../home/lock.ts";
+import { findHome, type Home } from "../home/paths.ts";
 import { prepareHome } from "../home/prepare.ts";
-import { LocalHost, localHostPid } from "../link/local-host.ts";
+import { lockHolder } from "../home/processes.ts";
+import { COULD_START } from "../home/serve-command.ts";
+import { LocalHost, localHostPid, lostSocket } from "../link/local-host.ts";
 import { messageOf, YardError } from "../protocol/errors.ts";
-import type { Flags } from "../protocol/roles.ts";
+import type { Flags, ServeMode } from "../protocol/roles.ts";
 import { VERSION } from "../protocol/version.ts";
 import { LOCAL_HOST } from "../protocol/words.ts";
 import { Service } from "../service/service.ts";
+import { checkDatabase } from "../store/database.ts";
 import { Store } from "../store/store.ts";
 import { App } from "../web/app.ts";
 import { openControl } from "./control.ts";
+import { keepHome, whenMissing } from "./keep-home.ts";
 import { embedded, hostCommand, report, stopSignal, surviveBugs } from "./process.ts";
 import { renewLocalHost } from "./renew-local-host.ts";
+import { restartServer } from "./restart.ts";
 import { RunningSettings } from "./running-settings.ts";
 import { stopLocalHost } from "./stop-local-host.ts";
 
@@ -23,18 +28,15 @@ const TIDY_MS = 3_600_000;
 /** Lets the answer to `yard stop` leave before the listeners close. */
 const LAST_ANSWER_MS = 50;
 
-export async function serve(flags: Flags): Promise<void> {
+export async function serve(flags: Flags, mode: ServeMode): Promise<void> {
   const settings = new RunningSettings("server", flags);
   const { values } = settings;
   const publicUrl = values.public_url === undefined ? null : new URL(values.public_url);
   const home = findHome();
   prepareHome(home);
-  if (!takeLock(home.serverLock)) {
-    throw new YardError(
-      "conflict",
-      `A server is already running for ${home.dir}. \`yard open\` gives a link to it and \`yard stop\` stops it; another YARD_HOME runs a second one.`,
-    );
-  }
+  if (mode.check) return check(home, values.port, mode.lastPort);
+  requireOnlyServer(home);
+  const keepLock = lockKeeper(home.serverLock);
   const store = new Store(home.database, embedded("drizzle"), report);
   const stopping = Promise.withResolvers<void>();
   const surroundings = {
@@ -61,6 +63,7 @@ export async function serve(flags: Flags): Promise<void> {
   };
   const service = new Service(store, surroundings, { settings: settings.host, ownerName: ownerName() });
   const { fleet } = service;
+  fleet.localObstacle = () => lostSocket(home);
   const localHost = new LocalHost({
     home,
     command: hostCommand(),
@@ -72,7 +75,7 @@ export async function serve(flags: Flags): Promise<void> {
 
   // The port comes first, so that a start that fails leaves no host behind.
   const app = await App.create(service, { homeDir: home.dir, publicUrl, report });
-  const tcp = listenOnPort(app, values.port);
+  const tcp = listenOnPort((port) => app.listen({ port }), values.port, mode.lastPort);
   surroundings.url = `http://127.0.0.1:${tcp.port}`;
   surviveBugs();
   void stopSignal().then(stopping.resolve);
@@ -81,15 +84,26 @@ export async function serve(flags: Flags): Promise<void> {
   // The lock shows that no server is behind a socket file that is still there.
   rmSync(home.socket, { force: true });
   const unix = app.listen({ unix: home.socket });
-  using _control = openControl({ home, role: "server", settings });
+  using control = openControl({
+    ...{ home, role: "server", settings },
+    restart: (request) => restartServer(request, flags, { lastPort: tcp.port }),
+  });
+  const keeping = keepHome(home, [
+    keepLock,
+    whenMissing(home.database, () => store.writeBack()),
+    whenMissing(home.socket, () => app.listen({ unix: home.socket })),
+    control.mend,
+  ]);
   service.tidy(values.audit_retention);
   setInterval(() => service.tidy(values.audit_retention), TIDY_MS).unref();
   await fleet.link(LOCAL_HOST).catch((error) => report(messageOf(error)));
   const renewed = renewLocalHost(fleet, localHost, home).catch((error) => report(messageOf(error)));
   if (fleet.online(LOCAL_HOST)) await Promise.race([renewed, stopping.promise, Bun.sleep(RENEWAL_PATIENCE_MS)]);
-  await greet(service);
+  await greet(service, mode.link ?? true);
+  control.ready();
 
   await stopping.promise;
+  keeping[Symbol.dispose]();
   localHost.stop();
   void tcp.stop(true);
   void unix.stop(true);
@@ -97,10 +111,30 @@ export async function serve(flags: Flags): Promise<void> {
   store.close();
 }
 
-function listenOnPort(app: App, port: number): ReturnType<App["listen"]> {
+function requireOnlyServer(home: Home): void {
+  const unlocked = lockHolder(home.serverLock, "serve", "deleted");
+  if (unlocked === null && takeLock(home.serverLock)) return;
+  const which = unlocked === null ? "" : `, as pid ${unlocked}, though its lock was deleted`;
+  throw new YardError(
+    "conflict",
+    `A server is already running for ${home.dir}${which}. \`yard open\` gives a link to it and \`yard stop\` stops it; another YARD_HOME runs a second one.`,
+  );
+}
+
+/** `lastPort` is still held by the server that is to be replaced. */
+function check(home: Home, port: number, lastPort: number | undefined): void {
+  checkDatabase(home.database, embedded("drizzle"));
+  const probe = (port: number): { stop(): void } => Bun.listen({ hostname: "127.0.0.1", port, socket: { data() {} } });
+  if (port !== lastPort) listenOnPort(probe, port).stop();
+  console.log(COULD_START);
+}
+
+/** Where any port will do, the last one keeps open pages and remote hosts connected. */
+function listenOnPort<T>(listen: (port: number) => T, port: number, lastPort?: number): T {
   try {
-    return app.listen({ port });
+    return listen(port || lastPort || 0);
   } catch (error) {
+    if (port === 0 && lastPort) return listenOnPort(listen, 0);
     const taken = (error as { code?: string }).code === "EADDRINUSE";
     const cause = taken ? "is already in use" : `cannot be used (${messageOf(error)})`;
     throw new YardError("conflict", `Port ${port} ${cause}. Choose another with --port, or --port 0 for any free one.`);
@@ -116,18 +150,20 @@ function ownerName(): string {
   }
 }
 
-async function greet(service: Service): Promise<void> {
+async function greet(service: Service, withLink: boolean): Promise<void> {
   const owner = service.forCaller({ local: true, cookies: [] });
   const status = await owner.call("status");
-  const link = await owner.call("createLoginLink").then(
-    ({ url }) => `Log in with this one-time link (\`yard open\` gives another):\n\n  ${url}\n`,
-    (error) => `No login link could be made. ${messageOf(error)}`,
-  );
+  const link =
+    withLink &&
+    (await owner.call("createLoginLink").then(
+      ({ url }) => `Log in with this one-time link (\`yard open\` gives another):\n\n  ${url}\n`,
+      (error) => `No login link could be made. ${messageOf(error)}`,
+    ));
   const lines = [
     `yard ${VERSION} is listening on 127.0.0.1:${new URL(status.url).port}.`,
     status.terminalsEnabled
       ? "Stopping it leaves terminals running; `yard stop --all` closes them too."
-      : "Terminals are off. Restart with --enable-shell to switch them on.",
+      : "Terminals are off. `yard restart --enable-shell` switches them on.",
     status.hostRenewal,
     link,
   ];

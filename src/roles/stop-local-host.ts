@@ -1,4 +1,3 @@
-import { existsSync } from "node:fs";
 import { findHome, type Home } from "../home/paths.ts";
 import { localHostPid } from "../link/local-host.ts";
 import { YardError } from "../protocol/errors.ts";
@@ -9,7 +8,7 @@ const POLL_MS = 10;
 
 /** The host closes its terminals on SIGTERM. Resolves, once it is gone, to whether one was running. */
 export async function stopLocalHost(home: Home = findHome()): Promise<boolean> {
-  const pid = existsSync(home.hostLock) ? localHostPid(home) : null;
+  const pid = localHostPid(home);
   if (pid === null) return false;
   process.kill(pid, "SIGTERM");
   const deadline = performance.now() + PATIENCE_MS;

@@ -31,8 +31,20 @@ export function openDatabase(path: string, migrationsFolder: string): Db {
   }
 }
 
-function upgrade(db: Db, path: string, migrationsFolder: string): void {
-  const client = db.$client;
+/** Throws if `openDatabase` would refuse it. Changes nothing, so a server may have it open. */
+export function checkDatabase(path: string, migrationsFolder: string): void {
+  if (!existsSync(path)) return;
+  try {
+    using client = new Database(path, { readonly: true });
+    client.run(`PRAGMA busy_timeout = ${OPENING_BUSY_MS}`);
+    formatsOf(client, path, migrationsFolder);
+  } catch (error) {
+    throw storageError(error, path) ?? error;
+  }
+}
+
+/** Throws for a database that is newer than this yard. */
+function formatsOf(client: Database, path: string, migrationsFolder: string): { known: number; applied: number } {
   const known = readMigrationFiles({ migrationsFolder }).length;
   const applied = countApplied(client);
   if (applied > known) {
@@ -41,6 +53,12 @@ function upgrade(db: Db, path: string, migrationsFolder: string): void {
       `${path} was written by a newer yard (format ${applied}; this one knows ${known}). It is untouched: upgrade yard.`,
     );
   }
+  return { known, applied };
+}
+
+function upgrade(db: Db, path: string, migrationsFolder: string): void {
+  const client = db.$client;
+  const { known, applied } = formatsOf(client, path, migrationsFolder);
   if (applied === known) return;
   if (applied > 0) {
     const backup = `${path}.format-${applied}.bak`;

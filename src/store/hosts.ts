@@ -1,5 +1,6 @@
 import { and, desc, eq, getTableColumns, isNull, or, type SQL } from "drizzle-orm";
 import type { Page, PageQuery } from "../protocol/common.ts";
+import type { HostProcess } from "../protocol/host.ts";
 import type { Db } from "./database.ts";
 import { page } from "./paging.ts";
 import { credentials, hosts, projects, users } from "./schema.ts";
@@ -27,6 +28,10 @@ export class Hosts {
 
   markJoined(id: string): void {
     this.#db.update(hosts).set({ joinedAt: Date.now() }).where(eq(hosts.id, id)).run();
+  }
+
+  setProcess(id: string, process: HostProcess): void {
+    this.#db.update(hosts).set({ process }).where(eq(hosts.id, id)).run();
   }
 
   transfer(fromUserId: string, toUserId: string): void {

@@ -1,7 +1,8 @@
 /** Times are milliseconds since 1970. Nothing here may hold what a terminal printed or was sent. */
+
 import { sql } from "drizzle-orm";
 import { index, integer, sqliteTable, text, uniqueIndex } from "drizzle-orm/sqlite-core";
-import type { WorktreeScript } from "../protocol/host.ts";
+import type { HostProcess, WorktreeScript } from "../protocol/host.ts";
 import type { ProjectFile } from "../protocol/project.ts";
 import type { AuditDetail } from "../protocol/server.ts";
 import { KINDS, ROLES, SCOPES, SHARINGS, type ShellName, STATES } from "../protocol/words.ts";
@@ -30,6 +31,7 @@ export const hosts = sqliteTable(
       .references(() => users.id),
     joinedAt: integer(),
     removedAt: integer(),
+    process: text({ mode: "json" }).$type<HostProcess>(),
   },
   (table) => [uniqueIndex("hosts_name").on(table.name).where(sql`removed_at is null`)],
 );

@@ -1,3 +1,4 @@
+import { renameSync, rmSync } from "node:fs";
 import { messageOf, type YardError } from "../protocol/errors.ts";
 import { Audit } from "./audit.ts";
 import { Credentials } from "./credentials.ts";
@@ -12,13 +13,14 @@ const RETRY_MS = 1000;
 const MAX_DEFERRED_WRITES = 10_000;
 
 export class Store {
-  readonly users: Users;
-  readonly hosts: Hosts;
-  readonly projects: Projects;
-  readonly terminals: Terminals;
-  readonly credentials: Credentials;
-  readonly audit: Audit;
-  readonly #db: Db;
+  users!: Users;
+  hosts!: Hosts;
+  projects!: Projects;
+  terminals!: Terminals;
+  credentials!: Credentials;
+  audit!: Audit;
+  #db!: Db;
+  readonly #migrationsFolder: string;
   readonly #deferred: (() => void)[] = [];
   #retry: Timer | undefined;
   readonly #path: string;
@@ -27,7 +29,25 @@ export class Store {
   constructor(path: string, migrationsFolder: string, report: (line: string) => void) {
     this.#path = path;
     this.#report = report;
-    this.#db = openDatabase(path, migrationsFolder);
+    this.#migrationsFolder = migrationsFolder;
+    this.#open();
+  }
+
+  /** For when the file has been deleted: the open connection still has every record, but only until it is closed. */
+  writeBack(): void {
+    const draft = `${this.#path}.draft`;
+    for (const path of [draft, `${this.#path}-wal`, `${this.#path}-shm`]) rmSync(path, { force: true });
+    this.#db.$client.run("VACUUM INTO ?", [draft]);
+    this.#db.$client.close();
+    renameSync(draft, this.#path);
+    this.#open();
+    this.#report(
+      `${this.#path} was deleted while in use, and has been written back. To start afresh, stop yard first.`,
+    );
+  }
+
+  #open(): void {
+    this.#db = openDatabase(this.#path, this.#migrationsFolder);
     this.users = new Users(this.#db);
     this.hosts = new Hosts(this.#db);
     this.projects = new Projects(this.#db);

@@ -1,7 +1,7 @@
 import type { Server } from "bun";
 import type { SocketHandler } from "../link/accept.ts";
 import { YardError } from "../protocol/errors.ts";
-import { SCOPE_HEADER, SCOPES } from "../protocol/words.ts";
+import { LOGIN_VARIABLES_HEADER, SCOPE_HEADER, SCOPES } from "../protocol/words.ts";
 import type { CallerService } from "../service/caller-service.ts";
 import type { Service } from "../service/service.ts";
 import type { CookieJar } from "./cookies.ts";
@@ -56,8 +56,13 @@ export class Web {
       throw new YardError("invalid_request", `${SCOPE_HEADER}: must be ${SCOPES.join(", ")}`);
     const token = bearerToken(request);
     const local = guarded?.local ?? false;
+    const login = headers.get(LOGIN_VARIABLES_HEADER);
+    const loginVariables = login ? Object.fromEntries(new URLSearchParams(login)) : undefined;
     const service = this.failedLogins.count(guarded?.client, token, () =>
-      this.service.forCaller({ local, token, cookies: this.cookies.read(request), scope }, request.signal),
+      this.service.forCaller(
+        { local, token, cookies: this.cookies.read(request), scope, loginVariables },
+        request.signal,
+      ),
     );
     if (!local && token === undefined && guarded?.needsOrigin) {
       throw new YardError(

@@ -92,7 +92,7 @@ async function whereOf(client: Client, flags: NewFlags): Promise<Where> {
 
 async function create(name: string | undefined, flags: NewFlags): Promise<void> {
   if (flags.from && !flags.branch) throw new Exit(EXIT.usage, "--from says where a new branch starts: add --branch.");
-  const client = createClient();
+  const client = createClient({ passLogin: true });
   const attaching = flags.attach ? await import("../attach/attach.ts") : undefined;
   const window = attaching?.windowSize();
   const terminal = await client.terminals.create(

@@ -12,7 +12,7 @@ interface ResumeFlags extends JsonFlag {
 }
 
 async function resumeOne(ref: string, flags: ResumeFlags): Promise<void> {
-  const client = createClient();
+  const client = createClient({ passLogin: true });
   const attaching = flags.attach ? await import("../attach/attach.ts") : undefined;
   const terminal = await client.terminals.resume(ref, { fresh: flags.fresh, ...attaching?.windowSize() });
   if (terminal.warning) note(terminal.warning);
@@ -22,7 +22,7 @@ async function resumeOne(ref: string, flags: ResumeFlags): Promise<void> {
 
 /** Resumes every one that it can, and then fails if it could not resume them all. */
 async function resumeAll(flags: ResumeFlags): Promise<void> {
-  const result = await createClient().terminals.resumeAll({});
+  const result = await createClient({ passLogin: true }).terminals.resumeAll({});
   if (flags.json) printJson(result);
   for (const terminal of flags.json ? [] : result.items) {
     print(safe(`${terminal.id}  ${runs(terminal)}`));

@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { writeHomeFile } from "../../home/files.ts";
@@ -57,6 +58,12 @@ export async function addMarks({ argv, env, shell }: ResolvedLaunch, homeDir: st
   // bash expands $ENV as if it stood in double quotes.
   const script = path(shell).replace(/[\\$`"]/g, "\\$&");
   return { argv: [program, "--posix", ...args], env: pointing("ENV", script), marks: { shell, secret, loaders } };
+}
+
+/** A running shell loads its script again to get its marks back. */
+export async function mendMarks(homeDir: string): Promise<void> {
+  const dir = join(homeDir, "shell");
+  if (!Object.values(SCRIPTS).every(({ name }) => existsSync(join(dir, name)))) await install(dir);
 }
 
 /** Writes every shell's script, since one shell may start another. A full disk costs the marks, not the shell. */

@@ -19,6 +19,7 @@ export interface Proof {
   cookies: string[];
   /** A scope that the caller asks to be held to. */
   scope?: Scope;
+  loginVariables?: Caller["loginVariables"];
 }
 
 /** `owner` is whom the Unix socket speaks for. */
@@ -27,7 +28,7 @@ export function authenticate(store: Store, owner: UserRow, proof: Proof): Caller
   return proof.scope ? { ...caller, scopes: [...caller.scopes, proof.scope] } : caller;
 }
 
-function identify(store: Store, owner: UserRow, { local, token, cookies }: Proof): Caller {
+function identify(store: Store, owner: UserRow, { local, token, cookies, loginVariables }: Proof): Caller {
   if (token !== undefined) {
     const credential = use(store, token);
     const caller = credential?.kind === "token" ? callerOf(store, credential, []) : null;
@@ -37,7 +38,7 @@ function identify(store: Store, owner: UserRow, { local, token, cookies }: Proof
       "This token is unknown, expired or revoked. Make one with `yard token create`.",
     );
   }
-  if (local) return { user: owner, credential: null, scopes: [], projectId: null, shares: [] };
+  if (local) return { user: owner, credential: null, scopes: [], projectId: null, shares: [], loginVariables };
   const found = cookies.flatMap((cookie) => use(store, cookie) ?? []);
   const login = found.find(({ kind }) => kind === "login");
   const shares = found.filter(({ kind }) => kind === "share");

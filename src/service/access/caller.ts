@@ -16,6 +16,8 @@ export interface Caller {
   projectId: string | null;
   /** Guest links that this browser has opened. */
   shares: CredentialRow[];
+  /** What the local owner's CLI passes on to the terminals that it opens. */
+  loginVariables?: Record<string, string>;
 }
 
 /** What the rules of access look at. */

@@ -55,7 +55,7 @@ export function requireEnabled({ server, caller, store }: AccessContext): void {
   throw new YardError(
     "terminals_disabled",
     caller.user?.role === "admin"
-      ? "Terminals are off. Restart the server with `yard serve --enable-shell`, or set ENABLE_TERMINAL_SHELL=true."
+      ? "Terminals are off. Run `yard restart --enable-shell` on the server's machine, or start it with ENABLE_TERMINAL_SHELL=true."
       : `Terminals are off on this server. Ask ${store.users.admins()[0]?.name} to turn them on.`,
   );
 }

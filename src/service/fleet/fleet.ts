@@ -1,5 +1,6 @@
 import type { Hello } from "../../link/messages.ts";
 import { ServerEnd } from "../../link/server-end.ts";
+import { successionObstacle } from "../../link/whereabouts.ts";
 import { LINK_CLOSE } from "../../link/wire.ts";
 import { YardError } from "../../protocol/errors.ts";
 import type { HostInfo, HostMethod, HostParams, HostResult, HostSettings } from "../../protocol/host.ts";
@@ -23,6 +24,8 @@ interface Presence {
   hello?: Hello;
   info?: HostInfo;
   awaySince: number;
+  /** Its last link was closed from its side, as when its process ends, rather than given up on. */
+  hungUp?: boolean;
   /** Why the local host did not start. */
   failure?: string;
   /** Set while the host is between two programs. Its old link stays in `end`, and passes calls on to the next. */
@@ -36,6 +39,8 @@ interface Presence {
 /** The hosts and their links. */
 export class Fleet {
   readonly states: TerminalStates;
+  /** Why the local host cannot be dialled though it runs, where that is known. */
+  localObstacle: () => string | null = () => null;
   readonly #presences = new Map<string, Presence>();
   readonly #startedAt = performance.now();
   readonly #store: Store;
@@ -60,7 +65,8 @@ export class Fleet {
         this.#announce(hostId);
       },
       event: (event) => this.#guarded(() => this.states.handle(hostId, event)),
-      closed: () => {
+      closed: (code) => {
+        if (presence.end === end) presence.hungUp = code < LINK_CLOSE.dropped;
         if (presence.end === end && end.renewing) this.#openGap(hostId, presence);
         else if (presence.end === end) this.#lose(hostId, presence);
         closed?.();
@@ -121,7 +127,8 @@ export class Fleet {
     const name = JSON.stringify(this.#store.hosts.find(hostId)?.name ?? hostId);
     const cause = presence.failure
       ? `could not start: ${presence.failure}`
-      : "is not answering. Its terminals may well be running; try again when it is back.";
+      : ((hostId === LOCAL_HOST ? this.localObstacle() : null) ??
+        "is not answering. Its terminals may well be running; try again when it is back.");
     throw new YardError("host_unreachable", `The host ${name} ${cause}`);
   }
 
@@ -181,6 +188,11 @@ export class Fleet {
       );
       return;
     }
+    const obstacle = hostId === LOCAL_HOST ? null : this.#succeed(host, presence, hello);
+    if (obstacle) {
+      end.wire.close(LINK_CLOSE.duplicate, obstacle);
+      return;
+    }
     presence.end?.wire.close(LINK_CLOSE.dropped, "The host dialled again.");
     const renewed = this.#closeGap(presence);
     Object.assign(presence, { end, hello: { ...hello, terminals: [] }, info: undefined, failure: undefined });
@@ -208,6 +220,21 @@ export class Fleet {
     clearTimeout(gap?.timer);
     gap?.resolve();
     return gap !== undefined;
+  }
+
+  /** Notes the process that is now this remote host, or returns why it may not be. */
+  #succeed(host: HostRow, presence: Presence, hello: Hello): string | null {
+    const { instance, whereabouts, info, terminals } = hello;
+    if (host.process?.instance === instance) return null;
+    const listed = new Set(terminals.map(({ id }) => id));
+    if (host.process && this.#store.terminals.live({ hostId: host.id }).some(({ id }) => !listed.has(id))) {
+      const hungUp = presence.hungUp === true && performance.now() - presence.awaySince > COMING_BACK_MS;
+      const obstacle = successionObstacle(host.process, whereabouts, hungUp);
+      if (obstacle) return obstacle;
+    }
+    const process = { instance, pid: info.pid, machine: whereabouts?.machine };
+    this.#store.eventually(() => this.#store.hosts.setProcess(host.id, process));
+    return null;
   }
 
   #lose(hostId: string, presence: Presence): void {

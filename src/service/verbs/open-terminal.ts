@@ -4,6 +4,7 @@ import type { HostParams, WorktreeScript } from "../../protocol/host.ts";
 import { DEFAULT_COLS, DEFAULT_ROWS, MAX_NAME_CHARS } from "../../protocol/limits.ts";
 import type { Worktree } from "../../protocol/project.ts";
 import type { Launch } from "../../protocol/terminal.ts";
+import { LOCAL_HOST } from "../../protocol/words.ts";
 import type { ProjectRow } from "../../store/projects.ts";
 import type { TerminalRow } from "../../store/terminals.ts";
 import { asOfNow } from "../access/authentication.ts";
@@ -47,10 +48,14 @@ export async function openTerminal(context: CallerContext, request: NewTerminalR
     createdAt: Date.now(),
   });
 
-  const { terminal, worktree } = await link.call("create", { id, ...params }).catch((error: unknown) => {
-    abandon(context, id, error);
-    throw error;
-  });
+  const passed = hostId === LOCAL_HOST && link.can("create.loginVariables");
+  const loginVariables = passed ? context.caller.loginVariables : undefined;
+  const { terminal, worktree } = await link
+    .call("create", { id, ...params, loginVariables })
+    .catch((error: unknown) => {
+      abandon(context, id, error);
+      throw error;
+    });
   const where = { cwd: terminal.cwd, worktreeId: worktree?.id ?? null, branch: worktree?.branch ?? null };
   store.eventually(() => store.terminals.update(id, where));
   const row = { ...reread(context, id), ...where };

@@ -50,6 +50,7 @@ function statusOf({ fleet, server }: Context): ServerStatus {
     hostPid: hostReachable && host ? host.pid : server.localHostPid(),
     hostVersion: host?.version ?? null,
     hostReachable,
+    hostObstacle: hostReachable ? null : fleet.localObstacle(),
     hostOutdated: fleet.outdated(LOCAL_HOST),
     hostRenewal: renewalAdvice(fleet, LOCAL_HOST),
     terminalsEnabled: server.enableShell,
