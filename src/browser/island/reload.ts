@@ -4,14 +4,14 @@ import type { ControlMemory } from "../../viewer/control.ts";
 /** A page that returns later than this starts afresh. */
 const RELOAD_MS = 30_000;
 
-export interface Standing extends ControlMemory {
+export interface ViewerStanding extends ControlMemory {
   /** Whether driving includes setting the size. */
   fitted: boolean;
 }
 
 const keyOf = (terminal: string): string => `yard.standing.${terminal}`;
 
-export function saveStanding(terminal: string, standing: Standing): void {
+export function saveStanding(terminal: string, standing: ViewerStanding): void {
   try {
     sessionStorage.setItem(keyOf(terminal), JSON.stringify({ ...standing, at: Date.now() }));
   } catch {
@@ -20,7 +20,7 @@ export function saveStanding(terminal: string, standing: Standing): void {
 }
 
 /** Each is given out once. */
-export function takeStanding(terminal: string): Standing | undefined {
+export function takeStanding(terminal: string): ViewerStanding | undefined {
   try {
     const saved = JSON.parse(sessionStorage.getItem(keyOf(terminal)) ?? "{}");
     sessionStorage.removeItem(keyOf(terminal));
