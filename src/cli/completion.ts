@@ -35,7 +35,7 @@ const LOOKUPS: Record<string, Lookup> = {
     const { items } = await client.worktrees.list(await projectRef(client, ref), { limit }, options);
     return items.map(({ id, branch, path }) => [branch ?? id, path]);
   },
-  project: (client, options) => named(client.projects.list({ limit }, options)),
+  project: (client, options) => named(client.projects.list({ limit, check: false }, options)),
   host: (client, options) => named(client.hosts.list({ limit }, options)),
   user: (client, options) => named(client.users.list({ limit }, options)),
   token: (client, options) => named(client.tokens.list({ limit }, options)),

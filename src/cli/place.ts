@@ -45,7 +45,7 @@ function contains(outer: string, inner: string): boolean {
 }
 
 export async function placeOf(client: Client, dir: string): Promise<EnclosingProject | undefined> {
-  const projects = (await everything(client.projects.list))
+  const projects = (await everything((paging) => client.projects.list({ ...paging, check: false })))
     .filter(({ host }) => host === LOCAL_HOST)
     .sort((a, b) => b.path.length - a.path.length);
   if (projects.length === 0) return undefined;

@@ -1,6 +1,8 @@
 import { readFile, realpath, stat } from "node:fs/promises";
 import { dirname, isAbsolute, join, relative, resolve } from "node:path";
+import { setImmediate } from "node:timers/promises";
 import AsyncLock from "async-lock";
+import pLimit from "p-limit";
 import { exists, isWithin, realPath } from "../home/real-paths.ts";
 import { causeOf, type Env } from "../programs/run.ts";
 import { YardError } from "../protocol/errors.ts";
@@ -10,6 +12,13 @@ import { worktreeId } from "./head.ts";
 
 /** By the repository's common directory. */
 const turns = new AsyncLock();
+
+/** How many worktrees' files are read at a time. Thousands of reads at once would hold up every terminal. */
+export const FOLDERS_AT_ONCE = 32;
+/** About 2 ms of work on git's list. */
+const RECORDS_IN_TURN = 200;
+/** Where each worktree was when it was last listed, by id. It is only a hint, and is checked whenever it is used. */
+const lastSeen = new Map<string, string>();
 
 /** What git keeps in a checkout's git directory until each is finished or aborted. */
 const OPERATIONS = {
@@ -91,9 +100,7 @@ export class Repository {
 
   /** The branch that the project's own checkout, or a bare repository's HEAD, is on. */
   ownBranch(): Promise<string | null> {
-    this.#ownBranch ??= this.git
-      .ask(["symbolic-ref", "--quiet", "HEAD"])
-      .then((ref) => (ref ? branchName(ref) : rebasedBranch(this.#gitDir)));
+    this.#ownBranch ??= branchOf(this.git, this.#gitDir);
     return this.#ownBranch;
   }
 
@@ -106,6 +113,29 @@ export class Repository {
   /** The project's own checkout comes first. */
   async checkouts(): Promise<Checkout[]> {
     return this.#verify(await this.#list());
+  }
+
+  /** Looks only at the folders of one page of git's list. */
+  async page(start: number, limit: number, ids?: Set<string>): Promise<{ items: Checkout[]; next: number | null }> {
+    const listed = await this.#list();
+    const wanted = ids ? await this.#withIds(listed, ids) : listed;
+    const items: Checkout[] = [];
+    let at = start;
+    while (items.length < limit && at < wanted.length) {
+      const part = wanted.slice(at, at + limit - items.length);
+      at += part.length;
+      items.push(...(await this.#verify(part)));
+    }
+    return { items, next: at < wanted.length ? at : null };
+  }
+
+  /** The innermost checkout whose project folder holds `path`, which has its symlinks resolved. Needs no list. */
+  async around(path: string): Promise<Checkout | undefined> {
+    for (let top = path; ; top = dirname(top)) {
+      const found = await this.#checkoutAt(top);
+      if (found && isWithin(found.path, path)) return found;
+      if (top === dirname(top)) return undefined;
+    }
   }
 
   /** Looks at every folder only if git's list has no match: a record may lead through a symlink, or hide a rebase. */
@@ -122,6 +152,9 @@ export class Repository {
   /** `ref` is an id, a branch or a path. */
   async checkout(ref: string): Promise<Checkout> {
     const wanted = (isAbsolute(ref) ? await realPath(ref) : ref).normalize();
+    const hint = isAbsolute(ref) ? wanted : lastSeen.get(ref);
+    const hinted = hint === undefined ? undefined : await this.around(hint);
+    if (hinted && [hinted.id, hinted.path].includes(wanted)) return hinted;
     const named = await this.matching(({ id, branch, path, top }) =>
       [id, branch, path, top].some((name) => name?.normalize() === wanted),
     );
@@ -137,31 +170,57 @@ export class Repository {
   }
 
   #list(): Promise<Listed[]> {
-    this.#listing ??= Promise.all([this.git.read(["worktree", "list", "--porcelain"]), this.ownBranch()]).then(
-      ([records, ownBranch]) => {
-        const linked = records.split("\n\n").flatMap((record) => {
-          const top = record.match(/^worktree (.+)/)?.[1];
-          // A bare repository's first record, and a submodule's, names its git directory.
-          if (!top || /^bare$/m.test(record) || [this.top, this.commonDir].includes(resolve(top))) return [];
-          const branch = record.match(/^branch refs\/heads\/(.+)$/m)?.[1] ?? null;
-          const main = this.bare && branch !== null && branch === ownBranch;
-          return { ...this.#describe(resolve(top), branch), main, locked: /^locked\b/m.test(record) };
-        });
-        const own = this.bare ? [] : [{ ...this.#describe(this.top, ownBranch), main: true, locked: false }];
-        return [...own, ...linked].sort((a, b) => Number(b.main) - Number(a.main));
-      },
-    );
+    this.#listing ??= this.#readList();
     return this.#listing;
   }
 
+  async #readList(): Promise<Listed[]> {
+    const [records, ownBranch] = await Promise.all([
+      this.git.read(["worktree", "list", "--porcelain"]),
+      this.ownBranch(),
+    ]);
+    const listed: Listed[] = this.bare ? [] : [{ ...this.#describe(this.top, ownBranch), main: true, locked: false }];
+    for (const [index, record] of records.split("\n\n").entries()) {
+      if ((index + 1) % RECORDS_IN_TURN === 0) await setImmediate();
+      const top = record.match(/^worktree (.+)/)?.[1];
+      // A bare repository's first record, and a submodule's, names its git directory.
+      if (!top || /^bare$/m.test(record) || [this.top, this.commonDir].includes(resolve(top))) continue;
+      const branch = record.match(/^branch refs\/heads\/(.+)$/m)?.[1] ?? null;
+      const main = this.bare && branch !== null && branch === ownBranch;
+      const each = { ...this.#describe(resolve(top), branch), main, locked: /^locked\b/m.test(record) };
+      lastSeen.set(each.id, each.path);
+      listed.push(each);
+    }
+    return listed.sort((a, b) => Number(b.main) - Number(a.main));
+  }
+
+  /** A record that leads through a symlink has another id until it is verified. */
+  async #withIds(listed: Listed[], ids: Set<string>): Promise<Listed[]> {
+    const likely = listed.filter(({ id }) => ids.has(id));
+    return likely.length === ids.size ? likely : (await this.#verify(listed)).filter(({ id }) => ids.has(id));
+  }
+
   async #verify(listed: Listed[]): Promise<Checkout[]> {
-    const verified = listed.map(async (each): Promise<Checkout[]> => {
+    const verified = await pLimit(FOLDERS_AT_ONCE).map(listed, async (each): Promise<Checkout[]> => {
       if (each.top === this.top) return [{ ...each, gitDir: this.#gitDir }];
       const top = await realPath(each.top);
       const gitDir = top === this.top ? null : await this.#gitDirOf(top);
       return gitDir ? [{ ...each, ...this.#describe(top, each.branch ?? (await rebasedBranch(gitDir))), gitDir }] : [];
     });
-    return (await Promise.all(verified)).flat();
+    return verified.flat();
+  }
+
+  /** Any folder can point at the repository. It is a checkout only if the repository's own record names it too. */
+  async #checkoutAt(top: string): Promise<Checkout | undefined> {
+    if (top === this.top) return this.bare ? undefined : this.own();
+    const gitDir = await this.#gitDirOf(top);
+    if (!gitDir) return undefined;
+    if (gitDir === this.commonDir) return (await this.matching((listed) => listed.top === top))[0];
+    const named = await readFile(join(gitDir, "gitdir"), "utf8").catch(() => null);
+    if (!named || (await realPath(dirname(resolve(gitDir, named.trimEnd())))) !== top) return undefined;
+    const branch = await branchOf(this.git.in(top), gitDir);
+    const main = this.bare && branch !== null && branch === (await this.ownBranch());
+    return { ...this.#describe(top, branch), main, locked: await exists(join(gitDir, "locked")), gitDir };
   }
 
   #describe(top: string, branch: string | null): Omit<Listed, "main" | "locked"> {
@@ -195,6 +254,11 @@ export async function unfinishedOperation({ gitDir, top }: Pick<Checkout, "gitDi
     if (await exists(join(gitDir, file))) return `A ${operation} is under way in ${top}. Finish or abort it first.`;
   }
   return null;
+}
+
+async function branchOf(git: Git, gitDir: string): Promise<string | null> {
+  const ref = await git.ask(["symbolic-ref", "--quiet", "HEAD"]);
+  return ref ? branchName(ref) : rebasedBranch(gitDir);
 }
 
 /** git calls a checkout detached while its branch is being rebased. */

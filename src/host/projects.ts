@@ -24,6 +24,7 @@ export function projectHandlers(account: Account, scripts: WorktreeScripts, live
 
   return {
     worktrees: lazily("worktrees"),
+    worktreePage: lazily("worktreePage"),
     createWorktree: lazily("createWorktree"),
     prepareWorktree: lazily("prepareWorktree"),
     changes: lazily("changes"),
@@ -40,13 +41,13 @@ export function projectHandlers(account: Account, scripts: WorktreeScripts, live
       const { readDefinition } = await import("../launch/definition.ts");
       const { hash, files, manifest, fault, compose } = await readDefinition(path, env);
       const { name = basename(path) || path, worktree } = manifest;
-      const git = (await Repository.find(path, env)) !== null;
+      const git = !params.brief && (await Repository.find(path, env)) !== null;
       const error = (fault ?? compose.fault)?.message ?? null;
       const line = (command?: string[]): string | null => (command ? quote(...command) : null);
       const worktreeSteps = worktree
         ? { ...worktree, setup: line(worktree.setup), teardown: line(worktree.teardown) }
         : null;
-      return { path, name, manifestHash: hash, files, error, git, worktreeSteps };
+      return { path, name, manifestHash: hash, files: params.brief ? [] : files, error, git, worktreeSteps };
     },
 
     branches: ({ checkouts }) => branchesOf(checkouts),

@@ -1,10 +1,11 @@
 /** The host's answers about worktrees: making, reviewing, merging and removing them. */
+import pLimit from "p-limit";
 import { readDiff } from "../git/changes.ts";
 import { mergeWorktree } from "../git/merge.ts";
 import { readNotes } from "../git/notes.ts";
 import { pushWorktree } from "../git/push.ts";
 import { lossesOf, removeWorktree } from "../git/removal.ts";
-import { type Checkout, Repository } from "../git/repository.ts";
+import { type Checkout, FOLDERS_AT_ONCE, Repository } from "../git/repository.ts";
 import { baseName } from "../git/standing.ts";
 import { createWorktree, findWorktree } from "../git/worktrees.ts";
 import { isWithin } from "../home/real-paths.ts";
@@ -22,6 +23,7 @@ import type { WorktreeScripts } from "./worktree-scripts.ts";
 export type WorktreeHandlers = Pick<
   HostHandlers,
   | "worktrees"
+  | "worktreePage"
   | "createWorktree"
   | "prepareWorktree"
   | "changes"
@@ -67,24 +69,22 @@ export function worktreeHandlers(account: Account, scripts: WorktreeScripts, liv
     const branches = new Map<string, Promise<boolean>>();
     const branchExists = (name: string): Promise<boolean> =>
       branches.getOrInsertComputed(name, () => repository.git.commitOf(`refs/heads/${name}`).then(Boolean));
-    return Promise.all(
-      checkouts.map(async (checkout) => {
-        const { id, branch, path, main } = checkout;
-        // Before the notes are read: they are final by the time that it stops counting as running.
-        const running = scripts.setupOf(id);
-        const notes = await readNotes(checkout);
-        const last = running ? undefined : notes.setup;
-        return {
-          ...{ id, branch, path, main },
-          base: await baseName(repository, checkout, notes, branchExists),
-          ports: ports[path] ?? {},
-          setup: running ? "running" : !last ? "none" : last.error ? "failed" : "ok",
-          setupTerminal: (running ?? last)?.terminal ?? null,
-          setupError: last?.error ?? null,
-          notCopied: notes.notCopied ?? [],
-        };
-      }),
-    );
+    return pLimit(FOLDERS_AT_ONCE).map(checkouts, async (checkout) => {
+      const { id, branch, path, main } = checkout;
+      // Before the notes are read: they are final by the time that it stops counting as running.
+      const running = scripts.setupOf(id);
+      const notes = await readNotes(checkout);
+      const last = running ? undefined : notes.setup;
+      return {
+        ...{ id, branch, path, main },
+        base: await baseName(repository, checkout, notes, branchExists),
+        ports: ports[path] ?? {},
+        setup: running ? "running" : !last ? "none" : last.error ? "failed" : "ok",
+        setupTerminal: (running ?? last)?.terminal ?? null,
+        setupError: last?.error ?? null,
+        notCopied: notes.notCopied ?? [],
+      };
+    });
   }
 
   async function describeOne(repository: Repository, checkout: Checkout): Promise<Worktree> {
@@ -104,6 +104,14 @@ export function worktreeHandlers(account: Account, scripts: WorktreeScripts, liv
       if (branch === undefined) return describe(repository, await repository.checkouts());
       const found = await findWorktree(repository, branch);
       return describe(repository, found ? [found] : []);
+    },
+
+    async worktreePage({ path, only, start, limit }) {
+      const env = await account.env();
+      const repository = await Repository.find(await projectDirectory(path, env), env);
+      if (!repository) return { items: [], next: null };
+      const { items, next } = await repository.page(start, limit, only && new Set(only));
+      return { items: await describe(repository, items), next };
     },
 
     createWorktree: ({ path, branch, from }) =>

@@ -28,7 +28,7 @@ export async function resolvePlace(place: Place, workspace: string, env: Env): P
   const asked = expandHome(place.cwd ?? ".", env);
   const checkout = place.worktree
     ? await namedCheckout(project, place.worktree, env)
-    : await checkoutAround(project, await realPath(resolve(project, asked)), env);
+    : await (await Repository.find(project, env))?.around(await realPath(resolve(project, asked)));
   const root = checkout?.path ?? project;
   if ((await realPath(root)) !== root) throw outside(root, "its worktree", checkout?.top ?? root);
   await requireDirectory(root, "The project's folder", "launch_failed");
@@ -85,14 +85,6 @@ async function namedCheckout(project: string, ref: string, env: Env): Promise<Ch
   const repository = await Repository.find(project, env);
   if (!repository) throw noSuchWorktree(ref);
   return repository.checkout(ref);
-}
-
-/** The innermost: a worktree may lie inside the project's own checkout. */
-async function checkoutAround(project: string, path: string, env: Env): Promise<Checkout | undefined> {
-  const repository = await Repository.find(project, env);
-  if (path === project) return repository?.bare ? undefined : repository?.own();
-  const around = await repository?.matching((checkout) => isWithin(checkout.path, path));
-  return around?.sort((a, b) => b.top.length - a.top.length)[0];
 }
 
 function expandHome(path: string, env: Env): string {

@@ -29,6 +29,8 @@ export const CAPABILITIES: Record<
   "create.session": "resume an agent's conversation",
   checkLaunch: "check a launch ahead of time",
   "worktrees.branch": "find a branch's worktree",
+  "inspect.brief": "check a project's files alone",
+  worktreePage: "list worktrees a page at a time",
   prepareWorktree: "set up a worktree",
   changes: "show a worktree's changes",
   summaries: "show a worktree's changes",

@@ -20,6 +20,7 @@ export const Path = z
   .max(4096)
   .regex(/^[^\0]*$/, "must not hold a NUL");
 
+/** A boolean, or one as a query spells it. */
 export const Flag = z.union([z.boolean(), z.stringbool()], "must be true or false");
 
 export const Timestamp = z.string().describe("ISO 8601, in UTC");

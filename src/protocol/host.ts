@@ -177,10 +177,13 @@ export interface HostParams {
   handoff: On;
   /** The branch of each checkout, given as its worktree's id and a directory in it. Null is a detached HEAD. */
   branches: { checkouts: { id: string; inside: string }[] };
-  inspect: { path: string };
+  /** With `brief`, only as much as a list shows: `files` is empty and `git` is false. */
+  inspect: { path: string; brief?: true };
   launches: { place: Place };
   /** With `branch`, only the one that has it checked out. */
   worktrees: { path: string; branch?: string };
+  /** `start` and the answer's `next` are places in git's list. `only` are ids. */
+  worktreePage: { path: string; only?: string[]; start: number; limit: number };
   createWorktree: { path: string; branch: string; from?: string };
   /** Copies files into it and gives it its ports. */
   prepareWorktree: InWorktree & { trustedHash: string };
@@ -221,6 +224,7 @@ export const HOST_RESULTS = {
   inspect: Inspection,
   launches: z.array(LaunchOption),
   worktrees: z.array(Worktree),
+  worktreePage: z.object({ items: z.array(Worktree), next: z.number().int().min(0).nullable() }),
   createWorktree: Worktree,
   prepareWorktree: z.object({ worktree: Worktree, hasSetup: z.boolean() }),
   changes: Changes,

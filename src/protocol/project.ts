@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { Name, NameWarning, Path, Ref, Timestamp } from "./common.ts";
+import { Flag, Name, NameWarning, PageQuery, Path, Ref, Timestamp } from "./common.ts";
 import { KINDS } from "./words.ts";
 
 export const ProjectFile = z.object({ path: z.string().describe("Relative to the project"), text: z.string() });
@@ -79,6 +79,12 @@ export const ProjectDetail = Project.extend({
   worktreeSteps: WorktreeSteps.nullable().describe("What is done for each worktree"),
 });
 export type ProjectDetail = z.infer<typeof ProjectDetail>;
+
+export const ProjectQuery = PageQuery.extend({
+  check: Flag.default(true).describe(
+    "Read each project's files. If false, `trust` is what it was when they were last read",
+  ),
+});
 
 export const AddProject = z.strictObject({ path: Path, host: Ref.optional(), name: Name.optional() });
 export type AddProject = z.infer<typeof AddProject>;

@@ -10,6 +10,7 @@ import {
   LaunchQuery,
   Project,
   ProjectDetail,
+  ProjectQuery,
   TrustProject,
   UpdateProject,
   Worktree,
@@ -120,7 +121,7 @@ export const ROUTES = {
   revokeAnyShare: { at: "DELETE /shares/:id", summary: "Revoke a guest link by its id alone", returns: Share },
 
   addProject: { at: "POST /projects", summary: "Add a directory as a project", body: AddProject, returns: ProjectDetail, creates: true },
-  listProjects: { at: "GET /projects", summary: "List projects", query: PageQuery, returns: pageOf(Project) },
+  listProjects: { at: "GET /projects", summary: "List projects", query: ProjectQuery, returns: pageOf(Project) },
   getProject: { at: "GET /projects/:id", summary: "Describe a project, its worktrees and what it can launch", returns: ProjectDetail },
   updateProject: { at: "PATCH /projects/:id", summary: "Rename a project", body: UpdateProject, returns: Project },
   trustProject: { at: "POST /projects/:id/trust", summary: "Trust the files that were reviewed", body: TrustProject, returns: ProjectDetail },

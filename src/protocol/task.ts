@@ -4,8 +4,6 @@ import { Flag, Name, PageQuery, Path } from "./common.ts";
 import { MAX_CHANGES_AGE_MS, MAX_COMMIT_MESSAGE_CHARS } from "./limits.ts";
 import { Worktree } from "./project.ts";
 
-/** A boolean, or one as a query spells it. */
-
 export const ChangedFile = z.object({
   path: z.string(),
   from: z.string().nullable().describe("Its path before it was renamed"),

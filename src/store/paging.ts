@@ -43,7 +43,7 @@ export function ledByFirst(terms: (SQL | undefined)[]): SQL | undefined {
   );
 }
 
-function position(cursor: string): number {
+export function position(cursor: string): number {
   if (/^\d{1,15}$/.test(cursor)) return Number(cursor);
   throw new YardError("invalid_request", "cursor: pass the `next` of the page before, unchanged");
 }

@@ -54,7 +54,7 @@ function isDeclared({ service, database, action }: NewFlags): boolean {
 }
 
 /** The project around a directory on this machine. A launch that needs one makes one of the repository. */
-async function whereByPath(client: Client, flags: NewFlags): Promise<Where> {
+async function whereByPath(client: Client, flags: NewFlags): Promise<Where & { reviewed?: boolean }> {
   const named = (flags.project ?? flags.worktree ?? flags.branch) !== undefined;
   const dir = realDirectory(named ? (flags.project ?? ".") : (flags.cwd ?? "."));
   let place = await placeOf(client, dir);
@@ -66,7 +66,8 @@ async function whereByPath(client: Client, flags: NewFlags): Promise<Where> {
     return { cwd: flags.cwd && dir };
   }
   const fromHere = !named && (flags.cwd !== undefined || !isDeclared(flags));
-  return { project: place?.project.id, worktree: place?.worktree, cwd: fromHere ? dir : flags.cwd };
+  const reviewed = place?.project.trust !== "pending";
+  return { project: place?.project.id, worktree: place?.worktree, cwd: fromHere ? dir : flags.cwd, reviewed };
 }
 
 /** With nobody to ask and no --trust, it is left to the server to refuse. */
@@ -82,9 +83,13 @@ async function whereOf(client: Client, flags: NewFlags): Promise<Where> {
   const { project, worktree, branch, from, cwd } = flags;
   const here = isThisMachine(client, flags.host);
   const byPath = here && (project === undefined || looksLikePath(project));
-  const where: Where = byPath ? await whereByPath(client, flags) : { project, cwd };
+  const { reviewed, ...where }: Where & { reviewed?: boolean } = byPath
+    ? await whereByPath(client, flags)
+    : { project, cwd };
   if (worktree) where.worktree = here && looksLikePath(worktree) ? resolve(worktree) : worktree;
-  if (where.project) await offerTrust(client, where.project, flags);
+  // Describing a project reads all its worktrees, which a plain shell in one that was reviewed need not wait for.
+  const mayBlock = !reviewed || flags.trust || isDeclared(flags) || branch !== undefined;
+  if (where.project && mayBlock) await offerTrust(client, where.project, flags);
   if (branch === undefined) return where;
   if (!where.project) throw new Exit(EXIT.usage, "--branch needs a project: add --project.");
   return { ...where, worktree: undefined, branch, from };

@@ -1,4 +1,5 @@
 import { createTwoFilesPatch, FILE_HEADERS_ONLY } from "diff";
+import pLimit from "p-limit";
 import { YardError } from "../../protocol/errors.ts";
 import { MAX_PAGE_ITEMS } from "../../protocol/limits.ts";
 import type { Inspection, Project, ProjectDetail, ProjectFile } from "../../protocol/project.ts";
@@ -14,6 +15,7 @@ import { projectNameWarning } from "./name-warnings.ts";
 
 /** A list does not wait long to learn whether files have changed. */
 const LIST_INSPECT_MS = 2000;
+const INSPECTIONS_AT_ONCE = 16;
 /** Past this a diff is shown as the whole file replaced. */
 const DIFF_MS = 250;
 
@@ -54,13 +56,8 @@ export const projectVerbs = {
 
   async listProjects(call) {
     const { items, next } = call.store.projects.list(call.input, projectReach(call.caller));
-    const views = items.map(async (row) => {
-      const now = call.fleet
-        .online(row.hostId)
-        ?.call("inspect", { path: row.path }, AbortSignal.timeout(LIST_INSPECT_MS));
-      return projectView(call, row, await now?.catch((error: unknown) => unreadable(row, error)));
-    });
-    return { items: await Promise.all(views), next };
+    const found = call.input.check ? await inspectMany(call, items) : undefined;
+    return { items: items.map((row) => projectView(call, row, found?.get(row))), next };
   },
 
   async getProject(call) {
@@ -106,6 +103,25 @@ export const projectVerbs = {
 export function knownProjects(context: CallerContext): Project[] {
   const { items } = context.store.projects.list({ limit: MAX_PAGE_ITEMS }, projectReach(context.caller));
   return items.map((row) => projectView(context, row));
+}
+
+/** A few at a time on each host, so that its terminals get their turns. A host that is late once is asked no more. */
+async function inspectMany({ fleet, signal }: VerbCall, rows: ProjectRow[]): Promise<Map<ProjectRow, Inspection>> {
+  const found = new Map<ProjectRow, Inspection>();
+  const asking = [...Map.groupBy(rows, (row) => row.hostId)].map(async ([hostId, own]) => {
+    let link = fleet.online(hostId);
+    const brief = link?.can("inspect.brief") || undefined;
+    await pLimit(INSPECTIONS_AT_ONCE).map(own, async (row) => {
+      if (!link || signal?.aborted) return;
+      const now = await link
+        .call("inspect", { path: row.path, brief }, AbortSignal.timeout(LIST_INSPECT_MS))
+        .catch((error: unknown) => unreadable(row, error));
+      if (now) found.set(row, now);
+      else link = undefined;
+    });
+  });
+  await Promise.all(asking);
+  return found;
 }
 
 /** A directory that has gone is a fact about the project, so that it can still be looked at and removed. */

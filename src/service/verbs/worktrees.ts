@@ -1,9 +1,11 @@
 /** Listing and making a project's worktrees, setting them up, and starting terminals in them. */
 import AsyncLock from "async-lock";
+import type { ServerEnd } from "../../link/server-end.ts";
+import type { Page, PageQuery } from "../../protocol/common.ts";
 import { messageOf, YardError } from "../../protocol/errors.ts";
 import type { CreateWorktree, Worktree } from "../../protocol/project.ts";
 import type { ListedWorktree } from "../../protocol/task.ts";
-import { slicePage } from "../../store/paging.ts";
+import { position, slicePage } from "../../store/paging.ts";
 import type { ProjectRow } from "../../store/projects.ts";
 import type { TerminalRow } from "../../store/terminals.ts";
 import { requireFullScope, requireWriting } from "../access/caller.ts";
@@ -19,13 +21,8 @@ const branchTurns = new AsyncLock();
 export const worktreeVerbs = {
   async listWorktrees(call) {
     const { hostId, path } = findProject(call, call.id);
-    const { only, changes, maxAgeMs } = call.input;
-    const ids = only === undefined ? undefined : new Set(only.split(","));
-    const all = await call.fleet.call(hostId, "worktrees", { path });
-    const page = slicePage(
-      all.filter(({ id }) => ids?.has(id) ?? true),
-      call.input,
-    );
+    const { changes, maxAgeMs } = call.input;
+    const page = await pageOfWorktrees(await call.fleet.link(hostId), path, call.input);
     if (!changes || page.items.length === 0) return page;
     const summaries = await call.fleet
       .call(hostId, "summaries", { path, worktrees: page.items.map(({ id }) => id), maxAgeMs }, call.signal)
@@ -79,6 +76,21 @@ export function launchOnBranch(
     if (found.setup === "failed" && request.launch.kind !== "shell") return setUpAndLaunch(found);
     return openTerminal(context, requestIn(found));
   });
+}
+
+async function pageOfWorktrees(
+  link: ServerEnd,
+  path: string,
+  query: PageQuery & { only?: string },
+): Promise<Page<Worktree>> {
+  const only = query.only?.split(",");
+  if (link.can("worktreePage")) {
+    const start = query.cursor ? position(query.cursor) : 0;
+    const { items, next } = await link.call("worktreePage", { path, only, start, limit: query.limit });
+    return { items, next: next === null ? null : String(next) };
+  }
+  const all = await link.call("worktrees", { path });
+  return slicePage(only ? all.filter(({ id }) => only.includes(id)) : all, query);
 }
 
 function inTurn<T>(project: ProjectRow, { branch }: CreateWorktree, work: () => Promise<T>): Promise<T> {

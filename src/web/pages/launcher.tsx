@@ -17,7 +17,10 @@ const TARGET_FIELDS: Record<Kind, string> = {
 };
 
 async function launcher({ visit, fields }: PageRequest): Promise<Response> {
-  const [known, projects] = await Promise.all([listAll(visit, "listHosts"), listAll(visit, "listProjects")]);
+  const [known, projects] = await Promise.all([
+    listAll(visit, "listHosts"),
+    listAll(visit, "listProjects", { check: "false" }),
+  ]);
   const hostId = fields.host ?? projects.find(({ id }) => id === fields.project)?.host;
   const hosts = known.filter(({ canOpen }) => canOpen);
   const host = hosts.find(({ id }) => id === hostId) ?? defaultHost(hosts) ?? hosts[0] ?? known[0];
