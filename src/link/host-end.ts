@@ -2,22 +2,17 @@ import { z } from "zod";
 import { CLOSE } from "../protocol/close-codes.ts";
 import { messageOf, YardError } from "../protocol/errors.ts";
 import type { ServerFrame } from "../protocol/frames.ts";
-import type {
-  AttachOptions,
-  HostEndpoint,
-  HostSettings,
-  ViewerHandle,
-  ViewerPort,
-  Whereabouts,
-} from "../protocol/host.ts";
+import type { AttachOptions, HostEndpoint, HostSettings, ViewerPort, Whereabouts } from "../protocol/host.ts";
 import { INPUT_WINDOW_BYTES, OUTPUT_WINDOW_BYTES } from "../protocol/limits.ts";
 import type { Renewed, RenewRequest } from "../protocol/renewal.ts";
 import { AuditDetail } from "../protocol/server.ts";
 import type { Socket, SocketListener } from "../protocol/sockets.ts";
 import { BUILD } from "../protocol/version.ts";
+import { turns } from "../turns/turns.ts";
 import { CallGate } from "./call-gate.ts";
 import { CAPABILITIES } from "./capabilities.ts";
-import { frameCost, type HostMessage, LINK_VERSION, type ServerMessage } from "./messages.ts";
+import { frameCost, type HostMessage, LINK_VERSION, laneOfAnswer, type ServerMessage } from "./messages.ts";
+import { ViewerInbox } from "./viewer-inbox.ts";
 import { Wire } from "./wire.ts";
 
 /** Audit events kept for the next server while none is connected. */
@@ -25,6 +20,8 @@ const MAX_UNSENT_AUDIT = 1000;
 /** Credit goes back in batches, so a keystroke costs no second message. */
 const INPUT_CREDIT_BYTES = INPUT_WINDOW_BYTES / 4;
 
+/** Calls that render a whole history in one go. */
+const RENDERING_CALLS = new Set(["screen", "search", "previews"]);
 /** A server from the first release never answers `renewing`. */
 const READY_MS = 1000;
 
@@ -165,21 +162,24 @@ class HostEnd {
     this.#watcher = watcher;
     this.wire = new Wire(socket, {
       message: (message) => this.#receive(message as ServerMessage),
-      data: (stream, bytes) => this.ports.get(stream)?.viewer?.input(bytes),
+      data: (stream, bytes) => this.ports.get(stream)?.viewer.input(bytes),
       closed: (code, reason) => {
         watcher.closed(code, reason);
         this.#ready();
         for (const call of this.#calls.values()) call.abort(LINK_DROPPED);
-        for (const stream of this.ports.keys()) this.#detach(stream);
+        const ports = [...this.ports.values()];
+        this.ports.clear();
+        for (const { viewer } of ports) viewer.drop();
       },
     });
   }
 
-  send(message: HostMessage): void {
-    this.wire.send(message);
+  send(message: HostMessage, lane = "stream" in message ? message.stream : undefined): void {
+    this.wire.send(message, lane);
   }
 
   announceRenewal(): Promise<void> {
+    this.wire.flush();
     this.send({ type: "renewing", on: true });
     return new Promise((resolve) => {
       this.#ready = resolve;
@@ -191,6 +191,8 @@ class HostEnd {
       case "welcome":
         if (this.#local && message.settings) this.#host.configure(message.settings);
         this.send({ type: "info", info: this.#host.info() });
+        // A Unix socket is quicker than any confirmation.
+        if (!this.#local) this.wire.offerPacing();
         this.#watcher.welcomed();
         break;
       case "call":
@@ -198,6 +200,7 @@ class HostEnd {
         break;
       case "cancel":
         this.#calls.get(message.id)?.abort();
+        this.wire.drop(message.id);
         break;
       case "ready":
         this.#ready();
@@ -206,7 +209,7 @@ class HostEnd {
         this.#attach(message.stream, message.options);
         break;
       case "frame":
-        this.ports.get(message.stream)?.viewer?.frame(message.frame);
+        this.ports.get(message.stream)?.viewer.frame(message.frame);
         break;
       case "credit":
         this.ports.get(message.stream)?.credit(message.bytes);
@@ -225,8 +228,12 @@ class HostEnd {
 
   async #answer(id: number, method: string, params: unknown, signal: AbortSignal): Promise<void> {
     try {
-      signal.throwIfAborted();
-      this.send({ type: "reply", id, result: await this.#handler(method)(params, signal) });
+      const work = (): unknown => {
+        signal.throwIfAborted();
+        return this.#handler(method)(params, signal);
+      };
+      const result = await (RENDERING_CALLS.has(method) ? turns.run("reads", work) : work());
+      this.send({ type: "reply", id, result }, laneOfAnswer(id, method));
     } catch (error) {
       const known =
         error instanceof YardError ? error : new YardError("internal", `The host failed: ${messageOf(error)}`);
@@ -249,35 +256,46 @@ class HostEnd {
   }
 
   #attach(stream: number, options: AttachOptions): void {
-    const port = new LinkPort(this, stream);
+    const viewer: ViewerInbox = new ViewerInbox(options.actor.id, turns, {
+      attach: () => {
+        try {
+          return this.#host.attach(options, port);
+        } catch (error) {
+          port.frame({
+            type: "error",
+            code: error instanceof YardError ? error.code : "internal",
+            message: messageOf(error),
+          });
+          port.close(CLOSE.policy, messageOf(error));
+        }
+      },
+      overflowed: () => {
+        viewer.drop();
+        port.close(CLOSE.tryAgain, "This viewer sends faster than the terminal can be resized.");
+      },
+    });
+    const port = new LinkPort(this, stream, viewer);
     this.ports.set(stream, port);
-    try {
-      port.viewer = this.#host.attach(options, port);
-    } catch (error) {
-      port.frame({
-        type: "error",
-        code: error instanceof YardError ? error.code : "internal",
-        message: messageOf(error),
-      });
-      port.close(CLOSE.policy, messageOf(error));
-    }
+    viewer.open();
   }
 
   #detach(stream: number): void {
     const port = this.ports.get(stream);
     this.ports.delete(stream);
-    port?.viewer?.detach();
+    this.wire.drop(stream);
+    port?.viewer.detach();
   }
 }
 
 class LinkPort implements ViewerPort {
   room = OUTPUT_WINDOW_BYTES;
-  viewer: ViewerHandle | undefined;
+  readonly viewer: ViewerInbox;
   #inputOwed = 0;
   readonly #end: HostEnd;
   readonly #stream: number;
 
-  constructor(end: HostEnd, stream: number) {
+  constructor(end: HostEnd, stream: number, viewer: ViewerInbox) {
+    this.viewer = viewer;
     this.#end = end;
     this.#stream = stream;
   }
@@ -300,11 +318,12 @@ class LinkPort implements ViewerPort {
   }
 
   close(code: number, reason: string): void {
+    this.viewer.close();
     if (this.#end.ports.delete(this.#stream)) this.#end.send({ type: "close", stream: this.#stream, code, reason });
   }
 
   credit(bytes: number): void {
     this.room += bytes;
-    this.viewer?.drained();
+    this.viewer.drained();
   }
 }

@@ -47,6 +47,14 @@ export type ServerMessage =
   | { type: "credit"; stream: number; bytes: number }
   | { type: "close"; stream: number };
 
+/** Their answers describe terminals, so no later event may overtake them. */
+const DESCRIBING = new Set(["create", "describe", "update", "close", "seen"]);
+
+/** The lane in which a call's answer is sent. */
+export function laneOfAnswer(id: number, method: string): number | undefined {
+  return DESCRIBING.has(method) ? undefined : id;
+}
+
 /** How much of its stream's window a frame uses. */
 export function frameCost(frame: ServerFrame): number {
   return frame.type === "snapshot" ? frame.data.length : 0;

@@ -175,7 +175,7 @@ export class ServerEnd {
   }
 
   #send(message: ServerMessage): void {
-    this.wire.send(message);
+    this.wire.send(message, "id" in message ? message.id : undefined);
   }
 
   #greet(message: unknown): void {

@@ -4,10 +4,14 @@
  * Text frames are JSON messages. A binary frame is one byte of kind, four of stream number, then a payload:
  * a viewer's PTY bytes, or a piece of a JSON message too long to send whole. Pieces keep each frame small,
  * so a slow link still shows signs of life while it carries a large snapshot.
+ *
+ * The first release sends a message's pieces all at once, under the number 0. Ends that have both said `pace` number
+ * them by lane and confirm each with `took`, which lets other messages pass a long one (see pacer.ts).
  */
 import { HEARTBEAT_MS, LINK_SILENCE_MS } from "../protocol/limits.ts";
 import type { Socket, SocketListener } from "../protocol/sockets.ts";
 import { closeReason } from "./accept.ts";
+import { PACED_PIECE_BYTES, Pacer } from "./pacer.ts";
 
 export interface WireListener {
   message(message: unknown): void;
@@ -48,7 +52,10 @@ export function release({ buffer, length }: Uint8Array): void {
 /** Framing and heartbeats, the same at both ends. */
 export class Wire implements SocketListener {
   #open = true;
-  #pieces: Uint8Array[] = [];
+  /** By lane. */
+  readonly #pieces = new Map<number, Uint8Array[]>();
+  #pacer: Pacer | undefined;
+  #offeredPacing = false;
   #pieceBytes = 0;
   /** Counted in ticks rather than by the clock, so that waking from sleep does not look like silence. */
   #silentTicks = 0;
@@ -61,24 +68,38 @@ export class Wire implements SocketListener {
     this.#listener = listener;
   }
 
-  send(message: object): void {
+  /** An older end ignores the offer. */
+  offerPacing(): void {
+    if (!this.#offeredPacing) this.send({ type: "pace" });
+    this.#offeredPacing = true;
+  }
+
+  /** `lane` is the number of its stream or call, if messages outside that may overtake it. */
+  send(message: object, lane?: number): void {
     if (!this.#open) return;
     const text = JSON.stringify(message);
-    if (text.length <= PIECE_BYTES) {
-      this.#socket.send(text);
-      return;
-    }
-    const bytes = Buffer.from(text);
-    for (let at = 0; at < bytes.length; at += PIECE_BYTES) {
-      this.#sendBinary(at + PIECE_BYTES < bytes.length ? PIECE : LAST_PIECE, 0, bytes.subarray(at, at + PIECE_BYTES));
-    }
+    if (lane && this.#pacer && text.length > PACED_PIECE_BYTES) this.#pacer.sendLong(lane, Buffer.from(text));
+    else if (lane && this.#pacer?.holds(lane)) this.#pacer.sendAfter(lane, () => this.#sendText(text));
+    else this.#sendText(text);
+  }
+
+  /** Sends all that waits, so that the next message overtakes nothing. */
+  flush(): void {
+    this.#pacer?.flush();
+  }
+
+  /** Nobody will read what this lane still has to send. */
+  drop(lane: number): void {
+    this.#pacer?.drop(lane);
   }
 
   sendData(stream: number, bytes: Uint8Array): void {
-    if (bytes.length <= PIECE_BYTES) this.#sendBinary(DATA, stream, bytes);
-    else
-      for (let at = 0; at < bytes.length; at += PIECE_BYTES)
-        this.sendData(stream, bytes.subarray(at, at + PIECE_BYTES));
+    if (!this.#pacer?.holds(stream)) {
+      this.#sendData(stream, bytes);
+      return;
+    }
+    const copy = Buffer.from(bytes);
+    this.#pacer.sendAfter(stream, () => this.#sendData(stream, copy));
   }
 
   close(code: number, reason: string): void {
@@ -92,7 +113,7 @@ export class Wire implements SocketListener {
     this.#silentTicks = 0;
     try {
       if (typeof data !== "string") this.#receiveBinary(data);
-      else if (data !== "") this.#listener.message(JSON.parse(data));
+      else if (data !== "") this.#receiveText(JSON.parse(data));
     } catch (error) {
       // The error's own text may quote terminal output, which must stay out of logs.
       this.close(LINK_CLOSE.malformed, `A link message could not be handled (${(error as Error).name}).`);
@@ -102,9 +123,39 @@ export class Wire implements SocketListener {
   closed(code: number, reason: string): void {
     if (!this.#open) return;
     this.#open = false;
-    this.#pieces = [];
+    this.#pieces.clear();
+    this.#pacer = undefined;
     clearInterval(this.#heartbeat);
     this.#listener.closed(code, reason);
+  }
+
+  #sendText(text: string): void {
+    if (text.length <= PIECE_BYTES) {
+      this.#socket.send(text);
+      return;
+    }
+    const bytes = Buffer.from(text);
+    for (let at = 0; at < bytes.length; at += PIECE_BYTES) {
+      this.#sendBinary(at + PIECE_BYTES < bytes.length ? PIECE : LAST_PIECE, 0, bytes.subarray(at, at + PIECE_BYTES));
+    }
+  }
+
+  #sendData(stream: number, bytes: Uint8Array): void {
+    if (bytes.length <= PIECE_BYTES) this.#sendBinary(DATA, stream, bytes);
+    else
+      for (let at = 0; at < bytes.length; at += PIECE_BYTES)
+        this.#sendData(stream, bytes.subarray(at, at + PIECE_BYTES));
+  }
+
+  #receiveText(message: { type?: unknown } | null): void {
+    if (message?.type === "took") {
+      this.#pacer?.confirmed();
+    } else if (message?.type === "pace") {
+      this.#pacer ??= new Pacer((lane, piece, last) => this.#sendBinary(last ? LAST_PIECE : PIECE, lane, piece));
+      this.offerPacing();
+    } else {
+      this.#listener.message(message);
+    }
   }
 
   #sendBinary(kind: number, stream: number, payload: Uint8Array): void {
@@ -119,19 +170,22 @@ export class Wire implements SocketListener {
     if (frame.length < HEADER_BYTES) throw new RangeError("short frame");
     const kind = frame[0];
     const payload = frame.subarray(HEADER_BYTES);
+    const lane = Buffer.prototype.readUInt32BE.call(frame, 1);
     if (kind === DATA) {
-      this.#listener.data(Buffer.prototype.readUInt32BE.call(frame, 1), payload);
+      this.#listener.data(lane, payload);
       return;
     }
     if (kind !== PIECE && kind !== LAST_PIECE) throw new RangeError("unknown frame");
-    this.#pieces.push(payload);
+    const pieces = this.#pieces.getOrInsert(lane, []);
+    pieces.push(payload);
+    if (lane !== 0) this.send({ type: "took" });
     this.#pieceBytes += frame.length;
     if (this.#pieceBytes > MAX_MESSAGE_BYTES) throw new RangeError("message too long");
     if (kind === PIECE) return;
-    const text = Buffer.concat(this.#pieces).toString();
-    this.#pieces = [];
-    this.#pieceBytes = 0;
-    this.#listener.message(JSON.parse(text));
+    const bytes = Buffer.concat(pieces);
+    this.#pieces.delete(lane);
+    this.#pieceBytes -= bytes.length + pieces.length * HEADER_BYTES;
+    this.#listener.message(JSON.parse(bytes.toString()));
   }
 
   /** An empty text frame is the heartbeat. */

@@ -35,6 +35,10 @@ export const DEFAULT_EXEC_MS = 2 * MINUTE;
 /** Programs that report no status have answered when they have printed nothing for this long. */
 export const ANSWERED_QUIET_MS = SECOND;
 export const MAX_WAITED_TERMINALS = 100;
+export const MAX_WAITED_STATUSES = 64;
+export const MAX_SEND_KEYS = 4096;
+/** Items and fields in one body, counted before it is parsed. Above the longest list that any request takes. */
+export const MAX_BODY_VALUES = 10_000;
 export const MAX_QUESTION_CHARS = 16_000;
 export const MAX_CHOICES = 50;
 /** One report from an agent's hook, which may hold a whole file that the agent wants to write. */
@@ -44,6 +48,19 @@ export const KEY_KEPT_MS = 10 * MINUTE;
 export const MAX_KEY_CHARS = 255;
 export const DEFAULT_PAGE_ITEMS = 100;
 export const MAX_PAGE_ITEMS = 1000;
+
+/**
+ * What one token, login or guest link may have open at once: on a terminal of its person's `own`, on one of `others`,
+ * and in `total`.
+ */
+export const QUOTAS = {
+  viewers: { own: 256, others: 32, total: 2048, guest: 16 },
+  waits: { own: 128, others: 32, total: 4096, guest: 16 },
+  streams: { total: 128, guest: 16 },
+  reads: { total: 1024, guest: 128 },
+} as const;
+/** All of one person's tokens and logins together may have this many times as much. */
+export const QUOTA_SHARES_PER_PERSON = 4;
 
 // Terminals
 

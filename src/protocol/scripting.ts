@@ -8,7 +8,9 @@ import {
   MAX_ROWS,
   MAX_SCROLLBACK_LINES,
   MAX_SEND_BYTES,
+  MAX_SEND_KEYS,
   MAX_WAIT_MS,
+  MAX_WAITED_STATUSES,
   MAX_WAITED_TERMINALS,
 } from "./limits.ts";
 import { STATUSES } from "./words.ts";
@@ -22,7 +24,14 @@ export const Wait = z
     match: z.string().min(1).max(4096).optional().describe("A regular expression; ^ and $ match at each line"),
     quietMs: Milliseconds.optional().describe("Ends after this long without output"),
     exit: z.boolean().optional(),
-    status: z.union([Status, z.array(Status).min(1)]).optional(),
+    status: z
+      .union([Status, z.array(Status).min(1).max(MAX_WAITED_STATUSES)], {
+        error: ({ input }) =>
+          Array.isArray(input) && input.length > MAX_WAITED_STATUSES
+            ? `must be at most ${MAX_WAITED_STATUSES} items`
+            : undefined,
+      })
+      .optional(),
     since: Offset.optional().describe("Count output from this offset rather than from now"),
     timeoutMs: Milliseconds.default(DEFAULT_WAIT_MS),
   })
@@ -68,7 +77,7 @@ const Message = z.string().refine((text) => new TextEncoder().encode(text).lengt
 export const Send = z
   .strictObject({
     text: Message.optional(),
-    keys: z.array(z.string().min(1).max(32)).min(1).max(4096).optional(),
+    keys: z.array(z.string().min(1).max(32)).min(1).max(MAX_SEND_KEYS).optional(),
     submit: z.boolean().optional().describe("Press Enter afterwards. True for text, false for keys"),
     force: z.boolean().default(false),
     wait: Wait.optional(),

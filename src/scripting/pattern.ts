@@ -4,8 +4,12 @@
  * is refused before it has held up the other terminals for long.
  */
 import { messageOf, YardError } from "../protocol/errors.ts";
+import { turns } from "../turns/turns.ts";
+import { costOf } from "./pattern-cost.ts";
 
 const MAX_PROGRAM_SIZE = 5000;
+/** Patterns that cost less than this share of the limit, as nearly all do, need not wait for a turn. */
+const CHEAP_SHARE = 0.03;
 /** Up to this many steps (size times length) take about 100 ms at worst, and need no trial. */
 const SAFE_STEPS = 1_500_000;
 const TRIAL_CHARS = 512;
@@ -21,15 +25,22 @@ export interface Pattern {
 
 let library: Promise<typeof import("re2js")> | undefined;
 
-/** Once this has resolved, no output or timer can come between the start and the end of `compilePattern`. */
+/** Once this has resolved, no output or timer can come between the start and the end of `compilePattern` `atOnce`. */
 export function loadPatterns(): Promise<typeof import("re2js")> {
   library ??= import("re2js");
   return library;
 }
 
 /** Throws `invalid_request`. */
-export async function compilePattern(source: string): Promise<Pattern> {
+export async function compilePattern(source: string, atOnce = false): Promise<Pattern> {
   const { RE2JS } = await loadPatterns();
+  const { share, advice } = costOf(RE2JS.translateRegExp(source));
+  if (share > 1) throw new YardError("invalid_request", `match: this pattern takes too long to compile. ${advice}`);
+  const compile = (): Pattern => compileWith(RE2JS, source);
+  return atOnce || share < CHEAP_SHARE ? compile() : turns.run("patterns", compile);
+}
+
+function compileWith(RE2JS: typeof import("re2js").RE2JS, source: string): Pattern {
   const compile = (text: string): Pattern & { programSize(): number } =>
     RE2JS.compile(RE2JS.translateRegExp(text), RE2JS.MULTILINE | RE2JS.LOOKBEHINDS);
   let compiled: ReturnType<typeof compile>;

@@ -31,8 +31,8 @@ import { OpenWait, type WaitContext, type WaitEnd } from "./wait.ts";
 
 /** The deadline of a send that has no wait, and so no time-out of its own. */
 const DELIVERY_MS = 60_000;
-/** Each wait reads all the output, so their number bounds what a flood costs. */
-const MAX_WAITS = 128;
+/** Each wait reads all the output. The server holds each caller to a small share of this. */
+const MAX_WAITS = 4096;
 
 /** How long a message waits for the agent to end the turn in which it was denied something. */
 const DENIAL_MS = 2000;
@@ -206,7 +206,7 @@ export class Scripts {
     const { since, baseline, sent, later } = saved.reader;
     const reader = this.#follow(new OutputReader(this.#context, since, baseline, sent), held);
     for (const text of later) reader.expect(text);
-    const waiting = held.use(new OpenWait(this.#watched, request, await this.#admit(request), reader));
+    const waiting = held.use(new OpenWait(this.#watched, request, await this.#admit(request, true), reader));
     const complete = this.#noteResults(held);
     const current = this.#context.watchers.agent?.turn ?? undefined;
     const turn = saved.turn === "current" ? current : saved.turn && Turn.restore(saved.turn);
@@ -244,12 +244,12 @@ export class Scripts {
     return held.adopt(reader, () => this.#reading.delete(reader));
   }
 
-  async #admit({ match, since = 0 }: Wait): Promise<Pattern | null> {
+  async #admit({ match, since = 0 }: Wait, atOnce = false): Promise<Pattern | null> {
     const { ring, brakes } = this.#context.output;
     if (since > ring.end) {
       throw new YardError("invalid_request", `since: this terminal's output has only reached offset ${ring.end}.`);
     }
-    const pattern = match === undefined ? null : await compilePattern(match);
+    const pattern = match === undefined ? null : await compilePattern(match, atOnce);
     if (brakes.length <= MAX_WAITS) return pattern;
     throw new YardError("limit_reached", `${MAX_WAITS} waits are open on this terminal. Let one end first.`);
   }

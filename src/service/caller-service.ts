@@ -5,7 +5,9 @@ import type { Project } from "../protocol/project.ts";
 import { type InputSchema, type Output, ROUTES, type Route, type Verb } from "../protocol/routes.ts";
 import type { Me, YardEvent } from "../protocol/server.ts";
 import type { Terminal } from "../protocol/terminal.ts";
+import { requireUser, requireWriting } from "./access/caller.ts";
 import { type AccessEnded, whyHidden } from "./access/ended-access.ts";
+import { findTerminal } from "./access/terminal-access.ts";
 import { parseInput } from "./input.ts";
 import { auditVerbs } from "./verbs/audit.ts";
 import type { CallerContext, VerbCall, Verbs } from "./verbs/context.ts";
@@ -94,6 +96,18 @@ export class CallerService {
     } catch (error) {
       throw this.#context.store.explain(error) ?? error;
     }
+  }
+
+  /** Throws unless the caller may type into this terminal or, with none, has an account that may change things. */
+  requireMayWrite(terminal: string | undefined): void {
+    const { caller } = this.#context;
+    if (terminal !== undefined) findTerminal(this.#context, terminal, "drive");
+    else if (requireUser(caller)) requireWriting(caller);
+  }
+
+  /** For refusing while there is still a response to refuse with. */
+  requireRoomForEvents(): void {
+    this.#context.quotas.check(this.#context.caller, "streams");
   }
 
   knownProjects(): Project[] {

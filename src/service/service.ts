@@ -9,6 +9,7 @@ import type { UserRow } from "../store/users.ts";
 import { AccessWatch } from "./access/access-watch.ts";
 import { authenticate, authenticateHost, type Proof } from "./access/authentication.ts";
 import { type LinkOpener, type OpenedLink, openLink } from "./access/one-time-links.ts";
+import { Quotas } from "./access/quotas.ts";
 import { newId } from "./access/secrets.ts";
 import { prune } from "./audit-trail.ts";
 import { CallerService } from "./caller-service.ts";
@@ -34,6 +35,7 @@ export class Service {
       owner,
       fleet: this.fleet,
       accessWatch: new AccessWatch(store),
+      quotas: new Quotas(),
       seenHashes: new Map(),
       once: new Once(),
       forwards: new Map(),

@@ -7,7 +7,7 @@ import type { ScreenText } from "../protocol/scripting.ts";
 import type { Health } from "../protocol/server.ts";
 import { VERSION } from "../protocol/version.ts";
 import { KEY_HEADER, LINK_PATH } from "../protocol/words.ts";
-import { readJson, refuseLonger } from "./body.ts";
+import { mayBeLong, readJson, refuseLonger } from "./body.ts";
 import { bearerToken, type Web } from "./context.ts";
 import { eventStream } from "./event-stream.ts";
 import { openApiDocument } from "./openapi.ts";
@@ -53,6 +53,7 @@ export function apiRoutes(web: Web): Elysia {
   get(`${API_PREFIX}/openapi.json`, (request) => Response.json(openApiDocument(web.base(request))));
   get(`${API_PREFIX}/events`, (request) => {
     const visit = web.visit(request);
+    visit.requireRoomForEvents();
     web.keepOpen(request);
     return eventStream(request, (send, end) => visit.events(send, end));
   });
@@ -76,6 +77,7 @@ async function answerVerb(web: Web, verb: Verb, request: Request, { id, item }: 
   const route: Route = ROUTES[verb];
   const visit = web.visit(request);
   if (verb === "upload") refuseLonger(request, MAX_UPLOAD_BYTES, "25 MiB");
+  if (takesMessage(verb) && mayBeLong(request)) visit.requireMayWrite(id);
   const input = route.body ? await readBody(verb, request) : route.query && queryOf(request);
   web.keepOpen(request);
   const body = verb === "upload" ? request.body : null;
@@ -95,8 +97,12 @@ async function answerVerb(web: Web, verb: Verb, request: Request, { id, item }: 
   return Response.json(result, { status: route.creates ? 201 : 200 });
 }
 
+function takesMessage(verb: Verb): boolean {
+  return verb === "send" || verb === "answer";
+}
+
 function readBody(verb: Verb, request: Request): Promise<unknown> {
-  return verb === "send" || verb === "answer"
+  return takesMessage(verb)
     ? readJson(request, MAX_SEND_JSON_BYTES, "1 MiB of text")
     : readJson(request, MAX_JSON_BYTES, "64 KiB");
 }

@@ -1,5 +1,5 @@
 import { messageOf, YardError } from "../protocol/errors.ts";
-import { MAX_SEND_BYTES } from "../protocol/limits.ts";
+import { MAX_BODY_VALUES, MAX_JSON_BYTES, MAX_SEND_BYTES } from "../protocol/limits.ts";
 import { decodeText } from "../text/decode.ts";
 
 /** The longest reply, with every byte percent-encoded, and room for the other fields. */
@@ -17,6 +17,7 @@ export async function readJson(request: Request, maxBytes: number, limit: string
     ? await request.bytes()
     : await readUpTo(request, maxBytes, limit);
   const text = decode(bytes);
+  if (text.length > MAX_BODY_VALUES && hasTooManyValues(text)) throw tooManyValues();
   try {
     return text.trim() === "" ? {} : JSON.parse(text);
   } catch (error) {
@@ -24,11 +25,19 @@ export async function readJson(request: Request, maxBytes: number, limit: string
   }
 }
 
+/** Whether the body may be longer than any but a message needs, and so be costly to read. */
+export function mayBeLong({ headers, body }: Request): boolean {
+  const length = headers.get("content-length");
+  return length === null ? body !== null : Number(length) > MAX_JSON_BYTES;
+}
+
 /** The query and the form together. A field that was left blank is left out. */
 export async function readFields(request: Request): Promise<Record<string, string>> {
   const limit = "1 MiB for a reply or a prompt";
   refuseLonger(request, MAX_FORM_BYTES, limit);
-  const form = new URLSearchParams(new TextDecoder().decode(await readUpTo(request, MAX_FORM_BYTES, limit)));
+  const text = new TextDecoder().decode(await readUpTo(request, MAX_FORM_BYTES, limit));
+  if (text.split("&", MAX_BODY_VALUES + 1).length > MAX_BODY_VALUES) throw tooManyValues();
+  const form = new URLSearchParams(text);
   return Object.fromEntries([...new URL(request.url).searchParams, ...form].filter(([, value]) => value.trim()));
 }
 
@@ -41,6 +50,23 @@ async function readUpTo(request: Request, maxBytes: number, limit: string): Prom
     chunks.push(chunk);
   }
   return Buffer.concat(chunks);
+}
+
+/** Counts the commas and opening brackets outside strings. Parsing and checking 3 million items would take seconds. */
+function hasTooManyValues(json: string): boolean {
+  let values = 0;
+  let inString = false;
+  for (let at = 0; at < json.length && values <= MAX_BODY_VALUES; at++) {
+    const char = json[at];
+    if (char === "\\") at++;
+    else if (char === '"') inString = !inString;
+    else if (!inString && (char === "," || char === "[" || char === "{")) values++;
+  }
+  return values > MAX_BODY_VALUES;
+}
+
+function tooManyValues(): YardError {
+  return new YardError("invalid_request", `The request must have at most ${MAX_BODY_VALUES} items and fields in all.`);
 }
 
 function decode(bytes: Uint8Array): string {

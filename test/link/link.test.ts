@@ -1,74 +1,8 @@
 import { expect, test } from "bun:test";
 import { seeded } from "../../e2e/support/random.ts";
-import { HostLinks } from "../../src/link/host-end.ts";
-import { ServerEnd } from "../../src/link/server-end.ts";
 import { LINK_CLOSE } from "../../src/link/wire.ts";
 import { INPUT_WINDOW_BYTES, OUTPUT_WINDOW_BYTES } from "../../src/protocol/limits.ts";
-
-const INFO = {
-  version: "1",
-  pid: 2,
-  platform: "linux",
-  pty: "libc",
-  enableShell: true,
-  workspace: "/",
-  maxTerminals: 5,
-  idleTimeoutMs: 0,
-};
-const ATTACH = { terminal: "t", ack: false, watch: false, actor: { id: "u", name: "u", owner: true, canDrive: true } };
-
-/** Both ends of a link, joined by queues that the test empties when it chooses. */
-function linked(handlers = {}) {
-  const queues = { toServer: [], toHost: [] };
-  const socket = (queue) => ({
-    send: (data) => queue.push(typeof data === "string" ? data : Buffer.from(data)),
-    close() {},
-    terminate() {},
-  });
-  const rig = { ports: [], inputs: [], closes: [], reachable: [], queues };
-  const endpoint = {
-    handlers,
-    info: () => INFO,
-    terminals: () => [],
-    configure() {},
-    listen: () => () => {},
-    setReachable: (reachable) => rig.reachable.push(reachable),
-    attach(_options, port) {
-      rig.ports.push(port);
-      return { input: (bytes) => rig.inputs.push(bytes), frame() {}, drained() {}, detach() {} };
-    },
-  };
-  const server = new ServerEnd(socket(queues.toHost), {
-    hello: () => server.welcome(),
-    info() {},
-    event() {},
-    closed: (code) => rig.closes.push(code),
-  });
-  const host = new HostLinks(endpoint, true).connect(socket(queues.toServer));
-  const pump = () => {
-    while (queues.toServer.length + queues.toHost.length > 0) {
-      for (const data of queues.toServer.splice(0)) server.wire.message(data);
-      for (const data of queues.toHost.splice(0)) host.message(data);
-    }
-  };
-  pump();
-  const view = () => {
-    const viewer = { got: [], taking: true, paused: false, closed: 0 };
-    const stream = server.open(ATTACH, {
-      send: (data) => viewer.got.push(data) > 0 && viewer.taking,
-      pause: () => Object.assign(viewer, { paused: true }),
-      resume: () => Object.assign(viewer, { paused: false }),
-      close: (closed) => Object.assign(viewer, { closed }),
-    });
-    pump();
-    return { viewer, stream, port: rig.ports.at(-1) };
-  };
-  const dispose = () => {
-    server.wire.closed(1000, "");
-    host.closed(1000, "");
-  };
-  return { ...rig, server, host, pump, view, [Symbol.dispose]: dispose };
-}
+import { linked } from "./rig.ts";
 
 test("a host is told when it has a server, and when it has lost it", () => {
   using link = linked();
@@ -76,9 +10,9 @@ test("a host is told when it has a server, and when it has lost it", () => {
   expect(link.reachable).toEqual([true, false]);
 });
 
-test("a viewer that stops reading uses up its own window and no other", () => {
+test("a viewer that stops reading uses up its own window and no other", async () => {
   using link = linked();
-  const [stalled, reading] = [link.view(), link.view()];
+  const [stalled, reading] = [await link.view(), await link.view()];
   stalled.viewer.taking = false;
 
   for (const { port } of [stalled, reading]) port.data(new Uint8Array(OUTPUT_WINDOW_BYTES));
@@ -90,9 +24,9 @@ test("a viewer that stops reading uses up its own window and no other", () => {
   expect(stalled.port.room).toBe(OUTPUT_WINDOW_BYTES);
 });
 
-test("a viewer's socket is paused while its input waits, and resumed when the terminal has taken it", () => {
+test("a viewer's socket is paused while its input waits, and resumed when the terminal has taken it", async () => {
   using link = linked();
-  const { viewer, stream, port } = link.view();
+  const { viewer, stream, port } = await link.view();
 
   stream.input(new Uint8Array(INPUT_WINDOW_BYTES));
   link.pump();
@@ -103,9 +37,9 @@ test("a viewer's socket is paused while its input waits, and resumed when the te
   expect(viewer.paused).toBe(false);
 });
 
-test("a long message crosses in small frames, with its characters whole", () => {
+test("a long message crosses in small frames, with its characters whole", async () => {
   using link = linked();
-  const { viewer, port } = link.view();
+  const { viewer, port } = await link.view();
   const snapshot = { type: "snapshot", offset: 0, cols: 80, rows: 24, data: "é漢🙂".repeat(100_000) };
 
   port.frame(snapshot);
@@ -121,7 +55,7 @@ test("a caller that hangs up frees its call on the host, and a dropped link fail
   using link = linked({ wait: (_params, signal) => new Promise(() => signals.push(signal)) });
   const caller = new AbortController();
   const calls = Promise.allSettled([link.server.call("wait", {}, caller.signal), link.server.call("wait", {})]);
-  const { viewer } = link.view();
+  const { viewer } = await link.view();
 
   caller.abort();
   link.pump();
@@ -144,7 +78,7 @@ test("a newer peer's messages and methods do not break the link", async () => {
   expect(link.closes).toEqual([]);
 });
 
-test("whatever arrives on a link, each end either carries on or closes it as malformed", () => {
+test("whatever arrives on a link, each end either carries on or closes it as malformed", async () => {
   const { int, pick } = seeded(7420);
   const value = (depth = 0) =>
     pick([
@@ -198,7 +132,7 @@ test("whatever arrives on a link, each end either carries on or closes it as mal
 
   for (let round = 0; round < 3000; round++) {
     using link = linked();
-    const { viewer } = link.view();
+    const { viewer } = await link.view();
     const frame = pick(frames)();
     link.host.message(frame);
     link.server.wire.message(frame);

@@ -136,3 +136,19 @@ test("a viewer that leaves while it waits for the end of a line does not get con
   laptop.type("\r");
   expect(roles(laptop)).toEqual(["controller"]);
 });
+
+test("a crowd hears of many arrivals as one, while a change of one's own role never waits", async () => {
+  const t = rig();
+  const controller = t.attach(MEMBER);
+  const crowd = Array.from({ length: 200 }, () => t.attach(GUEST));
+  const owner = t.attach(OWNER);
+  owner.ask("request");
+  expect(roles(controller, owner, ...crowd)).toEqual(["observer", "controller", ...crowd.map(() => "observer")]);
+
+  crowd.pop().detach();
+  await t.clock.advance(1000);
+  const all = [controller, owner, ...crowd];
+  for (const viewer of all)
+    expect(viewer.control()).toMatchObject({ controller: { user: "owner" }, viewers: { length: 201 } });
+  expect(all.flatMap((viewer) => viewer.frames("control")).length).toBeLessThan(3 * all.length);
+});

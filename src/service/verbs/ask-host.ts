@@ -1,6 +1,7 @@
 import { YardError } from "../../protocol/errors.ts";
 import type { HostMethod, HostParams, HostResult } from "../../protocol/host.ts";
 import type { TerminalRow } from "../../store/terminals.ts";
+import { asOfNow } from "../access/authentication.ts";
 import { findTerminal } from "../access/terminal-access.ts";
 import type { VerbCall } from "./context.ts";
 
@@ -32,4 +33,17 @@ export async function askHost<M extends HostMethod>(
   } finally {
     release();
   }
+}
+
+/** Like `askHost`, for a long answer. It waits for the caller's turn, by when their access may have ended. */
+export function readFromHost<M extends "screen" | "reply">(
+  call: VerbCall,
+  row: TerminalRow,
+  method: M,
+  params: HostParams[M],
+): Promise<HostResult<M>> {
+  return call.quotas.read(call.caller, row.hostId, () => {
+    const now = asOfNow(call);
+    return askHost(now, findTerminal(now, row.id, "watch"), "watch", method, params);
+  });
 }

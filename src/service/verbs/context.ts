@@ -5,6 +5,7 @@ import type { Store } from "../../store/store.ts";
 import type { UserRow } from "../../store/users.ts";
 import type { AccessWatch } from "../access/access-watch.ts";
 import type { Caller } from "../access/caller.ts";
+import type { Quotas } from "../access/quotas.ts";
 import type { ChangeBus } from "../fleet/change-bus.ts";
 import type { Fleet } from "../fleet/fleet.ts";
 
@@ -27,6 +28,7 @@ export interface Context {
   readonly fleet: Fleet;
   readonly changes: ChangeBus;
   readonly accessWatch: AccessWatch;
+  readonly quotas: Quotas;
   readonly server: ServerProcess;
   /** The first administrator. Kept here so that `yard stop` works while the database does not. */
   readonly owner: UserRow;

@@ -13,9 +13,11 @@ export function followEvents(
   lost: () => void,
 ): () => void {
   let current = context;
+  const held = context.quotas.take(context.caller, "streams");
   const stop = (): void => {
     stopListening();
     release();
+    held.dispose();
   };
   const end = (): void => {
     stop();

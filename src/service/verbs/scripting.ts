@@ -13,7 +13,7 @@ import { findOwnHost } from "../access/places.ts";
 import { newId } from "../access/secrets.ts";
 import { actorOf, findTerminal } from "../access/terminal-access.ts";
 import { record } from "../audit-trail.ts";
-import { askHost } from "./ask-host.ts";
+import { askHost, readFromHost } from "./ask-host.ts";
 import type { VerbCall, Verbs } from "./context.ts";
 import { keyed } from "./keyed.ts";
 
@@ -35,12 +35,12 @@ export const scriptingVerbs = {
 
   reply(call) {
     const row = findTerminal(call, call.id, "watch");
-    return askHost(call, row, "watch", "reply", { terminal: row.id });
+    return readFromHost(call, row, "reply", { terminal: row.id });
   },
 
   screen(call) {
     const row = findTerminal(call, call.id, "watch");
-    return askHost(call, row, "watch", "screen", { terminal: row.id, ...call.input });
+    return readFromHost(call, row, "screen", { terminal: row.id, ...call.input });
   },
 
   exec(call) {
@@ -117,6 +117,7 @@ function drive<M extends "send" | "answer" | "exec">(
   const actor = actorOf(given.caller, row);
   return keyed(given, `${method} ${row.id}`, async (call) => {
     requireRunning(call, row);
+    using _held = "wait" in call.input && call.input.wait ? call.quotas.take(call.caller, "waits", row) : null;
     const link = await call.fleet.link(row.hostId);
     const current = link.can("send.key");
     if (!current && "text" in call.input) refuseUnreadDialog(call, row, call.input.text ?? "");

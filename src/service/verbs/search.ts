@@ -14,6 +14,7 @@ export const searchVerbs = {
   async search(call) {
     requireEnabled(call);
     const { store, caller, input, signal } = call;
+    call.quotas.check(caller, "reads");
     const where = {
       hostId: input.host && findHost(call, input.host).id,
       projectId: input.project && findProject(call, input.project).id,
@@ -76,23 +77,26 @@ function fairShares(wanted: number[], total: number): number[] {
 export async function previews(context: CallerContext, ids: string[], lines: number): Promise<Record<string, string>> {
   const texts: Record<string, string> = {};
   const rows = context.server.enableShell ? ids.flatMap((id) => context.store.terminals.get(id) ?? []) : [];
-  await askHosts(context, rows, async (link, own) => {
-    const found = await link.call("previews", { terminals: [...own.keys()], lines }, AbortSignal.timeout(PREVIEW_MS));
+  const deadline = AbortSignal.timeout(PREVIEW_MS);
+  const asked = askHosts(context, rows, async (link, own) => {
+    const found = await link.call("previews", { terminals: [...own.keys()], lines }, deadline);
     for (const [id, text] of Object.entries(found)) if (own.has(id)) texts[id] = text;
   });
+  // The caller's own long reads may be ahead of this one.
+  await Promise.race([asked, new Promise((resolve) => deadline.addEventListener("abort", resolve))]);
   return texts;
 }
 
 /** Asks each host about its own readable terminals. Returns the names of the hosts that did not answer. */
 export async function askHosts(
-  { fleet, caller }: CallerContext,
+  { fleet, caller, quotas }: CallerContext,
   rows: TerminalRow[],
   ask: (link: ServerEnd, own: Map<string, TerminalRow>) => Promise<void>,
 ): Promise<string[]> {
   const readable = rows.filter((row) => mayRead(accessTo(caller, row)));
   const silent = [...Map.groupBy(readable, (row) => row.hostId)].map(async ([hostId, own]) => {
     const link = fleet.online(hostId);
-    const asked = link && ask(link, new Map(own.map((row) => [row.id, row])));
+    const asked = link && quotas.read(caller, hostId, () => ask(link, new Map(own.map((row) => [row.id, row]))));
     const answered = await asked?.then(
       () => true,
       () => false,

@@ -1,7 +1,7 @@
 import type { ServerEnd } from "../../link/server-end.ts";
 import type { ViewerStream } from "../../link/viewer-stream.ts";
 import { CLOSE } from "../../protocol/close-codes.ts";
-import { messageOf } from "../../protocol/errors.ts";
+import { messageOf, YardError } from "../../protocol/errors.ts";
 import type { AttachQuery, ServerFrame } from "../../protocol/frames.ts";
 import type { ViewerSocket } from "../../protocol/sockets.ts";
 import { isLive } from "../../protocol/words.ts";
@@ -24,13 +24,25 @@ export type Admission = (socket: ViewerSocket) => Viewing | null;
 export async function admitViewer(context: CallerContext, ref: string, query: AttachQuery): Promise<Admission> {
   const { fleet } = context;
   const found = findTerminal(context, ref, "watch");
+  context.quotas.check(context.caller, "viewers", found);
   const link = await reachScreen(context, found).catch((error: Error) => error);
   const now = asOfNow(context);
   const row = findTerminal(now, found.id, "watch");
+  now.quotas.check(now.caller, "viewers", row);
 
   return (socket) => {
-    if (link && !(link instanceof Error)) return view(now, row, query, link, socket);
     const send = (frame: ServerFrame): boolean => socket.send(JSON.stringify(frame));
+    if (link && !(link instanceof Error)) {
+      try {
+        return view(now, row, query, link, socket);
+      } catch (error) {
+        // Sockets that were admitted together can still overdraw the quota.
+        if (!(error instanceof YardError)) throw error;
+        send({ type: "error", code: error.code, message: error.message });
+        socket.close(CLOSE.tryAgain, error.message);
+        return null;
+      }
+    }
     const { state, cols, rows, exitCode, signal } = fleet.states.of(row);
     if (isLive(state)) {
       const message = link ? messageOf(link) : "The terminal is still starting.";
@@ -64,7 +76,9 @@ function view(
   const actor = actorOf(caller, row);
   // On an older host attaching always counts as seeing, which is no reason to refuse it.
   const visible = link.can("attach.visible") ? query.visible : undefined;
+  using opening = context.quotas.take(caller, "viewers", row);
   const stream = link.open({ ...query, visible, terminal: row.id, actor }, socket);
+  const held = opening.move();
   let changed = false;
   const release = accessWatch.watch(
     caller,
@@ -84,6 +98,7 @@ function view(
     stream,
     leave() {
       release();
+      held.dispose();
       stream.detach();
       record(store, actor, "viewer.detached", { inputBytes: stream.inputBytes }, row);
     },

@@ -45,6 +45,7 @@ export const waitVerbs = {
 } satisfies Partial<Verbs>;
 
 async function waitFor(call: VerbCall, row: TerminalRow, request: Wait): Promise<Waited> {
+  using _held = call.quotas.take(call.caller, "waits", row);
   const waited = await askHost(call, row, "watch", "wait", { terminal: row.id, request }).catch((error: unknown) => {
     if (error instanceof YardError && error.code === "terminal_ended") return null;
     throw error;

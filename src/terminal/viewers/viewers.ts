@@ -14,6 +14,7 @@ import { CONTROLLER_STALL_MS, MAX_OUTPUT_FRAME_BYTES, RING_BYTES, SLOW_CONSUMER_
 import type { ScreenSize } from "../../screen/screen.ts";
 import { Alarm, type Clock, NEVER } from "../clock.ts";
 import type { Brake, TerminalOutput } from "../output.ts";
+import { Announcer } from "./announcer.ts";
 import { Control, type ControlEvents, SavedControl } from "./control.ts";
 import { SavedSizes, Sizes } from "./sizes.ts";
 import { SavedTypists, Typists } from "./typists.ts";
@@ -57,6 +58,7 @@ export class Viewers implements Brake {
   readonly #clock: Clock;
   readonly #events: ViewersEvents;
   readonly #scrollback: number;
+  readonly #announcer: Announcer;
   readonly #tail: Alarm;
   readonly #crowd: Alarm;
   /** For what time alone changes: a stalled controller, a slow consumer, the next snapshot. */
@@ -77,6 +79,7 @@ export class Viewers implements Brake {
     this.#scrollback = size.scrollback;
     this.sizes = new Sizes(size);
     this.control = new Control(this.#clock, { changed: () => this.#announce(), audit: events.audit });
+    this.#announcer = new Announcer(this.#viewers, this.control, this.#clock, () => events.halfTyped());
     this.#tail = new Alarm(this.#clock, () => this.#serveDirectly(false));
     this.#crowd = new Alarm(this.#clock, () => this.#serveAll());
     this.#recheck = new Alarm(this.#clock, () => this.#serveAll());
@@ -150,6 +153,7 @@ export class Viewers implements Brake {
 
   leave(viewer: Viewer): void {
     if (!this.#viewers.delete(viewer)) return;
+    this.#announcer.forget(viewer);
     this.control.leave(viewer);
     this.#announce();
     if (this.empty) for (const alarm of [this.#tail, this.#crowd, this.#recheck]) alarm.cancel();
@@ -183,6 +187,7 @@ export class Viewers implements Brake {
   /** Each viewer is sent the `exit` frame after its last byte. */
   end(exit: ExitFrame): void {
     this.#exit = exit;
+    this.#announcer.stop();
     this.control.end();
     this.#serveAll();
   }
@@ -258,24 +263,9 @@ export class Viewers implements Brake {
     return snapshot;
   }
 
-  /** A viewer must hear that it has lost control before any of its input is refused, so this is never put off. */
   #announce(): void {
     if (this.#exit) return;
-    const { controller, holder, lastTypist } = this.control;
-    const requests = this.control.requests.map(({ info }) => info);
-    const viewers = Array.from(this.#viewers, ({ info }) => info);
-    for (const viewer of this.#viewers) {
-      const unfinished = viewer === holder && viewer.typist !== lastTypist && this.#events.halfTyped();
-      const role = this.control.roleOf(viewer);
-      viewer.port.frame({
-        type: "control",
-        role,
-        controller,
-        requests,
-        viewers,
-        ...(unfinished && { unfinishedLine: true }),
-      });
-    }
+    this.#announcer.changed();
     this.#events.changed();
     // Another viewer may now be the one that holds output back, and there may be few enough to serve directly.
     if (this.empty) this.#output.pump();

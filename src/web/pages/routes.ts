@@ -3,7 +3,7 @@
 import { Elysia } from "elysia";
 import { MAX_KEY_CHARS } from "../../protocol/limits.ts";
 import { KEY_HEADER } from "../../protocol/words.ts";
-import { readFields } from "../body.ts";
+import { mayBeLong, readFields } from "../body.ts";
 import type { Web } from "../context.ts";
 import { retryWithCookies } from "../cross-site.ts";
 import { answeringRoutes } from "./answering.tsx";
@@ -41,6 +41,7 @@ export function pageRoutes(web: Web): Elysia {
         const visit = web.visit(request);
         const { id = "", item = "" }: Record<string, string> = params ?? {};
         try {
+          if (mayBeLong(request)) visit.requireMayWrite(path.startsWith("/terminals/:id") ? id : undefined);
           return await handle({
             request,
             visit,
