@@ -45,9 +45,14 @@ export class YardContender implements Contender {
     return new YardContender(yard);
   }
 
-  async open(): Promise<Terminal & { id: string }> {
+  async addHost(name: string, url: string): Promise<void> {
+    const { machine } = await this.yard.addHost(name, { url });
+    writeFileSync(join(machine.userHome, ".bash_profile"), PROFILE);
+  }
+
+  async open(host?: string): Promise<Terminal & { id: string }> {
     const { yard } = this;
-    const { id } = await yard.client.terminals.create({ kind: "shell", shell: "bash", cols: COLS, rows: ROWS });
+    const { id } = await yard.client.terminals.create({ kind: "shell", shell: "bash", host, cols: COLS, rows: ROWS });
     return {
       id,
       address: { url: `ws://127.0.0.1:${yard.port}/api/v1/terminals/${id}/attach`, token: yard.token },

@@ -2,13 +2,13 @@
 import { startBystanders } from "./bystanders.ts";
 import { type Contender, type Field, interleave, RIVALS } from "./contenders.ts";
 import { figure, MB, median, quantile, type Row, repeat, spread, spreads, times } from "./figures.ts";
-import { PROMPT, print, Session } from "./session.ts";
+import { type Address, PROMPT, print, Session } from "./session.ts";
 import { workFile } from "./work.ts";
 
 /** A letter that none of tmux's own sequences holds. */
-const KEY = "z";
+export const KEY = "z";
 /** Long enough for every process to go back to sleep, as it does between a person's keys. */
-const PAUSE_MS = 4;
+export const PAUSE_MS = 4;
 const WARM_UP_KEYS = 200;
 const READY = "READY";
 const OBSERVERS = 50;
@@ -21,11 +21,16 @@ export interface Typist extends AsyncDisposable {
   keys(count: number): Promise<number[]>;
 }
 
+export async function openRawCat(address: Address, warmUpKeys = WARM_UP_KEYS): Promise<Session> {
+  const session = await Session.open(address);
+  await session.time(`stty raw -echo; ${print(READY)}; exec cat\r`, READY);
+  await repeat(warmUpKeys, () => session.time(KEY, KEY));
+  return session;
+}
+
 export async function startTypist(contender: Contender): Promise<Typist> {
   const terminal = await contender.open();
-  const session = await Session.open(terminal.address);
-  await session.time(`stty raw -echo; ${print(READY)}; exec cat\r`, READY);
-  await repeat(WARM_UP_KEYS, () => session.time(KEY, KEY));
+  const session = await openRawCat(terminal.address);
   return {
     session,
     keys: (count) =>

@@ -9,6 +9,7 @@ import { echo, echoBeforeCrowd, echoBesideFlood } from "./echo.ts";
 import { calls, drivers, rest } from "./extras.ts";
 import { type Row, shortfalls, tables } from "./figures.ts";
 import { interrupt } from "./interrupt.ts";
+import { load } from "./load.ts";
 import { idle, scale } from "./scale.ts";
 import { logs, redraws } from "./throughput.ts";
 
@@ -19,6 +20,7 @@ const MEASURES: Record<string, (field: Field) => Promise<Row[]>> = {
   interrupt,
   flood: echoBesideFlood,
   observers: echoBeforeCrowd,
+  load,
   idle,
   scale,
   changes,
@@ -75,9 +77,9 @@ const command = new Command("scripts/bench")
 const { quick = false, write = false } = command.opts();
 if (write && (quick || command.args.length > 0)) command.error("--write needs a full run of every measure.");
 
-const [load = 0] = loadavg();
+const [loadAverage = 0] = loadavg();
 const rows = await measure(command.args.length > 0 ? command.args : NAMES, quick);
-const report = `${conditions(load)}\n\n${tables(rows)}`;
+const report = `${conditions(loadAverage)}\n\n${tables(rows)}`;
 console.log([report, ...shortfalls(rows)].join("\n"));
 if (write)
   writeFileSync(
