@@ -9,6 +9,7 @@ import { until } from "./support/poll.ts";
 import { descriptors } from "./support/processes.ts";
 import { Relay } from "./support/relay.ts";
 import { FIRST_RELEASE } from "./support/release.ts";
+import { renew } from "./support/renewal.ts";
 import { askUpgrade } from "./support/upgrade.ts";
 import { type Shell, startYard, type Yard } from "./support/yard.ts";
 
@@ -274,11 +275,12 @@ test("a forward needs the right to drive, which no guest link gives, and ends wi
   await yard.client.terminals.update(web.id, { sharing: "private" });
 });
 
-test("a forward keeps its local port while the link drops or the server restarts, and says what was cut", async () => {
+test("a forward keeps its local port while the link drops, the server restarts or the host is renewed, and says what was cut", async () => {
   await using forward = await startForward(yard, ["web", port]);
   const outages = [
     [() => relay.cut(), () => relay.restore(), /host is unreachable\. Open connections were cut/],
     [() => yard.killServer(), () => yard.startServer(), /connection to the server was lost/],
+    [() => renew(far.machine), () => {}, /host is being renewed\. Open connections were cut/],
   ] as const;
   for (const [cut, mend, said] of outages) {
     const from = forward.running.output.length;

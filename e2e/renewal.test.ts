@@ -1,7 +1,11 @@
 import { afterAll, beforeAll, describe, expect, test } from "bun:test";
-import { chmodSync, readFileSync, readlinkSync, writeFileSync } from "node:fs";
+import { chmodSync, existsSync, readFileSync, readlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { connectMcp } from "./support/mcp.ts";
+import { OWN_AGENT, ownAgent } from "./support/own-agent.ts";
 import { until } from "./support/poll.ts";
+import { alive } from "./support/processes.ts";
+import { addTrustedProject } from "./support/projects.ts";
 import { otherBuild, renew, tryRenewal } from "./support/renewal.ts";
 import { BINARY, startYard, type Yard } from "./support/yard.ts";
 
@@ -90,6 +94,46 @@ describe("one host, renewed again and again", () => {
     await shell.shows(/\s100000\b/);
   });
 
+  test("questions, replies and unseen results stay, agents go on reporting, and none of it is written to disk", async () => {
+    const project = await addTrustedProject(yard, "shop", OWN_AGENT);
+    const [asking, done] = [await ownAgent(yard, project, "asking"), await ownAgent(yard, project, "done")];
+    writeFileSync(join(project.path, "reply"), "a secret reply");
+    await done.send("say reply");
+    await done.wait({ status: "done" });
+    const question = await asking.pose("a secret question");
+
+    await renew(yard, other);
+
+    expect(await done.get()).toMatchObject({ status: "done", outcome: "ok" });
+    expect((await yard.client.terminals.reply(done.id)).text).toBe("a secret reply");
+    const answer = { question: question.id, choice: "allow", wait: { status: "done" } };
+    expect(await yard.client.terminals.answer(asking.id, answer)).toMatchObject({ reason: "status", outcome: "ok" });
+    expect(await Bun.$`grep -rla "a secret" ${yard.home}`.nothrow().text()).toBe("");
+  });
+
+  test("a file that is half uploaded arrives whole, and is removed with its terminal", async () => {
+    const shell = await yard.newShell();
+    using _controller = await shell.attach();
+    const first = await yard.client.terminals.upload(shell.id, { name: "first", data: "1" });
+    const { readable, writable } = new TransformStream();
+    const writer = writable.getWriter();
+    const request = { method: "POST", body: readable, headers: { authorization: `Bearer ${yard.token}` } };
+    const answered = fetch(`${yard.url}/api/v1/terminals/${shell.id}/uploads?name=second`, request);
+    const path = join(first.path, "../../2/second");
+    await writer.write(Buffer.from("one "));
+    await until(() => existsSync(path));
+
+    await renew(yard);
+    using _back = await shell.attach();
+    await writer.write(Buffer.from("two"));
+    await writer.close();
+
+    expect(await (await answered).json()).toMatchObject({ path });
+    expect(readFileSync(path, "utf8")).toBe("one two");
+    await shell.close();
+    expect([existsSync(first.path), existsSync(path)]).toEqual([false, false]);
+  });
+
   test("a broken executable harms nothing, and the host says why it was not renewed", async () => {
     const shell = await yard.newShell();
     const viewer = await shell.attach();
@@ -121,6 +165,47 @@ describe("one host, renewed again and again", () => {
 
     await until(async () => !(await yard.client.status()).hostOutdated);
     expect((await shell.exec("echo $$; readlink /proc/$PPID/exe")).output).toBe(`${shell.pid}\n${BINARY}\n`);
+  });
+
+  test.each(["SIGKILL", "SIGTERM"] as const)(
+    "calls from the SDK, the CLI and MCP ride through a restart by %s",
+    async (signal) => {
+      await renew(yard, other);
+      await using mcp = await connectMcp(yard, yard.binary, ["--allow-shells"]);
+      const shells = await Promise.all([1, 2, 3, 4].map(() => yard.newShell()));
+      const [sdk, cli, tool, watched] = shells;
+      const script = `echo x >> ${signal}.count; echo one; ${after(signal)}; echo two`;
+      const calls = Promise.all([
+        yard.client.terminals.waitAny({ terminals: [watched.id], match: "^two$" }),
+        sdk.exec(`${script}; exit 5`),
+        yard.cli(["send", cli.id, script, "--wait", "--match", "^two$"]),
+        mcp.call("terminals_exec", { terminal: tool.id, command: script }),
+      ]);
+      await watched.send(script);
+      await Promise.all(shells.map((shell) => shell.shows(/^one$/m)));
+
+      // All four end while there is no server, and the next server renews the host.
+      await yard.server.end(signal);
+      touch(signal);
+      await until(() => !alive(sdk.pid));
+      await yard.startServer();
+
+      expect(await calls).toMatchObject([
+        { reason: "match", terminal: watched.id },
+        { output: expect.stringMatching(/^one\ntwo\n/), exitCode: 5 },
+        { stdout: expect.stringMatching(/^one\ntwo\n/), exitCode: 0 },
+        { text: expect.stringMatching(/^one\ntwo/), exitCode: 0 },
+      ]);
+      expect(readFileSync(join(yard.workspace, `${signal}.count`), "utf8")).toBe("x\n".repeat(4));
+    },
+  );
+
+  test("a caller that comes back to a call which the host never had is told so, and nothing is typed", async () => {
+    const shell = await yard.newShell();
+    const headers = { "yard-ticket": "unknown; again" };
+    const { status, body } = await yard.api("POST", `/terminals/${shell.id}/exec`, { command: "n=1" }, { headers });
+    expect([status, body.error.message]).toEqual([503, expect.stringContaining("has no result")]);
+    expect((await shell.exec("echo [$n]")).output).toBe("[]\n");
   });
 
   test("a remote host is renewed on its own machine", async () => {

@@ -6,6 +6,7 @@ import { git, writeFiles } from "../test/launch/files.ts";
 import { connectMcp } from "./support/mcp.ts";
 import { until } from "./support/poll.ts";
 import { addTrustedProject } from "./support/projects.ts";
+import { renew } from "./support/renewal.ts";
 import { BINARY, startYard, type Yard } from "./support/yard.ts";
 
 let yard: Yard;
@@ -75,6 +76,21 @@ test("a launch waits for set-up, and so do send, exec, wait and viewers", async 
   expect((await shell.exec("ls late")).exitCode).not.toBe(0);
   expect(await project.worktree("task")).toMatchObject({ setup: "ok", setupError: null });
   expect((await tool.get()).waitsFor).toBeUndefined();
+});
+
+test("a set-up, the launch that waits for it and a message for that all outlast a renewal of the host", async () => {
+  const project = await newProject();
+  const tool = await project.launch("task", agent("parrot"));
+  const sent = tool.send("early", { wait: { match: "heard: early", timeoutMs: 60_000 } });
+  await tool.screen();
+
+  await renew(yard);
+
+  expect(await tool.get()).toMatchObject({ state: "starting", waitsFor: tool.created.waitsFor });
+  expect((await project.worktree("task")).setup).toBe("running");
+  project.finishSetup("task");
+  expect(await sent).toMatchObject({ reason: "match" });
+  expect(await project.worktree("task")).toMatchObject({ setup: "ok", setupError: null });
 });
 
 test("when set-up fails, launches fail with the reason, and the worktree stays for another try", async () => {

@@ -1,4 +1,5 @@
 /** What yard promises of every built-in agent, tried against its real CLI. */
+
 import { afterAll, afterEach, beforeAll, expect, test } from "bun:test";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
@@ -8,6 +9,7 @@ import { until } from "../support/poll.ts";
 import { signal } from "../support/processes.ts";
 import { addTrustedProject } from "../support/projects.ts";
 import { seeded } from "../support/random.ts";
+import { renew } from "../support/renewal.ts";
 import type { Shell } from "../support/yard.ts";
 
 const WORDS = "stop please no yes proceed always don't approve do not that 1 2 3 y p a n esc why? wait, never".split(
@@ -152,6 +154,28 @@ export function describeAgent(provider: string, options: Options) {
       await second;
       expect([(await first).reply.text, (await third).reply.text]).toEqual(["answer-third", "answer-fifth"]);
       expect(world.heard().slice(-3)).toEqual(["slowly say third", "say fourth", "say fifth"]);
+    });
+
+    test("carries on through a renewal of the host, in mid-turn and at a dialog", async () => {
+      world.hold();
+      const first = world.ask(agent, "slowly say before");
+      await until(() => world.heard().includes("slowly say before"));
+      const second = world.ask(agent, "run `echo x >> renewed.txt`");
+      const { session } = await agent.get();
+      await renew(world.yard);
+      expect(await agent.get()).toMatchObject({ status: "working", pid: agent.pid, agent: provider, session });
+      world.release();
+      expect((await first).reply).toEqual({ text: "answer-before", source: "agent", truncated: false });
+
+      const { question } = await second;
+      await renew(world.yard);
+      expect(await agent.get()).toMatchObject({ status: "needs_input", question });
+      expect((await world.answer(agent, question, "allow")).reply).toMatchObject({
+        text: "answer-ran",
+        source: "agent",
+      });
+      expect(readFileSync(inProject("renewed.txt"), "utf8")).toBe("x\n");
+      expect(world.heard().slice(-2)).toEqual(["slowly say before", "run `echo x >> renewed.txt`"]);
     });
 
     test("a message that is repeated with its key is delivered once", async () => {

@@ -1,5 +1,5 @@
 /** A second build of today's sources, and renewing hosts into one or the other. */
-import { existsSync, statSync } from "node:fs";
+import { existsSync, renameSync, rmSync, statSync } from "node:fs";
 import { resolve } from "node:path";
 import { compile } from "../../scripts/build.ts";
 import { findHome } from "../../src/home/paths.ts";
@@ -8,9 +8,14 @@ import { BINARY, type Machine } from "./yard.ts";
 
 const OTHER = resolve(import.meta.dir, "../../dist/yard-other");
 
+/** Test files run side by side, and share it. */
 export async function otherBuild(): Promise<string> {
-  const fresh = existsSync(OTHER) && statSync(OTHER).mtimeMs > statSync(BINARY).mtimeMs;
-  return fresh ? OTHER : compile({ outfile: OTHER, build: "other" });
+  const fresh = () => existsSync(OTHER) && statSync(OTHER).mtimeMs > statSync(BINARY).mtimeMs;
+  if (fresh()) return OTHER;
+  const own = await compile({ outfile: `${OTHER}-${process.pid}`, build: "other" });
+  if (fresh()) rmSync(own);
+  else renameSync(own, OTHER);
+  return OTHER;
 }
 
 /** What `yard restart` does to the machine's one host, without restarting a server. */

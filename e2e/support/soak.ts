@@ -1,10 +1,12 @@
 /**
- * Terminals print numbered lines while viewers come, go and stall, and the server is killed again and again.
+ * Terminals print numbered lines while viewers come, go and stall, the server is killed and the host is renewed.
  * The seed fixes what is done and in which order. It cannot fix the timing.
  */
+import { readlinkSync } from "node:fs";
 import { until } from "./poll.ts";
 import { alive, descriptors, residentBytes } from "./processes.ts";
 import { seeded } from "./random.ts";
+import { otherBuild, renew } from "./renewal.ts";
 import type { Viewer } from "./viewer.ts";
 import { type Shell, startYard, type Yard } from "./yard.ts";
 
@@ -12,11 +14,13 @@ export interface SoakPlan {
   seed: number;
   terminals: number;
   kills: number;
-  onKill?(count: number): void;
+  /** Each into the build that the host does not run. A server that finds the other build adds one of its own. */
+  renewals: number;
+  onRound?(count: number): void;
 }
 
 const VIEWERS_EACH = 3;
-const MOVES_PER_KILL = 12;
+const MOVES_PER_ROUND = 12;
 const LONGEST_GAP_MS = 60;
 /** Lines in each burst. Every fourth terminal is fast enough to overrun the ring while a viewer is away. */
 const BURSTS = [600, 5, 40, 1];
@@ -108,10 +112,30 @@ class Watcher {
   }
 }
 
-async function churn(yard: Yard, watchers: Watcher[], plan: SoakPlan, afterKill: (count: number) => void) {
+/** A program exits as soon as the host's has been replaced, which is before the new one can listen for that. */
+async function renewUnderExit(yard: Yard, exitCode: number): Promise<string[]> {
+  const [host, shell] = [await yard.hostPid(), await yard.newShell()];
+  const before = readlinkSync(`/proc/${host}/exe`);
+  const next = before === yard.binary ? await otherBuild() : yard.binary;
+  const stays = `while [ /proc/${host}/exe -ef '${before}' ]; do sleep 0.01; done`;
+  const exited = shell.send(`echo armed$?; ${stays}; echo bye; exit ${exitCode}`, { wait: { exit: true } });
+  await shell.shows("armed0");
+  await renew(yard, next);
+  const [{ text = "" }, ended] = [await exited, await shell.get()];
+  return [
+    ...(readlinkSync(`/proc/${host}/exe`) === next ? [] : ["the host kept its program"]),
+    ...(ended.exitCode === exitCode ? [] : [`a program exited with ${exitCode}, not ${ended.exitCode}`]),
+    ...(/^armed0\nbye$/m.test(text) ? [] : [`a program's last words came as ${JSON.stringify(text)}`]),
+  ];
+}
+
+async function churn(yard: Yard, watchers: Watcher[], plan: SoakPlan, afterRound: (count: number) => void) {
   const random = seeded(plan.seed).int;
-  for (let kill = 1; kill <= plan.kills; kill++) {
-    for (let move = 0; move < MOVES_PER_KILL; move++) {
+  const faults: string[] = [];
+  const rounds = plan.kills + plan.renewals;
+  let { kills } = plan;
+  for (let round = 1; round <= rounds; round++) {
+    for (let move = 0; move < MOVES_PER_ROUND; move++) {
       const watcher = watchers[random(watchers.length)] as Watcher;
       const roll = random(10);
       if (roll < 6) await watcher.join();
@@ -119,17 +143,21 @@ async function churn(yard: Yard, watchers: Watcher[], plan: SoakPlan, afterKill:
       else watcher.stall(roll < 9);
       await Bun.sleep(random(LONGEST_GAP_MS));
     }
-    await yard.killAndRestartServer();
-    // Their sockets died with the server. Most come straight back, as pages do.
+    const kill = random(rounds - round + 1) < kills;
+    if (kill) kills--;
+    if (kill) await yard.killAndRestartServer();
+    else faults.push(...(await renewUnderExit(yard, 1 + random(120))));
+    // Either closes their sockets. Most come straight back, as pages do.
     for (const watcher of watchers) watcher.leave();
     await Promise.all(watchers.filter(() => random(4) > 0).map((watcher) => watcher.join()));
-    afterKill(kill);
+    afterRound(round);
   }
+  return faults;
 }
 
 /** `faults` is empty if every promise held. */
 export async function soak(plan: SoakPlan) {
-  await using yard = await startYard({ args: ["--max-terminals", String(plan.terminals)] });
+  await using yard = await startYard({ args: ["--max-terminals", String(plan.terminals + 1)] });
   const faults: string[] = [];
   const check = (holds: () => unknown, promise: string) =>
     until(holds, promise).catch(() => void faults.push(`expected ${promise}`));
@@ -149,10 +177,11 @@ export async function soak(plan: SoakPlan) {
   const watchers = audiences.flat();
 
   const memory: number[] = [];
-  await churn(yard, watchers, plan, (count) => {
+  const unkept = await churn(yard, watchers, plan, (count) => {
     memory.push(residentBytes(host));
-    plan.onKill?.(count);
+    plan.onRound?.(count);
   });
+  faults.push(...unkept);
 
   for (const [index, shell] of shells.entries()) {
     const { state, pid } = await shell.get();

@@ -10,6 +10,7 @@ import { calls, drivers, rest } from "./extras.ts";
 import { type Row, shortfalls, tables } from "./figures.ts";
 import { interrupt } from "./interrupt.ts";
 import { load } from "./load.ts";
+import { renewal } from "./renewal.ts";
 import { idle, scale } from "./scale.ts";
 import { logs, redraws } from "./throughput.ts";
 
@@ -24,6 +25,7 @@ const MEASURES: Record<string, (field: Field) => Promise<Row[]>> = {
   idle,
   scale,
   changes,
+  renewal,
   calls,
   rest,
   drivers,

@@ -1,8 +1,10 @@
 /** Turns a row of the route table into a typed function. The table is read as a type only, so zod never loads. */
+
 import type { z } from "zod";
 import type { InputSchema, Output, ROUTES, Verb } from "../protocol/routes.ts";
 import { KEY_HEADER } from "../protocol/words.ts";
 import { type Endpoint, segment } from "./endpoint.ts";
+import { rideThrough } from "./ride-through.ts";
 import { type Outgoing, requestJson } from "./transport.ts";
 
 export interface CallOptions {
@@ -47,14 +49,16 @@ function outgoing(at: At, args: unknown[], hasInput: boolean): Outgoing {
 export interface Calls {
   /** For a route with a body or a query. */
   call<A extends At>(at: A): Call<A>;
-  /** For a route with neither. */
+  /** For one that may run for hours, and so must outlast a restart of the server. */
+  long<A extends At>(at: A): Call<A>;
+  /** For a route with neither a body nor a query. */
   bare<A extends At>(at: A): BareCall<A>;
 }
 
 export function callsTo(endpoint: Endpoint): Calls {
   const bind =
-    (at: At, hasInput: boolean) =>
+    (at: At, hasInput: boolean, request = requestJson) =>
     async (...args: unknown[]): Promise<never> =>
-      (await requestJson(endpoint, outgoing(at, args, hasInput))) as never;
-  return { call: (at) => bind(at, true), bare: (at) => bind(at, false) };
+      (await request(endpoint, outgoing(at, args, hasInput))) as never;
+  return { call: (at) => bind(at, true), long: (at) => bind(at, true, rideThrough), bare: (at) => bind(at, false) };
 }

@@ -117,9 +117,9 @@ export interface Client {
 
 export function createClient(options: ClientOptions = {}): Client {
   const endpoint = resolveEndpoint(options);
-  const { call, bare } = callsTo(endpoint);
-  const send = call("POST /terminals/:id/send");
-  const exec = call("POST /terminals/:id/exec");
+  const { call, long, bare } = callsTo(endpoint);
+  const send = long("POST /terminals/:id/send");
+  const exec = long("POST /terminals/:id/exec");
   return {
     endpoint,
     health: async ({ signal } = {}) =>
@@ -140,9 +140,9 @@ export function createClient(options: ClientOptions = {}): Client {
       dismiss: call("POST /dismiss"),
       send: (id, input, options) => send(id, typeof input === "string" ? { text: input } : input, options),
       read: call("GET /terminals/:id/screen"),
-      wait: call("POST /terminals/:id/wait"),
-      waitAny: call("POST /wait"),
-      answer: call("POST /terminals/:id/answer"),
+      wait: long("POST /terminals/:id/wait"),
+      waitAny: long("POST /wait"),
+      answer: long("POST /terminals/:id/answer"),
       reply: bare("GET /terminals/:id/reply"),
       exec: (id, input, options) => exec(id, typeof input === "string" ? { command: input } : input, options),
       activity: bare("GET /terminals/:id/activity"),

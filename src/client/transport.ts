@@ -60,6 +60,10 @@ async function send(endpoint: Endpoint, outgoing: Outgoing): Promise<Incoming> {
 
 /** Nothing listens on the Unix socket: the one failure that proves there is no server. */
 export class NoServerError extends YardError {}
+/** The connection ended without an answer. */
+export class HungUpError extends YardError {}
+/** A proxy answered that it could not reach the server, or lost it. */
+export class GatewayError extends YardError {}
 
 function placeOf({ api, socket }: Endpoint): string {
   return socket ?? api.replace(/\/api\/v1$/, "");
@@ -70,7 +74,10 @@ function unreachable(endpoint: Endpoint, error: unknown): YardError {
   const place = placeOf(endpoint);
   const fail = (message: string): YardError => new YardError("server_unreachable", message);
   if (/ECONNRESET|EPIPE|ConnectionClosed/.test(code)) {
-    return fail(`The server at ${place} hung up before it had answered. Terminals keep running: see \`yard status\`.`);
+    return new HungUpError(
+      "server_unreachable",
+      `The server at ${place} hung up before it had answered. Terminals keep running: see \`yard status\`.`,
+    );
   }
   if (endpoint.socket && /ENOENT|ECONNREFUSED|ConnectionRefused|FailedToOpenSocket/.test(code)) {
     return new NoServerError(
@@ -97,7 +104,7 @@ function refusal(endpoint: Endpoint, status: number, text: string): YardError {
   if (error?.code && error.message) return new YardError(error.code, error.message, error.problem);
   const place = placeOf(endpoint);
   if (status === 413) return new YardError("too_large", `${place} refused the request as too large. Send less.`);
-  return new YardError(
+  return new (status === 502 ? GatewayError : YardError)(
     CODE_OF_PROXY_STATUS[status] ?? "server_unreachable",
     `${place} answered with HTTP ${status}, but not as yard does. Check the address, its sub-path and the proxy.`,
   );

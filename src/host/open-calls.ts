@@ -58,7 +58,7 @@ export class OpenCalls {
     const params: Params = { ...given, ticket: { id } };
     if (again && !this.#tickets.has(id)) {
       throw new YardError(
-        "conflict",
+        "server_unreachable",
         "The server restarted during this call, and the terminal's host has no result for it. Read the screen to see what was done.",
       );
     }
@@ -114,7 +114,7 @@ export class OpenCalls {
         this.#open.delete(id);
       }
     };
-    return unnamed ? work() : this.#tickets.run(id, params.terminal, () => work().catch(keepRefusal));
+    return unnamed ? work() : this.#tickets.run(id, [method, params.terminal], () => work().catch(keepRefusal));
   }
 }
 

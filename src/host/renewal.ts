@@ -24,6 +24,8 @@ const BETWEEN_HOLDS_MS = 50;
 const LOOK_MS = 2;
 /** How often a renewal that had to wait looks whether it still must. */
 const DEFERRED_MS = 2000;
+/** Lets the answer leave before a host gives way to a new process. */
+const LAST_ANSWER_MS = 50;
 
 const RENEWED: Renewed = { outcome: "renewed", reason: null };
 
@@ -71,7 +73,9 @@ export class Renewal {
     if (!exec) {
       const reason = "Only on Linux with glibc can a host replace its program.";
       if (!stop) return { outcome: "impossible", reason };
-      this.#defer(() => !host.terminals().some(({ state }) => isLive(state)), stop);
+      const empty = (): boolean => !host.terminals().some(({ state }) => isLive(state));
+      this.#defer(empty, stop, empty() ? LAST_ANSWER_MS : DEFERRED_MS);
+      if (empty()) return RENEWED;
       return { outcome: "deferred", reason: `${reason} It starts afresh once it has no live terminals.` };
     }
     try {
@@ -87,12 +91,12 @@ export class Renewal {
     }
   }
 
-  #defer(ready: () => boolean, act: () => unknown): void {
+  #defer(ready: () => boolean, act: () => unknown, everyMs = DEFERRED_MS): void {
     this.#deferred = setInterval(() => {
       if (!ready()) return;
       clearInterval(this.#deferred);
       act();
-    }, DEFERRED_MS).unref();
+    }, everyMs).unref();
   }
 
   /** Resolves only if the host did not come to rest, to the reason. */

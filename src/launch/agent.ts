@@ -1,11 +1,11 @@
 import { basename } from "node:path";
 import { type AgentCommand, MODEL_SLOT, PROMPT_SLOT, type Provider, SESSION_SLOT } from "../agents/provider.ts";
 import { providerNamed } from "../agents/providers.ts";
-import { ownCommand } from "../programs/own-command.ts";
 import type { Env } from "../programs/run.ts";
 import { SessionId } from "../protocol/agent.ts";
 import { YardError } from "../protocol/errors.ts";
 import { REPORT_COMMAND } from "../protocol/words.ts";
+import { ownCommandPath } from "./environment.ts";
 import type { Plan } from "./plan.ts";
 
 /** Agents start hooks in a new session, where /dev/tty is gone, so the terminal's device is noted on the way in. */
@@ -34,7 +34,7 @@ export async function equipAgent(plan: Plan, request: AgentRequest): Promise<Pla
   const model = modelArguments(request.model, request.modelTemplate ?? provider?.model);
   const posix = process.platform !== "win32";
   // Without its hooks, on a full disk for instance, an agent still works.
-  const reporter = [...ownCommand(), REPORT_COMMAND, provider?.name ?? ""];
+  const reporter = [ownCommandPath(homeDir), REPORT_COMMAND, provider?.name ?? ""];
   const setting = { argv: plan.argv, env: { ...env, ...plan.env }, homeDir, reporter };
   const resume = await resumeArguments(request, provider, setting);
   const added = posix ? await provider?.prepare?.(setting).catch(() => undefined) : undefined;

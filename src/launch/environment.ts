@@ -70,6 +70,7 @@ export async function writeOwnCommand(homeDir: string): Promise<void> {
   await writeHomeFile(binOf(homeDir), "yard", `#!/bin/sh\nexec ${quote(...ownCommand())} "$@"\n`, 0o700);
 }
 
+/** The script that runs the host's yard, whichever executable a renewal has made that since. */
 export function ownCommandPath(homeDir: string): string {
   return join(binOf(homeDir), "yard");
 }

@@ -85,6 +85,8 @@ export class ServerEnd {
   #capabilities: string[] | null = null;
   /** The host is about to replace its program or, once the link has ended, is doing so. */
   renewing = false;
+  /** The server is stopping. Its callers are cut off, but have not given up: they may come back through the next one. */
+  leaving = false;
   #ended = false;
   #nextId = 1;
   readonly #calls = new Map<number, Call>();
@@ -135,7 +137,7 @@ export class ServerEnd {
     const id = this.#nextId++;
     const { promise, resolve, reject } = Promise.withResolvers<unknown>();
     const cancel = (): void => {
-      this.#send({ type: "cancel", id });
+      if (!this.leaving) this.#send({ type: "cancel", id });
       reject(signal?.reason);
     };
     this.#calls.set(id, { resolve, reject });

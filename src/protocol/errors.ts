@@ -23,7 +23,7 @@ export const ERROR_STATUS = {
   internal: 500,
   host_unreachable: 503,
   storage_unavailable: 503,
-  /** Raised by clients, when no server answers. */
+  /** No server answers, or the one that took a call has gone and its result with it. */
   server_unreachable: 503,
 } as const;
 

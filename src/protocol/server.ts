@@ -5,7 +5,11 @@ import type { Host } from "./team.ts";
 import type { Terminal } from "./terminal.ts";
 import { ROLES, SCOPES } from "./words.ts";
 
-export const Health = z.object({ ok: z.literal(true), version: z.string() });
+export const Health = z.object({
+  ok: z.literal(true),
+  version: z.string(),
+  tickets: z.boolean().optional().describe("Whether it knows the Yard-Ticket header"),
+});
 export type Health = z.infer<typeof Health>;
 
 export const ServerStatus = z.object({

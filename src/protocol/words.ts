@@ -63,6 +63,10 @@ export const LINK_PATH = "/api/v1/link";
 
 /** A repeat of a request with this header gets the first one's result, and does nothing. */
 export const KEY_HEADER = "idempotency-key";
+/** Names a send, answer, command or wait, so that its caller can come back to it after a restart of the server. */
+export const TICKET_HEADER = "yard-ticket";
+/** Follows the ticket when the caller comes back. */
+export const TICKET_AGAIN = "; again";
 
 /** Holds a terminal's secret, a colon, and the path of the socket on which its host takes reports. */
 export const REPORTS_VARIABLE = "YARD_REPORTS";

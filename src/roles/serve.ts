@@ -105,6 +105,7 @@ export async function serve(flags: Flags, mode: ServeMode): Promise<void> {
   await stopping.promise;
   keeping[Symbol.dispose]();
   localHost.stop();
+  fleet.leave();
   void tcp.stop(true);
   void unix.stop(true);
   rmSync(home.socket, { force: true });

@@ -60,6 +60,7 @@ export interface Arguments<V extends Verb> {
   body?: ReadableStream<Uint8Array> | null;
   /** An Idempotency-Key, for the verbs that take one. */
   key?: string;
+  ticket?: string;
 }
 
 /** Everything that one caller can do. Each surface holds one of these and no rules of its own. */
@@ -78,7 +79,7 @@ export class CallerService {
 
   async call<V extends Verb>(
     verb: V,
-    { id = "", item = "", input = {}, body, key }: Arguments<V> = {},
+    { id = "", item = "", input = {}, body, key, ticket }: Arguments<V> = {},
   ): Promise<Output<V>> {
     const route: Route = ROUTES[verb];
     const schema = route.body ?? route.query;
@@ -88,6 +89,7 @@ export class CallerService {
       item,
       body,
       key,
+      ticket,
       signal: this.#signal,
       input: schema && parseInput(schema, input),
     };

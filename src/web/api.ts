@@ -6,7 +6,7 @@ import { API_PREFIX, ROUTES, type Route, type Verb } from "../protocol/routes.ts
 import type { ScreenText } from "../protocol/scripting.ts";
 import type { Health } from "../protocol/server.ts";
 import { VERSION } from "../protocol/version.ts";
-import { KEY_HEADER, LINK_PATH } from "../protocol/words.ts";
+import { KEY_HEADER, LINK_PATH, TICKET_HEADER } from "../protocol/words.ts";
 import { mayBeLong, readJson, refuseLonger } from "./body.ts";
 import { bearerToken, type Web } from "./context.ts";
 import { eventStream } from "./event-stream.ts";
@@ -42,7 +42,7 @@ export function apiRoutes(web: Web): Elysia {
     route(method, API_PREFIX + path, (request, params) => answerVerb(web, verb, request, params));
   }
 
-  get(`${API_PREFIX}/health`, () => Response.json({ ok: true, version: VERSION } satisfies Health));
+  get(`${API_PREFIX}/health`, () => Response.json({ ok: true, version: VERSION, tickets: true } satisfies Health));
   get(`${API_PREFIX}/health/socket`, (request) => upgrade(web, request, SOCKET_PROBE));
   get(`${API_PREFIX}/health/stream`, (request) =>
     eventStream(request, (_send, end) => {
@@ -86,6 +86,7 @@ async function answerVerb(web: Web, verb: Verb, request: Request, { id, item }: 
     item,
     body,
     key: request.headers.get(KEY_HEADER) ?? undefined,
+    ticket: request.headers.get(TICKET_HEADER) ?? undefined,
     input: input as Record<string, unknown>,
   });
   if ((verb === "screen" || verb === "reply") && /^text\/plain\b/.test(request.headers.get("accept") ?? "")) {

@@ -48,8 +48,11 @@ export function rig({
   prompted = false,
   provider,
   reports = false,
+  /** What `terminal.save()` gave in another rig, and when. */
+  saved,
+  time = 0,
 } = {}) {
-  const clock = new FakeClock();
+  const clock = Object.assign(new FakeClock(), { time });
   const events = [];
   let program = null;
   const pty = {
@@ -80,6 +83,7 @@ export function rig({
   };
   const terminal = new HostedTerminal({
     ...{ id: "t", kind, cwd: "/", shell: null, marks, cols, rows, scrollback, keep: false, clock },
+    ...saved?.options,
     agent: prompted || provider ? { prompted, provider, reports } : undefined,
     spawn(given) {
       program = given;
@@ -89,6 +93,7 @@ export function rig({
     printed() {},
   });
 
+  if (saved) terminal.restore(saved);
   const scripts = new Scripts(terminal.scriptContext);
 
   function attach(actor = OWNER, { room = Number.POSITIVE_INFINITY, ...options } = {}) {

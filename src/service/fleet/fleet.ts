@@ -147,6 +147,11 @@ export class Fleet {
     this.online(LOCAL_HOST)?.welcome(settings);
   }
 
+  /** Call before a server that is stopping cuts its callers off. */
+  leave(): void {
+    for (const { end } of this.#presences.values()) if (end) end.leaving = true;
+  }
+
   /** The local host's process has ended, and a new one is on its way. */
   localHostGone(): void {
     const presence = this.#presence(LOCAL_HOST);

@@ -51,6 +51,8 @@ export interface VerbCall<Input = unknown> extends CallerContext {
   readonly body?: ReadableStream<Uint8Array> | null;
   /** The request's Idempotency-Key. */
   readonly key?: string;
+  /** Its Yard-Ticket header. */
+  readonly ticket?: string;
   readonly signal?: AbortSignal;
 }
 

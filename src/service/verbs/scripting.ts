@@ -16,9 +16,10 @@ import { record } from "../audit-trail.ts";
 import { askHost, readFromHost } from "./ask-host.ts";
 import type { VerbCall, Verbs } from "./context.ts";
 import { keyed } from "./keyed.ts";
+import { cameBack, ticketFor } from "./ticket.ts";
 
 /** Access ended, the link dropped or the host failed while a call was under way. */
-const UNANSWERED: ErrorCode[] = ["forbidden", "host_unreachable", "internal"];
+const UNANSWERED: ErrorCode[] = ["forbidden", "host_unreachable", "server_unreachable", "internal"];
 
 export const scriptingVerbs = {
   send(call) {
@@ -116,12 +117,14 @@ function drive<M extends "send" | "answer" | "exec">(
   const row = findTerminal(given, given.id, "drive");
   const actor = actorOf(given.caller, row);
   return keyed(given, `${method} ${row.id}`, async (call) => {
-    requireRunning(call, row);
+    // The call may itself have ended the terminal.
+    if (!cameBack(call)) requireRunning(call, row);
     using _held = "wait" in call.input && call.input.wait ? call.quotas.take(call.caller, "waits", row) : null;
     const link = await call.fleet.link(row.hostId);
     const current = link.can("send.key");
     if (!current && "text" in call.input) refuseUnreadDialog(call, row, call.input.text ?? "");
-    const params = { terminal: row.id, actor, request: call.input, key: current ? call.key : undefined };
+    const ticket = ticketFor(call, method, row, link);
+    const params = { terminal: row.id, actor, request: call.input, key: current ? call.key : undefined, ticket };
     const note = (more?: AuditDetail): void => record(call.store, actor, action, { ...detail, ...more }, row);
     try {
       const result = await askHost(call, row, "drive", method, params as HostParams[M]);

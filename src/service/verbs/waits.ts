@@ -1,4 +1,5 @@
 /** Waiting for one terminal, or for the first of many on any hosts. */
+
 import { YardError } from "../../protocol/errors.ts";
 import { ANSWERED_QUIET_MS } from "../../protocol/limits.ts";
 import type { Wait, Waited } from "../../protocol/scripting.ts";
@@ -7,6 +8,7 @@ import type { TerminalRow } from "../../store/terminals.ts";
 import { findTerminal } from "../access/terminal-access.ts";
 import { askHost } from "./ask-host.ts";
 import type { VerbCall, Verbs } from "./context.ts";
+import { ticketFor } from "./ticket.ts";
 
 export const waitVerbs = {
   wait: (call) => waitFor(call, findTerminal(call, call.id, "watch"), call.input),
@@ -27,7 +29,7 @@ export const waitVerbs = {
         return waited;
       } catch (error) {
         // One machine that sleeps must not hide what the others have to say.
-        const away = error instanceof YardError && error.code === "host_unreachable";
+        const away = error instanceof YardError && ["host_unreachable", "server_unreachable"].includes(error.code);
         if (!away || unreachable.push(row.id) === rows.length) first.reject(error);
         return null;
       }
@@ -46,10 +48,14 @@ export const waitVerbs = {
 
 async function waitFor(call: VerbCall, row: TerminalRow, request: Wait): Promise<Waited> {
   using _held = call.quotas.take(call.caller, "waits", row);
-  const waited = await askHost(call, row, "watch", "wait", { terminal: row.id, request }).catch((error: unknown) => {
-    if (error instanceof YardError && error.code === "terminal_ended") return null;
-    throw error;
-  });
+  const follows = call.ticket !== undefined && call.fleet.mayHaveScreen(row);
+  const ticket = follows ? ticketFor(call, "wait", row, await call.fleet.link(row.hostId)) : undefined;
+  const waited = await askHost(call, row, "watch", "wait", { terminal: row.id, request, ticket }).catch(
+    (error: unknown) => {
+      if (error instanceof YardError && error.code === "terminal_ended") return null;
+      throw error;
+    },
+  );
   const { outputBytes, status, outcome } = call.fleet.states.of(row);
   // An older host gives no outcome, where the exit code tells it.
   if (waited) return waited.reason === "exit" ? { ...waited, outcome: waited.outcome ?? outcome } : waited;
