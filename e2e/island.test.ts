@@ -125,6 +125,37 @@ test("the release build survives a mode query, and wide characters take the host
   expect(await island.element.locator("b").count()).toBe(0);
 });
 
+test("a line with a recent emoji, edited at the prompt, shows what will run", async () => {
+  const island = await newIsland();
+  await page.keyboard.insertText("echo 🫠 abc");
+  await island.shows("abc");
+  for (const key of ["Control+a", "ArrowRight", "Control+e", "Backspace", "x", "Enter"]) await page.keyboard.press(key);
+  await island.shows(/echo 🫠 abx\n🫠 abx\n/);
+});
+
+test("a full history keeps its text through a narrow window and a reload, and its download says that it is cut", async () => {
+  const island = await newIsland();
+  const size = page.viewportSize();
+  await shell.exec("seq -f %090g 7000");
+  const numbers = async () => (await island.shows("07000\n")).match(/^\d{90}$/gm);
+  const before = await numbers();
+  expect(before.length).toBeGreaterThan(6000);
+
+  await page.setViewportSize({ width: 620, height: 500 });
+  await until(async () => (await shell.get()).cols < 90);
+  await page.reload();
+  await island.reaches("live");
+  await until(async () => (await numbers()).length === before.length);
+  await page.setViewportSize(size);
+  await until(async () => (await island.term((term) => term.cols)) > 90);
+  expect(await numbers()).toEqual(before);
+  expect((await shell.screen({ lines: 7000 })).match(/^\d{90}$/gm)).toEqual(before);
+
+  await island.button("Terminal actions").click();
+  const [download] = await Promise.all([page.waitForEvent("download"), island.button("Download history").click()]);
+  expect(readFileSync(await download.path(), "utf8")).toStartWith("[yard: earlier output is missing here");
+});
+
 test("Ctrl-C ends a flood, and the page's history is the host's", async () => {
   const island = await newIsland();
   await island.run("seq 999999999");
@@ -155,7 +186,9 @@ test("find counts and steps through matches in the history, which downloads as t
   await island.button("Terminal actions").click();
   const [download] = await Promise.all([page.waitForEvent("download"), island.button("Download history").click()]);
   expect(download.suggestedFilename()).toBe("logs-é-1.txt");
-  expect(readFileSync(await download.path(), "utf8")).toContain(`\n199\n200\npine${"7".padStart(300, "0")}\n`);
+  const saved = readFileSync(await download.path(), "utf8");
+  expect(saved).toContain(`\n199\n200\npine${"7".padStart(300, "0")}\n`);
+  expect(saved).not.toContain("earlier output is missing");
 });
 
 test.each(["bash", "zsh", "fish"])("%s commands can be jumped between, with failures marked", async (name) => {

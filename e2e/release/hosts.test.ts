@@ -89,6 +89,25 @@ function describeHost(release: Release, host: "local" | "remote") {
       expect(await shell.screen()).toContain(`typed-${shell.pid}`);
     });
 
+    test("today's page counts widths and resizes as this host does", async () => {
+      const shell = await yard.newShell({ host });
+      await using island = await openIsland(browser, yard, shell);
+      await shell.send(`clear; printf '\\U1FAE0 %0150d' 1; read`);
+      await island.shows("0001");
+      await island.page.setViewportSize({ width: 700, height: 500 });
+
+      await until(async () => {
+        const { cols, cursor, text } = await yard.client.terminals.read(shell.id);
+        const page = await island.term(({ cols, buffer: { active } }) => ({
+          cols,
+          col: active.cursorX,
+          width: active.getLine(active.baseY).getCell(0).getWidth(),
+        }));
+        return cols < 100 && text.startsWith("🫠") && Bun.deepEquals(page, { cols, col: cursor.col, width: 1 });
+      });
+      await shell.close();
+    });
+
     test("a new shell is a child of the released binary, and takes an upload", async () => {
       const shell = await yard.newShell({ host });
 

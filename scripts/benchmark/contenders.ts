@@ -107,6 +107,18 @@ export class TtydContender implements Contender {
     return [this.#ttyd.process.pid, ...new Set(tmux?.map(Number))];
   }
 
+  serverPid(): number {
+    return Number(this.#askTmux("display-message", "-p", "#{pid}"));
+  }
+
+  /** Counts the matching lines of every pane the quickest way there is: one tmux command, piped into one grep. */
+  async search(text: string): Promise<number> {
+    const panes = this.#askTmux("list-panes", "-a", "-F", "#{pane_id}").trim().split("\n");
+    const captures = panes.flatMap((pane) => ["capture-pane", "-p", "-J", "-S", "-", "-t", pane, ";"]);
+    const pipeline = ["sh", "-c", '"$@" | grep -ciF -- "$0"', text, ...this.#tmux, ...captures];
+    return Number(await Bun.spawn(pipeline, { env: this.#env }).stdout.text());
+  }
+
   async [Symbol.asyncDispose](): Promise<void> {
     await this.#ttyd.end();
     if (this.#withTmux) this.#askTmux("kill-server");

@@ -8,6 +8,7 @@ import { type Field, TMUX, TTYD, TtydContender, YardContender } from "./contende
 import { echo, echoBeforeCrowd, echoBesideFlood } from "./echo.ts";
 import { calls, drivers, rest } from "./extras.ts";
 import { type Row, shortfalls, tables } from "./figures.ts";
+import { history } from "./history.ts";
 import { interrupt } from "./interrupt.ts";
 import { load } from "./load.ts";
 import { renewal } from "./renewal.ts";
@@ -23,6 +24,7 @@ const MEASURES: Record<string, (field: Field) => Promise<Row[]>> = {
   observers: echoBeforeCrowd,
   load,
   idle,
+  history,
   scale,
   changes,
   renewal,

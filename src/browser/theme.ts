@@ -1,7 +1,7 @@
 /** Runs before the first paint, so a chosen theme never flashes. */
-import { onSettings, readSettings, type Settings } from "./island/settings.ts";
+import { type BrowserSettings, onSettings, readSettings } from "./island/settings.ts";
 
-function apply({ theme }: Settings): void {
+function apply({ theme }: BrowserSettings): void {
   if (theme === "system") delete document.documentElement.dataset.theme;
   else document.documentElement.dataset.theme = theme;
 }

@@ -11,6 +11,7 @@ export const CAPABILITIES: Record<
   string
 > = {
   branches: "tell which branch a terminal is on now",
+  "attach.preview": "send the screen ahead of its history",
   "attach.visible": "leave a result unseen when a viewer attaches",
   "upload.insert": "store a file without typing its path",
   answer: "answer an agent's question",

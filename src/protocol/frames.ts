@@ -8,6 +8,7 @@ export const AttachQuery = z.object({
   ack: z.stringbool().default(false),
   watch: z.stringbool().default(false),
   visible: z.stringbool().optional().describe("False if nobody is looking yet, so that a result stays unseen"),
+  preview: z.stringbool().optional().describe("Send the screen alone ahead of a snapshot with a long history"),
   typist: z.string().max(64).optional().describe("Names this client across its sockets, so that `typed` counts on"),
 });
 export type AttachQuery = z.infer<typeof AttachQuery>;
@@ -41,6 +42,12 @@ export interface ViewerInfo {
   canDrive: boolean;
 }
 
+/**
+ * How a host's emulator treats output, which its viewers must match. 1, or none: the widths of Unicode 11, and a resize
+ * cuts the cursor's line. 2: the widths of Unicode 18, and a resize keeps all text.
+ */
+export const EMULATION = 2;
+
 export type ServerFrame =
   | {
       type: "ready";
@@ -50,8 +57,10 @@ export type ServerFrame =
       cols: number;
       rows: number;
       scrollback?: number;
+      emulation?: number;
       typed?: number;
     }
+  | { type: "preview"; cols: number; rows: number; data: string }
   | { type: "snapshot"; offset: number; cols: number; rows: number; data: string }
   | { type: "resume"; offset: number }
   | { type: "resize"; cols: number; rows: number }

@@ -8,7 +8,7 @@
  *   0          start                    end        length
  *   | done with | waiting to be drawn    | free     |
  */
-import type { SequenceReader } from "../xterm/host-emulator.ts";
+import type { HostEmulator, SequenceReader } from "../xterm/host-emulator.ts";
 
 const LF = 0x0a;
 const CR = 0x0d;
@@ -70,24 +70,26 @@ export class DeferredOutput {
   #end = 0;
   #state = TEXT;
   #draining = false;
-  /** Line feeds after which nothing that came before them is left on the screen or in history. */
-  #lines = 0;
-  #capacity = 0;
+  readonly #emulator: HostEmulator;
   readonly #reader: SequenceReader;
 
-  constructor(reader: SequenceReader) {
-    this.#reader = reader;
+  constructor(emulator: HostEmulator) {
+    this.#emulator = emulator;
+    this.#reader = emulator.reader;
   }
 
   get empty(): boolean {
     return this.#end === 0;
   }
 
-  /** Call while it is empty. */
-  fit(cols: number, rows: number, scrollback: number): void {
+  /** Line feeds after which nothing that came before them is left on the screen or in history. */
+  get #lines(): number {
     // One screenful may go to reaching the bottom row, over old text, before rows begin to scroll.
-    this.#lines = scrollback + 2 * rows;
-    this.#capacity = Math.min(MAX_BYTES, this.#lines * cols * BYTES_PER_CELL);
+    return this.#emulator.historyLimit + 2 * this.#emulator.rows;
+  }
+
+  get #capacity(): number {
+    return Math.min(MAX_BYTES, this.#lines * this.#emulator.cols * BYTES_PER_CELL);
   }
 
   /** Takes all of `bytes` or none. While it is empty, the reader must be at rest and the whole screen must scroll. */

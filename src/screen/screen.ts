@@ -29,6 +29,10 @@ export interface ScreenEvents {
 const MIN_FLOOD_BYTES = 256;
 /** A write is deferred in slices of this size, so a sequence that cannot wait forces only its own slice to be drawn. */
 const SLICE_BYTES = 32 * 1024;
+/** 5,000 rows of coloured logs take a tenth of it. */
+const MAX_SNAPSHOT_HISTORY_CHARS = 6_000_000;
+/** A snapshot with less history than this fits in the first packets of a connection. */
+const MIN_PREVIEW_ROWS = 100;
 const NEVER = Number.POSITIVE_INFINITY;
 
 export class Screen {
@@ -38,17 +42,14 @@ export class Screen {
   readonly #deferred: DeferredOutput;
   readonly #palette = new Palette();
   readonly #prompts = new Prompts();
-  readonly #scrollback: number;
   /** A mark whose terminator has not yet been seen whole. */
   #mark: Pick<Mark, "kind" | "params"> | undefined;
   readonly #events: Partial<ScreenEvents>;
   #redraw: Redraw | null = null;
-  #archived = false;
 
-  /** `terminal` must be new, and of this size. */
-  constructor(size: ScreenSize, events: Partial<ScreenEvents> = {}, terminal = createEmulator(size)) {
+  /** `terminal` must be new, packed and of this size. */
+  constructor(size: ScreenSize, events: Partial<ScreenEvents> = {}, terminal = createEmulator(size, true)) {
     this.#events = events;
-    this.#scrollback = size.scrollback;
     this.#emulator = new HostEmulator(terminal, {
       reply: (text) => this.#heard.reply?.(text),
       title: (text) => this.#heard.title?.(text),
@@ -56,8 +57,7 @@ export class Screen {
       color: (request) => this.#palette.handle(request),
       stringEnded: (start, end) => this.#reportMark(start, end),
     });
-    this.#deferred = new DeferredOutput(this.#emulator.reader);
-    this.#deferred.fit(size.cols, size.rows, size.scrollback);
+    this.#deferred = new DeferredOutput(this.#emulator);
     this.#listenForNotices();
   }
 
@@ -118,19 +118,18 @@ export class Screen {
     if (cols === this.cols && rows === this.rows) return;
     const emulator = this.#drawn();
     this.#prompts.renumber((byRow) => emulator.resize(cols, rows, byRow));
-    this.#deferred.fit(cols, rows, this.#scrollback);
   }
 
-  /** Escape sequences that bring a fresh terminal of this size to this state. */
-  snapshot(): string {
+  /** Escape sequences that bring a fresh terminal of this size to this state, with up to so much history. */
+  snapshot(historyChars: number = MAX_SNAPSHOT_HISTORY_CHARS): string {
     const emulator = this.#drawn();
-    return this.#palette.snapshot() + emulator.snapshot(this.#prompts.sequences(emulator.firstRow));
+    return this.#palette.snapshot() + emulator.snapshot(this.#prompts.sequences(emulator.firstRow), historyChars);
   }
 
   /** The screen for the host's next program. */
   save(): SavedScreen {
     if (this.#redraw) return this.#redraw.saved;
-    let snapshot = this.snapshot();
+    let snapshot = this.snapshot(Number.POSITIVE_INFINITY);
     // The snapshot ends with the first half of this mark's terminator.
     if (this.#mark) snapshot += `]133;${[this.#mark.kind, ...this.#mark.params].join(";")}\x1b`;
     return { snapshot: packSnapshot(snapshot), at: this.offset - this.pendingBytes, top: this.top };
@@ -140,6 +139,12 @@ export class Screen {
   restore(saved: SavedScreen, since: Uint8Array): void {
     this.offset = saved.at + since.length;
     this.#redraw = new Redraw(saved, since);
+  }
+
+  /** The same for the screen alone, to look at until the snapshot has come. Null while there is little history. */
+  preview(): string | null {
+    const emulator = this.#drawn();
+    return emulator.top - emulator.firstRow < MIN_PREVIEW_ROWS ? null : this.#palette.snapshot() + emulator.preview();
   }
 
   read({ lines, format }: ScreenQuery): ScreenText {
@@ -176,10 +181,9 @@ export class Screen {
     return this.#drawn().textAroundCursor();
   }
 
-  /** Compresses the history, which can still be read. Call once, after the last write and resize. */
-  archive(): void {
-    this.#archived = true;
-    if (!this.#redraw) this.#drawn().archive();
+  /** Gives back the memory that only makes a flood quick. Everything works as before. */
+  compress(): void {
+    if (!this.#redraw) this.#drawn().compress();
   }
 
   dispose(): void {
@@ -198,7 +202,7 @@ export class Screen {
     const by = redraw.saved.top - this.top;
     this.#emulator.renumber(by);
     this.#prompts.renumber((byRow) => new Map(byRow.entries().map(([row, prompt]) => [row + by, prompt])));
-    if (this.#archived) this.archive();
+    this.#emulator.compress();
     return true;
   }
 

@@ -22,6 +22,10 @@ const UPDATE_DEADLINE_MS = 1000;
 /** What is left of a closed terminal's output is dropped after this much drawing, or past this many waiting reads. */
 const CLOSING_WORK_MS = 500;
 const CLOSING_READS = 256;
+/** After this long without output, the history and the ring are compressed. */
+const REST_MS = 10_000;
+/** Less than this is not worth it. */
+const MIN_RESTING_BYTES = 32 * 1024;
 const UPDATE_END = Buffer.from("\x1b[?2026l");
 
 export const SavedOutput = z.object({
@@ -48,6 +52,7 @@ export class TerminalOutput {
   readonly #pty: Pick<Pty, "pause" | "resume">;
   readonly #pending: Uint8Array[] = [];
   readonly #turn: Alarm;
+  readonly #rest: Alarm;
   /** Replaced rather than changed, so a listener may leave while they are being called. */
   #listeners: (() => void)[] = [];
   #updateWaiters = 0;
@@ -62,6 +67,7 @@ export class TerminalOutput {
     this.#pty = pty;
     this.clock = clock;
     this.#turn = new Alarm(clock, () => this.pump());
+    this.#rest = new Alarm(clock, () => this.#compressAtRest());
   }
 
   save(): SavedOutput {
@@ -74,6 +80,7 @@ export class TerminalOutput {
     this.lastAt = lastAt;
     this.ended = ended;
     if (pending.length) this.#turn.within(0);
+    this.#awaitRest();
   }
 
   /** Copies only what has to wait: a flood that allocated as it went would keep the garbage collector busy. */
@@ -101,6 +108,8 @@ export class TerminalOutput {
       this.ended = true;
       this.#drained();
       this.#notify();
+      this.#rest.cancel();
+      this.#compress();
     } else if (waiting !== this.#paused) {
       this.#paused = waiting;
       if (waiting) this.#pty.pause();
@@ -178,6 +187,7 @@ export class TerminalOutput {
         this.#pending[0] = chunk.subarray(taken);
       }
       this.lastAt = this.clock.now();
+      this.#awaitRest();
       this.#notify();
       if (this.#pending.length && performance.now() >= deadline) {
         if (this.#closing) this.#closingWorkMs += performance.now() - deadline + TURN_MS;
@@ -185,6 +195,21 @@ export class TerminalOutput {
         return;
       }
     }
+  }
+
+  #awaitRest(): void {
+    if (!this.#rest.armed && this.ring.end > MIN_RESTING_BYTES) this.#rest.within(REST_MS);
+  }
+
+  #compressAtRest(): void {
+    const early = this.lastAt + REST_MS - this.clock.now();
+    if (early > 0) this.#rest.within(early);
+    else this.#compress();
+  }
+
+  #compress(): void {
+    this.screen.compress();
+    this.ring.compress();
   }
 
   /** While `betweenUpdates` waits, a slice ends where the update does: the next update may begin at once. */

@@ -14,7 +14,8 @@ export type SavedRing = z.infer<typeof SavedRing>;
  * The buffer doubles until it reaches RING_BYTES and wraps only after that, so growing never moves a byte.
  */
 export class Ring {
-  #bytes = EMPTY;
+  #bytes: Uint8Array = EMPTY;
+  #compressed = false;
   /** The offset of the next byte. */
   end = 0;
 
@@ -25,6 +26,7 @@ export class Ring {
 
   /** `bytes` is at most RING_BYTES long. */
   append(bytes: Uint8Array): void {
+    this.#expand();
     const end = this.end + bytes.length;
     if (end > this.#bytes.length && this.#bytes.length < RING_BYTES) this.#grow(end);
     const at = this.end % RING_BYTES;
@@ -40,6 +42,7 @@ export class Ring {
 
   /** A view of up to `most` bytes from `offset`, valid until the next append. It stops short where the ring wraps. */
   view(offset: number, most: number): Uint8Array {
+    this.#expand();
     const at = offset % RING_BYTES;
     return this.#bytes.subarray(at, at + Math.min(most, this.end - offset));
   }
@@ -57,6 +60,22 @@ export class Ring {
   restore({ end, pieces }: SavedRing): void {
     this.end = pieces.reduce((start, piece) => start - piece.length, end);
     for (const piece of pieces) this.append(piece);
+  }
+
+  /** Until it is next used, which then takes about a millisecond longer. */
+  compress(): void {
+    if (this.#compressed) return;
+    // A copy, because the result holds on to a buffer as large as the input.
+    this.#bytes = new Uint8Array(Bun.zstdCompressSync(this.#bytes, { level: 1 }));
+    this.#compressed = true;
+  }
+
+  #expand(): void {
+    if (!this.#compressed) return;
+    const { buffer, byteOffset, length } = Bun.zstdDecompressSync(this.#bytes);
+    // Not a Buffer, whose views a saved state would spell out in JSON.
+    this.#bytes = new Uint8Array(buffer, byteOffset, length);
+    this.#compressed = false;
   }
 
   #grow(needed: number): void {

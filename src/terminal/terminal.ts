@@ -398,7 +398,6 @@ export class HostedTerminal {
   #retire(exit: PtyExit): void {
     this.#exit = exit;
     this.#viewers.end({ type: "exit", state: this.state, ...exit });
-    this.screen.archive();
     this.#ended.resolve();
   }
 

@@ -29,6 +29,8 @@ export interface ConnectionListener {
   watchOnly(): boolean;
   /** Whether someone is looking, so that attaching counts as seeing the terminal. */
   visible(): boolean;
+  /** Whether it would show the screen while the history is on its way. */
+  previews?: boolean;
   frame(frame: ServerFrame): void;
   output(bytes: Uint8Array, drawn: () => void): void;
   dropped(code: number, reason: string): void;
@@ -85,6 +87,7 @@ export class ViewerConnection {
     if (this.#offset !== undefined) query.set("offset", String(this.#offset));
     if (this.#listener.watchOnly()) query.set("watch", "1");
     if (!this.#listener.visible()) query.set("visible", "0");
+    if (this.#listener.previews) query.set("preview", "1");
 
     this.#socket = new AbortController();
     const { signal } = this.#socket;
@@ -230,6 +233,9 @@ export class ViewerConnection {
       case "ready":
         this.#awaitsSnapshot = true;
         if (frame.typed !== undefined) this.#handBack(this.#outbox.takeUnarrived(frame.typed));
+        break;
+      case "preview":
+        this.#offset = undefined;
         break;
       case "snapshot":
       case "resume":

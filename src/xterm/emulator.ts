@@ -1,7 +1,7 @@
-import { Unicode11Addon } from "@xterm/addon-unicode11/lib/addon-unicode11.mjs";
 import { Terminal } from "@xterm/headless";
 import { guardXterm } from "./guards.ts";
 import { coreOf } from "./internals.ts";
+import { PackedHistory } from "./packed-history.ts";
 
 export interface ScreenSize {
   cols: number;
@@ -11,19 +11,17 @@ export interface ScreenSize {
 
 const NO_CODES = new Uint32Array(0);
 
-/** A headless xterm that behaves as the browser's does. */
-export function createEmulator({ cols, rows, scrollback }: ScreenSize): Terminal {
+/** A headless xterm that behaves as the browser's does. With `packed`, it holds only the screen, as the host's does. */
+export function createEmulator({ cols, rows, scrollback }: ScreenSize, packed = false): Terminal {
   const terminal = new Terminal({
     cols,
     rows,
-    scrollback,
+    scrollback: packed ? 0 : scrollback,
     allowProposedApi: true,
     logLevel: "off",
     windowOptions: { pushTitle: true, popTitle: true, getWinSizeChars: true },
   });
-  terminal.loadAddon(new Unicode11Addon());
-  terminal.unicode.activeVersion = "11";
-  guardXterm(terminal);
+  guardXterm(terminal, packed ? { history: new PackedHistory(coreOf(terminal)), scrollback } : undefined);
   // 16 KiB that only xterm's own `write` uses, and that grows back on demand.
   coreOf(terminal)._inputHandler._parseBuffer = NO_CODES;
   return terminal;

@@ -2,8 +2,10 @@
  * Corrections that the host's xterm and the browser's must share. With them any bytes cost bounded time and memory,
  * leave the same screen however they were cut into writes, and never reach a state that a snapshot cannot describe.
  */
+import { EMULATION } from "../protocol/frames.ts";
+import { type History, HistoryRules } from "./history.ts";
 import {
-  type Attributes,
+  BLANK,
   CELL_WORDS,
   COLOR,
   type Core,
@@ -15,7 +17,11 @@ import {
   type InputHandler,
   type Link,
   type Row,
+  SPACE_CELL,
+  savedRow,
 } from "./internals.ts";
+import { RowHistory } from "./row-history.ts";
+import { WIDTHS } from "./widths.ts";
 
 /** Longer titles, links and colour lists are ignored. Setting all 256 colours at once fits. */
 export const MAX_OSC_CHARS = 8192;
@@ -31,9 +37,31 @@ const FIRST_COMBINING_MARK = 0x300;
 /** Makes a guarded terminal as good as new, in order with earlier writes, even in mid-sequence or mid-character. */
 export const XTERM_RESET: Uint8Array = Uint8Array.of(0x18, 0x1b, 0x63);
 
-/** Call once on a new `Terminal` of either build, before anything is written. */
-export function guardXterm(terminal: object): void {
+const rules = new WeakMap<object, HistoryRules>();
+
+/** Of a guarded terminal. */
+export function historyRules(terminal: object): HistoryRules {
+  return rules.get(terminal) as HistoryRules;
+}
+
+/** Makes a guarded terminal behave as the host's does. Takes the `emulation` of a `ready` frame. */
+export function emulate(terminal: object, emulation = 1): void {
+  const widths = WIDTHS[emulation === 1 ? 11 : 18];
+  const { unicodeService } = coreOf(terminal);
+  unicodeService.register(widths);
+  unicodeService.activeVersion = widths.version;
+  historyRules(terminal).cutsOnResize = emulation === 1;
+}
+
+/**
+ * Call once on a new `Terminal` of either build, before anything is written. Its `scrollback` option then counts
+ * printed lines. With `kept`, that option must be 0, and the history is kept there instead.
+ */
+export function guardXterm(terminal: object, kept?: { history: History; scrollback: number }): void {
   const core = coreOf(terminal);
+  const scrollback = (): number => (kept ?? core.optionsService.options).scrollback;
+  rules.set(terminal, new HistoryRules(core, kept?.history ?? new RowHistory(core), scrollback));
+  emulate(terminal, EMULATION);
   guardRows(Object.getPrototypeOf(cursorRow(core._bufferService.buffer)));
   guardDecoder(core._inputHandler);
   guardPrinting(core);
@@ -70,19 +98,6 @@ function guardRows(prototype: Row): void {
   prototype.insertCells = function (x, count, fill) {
     if (x > 0 && this.getWidth(x - 1) === 2) this.setCellFromCodepoint(x, 0, 1, fill);
     insertCells.call(this, x, count, fill);
-  };
-  // xterm's own copies combined text from beyond the range, and so garbles accents when lines are rewrapped.
-  prototype.copyCellsFrom = function (source, from, to, count, backwards) {
-    for (let step = 0; step < count; step++) {
-      const cell = backwards ? count - 1 - step : step;
-      for (let word = 0; word < CELL_WORDS; word++) {
-        this._data[(to + cell) * CELL_WORDS + word] = source._data[(from + cell) * CELL_WORDS + word] ?? 0;
-      }
-      const combined = source._combined[from + cell];
-      const extended = source._extendedAttrs[from + cell];
-      if (combined) this._combined[to + cell] = combined;
-      if (extended) this._extendedAttrs[to + cell] = extended;
-    }
   };
 }
 
@@ -132,21 +147,22 @@ function guardScrolling({ _inputHandler: handler, _bufferService: screen }: Core
   handler.scrollUp = (params) => {
     const grid = screen.buffer;
     if (grid.scrollTop > 0 || grid === screen.buffers.alt) return scrollUp(params);
-    const { ybase } = grid;
+    const saved = grid.savedY - grid.ybase;
     for (let count = params.params[0] || 1; count > 0; count--) screen.scroll(handler._eraseAttrData());
-    grid.savedY += grid.ybase - ybase;
+    grid.savedY = grid.ybase + saved;
     return true;
   };
 }
 
-/** xterm loops as often as it is told to. Moving the text from under the cursor also ends a pending wrap. */
+/** xterm loops as often as it is told to. Moving the text from under the cursor must leave a wrap that can be redrawn. */
 function guardCounts({ _inputHandler: handler, _bufferService: screen }: Core): void {
   const limit = (command: CountedCommand, most: () => number, movesText: boolean): void => {
     const run = handler[command].bind(handler);
     handler[command] = (params) => {
       params.params[0] = Math.min(params.params[0] as number, most());
-      if (movesText) endPendingWrap(screen.buffer, screen.cols);
-      return run(params);
+      const handled = run(params);
+      if (movesText) keepPendingWrap(screen.buffer, screen.cols);
+      return handled;
     };
   };
   const region = (): number => screen.buffer.scrollBottom - screen.buffer.scrollTop + 1;
@@ -205,40 +221,35 @@ function guardCursor(core: Core): void {
     return true;
   };
   screen.buffers.onBufferActivate(() => handler._restrictCursor());
+  const fillWithE = handler.screenAlignmentPattern.bind(handler);
+  // In origin mode xterm starts at the top margin, and runs past the last row into the oldest ones.
+  handler.screenAlignmentPattern = () => {
+    core.coreService.decPrivateModes.origin = false;
+    return fillWithE();
+  };
 }
 
-/** Nothing beyond the edges survives a resize, to come back at the next one. */
+/** Nothing beyond the edges survives a resize, to come back at the next one. `HistoryRules` sees to the normal buffer. */
 function guardResizing({ _inputHandler: handler, _bufferService: screen }: Core): void {
   const resize = screen.resize.bind(screen);
   screen.resize = (cols, rows) => {
     const { normal, alt } = screen.buffers;
+    endPendingWrap(alt, screen.cols);
     for (const grid of [normal, alt]) {
-      endPendingWrap(grid, screen.cols);
       grid.savedX = Math.min(grid.savedX, screen.cols - 1);
       grid.savedY = grid.ybase + savedRow(grid, screen.rows);
       for (const stop of Object.keys(grid.tabs).map(Number)) if (stop >= screen.cols) delete grid.tabs[stop];
     }
     handler._parser.precedingJoinState = 0;
-    // Rewrapping a full history stores rows that no longer fit before its start, which in a ring is the screen.
-    const { set } = normal.lines;
-    normal.lines.set = (index, row) => index >= 0 && set.call(normal.lines, index, row);
     resize(cols, rows);
-    normal.lines.set = set;
+    keepPendingWrap(screen.buffer, cols);
     if (screen.buffer !== alt) alt.clear();
-    const blank: Attributes = normal.getNullCell();
-    // When rewrapping overflows a short history, xterm loses count of the rows.
-    while (normal.lines.length < screen.rows) normal.lines.push(normal.getBlankLine(blank));
-    const miscount = normal.lines.length - screen.rows - normal.ybase;
-    normal.ybase += miscount;
-    normal.ydisp = Math.max(0, normal.ydisp + miscount);
-    for (const grid of [normal, alt]) {
-      const { lines } = grid;
-      grid.savedY = grid.ybase + savedRow(grid, screen.rows);
-      for (let y = 0; y < lines.length; y++) {
-        const row = lines.get(y);
-        row.resize(screen.cols, blank);
-        if (row.getWidth(screen.cols - 1) === 2) row.setCellFromCodepoint(screen.cols - 1, 0, 1, blank);
-      }
+    alt.savedY = savedRow(alt, rows);
+    const blank = alt.getNullCell();
+    for (let y = 0; y < alt.lines.length; y++) {
+      const row = alt.lines.get(y);
+      row.resize(cols, blank);
+      if (row.getWidth(cols - 1) === 2) row.setCellFromCodepoint(cols - 1, 0, 1, blank);
     }
   };
 }
@@ -293,7 +304,12 @@ function endPendingWrap(grid: Grid, cols: number): void {
   grid.x = Math.min(grid.x, cols - 1);
 }
 
-/** The screen row to which restoring the cursor would go. */
-export function savedRow(grid: Grid, rows: number): number {
-  return Math.max(0, Math.min(grid.savedY - grid.ybase, rows - 1));
+/** Only printing in the last column leaves a wrap pending, so a snapshot needs a character there. A space looks the same. */
+function keepPendingWrap(grid: Grid, cols: number): void {
+  if (grid.x < cols) return;
+  const row = cursorRow(grid);
+  const last = (cols - 1) * CELL_WORDS;
+  const endsWide = row.getWidth(cols - 2) === 2;
+  if (row._data[last] === BLANK && !endsWide) row._data[last] = SPACE_CELL;
+  else if (endsWide ? row._data[last] !== 0 : row.getWidth(cols - 1) !== 1) endPendingWrap(grid, cols);
 }

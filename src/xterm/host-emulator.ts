@@ -1,8 +1,10 @@
 /** Everything that the host asks of xterm. It is written to synchronously, and never through xterm's own queue. */
 import type { Terminal } from "@xterm/headless";
-import { archiveHistory } from "./archive.ts";
-import { type ColorRequest, type Core, coreOf, type Grid, type Row } from "./internals.ts";
+import { historyRules } from "./guards.ts";
+import type { HistoryRules } from "./history.ts";
+import { type ColorRequest, type Core, coreOf, type Grid } from "./internals.ts";
 import { type Line, Lines } from "./lines.ts";
+import type { PackedHistory } from "./packed-history.ts";
 import { answerQueries } from "./queries.ts";
 import { SequenceReader } from "./sequence-reader.ts";
 import { snapshotOf } from "./snapshot.ts";
@@ -35,15 +37,20 @@ export class HostEmulator {
   readonly reader: SequenceReader;
   readonly #terminal: Terminal;
   readonly #core: Core;
+  readonly #rules: HistoryRules;
+  readonly #history: PackedHistory;
   #normal: Grid;
-  #firstRow = 0;
+  /** What resets and resizes have added to the numbers of rows. */
+  #renumbered = 0;
 
-  /** Takes a new terminal from `createEmulator`. */
+  /** Takes a new, packed terminal from `createEmulator`. */
   constructor(terminal: Terminal, events: EmulatorEvents) {
     this.#terminal = terminal;
     this.#core = coreOf(terminal);
     this.reader = new SequenceReader(this.#core, events.stringEnded);
-    this.#normal = this.#countTrimmedRows();
+    this.#rules = historyRules(terminal);
+    this.#history = this.#rules.history as PackedHistory;
+    this.#normal = this.#core._bufferService.buffers.normal;
 
     answerQueries(terminal, events.reply);
     terminal.onTitleChange(events.title);
@@ -58,8 +65,8 @@ export class HostEmulator {
     // A full reset replaces the buffers.
     buffers.onBufferActivate(() => {
       if (buffers.normal === this.#normal) return;
-      this.#firstRow += this.#normal.lines.length;
-      this.#normal = this.#countTrimmedRows();
+      this.#renumbered += this.rows;
+      this.#normal = buffers.normal;
     });
   }
 
@@ -92,12 +99,17 @@ export class HostEmulator {
 
   /** The absolute number of the oldest row kept. */
   get firstRow(): number {
-    return this.#firstRow;
+    return this.#renumbered + this.#history.droppedRows;
   }
 
   /** The absolute number of the screen's first row. */
   get top(): number {
-    return this.#firstRow + this.#normal.ybase;
+    return this.firstRow + this.#history.rows;
+  }
+
+  /** How many printed lines the history keeps. */
+  get historyLimit(): number {
+    return this.#rules.limit;
   }
 
   /** False while a program has set scroll margins. */
@@ -113,7 +125,7 @@ export class HostEmulator {
   onOsc(osc: number, handle: (payload: string) => void): void {
     this.#core.registerOscHandler(osc, (payload) => {
       handle(payload);
-      return true;
+      return false;
     });
   }
 
@@ -128,57 +140,61 @@ export class HostEmulator {
   }
 
   lines(buffer: "active" | "normal"): Lines {
-    return new Lines(buffer === "active" ? this.#active : this.#normal, this.cols, this.rows);
+    const grid = buffer === "active" ? this.#active : this.#normal;
+    return new Lines(grid === this.#normal ? this.#history.view(grid) : grid, this.cols, this.rows);
   }
 
-  /** Rewrapping renumbers rows. `labels` is keyed by absolute row, and comes back in row order with the new numbers. */
+  /** Rewrapping renumbers rows. `labels` is keyed by absolute row, in order, and comes back with the new numbers. */
   resize<Label>(cols: number, rows: number, labels: Map<number, Label>): Map<number, Label> {
-    const { lines } = this.#normal;
-    // The first row of each line is still the same object after rewrapping.
-    const byRow = new Map<Row, Label>();
+    const byLine = new Map<number, Label>();
+    const before = this.#lineStarts();
+    let line = -1;
     for (const [row, label] of labels) {
-      const y = row - this.#firstRow;
-      if (y >= 0 && y < lines.length) byRow.set(lines.get(y), label);
+      while ((before[line + 1] ?? Number.POSITIVE_INFINITY) <= row - this.firstRow) line++;
+      if (line >= 0) byLine.set(this.#history.droppedLines + line, label);
     }
     const cursorRow = this.top + this.#normal.y;
     this.#terminal.resize(cols, rows);
-    this.#firstRow = Math.max(0, cursorRow - this.#normal.ybase - this.#normal.y);
-    // Left to itself, xterm does this on timers, and complains on the console when the machine is busy.
-    const { normal, alt } = this.#core._bufferService.buffers;
-    for (const grid of [normal, alt]) grid._memoryCleanupQueue.flush();
+    this.#renumbered += Math.max(-this.firstRow, cursorRow - this.top - this.#normal.y);
 
+    const after = this.#lineStarts();
     const moved = new Map<number, Label>();
-    for (let y = 0; y < lines.length; y++) {
-      const label = byRow.get(lines.get(y));
-      if (label !== undefined) moved.set(this.#firstRow + y, label);
+    for (const [number, label] of byLine) {
+      const row = after[number - this.#history.droppedLines];
+      if (row !== undefined) moved.set(this.firstRow + row, label);
     }
     return moved;
   }
 
   /** Adds to the number of every row. */
   renumber(by: number): void {
-    this.#firstRow += by;
+    this.#renumbered += by;
   }
 
   /** `marks` holds sequences to send at the start of rows of the normal buffer, counted from the oldest kept. */
-  snapshot(marks: Map<number, string>): string {
-    return snapshotOf(this.#core, marks) + this.reader.unfinished;
+  snapshot(marks: Map<number, string>, historyChars: number): string {
+    return snapshotOf(this.#terminal, this.#history.view(this.#normal), marks, historyChars) + this.reader.unfinished;
   }
 
-  /** Compresses the history. Nothing may be written or resized afterwards. */
-  archive(): void {
-    archiveHistory(this.#normal);
+  /** A snapshot that leaves out the history. */
+  preview(): string {
+    return snapshotOf(this.#terminal, this.#normal, new Map(), 0);
+  }
+
+  compress(): void {
+    this.#history.compress();
   }
 
   dispose(): void {
     this.#terminal.dispose();
   }
 
-  #countTrimmedRows(): Grid {
-    const { normal } = this.#core._bufferService.buffers;
-    normal.lines.onTrim((count) => {
-      this.#firstRow += count;
-    });
-    return normal;
+  /** The first row of each line of the normal buffer, counted from the oldest kept. */
+  #lineStarts(): number[] {
+    const starts = [...this.#history.lineStarts()];
+    for (let y = 0; y < this.rows; y++) {
+      if (starts.length === 0 || !this.#normal.lines.get(y).isWrapped) starts.push(this.#history.rows + y);
+    }
+    return starts;
   }
 }

@@ -15,6 +15,7 @@ export const HAS_TEXT = CODE_POINT | COMBINED;
 export const WIDTH_SHIFT = 22;
 /** The content of a cell that nothing was written to. */
 export const BLANK = 1 << WIDTH_SHIFT;
+export const SPACE_CELL = BLANK | 0x20;
 
 export const COLOR = 0x3ffffff;
 export const COLOR_MODE = 0x3000000;
@@ -64,8 +65,8 @@ export interface Row {
   setCellFromCodepoint(x: number, code: number, width: number, attributes: Attributes): void;
   addCodepointToCell(x: number, code: number, width: number): void;
   insertCells(x: number, count: number, fill: Attributes): void;
-  copyCellsFrom(source: Row, from: number, to: number, count: number, backwards: boolean): void;
   resize(cols: number, fill: Attributes): void;
+  clone(): Row;
 }
 
 export type Charset = Record<string, string> | undefined;
@@ -73,10 +74,11 @@ export type Charset = Record<string, string> | undefined;
 export interface Grid {
   lines: {
     length: number;
+    maxLength: number;
+    readonly isFull: boolean;
     get(index: number): Row;
-    set(index: number, row: Row): void;
     push(row: Row): void;
-    onTrim(listener: (count: number) => void): unknown;
+    trimStart(count: number): void;
   };
   /** Rows of history above the screen. */
   ybase: number;
@@ -93,9 +95,9 @@ export interface Grid {
   savedY: number;
   savedCurAttrData: Attributes;
   savedCharset: Charset;
-  _memoryCleanupQueue: { flush(): void };
-  getBlankLine(fill: Attributes): Row;
+  markers: { line: number; dispose(): void }[];
   getNullCell(): Attributes;
+  getBlankLine(fill: Attributes): Row;
   clear(): void;
 }
 
@@ -148,6 +150,7 @@ export interface InputHandler extends Record<CountedCommand, (params: Params) =>
   eraseInDisplay(params: Params, selective?: boolean): boolean;
   eraseInLine(params: Params, selective?: boolean): boolean;
   restoreCursor(): boolean;
+  screenAlignmentPattern(): boolean;
   fullReset(): boolean;
   setTitle(title: string): boolean;
   restoreIndexedColor(indexes: string): boolean;
@@ -175,8 +178,14 @@ export interface Core {
     cols: number;
     rows: number;
     buffer: Grid;
-    buffers: { normal: Grid; alt: Grid; onBufferActivate(listener: () => void): unknown };
-    scroll(fill: Attributes): void;
+    buffers: {
+      normal: Grid;
+      alt: Grid;
+      onBufferActivate(listener: () => void): unknown;
+      resize(cols: number, rows: number): void;
+      reset(): void;
+    };
+    scroll(fill: Attributes, isWrapped?: boolean): void;
     resize(cols: number, rows: number): void;
   };
   _charsetService: {
@@ -206,8 +215,8 @@ export interface Core {
     activeProtocol: "NONE" | "X10" | "VT200" | "DRAG" | "ANY";
     activeEncoding: "DEFAULT" | "SGR" | "SGR_PIXELS";
   };
-  unicodeService: { wcwidth(code: number): number };
-  optionsService: { options: { convertEol: boolean; cursorBlink: boolean } };
+  unicodeService: { activeVersion: string; register(provider: object): void; wcwidth(code: number): number };
+  optionsService: { options: { convertEol: boolean; cursorBlink: boolean; scrollback: number } };
   registerOscHandler(id: number, handler: (data: string) => boolean): unknown;
 }
 
@@ -218,4 +227,15 @@ export function coreOf(terminal: object): Core {
 
 export function cursorRow(grid: Grid): Row {
   return grid.lines.get(grid.ybase + grid.y);
+}
+
+export function blankRow(core: Core, cols: number): Row {
+  const grid = core._bufferService.buffer;
+  const Row = grid.getBlankLine(grid.getNullCell()).constructor as new (cols: number) => Row;
+  return new Row(cols);
+}
+
+/** The screen row to which restoring the cursor would go. */
+export function savedRow(grid: Grid, rows: number): number {
+  return Math.max(0, Math.min(grid.savedY - grid.ybase, rows - 1));
 }

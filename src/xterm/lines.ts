@@ -1,7 +1,9 @@
 /** The screen as text. A line is what a program printed: one row, or several that soft wraps join. */
 import { MATCH_CONTEXT_CHARS, MAX_TEXT_BYTES } from "../protocol/limits.ts";
-import { BLANK, CELL_WORDS, CODE_POINT, COMBINED, type Grid, HAS_TEXT, type Row } from "./internals.ts";
-import { endOfStyle, PLAIN, sameLook, sgr, styleOfCell } from "./style.ts";
+import { CELL_WORDS, CODE_POINT, COMBINED, HAS_TEXT, type Row } from "./internals.ts";
+import type { RowsView } from "./packed-history.ts";
+import { leftGap } from "./rewrap.ts";
+import { endOfStyle, PLAIN, sgr, styleOfCell } from "./style.ts";
 import { isContinuation } from "./utf8.ts";
 
 export interface Line {
@@ -30,10 +32,10 @@ export function textOfCells(row: Row, from: number, to: number): string {
 /** Reads the lines of one buffer. Rows are counted from the top of its history. */
 export class Lines {
   readonly #height: number;
-  readonly #grid: Grid;
+  readonly #grid: RowsView;
   readonly #cols: number;
 
-  constructor(grid: Grid, cols: number, rows: number) {
+  constructor(grid: RowsView, cols: number, rows: number) {
     this.#grid = grid;
     this.#cols = cols;
     this.#height = grid.ybase + rows;
@@ -45,6 +47,7 @@ export class Lines {
     for (const [first, end] of this.#backwards()) {
       if (end <= row) break;
       lines.push({ row: first, text: this.#plain(first, end) });
+      if (first <= row) break;
     }
     return lines.reverse();
   }
@@ -73,7 +76,7 @@ export class Lines {
   search(text: string, limit: number): Line[] {
     const pattern = new RegExp(RegExp.escape(text), "iu");
     const found: Line[] = [];
-    for (const [first, end] of this.#backwards()) {
+    for (const [first, end] of this.#backwards(pattern)) {
       if (found.length >= limit) break;
       const line = this.#plain(first, end);
       const match = pattern.exec(line);
@@ -85,11 +88,14 @@ export class Lines {
     return found.reverse();
   }
 
-  *#backwards(): Generator<[first: number, end: number]> {
-    for (let end = this.#height, first = end - 1; first >= 0; first--) {
-      if (first > 0 && this.#grid.lines.get(first).isWrapped) continue;
+  /** With a pattern, lines that cannot match it may be left out. */
+  *#backwards(pattern?: RegExp): Generator<[first: number, end: number]> {
+    const { lines, skipUnmatched } = this.#grid;
+    for (let end = this.#height; end > 0; ) {
+      let first = end - 1;
+      while (first > 0 && lines.get(first).isWrapped) first--;
       yield [first, end];
-      end = first;
+      end = pattern && skipUnmatched ? skipUnmatched(first, pattern) : first;
     }
   }
 
@@ -104,17 +110,18 @@ export class Lines {
   /** Each line stands alone: it starts and ends in the plain style. */
   #styled(first: number, end: number): string {
     let text = "";
-    let current = PLAIN;
+    const plain = sgr(PLAIN);
+    let current = plain;
     this.#eachRow(first, end, (row, width) => {
       for (let x = 0, next = 0; x < width; x = next) {
         next = endOfStyle(row, x, width);
-        const style = styleOfCell(row, x);
-        if (!sameLook(style, current)) text += sgr(style);
+        const style = sgr(styleOfCell(row, x));
+        if (style !== current) text += style;
         current = style;
         text += textOfCells(row, x, next);
       }
     });
-    return sameLook(current, PLAIN) ? text : text + sgr(PLAIN);
+    return current === plain ? text : text + plain;
   }
 
   /** Visits a line's rows, each with the number of cells that belong to its text. */
@@ -125,8 +132,7 @@ export class Lines {
     while (lastWidth === 0 && last > first) lastWidth = this.#inkWidth(lines.get(--last));
     for (let y = first; y < last; y++) {
       const row = lines.get(y);
-      const leftGap = row._data[(this.#cols - 1) * CELL_WORDS] === BLANK && lines.get(y + 1).getWidth(0) === 2;
-      visit(row, leftGap ? this.#cols - 1 : this.#cols);
+      visit(row, this.#cols - Number(leftGap(row, lines.get(y + 1))));
     }
     visit(lines.get(last), lastWidth);
   }

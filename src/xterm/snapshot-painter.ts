@@ -4,22 +4,22 @@ import {
   BLANK,
   CELL_WORDS,
   COLOR,
-  type Grid,
   HAS_TEXT,
   type LinkService,
   type Row,
   WIDTH_SHIFT,
 } from "./internals.ts";
 import { textOfCells } from "./lines.ts";
+import type { RowsView } from "./packed-history.ts";
 import { endOfStyle, PLAIN, type Style, sameLook, sgr, styleOfCell } from "./style.ts";
 
-/** A snapshot leaves out its oldest history beyond this. 5,000 rows of coloured logs take a tenth of it. */
-const MAX_HISTORY_CHARS = 6_000_000;
-/** And it leaves out older links beyond this: two long ones in alternate cells would fill any memory. */
+/** A snapshot leaves out older links beyond this: two long ones in alternate cells would fill any memory. */
 const MAX_LINK_CHARS = 3_000_000;
 const UNKNOWN = -1;
 
 export class SnapshotPainter {
+  /** Whether the oldest rows were too much to paint. */
+  leftOut = false;
   #style = PLAIN;
   #linkChars = 0;
   readonly #links: LinkService;
@@ -33,13 +33,13 @@ export class SnapshotPainter {
   }
 
   /** History and screen, from the top left corner of an empty screen. Starts and ends in the plain style. */
-  grid(grid: Grid, marks?: Map<number, string>): string {
+  grid(grid: RowsView, marks?: Map<number, string>, historyChars = 0): string {
     const painted: string[] = [];
     let chars = 0;
     // From the bottom up, so that the limits spare what is newest.
     for (let y = grid.ybase + this.#rows - 1; ; y--) {
       const row = grid.lines.get(y);
-      const isFirst = y === 0 || (y <= grid.ybase && chars > MAX_HISTORY_CHARS);
+      const isFirst = y === 0 || (y <= grid.ybase && chars > historyChars);
       const mark = marks?.get(y) ?? "";
       let text: string;
       if (isFirst) text = this.#firstRow(row, mark);
@@ -47,7 +47,9 @@ export class SnapshotPainter {
       else text = `\r\n${mark}${this.#cells(row, 0)}`;
       painted.push(text);
       chars += text.length;
-      if (isFirst) return painted.reverse().join("");
+      if (!isFirst) continue;
+      this.leftOut ||= y > 0;
+      return painted.reverse().join("");
     }
   }
 

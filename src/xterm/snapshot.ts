@@ -12,9 +12,10 @@
  */
 
 import { designatorOf } from "./charsets.ts";
-import { savedRow } from "./guards.ts";
-import { type Charset, type Core, cursorRow, type Grid } from "./internals.ts";
+import { historyRules } from "./guards.ts";
+import { type Charset, type Core, coreOf, cursorRow, type Grid, savedRow } from "./internals.ts";
 import { cursorShape, mouseModes } from "./modes.ts";
+import type { RowsView } from "./packed-history.ts";
 import { isBlank, SnapshotPainter } from "./snapshot-painter.ts";
 import { PLAIN, styleOfCell, styleOfPen } from "./style.ts";
 
@@ -22,13 +23,26 @@ const TAB_COLS = 8;
 const DESIGNATE = ["\x1b(", "\x1b)", "\x1b*", "\x1b+"];
 const INVOKE = ["", "\x0e", "\x1bn", "\x1bo"];
 
-/** `marks` holds sequences to send from the start of rows of the normal buffer. */
-export function snapshotOf(core: Core, marks: Map<number, string>): string {
+/**
+ * `normal` has the rows of the normal buffer, and `marks` sequences to send from the start of some of them.
+ * The oldest history is left out beyond `historyChars`.
+ */
+export function snapshotOf(
+  terminal: object,
+  normal: RowsView,
+  marks: Map<number, string>,
+  historyChars: number,
+): string {
+  const core = coreOf(terminal);
   const { cols, rows } = core._bufferService;
   const painter = new SnapshotPainter(core._oscLinkService, cols, rows);
+  const painted = buffers(core, painter, () => painter.grid(normal, marks, historyChars));
+  const history = historyRules(terminal).sequence(marks.size > 0, painter.leftOut);
   return [
     titles(core),
-    buffers(core, painter, marks),
+    history,
+    painted,
+    history,
     cursor(core, painter),
     modes(core),
     charsets(core),
@@ -46,7 +60,7 @@ function titles({ _inputHandler: { _windowTitle: title, _windowTitleStack: stack
   return title || pushed ? `${pushed}\x1b]2;${title}\x1b\\` : "";
 }
 
-function buffers(core: Core, painter: SnapshotPainter, marks: Map<number, string>): string {
+function buffers(core: Core, painter: SnapshotPainter, normalRows: () => string): string {
   const { buffer: active, buffers, cols, rows } = core._bufferService;
   const { normal, alt } = buffers;
 
@@ -67,7 +81,7 @@ function buffers(core: Core, painter: SnapshotPainter, marks: Map<number, string
 
   // The alternate screen first, because that is the one to keep its links if there are too many.
   const altRows = active === alt ? painter.grid(alt) : "";
-  const out = painter.grid(normal, marks) + layout(normal);
+  const out = normalRows() + layout(normal);
   if (active === normal) {
     const altCursor = savedCursor(alt);
     return out + (altCursor && `\x1b[?47h${altCursor}\x1b[?47l`) + savedCursor(normal);

@@ -3,7 +3,7 @@ import { seeded } from "../../e2e/support/random.ts";
 import { coreOf } from "../../src/xterm/internals.ts";
 import { stateOf, viewer, watchedScreen } from "./state.ts";
 
-const SIZE = { cols: 80, rows: 24, scrollback: 100 };
+const SIZE = { cols: 80, rows: 24, scrollback: 200 };
 const HUGE = 2_000_000_000;
 
 let spies = [];

@@ -147,12 +147,12 @@ describe("text", () => {
     expect(screen.linesFrom(0)[0].row).toBeGreaterThan(40);
   });
 
-  test("an archived screen reads as it did", () => {
+  test("a compressed screen reads as it did", () => {
     const line = (number) => `\x1b[4:3;3${number % 8}m${"漢e\u0301 ".repeat(number % 9)}${number}\r\n`;
     const { screen, text } = show(numbers(1, 400).map(line).join(""), { scrollback: 300 });
     const readings = () => [screen.snapshot(), text(999, "ansi"), screen.search("33", 99), screen.linesFrom(0)];
     const before = readings();
-    screen.archive();
+    screen.compress();
     expect(readings()).toEqual(before);
   });
 

@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { Unicode11Addon } from "@xterm/addon-unicode11/lib/addon-unicode11.mjs";
+import { Unicode11Addon } from "@xterm/addon-unicode11";
 import { Terminal as StockTerminal } from "@xterm/headless/lib-headless/xterm-headless.mjs";
 import { seeded } from "../../e2e/support/random.ts";
 import { Screen } from "../../src/screen/screen.ts";
@@ -73,7 +73,9 @@ test("a snapshot works in an xterm without yard's guards, and asks it nothing", 
     const size = anySize(random);
     const screen = watchedScreen(size);
     screen.write(Buffer.concat([anyOutput(random, 80), Buffer.from("\x18")]));
-    const stock = new StockTerminal({ ...size, allowProposedApi: true, windowOptions: { pushTitle: true } });
+    // Its limit counts rows, not lines.
+    const options = { ...size, scrollback: 10_000, allowProposedApi: true, windowOptions: { pushTitle: true } };
+    const stock = new StockTerminal(options);
     stock.loadAddon(new Unicode11Addon());
     stock.unicode.activeVersion = "11";
     const answers = [];

@@ -3,6 +3,7 @@
 import { Palette } from "../../src/screen/palette.ts";
 import { Screen } from "../../src/screen/screen.ts";
 import { createEmulator } from "../../src/xterm/emulator.ts";
+import { historyRules } from "../../src/xterm/guards.ts";
 import { BLANK, COLOR, coreOf } from "../../src/xterm/internals.ts";
 
 function watchPalette(terminal) {
@@ -23,7 +24,7 @@ export function viewer(size, terminal = createEmulator(size)) {
 
 /** A `Screen`, with the xterm that it draws into. */
 export function watchedScreen(size, events = {}) {
-  const terminal = createEmulator(size);
+  const terminal = createEmulator(size, true);
   return Object.assign(new Screen(size, events, terminal), { terminal, palette: watchPalette(terminal) });
 }
 
@@ -52,8 +53,10 @@ function underlineColor(extended) {
 function gridState(terminal, grid) {
   const core = coreOf(terminal);
   const cell = terminal.buffer.active.getNullCell();
-  const rows = Array.from({ length: grid.lines.length && grid.ybase + terminal.rows }, (_, y) => {
-    const row = grid.lines.get(y);
+  const isNormal = grid === core._bufferService.buffers.normal;
+  const all = (isNormal && historyRules(terminal)?.history.view?.(grid)) || grid;
+  const rows = Array.from({ length: grid.lines.length && all.ybase + terminal.rows }, (_, y) => {
+    const row = all.lines.get(y);
     let text = row.isWrapped ? "↳" : "";
     for (let x = 0; x < terminal.cols; x++) {
       row.loadCell(x, cell);

@@ -67,6 +67,13 @@ export function plainOutput(random, pieces) {
   return join(pieces, () => plainPiece(random));
 }
 
+/** One coloured line as a program prints it, with no cursor movement. */
+export function printedLine(random) {
+  const { int, pick, chance } = random;
+  const piece = () => (chance(0.2) ? sgr(random) : pick(WORDS) + (chance(0.05) ? "e\u0301" : ""));
+  return `${Array.from({ length: int(chance(0.1) ? 80 : 15) }, piece).join("")}\x1b[0m.`;
+}
+
 /** Bytes that favour those with a meaning to a parser. */
 export function noise({ int, pick, chance }, length) {
   const loaded = Buffer.from("\x1b\x1b\x1b[[]];;:0123456789mKHP\\\r\n\x07\x18\xc2\x9b\x9d\x9c\xe2\x80?", "latin1");

@@ -15,11 +15,12 @@ const CHUNK = `${"x".repeat(62)}\r\n`.repeat(512);
 const RING_CHUNKS = RING_BYTES / CHUNK.length;
 const story = (viewer) => viewer.got.filter(({ type }) => type !== "control").map((item) => item.type ?? item);
 
-test("the ring returns its last megabyte exactly, across growing and wrapping", () => {
+test("the ring returns its last megabyte exactly, across growing, wrapping and compressing", () => {
   const ring = new Ring();
   const stream = Uint8Array.from({ length: 3 * RING_BYTES }, (_, index) => index % 251);
   for (let size = 1; ring.end < stream.length; size = (size * 7 + 3) % 90_001) {
     ring.append(stream.subarray(ring.end, ring.end + size));
+    if (size % 16 === 0) ring.compress();
     const head = ring.view(ring.start, RING_BYTES);
     const kept = Buffer.concat([head, ring.view(ring.start + head.length, RING_BYTES)]);
     expect(kept.equals(stream.subarray(Math.max(0, ring.end - RING_BYTES), ring.end))).toBe(true);
@@ -33,6 +34,30 @@ test("a viewer resumes with exactly the bytes it missed, or else gets a snapshot
   expect(story(t.attach(OWNER, { offset: 999 }))).toEqual(["ready", "snapshot"]);
   await t.flood(CHUNK, RING_CHUNKS + 1);
   expect(story(t.attach(OWNER, { offset: 5 }))).toEqual(["ready", "snapshot"]);
+});
+
+test("the screen comes ahead of a long history, for a viewer that asks", async () => {
+  const t = rig();
+  await t.print("short");
+  expect(story(t.attach(OWNER, { preview: true }))).toEqual(["ready", "snapshot"]);
+  await t.print(`${CHUNK}last`);
+  const viewer = t.attach(OWNER, { preview: true });
+  expect(story(viewer)).toEqual(["ready", "preview", "snapshot"]);
+  expect(viewer.frames("preview")[0].data).toContain("last");
+  expect(viewer.frames("preview")[0].data.length).toBeLessThan(viewer.frames("snapshot")[0].data.length / 4);
+  expect(story(t.attach(OWNER))).toEqual(["ready", "snapshot"]);
+});
+
+test("a terminal that has come to rest still resumes, snapshots and prints exactly", async () => {
+  const t = rig();
+  await t.flood(CHUNK, 3);
+  const before = t.attach(GUEST).frames("snapshot")[0].data;
+  await t.clock.advance(60_000);
+  expect(t.clock.timers.size).toBe(0);
+  await t.print("\r");
+  expect(t.attach(GUEST).frames("snapshot")[0].data).toBe(before);
+  const resumed = t.attach(GUEST, { offset: 2 * CHUNK.length });
+  expect(resumed.output()).toBe(`${CHUNK}\r`);
 });
 
 test("a snapshot in the middle of a character is followed by the whole character", async () => {

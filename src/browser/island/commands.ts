@@ -25,7 +25,7 @@ export class Commands {
     this.#term = term;
     term.parser.registerOscHandler(133, (data) => {
       if (term.buffer.active.type === "normal") this.#onMark(data.split(";"));
-      return true;
+      return false;
     });
     // A full reset replaces the buffer without telling its markers.
     term.parser.registerEscHandler({ final: "c" }, () => {

@@ -1,5 +1,4 @@
 /** The xterm instance, set up to mirror the host's emulator and to leave every answer to it. */
-import { Unicode11Addon } from "@xterm/addon-unicode11";
 import { type IFunctionIdentifier, Terminal } from "@xterm/xterm";
 import { DEFAULT_COLS, DEFAULT_ROWS, DEFAULT_SCROLLBACK_LINES } from "../../protocol/limits.ts";
 import { guardXterm } from "../../xterm/guards.ts";
@@ -36,8 +35,6 @@ export function createEmulator(): Terminal {
     // It would log every malformed sequence, output included, to the console.
     logLevel: "off",
   });
-  term.loadAddon(new Unicode11Addon());
-  term.unicode.activeVersion = "11";
   guardXterm(term);
 
   for (const query of CSI_QUERIES) term.parser.registerCsiHandler(query, () => true);

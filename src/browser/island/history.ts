@@ -1,6 +1,9 @@
 import type { IBuffer, Terminal } from "@xterm/xterm";
+import { historyRules } from "../../xterm/guards.ts";
 import { h } from "./dom.ts";
 import { linesOf } from "./lines.ts";
+
+const CUT_NOTE = "[yard: earlier output is missing here, because it no longer fits in this terminal's history]\n";
 
 function textOf(buffer: IBuffer): string {
   return linesOf(buffer)
@@ -13,7 +16,9 @@ function textOf(buffer: IBuffer): string {
 export function downloadHistory(term: Terminal, label: string): void {
   const { normal, active } = term.buffer;
   const text = (active.type === "normal" ? [normal] : [normal, active]).map(textOf).join("\n");
-  const href = URL.createObjectURL(new Blob([`${text}\n`], { type: "text/plain;charset=utf-8" }));
+  const href = URL.createObjectURL(
+    new Blob([historyRules(term).cut ? CUT_NOTE : "", `${text}\n`], { type: "text/plain;charset=utf-8" }),
+  );
   const name = label.replace(/[^\p{L}\p{N}_]+/gu, "-").replace(/^-|-$/g, "") || "terminal";
   h("a", { href, download: `${name}.txt` }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);

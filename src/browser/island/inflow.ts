@@ -6,6 +6,7 @@
  * is dropped, and the rest is drawn when the flood pauses, when anything else arrives, and a few times a second.
  */
 import type { Terminal } from "@xterm/xterm";
+import { historyRules } from "../../xterm/guards.ts";
 import { C1_LEAD, textOnlyScrolls } from "../../xterm/inspect.ts";
 
 const LF = 0x0a;
@@ -99,6 +100,6 @@ export class Inflow {
   #worthDrawing(): Uint8Array {
     if (this.#safeAt !== this.#writes) return this.#held;
     // One screenful may go to reaching the bottom row before anything scrolls.
-    return lastLines(this.#held, (this.#term.options.scrollback ?? 0) + 2 * this.#term.rows);
+    return lastLines(this.#held, historyRules(this.#term).limit + 2 * this.#term.rows);
   }
 }

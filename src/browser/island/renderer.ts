@@ -1,5 +1,5 @@
 import type { Terminal } from "@xterm/xterm";
-import type { Settings } from "./settings.ts";
+import type { BrowserSettings } from "./settings.ts";
 
 /** Browsers take WebGL contexts away from a page that has more than 16, or 8 on phones. */
 const MAX_CONTEXTS = 6;
@@ -32,7 +32,7 @@ export class Renderer {
   }
 
   /** Call when the terminal is shown. A context that was lost is tried again then. */
-  async use(choice: Settings["renderer"]): Promise<void> {
+  async use(choice: BrowserSettings["renderer"]): Promise<void> {
     if (choice === "dom" || (choice === "auto" && !hasGpu())) return this.release();
     holders.delete(this);
     holders.add(this);

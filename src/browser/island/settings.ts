@@ -5,7 +5,7 @@ const RENDERERS = ["auto", "webgl", "dom"] as const;
 export const MIN_FONT_SIZE = 8;
 export const MAX_FONT_SIZE = 32;
 
-export interface Settings {
+export interface BrowserSettings {
   theme: (typeof THEMES)[number];
   /** In CSS pixels. */
   fontSize: number;
@@ -19,7 +19,7 @@ export interface Settings {
   optionIsMeta: boolean;
 }
 
-export const DEFAULT_SETTINGS: Readonly<Settings> = {
+export const DEFAULT_SETTINGS: Readonly<BrowserSettings> = {
   theme: "system",
   fontSize: 14,
   fontFamily: "",
@@ -30,13 +30,13 @@ export const DEFAULT_SETTINGS: Readonly<Settings> = {
 };
 
 const STORAGE_KEY = "yard.settings";
-const listeners = new Set<(settings: Settings) => void>();
+const listeners = new Set<(settings: BrowserSettings) => void>();
 /** Holds the settings when the browser refuses to store them. */
-let unsaved: Settings | undefined;
+let unsaved: BrowserSettings | undefined;
 
 /** Keeps what is valid in `stored` and takes the default for the rest. */
-export function parseSettings(stored: unknown): Settings {
-  const given: Partial<Record<keyof Settings, unknown>> = Object(stored);
+export function parseSettings(stored: unknown): BrowserSettings {
+  const given: Partial<Record<keyof BrowserSettings, unknown>> = Object(stored);
   const size = typeof given.fontSize === "number" && given.fontSize > 0 ? given.fontSize : DEFAULT_SETTINGS.fontSize;
   return {
     theme: THEMES.find((theme) => theme === given.theme) ?? DEFAULT_SETTINGS.theme,
@@ -49,7 +49,7 @@ export function parseSettings(stored: unknown): Settings {
   };
 }
 
-export function readSettings(): Settings {
+export function readSettings(): BrowserSettings {
   try {
     return unsaved ?? parseSettings(JSON.parse(localStorage.getItem(STORAGE_KEY) ?? "{}"));
   } catch {
@@ -57,7 +57,7 @@ export function readSettings(): Settings {
   }
 }
 
-export function writeSettings(changes: Partial<Settings>): void {
+export function writeSettings(changes: Partial<BrowserSettings>): void {
   const settings = parseSettings({ ...readSettings(), ...changes });
   try {
     localStorage.setItem(STORAGE_KEY, JSON.stringify(settings));
@@ -69,7 +69,7 @@ export function writeSettings(changes: Partial<Settings>): void {
 }
 
 /** Hears of changes made in this page or another. Returns the function that stops listening. */
-export function onSettings(listener: (settings: Settings) => void): () => void {
+export function onSettings(listener: (settings: BrowserSettings) => void): () => void {
   const onStorage = (event: StorageEvent): void => {
     if (event.key === STORAGE_KEY || event.key === null) listener(readSettings());
   };

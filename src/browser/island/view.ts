@@ -4,7 +4,7 @@ import type { GridSize, ServerFrame } from "../../protocol/frames.ts";
 import { ViewerConnection } from "../../viewer/connection.ts";
 import { type KeyRefusal, ViewerControl } from "../../viewer/control.ts";
 import type { Outage, TerminalExit } from "../../viewer/transport.ts";
-import { XTERM_RESET } from "../../xterm/guards.ts";
+import { emulate, XTERM_RESET } from "../../xterm/guards.ts";
 import { browserTransport } from "./api.ts";
 import type { IslandState } from "./bar.ts";
 import { Inflow } from "./inflow.ts";
@@ -60,6 +60,7 @@ export class TerminalView {
     this.#connection = new ViewerConnection(browserTransport(url), {
       watchOnly: () => this.control.attachesToWatch(listener.passive()),
       visible: () => listener.visible(),
+      previews: true,
       frame: (frame) => this.#onFrame(frame),
       output: (bytes, drawn) => {
         this.control.printed(bytes);
@@ -143,13 +144,15 @@ export class TerminalView {
       case "ready":
         this.#size = { cols: frame.cols, rows: frame.rows };
         if (frame.scrollback !== undefined) term.options.scrollback = frame.scrollback;
+        emulate(term, frame.emulation);
         this.control.ready(frame.viewer);
         this.reportVisibility();
         break;
+      case "preview":
       case "snapshot":
         this.#size = { cols: frame.cols, rows: frame.rows };
         this.#inflow.write(XTERM_RESET, () => term.resize(frame.cols, frame.rows));
-        this.#inflow.write(frame.data, () => this.#listener.restored());
+        this.#inflow.write(frame.data, () => frame.type === "snapshot" && this.#listener.restored());
         break;
       case "resize":
         this.#size = { cols: frame.cols, rows: frame.rows };

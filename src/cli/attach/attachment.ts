@@ -3,6 +3,7 @@ import { CLOSE } from "../../protocol/close-codes.ts";
 import type { ControlFrame, ExitFrame, GridSize, ServerFrame } from "../../protocol/frames.ts";
 import { ViewerConnection } from "../../viewer/connection.ts";
 import { KEY_REFUSALS, type KeyRefusal, ViewerControl, type ViewerControlListener } from "../../viewer/control.ts";
+import { emulate } from "../../xterm/guards.ts";
 import { barText, whoIsHere } from "./bar.ts";
 import { Display } from "./display.ts";
 import { WindowFocus } from "./focus.ts";
@@ -132,6 +133,7 @@ export class Attachment {
           if (frame.cols !== this.#window.cols || frame.rows !== this.#window.rows) this.display.awaitResize();
           this.#tell(`${this.#key} d detaches`);
         }
+        emulate(mirror.terminal, frame.emulation);
         this.#control.ready(frame.viewer);
         this.#reportFocus();
         this.#offline = null;

@@ -8,7 +8,7 @@
  */
 import { z } from "zod";
 import { CLOSE } from "../../protocol/close-codes.ts";
-import type { ExitFrame, GridSize } from "../../protocol/frames.ts";
+import { EMULATION, type ExitFrame, type GridSize } from "../../protocol/frames.ts";
 import type { AttachOptions, ViewerPort } from "../../protocol/host.ts";
 import { CONTROLLER_STALL_MS, MAX_OUTPUT_FRAME_BYTES, RING_BYTES, SLOW_CONSUMER_MS } from "../../protocol/limits.ts";
 import type { ScreenSize } from "../../screen/screen.ts";
@@ -142,8 +142,11 @@ export class Viewers implements Brake {
       cols,
       rows,
       scrollback: this.#scrollback,
+      emulation: EMULATION,
       typed: typist.typed,
     });
+    const preview = resize === null && options.preview && this.#output.screen.preview();
+    if (preview) port.frame({ type: "preview", cols, rows, data: preview });
     if (resize === null) viewer.resync(this.#sharedSnapshot() ?? this.#takeSnapshot());
     else viewer.resume(offset, resize);
     this.#announce();
