@@ -172,14 +172,19 @@ test("an idle overview asks for nothing, and a long one is cut short with a way 
   const refreshed = page.waitForResponse(
     (response) => response.url().includes("all=") && "yard-refresh" in response.request().headers(),
   );
+  const ports = page.waitForResponse(
+    (response) => response.url().includes("/ports?") && /all=/.test(response.request().headers().referer),
+  );
   await page.getByRole("link", { name: "Show 2 more" }).click();
   await (await refreshed).finished();
+  // The cards' ports load at their own pace, and are polled only while they may change.
+  expect((await (await ports).json()).changing).toBe(false);
   await until(async () => (await page.locator("article").count()) === 62);
   const requests = [];
   page.on("request", (request) => requests.push(request.url()));
   await page.clock.runFor(10_000);
   await page.evaluate(() => fetch("api/v1/me"));
-  expect(requests).toEqual([`${pages.yard.url}/api/v1/me`]);
+  expect(requests.filter((url) => !url.includes("/ports?"))).toEqual([`${pages.yard.url}/api/v1/me`]);
 });
 
 test("limits, a lost server, a lost host and disabled terminals each say what to do", async () => {

@@ -95,17 +95,17 @@ test("a worktree is created, and removed only once it is clean", async () => {
   await using page = await pages.open(`/projects/${project.id}`);
   await page.getByLabel("Branch").fill("draft");
   await button(page, "Create worktree").click();
-  const remove = async () => {
-    await button(page, "Remove draft").click();
-    await button(page.getByRole("alertdialog"), "Remove").click();
-  };
+  const dialog = page.getByRole("dialog");
   await button(page, "Remove draft").waitFor();
   const { path } = (await pages.yard.client.worktrees.list(project.id, {})).items.find(({ main }) => !main);
   writeFiles(path, { "unsaved.txt": "work" });
-  await remove();
-  await showsText(page.locator("#worktrees").getByRole("alert"), /uncommitted/);
+  await button(page, "Remove draft").click();
+  await showsText(dialog.getByRole("alert"), /uncommitted/);
+  expect(await button(dialog, "Remove").count()).toBe(0);
+  await button(dialog, "Keep it").click();
   await Bun.file(join(path, "unsaved.txt")).delete();
-  await remove();
+  await button(page, "Remove draft").click();
+  await button(dialog, "Remove").click();
   await gone(button(page, "Remove draft"));
 });
 

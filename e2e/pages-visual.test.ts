@@ -13,6 +13,7 @@ import { LAPTOP, openDevice, PHONE, REFUSAL_ERRORS } from "./support/browser.ts"
 import { button, showsText, usePages } from "./support/pages.ts";
 import { until } from "./support/poll.ts";
 import { addProject, addTrustedProject } from "./support/projects.ts";
+import { commentOn, fileOn } from "./support/tasks.ts";
 
 /** Room for another Chromium's anti-aliasing, but less than the label of one button. */
 const MAX_DIFFERENT_PIXELS = 150;
@@ -49,6 +50,10 @@ beforeAll(async () => {
   writeFiles(site.path, { "yard.toml": MANIFEST.replace('"cat"', '"./deploy"') });
   await addProject(yard, "notes", {});
   const worktree = await yard.client.worktrees.create(shop.id, { branch: "fix-cart" });
+  writeFiles(worktree.path, {
+    "yard.toml": MANIFEST.replace('"cat"', '"cat -n"'),
+    "src/cart.ts": "/** In cents. */\nexport const total = (price: number, count = 1) => price * count;\n",
+  });
   await (await yard.newShell({ name: "old build" })).send("exit 2", { wait: { exit: true } });
   const shell = await yard.newShell({ project: shop.id });
   const others = [await yard.newShell({ project: shop.id, name: "server", keep: true }), await yard.newShell()];
@@ -63,7 +68,7 @@ beforeAll(async () => {
     await until(async () => (await yard.client.terminals.markSeen(each.id)).status === "idle");
   }
   await Promise.all([yard.addUser("member"), yard.client.hosts.create({ name: "build box" })]);
-  Object.assign(ids, { shop: shop.id, site: site.id, shell: shell.id });
+  Object.assign(ids, { shop: shop.id, site: site.id, shell: shell.id, worktree: worktree.id });
 });
 
 const click = (name) => async (page) => {
@@ -90,10 +95,21 @@ const SCENES = {
   share: { act: click("Share"), compared: true },
   switcher: {
     act: (page) =>
-      page.keyboard.press("Control+Shift+K").then(() => page.getByRole("option", { name: "cart" }).waitFor()),
+      page.keyboard
+        .press("Control+Shift+K")
+        .then(() => page.getByRole("option", { name: "Needs input: cart" }).waitFor()),
   },
   projects: { at: () => "/projects" },
   review: { at: () => `/projects/${ids.site}`, compared: true },
+  changes: {
+    at: () => `/projects/${ids.shop}/worktrees/${ids.worktree}/changes`,
+    async act(page) {
+      await page.locator(".word").first().waitFor();
+      await commentOn(fileOn(page, "src/cart.ts"), "line 2", "Round it.");
+    },
+    compared: true,
+  },
+  finish: { act: click("Finish fix-cart") },
   project: { at: () => `/projects/${ids.shop}` },
   launcher: { act: click("Launch…"), compared: true },
   settings: { at: () => "/settings", compared: true },
@@ -113,6 +129,11 @@ async function* tour(page) {
   for (const [name, scene] of Object.entries(SCENES)) {
     if (scene.at) await page.goto(pages.yard.url + scene.at());
     await scene.act?.(page);
+    await page.waitForFunction(() =>
+      [...document.querySelectorAll("yard-summary:empty")].every(
+        (slot) => !slot.checkVisibility() || slot.getBoundingClientRect().top > innerHeight,
+      ),
+    );
     await page.evaluate(() => document.fonts.ready);
     yield { name, ...scene };
     if (await page.locator("dialog[open]").count()) await page.keyboard.press("Escape");

@@ -12,12 +12,15 @@ const COPIES = {
   "inter.LICENSE.txt": "@fontsource-variable/inter/LICENSE",
   "jetbrains-mono.woff2": "@fontsource-variable/jetbrains-mono/files/jetbrains-mono-latin-wght-normal.woff2",
   "jetbrains-mono.LICENSE.txt": "@fontsource-variable/jetbrains-mono/LICENSE",
+  "highlight.js.LICENSE.txt": "highlight.js/LICENSE",
+  "lowlight.LICENSE.txt": "lowlight/license",
+  "diff.LICENSE.txt": "diff/LICENSE",
   "lucide.LICENSE.txt": "lucide-static/LICENSE",
   "xterm.LICENSE.txt": "@xterm/xterm/LICENSE",
 };
 
 const BUILDS: BuildConfig[] = [
-  { entrypoints: ["src/browser/theme.ts"], format: "iife" },
+  { entrypoints: ["src/browser/theme.ts", "src/browser/review/colours.ts"], format: "iife" },
   // Only the terminal page loads the island, and xterm with it.
   { entrypoints: ["src/browser/app.ts", "src/browser/island/element.ts"], splitting: true },
   { entrypoints: ["static/css/app.css", "src/browser/island/island.css"], external: ["*.woff2"] },

@@ -8,8 +8,10 @@ import { Choices, Keys, ReplyBox } from "./answering.tsx";
 import { Icon } from "./icon.tsx";
 import { ErrorSlot, opensTerminal, posts, TerminalLabel, Time } from "./parts.tsx";
 import { canRead, describePlace, fullNameOf, placeOf } from "./places.ts";
+import { PortsSlot } from "./ports.tsx";
 import { digest } from "./preview.ts";
 import { Badge, lookOf } from "./status.tsx";
+import { SummarySlot } from "./tasks/summary.tsx";
 import { CloseButton, Tags } from "./terminal-parts.tsx";
 
 const CARD_LINES = 7;
@@ -52,9 +54,11 @@ interface CardProps {
   preview: string | undefined;
   admin: boolean;
   shares: Share[];
+  /** The address of its worktree, for a reader who may manage that. */
+  task: string | undefined;
 }
 
-export function Card({ terminal, preview, admin, shares }: CardProps): JSX.Element {
+export function Card({ terminal, preview, admin, shares, task }: CardProps): JSX.Element {
   const absent = canRead(terminal) ? (terminal.reachable ? "" : "Waiting for its host…") : "This terminal is private.";
   return (
     <article id={`card-${terminal.id}`} class="card">
@@ -64,11 +68,13 @@ export function Card({ terminal, preview, admin, shares }: CardProps): JSX.Eleme
       <pre class="preview">
         <span>{preview === undefined ? absent : digest(preview, CARD_LINES)}</span>
       </pre>
+      {task && <SummarySlot at={task} brief />}
       <footer class="row">
         <span class="clip">
           {terminal.provider ?? terminal.shell ?? terminal.kind} · started <Time at={terminal.createdAt} />
         </span>
         <span class="push" />
+        <PortsSlot terminal={terminal} />
         <Tags terminal={terminal} shares={shares} />
       </footer>
       <ErrorSlot />
@@ -139,7 +145,11 @@ function WaitingText({
   );
 }
 
-export function WaitingCard({ terminal, content }: { terminal: Terminal; content: WaitingContent }): JSX.Element {
+export function WaitingCard({
+  terminal,
+  content,
+  task,
+}: Pick<CardProps, "terminal" | "task"> & { content: WaitingContent }): JSX.Element {
   const { id, status, state, outcome } = terminal;
   const { shown } = content;
   const tone = status === "needs_input" ? " asking" : outcome === "failed" ? " failed" : "";
@@ -149,11 +159,13 @@ export function WaitingCard({ terminal, content }: { terminal: Terminal; content
       <div id={`text-${id}`} class="card-text">
         <WaitingText terminal={terminal} content={content} />
       </div>
+      {task && <SummarySlot at={task} brief />}
       <div id={`answering-${id}`} class="answering stack">
         <Choices terminal={terminal} />
         {(isLive(state) || content.drafting) && <ReplyBox terminal={terminal} shown={shown} />}
         <div class="row">
           <span class="hint clip">{describePlace(placeOf(terminal))}</span>
+          <PortsSlot terminal={terminal} />
           <Keys terminal={terminal} shown={shown} />
           {status === "done" && (
             <button

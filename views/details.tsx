@@ -7,6 +7,7 @@ import { isLive } from "../src/protocol/words.ts";
 import { Icon } from "./icon.tsx";
 import { Choice, Copyable, ErrorSlot, formatBytes, opensDialog, posts, Sheet, Time } from "./parts.tsx";
 import { describePlace, fullNameOf, placeOf } from "./places.ts";
+import { type PortsProps, PortTags } from "./ports.tsx";
 import { digest } from "./preview.ts";
 import { lookOf } from "./status.tsx";
 
@@ -37,14 +38,29 @@ function factsOf(terminal: Terminal): [name: string, value: Child][] {
   ];
 }
 
+function Listening(props: PortsProps): JSX.Element | null {
+  const { terminal, ports, yardName } = props;
+  if (!ports[0]) return null;
+  return (
+    <div class="divided stack">
+      <h3>Listening ports</h3>
+      <p class="row wrap">
+        <PortTags {...props} room={Infinity} />
+      </p>
+      {!yardName && <Copyable text={`yard forward ${terminal} ${ports[0].port}`} what="the forward command" />}
+    </div>
+  );
+}
+
 export interface DetailsProps {
   terminal: Terminal;
   attachCommand: string;
   /** Whether the browser is on the server's machine, where a desktop window would be seen. */
   nearby: boolean;
+  ports: PortsProps | undefined;
 }
 
-export function Details({ terminal, attachCommand, nearby }: DetailsProps): JSX.Element {
+export function Details({ terminal, attachCommand, nearby, ports }: DetailsProps): JSX.Element {
   const at = `terminals/${terminal.id}`;
   const live = isLive(terminal.state);
   const owned = terminal.access === "owner";
@@ -61,6 +77,7 @@ export function Details({ terminal, attachCommand, nearby }: DetailsProps): JSX.
             ),
         )}
       </dl>
+      {ports && <Listening {...ports} />}
       {live && owned && terminal.kind !== "agent" && (
         <form class="divided stack" hx-trigger="change" data-revert {...posts(`${at}/keep`)} hx-sync="queue last">
           <Choice name="keep" checked={terminal.keep} label="Keep" hint="Never close this terminal for being idle." />

@@ -13,7 +13,7 @@ import { Brand, Sidebar } from "./sidebar.tsx";
 import { Switcher } from "./switcher.tsx";
 
 /** The address of each bundle, relative to the base. */
-export type Bundles = Record<"theme.js" | "app.js" | "app.css" | "element.js" | "island.css", string>;
+export type Bundles = Record<"theme.js" | "app.js" | "app.css" | "colours.js" | "element.js" | "island.css", string>;
 
 export interface PageAssets {
   /** The path that every address is relative to, ending in a slash. */
@@ -87,6 +87,7 @@ export function Document({ context, view }: { context: PageContext; view: View }
   const head = (
     <>
       <meta name="htmx-config" content={HTMX_CONFIG} />
+      <meta name="colours" content={bundles["colours.js"]} />
       <script type="module" src={bundles["app.js"]} />
       {view.stage && <link rel="stylesheet" href={bundles["island.css"]} />}
       {view.stage && <script type="module" src={bundles["element.js"]} />}

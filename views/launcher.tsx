@@ -10,15 +10,21 @@ import {
   Notice,
   type Option,
   Prose,
-  posts,
+  postsPatiently,
   Select,
   Sheet,
   Submit,
   TextInput,
 } from "./parts.tsx";
+import { withQuery } from "./places.ts";
 
 /** The choice of worktree that stands for "make one". No id looks like it. */
 export const NEW_WORKTREE = "+";
+
+/** The launcher, set for an agent on a new branch. */
+export function newTaskAddress(project: string): string {
+  return withQuery("launch", { project, worktree: NEW_WORKTREE, kind: "agent" });
+}
 
 export interface LauncherProps {
   hosts: Host[];
@@ -47,11 +53,15 @@ const REDRAW = {
 export function Launcher({ hosts, host, projects, project, launches, problem, form }: LauncherProps): JSX.Element {
   const available = launches.filter((launch) => launch.available);
   const unavailable = launches.filter((launch) => !launch.available);
-  const chosen = available.find((launch) => launchValue(launch) === form.launch) ?? available[0];
+  const chosen =
+    available.find((launch) => launchValue(launch) === form.launch) ??
+    available.find(({ kind }) => kind === form.kind) ??
+    available[0];
+  const startsAtBranch = form.worktree === NEW_WORKTREE && !form.launch;
   const projectOptions = projects.filter((each) => each.host === host.id).map(({ id, label }): Option => [id, label]);
   return (
     <Sheet title="Launch">
-      <form id="launcher" class="launcher" {...posts("terminals")}>
+      <form id="launcher" class="launcher" {...postsPatiently("terminals")}>
         <div class="stack">
           <div class="fields">
             {hosts.length > 1 ? (
@@ -79,10 +89,25 @@ export function Launcher({ hosts, host, projects, project, launches, problem, fo
             {project?.git && <WorktreeField project={project} value={form.worktree} />}
           </div>
           {project?.git && (
-            <div class="for-new-branch">
-              <Field label="Branch" hint="It gets a worktree of its own. A branch that does not exist yet is created.">
-                <TextInput id="launch-branch" name="branch" value={form.branch} placeholder="fix-login" />
+            <div class="for-new-branch fields">
+              <Field label="Branch">
+                <TextInput
+                  id="launch-branch"
+                  name="branch"
+                  value={form.branch}
+                  placeholder="fix-login"
+                  autofocus={startsAtBranch}
+                />
               </Field>
+              <Field label="Starting from (optional)">
+                <TextInput
+                  id="launch-from"
+                  name="from"
+                  value={form.from}
+                  placeholder={project.worktrees.find(({ main }) => main)?.branch ?? "HEAD"}
+                />
+              </Field>
+              <p class="hint">It gets a worktree of its own. A branch that does not exist yet is created.</p>
             </div>
           )}
           {!isUsable(host) && <HostNotice host={host} />}
@@ -121,7 +146,7 @@ export function Launcher({ hosts, host, projects, project, launches, problem, fo
                       name="launch"
                       value={launchValue(launch)}
                       checked={launch === chosen}
-                      autofocus={launch === chosen && !form.launch}
+                      autofocus={launch === chosen && !form.launch && !startsAtBranch}
                       required
                     />
                     <Icon name={launch.kind} />

@@ -1,5 +1,6 @@
 import type { Child } from "hono/jsx";
 import type { JSX } from "hono/jsx/jsx-runtime";
+import type { Project } from "../src/protocol/project.ts";
 import type { Host, Share } from "../src/protocol/team.ts";
 import type { Terminal } from "../src/protocol/terminal.ts";
 import { LOCAL_HOST } from "../src/protocol/words.ts";
@@ -11,6 +12,7 @@ import { canRead, describePlace, fullNameOf, type PlaceGroup, placeOf, withQuery
 import { Interrupted } from "./resume.tsx";
 import { PlaceName } from "./sidebar.tsx";
 import { Badge, lookOf } from "./status.tsx";
+import { taskAddressOf } from "./tasks/task.ts";
 import { Tags } from "./terminal-parts.tsx";
 
 /** The first of some terminals, with the number left out. */
@@ -22,6 +24,7 @@ export interface CardList {
 export interface OverviewProps {
   admin: boolean;
   hosts: Host[];
+  projects: Project[];
   waiting: { cards: { terminal: Terminal; content: WaitingContent }[]; more: number };
   places: (PlaceGroup & CardList)[];
   ended: Terminal[];
@@ -33,7 +36,7 @@ export interface OverviewProps {
 }
 
 export function Overview(props: OverviewProps): JSX.Element {
-  const { admin, hosts, waiting, places, ended, interrupted, previews, shares, query, results } = props;
+  const { admin, hosts, projects, waiting, places, ended, interrupted, previews, shares, query, results } = props;
   const host = defaultHost(hosts);
   const empty = places.length === 0 && waiting.cards.length === 0;
   const usable = new Set(hosts.filter(isUsable).map(({ id }) => id));
@@ -57,7 +60,7 @@ export function Overview(props: OverviewProps): JSX.Element {
           </h2>
           <div id="waiting-cards" class="cards large" data-keeps-order>
             {waiting.cards.map((card) => (
-              <WaitingCard {...card} />
+              <WaitingCard {...card} task={taskAddressOf(card.terminal, projects)} />
             ))}
           </div>
           <More count={waiting.more} group="waiting" />
@@ -85,7 +88,13 @@ export function Overview(props: OverviewProps): JSX.Element {
               <ErrorSlot />
               <div id={`cards-${place.key}`} class="cards" data-keeps-order>
                 {place.shown.map((terminal) => (
-                  <Card admin={admin} shares={shares} terminal={terminal} preview={previews[terminal.id]} />
+                  <Card
+                    admin={admin}
+                    shares={shares}
+                    terminal={terminal}
+                    preview={previews[terminal.id]}
+                    task={taskAddressOf(terminal, projects)}
+                  />
                 ))}
               </div>
               <More count={place.more} group={place.key} />

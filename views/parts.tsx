@@ -20,6 +20,11 @@ export function posts(url: string): Record<string, string> {
   return { "hx-post": url, "hx-target": "#dialog", "hx-sync": "drop" };
 }
 
+/** For an action that checks files out, or runs the user's hooks or teardown, which may take minutes. */
+export function postsPatiently(url: string): Record<string, string> {
+  return { ...posts(url), "hx-config": "timeout:0" };
+}
+
 type IconButtonProps = { icon: IconName; label: string; class?: string; [attribute: string]: unknown };
 
 export function IconButton({ icon, label, class: extra = "", ...attributes }: IconButtonProps): JSX.Element {
@@ -189,10 +194,10 @@ export function Sheet({ title, children }: PropsWithChildren<{ title: string }>)
   );
 }
 
-export function Cancel(): JSX.Element {
+export function Cancel({ label = "Cancel" }: { label?: string }): JSX.Element {
   return (
     <button type="button" class="button" data-action="dismiss">
-      Cancel
+      {label}
     </button>
   );
 }

@@ -3,24 +3,11 @@ import type { JSX } from "hono/jsx/jsx-runtime";
 import type { LaunchOption, Project, ProjectDetail } from "../src/protocol/project.ts";
 import { opensShell } from "./availability.tsx";
 import { Icon } from "./icon.tsx";
-import {
-  Empty,
-  ErrorSlot,
-  Field,
-  IconButton,
-  Item,
-  Notice,
-  opensDialog,
-  PageHead,
-  Prose,
-  posts,
-  Remove,
-  Submit,
-  TextInput,
-} from "./parts.tsx";
+import { Empty, ErrorSlot, Item, Notice, opensDialog, PageHead, Prose, posts, Remove } from "./parts.tsx";
 import { withQuery } from "./places.ts";
 import { trustLookOf } from "./projects.tsx";
 import { Badge } from "./status.tsx";
+import { Worktrees } from "./tasks/worktrees.tsx";
 
 const REVIEWS = {
   pending: ["Do you trust this project?", "Read what it could run, below. Nothing starts here until you trust it."],
@@ -228,58 +215,6 @@ function Launches({ project }: { project: ProjectDetail }): JSX.Element {
           detail={shells.map(({ label }) => label).join(", ") || "Your own, once the project is trusted."}
         />
       </ul>
-    </section>
-  );
-}
-
-function Worktrees({ project }: { project: ProjectDetail }): JSX.Element {
-  const at = `projects/${project.id}/worktrees`;
-  return (
-    <section id="worktrees" class="stack">
-      <h2>Worktrees</h2>
-      <ul class="records">
-        {project.worktrees.map(({ id, branch, path, main }) => {
-          const name = branch ?? "detached HEAD";
-          const ids = { project: project.id, worktree: main ? null : id };
-          return (
-            <Item
-              id={id}
-              icon="branch"
-              title={name}
-              tags={[main && "main checkout"]}
-              detail={<code data-volatile>{path}</code>}
-            >
-              {!main && (
-                <Remove
-                  url={`${at}/${id}/remove`}
-                  verb="Remove"
-                  name={name}
-                  question={`Remove the worktree of ${name}? Its directory is deleted; the branch stays.`}
-                />
-              )}
-              <button
-                type="button"
-                class="button small"
-                aria-label={`Launch in ${name}`}
-                {...opensDialog(withQuery("launch", ids))}
-              >
-                Launch…
-              </button>
-              <IconButton icon="add" label={`New shell in ${name}`} class="small" {...opensShell(ids)} />
-            </Item>
-          );
-        })}
-      </ul>
-      <form id="add-worktree" class="fields" data-reset {...posts(at)}>
-        <Field label="Branch">
-          <TextInput name="branch" required placeholder="New or existing" />
-        </Field>
-        <Field label="Starting from (optional)">
-          <TextInput name="from" placeholder="HEAD" />
-        </Field>
-        <Submit plain>Create worktree</Submit>
-        <ErrorSlot />
-      </form>
     </section>
   );
 }

@@ -1,13 +1,16 @@
 import type { JSX } from "hono/jsx/jsx-runtime";
+import type { Project } from "../src/protocol/project.ts";
 import type { Terminal } from "../src/protocol/terminal.ts";
 import { isLive } from "../src/protocol/words.ts";
 import { opensShell } from "./availability.tsx";
 import { Icon, type IconName } from "./icon.tsx";
+import { newTaskAddress } from "./launcher.tsx";
 import { ErrorSlot, opensDialog, opensTerminal, posts, TerminalLabel } from "./parts.tsx";
 import { describePlace, type PlaceIds, placeOf, withQuery } from "./places.ts";
 import { resumeVerb } from "./resume.tsx";
 import { SECTIONS } from "./settings/section.tsx";
 import { lookOf, Mark } from "./status.tsx";
+import { taskAddressOf } from "./tasks/task.ts";
 
 const PAGES: [href: string, icon: IconName, label: string][] = [
   ["./", "overview", "Overview"],
@@ -87,8 +90,53 @@ function TerminalActions({ terminal }: { terminal: Terminal }): JSX.Element | nu
   );
 }
 
+/** Review and Finish for each worktree that has a terminal, and a new task in each project. */
+function TaskActions({ terminals, projects }: Pick<OptionsProps, "terminals" | "projects">): JSX.Element {
+  const tasks = new Map(terminals.map((terminal) => [taskAddressOf(terminal, projects), placeOf(terminal)]));
+  return (
+    <>
+      {[...tasks].map(
+        ([at, place]) =>
+          at && (
+            <>
+              <a id={`option-changes-${place.key}`} href={`${at}/changes`} data-words="review diff" {...OPTION}>
+                <Icon name="changes" />
+                <span class="clip">Changes in {describePlace(place)}</span>
+              </a>
+              <button
+                id={`option-finish-${place.key}`}
+                type="button"
+                data-words="merge squash push remove"
+                {...OPTION}
+                {...opensDialog(`${at}/finish`)}
+              >
+                <Icon name="merge" />
+                <span class="clip">Finish {describePlace(place)}…</span>
+              </button>
+            </>
+          ),
+      )}
+      {projects
+        .filter(({ trust }) => trust === "trusted")
+        .map(({ id, label }) => (
+          <button
+            id={`option-task-${id}`}
+            type="button"
+            data-words="branch worktree"
+            {...OPTION}
+            {...opensDialog(newTaskAddress(id))}
+          >
+            <Icon name="agent" />
+            <span class="clip">New task in {label}…</span>
+          </button>
+        ))}
+    </>
+  );
+}
+
 interface OptionsProps {
   terminals: Terminal[];
+  projects: Project[];
   /** They are for the other half of a split, and offer a new shell in this place. */
   beside?: PlaceIds;
   /** The terminal whose page this is. */
@@ -97,7 +145,7 @@ interface OptionsProps {
   ended?: Terminal[];
 }
 
-export function SwitcherOptions({ terminals, beside, active, ended = [] }: OptionsProps): JSX.Element {
+export function SwitcherOptions({ terminals, projects, beside, active, ended = [] }: OptionsProps): JSX.Element {
   return (
     <>
       {terminals.map((terminal) => (
@@ -143,6 +191,7 @@ export function SwitcherOptions({ terminals, beside, active, ended = [] }: Optio
               {label}
             </a>
           ))}
+          <TaskActions terminals={terminals} projects={projects} />
         </>
       )}
     </>

@@ -10,9 +10,11 @@ import { MenuButton } from "./document.tsx";
 import { Icon } from "./icon.tsx";
 import { formatBytes, IconButton, opensDialog, opensTerminal, posts, TerminalLabel } from "./parts.tsx";
 import { fullNameOf, labelOf, needsYou, placeOf } from "./places.ts";
+import { PortsSlot } from "./ports.tsx";
 import { ResumePanel } from "./resume.tsx";
 import { PlaceName } from "./sidebar.tsx";
 import { lookOf, Mark } from "./status.tsx";
+import { SummarySlot } from "./tasks/summary.tsx";
 import { CloseButton, sharingOf, Tags } from "./terminal-parts.tsx";
 
 export interface WorkbenchProps {
@@ -22,6 +24,9 @@ export interface WorkbenchProps {
   tabs: Terminal[];
   hosts: Host[];
   shares: Share[];
+  /** The address of its worktree, for a reader who may manage that. */
+  task: string | undefined;
+  changesOpen: boolean;
 }
 
 /** How long the terminal outlives its viewers, in milliseconds; 0 for ever. */
@@ -30,7 +35,7 @@ function idleTimeoutOf(terminal: Terminal, hosts: Host[]): number | undefined {
   return hosts.find((host) => host.id === terminal.host)?.idleTimeoutMs ?? undefined;
 }
 
-export function Workbench({ terminal, beside, tabs, hosts, shares }: WorkbenchProps): JSX.Element {
+export function Workbench({ terminal, beside, tabs, hosts, shares, task, changesOpen }: WorkbenchProps): JSX.Element {
   const place = placeOf(terminal);
   const owned = terminal.access === "owner";
   const canOpen = hosts.some((host) => host.id === terminal.host && host.canOpen);
@@ -78,6 +83,20 @@ export function Workbench({ terminal, beside, tabs, hosts, shares }: WorkbenchPr
           <IconButton id="new" icon="add" label="New shell" data-shortcut="newTerminal" {...opensShell(place.ids)} />
         )}
         <span class="push" />
+        {task && (
+          <button
+            id="changes"
+            type="button"
+            class="button quiet changes-button"
+            aria-label="Changes"
+            aria-pressed={String(changesOpen)}
+            data-action="changes"
+            value={task}
+          >
+            <Icon name="changes" />
+            <span class="wide-only">Changes</span>
+          </button>
+        )}
         {owned && (
           <IconButton id="rename" icon="rename" label="Rename" class="wide-only" {...opensDialog(`${at}/rename`)} />
         )}
@@ -108,6 +127,8 @@ export function Workbench({ terminal, beside, tabs, hosts, shares }: WorkbenchPr
         <span class="clip" data-volatile>
           {terminal.cwd}
         </span>
+        {task && !changesOpen && <SummarySlot at={task} brief />}
+        <PortsSlot terminal={terminal} />
         <span class="push" />
         {terminal.kind === "agent" && (
           <span class="clip">

@@ -62,7 +62,7 @@ function show(dialog: HTMLDialogElement): void {
   if (!dialog.contains(document.activeElement)) dialog.querySelector("button")?.focus();
 }
 
-function confirm(question: string, verb: string): Promise<boolean> {
+export function confirm(question: string, verb: string): Promise<boolean> {
   const dialog = byId<HTMLDialogElement>("confirm");
   byId("question").textContent = question;
   dialog.querySelector('[value="yes"]')?.replaceChildren(verb);

@@ -4,7 +4,7 @@
  */
 
 /** Where the focus is meant to stay. */
-const KEEPS_FOCUS = "yard-terminal, dialog, input, textarea, select, [data-drawer]";
+const KEEPS_FOCUS = "yard-terminal, yard-review, dialog, input, textarea, select, [data-drawer]";
 
 /** On a phone, focus raises the keyboard, so the terminal gets it back only if it had it. */
 let wasTyping = false;

@@ -11,6 +11,8 @@ import { steadied } from "./steady-lists.ts";
 import { listen, type Signal } from "./stream.ts";
 
 export const REFRESHED_EVENT = "yard:refreshed";
+/** Carries each `Signal` to the parts of a page that load themselves. */
+export const SIGNAL_EVENT = "yard:signal";
 
 /** The least pause between refreshes that events cause. A slow refresh lengthens it, so a busy server is spared. */
 const PAUSE_MS = 250;
@@ -114,6 +116,7 @@ export function refresh(depth: RefreshDepth = "content"): void {
 }
 
 function hear(signal: Signal): void {
+  document.dispatchEvent(new CustomEvent(SIGNAL_EVENT, { detail: signal }));
   const follows = byId("content").dataset.follows?.split(" ").includes(signal);
   // Each terminal has an offline state of its own, and a banner above it would resize it.
   byId("offline").hidden = signal !== "down" || document.getElementById("stage") !== null;

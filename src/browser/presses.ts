@@ -91,7 +91,8 @@ function meaningOf(control: HTMLElement): string {
 }
 
 function survey(): Map<HTMLElement, { meaning: string; box: DOMRect }> {
-  const controls = all(ACTING).filter((control) => !control.closest("dialog"));
+  // A dialog comes when it is asked for, except for a step that follows a slow one: its button has `data-settles`.
+  const controls = all(ACTING).filter((control) => !control.closest("dialog") || control.matches("[data-settles]"));
   return new Map(
     controls.map((control) => [control, { meaning: meaningOf(control), box: control.getBoundingClientRect() }]),
   );

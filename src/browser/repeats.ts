@@ -4,7 +4,7 @@ import { KEY_HEADER } from "../protocol/words.ts";
 import { on } from "./dom.ts";
 
 /** Failures that leave it open whether the action was carried out. */
-const UNCERTAIN = ["server_unreachable", "host_unreachable", "internal"];
+export const UNCERTAIN = ["server_unreachable", "host_unreachable", "internal"];
 
 const uncertain = new WeakMap<Element, { action: string; key: string }>();
 

@@ -39,7 +39,11 @@ function readAddress(): Layout {
 }
 
 function addressOf({ active, shown: [left, right] }: Layout): URL {
-  return absolute(`terminals/${active}${right ? (right === active ? `?left=${left}` : `?right=${right}`) : ""}`);
+  const address = absolute(
+    `terminals/${active}${right ? (right === active ? `?left=${left}` : `?right=${right}`) : ""}`,
+  );
+  if (new URLSearchParams(location.search).has("changes")) address.searchParams.set("changes", "1");
+  return address;
 }
 
 function paneOf(id: string): HTMLElement | null {

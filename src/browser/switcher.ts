@@ -41,10 +41,10 @@ function filter(): void {
 
 /** Every button of the page that makes sense by its name alone, so that a new one needs no listing here. */
 function pageActions(): HTMLElement[] {
-  const buttons = all<HTMLButtonElement>("#content button, [data-active] .island-bar > button").filter(
+  const buttons = all(":is(#content, #beside) :is(button, a.button), [data-active] .island-bar > button").filter(
     (button) =>
       (button.checkVisibility() || button.ariaHasPopup) &&
-      !button.closest("form, article, #tabs, #results, .menu-button, [inert]"),
+      !button.closest("form:not([data-actions]), article, nav, .comment, #results, .menu-button, [inert]"),
   );
   const named = new Map(buttons.map((button) => [button.ariaLabel ?? button.textContent.trim(), button]));
   named.delete("Launch…");

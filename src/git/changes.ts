@@ -42,14 +42,20 @@ export async function readChanges(repository: Repository, checkout: Checkout): P
 }
 
 /** `path` is a file or a folder. A renamed file is shown against its old self. */
-export async function readDiff(repository: Repository, checkout: Checkout, path?: string): Promise<Diff> {
+export async function readDiff(repository: Repository, checkout: Checkout, path?: string, context = 3): Promise<Diff> {
   await using observer = await observe(repository, checkout);
   const [uncommitted, { fork }] = await Promise.all([
     observer.uncommitted(),
     forkOf(observer.git, repository, checkout),
   ]);
   const git = await differ(observer, uncommitted, fork);
-  const args = [...DIFF, "--unified=3", fork, "--", ...(path === undefined ? [] : await pathspecsOf(git, fork, path))];
+  const args = [
+    ...DIFF,
+    `--unified=${context}`,
+    fork,
+    "--",
+    ...(path === undefined ? [] : await pathspecsOf(git, fork, path)),
+  ];
   const result = await git.run(args, { maxChars: MAX_DIFF_BYTES, encoding: "latin1" });
   if (!result.ok && !result.cut) throw git.failure(args, result);
   const text = result.cut

@@ -8,6 +8,7 @@ import { join } from "node:path";
 import { exists } from "../home/real-paths.ts";
 import { YardError } from "../protocol/errors.ts";
 import { MAX_CHANGED_FILES } from "../protocol/limits.ts";
+import { conflictPrompt } from "../protocol/prompts.ts";
 import type { Merge, Merged } from "../protocol/task.ts";
 import { commitWithHooks, runWithHooks, settledBranch, statusOf, withWorkCommitted } from "./commit.ts";
 import { CHANGE_DEADLINE_MS, foldersOf, type Git, nulSeparated, type RawPath, shownPath, someOf } from "./git.ts";
@@ -70,7 +71,7 @@ async function requireCleanMerge(
     kind: "conflict",
     files: conflicts.slice(0, MAX_CHANGED_FILES),
     output: "",
-    prompt: `${what}. In this worktree, commit your work, run \`git merge ${base}\`, resolve the conflicts so that both sides' changes work, and commit the result.`,
+    prompt: conflictPrompt(branch, base, someOf(conflicts)),
   });
 }
 

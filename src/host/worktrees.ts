@@ -141,9 +141,9 @@ export function worktreeHandlers(account: Account, scripts: WorktreeScripts, liv
       return Object.fromEntries(summaries.map((summary, index) => [checkouts[index]?.id, summary]));
     },
 
-    async diff({ path, worktree, file }) {
+    async diff({ path, worktree, file, context }) {
       const repository = await look(path);
-      return readDiff(repository, await repository.checkout(worktree), file);
+      return readDiff(repository, await repository.checkout(worktree), file, context);
     },
 
     merge: (params) => changeWithHooks(params, (repository, task) => mergeWorktree(repository, task, params.request)),

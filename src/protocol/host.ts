@@ -190,7 +190,7 @@ export interface HostParams {
   changes: InWorktree;
   /** `worktrees` are ids. */
   summaries: { path: string; worktrees: string[]; maxAgeMs: number };
-  diff: InWorktree & { file?: string };
+  diff: InWorktree & { file?: string; context?: number };
   merge: InWorktree & { request: Merge };
   push: InWorktree & { request: Push };
   /** Unless `intent` is "look", the repository's filters may run. */

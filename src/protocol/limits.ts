@@ -89,6 +89,8 @@ export const CONTROL_GRACE_MS = 5 * SECOND;
 /** `changes` lists and counts no more files than this. */
 export const MAX_CHANGED_FILES = 3000;
 export const MAX_DIFF_BYTES = 4 * MiB;
+/** Unchanged lines around each change: enough for a whole file. */
+export const MAX_DIFF_CONTEXT = 1_000_000;
 export const MAX_CHANGES_AGE_MS = MINUTE;
 /** How many other worktrees are read to find overlaps. */
 export const MAX_OVERLAP_WORKTREES = 32;

@@ -17,3 +17,11 @@ export const WARNING_HEADER = "yard-warning";
 /** Events that an action raises in the page. Each carries a terminal's `id`, and that of the one it `replaces`. */
 export const OPENED_EVENT = "yard:opened";
 export const CLOSED_EVENT = "yard:closed";
+
+/** What fills the elements that a page loads while they are in view. */
+export interface SlotAnswer {
+  /** The markup for each subject. */
+  drawn: Record<string, string>;
+  /** It may change without any event, so the page asks again. */
+  changing: boolean;
+}

@@ -1,7 +1,7 @@
 /** What a worktree has changed, and the steps that finish its task. Paths are relative to the repository's top. */
 import { z } from "zod";
 import { Flag, Name, PageQuery, Path } from "./common.ts";
-import { MAX_CHANGES_AGE_MS, MAX_COMMIT_MESSAGE_CHARS } from "./limits.ts";
+import { MAX_CHANGES_AGE_MS, MAX_COMMIT_MESSAGE_CHARS, MAX_DIFF_CONTEXT } from "./limits.ts";
 import { Worktree } from "./project.ts";
 
 export const ChangedFile = z.object({
@@ -55,7 +55,16 @@ export const WorktreeQuery = PageQuery.extend({
     .describe("Accept `changes` that were worked out this long ago"),
 });
 
-export const DiffQuery = z.object({ path: Path.optional().describe("One file of `changes`, instead of all") });
+export const DiffQuery = z.object({
+  path: Path.optional().describe("One file of `changes`, instead of all"),
+  context: z.coerce
+    .number<number>()
+    .int()
+    .min(0)
+    .max(MAX_DIFF_CONTEXT)
+    .optional()
+    .describe("Unchanged lines around each change; 3 unless given"),
+});
 export const Diff = z.object({ diff: z.string(), truncated: z.boolean() });
 export type Diff = z.infer<typeof Diff>;
 

@@ -12,7 +12,8 @@ export const taskVerbs = {
 
   diff(call) {
     const { hostId, path } = findProject(call, call.id);
-    return call.fleet.call(hostId, "diff", { path, worktree: call.item, file: call.input.path }, call.signal);
+    const { path: file, context } = call.input;
+    return call.fleet.call(hostId, "diff", { path, worktree: call.item, file, context }, call.signal);
   },
 
   async merge(call) {

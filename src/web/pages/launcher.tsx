@@ -56,7 +56,7 @@ async function start({ visit, key, fields }: PageRequest): Promise<Terminal> {
     return visit.call("createTerminal", { key, input: { ...input, worktree: fields.worktree } });
   }
   if (!branch) throw new YardError("invalid_request", "Name the new branch.");
-  return visit.call("createTerminal", { key, input: { ...input, branch } });
+  return visit.call("createTerminal", { key, input: { ...input, branch: branch.trim(), from: fields.from?.trim() } });
 }
 
 export const launchRoutes: PageRoutes = {

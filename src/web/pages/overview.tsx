@@ -32,7 +32,7 @@ function firstCards(terminals: Terminal[], room: number, held = new Set<string>(
 
 function overview(asked: PageRequest): Promise<Response> {
   const { request, visit, fields } = asked;
-  return page(asked, async ({ terminals }) => {
+  return page(asked, async ({ terminals, projects }) => {
     const held = heldTerminals(request);
     const offers = await visit.call("listTerminals", { input: { offered: true, limit: INTERRUPTED_ROWS } });
     const interrupted = { terminals: offers.items.filter(canResume).reverse(), more: offers.next !== null };
@@ -83,6 +83,7 @@ function overview(asked: PageRequest): Promise<Response> {
         <Overview
           admin={visit.me.role === "admin"}
           query={fields.q}
+          projects={projects}
           {...{ hosts, waiting: { cards, more: waiting.more }, places, ended, interrupted, previews, shares, results }}
         />
       ),

@@ -1,3 +1,4 @@
+import type { View } from "../../../views/document.tsx";
 import { ProjectPage, RemovedProject, UnreadableProject } from "../../../views/project.tsx";
 import { Projects } from "../../../views/projects.tsx";
 import { Rename } from "../../../views/rename.tsx";
@@ -31,8 +32,10 @@ export const projectRoutes: PageRoutes = {
       }
       if ("trust" in project) {
         // What is under review must not change beneath the reader: the button trusts the hash that was shown.
-        const follows = project.trust === "trusted" ? (["project"] as const) : [];
-        return { title: project.label, follows: [...follows], content: <ProjectPage project={project} /> };
+        const follows: View["follows"] = project.trust === "trusted" ? ["project"] : [];
+        // A set-up ends with its terminal.
+        if (follows.length > 0 && project.worktrees.some(({ setup }) => setup === "running")) follows.push("terminal");
+        return { title: project.label, follows, content: <ProjectPage project={project} /> };
       }
       const known = projects.find(({ id }) => id === asked.id);
       if (!known && !asked.request.headers.has(REFRESH_HEADER)) throw project;
@@ -71,11 +74,6 @@ export const projectRoutes: PageRoutes = {
 
   async "POST /projects/:id/worktrees"({ visit, id, fields }) {
     await visit.call("createWorktree", { id, input: fields });
-    return done();
-  },
-
-  async "POST /projects/:id/worktrees/:item/remove"({ visit, id, item }) {
-    await visit.call("removeWorktree", { id, item });
     return done();
   },
 };

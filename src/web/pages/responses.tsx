@@ -52,14 +52,9 @@ export function goTo({ base }: Visit, path: string): Response {
   return done({ "hx-redirect": base + path });
 }
 
-/** Draws a whole page or, for one that is already open, its live parts. */
-export async function page(
-  { request, visit }: PageRequest,
-  draw: (context: PageContext) => View | Promise<View>,
-): Promise<Response> {
-  const depth = request.headers.get(REFRESH_HEADER);
+async function contextOf({ request, visit }: PageRequest, depth: string | null): Promise<PageContext> {
   const { me, base } = visit;
-  const context: PageContext = {
+  return {
     me,
     base,
     bundles: bundles(),
@@ -67,9 +62,25 @@ export async function page(
     terminals: await liveTerminals(visit),
     projects: me.role === "guest" || depth === "attention" ? [] : visit.knownProjects(),
   };
-  if (!depth) return html(<Document context={context} view={await draw(context)} />);
-  const view = depth === "content" ? await draw(context) : undefined;
-  return html(<Refresh context={context} view={view} hidden={depth === "attention"} />);
+}
+
+/** Draws a whole page or, for one that is already open, its live parts. */
+export async function page(
+  asked: PageRequest,
+  draw: (context: PageContext) => View | Promise<View>,
+): Promise<Response> {
+  const depth = asked.request.headers.get(REFRESH_HEADER);
+  if (depth && depth !== "content") return frame(asked);
+  const context = await contextOf(asked, depth);
+  const view = await draw(context);
+  if (!depth) return html(<Document context={context} view={view} />);
+  return html(<Refresh context={context} view={view} hidden={false} />);
+}
+
+/** The live parts of an open page, without its content. */
+export async function frame(asked: PageRequest): Promise<Response> {
+  const depth = asked.request.headers.get(REFRESH_HEADER);
+  return html(<Refresh context={await contextOf(asked, depth)} hidden={depth === "attention"} />);
 }
 
 export function heldTerminals({ headers }: Request): Set<string> {

@@ -8,11 +8,14 @@ import type { Web } from "../context.ts";
 import { retryWithCookies } from "../cross-site.ts";
 import { answeringRoutes } from "./answering.tsx";
 import { errorPage } from "./error.tsx";
+import { finishRoutes } from "./finish.tsx";
 import { launchRoutes } from "./launcher.tsx";
 import { overviewRoutes } from "./overview.tsx";
+import { portRoutes } from "./ports.tsx";
 import { projectRoutes } from "./projects.tsx";
 import { type PageRoutes, refusal } from "./responses.tsx";
 import { resumeRoutes } from "./resume.tsx";
+import { reviewRoutes } from "./review.tsx";
 import { settingsRoutes } from "./settings.tsx";
 import { terminalActionRoutes } from "./terminal-actions.tsx";
 import { workbenchRoutes } from "./workbench.tsx";
@@ -24,7 +27,10 @@ export const PAGE_ROUTES: PageRoutes = {
   ...answeringRoutes,
   ...launchRoutes,
   ...resumeRoutes,
+  ...portRoutes,
   ...projectRoutes,
+  ...reviewRoutes,
+  ...finishRoutes,
   ...settingsRoutes,
 };
 
@@ -39,6 +45,8 @@ export function pageRoutes(web: Web): Elysia {
         const retry = retryWithCookies(web, request);
         if (retry) return retry;
         const visit = web.visit(request);
+        // git, hooks and teardown may be silent for longer than an idle connection is kept.
+        web.keepOpen(request);
         const { id = "", item = "" }: Record<string, string> = params ?? {};
         try {
           if (mayBeLong(request)) visit.requireMayWrite(path.startsWith("/terminals/:id") ? id : undefined);

@@ -3,9 +3,9 @@ import { fullNameOf } from "../../../views/places.ts";
 import { PREVIEW_LINES } from "../../../views/preview.ts";
 import { Rename } from "../../../views/rename.tsx";
 import { ShareDialog } from "../../../views/share.tsx";
-import { isLoopback } from "../../home/loopback.ts";
 import { CLOSED_EVENT } from "../../protocol/pages.ts";
 import type { IssuedShare } from "../../protocol/team.ts";
+import { nearbyName, portsOf } from "./ports.tsx";
 import { alreadyGone, done, html, listAll, type PageRequest, type PageRoutes, raise, warningOf } from "./responses.tsx";
 
 async function shareDialog({ visit, id }: PageRequest, issued?: IssuedShare): Promise<Response> {
@@ -18,12 +18,16 @@ async function update({ visit, id }: PageRequest, input: Record<string, unknown>
 }
 
 export const terminalActionRoutes: PageRoutes = {
-  async "GET /terminals/:id/details"({ request, visit, id }) {
+  async "GET /terminals/:id/details"(asked) {
+    const { request, visit, id } = asked;
     const terminal = await visit.call("getTerminal", { id });
     const { publicUrl } = await visit.call("status");
-    const nearby = isLoopback(new URL(request.headers.get("hx-current-url") ?? request.url).hostname);
+    const nearby = nearbyName(request) !== null;
+    const [ports] = await portsOf(asked, [terminal]);
     const server = nearby || !publicUrl ? "" : `YARD_URL=${Bun.$.escape(publicUrl)} `;
-    return html(<Details terminal={terminal} attachCommand={`${server}yard attach ${terminal.id}`} nearby={nearby} />);
+    return html(
+      <Details terminal={terminal} attachCommand={`${server}yard attach ${terminal.id}`} {...{ nearby, ports }} />,
+    );
   },
 
   async "POST /terminals/:id/handoff"({ visit, id }) {

@@ -1,6 +1,7 @@
 import { canRead, labelOf, needsYou, placeOf } from "../../../views/places.ts";
 import { canResume } from "../../../views/resume.tsx";
 import { SwitcherOptions } from "../../../views/switcher.tsx";
+import { taskAddressOf } from "../../../views/tasks/task.ts";
 import { GuestBar, Pane, Stage, Workbench } from "../../../views/workbench.tsx";
 import type { Host } from "../../protocol/team.ts";
 import type { Terminal } from "../../protocol/terminal.ts";
@@ -61,7 +62,7 @@ export const workbenchRoutes: PageRoutes = {
     if (terminal.id !== id) {
       return new Response(null, { status: 303, headers: { location: `${visit.base}terminals/${terminal.id}` } });
     }
-    return page(asked, async ({ me, terminals }) => {
+    return page(asked, async ({ me, terminals, projects }) => {
       const besideId = fields.left ?? fields.right;
       const other = besideId ? await readable(visit, besideId).catch(refusal) : undefined;
       const beside = other && "state" in other && other.id !== id ? other : undefined;
@@ -82,7 +83,11 @@ export const workbenchRoutes: PageRoutes = {
           me.role === "guest" ? (
             <GuestBar terminal={terminal} />
           ) : (
-            <Workbench {...{ terminal, beside, tabs, hosts, shares }} />
+            <Workbench
+              {...{ terminal, beside, tabs, hosts, shares }}
+              task={taskAddressOf(terminal, projects)}
+              changesOpen={"changes" in fields}
+            />
           ),
         stage: <Stage terminals={beside ? [terminal, beside] : [terminal]} hosts={hosts} role={me.role} />,
       };
@@ -103,7 +108,13 @@ export const workbenchRoutes: PageRoutes = {
     // The page's own button stands for the active one.
     const ended = latest.items.filter((terminal) => canResume(terminal) && terminal.id !== active?.id);
     return html(
-      <SwitcherOptions terminals={terminals} active={active} ended={ended} beside={beside && placeOf(beside).ids} />,
+      <SwitcherOptions
+        terminals={terminals}
+        projects={visit.me.role === "guest" ? [] : visit.knownProjects()}
+        active={active}
+        ended={ended}
+        beside={beside && placeOf(beside).ids}
+      />,
     );
   },
 };

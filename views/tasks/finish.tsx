@@ -1,0 +1,183 @@
+/** The steps of the Finish dialog: merge or push, hand a problem over, remove. */
+import type { PropsWithChildren } from "hono/jsx";
+import type { JSX } from "hono/jsx/jsx-runtime";
+import { MAX_COMMIT_MESSAGE_CHARS } from "../../src/protocol/limits.ts";
+import { conflictPrompt } from "../../src/protocol/prompts.ts";
+import type { ChangeSummary, Problem } from "../../src/protocol/task.ts";
+import type { Terminal } from "../../src/protocol/terminal.ts";
+import { Icon } from "../icon.tsx";
+import {
+  Cancel,
+  Choice,
+  ErrorSlot,
+  Field,
+  Notice,
+  opensDialog,
+  opensTerminal,
+  posts,
+  postsPatiently,
+  Sheet,
+} from "../parts.tsx";
+import { listed } from "../places.ts";
+import { SendToAgent } from "./agent-choice.tsx";
+import { Summary } from "./summary.tsx";
+import { addressOf, branchOf, type Task } from "./task.ts";
+
+/** Says that a step has been done. */
+export function Outcome({ children }: PropsWithChildren): JSX.Element {
+  return (
+    <div class="notice good" role="status">
+      <Icon name="check" />
+      <p>{children}</p>
+    </div>
+  );
+}
+
+interface FinishProps {
+  task: Task;
+  changes: ChangeSummary;
+  /** From the step that was just refused. */
+  problem?: Problem;
+  /** What that step's form held. */
+  form?: Record<string, string | undefined>;
+}
+
+function foreseen({ worktree }: Task, { base, conflicts }: ChangeSummary): Problem | undefined {
+  if (!base || conflicts.length === 0) return undefined;
+  const prompt = conflictPrompt(branchOf(worktree), base, listed(conflicts));
+  return { kind: "conflict", files: conflicts, output: "", prompt };
+}
+
+function HandOver({ task, changes, problem, tried }: FinishProps & { problem: Problem; tried: boolean }): JSX.Element {
+  const { kind, files, output, prompt } = problem;
+  return (
+    <form id="hand-over" class="to-agent stack" {...posts(`${addressOf(task)}/hand-over`)}>
+      <Notice>
+        <p role="alert">
+          <strong>{kind === "hook" ? "A git hook refused." : `It conflicts with ${changes.base}.`}</strong>{" "}
+          {tried ? "Nothing was changed." : "It cannot be merged until that is resolved."}
+        </p>
+        {(output || files.length > 0) && (
+          <section class="excerpt" tabindex={0} aria-label={kind === "hook" ? "What it printed" : "Conflicting files"}>
+            <pre>
+              <span>{output || files.join("\n")}</span>
+            </pre>
+          </section>
+        )}
+        <details>
+          <summary>Message for the agent</summary>
+          <textarea name="text" rows={4} aria-label="Message for the agent">
+            {prompt}
+          </textarea>
+        </details>
+        <div class="row wrap">
+          <SendToAgent task={task} verb="Hand over" />
+        </div>
+      </Notice>
+      <ErrorSlot />
+    </form>
+  );
+}
+
+export function Finish({ task, changes, problem, form = {} }: FinishProps): JSX.Element {
+  const at = addressOf(task);
+  const { base, dirty } = changes;
+  const shown = problem ?? foreseen(task, changes);
+  const working = task.agents.filter(({ status }) => status === "working" || status === "needs_input");
+  return (
+    <Sheet title={`Finish ${branchOf(task.worktree)}`}>
+      <p class="summary">
+        <Summary changes={changes} />
+      </p>
+      {shown && <HandOver task={task} changes={changes} problem={shown} tried={problem !== undefined} />}
+      {working.length > 0 && (
+        <Notice>
+          <p>{listed(working.map(({ name }) => name))} has not finished its turn, so the work may be half done.</p>
+        </Notice>
+      )}
+      <form id="finish" class="finish stack" {...postsPatiently(`${at}/finish`)}>
+        {base ? (
+          <fieldset class="stack" aria-label="How to merge">
+            <Choice
+              type="radio"
+              name="method"
+              value="merge"
+              checked={form.method !== "squash"}
+              label="Merge"
+              hint={`Keeps the branch's commits, and joins them to ${base}.`}
+            />
+            <Choice
+              type="radio"
+              name="method"
+              value="squash"
+              checked={form.method === "squash"}
+              label="Squash"
+              hint={`Puts all its work on ${base} as one commit.`}
+            />
+          </fieldset>
+        ) : (
+          <p>It has no base to merge into. Switch the project's own checkout to that branch, or push this one.</p>
+        )}
+        <Field
+          label={dirty ? "Commit message" : "Commit message (optional)"}
+          hint={dirty ? "The uncommitted work is committed with it first. Your git hooks run." : "Your git hooks run."}
+        >
+          <textarea name="message" rows={3} maxlength={MAX_COMMIT_MESSAGE_CHARS} required={dirty} autofocus={!shown}>
+            {form.message}
+          </textarea>
+        </Field>
+        <ErrorSlot />
+        <footer class="row wrap">
+          <button type="button" class="button quiet aside" {...opensDialog(`${at}/remove`)}>
+            Remove…
+          </button>
+          {/* Not a submit button, or Enter on a choice would push. */}
+          <button type="button" class="button" {...postsPatiently(`${at}/push`)}>
+            <Icon name="push" />
+            Push branch
+          </button>
+          {base && (
+            <button type="submit" class={shown ? "button" : "button primary"}>
+              <Icon name="merge" />
+              <span class="clip">Merge into {base}</span>
+            </button>
+          )}
+        </footer>
+      </form>
+    </Sheet>
+  );
+}
+
+export function PushedSheet(props: { branch: string; remote: string; url: string | null }): JSX.Element {
+  const { branch, remote, url } = props;
+  return (
+    <Sheet title={`Finish ${branch}`}>
+      <Outcome>
+        Pushed {branch} to {remote}. The worktree stays until you remove it.
+      </Outcome>
+      <footer class="row wrap">
+        <Cancel label="Done" />
+        {url && (
+          <a class="button primary" href={url} target="_blank" rel="noreferrer" title={url}>
+            <Icon name="external" />
+            <span class="clip">Continue at {new URL(url).host}</span>
+          </a>
+        )}
+      </footer>
+    </Sheet>
+  );
+}
+
+export function HandedOver({ agent }: { agent: Terminal }): JSX.Element {
+  return (
+    <Sheet title={`Finish ${branchOf(agent)}`}>
+      <Outcome>Handed over to {agent.name}. Finish the branch once it is done.</Outcome>
+      <footer class="row wrap">
+        <Cancel label="Done" />
+        <a class="button primary" {...opensTerminal(agent)}>
+          <span class="clip">Watch {agent.name}</span>
+        </a>
+      </footer>
+    </Sheet>
+  );
+}
