@@ -271,5 +271,5 @@ test("on a phone, where a page may not notify, a service worker shows the notifi
       return (await registration?.getNotifications())?.[0]?.data;
     }),
   );
-  expect(target).toBe(`${pages.yard.url}/terminals/${shell.id}`);
+  expect(target).toEqual({ terminal: shell.id });
 });

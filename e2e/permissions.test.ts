@@ -7,8 +7,10 @@ import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { PAGE_ROUTES } from "../src/web/pages/routes.ts";
 import { openLink } from "./support/cookies.ts";
+import { MockPush } from "./support/mock-push.ts";
+import { writeSettings } from "./support/settings.ts";
 import { askUpgrade } from "./support/upgrade.ts";
-import { startYard, type Yard } from "./support/yard.ts";
+import { Yard } from "./support/yard.ts";
 
 const CALLERS = [
   "none",
@@ -95,6 +97,10 @@ const TABLE: Record<string, string> = {
   "DELETE /login-links/:id":               "401  ok   404   ok    403   403   403   403   403   401",
   "GET /logins":                           "401  ok   ok    ok    403   403   403   403   403   401",
   "DELETE /logins/:id":                    "401  ok   404   ok    403   403   403   403   403   401",
+  "GET /push":                             "401  ok   ok    ok    403   403   403   403   403   401",
+  "POST /logins/:id/push":                 "401  ok   404   403   403   403   403   403   403   401",
+  "POST /logins/:id/push/test":            "401  ok   404   ok    403   403   403   403   403   401",
+  "DELETE /logins/:id/push":               "401  ok   404   ok    403   403   403   403   403   401",
   "POST /hosts":                           "401  403  403   ok    403   403   403   403   403   401",
   "GET /hosts":                            "401  ok   ok    ok    403   403   ok    ok    ok    401",
   "DELETE /hosts/:id":                     "401  ok   403   ok    403   403   403   403   403   401",
@@ -111,6 +117,8 @@ let headersOf: Record<Caller, Record<string, string>>;
 let terminal: string;
 let project: { id: string; manifestHash: string };
 let count = 0;
+const push = new MockPush();
+afterAll(() => push[Symbol.dispose]());
 
 async function addProject(name: string) {
   const path = join(host.machine.dir, name);
@@ -123,7 +131,9 @@ async function addProject(name: string) {
 }
 
 beforeAll(async () => {
-  yard = await startYard();
+  yard = new Yard();
+  writeSettings(yard, `push_services = ["${push.origin}"]`);
+  await yard.startServer();
   owner = await yard.addUser("terminal owner");
   host = await yard.addHost("theirs", { owner: owner.id });
   project = await addProject("shop");
@@ -150,6 +160,11 @@ beforeAll(async () => {
 afterAll(() => yard[Symbol.asyncDispose]());
 
 const share = async () => (await owner.client.shares.create(terminal, { access: "watch" })).id;
+
+async function login() {
+  await openLink((await owner.client.logins.createLink({})).url);
+  return { id: (await owner.client.logins.list({})).items[0].id };
+}
 
 /** What a route needs beyond the one terminal and project. Anything that it would use up is made afresh. */
 const REQUESTS: Record<string, () => Promise<{ id?: string; item?: string; query?: string; body?: unknown }>> = {
@@ -180,10 +195,10 @@ const REQUESTS: Record<string, () => Promise<{ id?: string; item?: string; query
   "POST /login-links": async () => ({ body: { user: owner.id } }),
   "DELETE /login-links/:id": async () => ({ id: (await owner.client.logins.createLink({})).id }),
   "PATCH /projects/:id": async () => ({ body: { name: "shop" } }),
-  "DELETE /logins/:id": async () => {
-    await openLink((await owner.client.logins.createLink({})).url);
-    return { id: (await owner.client.logins.list({})).items[0].id };
-  },
+  "DELETE /logins/:id": login,
+  "POST /logins/:id/push": async () => ({ ...(await login()), body: push.device().subscription }),
+  "POST /logins/:id/push/test": login,
+  "DELETE /logins/:id/push": login,
   "POST /hosts": async () => ({ body: { name: `host ${count++}` } }),
   "DELETE /hosts/:id": async () => ({
     id: (await yard.client.hosts.create({ name: `spare ${count++}`, owner: owner.id })).id,

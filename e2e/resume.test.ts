@@ -2,7 +2,9 @@ import { Database } from "bun:sqlite";
 import { afterAll, beforeAll, expect, test } from "bun:test";
 import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { launchBrowser, openDevice } from "./support/browser.ts";
 import { connectMcp } from "./support/mcp.ts";
+import { button, gone, opened } from "./support/pages.ts";
 import { until } from "./support/poll.ts";
 import { alive, signal } from "./support/processes.ts";
 import { addTrustedProject } from "./support/projects.ts";
@@ -163,6 +165,25 @@ test("MCP resumes an agent, and by default no shell", async () => {
   await using mcp = await connectMcp(yard, yard.binary);
   expect(await mcp.call("terminals_resume", { terminal: agent.id })).toMatchObject({ resumedFrom: agent.id });
   expect((await mcp.attempt("terminals_resume", { terminal: shell.id })).error).toStartWith("not_found");
+});
+
+test.concurrent("the overview offers what was interrupted, and an ended terminal's page starts it again", async () => {
+  await using yard = await startYard();
+  const [lost, unwanted, closed] = [await yard.newShell(), await yard.newShell(), await yard.newShell()];
+  await closed.close();
+  await yard.crashAndRestart();
+  await using browser = await launchBrowser();
+  await using page = await openDevice(browser, await yard.loginLink());
+
+  await button(page, "Dismiss shell-2").press("Enter");
+  await until(async () => !(await unwanted.get()).offered);
+  await button(page, "Resume all").press("Enter");
+  await gone(page.locator("#interrupted"));
+  await page.goto(`${yard.url}/terminals/${closed.id}`);
+  await opened(page, () => button(page.locator(".resume-panel"), "Start again").click());
+
+  const { items } = await yard.client.terminals.list({ state: "live" });
+  expect(items.map(({ resumedFrom }) => resumedFrom)).toEqual([closed.id, lost.id]);
 });
 
 test.concurrent("an orderly shutdown is offered too, `stop --all` is not, and the limit holds", async () => {

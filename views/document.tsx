@@ -2,12 +2,13 @@
 import { raw } from "hono/html";
 import type { Child, PropsWithChildren } from "hono/jsx";
 import type { JSX } from "hono/jsx/jsx-runtime";
+import { needOf, needsYou } from "../src/protocol/needs.ts";
 import type { Project } from "../src/protocol/project.ts";
 import type { Me, YardEvent } from "../src/protocol/server.ts";
 import type { Terminal } from "../src/protocol/terminal.ts";
 import { Icon } from "./icon.tsx";
 import { Cancel, ErrorSlot, IconButton } from "./parts.tsx";
-import { describePlace, fullNameOf, needOf, needsYou, placeOf } from "./places.ts";
+import { describePlace, fullNameOf, placeOf } from "./places.ts";
 import { Brand, Sidebar } from "./sidebar.tsx";
 
 import { Switcher } from "./switcher.tsx";
@@ -175,7 +176,8 @@ function Attention({ context }: { context: PageContext }): JSX.Element {
         <data
           value={terminal.id}
           data-need={needOf(terminal)}
-          data-question={terminal.question?.id}
+          data-event={terminal.attentionAt}
+          data-own={terminal.access === "owner" ? "" : undefined}
           title={describePlace(placeOf(terminal))}
         >
           {fullNameOf(terminal)}

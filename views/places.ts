@@ -1,7 +1,7 @@
 /** How terminals are named, grouped and ordered on every page. */
 import type { Project } from "../src/protocol/project.ts";
 import type { Terminal } from "../src/protocol/terminal.ts";
-import { isLive, LOCAL_HOST } from "../src/protocol/words.ts";
+import { LOCAL_HOST } from "../src/protocol/words.ts";
 
 /** Where a terminal starts: a host's default workspace, a project, or one of its worktrees. */
 export interface PlaceIds {
@@ -68,19 +68,6 @@ export function canRead(terminal: Terminal): boolean {
 
 export function canDrive(terminal: Terminal): boolean {
   return terminal.access === "owner" || terminal.access === "drive";
-}
-
-/** Why a terminal needs the reader, as the end of a sentence that starts with its name. Null if it does not. */
-export function needOf(terminal: Terminal): string | null {
-  const { state, status, outcome, reachable } = terminal;
-  if (!reachable || !canDrive(terminal)) return null;
-  if (status === "needs_input" && isLive(state)) return "needs input";
-  if (status !== "done") return null;
-  return outcome === "failed" ? "failed" : isLive(state) ? "is done" : "has exited";
-}
-
-export function needsYou(terminal: Terminal): boolean {
-  return needOf(terminal) !== null;
 }
 
 /** The title that many shells set, `user@machine: directory`, says nothing that a label does not. */

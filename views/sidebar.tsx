@@ -1,19 +1,11 @@
 import type { PropsWithChildren } from "hono/jsx";
 import type { JSX } from "hono/jsx/jsx-runtime";
+import { needOf, needsYou } from "../src/protocol/needs.ts";
 import type { Project } from "../src/protocol/project.ts";
 import type { Terminal } from "../src/protocol/terminal.ts";
 import { Icon, type IconName } from "./icon.tsx";
 import { IconButton, opensDialog, opensTerminal, TerminalLabel } from "./parts.tsx";
-import {
-  canRead,
-  describePlace,
-  groupByPlace,
-  needOf,
-  needsYou,
-  type PlaceGroup,
-  placeOf,
-  withQuery,
-} from "./places.ts";
+import { canRead, describePlace, groupByPlace, type PlaceGroup, placeOf, withQuery } from "./places.ts";
 import { lookOf, Mark } from "./status.tsx";
 
 /** Beyond this many in one place, the switcher finds a terminal sooner than scrolling does. */

@@ -1,6 +1,7 @@
 /** The terminal page: tabs above a stage of panes. */
 
 import type { JSX } from "hono/jsx/jsx-runtime";
+import { needsYou } from "../src/protocol/needs.ts";
 import type { Host, Share } from "../src/protocol/team.ts";
 import type { Terminal } from "../src/protocol/terminal.ts";
 import { isLive } from "../src/protocol/words.ts";
@@ -9,7 +10,7 @@ import { opensShell } from "./availability.tsx";
 import { MenuButton } from "./document.tsx";
 import { Icon } from "./icon.tsx";
 import { formatBytes, IconButton, opensDialog, opensTerminal, posts, TerminalLabel } from "./parts.tsx";
-import { fullNameOf, labelOf, needsYou, placeOf } from "./places.ts";
+import { fullNameOf, labelOf, placeOf } from "./places.ts";
 import { PortsSlot } from "./ports.tsx";
 import { ResumePanel } from "./resume.tsx";
 import { PlaceName } from "./sidebar.tsx";

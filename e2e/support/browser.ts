@@ -35,6 +35,10 @@ export async function openDevice(browser: Browser, url: string, options: DeviceO
   const { expectedErrors, ...contextOptions } = options;
   const context = await browser.newContext({ ...LAPTOP, locale: "en-US", timezoneId: "UTC", ...contextOptions });
   context.setDefaultTimeout(TIMEOUT_MS);
+  // The real one would call Google's push service.
+  await context.addInitScript(
+    'if (self.PushManager) PushManager.prototype.subscribe = () => Promise.reject(new Error("No push service."))',
+  );
   const errors: string[] = [];
   context.on("weberror", (error) => errors.push(error.error().stack ?? error.error().message));
   context.on("console", (message) => {

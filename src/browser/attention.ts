@@ -1,7 +1,7 @@
 /** Counts the terminals that need you in the tab's title and icon, and announces each new one. */
 import { all, byId } from "./dom.ts";
 import { REFRESHED_EVENT } from "./live.ts";
-import { notify } from "./notifications.ts";
+import { notify, withdraw } from "./notifications.ts";
 import { isShown } from "./stage.ts";
 import { isLeader } from "./stream.ts";
 
@@ -16,16 +16,21 @@ function countIcon(count: number, failed: boolean): string {
 function waiting(): Map<string, HTMLDataElement> {
   return new Map(
     all<HTMLDataElement>("#attention data").map((item) => [
-      `${item.value} ${item.dataset.need} ${item.dataset.question}`,
+      `${item.value} ${item.dataset.need} ${item.dataset.event}`,
       item,
     ]),
   );
+}
+
+function holds(items: Map<string, HTMLDataElement>, id: string): boolean {
+  return [...items.values()].some(({ value }) => value === id);
 }
 
 export function startAttention(): void {
   const icon = document.querySelector('link[rel="icon"]') as HTMLLinkElement;
   const plainIcon = icon.href;
   let known = waiting();
+  void withdraw((id) => !holds(known, id));
 
   const update = (): void => {
     const now = waiting();
@@ -39,8 +44,10 @@ export function startAttention(): void {
 
     for (const [key, { value: id, dataset, textContent, title }] of now) {
       if (known.has(key) || !isLeader() || (document.hasFocus() && isShown(id))) continue;
-      void notify(id, `${textContent} ${dataset.need}`, title);
+      void notify(id, `${textContent} ${dataset.need}`, title, "own" in dataset);
     }
+    const before = known;
+    if ([...before.keys()].some((key) => !now.has(key))) void withdraw((id) => holds(before, id) && !holds(now, id));
     known = now;
   };
   update();

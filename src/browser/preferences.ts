@@ -1,8 +1,9 @@
 /** Binds the settings form to this browser's storage. */
 import { messageOf } from "../protocol/errors.ts";
-import { errorSlot } from "./dom.ts";
+import { byId, errorSlot } from "./dom.ts";
 import { MAX_FONT_SIZE, MIN_FONT_SIZE, onSettings, readSettings, writeSettings } from "./island/settings.ts";
-import { notificationsOn, setNotifications } from "./notifications.ts";
+import { NOTIFICATIONS_EVENT, notificationsOn, setNotifications } from "./notifications.ts";
+import { pushOn, testPush } from "./push.ts";
 
 export function startPreferences(): void {
   const form = document.forms.namedItem("preferences");
@@ -12,10 +13,19 @@ export function startPreferences(): void {
     for (const [name, value] of Object.entries({ ...readSettings(), notifications: notificationsOn() })) {
       if (field(name)) Object.assign(field(name), typeof value === "boolean" ? { checked: value } : { value });
     }
+    byId("pushed").hidden = !notificationsOn() || !pushOn();
+    byId("not-pushed").hidden = !notificationsOn() || pushOn();
   };
   Object.assign(field("fontSize"), { min: MIN_FONT_SIZE, max: MAX_FONT_SIZE });
   show();
   onSettings(show);
+  document.addEventListener(NOTIFICATIONS_EVENT, show);
+  const attempt = (action: Promise<void>): Promise<void> => {
+    const slot = errorSlot(field("notifications"));
+    slot.replaceChildren();
+    return action.catch((error) => slot.replaceChildren(messageOf(error)));
+  };
+  byId("test-push").addEventListener("click", () => attempt(testPush()));
 
   form.addEventListener("submit", (event) => event.preventDefault());
   form.addEventListener("change", async ({ target }) => {
@@ -25,8 +35,6 @@ export function startPreferences(): void {
         input.type === "checkbox" ? input.checked : input.type === "number" ? input.valueAsNumber : input.value;
       return writeSettings({ [input.name]: value });
     }
-    errorSlot(input).replaceChildren();
-    await setNotifications(input.checked).catch((error) => errorSlot(input).replaceChildren(messageOf(error)));
-    show();
+    await attempt(setNotifications(input.checked));
   });
 }

@@ -111,6 +111,12 @@ export interface Client {
     list: Call<"GET /logins">;
     revoke: BareCall<"DELETE /logins/:id">;
   };
+  push: {
+    setup: BareCall<"GET /push">;
+    subscribe: Call<"POST /logins/:id/push">;
+    unsubscribe: BareCall<"DELETE /logins/:id/push">;
+    test: BareCall<"POST /logins/:id/push/test">;
+  };
   hosts: { create: Call<"POST /hosts">; list: Call<"GET /hosts">; remove: BareCall<"DELETE /hosts/:id"> };
   audit: { list: Call<"GET /audit">; prune: Call<"POST /audit/prune"> };
 }
@@ -195,6 +201,12 @@ export function createClient(options: ClientOptions = {}): Client {
       revokeLink: bare("DELETE /login-links/:id"),
       list: call("GET /logins"),
       revoke: bare("DELETE /logins/:id"),
+    },
+    push: {
+      setup: bare("GET /push"),
+      subscribe: call("POST /logins/:id/push"),
+      unsubscribe: bare("DELETE /logins/:id/push"),
+      test: bare("POST /logins/:id/push/test"),
     },
     hosts: { create: call("POST /hosts"), list: call("GET /hosts"), remove: bare("DELETE /hosts/:id") },
     audit: { list: call("GET /audit"), prune: call("POST /audit/prune") },

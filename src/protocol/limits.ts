@@ -147,6 +147,23 @@ export const RESTART_PATIENCE_MS = 15 * SECOND;
 /** How long a host keeps such a call, or its result. Its caller may also have to wait for the host's link. */
 export const TICKET_KEPT_MS = 3 * RESTART_PATIENCE_MS;
 
+// Notifications
+
+/** A need that is met within this long, as by a script, is told to nobody. */
+export const ATTENTION_SETTLE_MS = 500;
+/** How long a push service keeps a message for a device that is switched off: a night, and no longer than it matters. */
+export const PUSH_TTL_MS = 12 * HOUR;
+export const PUSH_TIMEOUT_MS = 10 * SECOND;
+/** The pauses before further tries. Together they outlast a restart of the router. */
+export const PUSH_RETRIES_MS = [SECOND, 10 * SECOND, MINUTE, 5 * MINUTE];
+/** Edge's endpoints are the longest, at about 500. */
+export const MAX_PUSH_ENDPOINT_CHARS = 2048;
+/** `on_attention` is killed after this long. A desktop notifier may wait for a click. */
+export const HOOK_DEADLINE_MS = MINUTE;
+/** Runs of `on_attention` at once, and in the queue behind them: one that hangs must not use up the machine. */
+export const MAX_RUNNING_HOOKS = 32;
+export const MAX_WAITING_HOOKS = 1000;
+
 // Access
 
 export const LOGIN_LINK_MS = 15 * MINUTE;

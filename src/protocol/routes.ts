@@ -2,6 +2,7 @@
 import { z } from "zod";
 import { Reply } from "./agent.ts";
 import { PageQuery, pageOf } from "./common.ts";
+import { PushSetup, Subscribe } from "./notifications.ts";
 import { ListeningPort } from "./ports.ts";
 import {
   AddProject,
@@ -149,6 +150,10 @@ export const ROUTES = {
   revokeLoginLink: { at: "DELETE /login-links/:id", summary: "Revoke an unused login link", returns: UnusedLoginLink },
   listLogins: { at: "GET /logins", summary: "List logged-in devices", query: PageQuery, returns: pageOf(Login) },
   revokeLogin: { at: "DELETE /logins/:id", summary: "Log a device out", returns: Login },
+  pushSetup: { at: "GET /push", summary: "Give what a browser needs to subscribe to notifications", returns: PushSetup },
+  subscribe: { at: "POST /logins/:id/push", summary: "Send your notifications to a device's Web Push subscription", body: Subscribe, returns: Login },
+  unsubscribe: { at: "DELETE /logins/:id/push", summary: "Stop notifying a device", returns: Login },
+  testPush: { at: "POST /logins/:id/push/test", summary: "Send a device a test notification", returns: Login },
 
   createHost: { at: "POST /hosts", summary: "Register a remote host", body: CreateHost, returns: IssuedHost, creates: true },
   listHosts: { at: "GET /hosts", summary: "List hosts", query: PageQuery, returns: pageOf(Host) },

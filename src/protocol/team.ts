@@ -43,6 +43,10 @@ export const Login = z.object({
   userName: z.string(),
   device: z.string(),
   current: z.boolean(),
+  push: z
+    .object({ service: z.string(), failure: z.string().nullable().describe("Why the last message was not taken") })
+    .nullable()
+    .describe("Its Web Push subscription"),
   createdAt: Timestamp,
   lastUsedAt: Timestamp.nullable(),
   expiresAt: Timestamp.nullable(),

@@ -96,6 +96,7 @@ export const LiveTerminal = z.object({
   status: z.enum(STATUSES),
   outcome: Outcome.default(null),
   question: Question.nullable().default(null),
+  attentionAt: Timestamp.optional().describe("When it last asked something, or came to a result that nobody saw"),
   agent: z.string().nullable().default(null).describe("The built-in agent that it shows now, however that was started"),
   session: z.string().nullable().default(null).describe("The agent's own id for its conversation"),
   sessionEmpty: z.boolean().optional().describe("Nothing has been said in that conversation yet"),

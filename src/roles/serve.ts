@@ -7,6 +7,7 @@ import { lockHolder } from "../home/processes.ts";
 import { COULD_START } from "../home/serve-command.ts";
 import { LocalHost, localHostPid, lostSocket } from "../link/local-host.ts";
 import { messageOf, YardError } from "../protocol/errors.ts";
+import type { AttentionEvent } from "../protocol/notifications.ts";
 import type { Flags, ServeMode } from "../protocol/roles.ts";
 import { VERSION } from "../protocol/version.ts";
 import { LOCAL_HOST } from "../protocol/words.ts";
@@ -14,6 +15,7 @@ import { Service } from "../service/service.ts";
 import { checkDatabase } from "../store/database.ts";
 import { Store } from "../store/store.ts";
 import { App } from "../web/app.ts";
+import { runAttentionHook } from "./attention-hook.ts";
 import { openControl } from "./control.ts";
 import { keepHome, whenMissing } from "./keep-home.ts";
 import { embedded, hostCommand, report, stopSignal, surviveBugs } from "./process.ts";
@@ -43,9 +45,8 @@ export async function serve(flags: Flags, mode: ServeMode): Promise<void> {
     url: "",
     publicUrl: values.public_url ?? null,
     enableShell: values.enable_shell,
-    get onAttention(): string[] | null {
-      return values.on_attention ?? null;
-    },
+    report,
+    onAttention: (event: AttentionEvent) => runAttentionHook(values.on_attention ?? [], event),
     get pushServices(): string[] {
       return values.push_services ?? [];
     },

@@ -87,6 +87,8 @@ const SENTENCES: Record<string, (words: Words, detail: Entry["detail"], entry: E
   "login.unlinked": (w) => `${w.who} revoked an unused login link for ${w.user}`,
   "login.created": (w) => `${w.who} logged in with ${w.login}`,
   "login.revoked": (w, d) => `${w.who} logged out ${w.login}${d.user ? ` of ${w.user}` : ""}`,
+  "login.subscribed": (w, d) => `${w.who} turned on notifications for ${w.login}, through ${d.service}`,
+  "login.unsubscribed": (w, d) => `${w.who} turned off notifications for ${w.login}${d.user ? ` of ${w.user}` : ""}`,
   "token.created": (w, d) => `${w.who} made ${w.token} for ${w.user}, with ${SCOPES[String(d.scope)]}${d.project ? ` in ${w.project}` : ""}`,
   "token.revoked": (w, d) => `${w.who} revoked ${w.token}${d.user ? ` of ${w.user}` : ""}`,
   "host.added": (w) => `${w.who} added ${w.host}, owned by ${w.owner}`,

@@ -16,6 +16,7 @@ import { followEvents } from "./verbs/events.ts";
 import { admitForward } from "./verbs/forwards.ts";
 import { hostVerbs } from "./verbs/hosts.ts";
 import { launchVerbs } from "./verbs/launches.ts";
+import { notificationVerbs } from "./verbs/notifications.ts";
 import { portsOfMany, portVerbs } from "./verbs/ports.ts";
 import { knownProjects, projectVerbs } from "./verbs/projects.ts";
 import { resumeVerbs } from "./verbs/resume.ts";
@@ -49,6 +50,7 @@ const VERBS: Verbs = {
   ...removalVerbs,
   ...userVerbs,
   ...credentialVerbs,
+  ...notificationVerbs,
   ...hostVerbs,
 };
 

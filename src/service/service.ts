@@ -11,6 +11,7 @@ import { authenticate, authenticateHost, type Proof } from "./access/authenticat
 import { type LinkOpener, type OpenedLink, openLink } from "./access/one-time-links.ts";
 import { Quotas } from "./access/quotas.ts";
 import { newId } from "./access/secrets.ts";
+import { Notifier } from "./attention/notifier.ts";
 import { prune } from "./audit-trail.ts";
 import { CallerService } from "./caller-service.ts";
 import { ChangeBus } from "./fleet/change-bus.ts";
@@ -36,6 +37,7 @@ export class Service {
       fleet: this.fleet,
       accessWatch: new AccessWatch(store),
       quotas: new Quotas(),
+      notifier: new Notifier(store, this.fleet, changes, server),
       seenHashes: new Map(),
       once: new Once(),
       forwards: new Map(),
@@ -64,6 +66,7 @@ export class Service {
   tidy(auditRetentionMs: number): void {
     this.#store.eventually(() => {
       this.#store.credentials.pruneEnded(Date.now() - ENDED_ACCESS_KEPT_MS);
+      this.#store.subscriptions.pruneEnded();
       if (auditRetentionMs > 0) prune(this.#store, auditRetentionMs);
     });
   }

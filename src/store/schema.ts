@@ -98,6 +98,8 @@ export const terminals = sqliteTable(
     resumedFrom: text(),
     /** Its host went away under it, and its owner has not dismissed the offer to resume it. */
     offered: integer({ mode: "boolean" }).notNull().default(false),
+    /** Names the last event of which its owner was told, or which they saw. */
+    told: text(),
   },
   (table) => [
     index("terminals_name").on(table.name),
@@ -140,6 +142,21 @@ export const credentials = sqliteTable(
   },
   (table) => [index("credentials_user").on(table.userId), index("credentials_terminal").on(table.terminalId)],
 );
+
+export const pushSubscriptions = sqliteTable("push_subscriptions", {
+  loginId: text()
+    .primaryKey()
+    .references(() => credentials.id, { onDelete: "cascade" }),
+  endpoint: text().notNull().unique(),
+  p256dh: text().notNull(),
+  auth: text().notNull(),
+  expiresAt: integer(),
+  /** Why the push service did not take the last message. */
+  failure: text(),
+});
+
+/** One row: the pair with which the server signs push messages, which is why it cannot be hashed. */
+export const pushKeys = sqliteTable("push_keys", { publicKey: text().primaryKey(), privateKey: text().notNull() });
 
 /** No foreign keys: an entry outlives what it speaks of. */
 export const audit = sqliteTable(

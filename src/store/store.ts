@@ -5,6 +5,7 @@ import { Credentials } from "./credentials.ts";
 import { type Db, openDatabase, storageError } from "./database.ts";
 import { Hosts } from "./hosts.ts";
 import { Projects } from "./projects.ts";
+import { Subscriptions } from "./subscriptions.ts";
 import { Terminals } from "./terminals.ts";
 import { Users } from "./users.ts";
 
@@ -18,6 +19,7 @@ export class Store {
   projects!: Projects;
   terminals!: Terminals;
   credentials!: Credentials;
+  subscriptions!: Subscriptions;
   audit!: Audit;
   #db!: Db;
   readonly #migrationsFolder: string;
@@ -53,6 +55,7 @@ export class Store {
     this.projects = new Projects(this.#db);
     this.terminals = new Terminals(this.#db);
     this.credentials = new Credentials(this.#db);
+    this.subscriptions = new Subscriptions(this.#db);
     this.audit = new Audit(this.#db);
   }
 

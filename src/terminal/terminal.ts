@@ -257,6 +257,7 @@ export class HostedTerminal {
       status: this.#tracker.status,
       outcome: this.#tracker.outcome,
       question: this.#tracker.question,
+      attentionAt: this.#tracker.attentionAt,
       agent: this.watchers.agent?.provider.name ?? null,
       session: this.#tracker.session,
       sessionEmpty: this.#tracker.sessionEmpty || undefined,

@@ -50,8 +50,13 @@ export function Devices({ me, logins, links }: { me: Me; logins: Login[]; links:
             id={login.id}
             icon="device"
             title={login.device}
-            tags={[login.current && "this browser", login.user !== me.id && login.userName]}
-            detail={<Usage {...login} />}
+            tags={[login.current && "this browser", login.user !== me.id && login.userName, login.push && "notified"]}
+            detail={
+              <>
+                <Usage {...login} />
+                {login.push?.failure && ` · The last notification failed: ${login.push.failure}`}
+              </>
+            }
           >
             <Remove
               url={`settings/devices/${login.id}/revoke`}

@@ -2,7 +2,7 @@ import type { JSX } from "hono/jsx/jsx-runtime";
 import type { Me } from "../../src/protocol/server.ts";
 import { Choice, ErrorSlot, Field, Select, Sheet, Submit, TextInput } from "../parts.tsx";
 
-/** The browser fills these in and keeps them: the server never learns them. */
+/** The browser fills these in and keeps them. The server learns only of a push subscription. */
 export function General({ me, version }: { me: Me; version: string }): JSX.Element {
   return (
     <>
@@ -44,8 +44,17 @@ export function General({ me, version }: { me: Me; version: string }): JSX.Eleme
           <Choice
             name="notifications"
             label="Notify me"
-            hint="When a terminal needs input, is done or has failed, while yard is open in some tab."
+            hint="When a terminal needs input, is done or has failed. Notifications name it, and never quote it."
           />
+          <div id="pushed" class="row wrap" hidden>
+            <span class="record hint">This browser is told with no page open, until its login ends.</span>
+            <button id="test-push" type="button" class="button small">
+              Send a test
+            </button>
+          </div>
+          <p id="not-pushed" class="hint" hidden>
+            This browser is told only while yard is open in some tab. Turn this off and on to try push.
+          </p>
           <ErrorSlot />
         </div>
         <Choice

@@ -120,6 +120,7 @@ function addDevices(device: Command): void {
         DEVICE: (row) => row.device,
         USED: (row) => relative(row.lastUsedAt),
         EXPIRES: (row) => relative(row.expiresAt),
+        NOTIFIED: ({ push }) => (push ? (push.failure ? "failing" : "yes") : "no"),
       },
       "No browser is logged in. `yard open` logs one in.",
     ),
@@ -127,6 +128,16 @@ function addDevices(device: Command): void {
   recordCommand(device, "revoke <device>", "Log a browser out").action(async (ref: string, flags: JsonFlag) => {
     const revoked = await createClient().logins.revoke(ref);
     report(flags, revoked, `Logged out ${revoked.device} of ${revoked.userName}.`);
+  });
+  recordCommand(device, "test <device>", "Send a browser a test notification").action(
+    async (ref: string, flags: JsonFlag) => {
+      const login = await createClient().push.test(ref);
+      report(flags, login, `${login.push?.service} has taken a test notification for ${login.device}.`);
+    },
+  );
+  recordCommand(device, "mute <device>", "Stop notifying a browser").action(async (ref: string, flags: JsonFlag) => {
+    const login = await createClient().push.unsubscribe(ref);
+    report(flags, login, `Nothing is pushed to ${login.device} of ${login.userName}.`);
   });
   listCommand(device, "links", "List login links that nobody has opened").action((flags: ListFlags) =>
     printList(

@@ -11,18 +11,19 @@ export type Change =
   | { type: "project"; row: ProjectRow };
 
 export class ChangeBus {
-  readonly #listeners = new Set<(change: Change) => void>();
+  /** Each with whether it wants to hear of output, which is frequent and costs a query. */
+  readonly #listeners = new Map<(change: Change) => void, boolean>();
 
-  get hasListeners(): boolean {
-    return this.#listeners.size > 0;
+  get wantsOutput(): boolean {
+    return this.#listeners.values().some(Boolean);
   }
 
-  listen(listener: (change: Change) => void): () => void {
-    this.#listeners.add(listener);
+  listen(listener: (change: Change) => void, { output = true } = {}): () => void {
+    this.#listeners.set(listener, output);
     return () => this.#listeners.delete(listener);
   }
 
   publish(change: Change): void {
-    for (const listener of this.#listeners) listener(change);
+    for (const [listener, output] of this.#listeners) if (output || change.type !== "output") listener(change);
   }
 }

@@ -42,7 +42,7 @@ export class TerminalStates {
       return row?.hostId === hostId ? [row] : [];
     };
     if (event.type === "output") {
-      if (this.#changes.hasListeners) this.#changes.publish({ type: "output", rows: event.terminals.flatMap(own) });
+      if (this.#changes.wantsOutput) this.#changes.publish({ type: "output", rows: event.terminals.flatMap(own) });
     } else if (event.type === "stopping") {
       if (hostId !== this.stopping) for (const row of this.#store.terminals.live({ hostId })) this.#offer(row);
     } else if (event.type === "terminal") {

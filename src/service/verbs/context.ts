@@ -6,18 +6,13 @@ import type { UserRow } from "../../store/users.ts";
 import type { AccessWatch } from "../access/access-watch.ts";
 import type { Caller } from "../access/caller.ts";
 import type { Quotas } from "../access/quotas.ts";
+import type { Notifier, NotifierSettings } from "../attention/notifier.ts";
 import type { ChangeBus } from "../fleet/change-bus.ts";
 import type { Fleet } from "../fleet/fleet.ts";
 
 /** What the service knows of the process around it. */
-export interface ServerProcess {
-  readonly url: string;
-  readonly publicUrl: string | null;
+export interface ServerProcess extends NotifierSettings {
   readonly enableShell: boolean;
-  /** A program and its arguments. Follows the settings file. */
-  readonly onAttention: readonly string[] | null;
-  /** Origins that push messages may go to besides the browsers' own services. Follows the settings file. */
-  readonly pushServices: readonly string[];
   localHostPid(): number | null;
   /** Stops starting the local host and, with `all`, ends it. The server then exits, after answering. */
   stop(all: boolean): Promise<void>;
@@ -29,6 +24,7 @@ export interface Context {
   readonly changes: ChangeBus;
   readonly accessWatch: AccessWatch;
   readonly quotas: Quotas;
+  readonly notifier: Notifier;
   readonly server: ServerProcess;
   /** The first administrator. Kept here so that `yard stop` works while the database does not. */
   readonly owner: UserRow;

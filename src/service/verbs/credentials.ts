@@ -42,7 +42,7 @@ export const credentialVerbs = {
     );
   },
 
-  revokeToken: (call) => tokenView(revokeOwn(call, "token")),
+  revokeToken: (call) => tokenView(revoke(call, findOwn(call, "token"))),
 
   createLoginLink(call) {
     const user = selfOr(call, call.input.user);
@@ -76,7 +76,7 @@ export const credentialVerbs = {
     return mapPage(page, (row) => loginView(call, row));
   },
 
-  revokeLogin: (call) => loginView(call, revokeOwn(call, "login")),
+  revokeLogin: (call) => loginView(call, revoke(call, findOwn(call, "login"))),
 } satisfies Partial<Verbs>;
 
 export function issueLoginLink(context: Context, user: UserRow, validMs: number): LoginLink {
@@ -98,6 +98,7 @@ export function issueLoginLink(context: Context, user: UserRow, validMs: number)
 export function revoke({ store, accessWatch, changes, caller }: CallerContext, row: CredentialRow): CredentialRow {
   store.credentials.revoke(row.id);
   accessWatch.recheck();
+  store.eventually(() => store.subscriptions.pruneEnded());
   const terminal = store.terminals.get(row.terminalId ?? "");
   const others = !terminal && row.userId !== caller.user?.id && { user: row.userId };
   record(store, caller.user ?? row, `${row.kind}.revoked`, { [row.kind]: row.id, ...others }, terminal);
@@ -113,12 +114,13 @@ function selfOr(context: CallerContext, ref: string | undefined): UserRow {
   return findUser(context, ref);
 }
 
-function revokeOwn(call: VerbCall, kind: "token" | "login"): CredentialRow {
+/** The one in the path, if it is the caller's or the caller is an administrator. */
+export function findOwn(call: VerbCall, kind: "token" | "login"): CredentialRow {
   const userId = ownUnlessAdmin(requireAccount(call.caller));
-  return revoke(call, single(call.store.credentials.matching(call.id, { kind, userId }), kind, call.id));
+  return single(call.store.credentials.matching(call.id, { kind, userId }), kind, call.id);
 }
 
-function heldBy(row: CredentialRow): Omit<Login, "device" | "current"> {
+function heldBy(row: CredentialRow): Omit<Login, "device" | "current" | "push"> {
   const times = { createdAt: iso(row.createdAt), lastUsedAt: iso(row.lastUsedAt), expiresAt: iso(row.expiresAt) };
   return { id: row.id, user: row.userId, userName: row.userName, ...times };
 }
@@ -127,8 +129,10 @@ function tokenView(row: CredentialRow): Token {
   return { ...heldBy(row), name: row.name, scope: row.scope, project: row.projectId };
 }
 
-function loginView({ caller }: CallerContext, row: CredentialRow): Login {
-  return { ...heldBy(row), device: row.name, current: caller.credential?.id === row.id };
+export function loginView({ caller, store }: CallerContext, row: CredentialRow): Login {
+  const subscription = store.subscriptions.ofLogin(row.id);
+  const push = subscription ? { service: new URL(subscription.endpoint).host, failure: subscription.failure } : null;
+  return { ...heldBy(row), device: row.name, current: caller.credential?.id === row.id, push };
 }
 
 function unusedLinkView({ id, userId, userName, createdAt, expiresAt }: CredentialRow): UnusedLoginLink {

@@ -44,6 +44,7 @@ export const userVerbs = {
       // Their machines stay joined, in the care of the server's owner.
       store.hosts.transfer(user.id, call.owner.id);
       store.users.remove(user.id);
+      store.subscriptions.pruneEnded();
     });
     call.accessWatch.recheck();
     record(store, admin, "user.removed", { user: user.id });

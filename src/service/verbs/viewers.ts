@@ -72,7 +72,7 @@ function view(
   link: ServerEnd,
   socket: ViewerSocket,
 ): Viewing {
-  const { store, accessWatch, caller } = context;
+  const { store, accessWatch, notifier, caller } = context;
   const actor = actorOf(caller, row);
   // On an older host attaching always counts as seeing, and the history comes first. Neither is a reason to refuse it.
   const visible = link.can("attach.visible") ? query.visible : undefined;
@@ -95,9 +95,19 @@ function view(
     },
   );
   record(store, actor, "viewer.attached", { canDrive: actor.canDrive }, row);
+  const onlooker = { terminal: row.id, visible: query.visible ?? true };
+  if (caller.user?.id === row.ownerId) notifier.onlookers.add(onlooker);
   return {
-    stream,
+    stream: {
+      input: (bytes) => stream.input(bytes),
+      drained: () => stream.drained(),
+      frame(frame) {
+        if (frame.type === "visibility") onlooker.visible = frame.visible;
+        stream.frame(frame);
+      },
+    },
     leave() {
+      notifier.onlookers.delete(onlooker);
       release();
       held.dispose();
       stream.detach();

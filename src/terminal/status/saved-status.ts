@@ -32,6 +32,7 @@ export const SavedTracker = z.object({
   sessionEmpty: z.boolean(),
   last: z.object({ outcome: Outcome, reply: Reply.nullable() }),
   unseen: z.boolean(),
+  attentionAt: z.string().optional(),
 });
 export type SavedTracker = z.infer<typeof SavedTracker>;
 

@@ -60,6 +60,8 @@ export class StatusTracker {
   sessionEmpty = false;
   /** Of the last turn that ended, also while the next one runs. */
   last: TurnResult = { outcome: null, reply: null };
+  /** When it last asked something, or came to a result that nobody saw. Each value is one notification. */
+  attentionAt: string | undefined;
   /** Called for every event: also one that leaves the status as it is, and a `done` that is seen at once. */
   readonly listeners = new Set<(status: Status) => void>();
   readonly #events: TrackerEvents;
@@ -71,8 +73,8 @@ export class StatusTracker {
   }
 
   save(): SavedTracker {
-    const { state, open, session, sessionEmpty, last } = this;
-    return { state, open, session, sessionEmpty, last, unseen: this.#unseen };
+    const { state, open, session, sessionEmpty, attentionAt, last } = this;
+    return { state, open, session, sessionEmpty, attentionAt, last, unseen: this.#unseen };
   }
 
   restore({ unseen, ...plain }: SavedTracker): void {
@@ -102,12 +104,15 @@ export class StatusTracker {
     const next = TRANSITIONS[this.state][event.type];
     if (!next) return;
     const again = next === this.state && event.type === "began";
+    // Another bell, or the text of the question that a bell announced, is the same call for someone.
+    const asks = event.type === "asked" && (this.state !== "asking" || (this.open !== null && event.dialog !== null));
     this.state = next;
     this.open = event.type === "asked" && event.dialog ? pose(event.dialog) : null;
     if (event.type === "finished") this.last = { outcome: event.outcome, reply: event.reply };
     if (event.type === "exited") this.last = { ...this.last, outcome: event.outcome };
     const result = event.type === "finished" || (event.type === "exited" && event.notable);
     if (result || event.type === "exited") this.#unseen = result && !this.#events.watched();
+    if (asks || (result && this.#unseen)) this.attentionAt = new Date().toISOString();
     if (result && !this.#unseen) this.#notify("done");
     this.#notify(this.status);
     if (!again) this.#events.changed();

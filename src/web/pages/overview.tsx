@@ -1,7 +1,8 @@
 import { type CardList, Overview } from "../../../views/overview.tsx";
-import { canDrive, canRead, groupByPlace, needsYou } from "../../../views/places.ts";
+import { canDrive, canRead, groupByPlace } from "../../../views/places.ts";
 import { PREVIEW_LINES } from "../../../views/preview.ts";
 import { canResume } from "../../../views/resume.tsx";
+import { needsYou } from "../../protocol/needs.ts";
 import { REFRESH_HEADER } from "../../protocol/pages.ts";
 import type { Terminal } from "../../protocol/terminal.ts";
 import { isLive } from "../../protocol/words.ts";

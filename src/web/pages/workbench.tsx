@@ -1,8 +1,9 @@
-import { canRead, labelOf, needsYou, placeOf } from "../../../views/places.ts";
+import { canRead, labelOf, placeOf } from "../../../views/places.ts";
 import { canResume } from "../../../views/resume.tsx";
 import { SwitcherOptions } from "../../../views/switcher.tsx";
 import { taskAddressOf } from "../../../views/tasks/task.ts";
 import { GuestBar, Pane, Stage, Workbench } from "../../../views/workbench.tsx";
+import { needsYou } from "../../protocol/needs.ts";
 import type { Host } from "../../protocol/team.ts";
 import type { Terminal } from "../../protocol/terminal.ts";
 import type { Visit } from "../context.ts";
