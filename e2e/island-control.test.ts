@@ -1,7 +1,7 @@
 import { afterAll, describe, expect, test } from "bun:test";
 import { readFileSync } from "node:fs";
 import { launchBrowser, REFUSAL_ERRORS } from "./support/browser.ts";
-import { openIsland, openPhone, record } from "./support/island.ts";
+import { Island, openIsland, openPhone, record } from "./support/island.ts";
 import { until } from "./support/poll.ts";
 import { startYardWithReleasedHost } from "./support/release.ts";
 import { startYard } from "./support/yard.ts";
@@ -169,4 +169,23 @@ test("a double click on Request control asks once, and one on Deny answers one r
   await member.says("is keeping control");
   await owner.button("Grant").click();
   await until(() => second.role === "controller");
+});
+
+test("a request for control needs the driver in every tab, and can be answered from any of their windows", async () => {
+  const opened = await withMember();
+  await using owner = opened.owner;
+  await using member = opened.member;
+  const overview = await owner.page.context().newPage();
+  await overview.goto(yard.url);
+  const card = overview.locator(`#waiting-${opened.shell.id}`);
+  await member.button("Request control").click();
+  await card.getByText(/member-\d+ asks for control/).waitFor();
+  await until(async () => /^\(\d+\)/.test(await overview.title()));
+  await owner.page.locator(`#tab-${opened.shell.id}`).getByText("Control requested").waitFor({ state: "attached" });
+  expect(await member.page.getByText("Control requested").count()).toBe(0);
+
+  await card.getByRole("link", { name: "Open the terminal to answer" }).click();
+  await new Island(overview, opened.shell.id).button("Grant").click();
+  await member.reaches("live");
+  await until(async () => !(await opened.shell.get()).controlRequests);
 });

@@ -7,7 +7,7 @@ import { isLive } from "../src/protocol/words.ts";
 import { Choices, Keys, ReplyBox } from "./answering.tsx";
 import { Icon } from "./icon.tsx";
 import { ErrorSlot, opensTerminal, posts, TerminalLabel, Time } from "./parts.tsx";
-import { canRead, describePlace, fullNameOf, placeOf } from "./places.ts";
+import { canRead, describePlace, fullNameOf, listed, placeOf } from "./places.ts";
 import { PortsSlot } from "./ports.tsx";
 import { digest } from "./preview.ts";
 import { Badge, lookOf } from "./status.tsx";
@@ -150,9 +150,11 @@ export function WaitingCard({
   content,
   task,
 }: Pick<CardProps, "terminal" | "task"> & { content: WaitingContent }): JSX.Element {
-  const { id, status, state, outcome } = terminal;
+  const { id, status, state, outcome, controlRequests } = terminal;
   const { shown } = content;
-  const tone = status === "needs_input" ? " asking" : outcome === "failed" ? " failed" : "";
+  // Under a request for control, a reply box would seem to write to the person who asks.
+  const takesReply = isLive(state) && (!controlRequests || status === "needs_input");
+  const tone = status === "needs_input" || controlRequests ? " asking" : outcome === "failed" ? " failed" : "";
   return (
     <article id={`waiting-${id}`} class={`card${tone}`}>
       <Header terminal={terminal} />
@@ -161,8 +163,14 @@ export function WaitingCard({
       </div>
       {task && <SummarySlot at={task} brief />}
       <div id={`answering-${id}`} class="answering stack">
+        {controlRequests && (
+          <p id={`requests-${id}`}>
+            <bdi>{listed(controlRequests)}</bdi> {controlRequests.length === 1 ? "asks" : "ask"} for control.{" "}
+            <a {...opensTerminal(terminal)}>Open the terminal to answer</a>
+          </p>
+        )}
         <Choices terminal={terminal} />
-        {(isLive(state) || content.drafting) && <ReplyBox terminal={terminal} shown={shown} />}
+        {(takesReply || content.drafting) && <ReplyBox terminal={terminal} shown={shown} />}
         <div class="row">
           <span class="hint clip">{describePlace(placeOf(terminal))}</span>
           <PortsSlot terminal={terminal} />

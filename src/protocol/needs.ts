@@ -12,7 +12,8 @@ export function reasonOf({ state, status, outcome }: LiveTerminal): string | nul
 /** The same for the caller, who is needed only where they can act. */
 export function needOf(terminal: Terminal): string | null {
   const { reachable, access } = terminal;
-  return reachable && (access === "owner" || access === "drive") ? reasonOf(terminal) : null;
+  if (!reachable || !(access === "owner" || access === "drive")) return null;
+  return reasonOf(terminal) ?? (terminal.controlRequests ? "has a request for control" : null);
 }
 
 export function needsYou(terminal: Terminal): boolean {

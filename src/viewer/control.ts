@@ -112,6 +112,11 @@ export class ViewerControl {
     return this.controller ? this.controller.user === this.me.user : !this.#released;
   }
 
+  /** Whether requests for control are put to this viewer's user. */
+  get answers(): boolean {
+    return this.driving || (this.takesOnKey && this.controller !== null);
+  }
+
   get memory(): ControlMemory | undefined {
     const viewer = this.#ids.at(-1);
     if (!viewer || this.#drove === undefined) return undefined;
@@ -260,7 +265,9 @@ export class ViewerControl {
     this.#act("release");
   }
 
-  answer(viewer: string | undefined, action: "grant" | "deny"): void {
+  /** A user's other device answers by borrowing control first. */
+  async answer(viewer: string | undefined, action: "grant" | "deny"): Promise<void> {
+    if (this.answers && !this.driving && !(await this.borrow())) return;
     if (action === "grant" && this.driving) this.#released = true;
     this.#listener.send({ type: "control", action, viewer });
   }

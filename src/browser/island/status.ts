@@ -56,12 +56,12 @@ export function statusOf(view: TerminalView, { lifetime, setsSize, take }: Statu
 
 /** Keeps one notice for each request that this viewer can answer. */
 export function showRequests(control: ViewerControl, notices: Notices): void {
-  const requests = new Map((control.driving ? control.requests : []).map((viewer) => [`request:${viewer.id}`, viewer]));
+  const requests = new Map((control.answers ? control.requests : []).map((viewer) => [`request:${viewer.id}`, viewer]));
   for (const topic of notices.topics) {
     if (topic.startsWith("request:") && !requests.has(topic)) notices.hide(topic);
   }
   for (const [topic, { id, name }] of requests) {
-    const actions = { Grant: () => control.answer(id, "grant"), Deny: () => control.answer(id, "deny") };
+    const actions = { Grant: () => void control.answer(id, "grant"), Deny: () => void control.answer(id, "deny") };
     notices.show(topic, { text: `${name} asks for control.`, actions, stay: "task" });
   }
 }
