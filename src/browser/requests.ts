@@ -1,9 +1,10 @@
 /** What follows any htmx request: a failure shows beside its cause; a success tidies up and refreshes the page. */
 
 import type { HtmxRequestCtx } from "htmx.org";
-import { ERROR_HEADER, WARNING_HEADER } from "../protocol/pages.ts";
+import { ERROR_HEADER, THEME_HEADER, WARNING_HEADER } from "../protocol/pages.ts";
 import { closeDialog } from "./dialog.ts";
 import { errorSlot } from "./dom.ts";
+import { themeName } from "./island/theme.ts";
 import { refresh } from "./live.ts";
 import { holdRow } from "./steady-lists.ts";
 import { clearToast, showToastHereOrNext } from "./toast.ts";
@@ -41,6 +42,9 @@ function finish({ sourceElement: source, request, response }: HtmxRequestCtx): v
 }
 
 export function startRequests(): void {
+  document.addEventListener("htmx:config:request", ({ detail: { ctx } }) => {
+    ctx.request.headers[THEME_HEADER] = themeName();
+  });
   document.addEventListener("htmx:before:request", ({ detail: { ctx } }) => {
     if (ctx.request.method === "POST") {
       clearToast();

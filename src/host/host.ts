@@ -262,7 +262,7 @@ export class TerminalHost implements HostEndpoint {
   }
 
   async #launch(params: HostParams["create"], signal: AbortSignal): Promise<StartedTerminal> {
-    const { id, launch, cols, rows, keep } = params;
+    const { id, launch, cols, rows, colors, keep } = params;
     const { scrollback, pty } = this.#settings;
     const resolved = await resolveLaunch(this.#account, params);
     const { argv, env, marks } = await addMarks(resolved, this.#options.home.dir);
@@ -275,7 +275,7 @@ export class TerminalHost implements HostEndpoint {
     if (address) env[REPORTS_VARIABLE] = address;
     const resident = this.#residents.add(
       {
-        ...{ id, kind: launch.kind, cwd, shell, marks, cols, rows, scrollback, keep },
+        ...{ id, kind: launch.kind, cwd, shell, marks, cols, rows, colors, scrollback, keep },
         agent:
           launch.kind === "agent"
             ? { provider, reports: reports && address !== null, prompted: Boolean(launch.prompt?.trim()) }

@@ -27,6 +27,7 @@ export const CAPABILITIES: Record<
   "create.loginVariables": "take SSH_AUTH_SOCK and DISPLAY from the caller",
   ports: "list or forward a terminal's ports",
   "attach.forward": "forward a port",
+  "create.colors": "give a new terminal its window's colours",
   "create.session": "resume an agent's conversation",
   checkLaunch: "check a launch ahead of time",
   "worktrees.branch": "find a branch's worktree",

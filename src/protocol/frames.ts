@@ -1,6 +1,6 @@
 /** The text frames of a viewer's WebSocket. */
 import { z } from "zod";
-import { Cols, Rows } from "./terminal.ts";
+import { Cols, Rows, WindowColors } from "./terminal.ts";
 import type { State } from "./words.ts";
 
 export const AttachQuery = z.object({
@@ -23,7 +23,12 @@ export const ClientFrame = z.discriminatedUnion("type", [
     /** A request that would be met at once waits until the controller has ended its line, or paused. */
     afterLine: z.boolean().optional(),
   }),
-  z.object({ type: z.literal("visibility"), visible: z.boolean(), draws: z.boolean().optional() }),
+  z.object({
+    type: z.literal("visibility"),
+    visible: z.boolean(),
+    draws: z.boolean().optional(),
+    colors: WindowColors.optional(),
+  }),
   z.object({ type: z.literal("ping") }),
 ]);
 export type ClientFrame = z.infer<typeof ClientFrame>;
@@ -75,7 +80,12 @@ export type ServerFrame =
     }
   | { type: "exit"; state: State; exitCode: number | null; signal: string | null }
   | { type: "error"; code: string; message: string }
-  | { type: "pong"; typed?: number };
+  | {
+      type: "pong";
+      typed?: number;
+      /** For the controller: the program is reading a line with echo off. */
+      secret?: boolean;
+    };
 
 export type ControlFrame = Extract<ServerFrame, { type: "control" }>;
 export type ExitFrame = Extract<ServerFrame, { type: "exit" }>;

@@ -4,6 +4,7 @@
  */
 import { z } from "zod";
 import { Reply } from "./agent.ts";
+import type { Colors } from "./colors.ts";
 import type { AttachQuery, ClientFrame, ServerFrame } from "./frames.ts";
 import { TerminalPorts } from "./ports.ts";
 import { Inspection, LaunchOption, Worktree, WorktreeIdentity } from "./project.ts";
@@ -132,6 +133,7 @@ export interface HostParams {
     place: Place;
     cols: number;
     rows: number;
+    colors?: Colors;
     keep: boolean;
     /** Run this instead of `launch`. `place.worktree` is then an id. */
     script?: WorktreeScript;

@@ -8,6 +8,9 @@ export type RefreshDepth = (typeof REFRESH_DEPTHS)[number];
 /** The ids of the terminals that a refresh must leave on the page: a reply is being typed, or a pane is open. */
 export const HELD_HEADER = "yard-held";
 
+/** The theme that the page is in, for a terminal that it opens: a program may ask before the page has attached. */
+export const THEME_HEADER = "yard-theme";
+
 /** Marks an answer to htmx as a refusal, whose body belongs in an error slot. */
 export const ERROR_HEADER = "yard-error";
 

@@ -2,12 +2,13 @@
 import { z } from "zod";
 import { Ref } from "./common.ts";
 import { MAX_PAGE_ITEMS } from "./limits.ts";
-import { Cols, Rows, Terminal } from "./terminal.ts";
+import { Cols, Rows, Terminal, WindowColors } from "./terminal.ts";
 
 export const Resume = z.strictObject({
   fresh: z.boolean().default(false).describe("Give an agent a new conversation instead of its own"),
   cols: Cols.optional(),
   rows: Rows.optional(),
+  colors: WindowColors.optional(),
 });
 export type Resume = z.infer<typeof Resume>;
 

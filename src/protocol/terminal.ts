@@ -7,6 +7,11 @@ import { AGENT_CAPTURE, KINDS, SHARINGS, SHELLS, STATES, STATUSES } from "./word
 export const Cols = z.number().int().min(MIN_COLS).max(MAX_COLS);
 export const Rows = z.number().int().min(MIN_ROWS).max(MAX_ROWS);
 
+const Color = z.string().regex(/^#[0-9a-f]{6}$/i, "must be a colour as #rrggbb");
+export const WindowColors = z
+  .object({ foreground: Color, background: Color, ansi: z.array(Color).length(16).optional() })
+  .describe("Those of the window that shows the terminal, for programs that ask");
+
 const shell = {
   kind: z.literal("shell"),
   shell: z.enum(SHELLS).optional(),
@@ -51,6 +56,7 @@ const placement = {
   cwd: Path.optional().describe("Absolute, or relative to the worktree, project or default workspace"),
   cols: Cols.default(DEFAULT_COLS),
   rows: Rows.default(DEFAULT_ROWS),
+  colors: WindowColors.optional(),
   keep: z.boolean().default(false),
 };
 

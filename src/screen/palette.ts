@@ -1,13 +1,12 @@
-import { DARK_ANSI, DARK_BACKGROUND, DARK_FOREGROUND } from "../protocol/colors.ts";
+import { type Colors, colorsOf } from "../protocol/colors.ts";
 import type { ColorRequest } from "../xterm/host-emulator.ts";
 
 const INDEXED = 256;
 /** xterm numbers the foreground, background and cursor colours after the indexed ones; OSC 10 to 12 name them. */
 const FIRST_SPECIAL_OSC = 10;
 
-/** Viewers choose their own themes, so programs are told of the dark one. */
-const SPECIAL = [DARK_FOREGROUND, DARK_BACKGROUND, DARK_FOREGROUND].map(fromHex);
-const ANSI = Object.values(DARK_ANSI).map(fromHex);
+const BACKGROUND = INDEXED + 1;
+const DARK = colorsOf("dark");
 const CUBE_START = 16;
 const GREY_START = 232;
 
@@ -16,10 +15,10 @@ export class Palette {
   readonly #changed = new Map<number, number>();
 
   /** Returns the answer, without its terminator, if the request is a question. */
-  handle({ type, index, color }: ColorRequest): string | undefined {
+  handle({ type, index, color }: ColorRequest, defaults: Colors = DARK): string | undefined {
     if (index === undefined) {
       for (const known of this.#changed.keys()) if (known < INDEXED) this.#changed.delete(known);
-    } else if (type === 0) return describe(index, this.#changed.get(index) ?? defaultColor(index));
+    } else if (type === 0) return describe(index, this.#changed.get(index) ?? defaultColor(index, defaults));
     else if (color) this.#changed.set(index, rgb(...color));
     else this.#changed.delete(index);
     return undefined;
@@ -44,9 +43,9 @@ function describe(index: number, color: number): string {
   return `\x1b]${name};rgb:${channels.join("/")}`;
 }
 
-function defaultColor(index: number): number {
-  if (index >= INDEXED) return SPECIAL[index - INDEXED] as number;
-  if (index < CUBE_START) return ANSI[index] as number;
+function defaultColor(index: number, { foreground, background, ansi = DARK.ansi }: Colors): number {
+  if (index >= INDEXED) return fromHex(index === BACKGROUND ? background : foreground);
+  if (index < CUBE_START) return fromHex(ansi[index] as string);
   if (index >= GREY_START) return (8 + (index - GREY_START) * 10) * 0x010101;
   const level = (place: number): number => {
     const step = Math.floor((index - CUBE_START) / place) % 6;

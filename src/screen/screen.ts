@@ -5,6 +5,7 @@
  *               └─► SequenceReader ─► drawDirectly (text, colours, cursor moves)
  *                                └──► xterm's parser (everything else, a whole sequence at a time)
  */
+import type { Colors } from "../protocol/colors.ts";
 import type { ScreenQuery, ScreenText } from "../protocol/scripting.ts";
 import { createEmulator, type ScreenSize } from "../xterm/emulator.ts";
 import { HostEmulator, type Line, type Modes } from "../xterm/host-emulator.ts";
@@ -38,6 +39,8 @@ const NEVER = Number.POSITIVE_INFINITY;
 export class Screen {
   /** Bytes taken so far. */
   offset = 0;
+  /** What a program is told of the colours that it has not set itself. Those of the dark theme, if undefined. */
+  colors: Colors | undefined;
   readonly #emulator: HostEmulator;
   readonly #deferred: DeferredOutput;
   readonly #palette = new Palette();
@@ -54,7 +57,7 @@ export class Screen {
       reply: (text) => this.#heard.reply?.(text),
       title: (text) => this.#heard.title?.(text),
       bell: () => this.#heard.alert?.({ kind: "bell" }),
-      color: (request) => this.#palette.handle(request),
+      color: (request) => this.#palette.handle(request, this.colors),
       stringEnded: (start, end) => this.#reportMark(start, end),
     });
     this.#deferred = new DeferredOutput(this.#emulator);

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { SavedPty } from "../protocol/saved.ts";
+import { WindowColors } from "../protocol/terminal.ts";
 import { KINDS, STATES } from "../protocol/words.ts";
 import { SavedScreen } from "../screen/saved-screen.ts";
 import { SavedInput } from "./input.ts";
@@ -9,7 +10,7 @@ import { SavedWatchers } from "./status/saved-status.ts";
 import { SavedViewers } from "./viewers/viewers.ts";
 
 export const SavedTerminal = z.object({
-  /** As it was started, but at its present size. */
+  /** As it was started, but with its present size and colours. */
   options: z.object({
     id: z.string(),
     kind: z.enum(KINDS),
@@ -18,6 +19,7 @@ export const SavedTerminal = z.object({
     marks: Marks.nullable(),
     cols: z.number(),
     rows: z.number(),
+    colors: WindowColors.optional(),
     scrollback: z.number(),
     keep: z.boolean(),
   }),

@@ -1,4 +1,5 @@
 import type { Outcome } from "../protocol/agent.ts";
+import type { Colors } from "../protocol/colors.ts";
 import type { AttachOptions, HostEvent, ViewerHandle, ViewerPort } from "../protocol/host.ts";
 import type { Listening, Pty, PtyEvents, PtyExit } from "../protocol/pty.ts";
 import type { LiveTerminal } from "../protocol/terminal.ts";
@@ -31,6 +32,7 @@ export interface TerminalOptions {
   marks: Marks | null;
   cols: number;
   rows: number;
+  colors?: Colors;
   scrollback: number;
   keep: boolean;
   /** Set when yard starts an agent. */
@@ -114,6 +116,7 @@ export class HostedTerminal {
         alert: (alert) => this.watchers.alert(alert),
       },
     );
+    this.screen.colors = options.colors;
     this.#pty = options.spawn({
       data: (bytes) => this.#output.push(bytes),
       exit: (exit) => this.#finish(exit),
@@ -213,9 +216,9 @@ export class HostedTerminal {
 
   save(): SavedTerminal {
     const { id, kind, cwd, shell, marks, scrollback, agent } = this.#options;
-    const { cols, rows } = this.screen;
+    const { cols, rows, colors } = this.screen;
     return {
-      options: { id, kind, cwd, shell, marks, cols, rows, scrollback, keep: this.#keep },
+      options: { id, kind, cwd, shell, marks, cols, rows, colors, scrollback, keep: this.#keep },
       agent: agent && { ...agent, provider: agent.provider?.name },
       ...{ pid: this.#pty.pid, pty: this.#pty.save?.() ?? null, state: this.state, exit: this.#ptyExit },
       ...{ endedAt: this.#endedAt, usedAt: this.#usedAt, title: this.#title, cwd: this.#cwd },
@@ -289,6 +292,11 @@ export class HostedTerminal {
     return new ViewerCommands(viewer, this.#viewers, this.#input, {
       live: () => this.live,
       seen: () => this.seen(),
+      recolor: () => this.#takeControllersColors(),
+      readsSecret: () => {
+        const mode = this.#pty.lineMode();
+        return mode?.canonical === true && !mode.echo;
+      },
       resize: (cols, rows) => this.#resize(cols, rows),
       left: () => this.markUsed(),
     });
@@ -325,7 +333,13 @@ export class HostedTerminal {
     return inLine && this.#input.draft.personal;
   }
 
+  /** They stay when it leaves: the next to look is likely to be the same window. */
+  #takeControllersColors(): void {
+    this.screen.colors = this.#viewers.control.holder?.colors ?? this.screen.colors;
+  }
+
   #onControlChange(): void {
+    this.#takeControllersColors();
     const asked = this.#viewers.control.asked !== undefined;
     if (asked || this.#controlWasAsked) this.#announceSoon();
     this.#controlWasAsked = asked;

@@ -35,6 +35,8 @@ export interface ConnectionListener {
   output(bytes: Uint8Array, drawn: () => void): void;
   dropped(code: number, reason: string): void;
   lost(keys: LostKeys): void;
+  /** No echo is to be expected for now: the socket or control is gone, or the program is reading a secret. */
+  blind?(): void;
   outage(cause: Outage): void;
   ended(exit: TerminalExit): void;
 }
@@ -125,7 +127,7 @@ export class ViewerConnection {
       this.#retryIn(0);
     } else if (this.#socket && !this.#awaitsSnapshot) {
       this.#silentBeats = Math.max(this.#silentBeats, SILENT_BEATS - 1);
-      this.#ping();
+      this.ping();
     }
   }
 
@@ -145,25 +147,25 @@ export class ViewerConnection {
   /** Resolves, after any outage, to whether all input so far reached the program. If not, the caller still has it. */
   delivered(): Promise<boolean> {
     if (!this.#socket) return Promise.resolve(false);
-    this.#ping();
+    this.ping();
     return new Promise((resolve) => this.#deliveries.push(resolve));
+  }
+
+  ping(): void {
+    if (!this.#write) return;
+    this.#pinged = this.#outbox.sent;
+    this.#unansweredPings++;
+    this.send({ type: "ping" });
   }
 
   #pump(): void {
     this.#sendInput(MAX_INPUT_FRAME_BYTES);
     const awaitsCount = this.#outbox.unconfirmedBytes >= MAX_INPUT_FRAME_BYTES || this.#deliveries.length > 0;
-    if (awaitsCount && this.#pinged !== this.#outbox.sent) this.#ping();
+    if (awaitsCount && this.#pinged !== this.#outbox.sent) this.ping();
   }
 
   #sendInput(mostBytes: number): void {
     if (this.#write && !this.#loss) this.#outbox.send(this.#write, mostBytes);
-  }
-
-  #ping(): void {
-    if (!this.#write) return;
-    this.#pinged = this.#outbox.sent;
-    this.#unansweredPings++;
-    this.send({ type: "ping" });
   }
 
   #onPong(typed: number): void {
@@ -180,10 +182,11 @@ export class ViewerConnection {
   #onControl(frame: ControlFrame): void {
     const lost = this.#controls && frame.role === "observer";
     this.#controls = frame.role === "controller";
+    if (lost) this.#listener.blind?.();
     if (this.#loss) {
       this.#loss.frame = frame;
     } else if (lost) {
-      this.#ping();
+      this.ping();
       this.#loss = { frame, refusals: 0, pongsLeft: this.#unansweredPings };
       if (this.#outbox.unconfirmedBytes === 0) this.#endLoss();
     } else {
@@ -212,12 +215,13 @@ export class ViewerConnection {
   #beat(): void {
     const allowed = this.#awaitsSnapshot ? SILENT_BEATS_FOR_SNAPSHOT : SILENT_BEATS;
     if (this.#silentBeats++ >= allowed) this.#drop(CLOSE.tryAgain, "");
-    else this.#ping();
+    else this.ping();
   }
 
   #onFrame(frame: ServerFrame): void {
     switch (frame.type) {
       case "pong":
+        if (frame.secret) this.#listener.blind?.();
         if (frame.typed !== undefined) this.#onPong(frame.typed);
         return;
       case "control":
@@ -272,6 +276,7 @@ export class ViewerConnection {
     this.#socket?.abort();
     this.#socket = this.#write = this.#loss = undefined;
     this.#controls = false;
+    this.#listener.blind?.();
     this.#unansweredPings = 0;
     clearInterval(this.#heartbeat);
     this.#awaitsSnapshot = false;

@@ -62,6 +62,11 @@ export function General({ me, version }: { me: Me; version: string }): JSX.Eleme
           label="Screen-reader mode"
           hint="Makes terminal output readable by assistive technology."
         />
+        <Choice
+          name="predictEcho"
+          label="Predict echo"
+          hint="On a slow connection, what you type shows at once, underlined until the program confirms it."
+        />
         <Choice name="copyOnSelect" label="Copy on select" hint="Selecting text in a terminal copies it." />
         <Choice
           name="optionIsMeta"

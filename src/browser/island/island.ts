@@ -71,6 +71,7 @@ export class Island {
     this.#view = new TerminalView(term, terminalUrl(id), reader, notices, {
       passive: () => host.hasAttribute("watch") || HANDHELD.matches,
       visible: () => this.#shown && !document.hidden,
+      predicts: () => readSettings().predictEcho,
       changed: () => this.render(),
       restored: () => this.#onRestored(),
       refused: (why) => this.#explainRefusal(why),
@@ -257,11 +258,12 @@ export class Island {
   #applySettings(): void {
     const { fontFamily, screenReader, optionIsMeta, renderer } = readSettings();
     Object.assign(this.#term.options, {
-      theme: terminalTheme(this.#host),
+      theme: terminalTheme(),
       fontFamily: fontStack(fontFamily),
       screenReaderMode: screenReader,
       macOptionIsMeta: optionIsMeta,
     });
+    this.#view.reportVisibility();
     if (!this.#shown) return;
     void this.#renderer.use(renderer);
     this.#layout.update();

@@ -17,6 +17,8 @@ export interface BrowserSettings {
   copyOnSelect: boolean;
   /** On a Mac, Option sends Meta instead of typing accents. */
   optionIsMeta: boolean;
+  /** On a slow line, keys are shown before their echo returns. */
+  predictEcho: boolean;
 }
 
 export const DEFAULT_SETTINGS: Readonly<BrowserSettings> = {
@@ -27,6 +29,7 @@ export const DEFAULT_SETTINGS: Readonly<BrowserSettings> = {
   screenReader: false,
   copyOnSelect: false,
   optionIsMeta: false,
+  predictEcho: true,
 };
 
 const STORAGE_KEY = "yard.settings";
@@ -46,6 +49,7 @@ export function parseSettings(stored: unknown): BrowserSettings {
     screenReader: given.screenReader === true,
     copyOnSelect: given.copyOnSelect === true,
     optionIsMeta: given.optionIsMeta === true,
+    predictEcho: given.predictEcho !== false,
   };
 }
 

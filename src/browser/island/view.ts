@@ -1,15 +1,19 @@
 /** Joins one xterm to one terminal: output and sizes come in, keys go out, and `state` says how that is going. */
 import type { Terminal } from "@xterm/xterm";
+import { colorsOf } from "../../protocol/colors.ts";
 import type { GridSize, ServerFrame } from "../../protocol/frames.ts";
 import { ViewerConnection } from "../../viewer/connection.ts";
 import { type KeyRefusal, ViewerControl } from "../../viewer/control.ts";
+import { Prediction } from "../../viewer/prediction.ts";
 import type { Outage, TerminalExit } from "../../viewer/transport.ts";
 import { emulate, XTERM_RESET } from "../../xterm/guards.ts";
 import { browserTransport } from "./api.ts";
 import type { IslandState } from "./bar.ts";
+import { GuessOverlay } from "./guess.ts";
 import { Inflow } from "./inflow.ts";
 import { isReport } from "./keys.ts";
 import type { Notices } from "./notices.ts";
+import { themeName } from "./theme.ts";
 import type { Reader } from "./wording.ts";
 
 const encoder = new TextEncoder();
@@ -18,6 +22,7 @@ export interface TerminalViewListener {
   /** Whether this viewer leaves control alone unless its user asks for it. */
   passive(): boolean;
   visible(): boolean;
+  predicts(): boolean;
   changed(): void;
   /** A snapshot has replaced the screen and the history. */
   restored(): void;
@@ -36,6 +41,7 @@ export class TerminalView {
   readonly #notices: Notices;
   readonly #listener: TerminalViewListener;
   readonly #connection: ViewerConnection;
+  readonly #prediction: Prediction;
   #attached = false;
   /** The size that the host has, or has been asked for. */
   #size: GridSize | undefined;
@@ -47,9 +53,20 @@ export class TerminalView {
     this.url = url;
     this.#notices = notices;
     this.#listener = listener;
+    const overlay = new GuessOverlay(term);
+    this.#prediction = new Prediction(term, {
+      changed: () => overlay.show(this.#prediction.guess),
+      paused: () => this.#connection.ping(),
+    });
+    term.onWriteParsed(() => this.#prediction.drawn());
+    term.onResize(() => this.#prediction.forget());
     this.control = new ViewerControl({
       send: (frame) => this.#connection.send(frame),
-      input: (bytes) => this.#connection.input(bytes),
+      input: (bytes) => {
+        this.#connection.input(bytes);
+        if (listener.predicts()) this.#prediction.typed(bytes);
+        else this.#prediction.forget();
+      },
       eager: () => !listener.passive() && listener.visible(),
       refused: (why) => listener.refused(why),
       unsent: (send) => {
@@ -67,6 +84,7 @@ export class TerminalView {
         this.#inflow.output(bytes, drawn);
       },
       lost: (keys) => this.control.recover(keys),
+      blind: () => this.#prediction.forget(),
       dropped: () => {
         this.control.dropped();
         if (this.#attached) this.#setOutage("network");
@@ -108,7 +126,7 @@ export class TerminalView {
   }
 
   reportVisibility(): void {
-    this.#connection.send({ type: "visibility", visible: this.#listener.visible() });
+    this.#connection.send({ type: "visibility", visible: this.#listener.visible(), colors: colorsOf(themeName()) });
     this.control.reclaim();
   }
 

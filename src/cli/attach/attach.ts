@@ -1,12 +1,14 @@
 import { constants } from "node:os";
 import { isatty } from "node:tty";
 import type { Client, Terminal } from "../../client/index.ts";
+import type { Colors } from "../../protocol/colors.ts";
 import type { GridSize } from "../../protocol/frames.ts";
 import { DEFAULT_COLS, DEFAULT_ROWS, MAX_COLS, MAX_ROWS, MIN_COLS, MIN_ROWS } from "../../protocol/limits.ts";
 import type { State } from "../../protocol/words.ts";
 import { EXIT, Exit } from "../exit.ts";
 import { note, STDIN, STDOUT } from "../output.ts";
 import { type AttachFlags, Attachment, type Ending } from "./attachment.ts";
+import { outerColors } from "./colors.ts";
 
 const ENDING_SIGNALS = ["SIGHUP", "SIGINT", "SIGQUIT", "SIGTERM"] as const;
 
@@ -17,7 +19,7 @@ const ENDED_AS: Partial<Record<State, string>> = {
 };
 
 /** The window's size, within the limits of a grid. Throws if there is no window. */
-export function windowSize(): GridSize {
+function windowSize(): GridSize {
   if (!isatty(STDIN) || !isatty(STDOUT)) {
     throw new Exit(
       EXIT.usage,
@@ -29,6 +31,11 @@ export function windowSize(): GridSize {
     cols: Math.max(MIN_COLS, Math.min(columns || DEFAULT_COLS, MAX_COLS)),
     rows: Math.max(MIN_ROWS, Math.min(rows || DEFAULT_ROWS, MAX_ROWS)),
   };
+}
+
+/** What a terminal needs to know of the window that will show it. */
+export async function describeWindow(): Promise<GridSize & { colors: Colors | undefined }> {
+  return { ...windowSize(), colors: await outerColors() };
 }
 
 function codeOfSignal(signal: string): number {
@@ -51,7 +58,10 @@ async function lendTerminal(attachment: Attachment): Promise<Ending | NodeJS.Sig
     attachment.resize(windowSize());
   });
   stdout.on("resize", () => attachment.resize(windowSize()));
-  stdin.setRawMode(true).on("data", (bytes: Buffer) => attachment.keyboard.read(bytes));
+  stdin
+    .setRawMode(true)
+    .on("data", (bytes: Buffer) => attachment.keyboard.read(bytes))
+    .resume();
   for (const event of ["end", "error"]) stdin.on(event, () => signalled.resolve("SIGHUP"));
   try {
     return await Promise.race([attachment.ended, signalled.promise]);
@@ -68,7 +78,8 @@ export async function attach(client: Client, terminal: Terminal, flags: AttachFl
   if (id === process.env.YARD_TERMINAL_ID) {
     throw new Exit(EXIT.usage, `You are inside ${name}, which cannot show itself. Attach from another window.`);
   }
-  const ending = await lendTerminal(new Attachment(client, id, windowSize(), flags));
+  const { colors } = await describeWindow();
+  const ending = await lendTerminal(new Attachment(client, id, windowSize(), colors, flags));
   if (typeof ending === "string") throw new Exit(codeOfSignal(ending));
   if (ending.type === "detached") return note(`Detached; ${name} keeps running. To return: yard attach ${id}`);
   const { state, exitCode, signal } = ending;

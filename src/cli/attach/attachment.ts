@@ -1,5 +1,6 @@
 import { type Client, YardError } from "../../client/index.ts";
 import { CLOSE } from "../../protocol/close-codes.ts";
+import type { Colors } from "../../protocol/colors.ts";
 import type { ControlFrame, ExitFrame, GridSize, ServerFrame } from "../../protocol/frames.ts";
 import { ViewerConnection } from "../../viewer/connection.ts";
 import { KEY_REFUSALS, type KeyRefusal, ViewerControl, type ViewerControlListener } from "../../viewer/control.ts";
@@ -13,6 +14,7 @@ import { ClientTransport } from "./transport.ts";
 export interface AttachFlags {
   watch?: boolean;
   take?: boolean;
+  predict?: boolean;
   /** The byte that the escape key sends. */
   detachKey?: number;
 }
@@ -35,6 +37,7 @@ export class Attachment {
   readonly #focus = new WindowFocus(() => this.#reportFocus());
   readonly #key: string;
   readonly #watch: boolean;
+  readonly #colors: Colors | undefined;
   #window: GridSize;
   #grid: GridSize;
   #offline: string | null = null;
@@ -47,14 +50,16 @@ export class Attachment {
     client: Client,
     terminal: string,
     window: GridSize,
-    { watch = false, take = false, detachKey }: AttachFlags,
+    colors: Colors | undefined,
+    { watch = false, take = false, predict = true, detachKey }: AttachFlags,
   ) {
     const escapeByte = detachKey ?? CTRL_RIGHT_BRACKET;
     this.#key = `Ctrl-${String.fromCharCode(escapeByte + 64)}`;
     this.#window = window;
     this.#grid = window;
     this.#watch = watch;
-    this.display = new Display(window);
+    this.#colors = colors;
+    this.display = new Display(window, () => this.#connection.ping());
     this.keyboard = new Keyboard(escapeByte, {
       typed: (bytes) => this.#typed(bytes),
       command: (key) => this.#command(key),
@@ -70,6 +75,7 @@ export class Attachment {
       send: (frame) => this.#connection.send(frame),
       input: (bytes) => {
         this.#connection.input(bytes);
+        if (predict) this.display.prediction.typed(bytes);
         // After input, xterm parses the next output at once rather than on a timer.
         this.display.mirror.terminal.input("");
       },
@@ -87,6 +93,7 @@ export class Attachment {
         this.display.mirror.write(bytes, drawn);
       },
       lost: (keys) => this.#control.recover(keys),
+      blind: () => this.display.prediction.forget(),
       dropped: (code, reason) => {
         this.#control.dropped();
         if (code === CLOSE.policy) this.#ending.reject(new YardError("forbidden", reason || "Access has ended."));
@@ -170,7 +177,7 @@ export class Attachment {
   }
 
   #reportFocus(): void {
-    this.#connection.send({ type: "visibility", visible: this.#focus.looking, draws: true });
+    this.#connection.send({ type: "visibility", visible: this.#focus.looking, draws: true, colors: this.#colors });
     this.#control.reclaim();
   }
 
@@ -191,7 +198,7 @@ export class Attachment {
     const control = this.#control;
     if (key === "c") control.request();
     else if (key === "r") control.release();
-    else if (key === "y" || key === "n") control.answer(control.requests[0]?.id, key === "y" ? "grant" : "deny");
+    else if (key === "y" || key === "n") void control.answer(control.requests[0]?.id, key === "y" ? "grant" : "deny");
     else if (key === "d") this.detach();
     else if (key === "w") this.#tell(whoIsHere(control));
     else return false;

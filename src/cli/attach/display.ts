@@ -1,4 +1,5 @@
 import type { GridSize } from "../../protocol/frames.ts";
+import { Prediction } from "../../viewer/prediction.ts";
 import { STDOUT, safe, write } from "../output.ts";
 import { Mirror } from "./mirror.ts";
 import { changeModes, modesOf, type OuterModes } from "./modes.ts";
@@ -9,13 +10,14 @@ const DRAW_INTERVAL_MS = 10;
 /** A program that opens a synchronized update and never closes it is drawn after this long. */
 const SYNCHRONIZED_MS = 250;
 /** How long the first drawing waits for the grid to take the window's size. */
-const FIT_MS = 500;
+const FIT_MS = 2000;
 const SAVE_TITLE = "\x1b[22;0t";
 const RESTORE_TITLE = "\x1b[23;0t";
 
 /** The outer terminal, from the first drawing until it has been put back as it was. */
 export class Display {
   readonly mirror: Mirror;
+  readonly prediction: Prediction;
   readonly #painter: WindowPainter;
   #modes: OuterModes = new Map();
   #bar = "";
@@ -29,9 +31,12 @@ export class Display {
   #fitting: Timer | undefined;
   #windowResized = false;
 
-  constructor(window: GridSize) {
+  constructor(window: GridSize, typingPaused: () => void) {
     this.mirror = new Mirror({
-      changed: () => this.#drawSoon(),
+      changed: () => {
+        this.prediction.drawn();
+        this.#drawSoon();
+      },
       // Without the bar, which would otherwise stay behind on a screen that is being left.
       due: () => {
         this.#draw("");
@@ -45,6 +50,8 @@ export class Display {
       copy: (base64) => this.#controls && this.#write(`\x1b]52;c;${base64}\x07`),
     });
     this.#painter = new WindowPainter(this.mirror, window);
+    this.prediction = new Prediction(this.mirror.terminal, { changed: () => this.#drawSoon(), paused: typingPaused });
+    this.mirror.terminal.onResize(() => this.prediction.forget());
   }
 
   /** An empty `bar` gives the last row back to the program. `types` is whether keys pressed here reach it. */
@@ -78,6 +85,7 @@ export class Display {
   }
 
   close(): void {
+    this.prediction.forget();
     this.#stopFitting();
     clearTimeout(this.#timer);
     if (this.#state === "drawn") {
@@ -113,7 +121,7 @@ export class Display {
   #draw(bar: string): void {
     if (this.#state === "closed" || this.#fitting) return;
     const opening = this.#state === "untouched" ? this.#painter.begin() : "";
-    const { text, cursorInView } = this.#painter.paint(bar);
+    const { text, cursorInView } = this.#painter.paint(bar, this.prediction.guess);
     const modes = modesOf(this.mirror, { keys: this.#types, mouse: this.#controls, cursor: cursorInView });
     this.#write(`\x1b[?2026h${opening}${changeModes(this.#modes, modes)}${text}\x1b[?2026l`);
     this.#modes = modes;

@@ -1,3 +1,5 @@
+import { withoutAnswers } from "./colors.ts";
+
 export interface KeyboardEvents {
   /** Bytes for the program. */
   typed(bytes: Buffer): void;
@@ -32,7 +34,7 @@ export class Keyboard {
   }
 
   read(bytes: Buffer): void {
-    for (const [index, part] of bytes.toString("latin1").split(FOCUS_REPORT).entries()) {
+    for (const [index, part] of withoutAnswers(bytes.toString("latin1")).split(FOCUS_REPORT).entries()) {
       if (index % 2 === 1 && !this.#pasting) this.#events.focus(part === FOCUS_IN, Buffer.from(part));
       else if (part) this.#readKeys(part);
     }

@@ -7,12 +7,14 @@
  */
 
 import type { GridSize } from "../../protocol/frames.ts";
+import type { Guess } from "../../viewer/prediction.ts";
 import { endOfContent, linkUri, type Row } from "../../xterm/inspect.ts";
 import { endOfStyle, sgr, styleOfCell } from "../../xterm/style.ts";
 import { cut } from "../table.ts";
 import type { Mirror } from "./mirror.ts";
 
 const PLAIN = "\x1b[0m";
+const UNDERLINE = "\x1b[4m";
 const LINK_END = "\x1b]8;;\x1b\\";
 /** Terminals disagree on how wide these are, so the column is set anew after each. */
 const DISPUTED_WIDTH = /\p{Extended_Pictographic}|\p{Regional_Indicator}/u;
@@ -62,7 +64,7 @@ export class WindowPainter {
   }
 
   /** What brings the window up to date, with `bar` on its last row, and whether the cursor is in view. */
-  paint(bar: string): { text: string; cursorInView: boolean } {
+  paint(bar: string, guess?: Guess): { text: string; cursorInView: boolean } {
     const mirror = this.#mirror;
     const { cols, rows, buffer } = mirror.terminal;
     const height = this.#window.rows - (bar ? 1 : 0);
@@ -78,11 +80,14 @@ export class WindowPainter {
     const natural = clamp((mirror.alternate ? cursorY : last) + 1 - height, cursorY);
     const top = clamp(natural + this.#pan.y, rows - height);
     this.#pan.y = top - natural;
-    for (let y = 0; y < height; y++) text += top + y < rows ? this.#putRow(y, top + y) : this.#put(y, "");
+    const guessed = guess?.row === buffer.active.baseY + cursorY ? guess : undefined;
+    for (let y = 0; y < height; y++) {
+      text += top + y < rows ? this.#putRow(y, top + y, top + y === cursorY ? guessed : undefined) : this.#put(y, "");
+    }
     if (bar) text += this.#put(height, this.#barRow(bar));
     if (!mirror.alternate) this.#lastRow = clamp(last - top, height - 1);
 
-    const x = Math.min(cursorX, cols - 1) - this.#pan.x;
+    const x = Math.min(guessed ? guessed.col + guessed.text.length : cursorX, cols - 1) - this.#pan.x;
     const y = cursorY - top;
     const cursorInView = x >= 0 && x < this.#window.cols && y >= 0 && y < height;
     return { text: cursorInView ? text + at(y, x) : text, cursorInView };
@@ -131,8 +136,13 @@ export class WindowPainter {
     return `${at(y)}\x1b[2K${join}${cells}`;
   }
 
-  #putRow(y: number, source: number): string {
-    return this.#put(y, this.#visibleCells(source), y > 0 ? this.#join(source) : "");
+  #putRow(y: number, source: number, guess?: Guess): string {
+    const over = guess && guess.col >= this.#pan.x ? this.#guessCells(guess) : "";
+    return this.#put(y, this.#visibleCells(source) + over, y > 0 ? this.#join(source) : "");
+  }
+
+  #guessCells({ col, text, rest }: Guess): string {
+    return `\x1b[${col - this.#pan.x + 1}G${UNDERLINE}${text}${PLAIN}${rest}`;
   }
 
   #visibleCells(source: number): string {

@@ -14,7 +14,7 @@ interface ResumeFlags extends JsonFlag {
 async function resumeOne(ref: string, flags: ResumeFlags): Promise<void> {
   const client = createClient({ passLogin: true });
   const attaching = flags.attach ? await import("../attach/attach.ts") : undefined;
-  const terminal = await client.terminals.resume(ref, { fresh: flags.fresh, ...attaching?.windowSize() });
+  const terminal = await client.terminals.resume(ref, { fresh: flags.fresh, ...(await attaching?.describeWindow()) });
   if (terminal.warning) note(terminal.warning);
   if (attaching) return attaching.attach(client, terminal, {});
   reportValue(flags, terminal, terminal.id, `${runs(terminal)} To use it here: yard attach ${terminal.id}`);

@@ -157,6 +157,7 @@ export function addTerminals(program: Command): void {
     .description("Use a terminal in this window; Ctrl-] d detaches")
     .option("--watch", "only watch, even if nobody is driving")
     .addOption(new Option("--take", "ask for control at once if someone has it").conflicts("watch"))
+    .option("--no-predict", "on a slow line, show keys only once the program has echoed them")
     .addOption(
       new Option("--detach-key <key>", "use this key instead of ctrl-]").argParser(controlKey).env("YARD_DETACH_KEY"),
     )

@@ -37,13 +37,13 @@ export const launchVerbs = {
 
 async function launch(call: VerbCall<CreateTerminal>): Promise<Terminal> {
   const { input } = call;
-  const { name, branch, from, cols, rows, keep } = input;
+  const { name, branch, from, cols, rows, colors, keep } = input;
   await call.fleet.link(findHostPlace(call, input).host.id);
   const { host, project, place } = findHostPlace(asOfNow(call), input);
   const id = call.key === undefined ? undefined : keyedId(call, call.key);
   const earlier = id && call.store.terminals.get(id);
   if (earlier) return terminalView(call, earlier);
-  const request = { id, hostId: host.id, project, name, launch: Launch.parse(input), place, cols, rows, keep };
+  const request = { id, hostId: host.id, project, name, launch: Launch.parse(input), place, cols, rows, colors, keep };
   const viewOf = (row: TerminalRow): Terminal => ({
     ...terminalView(call, row),
     warning: terminalNameWarning(call, row),

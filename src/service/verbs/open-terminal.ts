@@ -29,6 +29,8 @@ export async function openTerminal(context: CallerContext, request: NewTerminalR
   const { store, fleet } = context;
   const { id = newId("t"), hostId, project, name, replaces, ...params } = request;
   const link = await fleet.link(hostId);
+  // An older host says that every terminal is dark, which is no reason to refuse one.
+  if (!link.can("create.colors")) params.colors = undefined;
   const user = requireUser(asOfNow(context).caller);
 
   // The record comes first: a program must never run without an owner, even if the server dies in between.

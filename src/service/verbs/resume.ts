@@ -86,7 +86,7 @@ function resume(context: CallerContext, id: string, input: Resume): Promise<Term
     const session = input.fresh ? undefined : (old.session ?? undefined);
     const row = await openTerminal(context, {
       ...{ hostId: host.id, project, launch, place, session, script: old.request?.script, replaces: old },
-      ...{ cols: input.cols ?? old.cols, rows: input.rows ?? old.rows, keep: old.keep },
+      ...{ cols: input.cols ?? old.cols, rows: input.rows ?? old.rows, colors: input.colors, keep: old.keep },
       // A name that yard chose is not worth a clash.
       name: old.named || !store.terminals.live({ name: old.name }).length ? old.name : undefined,
     }).catch((error: unknown) => {

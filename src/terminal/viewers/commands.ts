@@ -7,6 +7,8 @@ import type { Viewers } from "./viewers.ts";
 interface ViewedTerminal {
   live(): boolean;
   seen(): void;
+  recolor(): void;
+  readsSecret(): boolean;
   resize(cols: number, rows: number): void;
   left(): void;
 }
@@ -51,12 +53,16 @@ export class ViewerCommands implements ViewerHandle {
         viewer.ack(frame.offset);
         viewers.serve(viewer);
         break;
-      case "ping":
-        viewer.port.frame({ type: "pong", typed: viewer.typist.typed });
+      case "ping": {
+        const secret = viewer === viewers.control.holder && this.#terminal.readsSecret();
+        viewer.port.frame({ type: "pong", typed: viewer.typist.typed, ...(secret && { secret }) });
         break;
+      }
       case "visibility":
         viewer.visible = frame.visible;
         viewer.draws = frame.draws ?? frame.visible;
+        viewer.colors = frame.colors ?? viewer.colors;
+        this.#terminal.recolor();
         if (frame.visible) this.#terminal.seen();
         viewers.serve(viewer);
         break;

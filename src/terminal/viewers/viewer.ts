@@ -7,6 +7,7 @@
  * `sent` moves as far as the port's room and, for a viewer that acks, the ack window allow.
  * When it falls before `ring.start` the viewer is lost, and a snapshot puts it at the end again.
  */
+import type { Colors } from "../../protocol/colors.ts";
 import type { ServerFrame, ViewerInfo } from "../../protocol/frames.ts";
 import type { Actor, AttachOptions, ViewerPort } from "../../protocol/host.ts";
 import { ACK_WINDOW_BYTES, MAX_OUTPUT_FRAME_BYTES } from "../../protocol/limits.ts";
@@ -25,6 +26,7 @@ export class Viewer {
   visible: boolean;
   /** Whether it takes output at full speed. A hidden page does not. */
   draws = true;
+  colors: Colors | undefined;
   /** Since when it has had output to take and has taken none. Null while it keeps up. */
   blockedAt: number | null = null;
   readonly #ring: Ring;

@@ -5,7 +5,7 @@ import { OPENED_EVENT } from "../../protocol/pages.ts";
 import type { LaunchOption, ProjectDetail } from "../../protocol/project.ts";
 import type { Terminal } from "../../protocol/terminal.ts";
 import type { Kind } from "../../protocol/words.ts";
-import { html, listAll, type PageRequest, type PageRoutes, raise, refusal } from "./responses.tsx";
+import { html, listAll, type PageRequest, type PageRoutes, pageColors, raise, refusal } from "./responses.tsx";
 
 /** The field of a launch that names what it starts. */
 const TARGET_FIELDS: Record<Kind, string> = {
@@ -46,12 +46,13 @@ async function launcher({ visit, fields }: PageRequest): Promise<Response> {
   return html(<Launcher {...{ hosts, host, projects, project, launches, problem, form }} />);
 }
 
-async function start({ visit, key, fields }: PageRequest): Promise<Terminal> {
+async function start({ request, visit, key, fields }: PageRequest): Promise<Terminal> {
   const { host, project, name, branch, launch = "shell:" } = fields;
   const [, kind = "", target] = /^(\w+):(.+)?$/s.exec(launch) ?? [];
   const prompt = kind === "agent" && fields.prompt && { prompt: fields.prompt.replaceAll("\r\n", "\n") };
   const model = kind === "agent" && fields.model && { model: fields.model.trim() };
-  const input = { kind, [TARGET_FIELDS[kind as Kind]]: target, host, project, name, ...prompt, ...model };
+  const colors = pageColors(request);
+  const input = { kind, [TARGET_FIELDS[kind as Kind]]: target, host, project, name, colors, ...prompt, ...model };
   if (fields.worktree !== NEW_WORKTREE) {
     return visit.call("createTerminal", { key, input: { ...input, worktree: fields.worktree } });
   }

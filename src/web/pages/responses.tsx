@@ -2,10 +2,11 @@
 
 import type { JSX } from "hono/jsx/jsx-runtime";
 import { Document, type PageContext, Refresh, type View } from "../../../views/document.tsx";
+import { type Colors, colorsOf } from "../../protocol/colors.ts";
 import type { Page } from "../../protocol/common.ts";
 import { YardError } from "../../protocol/errors.ts";
 import { MAX_PAGE_ITEMS } from "../../protocol/limits.ts";
-import { HELD_HEADER, REFRESH_HEADER, WARNING_HEADER } from "../../protocol/pages.ts";
+import { HELD_HEADER, REFRESH_HEADER, THEME_HEADER, WARNING_HEADER } from "../../protocol/pages.ts";
 import type { Output, Verb } from "../../protocol/routes.ts";
 import type { Share } from "../../protocol/team.ts";
 import type { Terminal } from "../../protocol/terminal.ts";
@@ -34,6 +35,10 @@ export function html(markup: JSX.Element | null, init: { status?: number; header
 /** The action worked. The page closes the dialog that it came from, and refreshes. */
 export function done(headers: Record<string, string> = {}): Response {
   return new Response(null, { status: 204, headers });
+}
+
+export function pageColors(request: Request): Colors {
+  return colorsOf(request.headers.get(THEME_HEADER) === "light" ? "light" : "dark");
 }
 
 /** The header that shows a verb's warning, if it gave one. */

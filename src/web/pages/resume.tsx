@@ -1,13 +1,16 @@
 import { YardError } from "../../protocol/errors.ts";
 import { OPENED_EVENT } from "../../protocol/pages.ts";
-import { done, type PageRoutes, raise, warningOf } from "./responses.tsx";
+import { done, type PageRoutes, pageColors, raise, warningOf } from "./responses.tsx";
 
 /** They travel in a header. The list said the same of each agent beforehand. */
 const WARNINGS_SHOWN = 3;
 
 export const resumeRoutes: PageRoutes = {
-  async "POST /terminals/:id/resume"({ visit, id, fields }) {
-    const terminal = await visit.call("resumeTerminal", { id, input: { fresh: "fresh" in fields } });
+  async "POST /terminals/:id/resume"({ request, visit, id, fields }) {
+    const terminal = await visit.call("resumeTerminal", {
+      id,
+      input: { fresh: "fresh" in fields, colors: pageColors(request) },
+    });
     return fields.stay ? done(warningOf(terminal)) : raise(OPENED_EVENT, terminal);
   },
 
