@@ -152,6 +152,12 @@ describe("projects", () => {
     appendFileSync(join(cwd, "yard.toml"), "# \x1b[2K hidden\n");
     expect((await fails("project trust", 5, /^\+# \\u001b\[2K hidden$/m, { cwd })).stderr).not.toContain("\x1b");
     await ok("project trust --yes", { cwd });
+    for (const args of [
+      ["project", "trust", "--yes"],
+      ["launches", "-p", "scripted"],
+    ]) {
+      expect((await yard.cli(args, { cwd })).stderr).toMatch(/yard.toml, line \d+.*control characters/);
+    }
     await ok("project reject", { cwd });
     expect(await ok("project show scripted")).toMatch(/Trust +rejected/);
     await ok("project remove scripted");

@@ -55,6 +55,7 @@ async function trust(ref: string | undefined, flags: JsonFlag & { yes?: boolean;
   if (flags.hash) project = await client.projects.trust(project.id, { manifestHash: flags.hash });
   else if (project.trust !== "trusted") project = await reviewAndTrust(client, project, flags.yes);
   report(flags, project, `${project.name} is trusted.`);
+  if (project.error) note(project.error);
 }
 
 function addProject(project: Command): void {
@@ -109,5 +110,8 @@ export function addProjects(program: Command): void {
       const client = createClient();
       const query = { project: await projectFilter(client, flags.project), worktree: flags.worktree, host: flags.host };
       await printList(flags, () => client.launches.list(query), LAUNCH_COLUMNS, "Nothing can be started here.");
+      // A limited token may list launches and not read the project.
+      const project = query.project ? await client.projects.get(query.project).catch(() => null) : null;
+      if (project?.error) note(project.error);
     });
 }
