@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { existsSync, readFileSync, readlinkSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, readlinkSync, rmdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { until } from "./support/poll.ts";
 import { alive } from "./support/processes.ts";
@@ -60,7 +60,11 @@ test.concurrent("restart keeps the pid, the flags and the shells, reads the file
     publicUrl: "https://yard.example",
   });
   expect(await limitOf(yard)).toBe(100);
-  await restart("--unset", "max-terminals");
+  const restarted = restart("--unset", "max-terminals");
+  const failures = new Set<string>();
+  await until(async () => (await limitOf(yard).catch((error) => failures.add(error.message))) === 9);
+  expect([...failures].join()).not.toContain("No yard server is running");
+  await restarted;
   expect(await limitOf(yard)).toBe(9);
   expect((await shell.exec("echo $$")).output).toBe(`${shell.pid}\n`);
   expect((await yard.newShell()).created.cwd).toBe(yard.workspace);
@@ -126,4 +130,22 @@ test.concurrent("on a remote host's machine, restart renews that host and starts
     stderr: expect.stringContaining(`(pid ${old.running.process.pid}) was not renewed`),
   });
   for (const { machine } of [far, old]) expect(existsSync(join(machine.home, "yard.db"))).toBe(false);
+});
+
+test.concurrent("a server and a remote host whose directory was deleted restart, once given another workspace", async () => {
+  await using yard = await startYard();
+  const { machine } = await yard.addHost("far");
+
+  for (const [host, each] of Object.entries({ far: machine, local: yard })) {
+    const shell = await yard.newShell({ host });
+    rmdirSync(each.workspace);
+    using _ = { [Symbol.dispose]: () => mkdirSync(each.workspace) };
+    const restart = (...args: string[]) => each.cli(["restart", ...args], { cwd: each.userHome });
+
+    expect((await restart()).stderr).toContain(`The workspace ${each.workspace} is not a directory`);
+    expect((await restart("--workspace", ".")).exitCode).toBe(0);
+
+    expect((await shell.exec("echo $$")).output).toBe(`${shell.pid}\n`);
+    expect((await yard.newShell({ host })).created.cwd).toBe(each.userHome);
+  }
 });

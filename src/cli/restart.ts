@@ -1,5 +1,6 @@
 /** `yard restart`: the server and the hosts of this YARD_HOME become this executable. */
 
+import { existsSync } from "node:fs";
 import { parseSetting } from "../home/load-settings.ts";
 import { ownLoginVariables } from "../home/login-variables.ts";
 import { findHome } from "../home/paths.ts";
@@ -33,6 +34,7 @@ export async function restart(roles: Roles, flags: Flags, unset: string[]): Prom
   const hosts = running.filter(({ role }) => role === "host");
   const released = server ? null : await localStatus();
 
+  const hadHost = Boolean(server || released) || existsSync(findHome().hostSocket);
   const oldHosts = remoteHostsOfHome().filter((pid) => !hosts.some((host) => host.pid === pid));
   const onlyHosts = !server && !released && hosts.length + oldHosts.length > 0;
   requireUse(request.flags, [
@@ -54,7 +56,8 @@ export async function restart(roles: Roles, flags: Flags, unset: string[]): Prom
     });
   }
   const tooOld = oldHosts.map((pid): HostRenewal => ({ host: "remote", pid, ...TOO_OLD }));
-  reportRenewals([...(await roles.renewHosts(since)), ...tooOld]);
+  const renewals = (await roles.renewHosts(since)).filter(({ host }) => host === "remote" || hadHost);
+  reportRenewals([...renewals, ...tooOld]);
 }
 
 function requireUse(flags: Flags, roles: RoleName[]): void {

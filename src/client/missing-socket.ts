@@ -1,26 +1,48 @@
-import { existsSync } from "node:fs";
+/** Tells "no server runs" from a server that is starting, is restarting, or has had its socket deleted. */
+import { readdirSync } from "node:fs";
+import { connect } from "node:net";
 import { dirname } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { findHome } from "../home/paths.ts";
-import { isRunning, lockHolder } from "../home/processes.ts";
+import { findHome, type Home } from "../home/paths.ts";
+import { isRunning, lockHolder, processesWith } from "../home/processes.ts";
+import { withPlainPath } from "../home/socket-path.ts";
 import { YardError } from "../protocol/errors.ts";
 
-/** A server looks for its socket once a second. */
-const PATIENCE_MS = 3000;
+/** A server looks for its socket once a second, and takes about as long to restart on a busy machine. */
+const PATIENCE_MS = 4000;
 const POLL_MS = 20;
 
-/** Resolves to true once the server's socket is there, and to false if no server runs. Throws if one runs without it. */
+/** Resolves to true once the server's socket listens, and to false if no server runs. Throws if one runs without it. */
 export async function comesBack(socket: string, signal: AbortSignal | undefined): Promise<boolean> {
   const home = findHome({ YARD_HOME: dirname(socket) });
-  const pid = socket === home.socket && !existsSync(socket) ? lockHolder(home.serverLock, "serve", "any") : null;
+  const pid = socket === home.socket ? (lockHolder(home.serverLock, "serve", "any") ?? restarting(home)) : null;
   if (pid === null) return false;
   for (const giveUpAt = Date.now() + PATIENCE_MS; isRunning(pid); await sleep(POLL_MS, null, { signal })) {
-    if (existsSync(socket)) return true;
+    if (await withPlainPath(socket, listens)) return true;
     if (Date.now() < giveUpAt) continue;
     throw new YardError(
       "server_unreachable",
-      `A yard server runs as pid ${pid}, but ${socket} is missing. It is still starting, is suspended, or is too old to make that again. \`kill ${pid}\` and then \`yard start\` replace it; terminals keep running.`,
+      `A yard server runs as pid ${pid}, but nothing listens on ${socket}. It is still starting, is suspended, or is too old to make a deleted socket again. \`kill ${pid}\` and then \`yard start\` replace it; terminals keep running.`,
     );
   }
   return false;
+}
+
+/** Between its two programs a server holds no lock, but its control socket's file still has its pid. */
+function restarting(home: Home): number | null {
+  try {
+    const pids = readdirSync(home.control).map((name) => Number.parseInt(name, 10));
+    return processesWith((argv) => argv.includes("serve"))?.find((pid) => pids.includes(pid)) ?? null;
+  } catch {
+    return null;
+  }
+}
+
+function listens(path: string): Promise<boolean> {
+  return new Promise((resolve) => {
+    const probe = connect(path, () => {
+      probe.destroy();
+      resolve(true);
+    }).on("error", () => resolve(false));
+  });
 }

@@ -12,7 +12,7 @@ export function isRunning(pid: number): boolean {
 }
 
 /** This machine's other processes whose arguments pass the test. Null where only Linux's /proc could tell. */
-function processesWith(test: (argv: string[]) => boolean): number[] | null {
+export function processesWith(test: (argv: string[]) => boolean): number[] | null {
   if (process.platform !== "linux") return null;
   const argvOf = (pid: number): string[] => orNone(() => readFileSync(`/proc/${pid}/cmdline`, "utf8").split("\0"));
   const pids = orNone(() => readdirSync("/proc")).map(Number);

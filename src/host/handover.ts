@@ -5,6 +5,7 @@
 import { closeSync, openSync } from "node:fs";
 import { z } from "zod";
 import { SavedLinks } from "../link/host-end.ts";
+import { leaveDeletedDirectory } from "../programs/own-command.ts";
 import { RenewRequest } from "../protocol/renewal.ts";
 import { RENEWAL_VARIABLE } from "../protocol/words.ts";
 import { SavedHost } from "./saved-host.ts";
@@ -74,6 +75,7 @@ export function handOver(exec: Execve, state: HostState, descriptors: number[]):
     argv: Bun.isStandaloneExecutable ? [ownPath, ...args] : [ownPath, main, ...args],
   };
   const { command } = state.request;
+  leaveDeletedDirectory();
   return execute(exec, command[0] ?? "", [...command, ...args], {
     pid: process.pid,
     state: file,

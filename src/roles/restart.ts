@@ -1,12 +1,19 @@
 /** The server's half of `yard restart`. It keeps its pid, so its terminal or its service manager notices nothing. */
-import { checkServe, restartedEnvironment, restartedFlags, serveCommand } from "../home/serve-command.ts";
+import { checkServe, serveCommand } from "../home/serve-command.ts";
+import { leaveDeletedDirectory } from "../programs/own-command.ts";
 import { messageOf, YardError } from "../protocol/errors.ts";
-import type { Flags, RestartRequest, ServeMode } from "../protocol/roles.ts";
+import type { RestartRequest, ServeMode } from "../protocol/roles.ts";
+import type { RunningSettings } from "./running-settings.ts";
 
 /** Returns only by throwing, and the server then carries on. */
-export async function restartServer(request: RestartRequest, flags: Flags, mode: ServeMode): Promise<never> {
-  const command = serveCommand(request.command, restartedFlags(flags, request), mode);
-  const env = restartedEnvironment(process.env, request);
+export async function restartServer(
+  request: RestartRequest,
+  settings: RunningSettings,
+  mode: ServeMode,
+): Promise<never> {
+  const { flags, env } = settings.after(request);
+  const command = serveCommand(request.command, flags, mode);
+  leaveDeletedDirectory();
   await checkServe(command, env);
   try {
     // Nothing is closed first: the database and the clients take this as they take a kill.

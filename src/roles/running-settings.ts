@@ -59,12 +59,18 @@ export class RunningSettings {
     if (!Bun.deepEquals(before, this.host)) this.#changed(this.host);
   }
 
-  /** For a remote host, all of whose terminals' settings can change while it runs. Throws, and then nothing has changed. */
-  adopt(request: RestartRequest): void {
+  /** The settings that a restart would give. Throws if they cannot be started with. */
+  after(request: RestartRequest): { flags: Flags; env: Record<string, string>; loaded: LoadedSettings } {
     const flags = restartedFlags(this.flags, request);
     const env = restartedEnvironment(process.env, request);
     const loaded = loadSettings(this.#keys, flags, env);
     requireWorkspace(loaded.values.workspace ?? this.#cwd);
+    return { flags, env, loaded };
+  }
+
+  /** For a remote host, all of whose terminals' settings can change while it runs. Throws, and then nothing has changed. */
+  adopt(request: RestartRequest): void {
+    const { flags, env, loaded } = this.after(request);
     if (loaded.values.token_file) hostToken(loaded.values.token_file);
     for (const name of Object.keys(process.env)) if (!(name in env)) delete process.env[name];
     Object.assign(process.env, env);

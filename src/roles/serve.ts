@@ -87,7 +87,7 @@ export async function serve(flags: Flags, mode: ServeMode): Promise<void> {
   const unix = app.listen({ unix: home.socket });
   using control = openControl({
     ...{ home, role: "server", settings },
-    restart: (request) => restartServer(request, flags, { lastPort: tcp.port }),
+    restart: (request) => restartServer(request, settings, { lastPort: tcp.port }),
   });
   const keeping = keepHome(home, [
     keepLock,
