@@ -19,7 +19,7 @@ const ROOMS: Record<string, string[]> = {
   git: ["home", "programs"],
   agents: ["home", "programs"],
   launch: ["agents", "git", "home", "programs", "text"],
-  terminal: ["agents", "screen"],
+  terminal: ["agents", "screen", "turns"],
   scripting: ["agents", "screen", "terminal", "turns"],
   link: ["home", "turns"],
   host: ["agents", "forward", "git", "home", "launch", "link", "programs", "pty", "scripting", "terminal"],

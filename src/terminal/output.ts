@@ -10,6 +10,7 @@ import { z } from "zod";
 import type { Pty } from "../protocol/pty.ts";
 import { SavedBytes, SavedTime } from "../protocol/saved.ts";
 import type { Screen } from "../screen/screen.ts";
+import { turns } from "../turns/turns.ts";
 import { Alarm, type Clock, NEVER } from "./clock.ts";
 import { Ring, SavedRing } from "./ring.ts";
 
@@ -204,7 +205,7 @@ export class TerminalOutput {
   #compressAtRest(): void {
     const early = this.lastAt + REST_MS - this.clock.now();
     if (early > 0) this.#rest.within(early);
-    else this.#compress();
+    else void turns.run("rest", () => this.#compress());
   }
 
   #compress(): void {
