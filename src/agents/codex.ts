@@ -183,7 +183,7 @@ function exchange(lines: string[]): Exchange | null {
   const turn = history.slice(history.findLastIndex((line) => line.startsWith("› ")) + 1);
   const summary = turn.findLastIndex((line) => /^ {2}Worked for /.test(line));
   const start = turn.findLastIndex((line) => /^[•■] /.test(line));
-  if (start < 0 && summary < 0 && turn.some((line) => BANNER.test(line))) return null;
+  if (start < 0 && summary < 0 && (turn.every((line) => !line) || turn.some((line) => BANNER.test(line)))) return null;
   const block = turn.slice(Math.max(0, start), summary > start ? summary : undefined);
   const tip = block.findIndex((line) => line.startsWith("  └ Tip: "));
   const reply = blockText(tip < 0 ? block : block.slice(0, tip));

@@ -216,7 +216,8 @@ export class AgentWatcher {
     // Neither gets a report.
     if (shown && exchange && exchange.ending !== "replied") return REST_MS;
     if (!turn.worked) return turn.local ? LOCAL_COMMAND_MS : FIRST_MESSAGE_MS;
-    if (!atInput) return REPORT_MS;
+    // With nothing to show for the message yet, this may be a lull: Codex spins as it connects, then rests, then works.
+    if (!atInput || !exchange) return REPORT_MS;
     return this.#agent.reports ? REPORT_MS : REST_MS;
   }
 
