@@ -180,6 +180,7 @@ test("a request for control needs the driver in every tab, and can be answered f
   const card = overview.locator(`#waiting-${opened.shell.id}`);
   await member.button("Request control").click();
   await card.getByText(/member-\d+ asks for control/).waitFor();
+  expect(await card.getByRole("textbox").count()).toBe(0);
   await until(async () => /^\(\d+\)/.test(await overview.title()));
   await owner.page.locator(`#tab-${opened.shell.id}`).getByText("Control requested").waitFor({ state: "attached" });
   expect(await member.page.getByText("Control requested").count()).toBe(0);

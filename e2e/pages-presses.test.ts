@@ -153,6 +153,7 @@ test("the switcher renames, keeps, shares and closes a terminal by keyboard alon
   await run("find");
   await page.locator(".island-search:focus-within").waitFor();
   await page.keyboard.press("Escape");
+  await Promise.all([page.waitForEvent("download"), run("download history")]);
   await run("close");
   await driving(page, other.id);
   expect((await shell.get()).state).toBe("terminated");

@@ -2,7 +2,7 @@
 import { raw } from "hono/html";
 import type { Child, PropsWithChildren } from "hono/jsx";
 import type { JSX } from "hono/jsx/jsx-runtime";
-import { needOf, needsYou } from "../src/protocol/needs.ts";
+import { needOf, needsYou, reasonOf } from "../src/protocol/needs.ts";
 import type { Project } from "../src/protocol/project.ts";
 import type { Me, YardEvent } from "../src/protocol/server.ts";
 import type { Terminal } from "../src/protocol/terminal.ts";
@@ -177,7 +177,7 @@ function Attention({ context }: { context: PageContext }): JSX.Element {
           value={terminal.id}
           data-need={needOf(terminal)}
           data-event={terminal.attentionAt}
-          data-own={terminal.access === "owner" ? "" : undefined}
+          data-own={terminal.access === "owner" && reasonOf(terminal) ? "" : undefined}
           title={describePlace(placeOf(terminal))}
         >
           {fullNameOf(terminal)}

@@ -59,10 +59,16 @@ export function Submit({ children, plain }: PropsWithChildren<{ plain?: boolean 
   );
 }
 
-export function Field({ label, hint, children }: PropsWithChildren<{ label: string; hint?: string }>): JSX.Element {
+/** A `long` field gets a row of its own on a phone. */
+export function Field({
+  label,
+  hint,
+  long,
+  children,
+}: PropsWithChildren<{ label: string; hint?: string; long?: boolean }>): JSX.Element {
   return (
     // biome-ignore lint/a11y/noLabelWithoutControl: the control is among the children
-    <label class="field">
+    <label class={long ? "field long-field" : "field"}>
       {label}
       {children}
       {hint && <span class="hint">{hint}</span>}

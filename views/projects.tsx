@@ -37,7 +37,7 @@ export function Projects({ projects, hosts }: { projects: Project[]; hosts: Host
       <PageHead title="Projects" lead="Directories in which you start shells, agents, services and databases." />
       {own.length > 0 ? (
         <form id="add-project" class="panel fields" {...posts("projects")}>
-          <Field label="Directory">
+          <Field label="Directory" long>
             <TextInput name="path" required placeholder="/path/to/repository" />
           </Field>
           {own.length > 1 ? (

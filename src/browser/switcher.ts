@@ -3,6 +3,7 @@
 import htmx from "htmx.org";
 import { showModal } from "./dialog.ts";
 import { all, byId, on, onAction } from "./dom.ts";
+import type { YardTerminal } from "./island/element.ts";
 
 const dialog = byId<HTMLDialogElement>("switcher");
 const field = dialog.querySelector("input") as HTMLInputElement;
@@ -41,14 +42,27 @@ function filter(): void {
 
 /** Every button of the page that makes sense by its name alone, so that a new one needs no listing here. */
 function pageActions(): HTMLElement[] {
-  const buttons = all(":is(#content, #beside) :is(button, a.button), [data-active] .island-bar > button").filter(
+  const buttons = all<HTMLButtonElement>(
+    "#content button, [data-active] .island-bar > button:not(.island-opener)",
+  ).filter(
     (button) =>
       (button.checkVisibility() || button.ariaHasPopup) &&
-      !button.closest("form:not([data-actions]), article, nav, .comment, #results, .menu-button, [inert]"),
+      !button.closest("form, article, #tabs, #results, .menu-button, [inert]"),
   );
-  const named = new Map(buttons.map((button) => [button.ariaLabel ?? button.textContent.trim(), button]));
+  const named = new Map<string, { run(): void; icon?: Element | null }>();
+  for (const button of buttons) {
+    named.set(button.ariaLabel ?? button.textContent.trim(), {
+      run: () => button.click(),
+      icon: button.querySelector("svg.icon"),
+    });
+  }
   named.delete("Launch…");
-  return [...named].map(([name, button], index) => {
+  // The element's script may not have loaded yet.
+  for (const { label, run } of document.querySelector<YardTerminal>("[data-active] yard-terminal")?.menuActions?.() ??
+    []) {
+    named.set(label, { run });
+  }
+  return [...named].map(([name, { run, icon }], index) => {
     const option = Object.assign(document.createElement("button"), {
       id: `option-action-${index}`,
       type: "button",
@@ -56,13 +70,10 @@ function pageActions(): HTMLElement[] {
       role: "option",
       tabIndex: -1,
     });
-    option.append(
-      button.querySelector("svg.icon")?.cloneNode(true) ?? byId("action-icon").firstChild?.cloneNode(true) ?? "",
-      name,
-    );
+    option.append(icon?.cloneNode(true) ?? byId("action-icon").firstChild?.cloneNode(true) ?? "", name);
     option.addEventListener("click", () => {
       dialog.close();
-      button.click();
+      run();
     });
     return option;
   });

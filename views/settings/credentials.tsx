@@ -139,7 +139,7 @@ export function Tokens({ me, tokens, projects }: { me: Me; tokens: Token[]; proj
               tags={[
                 SCOPES.find(([scope]) => scope === token.scope)?.[1],
                 token.project && projectName(token.project),
-                token.user !== me.id && token.userName,
+                token.user !== me.id && `for ${token.userName}`,
               ]}
               detail={<Usage {...token} />}
             >
@@ -147,7 +147,7 @@ export function Tokens({ me, tokens, projects }: { me: Me; tokens: Token[]; proj
                 url={`settings/tokens/${token.id}/revoke`}
                 verb="Revoke"
                 name={token.name}
-                question={`Revoke ${token.name}? Whatever uses it stops working at once.`}
+                question={`Revoke the token ${token.name}? Whatever uses it stops working at once.`}
               />
             </Item>
           ))}

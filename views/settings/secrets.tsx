@@ -19,7 +19,7 @@ function LoopbackNotice(): JSX.Element {
     <Notice>
       <p>
         This link works only on the server's own machine. To reach yard from elsewhere, put it behind a TLS proxy and
-        start it with <code>--public-url</code>.
+        start it with <code class="flag">--public-url</code>.
       </p>
     </Notice>
   );

@@ -64,7 +64,7 @@ export function People({ me, hosts, users, terminals }: TeamProps): JSX.Element 
           <Field label="Name">
             <TextInput name="name" required />
           </Field>
-          <Field label="Role">
+          <Field label="Role" long>
             <Select
               name="role"
               options={[

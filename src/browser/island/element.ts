@@ -4,6 +4,7 @@
  */
 import type { Terminal } from "@xterm/xterm";
 import type { SoughtMatch } from "../../protocol/sought-match.ts";
+import type { BarAction } from "./bar.ts";
 import { createEmulator } from "./emulator.ts";
 import { Island } from "./island.ts";
 
@@ -49,6 +50,11 @@ export class YardTerminal extends HTMLElement {
   /** Opens the find box on a result of a search of all terminals. */
   find(match: SoughtMatch): void {
     this.#island?.find(match);
+  }
+
+  /** What its menu offers now. */
+  menuActions(): BarAction[] {
+    return this.#island?.menu().actions ?? [];
   }
 
   /** Files are uploaded, and text is pasted. */

@@ -102,7 +102,7 @@ export class Island {
       text: (text) => this.#input.paste(text),
       files: (files) => this.#input.sendFiles(files),
     });
-    this.#bar = new Bar({ find: () => this.#search.open(), menu: () => this.#menu(), refocus: () => this.focus() });
+    this.#bar = new Bar({ find: () => this.#search.open(), menu: () => this.menu(), refocus: () => this.focus() });
     new Touch(term, box, (text) => this.#offerSelection(text));
     enableLinks(term, hint);
 
@@ -307,7 +307,7 @@ export class Island {
     this.#notices.show("selection", { text: url ? url.host : "Text selected.", actions, stay: "task" });
   }
 
-  #menu(): { actions: BarAction[]; note: string } {
+  menu(): { actions: BarAction[]; note: string } {
     const { control, state } = this.#view;
     const types =
       state === "live" || control.takesOnKey || (HANDHELD.matches && state === "observing" && control.me?.canDrive);
