@@ -3,8 +3,8 @@ import { otherBuild, renew } from "../../e2e/support/renewal.ts";
 import type { Yard } from "../../e2e/support/yard.ts";
 import { type Field, YardContender } from "./contenders.ts";
 import { figure, type Row, repeat, spread } from "./figures.ts";
-import { Session } from "./session.ts";
-import { cat } from "./throughput.ts";
+import { print, Session } from "./session.ts";
+import { DONE } from "./throughput.ts";
 import { workFile } from "./work.ts";
 
 const KEY_GAP_MS = 10;
@@ -47,7 +47,7 @@ export async function renewal(field: Field): Promise<Row[]> {
   while (ids.length < 50) {
     const { id, address } = await contender.open();
     using session = await Session.open(address);
-    await cat(session, workFile(field.dir, "logs", 2));
+    await session.time(`cat ${workFile(field.dir, "logs", 2)}; ${print(DONE)}\r`, DONE);
     ids.push(id);
   }
   const send = (id: string, text: string): Promise<unknown> => yard.client.terminals.send(id, { text, force: true });
@@ -67,5 +67,10 @@ export async function renewal(field: Field): Promise<Row[]> {
   };
   const idle = await row("Pause in typing while a host with 50 full terminals is renewed");
   for (const id of others) await send(id, TRICKLE);
-  return [idle, await row("The same, while all of them print")];
+  const printing = await row("The same, while all of them print");
+  for (const id of others) {
+    const { reason } = await yard.client.terminals.wait(id, { match: "^\\d+$", timeoutMs: 10_000 });
+    if (reason !== "match") throw new Error("A terminal was not printing.");
+  }
+  return [idle, printing];
 }

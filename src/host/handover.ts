@@ -51,7 +51,7 @@ export function readHostState(fd: number): HostState {
   if (format > STATE_FORMAT) {
     throw new UnreadableState(`The state has format ${format}, and this yard reads up to ${STATE_FORMAT}`);
   }
-  const parsed = HostState.safeParse(raw);
+  const parsed = HostState.safeParse(raw, { jitless: true });
   if (parsed.success) return parsed.data;
   throw new UnreadableState(`The state's ${parsed.error.issues[0]?.path.join(".")} is not as this yard expects`);
 }

@@ -96,7 +96,8 @@ export class TerminalHost implements HostEndpoint {
     for (const resident of saved.terminals) {
       const { terminal } = new Residents(clock, () => {}).restore(resident);
       terminal.describe();
-      terminal.screen.read({ lines: 1, format: "text" });
+      terminal.screen.redraw();
+      terminal.scriptContext.output.ring.view(0, 0);
       terminal.screen.dispose();
     }
   }
@@ -190,13 +191,13 @@ export class TerminalHost implements HostEndpoint {
     return this.#residents.unfinished ?? (this.#calls.ending ? "a wait is ending" : null);
   }
 
-  /** Saves each screen ahead of `save`, taking turns with typing. Disposing of the result frees the copies. */
+  /** Saves each screen and ring ahead of `save`, taking turns with typing. Disposing of the result frees the copies. */
   async saveScreens(): Promise<Disposable> {
-    const savers = this.#residents.terminals().map(({ screenSaver }) => screenSaver);
+    const savers = this.#residents.terminals().map(({ outputSaver }) => outputSaver);
     await inTurns(savers, (saver) => saver.save());
     return {
       [Symbol.dispose]: () => {
-        for (const { screenSaver } of this.#residents.terminals()) screenSaver.forget();
+        for (const { outputSaver } of this.#residents.terminals()) outputSaver.forget();
       },
     };
   }

@@ -35,8 +35,14 @@ export function readState(fd: number): unknown {
   const end = fstatSync(fd).size - LENGTH_BYTES;
   const length = Buffer.from(read(end, LENGTH_BYTES)).readUInt32BE();
   const json = new TextDecoder().decode(read(end - length, length));
-  return JSON.parse(json, (_key, value) => {
-    if (Array.isArray(value?.$bytes)) return read(value.$bytes[0], value.$bytes[1]);
-    return Array.isArray(value?.$regexp) ? new RegExp(value.$regexp[0], value.$regexp[1]) : value;
-  });
+  // Several times quicker than a reviver, and this is part of the pause.
+  const revive = (value: unknown): unknown => {
+    if (typeof value !== "object" || value === null) return value;
+    const node = value as Record<string, unknown>;
+    if (Array.isArray(node.$bytes)) return read(node.$bytes[0], node.$bytes[1]);
+    if (Array.isArray(node.$regexp)) return new RegExp(node.$regexp[0], node.$regexp[1]);
+    for (const key in node) node[key] = revive(node[key]);
+    return node;
+  };
+  return revive(JSON.parse(json));
 }

@@ -15,6 +15,7 @@ export const SavedUploads = z.object({
   dir: z.string().optional(),
   unfinished: z.array(z.tuple([z.string(), z.object({ path: z.string(), bytes: z.number() })])),
   count: z.number(),
+  abandoned: z.array(z.string()).default([]),
   keptBytes: z.number(),
 });
 export type SavedUploads = z.infer<typeof SavedUploads>;
@@ -32,6 +33,7 @@ export class UploadFolder {
     if (!saved) return;
     if (saved.dir) this.#dir = Promise.resolve(saved.dir);
     for (const [id, file] of saved.unfinished) this.#unfinished.set(id, file);
+    for (const id of saved.abandoned) this.#abandoned.add(id);
     ({ count: this.#count, keptBytes: this.#keptBytes } = saved);
   }
 
@@ -42,6 +44,7 @@ export class UploadFolder {
     return {
       dir: typeof dir === "string" ? dir : undefined,
       unfinished,
+      abandoned: [...this.#abandoned],
       count: this.#count,
       keptBytes: this.#keptBytes,
     };

@@ -6,10 +6,11 @@ import type { RenewalOptions } from "../host/renewal.ts";
 import { ACCEPTED_SOCKETS, acceptLink } from "../link/accept.ts";
 import { SETTINGS_VARIABLE } from "../link/local-host.ts";
 import { answerRenewal } from "../link/renew-hosts.ts";
+import { messageOf } from "../protocol/errors.ts";
 import type { HostSettings } from "../protocol/host.ts";
 import { linkHost, type TakenOver } from "./hosting.ts";
 import { keepHome, whenMissing } from "./keep-home.ts";
-import { stopSignal, surviveBugs } from "./process.ts";
+import { report, stopSignal, surviveBugs } from "./process.ts";
 
 /** Lets the terminals' last frames reach the server. */
 const LAST_FRAMES_MS = 50;
@@ -35,7 +36,6 @@ export async function serveLocalHost(host: TerminalHost, stopped: Promise<void>,
     return { kind: "local", lock: exec.descriptorsOf(home.hostLock) };
   };
   const { links, renew } = linkHost(host, { local: true, role, stop: giveWay.resolve }, before);
-  rmSync(home.hostSocket, { force: true });
   const listen = (): unknown =>
     Bun.serve({
       unix: home.hostSocket,
@@ -49,7 +49,14 @@ export async function serveLocalHost(host: TerminalHost, stopped: Promise<void>,
       },
       websocket: ACCEPTED_SOCKETS,
     });
-  listen();
+  try {
+    rmSync(home.hostSocket, { force: true });
+    listen();
+  } catch (error) {
+    // A renewed host has terminals, which are worth more than its socket. That is bound when the folder next changes.
+    if (!before) throw error;
+    report(`The renewed host cannot listen on ${home.hostSocket}: ${messageOf(error)}`);
+  }
   surviveBugs();
   const keeping = keepHome(home, [
     keepLock,

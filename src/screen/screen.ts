@@ -13,7 +13,7 @@ import { DeferredOutput } from "./deferred-output.ts";
 import { ALERT_OSCS, type Alert, type Mark, parseAlert, parseDirectory, parseMark } from "./notices.ts";
 import { Palette } from "./palette.ts";
 import { Prompts } from "./prompts.ts";
-import { packSnapshot, Redraw, type SavedScreen } from "./saved-screen.ts";
+import { pack, Redraw, type SavedScreen } from "./saved-screen.ts";
 
 export type { Alert, Line, Mark, Modes, ScreenSize };
 
@@ -74,8 +74,7 @@ export class Screen {
 
   /** Costs nothing, even in a flood. The other readers first draw up to a history's worth of deferred output. */
   get modes(): Modes {
-    this.#finishRedraw(NEVER);
-    return this.#emulator.modes;
+    return this.#redraw && !this.#redraw.drawing ? this.#redraw.saved.modes : this.#emulator.modes;
   }
 
   get cursor(): { row: number; col: number } {
@@ -100,7 +99,7 @@ export class Screen {
    * that may be on output taken earlier: it can return 0.
    */
   write(bytes: Uint8Array, deadline: number = NEVER): number {
-    if (!this.#finishRedraw(deadline)) return 0;
+    if (!this.redraw(deadline)) return 0;
     const base = this.offset;
     let at = 0;
     while (at < bytes.length) {
@@ -135,13 +134,31 @@ export class Screen {
     let snapshot = this.snapshot(Number.POSITIVE_INFINITY);
     // The snapshot ends with the first half of this mark's terminator.
     if (this.#mark) snapshot += `]133;${[this.#mark.kind, ...this.#mark.params].join(";")}\x1b`;
-    return { snapshot: packSnapshot(snapshot), at: this.offset - this.pendingBytes, top: this.top };
+    return { snapshot: pack(snapshot), at: this.offset - this.pendingBytes, top: this.top, modes: this.modes };
   }
 
-  /** For a new screen of the size that was saved. `since` is the output from `saved.at` on. */
-  restore(saved: SavedScreen, since: Uint8Array): void {
-    this.offset = saved.at + since.length;
+  /** For a new screen of the size that was saved. `since` gives the output from `saved.at` up to `offset`. */
+  restore(saved: SavedScreen, offset: number, since: () => Uint8Array[]): void {
+    this.offset = offset;
     this.#redraw = new Redraw(saved, since);
+  }
+
+  /** Draws a restored screen until the deadline, and returns whether that is done. */
+  redraw(deadline: number = NEVER): boolean {
+    const redraw = this.#redraw;
+    if (!redraw || redraw.drawing) return true;
+    if (!redraw.run(this.#emulator.reader, this.offset, deadline)) return false;
+    this.#redraw = null;
+    const by = redraw.saved.top - this.top;
+    this.#emulator.renumber(by);
+    this.#prompts.renumber((byRow) => new Map(byRow.entries().map(([row, prompt]) => [row + by, prompt])));
+    this.#emulator.compress();
+    return true;
+  }
+
+  /** It has been restored, and drawing it again will take a while. */
+  get awaitsRedraw(): boolean {
+    return this.#redraw?.slow ?? false;
   }
 
   /** The same for the screen alone, to look at until the snapshot has come. Null while there is little history. */
@@ -197,18 +214,6 @@ export class Screen {
     return this.#redraw ? {} : this.#events;
   }
 
-  #finishRedraw(deadline: number): boolean {
-    const redraw = this.#redraw;
-    if (!redraw || redraw.drawing) return true;
-    if (!redraw.run(this.#emulator.reader, this.offset, deadline)) return false;
-    this.#redraw = null;
-    const by = redraw.saved.top - this.top;
-    this.#emulator.renumber(by);
-    this.#prompts.renumber((byRow) => new Map(byRow.entries().map(([row, prompt]) => [row + by, prompt])));
-    this.#emulator.compress();
-    return true;
-  }
-
   #mayDefer(count: number): boolean {
     if (!this.#deferred.empty) return true;
     return count >= MIN_FLOOD_BYTES && this.#emulator.reader.atRest && this.#emulator.wholeScreenScrolls;
@@ -216,7 +221,7 @@ export class Screen {
 
   /** The emulator, after drawing any deferred output into it. */
   #drawn(): HostEmulator {
-    this.#finishRedraw(NEVER);
+    this.redraw();
     this.#deferred.drain(NEVER);
     return this.#emulator;
   }

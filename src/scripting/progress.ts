@@ -1,7 +1,9 @@
 /** What scripts hand to the host's next program: what they remember of a terminal, and how far each open call has got. */
+
 import { z } from "zod";
 import { Choice } from "../protocol/agent.ts";
 import { SavedTime } from "../protocol/saved.ts";
+import type { Line } from "../screen/screen.ts";
 import { SavedTurn } from "../terminal/status/saved-status.ts";
 
 const SavedText = z.object({ text: z.string(), prompt: z.string(), echo: z.enum(["kernel", "program", "none"]) });
@@ -10,7 +12,8 @@ const SavedBaseline = z.object({
   offset: z.number(),
   top: z.number(),
   row: z.number(),
-  lines: z.array(z.object({ row: z.number(), text: z.string() })),
+  /** Not checked one by one: they are most of the state's values, and reading it is part of the pause. */
+  lines: z.custom<Line[]>(Array.isArray),
   altScreen: z.boolean(),
   prompt: z.string(),
   typed: z.array(z.string()).optional(),

@@ -6,13 +6,14 @@
  * The screen and the ring always stand at the same offset. Bytes are pending when this turn's time is used up
  * or while a brake holds, and the PTY is paused for as long as any are, so at most a read or two are ever pending.
  */
+
 import { z } from "zod";
 import type { Pty } from "../protocol/pty.ts";
 import { SavedBytes, SavedTime } from "../protocol/saved.ts";
 import type { Screen } from "../screen/screen.ts";
 import { turns } from "../turns/turns.ts";
 import { Alarm, type Clock, NEVER } from "./clock.ts";
-import { Ring, SavedRing } from "./ring.ts";
+import { Ring } from "./ring.ts";
 
 /** How long one terminal may keep the thread before the others get a turn. */
 const TURN_MS = 1;
@@ -27,15 +28,19 @@ const CLOSING_READS = 256;
 const REST_MS = 10_000;
 /** Less than this is not worth it. */
 const MIN_RESTING_BYTES = 32 * 1024;
+/** While output waits for a restored screen to be drawn, listeners hear this often that the program is not silent. */
+const REDRAW_NOTICE_MS = 100;
 const UPDATE_END = Buffer.from("\x1b[?2026l");
 
 export const SavedOutput = z.object({
-  ring: SavedRing,
   pending: z.array(SavedBytes),
   lastAt: SavedTime,
   ended: z.boolean(),
 });
 export type SavedOutput = z.infer<typeof SavedOutput>;
+
+/** Restored screens are drawn one after another: side by side, fifty would keep typing waiting. */
+let redraws: Promise<void> = Promise.resolve();
 
 /** A reader that must lose nothing. It calls `Output.pump` when it may have let go. */
 export interface Brake {
@@ -59,6 +64,7 @@ export class TerminalOutput {
   #updateWaiters = 0;
   #paused = false;
   #pumping = false;
+  #redrawQueued = false;
   #closing = false;
   #closingWorkMs = 0;
   #drained: (() => void) | null = null;
@@ -72,11 +78,10 @@ export class TerminalOutput {
   }
 
   save(): SavedOutput {
-    return { ring: this.ring.save(), pending: this.#pending, lastAt: this.lastAt, ended: this.ended };
+    return { pending: this.#pending, lastAt: this.lastAt, ended: this.ended };
   }
 
-  restore({ ring, pending, lastAt, ended }: SavedOutput): void {
-    this.ring.restore(ring);
+  restore({ pending, lastAt, ended }: SavedOutput): void {
     this.#pending.push(...pending);
     this.lastAt = lastAt;
     this.ended = ended;
@@ -174,7 +179,31 @@ export class TerminalOutput {
     return result ? result.value : read();
   }
 
+  /** Someone is using the terminal, so a restored screen does not wait for the others. */
+  redrawNow(): void {
+    if (!this.screen.awaitsRedraw) return;
+    this.screen.redraw();
+    this.#turn.within(0);
+  }
+
+  #awaitRedraw(): void {
+    this.lastAt = this.clock.now();
+    this.#notify();
+    this.#turn.within(REDRAW_NOTICE_MS);
+    if (this.#redrawQueued) return;
+    this.#redrawQueued = true;
+    const slice = (): boolean => this.screen.redraw(performance.now() + TURN_MS);
+    redraws = redraws.then(async () => {
+      while (!(await turns.run("redraws", slice).catch(() => true)));
+      this.#turn.within(0);
+    });
+  }
+
   #takeTurn(): void {
+    if (this.screen.awaitsRedraw && !this.#closing) {
+      this.#awaitRedraw();
+      return;
+    }
     const deadline = performance.now() + TURN_MS;
     if (this.#closingWorkMs > CLOSING_WORK_MS) this.#pending.length = 0;
     for (let chunk = this.#pending[0]; chunk && !this.#held(); chunk = this.#pending[0]) {

@@ -1,12 +1,17 @@
 import { z } from "zod";
 import { RING_BYTES } from "../protocol/limits.ts";
 import { SavedBytes } from "../protocol/saved.ts";
+import { pack } from "../screen/saved-screen.ts";
 
 const FIRST_BYTES = 1024;
 const EMPTY = new Uint8Array(0);
 
-/** The bytes that are kept, oldest first, in pieces. */
-export const SavedRing = z.object({ end: z.number(), pieces: z.array(SavedBytes) });
+export const SavedRing = z.object({
+  end: z.number(),
+  /** Oldest first: what the ring held a moment ago, compressed with zstd, and then what has come since. */
+  packed: SavedBytes,
+  since: z.array(SavedBytes),
+});
 export type SavedRing = z.infer<typeof SavedRing>;
 
 /**
@@ -16,6 +21,8 @@ export type SavedRing = z.infer<typeof SavedRing>;
 export class Ring {
   #bytes: Uint8Array = EMPTY;
   #compressed = false;
+  /** Set from a renewal until the bytes are first needed. */
+  #saved: SavedRing | null = null;
   /** The offset of the next byte. */
   end = 0;
 
@@ -26,6 +33,7 @@ export class Ring {
 
   /** `bytes` is at most RING_BYTES long. */
   append(bytes: Uint8Array): void {
+    if (bytes.length === 0) return;
     this.#expand();
     const end = this.end + bytes.length;
     if (end > this.#bytes.length && this.#bytes.length < RING_BYTES) this.#grow(end);
@@ -49,33 +57,48 @@ export class Ring {
 
   /** Views of everything from `offset` on, valid until the next append. */
   views(offset: number): Uint8Array[] {
+    if (offset === this.end) return [];
     const first = this.view(offset, RING_BYTES);
     return [first, this.view(offset + first.length, RING_BYTES)];
   }
 
-  save(): SavedRing {
-    return { end: this.end, pieces: this.views(this.start) };
+  /** Takes milliseconds, unless it can build on an `earlier` result whose end is still in the ring. */
+  save(earlier?: SavedRing): SavedRing {
+    if (this.#saved) return this.#saved;
+    const { end } = this;
+    if (earlier) return { end, packed: earlier.packed, since: [...earlier.since, ...this.views(earlier.end)] };
+    const rested = this.#compressed;
+    const packed = pack(Buffer.concat(this.views(this.start)));
+    if (rested) this.compress();
+    return { end, packed, since: [] };
   }
 
-  restore({ end, pieces }: SavedRing): void {
-    this.end = pieces.reduce((start, piece) => start - piece.length, end);
-    for (const piece of pieces) this.append(piece);
+  restore(saved: SavedRing): void {
+    this.#saved = saved;
+    this.end = saved.end;
   }
 
   /** Until it is next used, which then takes about a millisecond longer. */
   compress(): void {
-    if (this.#compressed) return;
-    // A copy, because the result holds on to a buffer as large as the input.
-    this.#bytes = new Uint8Array(Bun.zstdCompressSync(this.#bytes, { level: 1 }));
+    if (this.#compressed || this.#saved) return;
+    this.#bytes = pack(this.#bytes);
     this.#compressed = true;
   }
 
   #expand(): void {
+    if (this.#saved) this.#unpack(this.#saved);
     if (!this.#compressed) return;
     const { buffer, byteOffset, length } = Bun.zstdDecompressSync(this.#bytes);
     // Not a Buffer, whose views a saved state would spell out in JSON.
     this.#bytes = new Uint8Array(buffer, byteOffset, length);
     this.#compressed = false;
+  }
+
+  #unpack({ end, packed, since }: SavedRing): void {
+    const kept = Buffer.concat([Bun.zstdDecompressSync(packed), ...since]).subarray(-RING_BYTES);
+    this.#saved = null;
+    this.end = end - kept.length;
+    this.append(kept);
   }
 
   #grow(needed: number): void {

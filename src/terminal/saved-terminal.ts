@@ -6,6 +6,7 @@ import { SavedScreen } from "../screen/saved-screen.ts";
 import { SavedInput } from "./input.ts";
 import { SavedOutput } from "./output.ts";
 import { Marks, SavedPrompt } from "./prompt.ts";
+import { SavedRing } from "./ring.ts";
 import { SavedWatchers } from "./status/saved-status.ts";
 import { SavedViewers } from "./viewers/viewers.ts";
 
@@ -38,6 +39,7 @@ export const SavedTerminal = z.object({
   cwd: z.string(),
   reportsCwd: z.boolean(),
   screen: SavedScreen,
+  ring: SavedRing,
   output: SavedOutput,
   input: SavedInput,
   prompt: SavedPrompt.nullable(),

@@ -9,9 +9,9 @@ import { type Mark, Screen } from "../screen/screen.ts";
 import { Alarm, type Clock, NEVER } from "./clock.ts";
 import { InputQueue, type Stroke } from "./input.ts";
 import { TerminalOutput } from "./output.ts";
+import { OutputSaver } from "./output-saver.ts";
 import { FIRST_PROMPT_MS, type Marks, Prompt } from "./prompt.ts";
 import type { SavedTerminal } from "./saved-terminal.ts";
-import { ScreenSaver } from "./screen-saver.ts";
 import type { StatusTracker } from "./status/tracker.ts";
 import { type AgentLaunch, Watchers } from "./status/watchers.ts";
 import { ViewerCommands } from "./viewers/commands.ts";
@@ -66,7 +66,7 @@ export class HostedTerminal {
   readonly kind: Kind;
   readonly screen: Screen;
   readonly watchers: Watchers;
-  readonly screenSaver: ScreenSaver;
+  readonly outputSaver: OutputSaver;
   state: State = "running";
   readonly #options: TerminalOptions;
   readonly #clock: Clock;
@@ -133,7 +133,7 @@ export class HostedTerminal {
         halfTyped: () => this.#halfTyped,
       },
     );
-    this.screenSaver = new ScreenSaver(this.#output, this.#viewers.sizes);
+    this.outputSaver = new OutputSaver(this.#output, this.#viewers.sizes);
     this.watchers = new Watchers(
       {
         screen: this.screen,
@@ -222,7 +222,7 @@ export class HostedTerminal {
       agent: agent && { ...agent, provider: agent.provider?.name },
       ...{ pid: this.#pty.pid, pty: this.#pty.save?.() ?? null, state: this.state, exit: this.#ptyExit },
       ...{ endedAt: this.#endedAt, usedAt: this.#usedAt, title: this.#title, cwd: this.#cwd },
-      ...{ reportsCwd: this.#reportsCwd, screen: this.screenSaver.save(), output: this.#output.save() },
+      ...{ reportsCwd: this.#reportsCwd, ...this.outputSaver.save(), output: this.#output.save() },
       ...{ input: this.#input.save(), prompt: this.#prompt?.save() ?? null },
       ...{ viewers: this.#viewers.save(), watchers: this.watchers.save() },
     };
@@ -232,8 +232,10 @@ export class HostedTerminal {
   restore(saved: SavedTerminal): void {
     ({ state: this.state, endedAt: this.#endedAt, usedAt: this.#usedAt } = saved);
     ({ title: this.#title, cwd: this.#cwd, reportsCwd: this.#reportsCwd, exit: this.#ptyExit } = saved);
+    const { ring } = this.#output;
+    ring.restore(saved.ring);
+    this.screen.restore(saved.screen, ring.end, () => ring.views(saved.screen.at));
     this.#output.restore(saved.output);
-    this.screen.restore(saved.screen, Buffer.concat(this.#output.ring.views(saved.screen.at)));
     this.#input.restore(saved.input);
     if (saved.prompt) this.#prompt?.restore(saved.prompt);
     this.#viewers.restore(saved.viewers);
@@ -356,6 +358,7 @@ export class HostedTerminal {
 
   #written(stroke: Stroke | null): void {
     this.#viewers.expectEcho();
+    this.#output.redrawNow();
     if (!this.live) return;
     if (!stroke) {
       this.watchers.touched();

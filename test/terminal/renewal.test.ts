@@ -1,5 +1,6 @@
 import { expect, test } from "bun:test";
 import { closeSync } from "node:fs";
+import { until } from "../../e2e/support/poll.ts";
 import { seeded } from "../../e2e/support/random.ts";
 import { readState, writeState } from "../../src/host/state-file.ts";
 import { RING_BYTES } from "../../src/protocol/limits.ts";
@@ -15,7 +16,7 @@ const mark = (kind) => `\x1b]133;${kind};yard=s\x1b\\`;
 function renewed({ terminal, clock }) {
   const fd = openMemoryFile();
   writeState(fd, terminal.save());
-  terminal.screenSaver.forget();
+  terminal.outputSaver.forget();
   const saved = SavedTerminal.parse(readState(fd));
   closeSync(fd);
   return rig({ saved, time: clock.time });
@@ -23,11 +24,12 @@ function renewed({ terminal, clock }) {
 
 function factsOf({ terminal }) {
   const { screen, scriptContext } = terminal;
-  const { question, ...described } = terminal.describe();
+  const { question, attentionAt, ...described } = terminal.describe();
   const text = screen.read({ lines: 1000, format: "ansi" });
   return {
     described,
     asks: question?.text,
+    called: attentionAt !== undefined,
     text,
     modes: screen.modes,
     top: screen.top,
@@ -51,7 +53,7 @@ test("a terminal that is renewed at any byte ends up as one that never was, and 
       const pauseMs = random.chance(0.1) ? 1500 : 0;
       if (pauseMs) for (const side of [steady, moved]) await side.clock.advance(pauseMs);
       const roll = random.int(5);
-      if (roll === 0) moved.terminal.screenSaver.save();
+      if (roll === 0) moved.terminal.outputSaver.save();
       else if (roll === 1) {
         replies.push(...moved.written());
         moved = renewed(moved);
@@ -67,7 +69,7 @@ test("a terminal that is renewed at any byte ends up as one that never was, and 
 
 test("a ring that has wrapped keeps its offsets, and a screen saved before it wrapped is saved again", async () => {
   const before = rig();
-  before.terminal.screenSaver.save();
+  before.terminal.outputSaver.save();
   for (let line = 0; line < 12; line++) await before.print(`${"x".repeat(RING_BYTES / 10)}\r\n${line}\r\n`);
   const { outputBytes } = before.terminal.describe();
   const offset = outputBytes - RING_BYTES;
@@ -76,6 +78,20 @@ test("a ring that has wrapped keeps its offsets, and a screen saved before it wr
 
   expect(after.attach(undefined, { offset }).output()).toBe(before.attach(undefined, { offset }).output());
   expect(after.attach(undefined, { offset: offset - 1 }).frames("snapshot")).toMatchObject([{ offset: outputBytes }]);
+  expect(after.terminal.screen.snapshot()).toBe(before.terminal.screen.snapshot());
+});
+
+test("output waits in order for a long history to be drawn, and is not taken for silence meanwhile", async () => {
+  const before = rig({ scrollback: 2000 });
+  await before.print(Array.from({ length: 2000 }, (_, line) => `${Bun.hash(String(line))}\r\n`).join(""));
+  const after = renewed(before);
+  await after.clock.advance(1000);
+
+  for (const side of [before, after]) await side.print("more");
+
+  const { output } = after.terminal.scriptContext;
+  expect(output.lastAt).toBe(after.clock.time);
+  await until(() => after.clock.advance().then(() => output.ring.end === before.terminal.describe().outputBytes));
   expect(after.terminal.screen.snapshot()).toBe(before.terminal.screen.snapshot());
 });
 
