@@ -30,7 +30,8 @@ import { type Clock, continuedClock, systemClock } from "../terminal/clock.ts";
 import type { HostedTerminal } from "../terminal/terminal.ts";
 import { Expiry } from "./expiry.ts";
 import { forward } from "./forwards.ts";
-import { type LongHandlers, OpenCalls } from "./open-calls.ts";
+import { longHandlers } from "./long-handlers.ts";
+import { OpenCalls } from "./open-calls.ts";
 import { listPorts } from "./ports.ts";
 import { projectHandlers } from "./projects.ts";
 import { Reports } from "./reports.ts";
@@ -89,19 +90,6 @@ export class TerminalHost implements HostEndpoint {
     return host;
   }
 
-  /** Restores and draws each terminal, with no process behind it. Changes nothing outside this process. */
-  static async rehearse(saved: SavedHost): Promise<void> {
-    await Promise.all([loadPtyDriver(saved.settings.pty), import("../pty/libc.ts")]);
-    const clock = { now: () => saved.now, after: () => () => {} };
-    for (const resident of saved.terminals) {
-      const { terminal } = new Residents(clock, () => {}).restore(resident);
-      terminal.describe();
-      terminal.screen.redraw();
-      terminal.scriptContext.output.ring.view(0, 0);
-      terminal.screen.dispose();
-    }
-  }
-
   private constructor(settings: HostSettings, options: HostOptions, driver: PtyDriver) {
     this.#settings = settings;
     this.#options = options;
@@ -111,8 +99,11 @@ export class TerminalHost implements HostEndpoint {
     this.#reports = new Reports(options.home.dir);
     this.#expiry = new Expiry(this.#clock);
     this.#residents = new Residents(this.#clock, (event) => this.#emit(event));
-    this.#calls = new OpenCalls(this.#clock, this.#longHandlers());
     this.#waiting = new WaitingLaunches(this.#clock, (event) => this.#emit(event));
+    this.#calls = new OpenCalls(
+      this.#clock,
+      longHandlers(this.#waiting, (id) => this.#scriptsOf(id)),
+    );
     this.handlers = this.#waiting.inFrontOf({
       create: (params, signal) => this.#create(params, signal),
       checkLaunch: (params) => {
@@ -298,25 +289,6 @@ export class TerminalHost implements HostEndpoint {
     if (address) this.#reports.admit(address, terminal.watchers, terminal.ended);
     this.#expiry.watch(terminal, this.#settings.idleTimeoutMs);
     void terminal.ended.then(() => this.#expiry.forget(terminal));
-  }
-
-  #longHandlers(): LongHandlers {
-    return {
-      send: async ({ terminal, actor, request }, signal, progress) => {
-        const held = await this.#waiting.holdSend(terminal, request, signal);
-        return this.#scriptsOf(terminal).send(actor, held, signal, progress);
-      },
-      answer: ({ terminal, actor, request }, signal, progress) =>
-        this.#scriptsOf(terminal).answer(actor, request, signal, progress),
-      wait: async ({ terminal, request }, signal, progress) => {
-        const held = this.#waiting.has(terminal) ? await this.#waiting.holdWait(terminal, request, signal) : request;
-        return "reason" in held ? held : this.#scriptsOf(terminal).wait(held, signal, progress);
-      },
-      exec: async ({ terminal, actor, request }, signal, progress) => {
-        const held = await this.#waiting.holdExec(terminal, request, signal);
-        return this.#scriptsOf(terminal).exec(actor, held, signal, progress);
-      },
-    };
   }
 
   #emit(event: HostEvent): void {

@@ -11,6 +11,7 @@ import {
   UnreadableState,
 } from "../host/handover.ts";
 import { TerminalHost } from "../host/host.ts";
+import { rehearse } from "../host/rehearsal.ts";
 import { Renewal, type RenewalOptions } from "../host/renewal.ts";
 import { HostLinks } from "../link/host-end.ts";
 import { ownCommand } from "../programs/own-command.ts";
@@ -62,7 +63,7 @@ export async function checkState(): Promise<HostRole> {
   try {
     await loadExecve();
     const { host, role } = readHostState(0);
-    await TerminalHost.rehearse(host);
+    await rehearse(host);
     return role;
   } catch (error) {
     throw new Error(faultOf(error));
