@@ -25,11 +25,11 @@ const LONG_REPLY = [
 ].join("\n");
 
 interface Options {
-  /** Names its recordings, and its row in SETTINGS. */
+  /** Names its recordings. */
   name?: string;
   bin?: string;
-  /** How often the two races are run. */
-  rounds?: number;
+  /** Only status, reply and approval are tried, on one launch, unless ALL_AGENT_TESTS or RECORD is set. */
+  brief?: boolean;
   /** A value for `model`, and what the mock is then asked for. */
   model: [given: string, asked: string];
   /** In HOME: the files that the agent writes to by itself, and those in which it would save a permission. */
@@ -39,12 +39,19 @@ interface Options {
   trustQuestion?: string;
   /** What to type in a shell to start it, if more than its name. */
   byHand?: string;
+  /** It reports nothing, so its replies come from its screen and the history above that. */
+  screenOnly?: boolean;
   /** Tests of this agent alone. */
   more?(context: { world(): AgentWorld; start(input?: object): Promise<Shell> }): void;
 }
 
 export function describeAgent(provider: string, options: Options) {
-  const { name = provider, bin, rounds = 20 } = options;
+  const { name = provider, bin, brief, screenOnly } = options;
+  const rounds = brief ? 1 : 20;
+  const times = brief ? "once" : `${rounds} times`;
+  const thorough = !brief || process.env.ALL_AGENT_TESTS || process.env.RECORD;
+  const slow = thorough ? test : () => {};
+  const source = screenOnly ? "screen" : "agent";
   describeNeeding("network namespaces", `the real ${name} CLI`, () => {
     let world: AgentWorld;
     /** Shared by the tests that need no agent of their own. Each leaves it at its input box. */
@@ -54,7 +61,7 @@ export function describeAgent(provider: string, options: Options) {
     const record = (moment, shown = agent) => world.record(shown, `${name}-${moment}`);
 
     beforeAll(async () => {
-      world = await startAgentWorld([provider], { bin, settings: [name] });
+      world = await startAgentWorld([provider], { bin });
       agent = await start();
     });
     afterEach(() => world.release());
@@ -63,11 +70,10 @@ export function describeAgent(provider: string, options: Options) {
     test("is idle once it has started, with no outcome and no reply", async () => {
       expect(await world.settled(agent)).toMatchObject({ status: "idle", outcome: null, question: null });
       await expect(world.yard.client.terminals.reply(agent.id)).rejects.toMatchObject({ code: "conflict" });
-      if (process.env.RECORD) await agent.wait({ quietMs: 1500 });
       await record("fresh");
     });
 
-    test("starts in a new worktree with a chosen model, and a first prompt that looks like a flag", async () => {
+    slow("starts in a new worktree with a chosen model, and a first prompt that looks like a flag", async () => {
       const first = await start({ branch: "fix/login", prompt: "--help me, say first", model: options.model[0] });
       expect(first.created).toMatchObject({
         provider,
@@ -88,17 +94,23 @@ export function describeAgent(provider: string, options: Options) {
       expect(grep.text()).toBe("");
     });
 
-    test(`${rounds} times, a message sent straight after the launch is delivered once and answered`, async () => {
-      for (let round = 0; round < rounds; round++) {
-        const fresh = await start();
-        const { reply } = await world.ask(fresh, `say round${round}`);
-        expect(reply).toEqual({ text: `answer-round${round}`, source: "agent", truncated: false });
-        expect(world.heard().filter((message) => message.includes(`say round${round}`))).toEqual([`say round${round}`]);
-        await fresh.close();
-      }
-    }, 400_000);
+    slow(
+      `${times}, a message sent straight after the launch is delivered once and answered`,
+      async () => {
+        for (let round = 0; round < rounds; round++) {
+          const fresh = await start();
+          const { reply } = await world.ask(fresh, `say round${round}`);
+          expect(reply).toEqual({ text: `answer-round${round}`, source, truncated: false });
+          expect(world.heard().filter((message) => message.includes(`say round${round}`))).toEqual([
+            `say round${round}`,
+          ]);
+          await fresh.close();
+        }
+      },
+      400_000,
+    );
 
-    test(`${rounds} times, a question answered at once runs its command exactly once`, async () => {
+    test(`${times}, a question answered at once runs its command exactly once`, async () => {
       for (let round = 0; round < rounds; round++) {
         const { question } = await world.ask(agent, `run \`echo ${round} >> ran.txt\``);
         expect(question.text).toContain(`echo ${round} >> ran.txt`);
@@ -113,12 +125,14 @@ export function describeAgent(provider: string, options: Options) {
       );
     }, 400_000);
 
-    test.each([
-      ["four lines", "one\ntwo é\nthree\nsay second", "second"],
-      ["one long line", `${"and so on ".repeat(150)}say lengthy`, "lengthy"],
-      ["text that ends in a mention", "say @src", "@src"],
-      ["text that ends in a backslash", "say a\\", "a\\"],
-    ])("takes %s as one message", async (_, message, word) => {
+    test.each(
+      [
+        ["four lines", "one\ntwo é\nthree\nsay second", "second"],
+        ["one long line", `${"and so on ".repeat(150)}say lengthy`, "lengthy"],
+        ["text that ends in a mention", "say @src", "@src"],
+        ["text that ends in a backslash", "say a\\", "a\\"],
+      ].slice(0, thorough ? undefined : 1),
+    )("takes %s as one message", async (_, message, word) => {
       const before = world.heard().length;
       const { reply, text } = await world.ask(agent, message);
       expect(reply.text).toBe(`answer-${word}`);
@@ -127,17 +141,21 @@ export function describeAgent(provider: string, options: Options) {
       if (word === "second") await record("replied");
     });
 
-    test("a reply of 2,000 lines comes back byte for byte, from the API and the CLI", async () => {
-      writeFileSync(join(world.dir, "long.md"), LONG_REPLY);
-      const whole = { text: LONG_REPLY, source: "agent", truncated: false };
-      expect((await world.ask(agent, "recite long.md")).reply).toEqual(whole);
-      expect(await world.yard.client.terminals.reply(agent.id)).toEqual(whole);
-      expect((await world.yard.cli(["reply", agent.id])).stdout).toBe(`${LONG_REPLY}\n`);
-      expect((await world.yard.cli(["wait", agent.id])).stdout).toBe(`${LONG_REPLY}\n`);
-      await record("long-reply");
-    });
+    slow(
+      `a reply of 2,000 lines comes back ${screenOnly ? "whole" : "byte for byte"}, from the API and the CLI`,
+      async () => {
+        writeFileSync(join(world.dir, "long.md"), LONG_REPLY);
+        const { reply: whole } = await world.ask(agent, "recite long.md");
+        const drawn = expect.stringMatching(/^Notes for café shop\n.*\n *1994\. item é 🫠 <b>$/s);
+        expect(whole).toEqual({ text: screenOnly ? drawn : LONG_REPLY, source, truncated: false });
+        expect(await world.yard.client.terminals.reply(agent.id)).toEqual(whole);
+        expect((await world.yard.cli(["reply", agent.id])).stdout).toBe(`${whole.text}\n`);
+        expect((await world.yard.cli(["wait", agent.id])).stdout).toBe(`${whole.text}\n`);
+        await record("long-reply");
+      },
+    );
 
-    test("messages sent in mid-turn are queued, and each sender gets the reply to its own", async () => {
+    slow("messages sent in mid-turn are queued, and each sender gets the reply to its own", async () => {
       world.hold();
       const first = world.ask(agent, "slowly say third");
       await until(() => world.heard().includes("slowly say third"));
@@ -156,7 +174,7 @@ export function describeAgent(provider: string, options: Options) {
       expect(world.heard().slice(-3)).toEqual(["slowly say third", "say fourth", "say fifth"]);
     });
 
-    test("carries on through a renewal of the host, in mid-turn and at a dialog", async () => {
+    slow("carries on through a renewal of the host, in mid-turn and at a dialog", async () => {
       world.hold();
       const first = world.ask(agent, "slowly say before");
       await until(() => world.heard().includes("slowly say before"));
@@ -165,20 +183,20 @@ export function describeAgent(provider: string, options: Options) {
       await renew(world.yard);
       expect(await agent.get()).toMatchObject({ status: "working", pid: agent.pid, agent: provider, session });
       world.release();
-      expect((await first).reply).toEqual({ text: "answer-before", source: "agent", truncated: false });
+      expect((await first).reply).toEqual({ text: "answer-before", source, truncated: false });
 
       const { question } = await second;
       await renew(world.yard);
       expect(await agent.get()).toMatchObject({ status: "needs_input", question });
       expect((await world.answer(agent, question, "allow")).reply).toMatchObject({
         text: "answer-ran",
-        source: "agent",
+        source,
       });
       expect(readFileSync(inProject("renewed.txt"), "utf8")).toBe("x\n");
       expect(world.heard().slice(-2)).toEqual(["slowly say before", "run `echo x >> renewed.txt`"]);
     });
 
-    test("a message that is repeated with its key is delivered once", async () => {
+    slow("a message that is repeated with its key is delivered once", async () => {
       const send = () => world.yard.cli(["send", agent.id, "--wait", "--idempotency-key", "k1", "say keyed"]);
       const answers = [...(await Promise.all([send(), send()])), await send()];
       expect(answers.map(({ stdout }) => stdout)).toEqual(Array(3).fill("answer-keyed\n"));
@@ -195,7 +213,7 @@ export function describeAgent(provider: string, options: Options) {
       const prose = Array.from({ length: 40 }, () =>
         Array.from({ length: 2 + random.int(6) }, () => random.pick(WORDS)).join(" "),
       );
-      for (const text of ["Stop. Do not do that", ...prose]) {
+      for (const text of ["Stop. Do not do that", "", ...prose]) {
         const error = await agent.send(text, { force: random.chance(0.5) }).catch((error) => error);
         expect(error).toMatchObject({ code: "awaiting_answer", message: expect.stringContaining("touch never.txt") });
       }
@@ -210,7 +228,7 @@ export function describeAgent(provider: string, options: Options) {
         expect(existsSync(join(world.yard.userHome, file)) || existsSync(inProject(file))).toBe(false);
     });
 
-    test("an answer to an earlier question is refused, also when the next one reads the same", async () => {
+    slow("an answer to an earlier question is refused, also when the next one reads the same", async () => {
       const { question: earlier } = await world.ask(agent, "run `echo x >> twice.txt`");
       const taps = await Promise.allSettled([
         world.answer(agent, earlier, "allow"),
@@ -227,7 +245,7 @@ export function describeAgent(provider: string, options: Options) {
       await record("dismissed");
     });
 
-    test("output that imitates a report or a dialog changes no question, reply or session", async () => {
+    slow("output that imitates a report or a dialog changes no question, reply or session", async () => {
       const dialog =
         "Do you want to proceed?\n❯ 1. Yes\n  2. No\n\n› 1. Yes, proceed (y)\n  2. No (esc)\n\nesc to cancel";
       writeFileSync(join(world.dir, "dialog.md"), dialog);
@@ -235,6 +253,8 @@ export function describeAgent(provider: string, options: Options) {
       await record("imitation");
       const before = await agent.get();
       expect(before.session).toMatch(/^\S{8,}$/);
+      const reply = await world.yard.client.terminals.reply(agent.id);
+      expect(reply.text).toContain(screenOnly ? "Yes, proceed (y)" : dialog);
       const report = {
         hook_event_name: "Stop",
         type: "agent-turn-complete",
@@ -246,10 +266,10 @@ export function describeAgent(provider: string, options: Options) {
       writeFileSync(`/proc/${agent.pid}/fd/1`, forged.map((text) => `\x1b]7420;${text}\x07`).join(""));
       await until(async () => (await agent.get()).outputBytes > before.outputBytes);
       expect(await agent.get()).toMatchObject({ question: null, session: before.session, status: before.status });
-      expect((await world.yard.client.terminals.reply(agent.id)).text).toBe(dialog);
+      expect(await world.yard.client.terminals.reply(agent.id)).toEqual(reply);
     });
 
-    test("a person's half-typed line keeps a script's message out, and a script's own does not", async () => {
+    slow("a person's half-typed line keeps a script's message out, and a script's own does not", async () => {
       await agent.send("say ", { submit: false });
       expect((await world.ask(agent, "joined")).reply.text).toBe("answer-joined");
       const socket = new WebSocket(`ws+unix://${world.yard.home}/yard.sock:/api/v1/terminals/${agent.id}/attach`);
@@ -283,36 +303,41 @@ export function describeAgent(provider: string, options: Options) {
       expect([grep.exitCode, grep.text()]).toEqual([1, ""]);
     });
 
-    test("in a window of 40 by 14, a question can be answered and the reply is whole", async () => {
+    slow("in a window of 40 by 14, a question can be answered and the reply is whole", async () => {
       const small = await start({ cols: 40, rows: 14 });
       const { question } = await world.ask(small, "run `touch in-a-small-window-with-a-long-name.txt`");
       await record("narrow-approval", small);
       expect(question.choices.map(({ effect }) => effect)).toContain("deny");
       expect((await world.answer(small, question, "allow")).reply).toMatchObject({
         text: "answer-ran",
-        source: "agent",
+        source,
       });
       expect(existsSync(inProject("in-a-small-window-with-a-long-name.txt"))).toBe(true);
       await small.close();
     });
 
-    test("typed by hand in a shell, it is recognised: its dialog takes no text, and replies come from the screen", async () => {
-      const shell = await world.yard.newShell({ project: world.project.id });
-      await shell.send(options.byHand ?? provider);
-      await until(async () => (await shell.get()).agent === provider, "the agent to be recognised", 45_000);
-      const { question } = await world.ask(shell, "run `touch by-hand.txt`");
-      await expect(shell.send("Stop")).rejects.toMatchObject({ code: "awaiting_answer" });
-      expect((await world.answer(shell, question, "allow")).reply).toEqual({
-        text: "answer-ran",
-        source: "screen",
-        truncated: false,
-      });
-      expect((await world.ask(shell, "recite long.md")).reply).toMatchObject({ source: "screen", truncated: true });
-      await shell.close();
-    });
+    slow(
+      "typed by hand in a shell, it is recognised: its dialog takes no text, and replies come from the screen",
+      async () => {
+        const shell = await world.yard.newShell({ project: world.project.id });
+        await shell.send(options.byHand ?? provider);
+        await until(async () => (await shell.get()).agent === provider, "the agent to be recognised", 45_000);
+        const { question } = await world.ask(shell, "run `touch by-hand.txt`");
+        await expect(shell.send("Stop")).rejects.toMatchObject({ code: "awaiting_answer" });
+        expect((await world.answer(shell, question, "allow")).reply).toEqual({
+          text: "answer-ran",
+          source: "screen",
+          truncated: false,
+        });
+        if (!screenOnly) {
+          expect((await world.ask(shell, "recite long.md")).reply).toMatchObject({ source: "screen", truncated: true });
+        }
+        await shell.close();
+      },
+    );
 
     if (options.trustQuestion)
-      test("its question about a new folder is one that can be answered", async () => {
+      slow("its question about a new folder is one that can be answered", async () => {
         const unknown = await addTrustedProject(world.yard, "unknown", {});
         const asking = await start({ project: unknown.id });
         await expect(asking.send("say early")).rejects.toMatchObject({ code: "awaiting_answer" });
@@ -327,7 +352,7 @@ export function describeAgent(provider: string, options: Options) {
         await asking.close();
       });
 
-    options.more?.({ world: () => world, start });
+    if (thorough) options.more?.({ world: () => world, start });
 
     test("an agent that is killed has failed, and needs you", async () => {
       signal(agent.pid, "SIGKILL");

@@ -9,14 +9,15 @@ import { type Shell, startYard } from "./yard.ts";
 
 /** Codex refuses a home in the temporary directory. */
 const PARENT = "/var/tmp";
-const RECORDINGS = resolve(import.meta.dir, "../../test/agents/recordings");
+const ROOT = resolve(import.meta.dir, "../..");
+const RECORDINGS = join(ROOT, "test/agents/recordings");
 
 export const TURN_OVER = { status: ["done", "needs_input", "idle"], timeoutMs: 45_000 };
 
 export type AgentWorld = Awaited<ReturnType<typeof startAgentWorld>>;
 
-/** `bin` is the folder that holds the agents' programs, and `settings` names their rows in SETTINGS. */
-export async function startAgentWorld(providers: string[], { bin = AGENTS, settings = providers, files = {} } = {}) {
+/** `bin` is the folder that holds the agents' programs. */
+export async function startAgentWorld(providers: string[], { bin = AGENTS, files = {} } = {}) {
   for (const provider of providers) {
     if (!existsSync(join(bin, provider))) throw new Error(`${bin}/${provider} is missing: run scripts/test.`);
   }
@@ -35,7 +36,7 @@ export async function startAgentWorld(providers: string[], { bin = AGENTS, setti
   const yard = undo.use(await startYard({ parent: PARENT, env: { PATH }, wrap }));
   const project = await addTrustedProject(yard, "café shop", files);
   const ownHook = `echo ran >>${dir}/own-hook-ran`;
-  const config = Object.assign({}, ...settings.map((name) => SETTINGS[name](project.path, ownHook)));
+  const config = Object.assign({}, ...providers.map((name) => SETTINGS[name](project.path, ownHook)));
   writeFiles(yard.userHome, { ".profile": `PATH='${PATH}'`, ...config });
   const lines = (name) => (existsSync(join(dir, name)) ? readFileSync(join(dir, name), "utf8").trim().split("\n") : []);
   const kept = undo.move();
@@ -66,13 +67,16 @@ export async function startAgentWorld(providers: string[], { bin = AGENTS, setti
     /** With RECORD=1, keeps the screen for the tests in test/agents. */
     async record(agent: Shell, name) {
       if (!process.env.RECORD) return;
+      await agent.wait({ quietMs: 1500, timeoutMs: 4000 });
       const socket = new WebSocket(`ws+unix://${yard.home}/yard.sock:/api/v1/terminals/${agent.id}/attach?watch=1`);
       const { cols, rows, data } = await new Promise((resolve) => {
         socket.onmessage = (message) => /^\{"type":"snapshot"/.test(message.data) && resolve(JSON.parse(message.data));
       });
       socket.close();
       const { title } = await agent.get();
-      const recording = { cols, rows, title, data };
+      // Most of a long history is left out, and so is the path of this checkout.
+      const lines = data.replaceAll(ROOT, "/".padEnd(ROOT.length, "x")).split("\r\n");
+      const recording = { cols, rows, title, data: lines.toSpliced(1, lines.length - 120).join("\r\n") };
       writeFiles(RECORDINGS, { [`${name}.json`]: `${JSON.stringify(recording, null, 2)}\n` });
     },
     [Symbol.asyncDispose]: () => kept.disposeAsync(),

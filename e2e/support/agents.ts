@@ -1,7 +1,8 @@
 import { resolve } from "node:path";
 
-/** Where scripts/test puts the real CLIs. */
-export const AGENTS = resolve(import.meta.dir, "../../.tools/agents/node_modules/.bin");
+/** Where scripts/test puts real CLIs. */
+export const toolsBin = (folder) => resolve(import.meta.dir, "../../.tools", folder, "node_modules/.bin");
+export const AGENTS = toolsBin("agents");
 /** The mock model's, inside a network namespace. */
 export const MODEL_PORT = 8099;
 const MODEL_URL = `http://127.0.0.1:${MODEL_PORT}`;
@@ -37,6 +38,53 @@ export const SETTINGS = {
       },
       permissions: { defaultMode: "default" },
       hooks: { Stop: [{ hooks: [{ type: "command", command: ownHook }] }] },
+    }),
+  }),
+  gemini: (project, ownHook = "true") => ({
+    ".gemini/.env": `GEMINI_API_KEY=mock\nGOOGLE_GEMINI_BASE_URL=${MODEL_URL}\n`,
+    ".gemini/trustedFolders.json": JSON.stringify({
+      [project]: "TRUST_FOLDER",
+      [`${project}.worktrees`]: "TRUST_FOLDER",
+    }),
+    ".gemini/settings.json": JSON.stringify({
+      security: { auth: { selectedType: "gemini-api-key" } },
+      general: { enableAutoUpdate: false, enableAutoUpdateNotification: false },
+      privacy: { usageStatisticsEnabled: false },
+      model: { name: "mock" },
+      hooks: {
+        // As docs/agents.md has it.
+        BeforeAgent: [
+          { hooks: [{ type: "command", command: 'yard notify working --session "$GEMINI_SESSION_ID" || true' }] },
+        ],
+        AfterAgent: [{ hooks: [{ type: "command", command: ownHook }] }],
+      },
+    }),
+  }),
+  opencode: (_, ownHook = "true") => ({
+    // With any plugin, version 1 first waits for npm to install this, for over a minute where there is no network.
+    ".config/opencode/node_modules/.keep": "",
+    ".config/opencode/package-lock.json": JSON.stringify({
+      packages: { "": { dependencies: { "@opencode-ai/plugin": "*" } } },
+    }),
+    ".config/opencode/plugins/own.js": `import { execSync } from "node:child_process";
+      const hook = ({ type }) => /^session.(idle|execution.succeeded)$/.test(type) && execSync(${JSON.stringify(ownHook)});
+      export default {
+        id: "own",
+        server: async () => ({ event: async ({ event }) => hook(event) }),
+        setup: ({ event }) => void (async () => { for await (const next of event.subscribe()) hook(next); })(),
+      };`,
+    ".config/opencode/opencode.json": JSON.stringify({
+      $schema: "https://opencode.ai/config.json",
+      model: "mock/mock",
+      autoupdate: false,
+      permission: { bash: "ask" },
+      provider: {
+        mock: {
+          npm: "@ai-sdk/anthropic",
+          options: { baseURL: `${MODEL_URL}/v1`, apiKey: "mock" },
+          models: { mock: {}, "mock-large": {} },
+        },
+      },
     }),
   }),
 };

@@ -1,6 +1,6 @@
 /**
- * A model for real agent CLIs to talk to, in OpenAI's Responses and Anthropic's Messages formats. It answers by the
- * last thing it was told:
+ * A model for real agent CLIs to talk to, in the formats of OpenAI's Responses, Anthropic's Messages and the Gemini
+ * API. It answers by the last thing it was told:
  *
  *   "… say WORD"        replies "answer-WORD"
  *   "… run `COMMAND`"   asks to run it, which needs approval, then replies "answer-ran"
@@ -77,7 +77,8 @@ async function messages({ messages, tools, model }) {
   const last = messages.findLast((message) => message.role === "user");
   const afterTool = partsOf(last).at(-1)?.type === "tool_result";
   const { text, command, tool } = await decide(textsOf(last), afterTool, tools?.length, model);
-  const { name, input } = tool ?? { name: "Bash", input: { command } };
+  const shell = tools?.find(({ name }) => /^(bash|shell)$/i.test(name));
+  const { name, input } = tool ?? { name: shell?.name, input: { command } };
   const id = crypto.randomUUID();
   const usage = { input_tokens: 1, output_tokens: 1 };
   const [block, delta] =
@@ -100,11 +101,33 @@ async function messages({ messages, tools, model }) {
   ];
 }
 
+async function contents({ contents, tools }, { params }) {
+  const { parts } = contents.findLast((content) => content.role === "user");
+  const afterTool = parts.at(-1).functionResponse !== undefined;
+  const model = params.call.split(":")[0];
+  const { text, command, tool } = await decide(textsOf({ content: parts }), afterTool, tools?.length, model);
+  const { name, input: args } = tool ?? { name: "run_shell_command", input: { command } };
+  const chunks = text === undefined ? [{ functionCall: { name, args } }] : halves(text).map((text) => ({ text }));
+  return chunks.map((part, index) => ({
+    candidates: [
+      { content: { role: "model", parts: [part] }, finishReason: index === chunks.length - 1 ? "STOP" : undefined },
+    ],
+    usageMetadata: { promptTokenCount: 1, candidatesTokenCount: 1, totalTokenCount: 2 },
+  }));
+}
+
+/** The agent has to join them again. */
+function halves(text) {
+  return [text.slice(0, 4), text.slice(4)];
+}
+
 function streaming(answer) {
   return async (request) => {
-    const events = await answer(await request.json()).catch((error) => error);
+    const events = await answer(await request.json(), request).catch((error) => error);
     if (!Array.isArray(events)) return events;
-    const body = events.map((event) => `event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`).join("");
+    const body = events
+      .map((event) => `${event.type ? `event: ${event.type}\n` : ""}data: ${JSON.stringify(event)}\n\n`)
+      .join("");
     return new Response(body, { headers: { "content-type": "text/event-stream" } });
   };
 }
@@ -113,7 +136,11 @@ Bun.serve({
   hostname: "127.0.0.1",
   port: Number(port),
   idleTimeout: 0,
-  routes: { "/v1/responses": { POST: streaming(responses) }, "/v1/messages": { POST: streaming(messages) } },
+  routes: {
+    "/v1/responses": { POST: streaming(responses) },
+    "/v1/messages": { POST: streaming(messages) },
+    "/v1beta/models/:call": { POST: streaming(contents) },
+  },
   fetch: () => new Response(null, { status: 404 }),
 });
 console.log("listening");

@@ -88,14 +88,23 @@ if ! command -v starship >/dev/null; then
 fi
 
 # The real agent CLIs stay off PATH: their tests run them in a network namespace, against a mock model.
-AGENTS='@openai/codex@0.177.3 @anthropic-ai/claude-code@2.1.358'
-if unshare --net true 2>/dev/null && [ "$(cat "$ROOT/.tools/agents/pinned" 2>/dev/null)" != "$AGENTS" ]; then
-  echo "Fetching the Codex and Claude Code CLIs into .tools/" >&2
-  mkdir -p "$ROOT/.tools/agents"
-  echo '{"trustedDependencies": ["@anthropic-ai/claude-code"]}' >"$ROOT/.tools/agents/package.json"
-  if "$BUN" add --cwd "$ROOT/.tools/agents" --exact $AGENTS >&2; then
-    echo "$AGENTS" >"$ROOT/.tools/agents/pinned"
+fetch_agents() {
+  folder=$ROOT/.tools/$1
+  shift
+  [ "$(cat "$folder/pinned" 2>/dev/null)" != "$*" ] || return 0
+  echo "Fetching $* into .tools/" >&2
+  mkdir -p "$folder"
+  echo '{"trustedDependencies": ["@anthropic-ai/claude-code", "opencode-ai", "@opencode/cli"]}' >"$folder/package.json"
+  if "$BUN" add --cwd "$folder" --exact "$@" >&2; then
+    echo "$*" >"$folder/pinned"
   else
-    echo "The agent CLIs could not be fetched, so their tests will fail." >&2
+    echo "These agent CLIs could not be fetched, so their tests will fail." >&2
   fi
+}
+
+if unshare --net true 2>/dev/null; then
+  fetch_agents agents @openai/codex@0.177.3 @anthropic-ai/claude-code@2.1.358
+  fetch_agents gemini @google/gemini-cli@0.72.0
+  fetch_agents opencode1 opencode-ai@1.19.5
+  fetch_agents opencode2 @opencode/cli@2.2.5
 fi

@@ -1,10 +1,10 @@
-import { readFile, stat } from "node:fs/promises";
+import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { parse } from "smol-toml";
 import { z } from "zod";
 import { quote } from "../programs/find.ts";
-import { runChild } from "../programs/run.ts";
 import { blockText, inputOf, type MenuStyle, readMenu, readNotice } from "./drawing.ts";
+import { offersFlag } from "./help.ts";
 import {
   type Additions,
   type AgentCommand,
@@ -19,7 +19,6 @@ import {
 } from "./provider.ts";
 import { holdsFile } from "./saved.ts";
 
-const HELP_DEADLINE_MS = 5000;
 const BUSY_TITLE = /^[\u2801-\u28ff]\s/;
 /** What the model writes is indented, so it cannot imitate what begins in the first column. */
 const RULE = /^─{3,}/;
@@ -62,22 +61,13 @@ function homeOf(env: AgentCommand["env"]): string {
   return env.CODEX_HOME || join(env.HOME ?? "", ".codex");
 }
 
-/** By program and modification time. */
-const hasDaemon = new Map<string, boolean>();
-
 /**
  * Newer versions do their work in a background server that all sessions share. It would take the environment of the
  * first terminal and end with it. Older versions refuse the flag that turns it off.
  */
-async function withoutDaemon({ argv, env }: AgentCommand): Promise<string[]> {
-  const [program = ""] = argv;
-  if (argv.some((word) => /^--(no-daemon|remote|cloud)\b/.test(word))) return [];
-  const version = `${program}\0${(await stat(program)).ctimeMs}`;
-  if (!hasDaemon.has(version)) {
-    const help = await runChild([program, "--help"], { cwd: "/", env, deadlineMs: HELP_DEADLINE_MS });
-    hasDaemon.set(version, help.stdout.includes("--no-daemon"));
-  }
-  return hasDaemon.get(version) ? ["--no-daemon"] : [];
+async function withoutDaemon(command: AgentCommand): Promise<string[]> {
+  if (command.argv.some((word) => /^--(no-daemon|remote|cloud)\b/.test(word))) return [];
+  return (await offersFlag(command, "--no-daemon")) ? ["--no-daemon"] : [];
 }
 
 /**

@@ -21,6 +21,8 @@ export interface MenuStyle {
   top(above: string[]): number;
   /** Takes the hotkey out of a label. Null leaves the choice out. */
   label?(label: string): string | null;
+  /** Its menus need no line of key hints: a frame has shown that this is a dialog. */
+  hintless?: boolean;
 }
 
 /**
@@ -64,7 +66,7 @@ export function readMenu(lines: string[], style: MenuStyle): Dialog | null {
     if (end === at) selected = labels.length - 1;
   }
   const hints = rows.slice(end).join(" ");
-  if (!KEY_HINT.test(hints)) return null;
+  if (!style.hintless && !KEY_HINT.test(hints)) return null;
 
   // A menu that is taller than the screen scrolls, and then begins with a later number.
   const skipped = numbered ? Number(NUMBER.exec(rows[first]?.trim() ?? "")?.[1]) - 1 : 0;

@@ -13,6 +13,7 @@ export interface AgentCommand {
   homeDir: string;
   /** A command that passes its standard input to the provider's `report`. It prints nothing and never fails. */
   reporter: string[];
+  model?: string;
 }
 
 export interface Additions {
@@ -20,6 +21,8 @@ export interface Additions {
   env?: Env;
   /** With these additions the agent reports the end of each turn. */
   reports?: boolean;
+  /** They choose the model, in a version that lacks the provider's arguments for it. */
+  setsModel?: boolean;
 }
 
 /** One thing that an agent says of itself. */
@@ -27,8 +30,8 @@ export type AgentReport = {
   session?: string;
 } /** `empty` is whether nothing has been said in the conversation yet, so that there is nothing to resume. */ & (
   | { type: "session"; empty?: boolean }
-  | { type: "began" }
-  /** `detail` is what the agent wants to run, in full. Its dialog may show only the end of that. */
+  | { type: "began" | "interrupted" }
+  /** `detail` is what the agent wants to run, in full. Its dialog may show only one end of that. */
   | { type: "asking"; detail?: string }
   | {
       type: "finished";
@@ -53,6 +56,7 @@ export interface SessionFile {
 export interface AgentScreen {
   /** The lines in view, without trailing spaces. */
   lines: string[];
+  cols: number;
   /** `line` is an index into `lines`. */
   cursor: { line: number; col: number; visible: boolean };
   title: string;
@@ -76,6 +80,8 @@ export interface Dialog {
   arrows?: [string, string];
   /** It says that it does not show all that it asks about. */
   cut?: boolean;
+  /** Once it is answered, it may be drawn in another form before it closes. That is no new question. */
+  lingers?: boolean;
   /** The text that may be sent to it, such as "yes" to `Continue? [y/N]`. Any other is refused. */
   accepts?: RegExp;
 }
@@ -86,6 +92,8 @@ export interface AgentView {
   input: "empty" | "draft" | null;
   /** It has drawn itself, but takes no message yet. */
   starting?: boolean;
+  /** It looks at rest, but also looks so between two steps of starting, such as before its question about the folder. */
+  unsettled?: boolean;
   busy: boolean;
   dialog: Dialog | null;
 }
@@ -130,6 +138,11 @@ export interface Provider {
   screen?: ScreenReader;
   /** For how long it ignores keys after it has drawn a dialog. */
   dialogGuardMs?: number;
+  /**
+   * It reads Enter as a new line until it has drawn itself once more after a paste, which a busy machine delays. So a
+   * space follows the paste, and Enter waits until that is drawn.
+   */
+  guardsPastes?: boolean;
   /**
    * The key that puts a message into its own queue in mid-turn. Only for an agent that keeps this key from a dialog
    * that opens at the same moment. For any other, yard holds the message until the turn is over.

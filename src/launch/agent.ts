@@ -35,7 +35,7 @@ export async function equipAgent(plan: Plan, request: AgentRequest): Promise<Pla
   const posix = process.platform !== "win32";
   // Without its hooks, on a full disk for instance, an agent still works.
   const reporter = [ownCommandPath(homeDir), REPORT_COMMAND, provider?.name ?? ""];
-  const setting = { argv: plan.argv, env: { ...env, ...plan.env }, homeDir, reporter };
+  const setting = { argv: plan.argv, env: { ...env, ...plan.env }, homeDir, reporter, model: request.model };
   const resume = await resumeArguments(request, provider, setting);
   const added = posix ? await provider?.prepare?.(setting).catch(() => undefined) : undefined;
   const first = prompt?.trim()
@@ -43,7 +43,15 @@ export async function equipAgent(plan: Plan, request: AgentRequest): Promise<Pla
     : [];
   return {
     ...plan,
-    argv: [...(posix ? NOTE_TTY : []), program, ...(added?.args ?? []), ...own, ...model, ...resume, ...first],
+    argv: [
+      ...(posix ? NOTE_TTY : []),
+      program,
+      ...(added?.args ?? []),
+      ...own,
+      ...(added?.setsModel ? [] : model),
+      ...resume,
+      ...first,
+    ],
     env: { ...plan.env, ...added?.env },
     provider,
     reports: added?.reports,

@@ -74,6 +74,9 @@ export class AgentSender {
     const typePlainly = async (plain: Send): Promise<Delivered> => ({
       pasted: await this.#plain.send(actor, plain, delivery, deadline),
     });
+    // Blank text, as from a variable that was never set, is little more than Enter, which picks the selected choice.
+    const asked = request.text !== undefined && !text.trim() && (watchers.agent?.look().dialog ?? tracker.open?.dialog);
+    if (asked && !asked.accepts) throw awaitingAnswer(tracker.question ?? asked, "Nothing was typed.");
     if (!text) {
       this.#pressedAt = output.clock.now();
       if (request.keys?.some((key) => [...key].length === 1)) this.#draftedAt = output.clock.now();
@@ -202,6 +205,12 @@ export class AgentSender {
     }
 
     await pause(clock, SUBMIT_GAP_MS);
+    if (watcher.provider.guardsPastes && (await currentView(this.#context, watcher)).input) {
+      const offset = output.ring.end;
+      await write(" ");
+      await poll(clock, SHOW_MS, () => output.ring.end > offset || output.ended);
+      await pause(clock, SUBMIT_GAP_MS);
+    }
     const { input: box, busy } = await currentView(this.#context, watcher);
     assertLive(this.#context);
     if (!box && before.input) {
@@ -230,13 +239,13 @@ export class AgentSender {
 export async function currentView({ output }: ScriptContext, watcher: AgentWatcher): Promise<AgentView> {
   await poll(output.clock, REDRAW_MS, () => {
     const { input, dialog } = watcher.look();
-    return !output.screen.modes.synchronized && (input !== null || dialog !== null);
+    return !watcher.drawing && (input !== null || dialog !== null);
   });
   return watcher.view;
 }
 
 /** `fate` says what became of the text. */
-function awaitingAnswer({ text, choices }: Question, fate: string): YardError {
+function awaitingAnswer({ text, choices }: Omit<Question, "id">, fate: string): YardError {
   const quoted = text.length > QUOTED_CHARS ? `…${text.slice(-QUOTED_CHARS).toWellFormed()}` : text;
   const wayOut = choices.length
     ? `Answer it first: ${choices.map(({ id, label }) => `${id} (${label})`).join(", ")}.`

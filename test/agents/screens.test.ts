@@ -2,6 +2,8 @@ import { describe, expect, test } from "bun:test";
 import { claude } from "../../src/agents/claude.ts";
 import { codex } from "../../src/agents/codex.ts";
 import { effectOf } from "../../src/agents/drawing.ts";
+import { gemini } from "../../src/agents/gemini.ts";
+import { opencode } from "../../src/agents/opencode.ts";
 import { PROVIDERS } from "../../src/agents/providers.ts";
 import { readRecording } from "./recordings.ts";
 
@@ -10,6 +12,9 @@ const effects = ({ dialog }) => dialog.choices.map(({ effect }) => effect);
 describe.each([
   ["claude", claude],
   ["codex", codex],
+  ["gemini", gemini],
+  ["opencode1", opencode],
+  ["opencode2", opencode],
 ])("on recorded screens of %s", (name, provider) => {
   const read = (moment) => readRecording(provider, `${name}-${moment}`);
 
@@ -48,9 +53,10 @@ describe.each([
     expect(effects(read("narrow-approval")).join(" ")).toMatch(/^allow( allow_always)+ deny$/);
   });
 
-  test("trusting a folder is never a choice for this once", () => {
-    expect(effects(read("trust"))).toContain("allow_always");
-    expect(effects(read("trust"))).not.toContain("allow");
+  test("trusting a folder, or saving a rule, is never a choice for this once", () => {
+    const lasting = effects(read(provider === opencode ? "always" : "trust"));
+    expect(lasting).toContain("allow_always");
+    expect(lasting).not.toContain("allow");
   });
 
   test("a reply that is drawn like a dialog is none", () => {
@@ -64,6 +70,13 @@ test("Claude Code's first-run menu has every theme, and its notice one choice", 
   );
   expect(readRecording(claude, "claude-notes").dialog.choices).toMatchObject([{ label: "Continue", keys: ["Enter"] }]);
   expect(effects(readRecording(claude, "claude-own-question"))).toEqual(["other", "other", "deny"]);
+});
+
+test.each(["opencode1", "opencode2"])("%s's dialogs are read without its sidebar, and one that is full says so", (name) => {
+  const { dialog } = readRecording(opencode, `${name}-sidebar`);
+  expect(dialog.cut).toBe(true);
+  expect(dialog.text).toMatch(/\$ printf '%s' '[a-z\s]+\n\n\[This may go on.*\n\nPermission required$/);
+  expect(effects(readRecording(opencode, `${name}-own-question`))).toEqual(["other", "other", "deny"]);
 });
 
 test.each([

@@ -133,6 +133,16 @@ test("one character at a dialog is a hotkey, and gets no Enter", async () => {
   expect(t.written()).toEqual(["n"]);
 });
 
+test.each(["", "\n"])("the blank text %j is refused at a dialog, where its Enter would approve", async (text) => {
+  const t = play(claude);
+  for (const settledMs of [30, 2000]) {
+    await t.show("approval", settledMs);
+    const sent = t.send({ text });
+    await t.clock.advance(1);
+    expect([sent.error?.code, t.written()]).toEqual(["awaiting_answer", []]);
+  }
+});
+
 test("a dialog that opens between a message and its Enter gets no Enter", async () => {
   const t = play(claude);
   await t.show("fresh");

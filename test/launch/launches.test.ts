@@ -110,7 +110,7 @@ test("status reporting is added for one launch, beside the user's own configurat
   const claude = await outputOf(await host.resolve({ kind: "agent", provider: "claude" }));
   expect(claude).toBe(`<--settings><${host.state}/agents/claude.json>`);
   const { env } = await host.resolve({ kind: "agent", provider: "opencode" });
-  const plugin = ["mine", `file://${host.state}/agents/opencode.js`];
+  const plugin = ["mine", `file://${host.state}/agents/opencode`];
   expect(JSON.parse(env.OPENCODE_CONFIG_CONTENT)).toEqual({ model: "m", plugin });
   expect(existsSync(join(host.home, ".claude"))).toBe(false);
 });

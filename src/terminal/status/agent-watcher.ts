@@ -18,10 +18,12 @@ import { type FinishedReport, resultOf, Turn } from "./turn.ts";
 
 /** A look follows output by this much, so that one repaint costs one look. */
 const LOOK_MS = 20;
-/** A synchronized update that has not ended by now never will. */
+/** A repaint that has not ended by now never will. */
 const UPDATE_MS = 1000;
 /** A dialog or an input box counts once it has been up this long: agents draw in several steps. */
 const SETTLE_MS = 150;
+/** An agent that still looks unsettled after this long has started: its banner may be turned off. */
+const UNSETTLED_MS = 5000;
 /** Between two queued messages, an agent is at rest for a moment. */
 const REST_MS = 250;
 /** A command for the agent itself that has shown no work by now starts no turn. */
@@ -32,7 +34,7 @@ const REPORT_MS = 5000;
 const SAME_DIALOG_MS = 3000;
 /** History in which an agent that does not use the whole screen may have left its reply. */
 const REPLY_ROWS = 5000;
-/** This much of the end of a reported command has to be in the dialog for the two to be the same. */
+/** This much of one end of a reported command has to be in the dialog for the two to be the same. */
 const MATCHED_CHARS = 40;
 const REPORTS_KEPT = 8;
 
@@ -61,7 +63,7 @@ export class AgentWatcher {
   readonly #alarm: Alarm;
   /** `keyed` is whether a key has been typed at it. */
   #sign = { name: "", since: 0, keyed: false };
-  /** Since when each look has found a synchronized update half drawn. */
+  /** Since when each look has found the screen half drawn. */
   #drawingSince: number | null = null;
   /** The commands that it has reported asking about, newest first. */
   #details: string[] = [];
@@ -89,6 +91,11 @@ export class AgentWatcher {
     ({ sign: this.#sign, details: this.#details, detail: this.#detail } = saved);
     this.turn = saved.turn && Turn.restore(saved.turn);
     this.#alarm.restore(saved.alarm);
+  }
+
+  /** The last look found the screen half drawn, so `view` is what it showed before. */
+  get drawing(): boolean {
+    return this.#drawingSince !== null && this.#agent.clock.now() - this.#drawingSince < UPDATE_MS;
   }
 
   output(): void {
@@ -140,20 +147,24 @@ export class AgentWatcher {
   /** Reads the screen and acts on it, unless it is half drawn. */
   look(): AgentView {
     const { screen, reader, clock } = this.#agent;
-    this.#drawingSince = screen.modes.synchronized ? (this.#drawingSince ?? clock.now()) : null;
-    if (this.#drawingSince !== null && clock.now() - this.#drawingSince < UPDATE_MS) {
+    const view = reader.view(agentScreen(screen, this.#agent.title()));
+    const { input, busy, dialog, starting, unsettled } = view;
+    // Gemini CLI clears the screen to draw it again. The question that nobody has answered keeps its id meanwhile.
+    const vanished = this.view.dialog !== null && !this.#sign.keyed && !input && !dialog;
+    this.#drawingSince = screen.modes.synchronized || vanished ? (this.#drawingSince ?? clock.now()) : null;
+    if (this.drawing) {
       this.#alarm.within(LOOK_MS);
       return this.view;
     }
-    const view = reader.view(agentScreen(screen, this.#agent.title()));
-    const { input, busy, dialog, starting } = view;
-    const name = dialog ? signOf(dialog) : starting ? "starting" : busy ? "busy" : input ? "input" : "other";
+    const resting = unsettled ? "unsettled" : input ? "input" : "other";
+    const name = dialog ? signOf(dialog) : starting ? "starting" : busy ? "busy" : resting;
+    const lingers = dialog !== null && this.view.dialog?.lingers === true;
     this.view = view;
     this.recognised ||= input !== null || dialog !== null || starting === true;
     if (name !== this.#sign.name) {
       // The dialog that was answered has used up its report. The next one's may have come already.
       if (this.#sign.keyed) this.#details = this.#details.filter((detail) => detail !== this.#detail);
-      this.#sign = { name, since: clock.now(), keyed: false };
+      this.#sign = { name, since: clock.now(), keyed: this.#sign.keyed && lingers };
     }
 
     const tracker = this.#tracker;
@@ -168,7 +179,7 @@ export class AgentWatcher {
       // Agents also spin while they start up.
       if (tracker.state !== "starting" || this.turn) this.#work().worked = true;
     } else if (!tracker.atRest && (input || tracker.state !== "starting")) {
-      this.#rest(input !== null);
+      if (!unsettled || this.#hasLasted(UNSETTLED_MS)) this.#rest(input !== null);
     }
     return view;
   }
@@ -185,10 +196,11 @@ export class AgentWatcher {
     if (text !== dialog.text) this.#tracker.reword(text);
   }
 
-  /** A dialog too tall for the screen shows only the end of its command, or none of it. The report has all of it. */
+  /** A dialog too tall for the screen shows only one end of its command, or none of it. The report has all of it. */
   #withDetail(dialog: Dialog): Dialog {
     const shown = squeeze(dialog.text);
-    const only = dialog.cut && this.#details.length === 1 ? this.#details[0] : undefined;
+    const begun = this.#details.filter((detail) => shown.includes(squeeze(detail).slice(0, MATCHED_CHARS)));
+    const only = dialog.cut ? [begun, this.#details].find(({ length }) => length === 1)?.[0] : undefined;
     const whole = this.#details.find((detail) => shown.includes(squeeze(detail).slice(-MATCHED_CHARS))) ?? only;
     this.#detail = whole;
     if (!whole || shown.includes(squeeze(whole))) return dialog;
@@ -199,7 +211,9 @@ export class AgentWatcher {
     const { turn } = this;
     const report = turn?.report;
     if (report?.pending || !this.#hasLasted(turn ? REST_MS : atInput ? SETTLE_MS : LOCAL_COMMAND_MS)) return;
-    const exchange = turn && !report ? this.#exchange() : null;
+    const exchange = turn && this.#exchange();
+    // OpenCode may report a short turn before it has drawn it, which would then look like the start of another.
+    if (report && !exchange && !this.#hasLasted(REPORT_MS)) return;
     if (turn && !report && !this.#hasLasted(this.#patienceMs(turn, exchange, atInput))) return;
     this.turn = null;
     this.#details = [];
@@ -243,12 +257,13 @@ export class AgentWatcher {
 }
 
 export function agentScreen(screen: Screen, title: string): AgentScreen {
-  const { top, cursor, rows } = screen;
+  const { top, cursor, rows, cols } = screen;
   const shown = screen.linesFrom(top);
   const lines = shown.map(({ text }) => text.trimEnd());
   const line = shown.findLastIndex(({ row }) => row <= top + cursor.row);
   return {
     lines,
+    cols,
     cursor: { line, col: cursor.col, visible: screen.modes.cursorVisible },
     title,
     styled(index) {

@@ -150,6 +150,8 @@ export class Watchers {
     } else if (report.type === "began") {
       if (agent) agent.began();
       else program.report({ status: "working" });
+    } else if (report.type === "interrupted" && !agent) {
+      program.report({ status: "done" });
     }
   }
 

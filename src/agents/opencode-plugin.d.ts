@@ -1,0 +1,3 @@
+/** It is imported as text. */
+declare const source: string;
+export default source;
