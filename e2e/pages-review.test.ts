@@ -42,7 +42,7 @@ test("every kind of change is shown as text, with colours and changed words, uni
   await showsText(fileOn(page, "run.sh"), "100644 → 100755");
   await showsText(fileOn(page, "gone.txt").locator(".line.removed"), "bye");
   await fileOn(page, odd).locator(".hljs-name").first().waitFor();
-  expect(await fileOn(page, odd).locator(".line code").innerText()).toBe(`${MARKUP}‹U+202E›`);
+  expect(await fileOn(page, odd).locator(".line code").textContent()).toBe(`${MARKUP}‹U+202E›`);
   expect(await page.locator("yard-review :is(img, b)").count()).toBe(0);
 
   for (const [path, why, lines] of [
@@ -56,13 +56,14 @@ test("every kind of change is shown as text, with colours and changed words, uni
   }
 
   const cart = fileOn(page, "cart.ts");
+  await page.locator("#review-list").getByRole("button", { name: "cart.ts" }).click();
   await cart.locator(".hljs-keyword").first().waitFor();
-  expect(await cart.locator(".word").allInnerTexts()).toEqual(["15", "total"]);
+  expect(await cart.locator(".word").allTextContents()).toEqual(["15", "total"]);
   await button(cart, "Show 11 unchanged lines").click();
   await showsText(cart, "line1 = 1;");
   await button(page, "Show changes side by side").click();
   await page.reload();
-  expect(await cart.locator(".pair:has(.added) code").allInnerTexts()).toEqual([
+  expect(await cart.locator(".pair:has(.added) code").allTextContents()).toEqual([
     "const line15 = 15;",
     "const line15 = total;",
   ]);
@@ -120,12 +121,18 @@ test("beside a terminal, comments outlast a reload, follow their lines, and reac
 
 test("on a phone, the reader chooses among two agents, and a refused comment is kept", async () => {
   const project = await taskProject(pages.yard, { "cart.ts": CART });
-  await project.task("pair", { "cart.ts": EDITED.replace("total", "total + ".repeat(30)) });
+  const long = EDITED.replace("total", "total + ".repeat(30));
+  const task = await project.task("pair", { "cart.ts": long });
   const [first, second] = await Promise.all([project.agent("pair", "first"), project.agent("pair", "second")]);
   await using page = await pages.open(`/terminals/${first.id}`, PHONE);
   await button(page, "Changes").tap();
   await button(fileOn(page, "cart.ts"), "Comment on line 15").tap();
   await page.keyboard.type("Too long.");
+  // The lines hold still under someone who is writing, yet the message has their new numbers.
+  writeFiles(task.path, { "cart.ts": `// moved\n${long}` });
+  await page.evaluate(() => dispatchEvent(new Event("focus")));
+  await showsText(page, "+2 −1");
+  await showsText(page, "Line 15");
   expect(await page.locator("#review-files").evaluate((box) => box.scrollWidth - box.clientWidth)).toBe(0);
 
   await pages.yard.client.terminals.update(second.id, { sharing: "drive" });
@@ -138,7 +145,7 @@ test("on a phone, the reader chooses among two agents, and a refused comment is 
   await showsText(page, "1 comment not sent yet");
   await button(page, "Send anyway").tap();
   await until(async () => (await second.heard()).endsWith("Too long.\n"));
-  expect(await first.heard()).toBe("");
+  expect([await first.heard(), await second.heard()]).toEqual(["", expect.stringContaining("cart.ts:16\n")]);
 });
 
 test("a guest, and a member who may only drive the agent, get none of a task's pages", async () => {

@@ -48,9 +48,9 @@ test("cards follow a worktree's changes, and a hidden page asks for none", async
   commit(mine.path, { "b.txt": "b\n" });
   commit(project.path, { "a.txt": "uno\n2\n" });
   await shell.exec("sed -i s/1/one/ a.txt");
-  await showsText(summary, "conflicts with main");
+  await showsText(summary, "conflicts");
   expect(await summary.locator("yard-summary").innerText()).toMatch(
-    /^\+2 −1\s+↑1\s+↓1\s+uncommitted\s+conflicts with main\s+overlaps theirs$/,
+    /^\+2 −1\s+↑1\s+↓1\s+uncommitted\s+conflicts\s+overlaps theirs$/,
   );
 
   const hide = (hidden) =>
@@ -109,8 +109,9 @@ test("Finish hands a hook's refusal to the agent, pushes, squashes, and removes 
   const dialog = page.getByRole("dialog");
   const finish = async () => {
     await button(page, "Finish feature").click();
+    // Before the dialog has come.
+    await page.keyboard.insertText("Add a");
     await dialog.getByLabel("Squash").check();
-    await dialog.getByLabel("Commit message").fill("Add a");
   };
   await finish();
   await dialog.getByLabel("Squash").press("Enter");

@@ -1,4 +1,6 @@
 /** Chromium for tests. Whatever a page logs as an error, a CSP violation included, fails the test when its tab closes. */
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { type Browser, type BrowserContextOptions, chromium, type Page } from "playwright";
 
 export const LAPTOP = { viewport: { width: 1440, height: 900 } } satisfies BrowserContextOptions;
@@ -23,11 +25,24 @@ export interface DeviceOptions extends BrowserContextOptions {
 /** The first tab of a browser profile of its own. Disposing of it closes the profile, with any other tabs. */
 export type Device = Page & AsyncDisposable;
 
+function findChromium(): string {
+  const path = ["chromium", "chromium-browser", "google-chrome"].map((name) => Bun.which(name)).find(Boolean);
+  if (!path) throw new Error("No chromium on PATH. scripts/test installs it.");
+  return path;
+}
+
 /** One for each test file: `const browser = await launchBrowser(); afterAll(() => browser.close())`. */
 export function launchBrowser(args: string[] = [], env: Record<string, string> = {}): Promise<Browser> {
-  const executablePath = ["chromium", "chromium-browser", "google-chrome"].map((name) => Bun.which(name)).find(Boolean);
-  if (!executablePath) throw new Error("No chromium on PATH. scripts/test installs it.");
-  return chromium.launch({ executablePath, args, env: { ...process.env, ...env } });
+  return chromium.launch({ executablePath: findChromium(), args, env: { ...process.env, ...env } });
+}
+
+/** With `wrap` before its command, as to enter a network namespace. That takes a script, which goes into `dir`. */
+export function launchBrowserUnder(wrap: string[], dir: string): Promise<Browser> {
+  const executablePath = join(dir, "chromium");
+  writeFileSync(executablePath, `#!/bin/sh\nexec ${[...wrap, findChromium()].map(Bun.$.escape).join(" ")} "$@"`, {
+    mode: 0o755,
+  });
+  return chromium.launch({ executablePath });
 }
 
 /** Opens `url`, usually a login or guest link, as a new visitor: `await using page = await openDevice(...)`. */

@@ -3,8 +3,8 @@ import { dirname, join } from "node:path";
 import { writeFiles, writeRepository } from "../../test/launch/files.ts";
 import { AGENTS, MODEL_PORT, SETTINGS } from "./agents.ts";
 import { launchBrowser, openDevice } from "./browser.ts";
-import { until } from "./poll.ts";
 import { Running } from "./processes.ts";
+import { commentOn, fileOn } from "./tasks.ts";
 import { startYard } from "./yard.ts";
 
 const HOME = "/srv";
@@ -43,12 +43,26 @@ export class Cart {
   }
 }
 `;
-const MANIFEST = '[databases.orders]\nclient = "sqlite3"\nargs = [":memory:"]\n';
+const EDITS = {
+  "src/cart.ts": CART.replace("expires < new Date()", "expires <= this.now()")
+    .replace("coupon?: Coupon;\n", "coupon?: Coupon;\n\n  constructor(private now = () => new Date()) {}\n")
+    .replace("return sum - discount(this.coupon, sum);", "return Math.max(0, sum - discount(this.coupon, sum));"),
+  "test/cart.test.ts": `test("a coupon never makes the total negative", () => {
+  expect(cartWith(500, coupon(900)).total).toBe(0);
+});
+`,
+};
+const SUMMARY = `The total now stops at zero.
+
+- \`Cart.total\` caps the discount at the sum of the lines.
+- \`Cart\` takes a clock, so that expiry can be tested.
+- I added a test for a coupon that is worth more than the cart.`;
+const MANIFEST = '[worktree]\nports = ["PORT"]\n';
 
 const shopPath = writeRepository(join(HOME, "shop"), { "src/cart.ts": CART, "yard.toml": MANIFEST });
 writeFiles(HOME, {
   ".profile": `PATH='${AGENTS}:${dirname(Bun.which("node"))}':$PATH; PS1='\\W $ '`,
-  ".vimrc": "syntax on\nset number background=dark laststatus=2\nhighlight LineNr ctermfg=8\n",
+  "summary.md": SUMMARY,
   ...SETTINGS.codex(shopPath),
 });
 
@@ -62,32 +76,33 @@ try {
     const { id, manifestHash } = await yard.client.projects.add({ path });
     return (await yard.client.projects.trust(id, { manifestHash })).id;
   };
-  const [shop, site] = [await trusted(shopPath), await trusted(writeRepository(join(HOME, "site")))];
-  const worktree = (await yard.client.worktrees.create(shop, { branch: "coupons" })).id;
+  const project = await trusted(shopPath);
+  const task = (branch, name, prompt) =>
+    yard.newShell({ kind: "agent", provider: "codex", project, branch, name, prompt });
 
-  const editor = await yard.newShell({ project: shop, worktree, name: "editor" });
-  const prompt = "Coupons need a table. Please run `sqlite3 shop.db < db/coupons.sql`";
-  const agent = await yard.newShell({
-    kind: "agent",
-    provider: "codex",
-    project: shop,
-    worktree,
-    name: "codex",
-    prompt,
+  const agent = await task("coupons", "codex", "A big coupon makes the total negative. Fix it and recite summary.md");
+  const asking = await task("search", "index", "Products need an index. Please run `sqlite3 shop.db < db/index.sql`");
+  const done = await task("tax", "rates", "Add tax to the total and say done");
+  // The mock model writes no code.
+  writeFiles(`${shopPath}.worktrees/coupons`, EDITS);
+  writeFiles(`${shopPath}.worktrees/tax`, {
+    "src/cart.ts": CART.replace("count: number;", "count: number;\n  tax: number;"),
   });
-  await yard.newShell({ project: shop });
-  await yard.newShell({ kind: "database", database: "orders", project: shop, name: "orders" });
-  await (await yard.newShell({ project: site, name: "preview" })).send("python3 -m http.server --bind 127.0.0.1");
+  await yard.newShell({ project, branch: "coupons", name: "preview" });
 
-  const device = { colorScheme: "dark", viewport: { width: 1360, height: 780 }, deviceScaleFactor: 2 } as const;
+  const device = { colorScheme: "dark", viewport: { width: 1440, height: 860 }, deviceScaleFactor: 2 } as const;
   await using page = await openDevice(browser, await yard.loginLink(), device);
-  await page.goto(`${yard.url}/terminals/${agent.id}?left=${editor.id}`);
-  await until(async () => (await page.locator('yard-terminal[data-state="live"]').count()) === 2);
-  await editor.send("vim src/cart.ts");
-  await agent.wait({ status: "needs_input", timeoutMs: 60_000 });
-  await page.locator(".xterm-rows").getByText("Yes, proceed").waitFor();
-  await page.locator(".xterm-rows").getByText("discount").first().waitFor();
+  await page.goto(`${yard.url}/terminals/${agent.id}?changes=1`);
+  for (const each of [asking, done]) await each.wait({ status: ["needs_input", "done"], timeoutMs: 120_000 });
+  await page.locator(".xterm-rows").getByText("stops at zero").waitFor({ timeout: 120_000 });
+  await commentOn(
+    fileOn(page, "src/cart.ts"),
+    "line 23",
+    "A coupon is good through its last day. Compare dates, not times.",
+  );
+  await page.locator(".word").first().waitFor();
   await page.locator("#sidebar .count").waitFor();
+  await page.mouse.move(0, 0);
   await page.screenshot({ path: process.argv[2] });
 } finally {
   await model.end();

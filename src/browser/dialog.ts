@@ -42,8 +42,10 @@ function openOnArrival(dialog: HTMLDialogElement): void {
   };
   dialog.addEventListener("htmx:after:settle", ({ target }) => {
     if (target !== dialog) return;
-    const [text, ...submitted] = stop().split("\n");
+    const typed = stop();
+    const [text, ...submitted] = typed.split("\n");
     show(dialog);
+    dialog.querySelector<HTMLTextAreaElement>("textarea[autofocus]")?.setRangeText(typed, 0, 0, "end");
     const field = dialog.querySelector<HTMLInputElement>("input[autofocus]:not([type])");
     if (!field || !text) return field?.select();
     field.value = text;

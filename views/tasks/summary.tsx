@@ -14,7 +14,7 @@ export function LineCounts({ added, removed }: { added: number; removed: number 
   );
 }
 
-/** With `brief`, for a card: arrows stand for words, and overlaps name no files. */
+/** With `brief`, for a card: arrows stand for words, and conflicts name no base. */
 export function Summary({ changes, brief }: { changes: ChangeSummary; brief?: boolean }): JSX.Element {
   const { base, ahead, behind, dirty, merged, conflicts, overlaps, changed } = changes;
   const distance = (count: number, arrow: string, word: string, title: string): JSX.Element | false =>
@@ -35,7 +35,7 @@ export function Summary({ changes, brief }: { changes: ChangeSummary; brief?: bo
       {conflicts.length > 0 && (
         <span class="remark tone-danger" title={`Conflicts with ${base} in ${listed(conflicts)}`}>
           <Icon name="warning" />
-          <span class="clip">conflicts with {base}</span>
+          <span class="clip">{brief ? "conflicts" : `conflicts with ${base}`}</span>
         </span>
       )}{" "}
       {overlaps.length > 0 && (

@@ -58,7 +58,10 @@ class YardReview extends HTMLElement {
     const { signal } = this.#ended;
     const { notes } = this.#context;
     startPicking(this, (inside) => this.#viewOf(inside), signal);
-    startSending(notes, (count) => this.#report(`Sent ${counted(count)}.`), signal);
+    const prepare = (): void => {
+      for (const view of this.#views.values()) view.updateNow();
+    };
+    startSending(notes, { prepare, sent: (count) => this.#report(`Sent ${counted(count)}.`) }, signal);
     this.addEventListener("click", ({ target }) => {
       const control = (target as Element).closest<HTMLButtonElement>("[data-review]");
       if (control) void this.#act(control);

@@ -36,6 +36,9 @@ export class FileView {
   /** Null until they are loaded. */
   #lines: DiffLine[] | null = null;
   #spans: Piece[][] | null = null;
+  /** The lines whose colours have been asked for. That waits until the file has come near the screen. */
+  #coloured: DiffLine[] | null = null;
+  #approached = false;
   #truncated = false;
   /** How much has been asked for: nothing, the changes, or the whole file for the lines between them. */
   #extent: "none" | "hunks" | "whole" = "none";
@@ -70,8 +73,12 @@ export class FileView {
 
   /** Takes what the server last said of the file, though not from under someone who is writing a comment on it. */
   update(): void {
+    if (!this.#body.querySelector("textarea:focus")) this.updateNow();
+  }
+
+  updateNow(): void {
     const { file = "" } = this.section.dataset;
-    if (file === this.#taken || this.#body.querySelector("textarea:focus")) return;
+    if (file === this.#taken) return;
     this.#taken = file;
     this.#file = JSON.parse(file);
     this.#loading = null;
@@ -84,6 +91,8 @@ export class FileView {
 
   /** It has come near the screen. */
   approach(): void {
+    this.#approached = true;
+    this.#colour();
     if (!this.#lines && !this.#file.fold && this.#extent === "none") void this.load("hunks");
   }
 
@@ -109,7 +118,13 @@ export class FileView {
     if (!same) [this.#lines, this.#spans] = [lines, null];
     this.#followComments(lines);
     this.draw();
-    if (same || lines.length === 0 || lines.length > MAX_COLOURED_LINES) return;
+    this.#colour();
+  }
+
+  #colour(): void {
+    const lines = this.#lines;
+    if (!this.#approached || !lines?.length || lines === this.#coloured || lines.length > MAX_COLOURED_LINES) return;
+    this.#coloured = lines;
     const current = (): boolean => this.#lines === lines && this.section.isConnected;
     void coloursOf({ path: this.path, lines }, current).then((spans) => {
       if (!spans || !current()) return;

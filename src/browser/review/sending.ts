@@ -11,13 +11,20 @@ function includes(comments: Written[], { id, text }: Written): boolean {
   return comments.some((each) => each.id === id && each.text === text);
 }
 
-/** `sent` hears how many comments the agent has taken. */
-export function startSending(notes: Notes, sent: (count: number) => void, signal: AbortSignal): void {
+interface SendingHooks {
+  /** Brings the comments' line numbers up to date. */
+  prepare(): void;
+  /** Hears how many comments the agent has taken. */
+  sent(count: number): void;
+}
+
+export function startSending(notes: Notes, { prepare, sent }: SendingHooks, signal: AbortSignal): void {
   const underWay = new WeakMap<HtmxRequestCtx, Written[]>();
   document.addEventListener(
     "htmx:config:request",
     ({ detail: { ctx } }) => {
       if (ctx.sourceElement.id !== "review-comments") return;
+      prepare();
       const { written, attempt: earlier } = notes;
       // Comments that were added since the earlier try wait for a message of their own.
       const attempt = earlier?.comments.every((comment) => includes(written, comment))
