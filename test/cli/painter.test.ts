@@ -58,11 +58,11 @@ test("whatever a program prints and whenever it is drawn, the window ends up wit
   const random = seeded(1).int;
   for (let round = 0; round < 30; round++) {
     let drawn = "\x1b[?7l";
-    const draw = (bar = "") => {
-      drawn += painter.paint(bar).text;
+    const draw = (text = "", badge = "") => {
+      drawn += painter.paint({ text, badge }).text;
     };
     const ignore = () => {};
-    const changed = () => random(3) === 0 && draw(random(2) ? "a bar" : "");
+    const changed = () => random(3) === 0 && draw(random(2) ? "a bar" : "", random(2) ? "2" : "");
     const mirror = new Mirror({ changed, due: draw, bell: ignore, title: ignore, copy: ignore });
     const painter = new WindowPainter(mirror, SIZE);
     mirror.restore(SIZE, "");

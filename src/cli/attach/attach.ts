@@ -4,19 +4,14 @@ import type { Client, Terminal } from "../../client/index.ts";
 import type { Colors } from "../../protocol/colors.ts";
 import type { GridSize } from "../../protocol/frames.ts";
 import { DEFAULT_COLS, DEFAULT_ROWS, MAX_COLS, MAX_ROWS, MIN_COLS, MIN_ROWS } from "../../protocol/limits.ts";
-import type { State } from "../../protocol/words.ts";
 import { EXIT, Exit } from "../exit.ts";
 import { note, STDIN, STDOUT } from "../output.ts";
-import { type AttachFlags, Attachment, type Ending } from "./attachment.ts";
+import type { AttachFlags } from "./attachment.ts";
+import { describeEnd } from "./bar.ts";
 import { outerColors } from "./colors.ts";
+import { type LastShown, Stage } from "./stage.ts";
 
 const ENDING_SIGNALS = ["SIGHUP", "SIGINT", "SIGQUIT", "SIGTERM"] as const;
-
-const ENDED_AS: Partial<Record<State, string>> = {
-  terminated: "was closed",
-  expired: "was closed for being idle",
-  interrupted: "was lost with its host",
-};
 
 /** The window's size, within the limits of a grid. Throws if there is no window. */
 function windowSize(): GridSize {
@@ -42,12 +37,12 @@ function codeOfSignal(signal: string): number {
   return 128 + (constants.signals[signal as NodeJS.Signals] ?? 0);
 }
 
-/** Lends the outer terminal to the attachment, and takes it back however that ends. */
-async function lendTerminal(attachment: Attachment): Promise<Ending | NodeJS.Signals> {
+/** Lends the outer terminal to the stage, and takes it back however that ends. */
+async function lendTerminal(stage: Stage, named: Terminal | undefined): Promise<LastShown | NodeJS.Signals> {
   const { stdin, stdout } = process;
   const signalled = Promise.withResolvers<NodeJS.Signals>();
   const giveBack = (): void => {
-    attachment.display.close();
+    stage.restore();
     if (isatty(STDIN)) stdin.setRawMode(false);
   };
   for (const signal of ENDING_SIGNALS) process.on(signal, () => signalled.resolve(signal));
@@ -55,36 +50,40 @@ async function lendTerminal(attachment: Attachment): Promise<Ending | NodeJS.Sig
   // A shell puts its own settings back while this process is stopped.
   process.on("SIGCONT", () => {
     stdin.setRawMode(false).setRawMode(true);
-    attachment.resize(windowSize());
+    stage.resize(windowSize());
   });
-  stdout.on("resize", () => attachment.resize(windowSize()));
+  stdout.on("resize", () => stage.resize(windowSize()));
   stdin
     .setRawMode(true)
-    .on("data", (bytes: Buffer) => attachment.keyboard.read(bytes))
+    .on("data", (bytes: Buffer) => stage.read(bytes))
     .resume();
   for (const event of ["end", "error"]) stdin.on(event, () => signalled.resolve("SIGHUP"));
+  const running = stage.run(named);
   try {
-    return await Promise.race([attachment.ended, signalled.promise]);
+    return await Promise.race([running, signalled.promise]);
   } finally {
-    attachment.detach();
+    stage.stop();
     stdin.pause();
     giveBack();
-    await attachment.close();
+    await running.catch(() => {});
   }
 }
 
-export async function attach(client: Client, terminal: Terminal, flags: AttachFlags): Promise<void> {
-  const { id, name } = terminal;
-  if (id === process.env.YARD_TERMINAL_ID) {
-    throw new Exit(EXIT.usage, `You are inside ${name}, which cannot show itself. Attach from another window.`);
+/** Without a terminal, it starts with the picker. */
+export async function attach(client: Client, named: Terminal | undefined, flags: AttachFlags): Promise<void> {
+  if (named && named.id === process.env.YARD_TERMINAL_ID) {
+    throw new Exit(EXIT.usage, `You are inside ${named.name}, which cannot show itself. Attach from another window.`);
   }
   const { colors } = await describeWindow();
-  const ending = await lendTerminal(new Attachment(client, id, windowSize(), colors, flags));
-  if (typeof ending === "string") throw new Exit(codeOfSignal(ending));
-  if (ending.type === "detached") return note(`Detached; ${name} keeps running. To return: yard attach ${id}`);
-  const { state, exitCode, signal } = ending;
-  const how = signal ? ` by ${signal}` : exitCode === null ? "" : ` with code ${exitCode}`;
-  note(`${name} ${ENDED_AS[state] ?? state}${state === "exited" ? how : ""}.`);
+  const stage = new Stage(client, windowSize(), colors, flags);
+  if (!named) await stage.list.loaded;
+  const last = await lendTerminal(stage, named);
+  if (typeof last === "string") throw new Exit(codeOfSignal(last));
+  if (!last.terminal) return;
+  const { id, name } = last.terminal;
+  if (!last.exit) return note(`Detached; ${name} keeps running. To return: yard attach ${id}`);
+  note(describeEnd(name, last.exit));
+  const { state, exitCode, signal } = last.exit;
   const code = state === "exited" ? (exitCode ?? (signal ? codeOfSignal(signal) : EXIT.ended)) : EXIT.ended;
   if (code !== 0) throw new Exit(code);
 }

@@ -1,14 +1,17 @@
-import { type Client, YardError } from "../../client/index.ts";
+import { type Client, type Terminal, YardError } from "../../client/index.ts";
 import { CLOSE } from "../../protocol/close-codes.ts";
 import type { Colors } from "../../protocol/colors.ts";
 import type { ControlFrame, ExitFrame, GridSize, ServerFrame } from "../../protocol/frames.ts";
+import { isLive } from "../../protocol/words.ts";
 import { ViewerConnection } from "../../viewer/connection.ts";
 import { KEY_REFUSALS, type KeyRefusal, ViewerControl, type ViewerControlListener } from "../../viewer/control.ts";
 import { emulate } from "../../xterm/guards.ts";
-import { barText, whoIsHere } from "./bar.ts";
+import { badgeText, barText, describeEnd, whoIsHere } from "./bar.ts";
 import { Display } from "./display.ts";
 import { WindowFocus } from "./focus.ts";
 import { Keyboard } from "./keyboard.ts";
+import type { LiveList } from "./live-list.ts";
+import { type Ending, escapeKey, type Scene } from "./scene.ts";
 import { ClientTransport } from "./transport.ts";
 
 export interface AttachFlags {
@@ -19,18 +22,32 @@ export interface AttachFlags {
   detachKey?: number;
 }
 
-export type Ending = ExitFrame | { type: "detached" };
+/** How the window came to this terminal. */
+export interface Arrival {
+  terminal: Terminal;
+  list: LiveList;
+  /** The command named it, and so ends with it. */
+  named: boolean;
+  /** A key in the picker, or in another terminal, led here. */
+  switched: boolean;
+  /** The window reports its focus, and has it. */
+  focused: boolean;
+}
 
-const CTRL_RIGHT_BRACKET = 0x1d;
+/** A key that is pressed twice within this long was meant once. */
+const DOUBLE_PRESS_MS = 800;
 const NOTICE_MS = 3000;
 const ARROWS: Record<string, [right: number, down: number]> = { A: [0, -1], B: [0, 1], C: [1, 0], D: [-1, 0] };
 
 /** Joins the keyboard, the connection and the display. */
-export class Attachment {
+export class Attachment implements Scene {
   readonly #ending = Promise.withResolvers<Ending>();
   readonly ended = this.#ending.promise;
+  /** Set once the terminal has ended. */
+  exit: ExitFrame | undefined;
   readonly display: Display;
-  readonly keyboard: Keyboard;
+  readonly #keyboard: Keyboard;
+  readonly #arrival: Arrival;
   readonly #transport: ClientTransport;
   readonly #connection: ViewerConnection;
   readonly #control: ViewerControl;
@@ -43,24 +60,30 @@ export class Attachment {
   #offline: string | null = null;
   /** Whether it drove when the host last said. */
   #drove: boolean | undefined;
+  /** When the key was last pressed that led here, to an open question. Undefined once another key has come. */
+  #pressedAt: number | undefined;
   #notice = "";
   #noticeTimer: Timer | undefined;
 
   constructor(
     client: Client,
-    terminal: string,
+    arrival: Arrival,
     window: GridSize,
     colors: Colors | undefined,
     { watch = false, take = false, predict = true, detachKey }: AttachFlags,
   ) {
-    const escapeByte = detachKey ?? CTRL_RIGHT_BRACKET;
-    this.#key = `Ctrl-${String.fromCharCode(escapeByte + 64)}`;
+    const { terminal, switched, focused } = arrival;
+    const key = escapeKey(detachKey);
+    this.#key = key.name;
+    this.#arrival = arrival;
+    if (switched && terminal.status === "needs_input") this.#pressedAt = performance.now();
+    if (focused) this.#focus.reported = this.#focus.looking = true;
     this.#window = window;
     this.#grid = window;
     this.#watch = watch;
     this.#colors = colors;
     this.display = new Display(window, () => this.#connection.ping());
-    this.keyboard = new Keyboard(escapeByte, {
+    this.#keyboard = new Keyboard(key.byte, {
       typed: (bytes) => this.#typed(bytes),
       command: (key) => this.#command(key),
       focus: (focused, report) => {
@@ -69,7 +92,7 @@ export class Attachment {
         if (wanted && this.#control.driving) this.#connection.input(new Uint8Array(report));
       },
       pressed: () => this.#focus.keyPressed(),
-      changed: () => this.#refresh(),
+      changed: () => this.refresh(),
     });
     const listener: ViewerControlListener = {
       send: (frame) => this.#connection.send(frame),
@@ -85,7 +108,7 @@ export class Attachment {
     };
     this.#control = new ViewerControl(listener, watch);
     if (take) this.#control.request();
-    this.#transport = new ClientTransport(client, terminal, this.#ending.reject);
+    this.#transport = new ClientTransport(client, terminal.id, this.#ending.reject);
     this.#connection = new ViewerConnection(this.#transport, {
       frame: (frame) => this.#receive(frame),
       output: (bytes, drawn) => {
@@ -100,46 +123,92 @@ export class Attachment {
         else this.#showOffline(code === CLOSE.tryAgain ? reason : "");
       },
       outage: (cause) => cause === "revoked" || this.#showOffline(cause === "host" ? "Its host is not answering." : ""),
-      ended: (exit) => this.display.mirror.afterWrites(() => this.#ending.resolve({ ...exit, type: "exit" })),
+      ended: (exit) => this.display.mirror.afterWrites(() => this.#exited({ ...exit, type: "exit" })),
       watchOnly: () => this.#control.attachesToWatch(false),
       visible: () => this.#focus.looking,
     });
     this.#connection.open();
   }
 
+  get unread(): string {
+    return this.#keyboard.unread ?? "";
+  }
+
+  get reportsFocus(): boolean {
+    return this.#focus.reported !== undefined;
+  }
+
+  read(bytes: Buffer): void {
+    this.#keyboard.read(bytes);
+  }
+
   resize(window: GridSize): void {
     this.#window = window;
     this.display.resizeWindow(window);
     if (this.#control.driving) this.#connection.send({ type: "resize", ...window });
-    this.#refresh();
+    this.refresh();
   }
 
-  detach(): void {
-    // Otherwise the grace period meant for reloads would keep others out.
-    if (this.#control.driving) this.#control.release();
-    this.#ending.resolve({ type: "detached" });
+  refresh(): void {
+    const { exit } = this;
+    if (this.#drove === undefined && this.#offline === null && !exit) return;
+    const { terminal, list } = this.#arrival;
+    const state = {
+      key: this.#key,
+      escaped: this.#keyboard.escaped,
+      offline: this.#offline,
+      notice: this.#notice,
+      end: exit && describeEnd(terminal.name, exit),
+      control: this.#control,
+      grid: this.#grid,
+      window: this.#window,
+    };
+    const others = list.fault ? 0 : list.waiting.filter(({ id }) => id !== terminal.id).length;
+    const bar = { text: barText(state), badge: badgeText(state, others) };
+    this.display.show(bar, !exit && this.#drove === true, !exit && !this.#control.refusesKeys);
+  }
+
+  restore(): void {
+    this.display.close();
   }
 
   async close(): Promise<void> {
     clearTimeout(this.#noticeTimer);
-    this.display.close();
+    // Otherwise the grace period meant for reloads would keep others out.
+    if (this.#control.driving) this.#control.release();
     this.#connection.stop();
     await this.#transport.closed;
   }
 
+  #leave(ending: Ending): void {
+    this.#keyboard.stop();
+    this.#ending.resolve(ending);
+  }
+
+  /** The picker would hide the last screen, so that stays unless the user has just seen the program succeed. */
+  #exited(exit: ExitFrame): void {
+    const { named, terminal } = this.#arrival;
+    this.exit = exit;
+    if (named || (exit.exitCode === 0 && isLive(terminal.state))) this.#leave(exit);
+    else this.#tell("");
+  }
+
   #showOffline(reason: string): void {
     this.#offline = reason;
-    this.#refresh();
+    this.refresh();
   }
 
   #receive(frame: ServerFrame): void {
     const { mirror } = this.display;
+    const { terminal, switched } = this.#arrival;
     switch (frame.type) {
       case "ready":
         if (this.#drove === undefined && frame.role === "controller") {
           if (frame.cols !== this.#window.cols || frame.rows !== this.#window.rows) this.display.awaitResize();
-          this.#tell(`${this.#key} d detaches`);
+          if (!switched) this.#tell(`${this.#key} d detaches · ${this.#key} s switches`);
         }
+        if (this.#drove === undefined && switched && !this.#notice)
+          this.#tell(`${terminal.name} · ${this.#key} s switches`);
         emulate(mirror.terminal, frame.emulation);
         this.#control.ready(frame.viewer);
         this.#reportFocus();
@@ -152,7 +221,7 @@ export class Attachment {
       case "resize":
         this.#grid = frame;
         this.display.resizeGrid(frame);
-        this.#refresh();
+        this.refresh();
         break;
       case "control":
         this.#onControl(frame);
@@ -169,11 +238,12 @@ export class Attachment {
     // Before the keys that were held, so that the program reads them at this size.
     if (drives && !control.driving) this.#connection.send({ type: "resize", ...this.#window });
     const joinedOrLeft = control.driving && control.viewers.length !== frame.viewers.length;
-    if (drives !== drove) this.#tell(drives ? "You have control." : "");
+    const justSwitched = this.#arrival.switched && this.#drove === undefined;
+    if (drives !== drove && !justSwitched) this.#tell(drives ? "You have control." : "");
     this.#drove = drives;
     control.update(frame);
     if (drives && joinedOrLeft) this.#tell(whoIsHere(control));
-    this.#refresh();
+    this.refresh();
   }
 
   #reportFocus(): void {
@@ -183,11 +253,35 @@ export class Attachment {
 
   #typed(bytes: Buffer): void {
     const keys = bytes.toString("latin1");
+    if (this.exit) {
+      if (keys.includes("\r")) this.#leave({ type: "picker" });
+      else if (keys === "\x03") this.#leave({ type: "detached" });
+      return;
+    }
+    if (this.#answersUnread(keys)) {
+      this.#tell(`Not sent: read what ${this.#arrival.terminal.name} asks first.`);
+      return;
+    }
     const watches = this.#control.refusesKeys;
     const arrows = watches ? [...keys.matchAll(/\x1b[[O]([A-D])/g)] : [];
     for (const [, final = ""] of arrows) this.display.pan(...(ARROWS[final] ?? [0, 0]));
-    if (watches && this.#watch && keys === "\x03") this.detach();
+    if (watches && this.#watch && keys === "\x03") this.#leave({ type: "detached" });
     else if (arrows.length === 0) this.#control.type(new Uint8Array(bytes));
+  }
+
+  /** Whether these keys came before the question could be seen, or repeat the one that led to it. */
+  #answersUnread(keys: string): boolean {
+    if (this.#pressedAt === undefined) return false;
+    const repeat = /^[\r\na]+$/.test(keys) && performance.now() - this.#pressedAt < DOUBLE_PRESS_MS;
+    this.#pressedAt = repeat || !this.display.drawn ? performance.now() : undefined;
+    return this.#pressedAt !== undefined;
+  }
+
+  #goToNext(): void {
+    const { list, terminal } = this.#arrival;
+    const next = list.after(terminal.id);
+    if (next) this.#leave({ type: "chosen", terminal: next });
+    else this.#tell(list.fault ?? "No other terminal needs you.");
   }
 
   #explainRefusal(why: KeyRefusal): void {
@@ -199,7 +293,9 @@ export class Attachment {
     if (key === "c") control.request();
     else if (key === "r") control.release();
     else if (key === "y" || key === "n") void control.answer(control.requests[0]?.id, key === "y" ? "grant" : "deny");
-    else if (key === "d") this.detach();
+    else if (key === "d") this.#leave({ type: "detached" });
+    else if (key === "s") this.#leave({ type: "picker" });
+    else if (key === "a") this.#goToNext();
     else if (key === "w") this.#tell(whoIsHere(control));
     else return false;
     return true;
@@ -209,20 +305,6 @@ export class Attachment {
     clearTimeout(this.#noticeTimer);
     this.#notice = notice;
     if (notice) this.#noticeTimer = setTimeout(() => this.#tell(""), NOTICE_MS);
-    this.#refresh();
-  }
-
-  #refresh(): void {
-    if (this.#drove === undefined && this.#offline === null) return;
-    const bar = barText({
-      key: this.#key,
-      escaped: this.keyboard.escaped,
-      offline: this.#offline,
-      notice: this.#notice,
-      control: this.#control,
-      grid: this.#grid,
-      window: this.#window,
-    });
-    this.display.show(bar, this.#drove === true, !this.#control.refusesKeys);
+    this.refresh();
   }
 }

@@ -3,7 +3,7 @@ import { Prediction } from "../../viewer/prediction.ts";
 import { STDOUT, safe, write } from "../output.ts";
 import { Mirror } from "./mirror.ts";
 import { changeModes, modesOf, type OuterModes } from "./modes.ts";
-import { WindowPainter } from "./painter.ts";
+import { type Bar, WindowPainter } from "./painter.ts";
 
 /** An echo is drawn at once; a flood, this often. */
 const DRAW_INTERVAL_MS = 10;
@@ -11,6 +11,7 @@ const DRAW_INTERVAL_MS = 10;
 const SYNCHRONIZED_MS = 250;
 /** How long the first drawing waits for the grid to take the window's size. */
 const FIT_MS = 2000;
+const NO_BAR: Bar = { text: "", badge: "" };
 const SAVE_TITLE = "\x1b[22;0t";
 const RESTORE_TITLE = "\x1b[23;0t";
 
@@ -20,7 +21,7 @@ export class Display {
   readonly prediction: Prediction;
   readonly #painter: WindowPainter;
   #modes: OuterModes = new Map();
-  #bar = "";
+  #bar = NO_BAR;
   #controls = false;
   #types = false;
   #titled = false;
@@ -39,8 +40,8 @@ export class Display {
       },
       // Without the bar, which would otherwise stay behind on a screen that is being left.
       due: () => {
-        this.#draw("");
-        if (this.#bar) this.#drawSoon();
+        this.#draw(NO_BAR);
+        if (this.#bar.text || this.#bar.badge) this.#drawSoon();
       },
       bell: () => this.#write("\x07"),
       title: (title) => {
@@ -54,10 +55,14 @@ export class Display {
     this.mirror.terminal.onResize(() => this.prediction.forget());
   }
 
+  get drawn(): boolean {
+    return this.#state === "drawn";
+  }
+
   /** An empty `bar` gives the last row back to the program. `types` is whether keys pressed here reach it. */
-  show(bar: string, controls: boolean, types: boolean): void {
+  show(bar: Bar, controls: boolean, types: boolean): void {
     this.#types = types;
-    this.#bar = safe(bar);
+    this.#bar = { ...bar, text: safe(bar.text) };
     this.#controls = controls;
     this.#drawSoon();
   }
@@ -89,7 +94,7 @@ export class Display {
     this.#stopFitting();
     clearTimeout(this.#timer);
     if (this.#state === "drawn") {
-      this.#draw("");
+      this.#draw(NO_BAR);
       this.#write(this.#painter.end() + changeModes(this.#modes, new Map()));
     }
     if (this.#titled) this.#write(RESTORE_TITLE);
@@ -118,7 +123,7 @@ export class Display {
     else this.#timer = setTimeout(() => this.#drawSoon(), due - now);
   }
 
-  #draw(bar: string): void {
+  #draw(bar: Bar): void {
     if (this.#state === "closed" || this.#fitting) return;
     const opening = this.#state === "untouched" ? this.#painter.begin() : "";
     const { text, cursorInView } = this.#painter.paint(bar, this.prediction.guess);

@@ -22,6 +22,8 @@ const FOCUS_REPORT = /(\x1b\[[IO])/;
 export class Keyboard {
   /** Whether the next key is a command. */
   escaped = false;
+  /** What has come since `stop`, as latin1. Undefined before it. */
+  unread: string | undefined;
   readonly #escape: string;
   readonly #events: KeyboardEvents;
   #pasting = false;
@@ -35,9 +37,14 @@ export class Keyboard {
 
   read(bytes: Buffer): void {
     for (const [index, part] of withoutAnswers(bytes.toString("latin1")).split(FOCUS_REPORT).entries()) {
-      if (index % 2 === 1 && !this.#pasting) this.#events.focus(part === FOCUS_IN, Buffer.from(part));
+      if (this.unread !== undefined) this.unread += part;
+      else if (index % 2 === 1 && !this.#pasting) this.#events.focus(part === FOCUS_IN, Buffer.from(part));
       else if (part) this.#readKeys(part);
     }
+  }
+
+  stop(): void {
+    this.unread ??= "";
   }
 
   #readKeys(keys: string): void {
@@ -51,7 +58,9 @@ export class Keyboard {
     for (const char of keys) {
       this.#recent = (this.#recent + char).slice(-PASTE_START.length);
       if (this.#recent === (this.#pasting ? PASTE_END : PASTE_START)) this.#pasting = !this.#pasting;
-      if (this.escaped) {
+      if (this.unread !== undefined) {
+        this.unread += char;
+      } else if (this.escaped) {
         this.escaped = false;
         flush();
         if (char === this.#escape) typed = char;

@@ -15,9 +15,17 @@ import type { Mirror } from "./mirror.ts";
 
 const PLAIN = "\x1b[0m";
 const UNDERLINE = "\x1b[4m";
+const BADGE = process.env.NO_COLOR ? "\x1b[1;7m" : "\x1b[30;103m";
 const LINK_END = "\x1b]8;;\x1b\\";
 /** Terminals disagree on how wide these are, so the column is set anew after each. */
 const DISPUTED_WIDTH = /\p{Extended_Pictographic}|\p{Regional_Indicator}/u;
+
+/** What yard says on the last row. Either may be empty. */
+export interface Bar {
+  text: string;
+  /** At the right end. It may stay for hours, so it lies over the program's row rather than moving all rows up. */
+  badge: string;
+}
 
 function at(row: number, col = 0): string {
   return `\x1b[${row + 1};${col + 1}H`;
@@ -64,10 +72,10 @@ export class WindowPainter {
   }
 
   /** What brings the window up to date, with `bar` on its last row, and whether the cursor is in view. */
-  paint(bar: string, guess?: Guess): { text: string; cursorInView: boolean } {
+  paint(bar: Bar, guess?: Guess): { text: string; cursorInView: boolean } {
     const mirror = this.#mirror;
     const { cols, rows, buffer } = mirror.terminal;
-    const height = this.#window.rows - (bar ? 1 : 0);
+    const height = this.#window.rows - (bar.text ? 1 : 0);
     let text = this.#switchScreens();
     this.#pan.x = clamp(this.#pan.x, cols - this.#window.cols);
 
@@ -81,14 +89,19 @@ export class WindowPainter {
     const top = clamp(natural + this.#pan.y, rows - height);
     this.#pan.y = top - natural;
     const guessed = guess?.row === buffer.active.baseY + cursorY ? guess : undefined;
-    for (let y = 0; y < height; y++) {
-      text += top + y < rows ? this.#putRow(y, top + y, top + y === cursorY ? guessed : undefined) : this.#put(y, "");
-    }
-    if (bar) text += this.#put(height, this.#barRow(bar));
-    if (!mirror.alternate) this.#lastRow = clamp(last - top, height - 1);
-
     const x = Math.min(guessed ? guessed.col + guessed.text.length : cursorX, cols - 1) - this.#pan.x;
     const y = cursorY - top;
+    const badgeCol = Math.max(0, this.#window.cols - Bun.stringWidth(` ${bar.badge} `));
+    const badge = bar.badge && `\x1b[${badgeCol + 1}G${BADGE} ${bar.badge} ${PLAIN}`;
+    const typesUnderBadge = Math.max(x, endOfContent(mirror.row(cursorY)) - this.#pan.x) >= badgeCol;
+    for (let row = 0; row < height; row++) {
+      const covered = row === this.#window.rows - 1 && !(row === y && typesUnderBadge);
+      const over = (row === y && guessed ? this.#guessCells(guessed) : "") + (covered ? badge : "");
+      text += top + row < rows ? this.#putRow(row, top + row, over) : this.#put(row, over);
+    }
+    if (bar.text) text += this.#put(height, this.#barCells(bar.text, badge ? badgeCol : this.#window.cols) + badge);
+    if (!mirror.alternate) this.#lastRow = clamp(last - top, height - 1);
+
     const cursorInView = x >= 0 && x < this.#window.cols && y >= 0 && y < height;
     return { text: cursorInView ? text + at(y, x) : text, cursorInView };
   }
@@ -121,9 +134,10 @@ export class WindowPainter {
     return text;
   }
 
-  #barRow(bar: string): string {
-    const label = cut(` ${bar}`, this.#window.cols);
-    return `\x1b[7m${label}${" ".repeat(this.#window.cols - Bun.stringWidth(label))}${PLAIN}`;
+  #barCells(text: string, width: number): string {
+    if (!text || width === 0) return "";
+    const label = cut(` ${text}`, width);
+    return `\x1b[7m${label}${" ".repeat(width - Bun.stringWidth(label))}${PLAIN}`;
   }
 
   #put(y: number, cells: string, join = ""): string {
@@ -136,13 +150,12 @@ export class WindowPainter {
     return `${at(y)}\x1b[2K${join}${cells}`;
   }
 
-  #putRow(y: number, source: number, guess?: Guess): string {
-    const over = guess && guess.col >= this.#pan.x ? this.#guessCells(guess) : "";
+  #putRow(y: number, source: number, over = ""): string {
     return this.#put(y, this.#visibleCells(source) + over, y > 0 ? this.#join(source) : "");
   }
 
   #guessCells({ col, text, rest }: Guess): string {
-    return `\x1b[${col - this.#pan.x + 1}G${UNDERLINE}${text}${PLAIN}${rest}`;
+    return col < this.#pan.x ? "" : `\x1b[${col - this.#pan.x + 1}G${UNDERLINE}${text}${PLAIN}${rest}`;
   }
 
   #visibleCells(source: number): string {

@@ -1,45 +1,16 @@
-import { basename } from "node:path";
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { createClient, type Input, type Terminal } from "../../client/index.ts";
+import { createClient, type Input } from "../../client/index.ts";
 import { messageOf } from "../../protocol/errors.ts";
 import { DEFAULT_PAGE_ITEMS } from "../../protocol/limits.ts";
-import { isLive, KINDS, LOCAL_HOST, STATES, type Status } from "../../protocol/words.ts";
+import { KINDS, STATES } from "../../protocol/words.ts";
 import { EXIT, Exit, exitCodeOf } from "../exit.ts";
 import { choice, integer, recordCommand } from "../flags.ts";
 import { everything, type ListFlags, listCommand, printList } from "../lists.ts";
-import { type JsonFlag, note, print, printJson, report, type TextStyle } from "../output.ts";
+import { type JsonFlag, note, print, printJson, report } from "../output.ts";
 import { projectFilter } from "../place.ts";
-import { type Columns, printFields, printTable, relative } from "../table.ts";
+import { printFields, printTable, relative } from "../table.ts";
+import { kindOf, stateOf, statusOf, TERMINAL_COLUMNS } from "../terminal-table.ts";
 import { describeQuestion } from "../waiting.ts";
-
-const STATUS_STYLE: Partial<Record<Status, TextStyle>> = { needs_input: "yellow", done: "green", working: "cyan" };
-
-function stateOf({ state, reachable, exitCode, signal }: Terminal): string {
-  if (isLive(state)) return reachable ? state : "unreachable";
-  return state === "exited" && (signal ?? exitCode) !== null ? `exited (${signal ?? exitCode})` : state;
-}
-
-function statusOf({ state, status, outcome }: Terminal): { text: string; style: TextStyle | undefined } | null {
-  if (outcome === "failed") return { text: "failed", style: status === "done" ? "red" : "dim" };
-  return isLive(state) ? { text: status, style: STATUS_STYLE[status] } : null;
-}
-
-function kindOf({ kind, provider, service, database, action, shell }: Terminal): string {
-  return `${kind} ${provider ?? service ?? database ?? action ?? basename(shell ?? "")}`.trim();
-}
-
-const COLUMNS: Columns<Terminal> = {
-  ID: (row) => row.id,
-  NAME: (row) => row.name,
-  KIND: kindOf,
-  STATE: (row) => ({ text: stateOf(row), style: isLive(row.state) ? undefined : "dim" }),
-  STATUS: statusOf,
-  HOST: (row) => (row.host === LOCAL_HOST ? null : row.hostName),
-  OWNER: (row) => (row.access === "owner" ? null : row.ownerName),
-  SHARED: (row) => (row.sharing === "private" ? null : row.sharing),
-  PROJECT: (row) => row.projectName && (row.branch ? `${row.projectName}@${row.branch}` : row.projectName),
-  DIRECTORY: (row) => row.cwd,
-};
 
 async function list(flags: ListFlags & Input<"listTerminals"> & { all?: boolean }): Promise<void> {
   const client = createClient();
@@ -59,7 +30,7 @@ async function list(flags: ListFlags & Input<"listTerminals"> & { all?: boolean 
       const page = await client.terminals.list({ ...paging, state, kind, host, project });
       return page.next ? page : { ...page, items: [...page.items, ...interrupted] };
     },
-    COLUMNS,
+    TERMINAL_COLUMNS,
     state === "live" ? "No live terminals. `yard new` opens one; --all lists ended ones too." : "No terminals.",
   );
   if (interrupted.length > 0) {
@@ -139,6 +110,8 @@ function controlKey(text: string): number {
 const ATTACH_KEYS = `
 Press Ctrl-] and then:
   d      detach; the terminal keeps running
+  s      switch: pick another terminal from a live list
+  a      go to the next terminal that needs you
   c, r   ask for control, or release it
   y, n   grant or deny someone's request for control
   w      see who is watching
@@ -153,8 +126,8 @@ export function addTerminals(program: Command): void {
     .option("--host <host>", "only on this host")
     .action(list);
   program
-    .command("attach <terminal>")
-    .description("Use a terminal in this window; Ctrl-] d detaches")
+    .command("attach [terminal]")
+    .description("Use a terminal in this window, or pick one; Ctrl-] d detaches")
     .option("--watch", "only watch, even if nobody is driving")
     .addOption(new Option("--take", "ask for control at once if someone has it").conflicts("watch"))
     .option("--no-predict", "on a slow line, show keys only once the program has echoed them")
@@ -162,9 +135,10 @@ export function addTerminals(program: Command): void {
       new Option("--detach-key <key>", "use this key instead of ctrl-]").argParser(controlKey).env("YARD_DETACH_KEY"),
     )
     .addHelpText("after", ATTACH_KEYS)
-    .action(async (ref: string, flags) => {
+    .action(async (ref: string | undefined, flags) => {
       const client = createClient();
-      const [terminal, { attach }] = await Promise.all([client.terminals.get(ref), import("../attach/attach.ts")]);
+      const named = ref === undefined ? undefined : client.terminals.get(ref);
+      const [terminal, { attach }] = await Promise.all([named, import("../attach/attach.ts")]);
       await attach(client, terminal, flags);
     });
   recordCommand(program, "show <terminal>", "Describe a terminal").action(show);
