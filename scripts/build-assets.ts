@@ -1,6 +1,7 @@
 /** Bundles the pages' scripts and styles into static/build/, under names that change with their contents. */
 import { cp, rm } from "node:fs/promises";
 import { basename, join } from "node:path";
+import { brotliCompressSync } from "node:zlib";
 import type { BuildConfig } from "bun";
 
 const ROOT = join(import.meta.dir, "..");
@@ -26,6 +27,13 @@ const BUILDS: BuildConfig[] = [
   { entrypoints: ["static/css/app.css", "src/browser/island/island.css"], external: ["*.woff2"] },
 ];
 
+/** Writes a copy beside the file for each encoding that the server offers, named after it. */
+async function compress(path: string): Promise<void> {
+  const bytes = await Bun.file(path).bytes();
+  await Bun.write(`${path}.br`, brotliCompressSync(bytes));
+  await Bun.write(`${path}.gzip`, Bun.gzipSync(bytes, { library: "libdeflate", level: 9 }));
+}
+
 export async function buildAssets(): Promise<void> {
   await rm(OUT, { recursive: true, force: true });
   const bundles: Record<string, string> = {};
@@ -38,11 +46,16 @@ export async function buildAssets(): Promise<void> {
       naming: { entry: "[name]-[hash].[ext]", chunk: "chunk-[hash].[ext]" },
     });
     for (const file of outputs.map(({ path }) => basename(path))) {
+      await compress(join(OUT, file));
       if (!file.startsWith("chunk-")) bundles[file.replace(/-\w+\./, ".")] = `static/build/${file}`;
     }
   }
   for (const [name, source] of Object.entries(COPIES)) await cp(join(ROOT, "node_modules", source), join(OUT, name));
-  await Bun.write(join(OUT, "bundles.json"), JSON.stringify(bundles));
+  const app = await Bun.file(join(ROOT, bundles["app.js"] as string)).text();
+  const shared = new Bun.Transpiler()
+    .scanImports(app)
+    .flatMap(({ kind, path }) => (kind === "import-statement" ? `static/build/${basename(path)}` : []));
+  await Bun.write(join(OUT, "bundles.json"), JSON.stringify({ ...bundles, shared }));
 }
 
 if (import.meta.main) await buildAssets();

@@ -14,7 +14,10 @@ import { Brand, Sidebar } from "./sidebar.tsx";
 import { Switcher } from "./switcher.tsx";
 
 /** The address of each bundle, relative to the base. */
-export type Bundles = Record<"theme.js" | "app.js" | "app.css" | "colours.js" | "element.js" | "island.css", string>;
+export type Bundles = Record<"theme.js" | "app.js" | "app.css" | "colours.js" | "element.js" | "island.css", string> & {
+  /** What app.js imports. A browser that had to find out would lose a round trip. */
+  shared: string[];
+};
 
 export interface PageAssets {
   /** The path that every address is relative to, ending in a slash. */
@@ -90,6 +93,9 @@ export function Document({ context, view }: { context: PageContext; view: View }
       <meta name="htmx-config" content={HTMX_CONFIG} />
       <meta name="colours" content={bundles["colours.js"]} />
       <script type="module" src={bundles["app.js"]} />
+      {bundles.shared.map((href) => (
+        <link rel="modulepreload" href={href} />
+      ))}
       {view.stage && <link rel="stylesheet" href={bundles["island.css"]} />}
       {view.stage && <script type="module" src={bundles["element.js"]} />}
     </>

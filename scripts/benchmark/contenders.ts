@@ -84,7 +84,7 @@ export class TtydContender implements Contender {
     writeFileSync(join(this.#home, ".bash_profile"), PROFILE);
     writeFileSync(join(this.#home, "tmux.conf"), TMUX_CONFIG);
     const command = withTmux ? [...this.#tmux, "new-session"] : ["bash", "-l"];
-    const args = ["--interface", "127.0.0.1", "--port", "0", "--writable", ...command];
+    const args = ["--interface", "127.0.0.1", "--port", "0", "--writable", "--url-arg", ...command];
     this.#ttyd = new Running([TTYD, ...args], { cwd: this.#home, env: this.#env });
   }
 
@@ -95,10 +95,14 @@ export class TtydContender implements Contender {
   }
 
   async open(): Promise<Terminal> {
+    // A page comes back to its session after a reload.
+    const session = crypto.randomUUID();
+    const args = this.#withTmux ? ["-A", "-s", session, ";", "set", "destroy-unattached", "off"] : [];
+    const query = new URLSearchParams([["disableLeaveAlert", "true"], ...args.map((arg): [string, string] => ["arg", arg])]);
     return {
       address: { url: `ws://127.0.0.1:${this.#port}/ws` },
-      pages: async () => [`http://127.0.0.1:${this.#port}/`],
-      [Symbol.asyncDispose]: async () => {},
+      pages: async () => [`http://127.0.0.1:${this.#port}/?${query}`],
+      [Symbol.asyncDispose]: async () => void (this.#withTmux && this.#askTmux("kill-session", "-t", session)),
     };
   }
 

@@ -4,16 +4,13 @@ import { LAPTOP, launchBrowser } from "../../e2e/support/browser.ts";
 import { until } from "../../e2e/support/poll.ts";
 import { type Contender, type Field, interleave, RIVALS } from "./contenders.ts";
 import { median, type Row, spreads, times } from "./figures.ts";
-import { PROMPT } from "./session.ts";
+import { AT_PROMPT, XTERM } from "./page-probes.ts";
 
 const FLOOD_MS = 2000;
 /** A try that takes longer counts as this long. */
 const PATIENCE_MS = 10_000;
 
 // These run in the page.
-const XTERM = `(document.querySelector("yard-terminal") ?? window).term`;
-const AT_PROMPT = `((buffer) =>
-  buffer?.getLine(buffer.baseY + buffer.cursorY).translateToString().trim() === "${PROMPT}")(${XTERM}?.buffer.active)`;
 const FLOODING = `((buffer) => buffer.getLine(buffer.baseY + 9).translateToString(true) === "y")(${XTERM}.buffer.active)`;
 /** An event's own time stamp includes its wait for a busy page. */
 const STOPWATCH = `void (window.stopwatch = new Promise((resolve) => {

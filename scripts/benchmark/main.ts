@@ -7,6 +7,7 @@ import { changes } from "./changes.ts";
 import { type Field, TMUX, TTYD, TtydContender, YardContender } from "./contenders.ts";
 import { echo, echoBeforeCrowd, echoBesideFlood } from "./echo.ts";
 import { calls, drivers, rest } from "./extras.ts";
+import { farKey, farLog, farReload, farVisit } from "./far.ts";
 import { type Row, shortfalls, tables } from "./figures.ts";
 import { history } from "./history.ts";
 import { interrupt } from "./interrupt.ts";
@@ -23,6 +24,10 @@ const MEASURES: Record<string, (field: Field) => Promise<Row[]>> = {
   flood: echoBesideFlood,
   observers: echoBeforeCrowd,
   load,
+  "far-key": farKey,
+  "far-log": farLog,
+  "far-reload": farReload,
+  "far-visit": farVisit,
   idle,
   history,
   scale,

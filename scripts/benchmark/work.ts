@@ -13,6 +13,13 @@ function logLine(index: number): string {
   return `\x1b[2m${time}\x1b[0m ${LEVELS[index % 4]} ${request} status=200 took=${index % 997}ms line=${index}\n`;
 }
 
+/** With random ids, so that it compresses about as well as real logs do. `logs` compresses more than twice as well. */
+function tracedLine(index: number): string {
+  return logLine(index)
+    .replace("line=", `trace=${Bun.MD5.hash(String(index), "hex")} line=`)
+    .replace(" status=200", "");
+}
+
 /** Every row is addressed, coloured in pieces and cleared to its end, as htop and editors do. */
 function redraw(index: number): string {
   let text = "";
@@ -28,7 +35,7 @@ function redraw(index: number): string {
   return text;
 }
 
-const PIECES = { logs: logLine, redraws: redraw };
+const PIECES = { logs: logLine, traces: tracedLine, redraws: redraw };
 export type Work = keyof typeof PIECES;
 
 /** The path of a file with this many megabytes of it. */

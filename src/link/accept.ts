@@ -8,7 +8,7 @@ export interface SocketHandler {
   message(data: string | Uint8Array): void;
   closed(code: number, reason: string): void;
   drained?(): void;
-  pong?(): void;
+  pong?(data: Buffer): void;
 }
 export type AcceptedSocket = ServerWebSocket<SocketHandler>;
 
@@ -17,7 +17,7 @@ export const ACCEPTED_SOCKETS: WebSocketHandler<SocketHandler> = {
   message: (socket, data) => socket.data.message(data),
   close: (socket, code, reason) => socket.data.closed(code, reason),
   drain: (socket) => socket.data.drained?.(),
-  pong: (socket) => socket.data.pong?.(),
+  pong: (socket, data) => socket.data.pong?.(data),
   // Links and viewers run their own heartbeats.
   idleTimeout: 0,
   sendPings: false,

@@ -1,9 +1,7 @@
 import { z } from "zod";
 import { CLOSE } from "../protocol/close-codes.ts";
 import { messageOf, YardError } from "../protocol/errors.ts";
-import type { ServerFrame } from "../protocol/frames.ts";
-import type { AttachOptions, HostEndpoint, HostSettings, ViewerPort, Whereabouts } from "../protocol/host.ts";
-import { INPUT_WINDOW_BYTES, OUTPUT_WINDOW_BYTES } from "../protocol/limits.ts";
+import type { AttachOptions, HostEndpoint, HostSettings, Whereabouts } from "../protocol/host.ts";
 import type { Renewed, RenewRequest } from "../protocol/renewal.ts";
 import { AuditDetail } from "../protocol/server.ts";
 import type { Socket, SocketListener } from "../protocol/sockets.ts";
@@ -11,14 +9,13 @@ import { BUILD } from "../protocol/version.ts";
 import { turns } from "../turns/turns.ts";
 import { CallGate } from "./call-gate.ts";
 import { CAPABILITIES } from "./capabilities.ts";
-import { frameCost, type HostMessage, LINK_VERSION, laneOfAnswer, type ServerMessage } from "./messages.ts";
+import { LinkPort } from "./link-port.ts";
+import { type HostMessage, LINK_VERSION, laneOfAnswer, type ServerMessage } from "./messages.ts";
 import { ViewerInbox } from "./viewer-inbox.ts";
 import { Wire } from "./wire.ts";
 
 /** Audit events kept for the next server while none is connected. */
 const MAX_UNSENT_AUDIT = 1000;
-/** Credit goes back in batches, so a keystroke costs no second message. */
-const INPUT_CREDIT_BYTES = INPUT_WINDOW_BYTES / 4;
 
 /** Calls that render a whole history in one go. */
 const RENDERING_CALLS = new Set(["screen", "search", "previews"]);
@@ -274,7 +271,7 @@ class HostEnd {
         port.close(CLOSE.tryAgain, "This viewer sends faster than the terminal can be resized.");
       },
     });
-    const port = new LinkPort(this, stream, viewer);
+    const port = new LinkPort(this, stream, viewer, this.#local);
     this.ports.set(stream, port);
     viewer.open();
   }
@@ -284,46 +281,5 @@ class HostEnd {
     this.ports.delete(stream);
     this.wire.drop(stream);
     port?.viewer.detach();
-  }
-}
-
-class LinkPort implements ViewerPort {
-  room = OUTPUT_WINDOW_BYTES;
-  readonly viewer: ViewerInbox;
-  #inputOwed = 0;
-  readonly #end: HostEnd;
-  readonly #stream: number;
-
-  constructor(end: HostEnd, stream: number, viewer: ViewerInbox) {
-    this.viewer = viewer;
-    this.#end = end;
-    this.#stream = stream;
-  }
-
-  data(bytes: Uint8Array): void {
-    this.room -= bytes.length;
-    this.#end.wire.sendData(this.#stream, bytes);
-  }
-
-  frame(frame: ServerFrame): void {
-    this.room -= frameCost(frame);
-    this.#end.send({ type: "frame", stream: this.#stream, frame });
-  }
-
-  inputDone(bytes: number): void {
-    this.#inputOwed += bytes;
-    if (this.#inputOwed < INPUT_CREDIT_BYTES) return;
-    this.#end.send({ type: "credit", stream: this.#stream, bytes: this.#inputOwed });
-    this.#inputOwed = 0;
-  }
-
-  close(code: number, reason: string): void {
-    this.viewer.close();
-    if (this.#end.ports.delete(this.#stream)) this.#end.send({ type: "close", stream: this.#stream, code, reason });
-  }
-
-  credit(bytes: number): void {
-    this.room += bytes;
-    this.viewer.drained();
   }
 }

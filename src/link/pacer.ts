@@ -1,45 +1,34 @@
 /**
  * Sends long messages a piece at a time, so that short ones pass between the pieces. A socket takes megabytes at once,
- * whatever the line can carry, so the other end confirms each piece and only a window of them is in flight. The window
- * grows while confirmations come as quickly as they ever have, and shrinks once pieces start to queue on the way.
+ * whatever the line can carry, so the other end confirms each piece and only a window of them is in flight.
  *
  * A lane is a viewer's stream or a call. What is sent in one lane stays in order.
  */
+import { Window } from "../flow/window.ts";
 
 /** 33 ms of a line of 1 Mbit/s. */
-export const PACED_PIECE_BYTES = 4 * 1024;
-const FIRST_WINDOW_PIECES = 2;
-const MIN_WINDOW_PIECES = 2;
-const MAX_WINDOW_PIECES = 2048;
-/** How long a short message may have to wait behind pieces. */
-const QUEUE_MS = 30;
+const PIECE_BYTES = 4 * 1024;
+const WINDOW = { leastBytes: 2 * PIECE_BYTES, mostBytes: 2048 * PIECE_BYTES, nearMs: 0 };
 /** Messages under way at once, each of which the other end holds until it is whole. */
 const MAX_STARTED = 8;
 
+type SendPiece = (piece: Uint8Array, last: boolean) => void;
 /** A long message's bytes that are still to be sent, or a short one that waits behind it. */
-type Item = { rest: Uint8Array; started: boolean } | (() => void);
+type Item = { rest: Uint8Array; started: boolean; send: SendPiece } | (() => void);
 
 export class Pacer {
   readonly #lanes = new Map<number, Item[]>();
-  /** When each unconfirmed piece was sent. */
+  /** The length of each unconfirmed piece. */
   readonly #inFlight: number[] = [];
-  #window = FIRST_WINDOW_PIECES;
-  #quickestMs = Number.POSITIVE_INFINITY;
+  readonly #window = new Window(WINDOW);
   #started = 0;
-  readonly #sendPiece: (lane: number, piece: Uint8Array, last: boolean) => void;
-  readonly #now: () => number;
-
-  constructor(sendPiece: (lane: number, piece: Uint8Array, last: boolean) => void, now = () => performance.now()) {
-    this.#sendPiece = sendPiece;
-    this.#now = now;
-  }
 
   holds(lane: number): boolean {
     return this.#lanes.has(lane);
   }
 
-  sendLong(lane: number, bytes: Uint8Array): void {
-    this.#lanes.getOrInsert(lane, []).push({ rest: bytes, started: false });
+  sendLong(lane: number, bytes: Uint8Array, send: SendPiece): void {
+    this.#lanes.getOrInsert(lane, []).push({ rest: bytes, started: false, send });
     this.#pump();
   }
 
@@ -56,33 +45,28 @@ export class Pacer {
   }
 
   flush(): void {
-    this.#pump(Number.POSITIVE_INFINITY);
+    this.#pump(true);
   }
 
   confirmed(): void {
-    const full = this.#inFlight.length >= this.#window;
-    const sentAt = this.#inFlight.shift();
-    if (sentAt === undefined) return;
-    const tookMs = this.#now() - sentAt;
-    this.#quickestMs = Math.min(this.#quickestMs, tookMs);
-    if (tookMs > this.#quickestMs + QUEUE_MS) this.#window = Math.max(MIN_WINDOW_PIECES, this.#window - 0.5);
-    else if (full) this.#window = Math.min(MAX_WINDOW_PIECES, this.#window + 1);
+    this.#window.confirm(this.#inFlight.shift() ?? 0);
     this.#pump();
   }
 
   /** Lanes go round: each that has sent a piece moves to the end. */
-  #pump(window = this.#window): void {
+  #pump(all = false): void {
     for (const [lane, items] of this.#lanes) {
-      if (this.#inFlight.length >= window) return;
+      if (!all && this.#window.room <= 0) return;
       const [message] = items;
-      if (typeof message !== "object" || (!message.started && this.#started >= MAX_STARTED)) continue;
-      const piece = message.rest.subarray(0, PACED_PIECE_BYTES);
-      message.rest = message.rest.subarray(PACED_PIECE_BYTES);
+      if (typeof message !== "object" || (!all && !message.started && this.#started >= MAX_STARTED)) continue;
+      const piece = message.rest.subarray(0, PIECE_BYTES);
+      message.rest = message.rest.subarray(PIECE_BYTES);
       if (!message.started) this.#started++;
       message.started = true;
       const last = message.rest.length === 0;
-      this.#inFlight.push(this.#now());
-      this.#sendPiece(lane, piece, last);
+      this.#inFlight.push(piece.length);
+      this.#window.send(piece.length);
+      message.send(piece, last);
       if (last) {
         this.#started--;
         items.shift();

@@ -1,7 +1,7 @@
 /**
  * One viewer's stream, at the server's end of a link. Two windows bound what is in flight.
  *
- * Output: the host sends at most OUTPUT_WINDOW_BYTES that the server has not credited, and the server credits bytes
+ * Output: the host sends at most a window of bytes that the server has not credited, and the server credits bytes
  * only once the viewer's socket has taken them. A viewer that stops reading thus stops its own stream and no other.
  * Input: past INPUT_WINDOW_BYTES that the host has not written, the viewer's socket is no longer read.
  */
@@ -82,6 +82,7 @@ export class ViewerStream {
   }
 
   #send(message: ServerMessage): void {
-    this.#wire.send(message);
+    // Only credit may pass the input that was sent before it.
+    this.#wire.send(message, message.type === "credit" ? undefined : this.#stream);
   }
 }

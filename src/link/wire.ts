@@ -5,13 +5,15 @@
  * a viewer's PTY bytes, or a piece of a JSON message too long to send whole. Pieces keep each frame small,
  * so a slow link still shows signs of life while it carries a large snapshot.
  *
- * The first release sends a message's pieces all at once, under the number 0. Ends that have both said `pace` number
- * them by lane and confirm each with `took`, which lets other messages pass a long one (see pacer.ts).
+ * The first release sends a message's pieces all at once, under the number 0. Ends that have both said `pace` compress
+ * each long message or piece of output by itself, number its pieces by lane and confirm each with `took`, which lets
+ * other messages pass it (see pacer.ts).
  */
+import { zstdDecompressSync } from "node:zlib";
 import { HEARTBEAT_MS, LINK_SILENCE_MS } from "../protocol/limits.ts";
 import type { Socket, SocketListener } from "../protocol/sockets.ts";
 import { closeReason } from "./accept.ts";
-import { PACED_PIECE_BYTES, Pacer } from "./pacer.ts";
+import { Pacer } from "./pacer.ts";
 
 export interface WireListener {
   message(message: unknown): void;
@@ -32,12 +34,19 @@ export const LINK_CLOSE = {
 const DATA = 0;
 const PIECE = 1;
 const LAST_PIECE = 2;
+/** These end pieces that are zstd when joined. */
+const LAST_PACKED_PIECE = 3;
+const LAST_PACKED_DATA = 4;
 const HEADER_BYTES = 5;
 /** Smaller buffers cost less to collect than to free by hand. */
 const RELEASE_BYTES = 8 * 1024;
 const PIECE_BYTES = 64 * 1024;
 /** Above the snapshot of a full history at the largest grid. */
 const MAX_MESSAGE_BYTES = 256 * 1024 * 1024;
+/** Anything shorter, such as an echo, leaves at once and as it is. */
+const PACED_BYTES = 1024;
+/** Bounds what a few compressed bytes can cost the end that unpacks them. A longer message crosses as it is. */
+const MAX_PACKED_BYTES = 16 * 1024 * 1024;
 /** Sockets copy what they are given, so one buffer serves every frame. */
 const scratch = Buffer.allocUnsafe(HEADER_BYTES + PIECE_BYTES);
 
@@ -78,7 +87,7 @@ export class Wire implements SocketListener {
   send(message: object, lane?: number): void {
     if (!this.#open) return;
     const text = JSON.stringify(message);
-    if (lane && this.#pacer && text.length > PACED_PIECE_BYTES) this.#pacer.sendLong(lane, Buffer.from(text));
+    if (lane && this.#pacer && text.length > PACED_BYTES) this.#sendPaced(lane, Buffer.from(text), LAST_PACKED_PIECE);
     else if (lane && this.#pacer?.holds(lane)) this.#pacer.sendAfter(lane, () => this.#sendText(text));
     else this.#sendText(text);
   }
@@ -94,12 +103,17 @@ export class Wire implements SocketListener {
   }
 
   sendData(stream: number, bytes: Uint8Array): void {
-    if (!this.#pacer?.holds(stream)) {
-      this.#sendData(stream, bytes);
-      return;
+    if (bytes.length > PIECE_BYTES) {
+      for (let at = 0; at < bytes.length; at += PIECE_BYTES)
+        this.sendData(stream, bytes.subarray(at, at + PIECE_BYTES));
+    } else if (this.#pacer && bytes.length > PACED_BYTES) {
+      this.#sendPaced(stream, bytes, LAST_PACKED_DATA);
+    } else if (this.#pacer?.holds(stream)) {
+      const copy = Buffer.from(bytes);
+      this.#pacer.sendAfter(stream, () => this.#sendBinary(DATA, stream, copy));
+    } else {
+      this.#sendBinary(DATA, stream, bytes);
     }
-    const copy = Buffer.from(bytes);
-    this.#pacer.sendAfter(stream, () => this.#sendData(stream, copy));
   }
 
   close(code: number, reason: string): void {
@@ -140,18 +154,18 @@ export class Wire implements SocketListener {
     }
   }
 
-  #sendData(stream: number, bytes: Uint8Array): void {
-    if (bytes.length <= PIECE_BYTES) this.#sendBinary(DATA, stream, bytes);
-    else
-      for (let at = 0; at < bytes.length; at += PIECE_BYTES)
-        this.#sendData(stream, bytes.subarray(at, at + PIECE_BYTES));
+  #sendPaced(lane: number, bytes: Uint8Array, lastKind: number): void {
+    const packs = bytes.length <= MAX_PACKED_BYTES;
+    this.#pacer?.sendLong(lane, packs ? Bun.zstdCompressSync(bytes, { level: 1 }) : bytes, (piece, last) =>
+      this.#sendBinary(!last ? PIECE : packs ? lastKind : LAST_PIECE, lane, piece),
+    );
   }
 
   #receiveText(message: { type?: unknown } | null): void {
     if (message?.type === "took") {
       this.#pacer?.confirmed();
     } else if (message?.type === "pace") {
-      this.#pacer ??= new Pacer((lane, piece, last) => this.#sendBinary(last ? LAST_PIECE : PIECE, lane, piece));
+      this.#pacer ??= new Pacer();
       this.offerPacing();
     } else {
       this.#listener.message(message);
@@ -175,7 +189,7 @@ export class Wire implements SocketListener {
       this.#listener.data(lane, payload);
       return;
     }
-    if (kind !== PIECE && kind !== LAST_PIECE) throw new RangeError("unknown frame");
+    if (kind === undefined || kind > LAST_PACKED_DATA) throw new RangeError("unknown frame");
     const pieces = this.#pieces.getOrInsert(lane, []);
     pieces.push(payload);
     if (lane !== 0) this.send({ type: "took" });
@@ -185,7 +199,10 @@ export class Wire implements SocketListener {
     const bytes = Buffer.concat(pieces);
     this.#pieces.delete(lane);
     this.#pieceBytes -= bytes.length + pieces.length * HEADER_BYTES;
-    this.#listener.message(JSON.parse(bytes.toString()));
+    const maxOutputLength = kind === LAST_PACKED_DATA ? PIECE_BYTES : MAX_PACKED_BYTES;
+    const whole = kind === LAST_PIECE ? bytes : zstdDecompressSync(bytes, { maxOutputLength });
+    if (kind === LAST_PACKED_DATA) this.#listener.data(lane, whole);
+    else this.#listener.message(JSON.parse(whole.toString()));
   }
 
   /** An empty text frame is the heartbeat. */

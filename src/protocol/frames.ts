@@ -47,12 +47,6 @@ export interface ViewerInfo {
   canDrive: boolean;
 }
 
-/**
- * How a host's emulator treats output, which its viewers must match. 1, or none: the widths of Unicode 11, and a resize
- * cuts the cursor's line. 2: the widths of Unicode 18, and a resize keeps all text.
- */
-export const EMULATION = 2;
-
 export type ServerFrame =
   | {
       type: "ready";

@@ -124,6 +124,10 @@ export const OUTPUT_WINDOW_BYTES = 256 * KiB;
 export const INPUT_WINDOW_BYTES = 256 * KiB;
 /** Output sent but not yet drawn, for viewers that ack: it is what Ctrl-C has to wait for. */
 export const ACK_WINDOW_BYTES = 128 * KiB;
+/** On a long line both output windows grow, up to this. What was on its way when a socket dropped is then still in the ring. */
+export const MAX_OUTPUT_WINDOW_BYTES = (RING_BYTES * 3) / 4;
+/** With a shorter round trip than this, windows stay as they are. */
+export const NEAR_MS = 10;
 /** A controller that takes nothing for this long stops holding the program back. */
 export const CONTROLLER_STALL_MS = 5 * SECOND;
 /** A viewer that takes nothing for this long is closed. */

@@ -82,3 +82,9 @@ export const RENEWAL_VARIABLE = "YARD_RENEWAL";
 /** Restores the state on standard input as a trial, and then prints CHECK_PASSED. */
 export const CHECK_RENEWAL_COMMAND = "--check-renewal";
 export const CHECK_PASSED = "This yard can take over.";
+
+/**
+ * How a host's emulator treats output, which its viewers must match. 1, or none: the widths of Unicode 11, and a resize
+ * cuts the cursor's line. 2: the widths of Unicode 18, and a resize keeps all text.
+ */
+export const EMULATION = 2;

@@ -6,6 +6,7 @@ import { MAX_UPLOAD_BYTES } from "../protocol/limits.ts";
 import type { Service } from "../service/service.ts";
 import { apiRoutes } from "./api.ts";
 import { assetRoutes } from "./assets.ts";
+import { compressedPage } from "./compression.ts";
 import { Web } from "./context.ts";
 import { CookieJar } from "./cookies.ts";
 import { FailedLogins } from "./failed-logins.ts";
@@ -55,7 +56,8 @@ export class App {
     const local = "unix" in address;
     const common = {
       fetch: (request: Request, server: Server<SocketHandler>) => this.#answer(request, server, local),
-      websocket: ACCEPTED_SOCKETS,
+      // A message is compressed only when its `send` asks for that, and shares no context with another.
+      websocket: { ...ACCEPTED_SOCKETS, perMessageDeflate: !local },
       maxRequestBodySize: MAX_BODY_BYTES,
       development: false,
     };
@@ -72,7 +74,9 @@ export class App {
       response = this.#refuse(original, error);
     }
     harden(response);
-    return response;
+    return response.headers.get("content-type")?.startsWith("text/html")
+      ? compressedPage(original, response)
+      : response;
   }
 
   #admit(original: Request, server: Server<SocketHandler>, local: boolean): Request {

@@ -13,6 +13,10 @@ import type { Admission, Viewing } from "../service/verbs/viewers.ts";
 
 /** Text frames are outside the output window, so a viewer that asks for them and reads nothing is stopped here. */
 const MAX_QUEUED_TEXT_FRAMES = 10_000;
+/** A viewer that has answered a ping this quickly is on this machine or beside it, where compressing only costs time. */
+const UNCOMPRESSED_WITHIN_MS = 2;
+/** Shorter messages, such as echoes, would not shrink. */
+const COMPRESSED_FROM_BYTES = 256;
 const PONG = JSON.stringify({ type: "pong" });
 
 /** One viewer's WebSocket: checks what comes in, and notices when the other end is gone. */
@@ -25,6 +29,8 @@ export class ViewerSocketHandler implements SocketHandler, ViewerSocket {
   /** Output has gone out since the viewer last answered, so its answer may be stuck behind what it has not read. */
   #busy = false;
   #queuedTextFrames = 0;
+  /** Until it proves otherwise, since the first snapshot cannot wait to learn. */
+  #far = true;
   readonly #admission: Admission;
 
   constructor(admission: Admission) {
@@ -33,6 +39,7 @@ export class ViewerSocketHandler implements SocketHandler, ViewerSocket {
 
   open(socket: AcceptedSocket): void {
     this.#socket = socket;
+    this.#ping();
     this.#viewing = this.#admission(this);
     if (this.#viewing) this.#heartbeat = setInterval(() => this.#tick(), HEARTBEAT_MS);
   }
@@ -51,9 +58,11 @@ export class ViewerSocketHandler implements SocketHandler, ViewerSocket {
     this.#viewing?.stream.drained();
   }
 
-  pong(): void {
+  pong(data: Buffer): void {
     this.#silentTicks = 0;
     this.#busy = false;
+    // A pong repeats its ping's text, which is the time at which that left.
+    if (performance.now() - Number(String(data)) < UNCOMPRESSED_WITHIN_MS) this.#far = false;
   }
 
   closed(): void {
@@ -63,7 +72,7 @@ export class ViewerSocketHandler implements SocketHandler, ViewerSocket {
   }
 
   send(data: string | Uint8Array): boolean {
-    const taken = (this.#socket?.send(data) ?? 0) > 0;
+    const taken = (this.#socket?.send(data, this.#far && data.length >= COMPRESSED_FROM_BYTES) ?? 0) > 0;
     if (data.length > MAX_CONTROL_FRAME_BYTES) this.#busy = true;
     if (!taken && typeof data === "string" && ++this.#queuedTextFrames > MAX_QUEUED_TEXT_FRAMES) this.#closeAsSlow();
     return taken;
@@ -112,6 +121,10 @@ export class ViewerSocketHandler implements SocketHandler, ViewerSocket {
     this.close(CLOSE.tryAgain, "Slow consumer: this viewer stopped reading.");
   }
 
+  #ping(): void {
+    this.#socket?.ping(String(performance.now()));
+  }
+
   /** WebSocket pings, because browsers answer those even in a tab whose timers are asleep. */
   #tick(): void {
     if (this.#paused) {
@@ -120,7 +133,7 @@ export class ViewerSocketHandler implements SocketHandler, ViewerSocket {
       return;
     }
     const silentMs = ++this.#silentTicks * HEARTBEAT_MS;
-    if (silentMs <= (this.#busy ? SLOW_CONSUMER_MS : VIEWER_SILENCE_MS)) this.#socket?.ping();
+    if (silentMs <= (this.#busy ? SLOW_CONSUMER_MS : VIEWER_SILENCE_MS)) this.#ping();
     else if (this.#busy) this.#closeAsSlow();
     else this.close(CLOSE.tryAgain, "This viewer stopped answering.");
   }

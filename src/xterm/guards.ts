@@ -2,7 +2,7 @@
  * Corrections that the host's xterm and the browser's must share. With them any bytes cost bounded time and memory,
  * leave the same screen however they were cut into writes, and never reach a state that a snapshot cannot describe.
  */
-import { EMULATION } from "../protocol/frames.ts";
+import { EMULATION } from "../protocol/words.ts";
 import { type History, HistoryRules } from "./history.ts";
 import {
   BLANK,

@@ -63,7 +63,7 @@ export function linked(handlers = {}, { local = true } = {}) {
     const { length } = rig.ports;
     const viewer = { got: [], taking: true, paused: false, closed: 0 };
     const stream = server.open(ATTACH, {
-      send: (data) => viewer.got.push(data) > 0 && viewer.taking,
+      send: (data) => viewer.got.push(typeof data === "string" ? data : Buffer.from(data)) > 0 && viewer.taking,
       pause: () => Object.assign(viewer, { paused: true }),
       resume: () => Object.assign(viewer, { paused: false }),
       close: (closed) => Object.assign(viewer, { closed }),

@@ -4,6 +4,7 @@ import {
   ACK_WINDOW_BYTES,
   CONTROLLER_STALL_MS,
   MAX_OUTPUT_FRAME_BYTES,
+  MAX_OUTPUT_WINDOW_BYTES,
   RING_BYTES,
   SLOW_CONSUMER_MS,
 } from "../../src/protocol/limits.ts";
@@ -294,3 +295,20 @@ test.each([1, 2, 3])(
     }
   },
 );
+
+test("a far viewer that keeps up is sent more in each round trip, and all of it could be resumed", async () => {
+  const t = rig();
+  const viewer = t.attach(OWNER, { ack: true });
+  const rounds = [];
+  for (let acked = 0; rounds.length < 7; ) {
+    await t.clock.advance();
+    await t.flood(CHUNK, 2 * RING_CHUNKS);
+    await t.clock.advance(150);
+    const offset = viewer.chunks().reduce((total, { length }) => total + length, 0);
+    rounds.push(offset - acked);
+    if (rounds.length === 7) expect(t.attach(GUEST, { offset: acked }).frames("resume")).toHaveLength(1);
+    viewer.say({ type: "ack", offset });
+    acked = offset;
+  }
+  expect([rounds[0], rounds.at(-1)]).toEqual([ACK_WINDOW_BYTES, MAX_OUTPUT_WINDOW_BYTES]);
+});

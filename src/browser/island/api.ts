@@ -12,15 +12,18 @@ export function terminalUrl(id: string): URL {
   return new URL(`api/v1/terminals/${encodeURIComponent(id)}`, document.baseURI);
 }
 
-/** `url` is the terminal's address in the API. */
-export function browserTransport(url: URL): Transport {
+/** `url` is the terminal's address in the API. A socket may open before `ready`, but nothing is heard of it until then. */
+export function browserTransport(url: URL, ready: Promise<unknown> = Promise.resolve()): Transport {
   return {
     connect(query, events, signal) {
       const socket = new WebSocket(`${url}/attach?${query}`.replace("http", "ws"));
       socket.binaryType = "arraybuffer";
-      socket.onopen = () => events.open((data) => socket.readyState === WebSocket.OPEN && socket.send(data));
-      socket.onmessage = ({ data }) => events.message(typeof data === "string" ? data : new Uint8Array(data));
-      socket.onclose = ({ code, reason }) => events.close(code, reason);
+      const tell = (event: () => void): void => void ready.then(() => signal.aborted || event());
+      socket.onopen = () =>
+        tell(() => events.open((data) => socket.readyState === WebSocket.OPEN && socket.send(data)));
+      socket.onmessage = ({ data }) =>
+        tell(() => events.message(typeof data === "string" ? data : new Uint8Array(data)));
+      socket.onclose = ({ code, reason }) => tell(() => events.close(code, reason));
       signal.addEventListener("abort", () => socket.close());
     },
     lookUp: () => lookUp(url),

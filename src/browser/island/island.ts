@@ -76,6 +76,10 @@ export class Island {
       restored: () => this.#onRestored(),
       refused: (why) => this.#explainRefusal(why),
     });
+    const { signal } = this.#lifetime;
+    this.#surviveReload(id, signal);
+    // Opening a socket takes two round trips, which can pass while the terminal is laid out and its font loads.
+    this.#view.dial();
     this.#layout = new Layout(term, box, pan, {
       fontSize: () => readSettings().fontSize,
       smallestFontSize: () => this.#smallestFontSize,
@@ -120,12 +124,10 @@ export class Island {
     });
     term.onBinary((data) => this.#view.type(data, true));
 
-    const { signal } = this.#lifetime;
     signal.addEventListener(
       "abort",
       onSettings(() => this.#applySettings()),
     );
-    this.#surviveReload(id, signal);
     watchDevice(signal, {
       woke: () => this.#view.wake(),
       visibility: () => this.#view.reportVisibility(),
@@ -135,7 +137,7 @@ export class Island {
       },
     });
     this.render();
-    // The font and the renderer decide how many cells fit: connecting before them would resize the terminal twice.
+    // The font and the renderer decide how many cells fit: starting before them would resize the terminal twice.
     const ready = Promise.all([webFontSettled, this.#renderer.use(readSettings().renderer)]);
     void Promise.race([ready, new Promise((resolve) => setTimeout(resolve, START_WAIT_MS))]).then(() => {
       if (!signal.aborted) this.#view.start();

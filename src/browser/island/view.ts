@@ -42,6 +42,7 @@ export class TerminalView {
   readonly #listener: TerminalViewListener;
   readonly #connection: ViewerConnection;
   readonly #prediction: Prediction;
+  readonly #started = Promise.withResolvers<void>();
   #attached = false;
   /** The size that the host has, or has been asked for. */
   #size: GridSize | undefined;
@@ -74,7 +75,7 @@ export class TerminalView {
         notices.show("unsent", { text, actions: { "Send it": send }, stay: "sticky" });
       },
     });
-    this.#connection = new ViewerConnection(browserTransport(url), {
+    this.#connection = new ViewerConnection(browserTransport(url, this.#started.promise), {
       watchOnly: () => this.control.attachesToWatch(listener.passive()),
       visible: () => listener.visible(),
       previews: true,
@@ -112,8 +113,13 @@ export class TerminalView {
     return this.#size;
   }
 
-  start(): void {
+  /** Opens the socket. What it brings waits for `start`. */
+  dial(): void {
     this.#connection.open();
+  }
+
+  start(): void {
+    this.#started.resolve();
   }
 
   stop(): void {

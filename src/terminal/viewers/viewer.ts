@@ -7,13 +7,17 @@
  * `sent` moves as far as the port's room and, for a viewer that acks, the ack window allow.
  * When it falls before `ring.start` the viewer is lost, and a snapshot puts it at the end again.
  */
+import { Window } from "../../flow/window.ts";
 import type { Colors } from "../../protocol/colors.ts";
 import type { ServerFrame, ViewerInfo } from "../../protocol/frames.ts";
 import type { Actor, AttachOptions, ViewerPort } from "../../protocol/host.ts";
-import { ACK_WINDOW_BYTES, MAX_OUTPUT_FRAME_BYTES } from "../../protocol/limits.ts";
+import { ACK_WINDOW_BYTES, MAX_OUTPUT_FRAME_BYTES, MAX_OUTPUT_WINDOW_BYTES, NEAR_MS } from "../../protocol/limits.ts";
+import type { Clock } from "../clock.ts";
 import type { Ring } from "../ring.ts";
 import type { Sizes } from "./sizes.ts";
 import type { Typist } from "./typists.ts";
+
+const ACK_WINDOW = { leastBytes: ACK_WINDOW_BYTES, mostBytes: MAX_OUTPUT_WINDOW_BYTES, nearMs: NEAR_MS };
 
 export type Snapshot = Extract<ServerFrame, { type: "snapshot" }>;
 
@@ -31,19 +35,27 @@ export class Viewer {
   blockedAt: number | null = null;
   readonly #ring: Ring;
   readonly #sizes: Sizes;
-  readonly #acks: boolean;
+  /** Null unless it acks. */
+  readonly #window: Window | null;
   #sent = 0;
   #acked = 0;
   #nextResize = 0;
 
-  constructor(id: string, options: AttachOptions, typist: Typist, port: ViewerPort, ring: Ring, sizes: Sizes) {
+  constructor(
+    id: string,
+    options: AttachOptions,
+    typist: Typist,
+    port: ViewerPort,
+    { ring, clock }: { ring: Ring; clock: Clock },
+    sizes: Sizes,
+  ) {
     const { actor, ack, visible = true } = options;
     this.visible = visible;
     this.info = { id, user: actor.id, name: actor.name, canDrive: actor.canDrive };
     this.actor = actor;
     this.typist = typist;
     this.port = port;
-    this.#acks = ack;
+    this.#window = ack ? new Window(ACK_WINDOW, () => clock.now()) : null;
     this.#ring = ring;
     this.#sizes = sizes;
   }
@@ -59,7 +71,7 @@ export class Viewer {
   /** How many bytes it takes now. */
   get room(): number {
     const { room } = this.port;
-    return this.#acks ? Math.min(room, ACK_WINDOW_BYTES - (this.#sent - this.#acked)) : room;
+    return this.#window ? Math.min(room, this.#window.room) : room;
   }
 
   /** Continues from `offset`, where the resize numbered `resize` is in force. */
@@ -82,6 +94,7 @@ export class Viewer {
   ack(offset: number): void {
     const acked = Math.min(offset, this.#sent);
     if (acked <= this.#acked) return;
+    this.#window?.confirm(acked - this.#acked);
     this.#acked = acked;
     this.blockedAt = null;
   }
@@ -101,6 +114,7 @@ export class Viewer {
       if (most <= 0) return;
       const bytes = this.#ring.view(this.#sent, most);
       this.#sent += bytes.length;
+      this.#window?.send(bytes.length);
       this.blockedAt = null;
       this.port.data(bytes);
     }
@@ -109,6 +123,7 @@ export class Viewer {
   #start(offset: number, nextResize: number): void {
     this.#sent = offset;
     this.#acked = offset;
+    this.#window?.forget();
     this.#nextResize = nextResize;
     this.blockedAt = null;
   }

@@ -8,9 +8,10 @@
  */
 import { z } from "zod";
 import { CLOSE } from "../../protocol/close-codes.ts";
-import { EMULATION, type ExitFrame, type GridSize } from "../../protocol/frames.ts";
+import type { ExitFrame, GridSize } from "../../protocol/frames.ts";
 import type { AttachOptions, ViewerPort } from "../../protocol/host.ts";
 import { CONTROLLER_STALL_MS, MAX_OUTPUT_FRAME_BYTES, RING_BYTES, SLOW_CONSUMER_MS } from "../../protocol/limits.ts";
+import { EMULATION } from "../../protocol/words.ts";
 import type { ScreenSize } from "../../screen/screen.ts";
 import { Alarm, type Clock, NEVER } from "../clock.ts";
 import type { Brake, TerminalOutput } from "../output.ts";
@@ -126,7 +127,7 @@ export class Viewers implements Brake {
     // Its old socket may only look alive. Keys that still trickle in on it would come twice.
     const former = this.#viewers.values().find((viewer) => viewer.typist === typist);
     if (former) this.#dismiss(former, CLOSE.tryAgain, "This viewer came back on another socket");
-    const viewer = new Viewer(`v${++this.#arrivals}`, options, typist, port, ring, this.sizes);
+    const viewer = new Viewer(`v${++this.#arrivals}`, options, typist, port, this.#output, this.sizes);
     this.#viewers.add(viewer);
     if (!options.watch && !this.#exit) this.control.arrive(viewer);
 
