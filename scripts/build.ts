@@ -1,9 +1,11 @@
 /** Compiles the one executable, with its pages, assets and migrations inside. */
-import { readFileSync, renameSync } from "node:fs";
+import { readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { buildAssets } from "./build-assets.ts";
+import { withSoundSignature } from "./lib/signature.ts";
 
 const ROOT = resolve(import.meta.dir, "..");
+const NAME = process.platform === "win32" ? "yard.exe" : "yard";
 
 export interface CompileOptions {
   outfile?: string;
@@ -16,7 +18,7 @@ export interface CompileOptions {
 
 /** Expects the assets to be built. Returns the executable's path. */
 export async function compile(options: CompileOptions = {}): Promise<string> {
-  const { outfile = join(ROOT, "dist", "yard"), target, executablePath, build = hashSources() } = options;
+  const { outfile = join(ROOT, "dist", NAME), target, executablePath, build = hashSources() } = options;
   // A running yard may be this very file, so it is replaced rather than written into.
   const fresh = outfile.replace(/(\.exe)?$/, ".new$1");
   await Bun.build({
@@ -36,8 +38,18 @@ export async function compile(options: CompileOptions = {}): Promise<string> {
       autoloadBunfig: false,
     },
   });
+  if (!(target ?? process.platform).includes("linux")) checkSignature(fresh);
   renameSync(fresh, outfile);
   return outfile;
+}
+
+function checkSignature(path: string): void {
+  try {
+    writeFileSync(path, withSoundSignature(readFileSync(path)));
+  } catch (error) {
+    rmSync(path);
+    throw error;
+  }
 }
 
 function hashSources(): string {
