@@ -6,13 +6,25 @@ export function signal(pid: number | null | undefined, name: NodeJS.Signals): vo
   process.kill(pid, name);
 }
 
+/** The state's letter, or null for a process that is gone and reaped. Windows knows only whether it runs. */
+export function stateOf(pid: number): string | null {
+  try {
+    if (process.platform === "linux")
+      return /\) (\w) [^)]*$/.exec(readFileSync(`/proc/${pid}/stat`, "utf8"))?.[1] ?? null;
+    if (process.platform === "win32") return process.kill(pid, 0) && "R";
+    return (
+      Bun.spawnSync(["/bin/ps", "-o", "stat=", "-p", String(pid)])
+        .stdout.toString()
+        .trim()[0] ?? null
+    );
+  } catch {
+    return null;
+  }
+}
+
 /** A zombie counts as gone. */
 export function alive(pid: number): boolean {
-  try {
-    return !/^State:\s+Z/m.test(readFileSync(`/proc/${pid}/status`, "utf8"));
-  } catch {
-    return false;
-  }
+  return (stateOf(pid) ?? "Z") !== "Z";
 }
 
 export function residentBytes(pid: number): number {
@@ -20,7 +32,7 @@ export function residentBytes(pid: number): number {
 }
 
 export function descriptors(pid: number): number {
-  return readdirSync(`/proc/${pid}/fd`).length;
+  return readdirSync(pid === process.pid ? "/dev/fd" : `/proc/${pid}/fd`).length;
 }
 
 /** A running command whose output is collected as it comes. */

@@ -29,6 +29,7 @@ unshare util-linux
 vim vim
 zsh zsh
 ip iproute2
+/lib/ld-musl-*.so.1 musl
 /usr/lib/postgresql/*/bin/initdb postgresql
 /usr/share/zsh-autosuggestions/*.zsh zsh-autosuggestions
 /usr/share/zsh-syntax-highlighting/*.zsh zsh-syntax-highlighting

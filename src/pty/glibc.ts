@@ -4,7 +4,7 @@ import { dlopen, type Pointer, read as peek, ptr } from "bun:ffi";
 import { readdirSync } from "node:fs";
 import { constants } from "node:os";
 import type { PtyExit, PtyOptions } from "../protocol/pty.ts";
-import { C_LIBRARY, exitOf, nameIn } from "./posix.ts";
+import { C_LIBRARY, exitOf, nameIn, requireGlibc } from "./posix.ts";
 
 const O_RDWR = 0o2;
 const O_NOCTTY = 0o400;
@@ -30,7 +30,7 @@ const SIGSET_BYTES = 128;
 /** More than `posix_spawnattr_t` and `posix_spawn_file_actions_t` take. */
 const OPAQUE_BYTES = 512;
 
-if (process.platform !== "linux") throw new Error("it needs Linux");
+requireGlibc();
 
 const c = dlopen(C_LIBRARY, {
   __errno_location: { returns: "ptr" },

@@ -3,7 +3,7 @@
  * It cannot tell us when output arrives, so it is polled: quickly after any activity, then less and less often.
  */
 
-import { closeSync, constants, existsSync, openSync, readdirSync, readFileSync } from "node:fs";
+import { closeSync, constants, openSync, readdirSync } from "node:fs";
 import type {
   LineMode,
   Listening,
@@ -18,7 +18,7 @@ import { BunPty } from "./bun-pty.ts";
 import { checkOptions, launchFailure } from "./failure.ts";
 import { PtyWriter } from "./input.ts";
 import * as posix from "./posix.ts";
-import { directoryOf } from "./processes.ts";
+import { directoryOf, startingVariables } from "./processes.ts";
 import { ProcessTree } from "./tree.ts";
 
 const WINDOWS = process.platform === "win32";
@@ -39,7 +39,7 @@ export const spawn: SpawnPty = (options, events) => new PortablePty(options, eve
 
 /** bun-pty adds SHELL and this process's variables to the given ones. Only names are passed here: ps shows arguments. */
 function withExactEnvironment(options: PtyOptions): PtyOptions {
-  const atStart = existsSync("/proc/self/environ") ? readFileSync("/proc/self/environ", "utf8").split("\0") : [];
+  const atStart = startingVariables();
   const inherited = new Set(["SHELL", ...Object.keys(process.env), ...atStart.map((pair) => pair.split("=")[0] ?? "")]);
   const fold = (name: string): string => (WINDOWS ? name.toUpperCase() : name);
   const given = new Set(Object.keys(options.env).map(fold));
@@ -84,8 +84,9 @@ function findDevice(pid: number): Device | null {
     const descriptors = readdirSync("/dev/fd").map(Number);
     const master = descriptors.find((fd) => posix.sessionOn(fd) === pid);
     if (master !== undefined) {
-      posix.enableUtf8(master);
-      return { master, slave: openSync(posix.slavePath(master), constants.O_RDWR | constants.O_NOCTTY), pidfd };
+      const slave = openSync(posix.slavePath(master), constants.O_RDWR | constants.O_NOCTTY);
+      posix.enableUtf8(slave);
+      return { master, slave, pidfd };
     }
   } catch {
     // The terminal works without it.
@@ -223,6 +224,8 @@ class PortablePty implements Pty {
   }
 
   readonly #poll = (): void => {
+    // On macOS any key starts the output again, as a program can anywhere, and the library would queue it without limit.
+    if (this.#paused && this.#device) posix.stopOutput(this.#device.slave, true);
     // The last bytes and the exit are not held back by a pause.
     const bytes = this.#paused && exists(this.pid) ? null : this.#pty.read();
     if (bytes?.length) {

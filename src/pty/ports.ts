@@ -6,7 +6,7 @@ import { readdir, readFile } from "node:fs/promises";
 import { messageOf, YardError } from "../protocol/errors.ts";
 import type { ListeningPort } from "../protocol/ports.ts";
 import type { Listening } from "../protocol/pty.ts";
-import { linkOf, outputOf, type ProcessTable, readProcessesInTurns } from "./processes.ts";
+import { linkOf, type ProcessTable, readProcessesInTurns } from "./processes.ts";
 import { inTurns } from "./turns.ts";
 
 /** Picks a terminal's processes from the table. */
@@ -14,6 +14,9 @@ type Members = (table: ProcessTable) => number[];
 
 /** A row of /proc/net/tcp in the state 0A, LISTEN: its address, port and inode. */
 const LISTENING_ROW = /^ *\d+: ([\dA-F]+):([\dA-F]{4}) \S+ 0A(?: +\S+){5} +(\d+)/gm;
+
+/** lsof can hang on a network file system that has gone away. */
+const LSOF_DEADLINE_MS = 10_000;
 
 let lastScan: Promise<unknown> = Promise.resolve();
 let nextScan: { asked: Members[]; answers: Promise<Listening[]> } | null = null;
@@ -91,8 +94,11 @@ function shortIpv6(address: string): string {
 export async function portsByLsof(pids: number[]): Promise<ListeningPort[]> {
   if (pids.length === 0) return [];
   const lsof = Bun.which("lsof", { PATH: "/usr/sbin:/usr/bin" }) ?? "lsof";
+  const argv = [lsof, "-nPw", "-a", "-p", pids.join(), "-iTCP", "-sTCP:LISTEN", "-Fptn"];
+  const child = Bun.spawn(argv, { stderr: "ignore", timeout: LSOF_DEADLINE_MS, killSignal: "SIGKILL" });
+  const [text, exitCode] = await Promise.all([child.stdout.text(), child.exited]);
   // lsof exits with 1 when it finds nothing, and when any of the processes has ended.
-  const text = await outputOf([lsof, "-nPw", "-a", "-p", pids.join(), "-iTCP", "-sTCP:LISTEN", "-Fptn"], [0, 1]);
+  if (exitCode > 1) throw new Error("lsof failed");
   const found: ListeningPort[] = [];
   let pid = 0;
   let ipv6 = false;

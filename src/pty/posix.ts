@@ -38,6 +38,19 @@ function c(): ReturnType<typeof load> {
   return symbols;
 }
 
+/** musl lays some structures out differently, and a layer that imitates glibc on it claims a much older version. */
+export function requireGlibc(library = C_LIBRARY): void {
+  if (process.platform !== "linux") throw new Error("it needs Linux");
+  let version = "0";
+  try {
+    version = String(dlopen(library, { gnu_get_libc_version: { returns: "cstring" } }).symbols.gnu_get_libc_version());
+  } catch {
+    // Only glibc has that function.
+  }
+  const [major = 0, minor = 0] = version.split(".").map(Number);
+  if (major * 1000 + minor < 2029) throw new Error("it needs glibc 2.29 or newer");
+}
+
 export function slavePath(master: number): string {
   return String(c().ptsname(master));
 }
@@ -47,7 +60,10 @@ function termios(fd: number): Uint32Array | null {
   return c().tcgetattr(fd, words) === 0 ? words : null;
 }
 
-/** Makes Backspace erase a whole character, not its last byte, for programs that leave line editing to the kernel. */
+/**
+ * Makes Backspace erase a whole character, not its last byte, for programs that leave line editing to the kernel. On macOS
+ * it must be given the slave: setting modes on a master discards the output that is waiting there.
+ */
 export function enableUtf8(fd: number): void {
   const words = termios(fd);
   if (!words) return;

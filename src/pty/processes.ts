@@ -1,8 +1,9 @@
-/** The machine's process table, read from /proc on Linux and from ps on macOS. */
+/** The machine's process table, read from /proc on Linux and from sysctl on macOS. */
 
-import { closeSync, openSync, readdirSync, readFileSync, readlinkSync, readSync } from "node:fs";
+import { closeSync, existsSync, openSync, readdirSync, readFileSync, readlinkSync, readSync } from "node:fs";
 import { readdir } from "node:fs/promises";
 import type { RunningProgram } from "../protocol/pty.ts";
+import { readCommand, readKernelRows } from "./darwin.ts";
 import { sessionOf } from "./posix.ts";
 import { inTurns } from "./turns.ts";
 
@@ -22,24 +23,13 @@ export class ProcessTable {
   readonly byPid = new Map<number, Process>();
   readonly byParent: Map<number, Process[]>;
   readonly bySession: Map<number, Process[]>;
-  readonly #commands: Map<number, string[]> | undefined;
 
-  /** Without `commands`, a process's arguments are read when they are wanted. */
-  constructor(processes: Process[], commands?: Map<number, string[]>) {
-    this.#commands = commands;
+  constructor(processes: Process[]) {
     for (const each of processes) this.byPid.set(each.pid, each);
     this.byParent = Map.groupBy(processes, (each) => each.parent);
     this.bySession = Map.groupBy(processes, (each) => each.session);
   }
-
-  argvOf(pid: number): string[] {
-    return (this.#commands ? this.#commands.get(pid) : programOf(pid)?.argv) ?? [];
-  }
 }
-
-const PS_TABLE = ["/bin/ps", "-axo", "pid=,ppid=,pgid=,tpgid=,stat=,lstart="];
-/** lsof can hang on a network file system that has gone away. */
-const PROGRAM_DEADLINE_MS = 10_000;
 
 const statBuffer = Buffer.alloc(1024);
 
@@ -69,18 +59,11 @@ function fromProc(pid: number): Process[] {
   return [{ pid, parent, group, session, foreground, started: fields[19] ?? "" }];
 }
 
-export function listByPs(): Process[] {
-  const { stdout, success } = Bun.spawnSync(PS_TABLE);
-  if (!success) throw new Error("ps failed");
-  return parsePs(stdout.toString());
-}
-
-/** Apple's ps prints no session ids, so those come from getsid. */
-function parsePs(text: string): Process[] {
-  return [...text.matchAll(/^ *(\d+) +(\d+) +(\d+) +(-?\d+) +[^Z\s]\S* +(.+)$/gm)].map((row) => {
-    const [, pid = 0, parent = 0, group = 0, foreground = 0] = row.map(Number);
-    return { pid, parent, group, session: sessionOf(pid), foreground, started: row[5] ?? "" };
-  });
+/** The kernel's rows hold no session ids. A process that has just ended has none. */
+function listBySysctl(): Process[] {
+  return readKernelRows()
+    .map((row) => ({ ...row, session: sessionOf(row.pid) }))
+    .filter(({ pid, session }) => pid > 0 && session > 0);
 }
 
 function listByProc(): Process[] {
@@ -91,7 +74,7 @@ function listByProc(): Process[] {
 export function readProcesses(): ProcessTable | null {
   if (process.platform === "win32") return null;
   try {
-    return new ProcessTable(process.platform === "linux" ? listByProc() : listByPs());
+    return new ProcessTable(process.platform === "linux" ? listByProc() : listBySysctl());
   } catch {
     return null;
   }
@@ -99,40 +82,32 @@ export function readProcesses(): ProcessTable | null {
 
 /** As `readProcesses`, without holding up the thread. Throws when the table cannot be read. */
 export async function readProcessesInTurns(): Promise<ProcessTable> {
-  if (process.platform !== "linux") return tableByPs();
+  if (process.platform === "win32") throw new Error("Windows has no such table");
+  if (process.platform !== "linux") return new ProcessTable(listBySysctl());
   const processes: Process[] = [];
   await inTurns((await readdir("/proc")).map(Number).filter(Boolean), (pid) => processes.push(...fromProc(pid)));
   return new ProcessTable(processes);
-}
-
-export async function tableByPs(): Promise<ProcessTable> {
-  const [table, lines] = await Promise.all([outputOf(PS_TABLE), outputOf(["/bin/ps", "-axww", "-o", "pid=,args="])]);
-  const rows = lines.split("\n").map((line) => line.trim().split(/\s+/));
-  return new ProcessTable(parsePs(table), new Map(rows.map(([pid, ...argv]) => [Number(pid), argv])));
-}
-
-/** Throws unless the program ends in time, with one of `exitCodes`. */
-export async function outputOf(argv: string[], exitCodes = [0]): Promise<string> {
-  const child = Bun.spawn(argv, { stderr: "ignore", timeout: PROGRAM_DEADLINE_MS, killSignal: "SIGKILL" });
-  const [text, exitCode] = await Promise.all([child.stdout.text(), child.exited]);
-  if (!exitCodes.includes(exitCode)) throw new Error(`${argv[0]} failed`);
-  return text;
 }
 
 /** Null if the process is gone. */
 export function programOf(pid: number): RunningProgram | null {
   try {
     const linux = process.platform === "linux";
-    const line = linux
-      ? readFileSync(`/proc/${pid}/cmdline`, "utf8")
-      : Bun.spawnSync(["/bin/ps", "-o", "args=", "-p", String(pid)]).stdout.toString();
-    const argv = line.split(linux ? "\0" : /\s/).filter(Boolean);
+    const argv = (linux ? readFileSync(`/proc/${pid}/cmdline`, "utf8").split("\0") : readCommand(pid).argv).filter(
+      Boolean,
+    );
     // The stack is placed at random by each execve, so this tells even `exec bash` from the bash before it.
     const stack = linux ? statFields(pid)?.[25] : "";
     return argv.length ? { argv, image: [pid, stack, ...argv].join(" ") } : null;
   } catch {
     return null;
   }
+}
+
+/** This process's variables as it was started. Native code still sees those that have been deleted from `process.env`. */
+export function startingVariables(): string[] {
+  if (process.platform === "darwin") return readCommand(process.pid).variables;
+  return existsSync("/proc/self/environ") ? readFileSync("/proc/self/environ", "utf8").split("\0") : [];
 }
 
 /** The pipe that a process prints to. Null if it prints elsewhere, and on systems without /proc. */

@@ -6,14 +6,23 @@
  * Pids are reused. The leader's cannot be until it is reaped, so it is relied on only until then.
  * From then on the tree grows only from members that an earlier look found, known by id and start time.
  *
- * Reading the process table is the cost, so one timer reads it once for all the trees that are waiting.
+ * Reading the process table is the cost, so one timer reads it once for all the trees that are waiting, and
+ * takes turns with typing while it does.
  */
 
 import { KILL_GRACE_MS } from "../protocol/limits.ts";
 import type { Listening, PtyOptions, RunningProgram } from "../protocol/pty.ts";
 import type { KnownProcess, SavedPty } from "../protocol/saved.ts";
 import { findListening } from "./ports.ts";
-import { holdsOpen, outputPipeOf, type Process, type ProcessTable, programOf, readProcesses } from "./processes.ts";
+import {
+  holdsOpen,
+  outputPipeOf,
+  type Process,
+  type ProcessTable,
+  programOf,
+  readProcesses,
+  readProcessesInTurns,
+} from "./processes.ts";
 
 /** A closing tree is first polled this often, as most programs end at once, and then slows to the second figure. */
 const FIRST_LOOK_MS = 4;
@@ -39,11 +48,11 @@ function freshTable(withinMs: number): Promise<ProcessTable | null> {
   return new Promise((resolve) => waiting.push(resolve));
 }
 
-function look(): void {
+async function look(): Promise<void> {
   const served = waiting;
   waiting = [];
   nextLook = null;
-  const table = readProcesses();
+  const table = await readProcessesInTurns().catch(() => null);
   for (const resolve of served) resolve(table);
 }
 
@@ -177,7 +186,7 @@ export class ProcessTree {
     for (const { pid, session } of found) {
       for (const child of table.byParent.get(pid) ?? []) {
         const detached = child.session !== session;
-        if (!detached || !this.#spares?.(table.argvOf(child.pid))) found.add(child);
+        if (!detached || !this.#spares?.(programOf(child.pid)?.argv ?? [])) found.add(child);
       }
       if (session <= 1 || sessions.has(session)) continue;
       sessions.add(session);

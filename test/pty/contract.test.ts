@@ -1,3 +1,4 @@
+/** Runs on Linux and on macOS. What only Linux promises is in docs/pty.md. */
 import { afterAll, describe, expect, test } from "bun:test";
 import {
   existsSync,
@@ -7,38 +8,62 @@ import {
   readFileSync,
   realpathSync,
   rmSync,
+  statSync,
   writeFileSync,
 } from "node:fs";
 import { release, tmpdir } from "node:os";
 import { join } from "node:path";
 import { until } from "../../e2e/support/poll.ts";
-import { alive, descriptors } from "../../e2e/support/processes.ts";
+import { alive, descriptors, stateOf } from "../../e2e/support/processes.ts";
 import { PTY_DRIVERS } from "../../src/protocol/pty.ts";
 import { loadPtyDriver } from "../../src/pty/driver.ts";
-import { listByPs, readProcesses } from "../../src/pty/processes.ts";
-import { startProgram, stateOf } from "./program.ts";
+import { programOf, readProcesses } from "../../src/pty/processes.ts";
+import { startProgram } from "./program.ts";
 
 const dir = realpathSync(mkdtempSync(join(tmpdir(), "yard-pty-")));
 afterAll(() => rmSync(dir, { recursive: true }));
 
+const LINUX = process.platform === "linux";
 const BASH = ["/bin/bash", "--norc", "--noprofile", "-i"];
 const EVERY_BYTE = Buffer.from(Array.from({ length: 256 }, (_, byte) => byte));
-const pidfdKeepsStatus = Bun.semver.satisfies(/^\d+\.\d+\.\d+/.exec(release())[0], ">=6.15");
+const pidfdKeepsStatus = LINUX && Bun.semver.satisfies(/^\d+\.\d+\.\d+/.exec(release())[0], ">=6.15");
 const bytesWrittenBy = (pid) => Number(/wchar: (\d+)/.exec(readFileSync(`/proc/${pid}/io`, "utf8"))[1]);
 
-test("libc is the default PTY driver on Linux", async () => {
-  expect((await loadPtyDriver()).name).toBe("libc");
+const LINES = 1000;
+/** Linux ignores keys while output is stopped, so this program does for them what macOS would. It then prints for 5 s. */
+const RESTARTS_OUTPUT = `
+import os, sys, termios, time
+print("go", flush=True)
+sys.stdin.readline()
+termios.tcflow(1, termios.TCOON)
+with open(sys.argv[1], "wb", 0) as progress:
+    for _ in range(${LINES}):
+        print("x" * 1000, flush=True)
+        progress.write(b".")
+        if not os.path.exists(sys.argv[1] + ".hurry"): time.sleep(0.005)
+`;
+
+test("the default PTY driver is libc on Linux, and bun-pty elsewhere", async () => {
+  expect((await loadPtyDriver()).name).toBe(LINUX ? "libc" : "bun-pty");
 });
 
-test("ps, which macOS relies on, describes a process as /proc does", () => {
-  const { started: _, ...fromProc } = readProcesses().byPid.get(process.pid);
-  expect(listByPs().find(({ pid }) => pid === process.pid)).toMatchObject(fromProc);
+test("the process table describes a terminal's program as ps does", async () => {
+  const argv = ["/bin/sh", "-c", "echo up; read _", "two words é"];
+  await using program = startProgram(await loadPtyDriver(), argv);
+  await program.sees(/up/);
+  const { pid } = program.pty;
+  const listed = await Bun.$`/bin/ps -o ppid=,pgid=,tpgid= -p ${pid}`.text();
+  const [parent, group, foreground] = listed.trim().split(/\s+/).map(Number);
+
+  expect(readProcesses().byPid.get(pid)).toMatchObject({ parent, group, foreground, session: pid });
+  expect(programOf(pid).argv).toEqual(argv);
 });
 
-describe.each(PTY_DRIVERS)("the %s PTY driver", async (name) => {
+describe.each(LINUX ? PTY_DRIVERS : ["bun-pty"])("the %s PTY driver", async (name) => {
   const driver = await loadPtyDriver(name);
   const start = (command, options) => startProgram(driver, command, options);
   const it = test.concurrent;
+  const onLinux = LINUX ? it : () => {};
 
   it("passes Unicode, colour and the alternate screen through", async () => {
     await using program = start('read -r line; tput smcup; tput setaf 196; printf %s "$line"; tput rmcup');
@@ -141,7 +166,7 @@ describe.each(PTY_DRIVERS)("the %s PTY driver", async (name) => {
     expect(await program.output()).toBe("back");
   });
 
-  it("holds a large write until the program reads, and keeps the order", async () => {
+  onLinux("holds a large write until the program reads, and keeps the order", async () => {
     const [gate, got] = [join(dir, `gate-${name}`), join(dir, `got-${name}`)];
     const input = crypto.getRandomValues(Buffer.alloc(300_000));
     await using program = start(`mkfifo ${gate}; stty raw -echo; printf go; cat ${gate}; head -c 300003 > ${got}`);
@@ -156,7 +181,7 @@ describe.each(PTY_DRIVERS)("the %s PTY driver", async (name) => {
     expect(readFileSync(got).equals(Buffer.concat([input, Buffer.from("end")]))).toBe(true);
   });
 
-  it("lets go of a write that nobody will read", async () => {
+  onLinux("lets go of a write that nobody will read", async () => {
     await using program = start("stty raw -echo; printf go; exec sleep 999");
     await program.sees(/go/);
     const write = program.pty.write(Buffer.alloc(1_000_000, "x"));
@@ -165,7 +190,7 @@ describe.each(PTY_DRIVERS)("the %s PTY driver", async (name) => {
     expect(await program.type("late")).toBe(4);
   });
 
-  it("stops a paused program, and loses nothing when it resumes", async () => {
+  onLinux("stops a paused program, and loses nothing when it resumes", async () => {
     await using program = start(["/usr/bin/seq", "500000"]);
     program.pty.pause();
     let [written, unchanged] = [-1, 0];
@@ -181,6 +206,25 @@ describe.each(PTY_DRIVERS)("the %s PTY driver", async (name) => {
     expect([lines.length, lines.every((line, index) => Number(line) === index + 1)]).toEqual([500_000, true]);
   });
 
+  it("keeps a program paused though a key starts its output again, as on macOS, and loses nothing", async () => {
+    const progress = join(dir, `progress-${name}`);
+    await using program = start(["/usr/bin/env", "python3", "-c", RESTARTS_OUTPUT, progress]);
+    await program.sees(/go/);
+    program.pty.pause();
+    await program.type("\r");
+    let [written, unchanged] = [-1, 0];
+    await until(() => {
+      const now = statSync(progress).size;
+      [written, unchanged] = [now, now === written ? unchanged + 1 : 0];
+      return unchanged === 12;
+    });
+    expect(written).toBeLessThan(LINES);
+
+    writeFileSync(`${progress}.hurry`, "");
+    program.pty.resume();
+    expect((await program.output()).match(/x+/g).join("")).toHaveLength(LINES * 1000);
+  });
+
   it("gives the program exactly the environment it was handed", async () => {
     await using program = start(["/usr/bin/env"], { env: { ONE: "a b=é", "odd.name": "", PATH: "/nowhere" } });
     expect((await program.output()).trimEnd().split("\r\n").sort()).toEqual([
@@ -190,7 +234,7 @@ describe.each(PTY_DRIVERS)("the %s PTY driver", async (name) => {
     ]);
   });
 
-  it("passes on no descriptor and no blocked or ignored signal", async () => {
+  onLinux("passes on no descriptor and no blocked or ignored signal", async () => {
     await using program = start(["/bin/cat"]);
     await program.type("up\r");
     await program.sees(/up\s+up/);
@@ -210,12 +254,12 @@ describe.each(PTY_DRIVERS)("the %s PTY driver", async (name) => {
     await using program = start("pwd; cd below; echo moved; read _", { cwd });
     await program.sees(/moved/);
     expect(program.text()).toStartWith(`${cwd}\r\n`);
-    expect(program.pty.cwd()).toBe(join(cwd, "below"));
+    expect(program.pty.cwd()).toBe(LINUX ? join(cwd, "below") : null);
   });
 
   it("reports the line mode", async () => {
     await using program = start("read _; stty raw -echo; printf raw; exec sleep 999");
-    expect(program.pty.lineMode()).toEqual({ canonical: true, echo: true, maxLineBytes: 4095 });
+    expect(program.pty.lineMode()).toEqual({ canonical: true, echo: true, maxLineBytes: LINUX ? 4095 : 1023 });
     await program.type("\r");
     await program.sees(/raw/);
     expect(program.pty.lineMode()).toMatchObject({ canonical: false, echo: false });
@@ -225,8 +269,9 @@ describe.each(PTY_DRIVERS)("the %s PTY driver", async (name) => {
     await using bystander = start(["/bin/sleep", "999"]);
     await using shell = start(BASH);
     const job = "sh -c 'echo pid $$.; exec sleep 999'";
+    const apart = "python3 -c 'import subprocess, sys; subprocess.run(sys.argv[1:], start_new_session=True)'";
     const stopped = "sh -c 'echo pid $$.; kill -STOP $$'";
-    await shell.type(`trap '' HUP TERM; ${job} & (${job} &); ${stopped} & setsid -w ${job} & ${job}\r`);
+    await shell.type(`trap '' HUP TERM; ${job} & (${job} &); ${stopped} & ${apart} ${job} & ${job}\r`);
     await shell.sees(/(pid \d+\..*){5}/s);
     const pids = [...shell.text().matchAll(/pid (\d+)\./g)].map(([, pid]) => Number(pid));
     expect(pids.filter(alive)).toHaveLength(5);

@@ -1,7 +1,6 @@
 import { afterAll, beforeAll, expect, test } from "bun:test";
 import type { ListeningPort } from "../../src/protocol/ports.ts";
 import { findListening, portsByLsof, portsByProc } from "../../src/pty/ports.ts";
-import { tableByPs } from "../../src/pty/processes.ts";
 
 /** Listens in every way that servers do, beside sockets that must not be listed, and forks a worker that shares them. */
 const SERVER = `
@@ -63,10 +62,4 @@ test("terminals that ask together share one scan, and a socket that workers shar
   });
   expect(none).toEqual({ ports: [], processes: 0 });
   expect(tables.size).toBe(1);
-});
-
-test("ps, as macOS is asked, gives each process's parent and arguments", async () => {
-  const table = await tableByPs();
-  expect(table.byPid.get(worker)?.parent).toBe(server.pid);
-  expect(table.argvOf(worker).slice(1, 2)).toEqual(["-c"]);
 });

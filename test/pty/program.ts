@@ -1,15 +1,5 @@
-import { readFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { until } from "../../e2e/support/poll.ts";
-
-/** The state letter from /proc, or null for a process that is gone and reaped. */
-export function stateOf(pid) {
-  try {
-    return /\) (\w) [^)]*$/.exec(readFileSync(`/proc/${pid}/stat`, "utf8"))[1];
-  } catch {
-    return null;
-  }
-}
 
 /** Runs a script in sh, or an argv, and records what the driver reports. */
 export function startProgram(driver, command, options = {}) {
@@ -20,7 +10,11 @@ export function startProgram(driver, command, options = {}) {
     {
       argv: Array.isArray(command) ? command : ["/bin/sh", "-c", command],
       cwd: tmpdir(),
-      env: { PATH: "/usr/bin:/bin", LANG: "C.UTF-8", TERM: "xterm-256color" },
+      env: {
+        PATH: "/usr/bin:/bin",
+        LANG: process.platform === "darwin" ? "en_US.UTF-8" : "C.UTF-8",
+        TERM: "xterm-256color",
+      },
       cols: 80,
       rows: 24,
       ...options,
