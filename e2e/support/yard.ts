@@ -8,7 +8,9 @@ import { until } from "./poll.ts";
 import { alive, Running, signal } from "./processes.ts";
 import { Viewer, type ViewerOptions } from "./viewer.ts";
 
-export const BINARY = process.env.YARD_BINARY ?? resolve(import.meta.dir, "../../dist/yard");
+export const BINARY = resolve(
+  process.env.YARD_BINARY ?? join(import.meta.dir, "../../dist", process.platform === "win32" ? "yard.exe" : "yard"),
+);
 
 type Env = Record<string, string | undefined>;
 
