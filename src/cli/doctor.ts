@@ -1,9 +1,11 @@
 /** `yard doctor` tries each thing for real: it opens a shell, a WebSocket and an event stream. */
+
 import { statSync } from "node:fs";
 import { dirname } from "node:path";
 import { serverSentEvents } from "../client/events.ts";
 import { type Client, createClient, type Host, type ServerStatus, YardError } from "../client/index.ts";
 import { openSocket } from "../client/socket.ts";
+import { configuredShell } from "../home/load-settings.ts";
 import { messageOf } from "../protocol/errors.ts";
 import { LOCAL_HOST } from "../protocol/words.ts";
 import { EXIT, Exit } from "./exit.ts";
@@ -42,7 +44,7 @@ function checkSocket(socket: string): Check {
 }
 
 function checkShellProgram(): Check {
-  const shell = process.env.SHELL_BIN || process.env.SHELL || "/bin/bash";
+  const shell = configuredShell() ?? (process.platform === "win32" ? "cmd" : "/bin/bash");
   return warnIf("shell", Bun.which(shell) ? null : `${shell} cannot be run. Set SHELL_BIN to a shell.`, shell);
 }
 
@@ -50,7 +52,8 @@ async function tryShell(client: Client): Promise<string> {
   const { id, shell } = await client.terminals.create({ kind: "shell", name: "doctor" });
   try {
     const wait = { match: "yard-works", timeoutMs: ANSWER_MS };
-    const { reason } = await client.terminals.send(id, { text: "echo yard-'works'", wait });
+    const text = shell === "cmd" ? "echo yard-^works" : "echo yard-'works'";
+    const { reason } = await client.terminals.send(id, { text, wait });
     if (reason === "match") return `${shell} starts and answers`;
     const what = reason === "exit" ? "exited at once" : "does not answer";
     throw new Error(`${shell} ${what}. Check its start-up files; \`yard read ${id}\` shows what it printed.`);

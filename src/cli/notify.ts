@@ -68,7 +68,8 @@ export async function notify(word: string | undefined, flags: NotifyFlags, choic
   const ends = reply !== undefined || failed;
   const status = STATUSES.find((known) => known === word?.replace("-", "_")) ?? (ends ? "done" : "needs_input");
   const asks = question !== undefined || choices.length > 0;
-  if (!ends && !asks && session === undefined) return markTerminal(status);
+  // Windows has no terminal device to write to.
+  if (!ends && !asks && session === undefined && process.platform !== "win32") return markTerminal(status);
   try {
     if (asks && status !== "needs_input") throw new Error("A question goes with the status needs_input.");
     if (new Set(choices.map(({ id }) => id)).size < choices.length) throw new Error("Two choices have the same keys.");

@@ -6,7 +6,7 @@ import { findHome } from "../home/paths.ts";
 import { isRunning, joinedHosts } from "../home/processes.ts";
 import { checkServe, restartedEnvironment, restartedFlags, serveCommand } from "../home/serve-command.ts";
 import { messageOf } from "../protocol/errors.ts";
-import type { Flags, RestartRequest } from "../protocol/roles.ts";
+import type { RestartRequest, Started } from "../protocol/roles.ts";
 import { EXIT, Exit, exitCodeOf } from "./exit.ts";
 import { note } from "./output.ts";
 import { promptly } from "./server-state.ts";
@@ -14,15 +14,12 @@ import { systemctl, unitOf } from "./service/systemd.ts";
 import { addSettingFlags } from "./setting-flags.ts";
 import { localClient, localStatus, spawnServer, waitForServer } from "./start.ts";
 
-interface Started {
-  flags: Flags;
-  env: Record<string, string>;
-  cwd: string;
-  executable: string;
-}
-
-export async function replaceReleasedServer({ serverPid, url }: ServerStatus, request: RestartRequest): Promise<void> {
-  const started = howStarted(serverPid);
+/** Stops a server that cannot restart in place, as none can on Windows, and starts another. */
+export async function replaceServer(
+  { serverPid, url }: ServerStatus,
+  request: RestartRequest,
+  started: Started = howStarted(serverPid),
+): Promise<void> {
   const env = restartedEnvironment(started.env, request);
   const mode = { lastPort: Number(new URL(url).port) };
   const command = serveCommand(request.command, restartedFlags(started.flags, request), mode);

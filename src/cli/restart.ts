@@ -10,11 +10,11 @@ import { flagOf, keysOf, SETTINGS, type SettingKey, settingNamed } from "../home
 import { ownCommand } from "../programs/own-command.ts";
 import { messageOf, YardError } from "../protocol/errors.ts";
 import { type HostRenewal, TOO_OLD } from "../protocol/renewal.ts";
-import type { Flags, RestartRequest, RoleName, Roles, RunningRole } from "../protocol/roles.ts";
+import type { Flags, RestartRequest, RoleName, Roles, RunningRole, Started } from "../protocol/roles.ts";
 import { EXIT, Exit, exitCodeOf } from "./exit.ts";
 import { note, print, safe } from "./output.ts";
 import { reportRenewals } from "./renewal.ts";
-import { remoteHostsOfHome, replaceReleasedServer } from "./restart-released.ts";
+import { remoteHostsOfHome, replaceServer } from "./restart-released.ts";
 import { callControl, runningRoles } from "./running-roles.ts";
 import { ANSWER_MS, DISABLED_ADVICE, promptly } from "./server-state.ts";
 import { greet, localClient, localStatus, spawnServer, waitForServer } from "./start.ts";
@@ -43,8 +43,8 @@ export async function restart(roles: Roles, flags: Flags, unset: string[]): Prom
   ]);
 
   const forServer = requestFor("server", request);
-  if (server) await restartInPlace(server, forServer);
-  else if (released) await replaceReleasedServer(released, forServer);
+  if (server) await (process.platform === "win32" ? restartOnWindows : restartInPlace)(server, forServer);
+  else if (released) await replaceServer(released, forServer);
   if (server || released) await announce();
   else if (!onlyHosts) {
     await spawnServer(serveCommand(request.command, forServer.flags));
@@ -97,6 +97,11 @@ async function restartInPlace({ pid, readyAt }: RunningRole, request: RestartReq
     EXIT.failed,
     `The new server ended as it started. Terminals keep running. It said why in its terminal, its service's log or ${findHome().serverLog}; \`yard start\` tries again.`,
   );
+}
+
+async function restartOnWindows({ pid }: RunningRole, request: RestartRequest): Promise<void> {
+  const started = await callControl<Started>(pid, "/started");
+  await replaceServer(await promptly(localClient().status), request, started);
 }
 
 async function announce(): Promise<void> {

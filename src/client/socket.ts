@@ -1,4 +1,4 @@
-import { withPlainPath } from "../home/socket-path.ts";
+import { withSocketUrl } from "../home/socket-path.ts";
 import { type Endpoint, isLocalUrl } from "./endpoint.ts";
 
 /** Through a proxy that swallows the upgrade, a handshake would wait for ever. */
@@ -13,9 +13,9 @@ export interface SocketEvents {
 
 /** Opens a WebSocket below the API's root. Bun only: Node's WebSocket takes no headers and no Unix socket. */
 export function openSocket({ api, socket, headers }: Endpoint, path: string, events: SocketEvents): Promise<WebSocket> {
-  const open = (url: string): Promise<WebSocket> =>
+  const open = (url: string, more?: Record<string, string>): Promise<WebSocket> =>
     new Promise((resolve, reject) => {
-      const ws = new WebSocket(url, { headers, ...(isLocalUrl(api) && { proxy: "" }) });
+      const ws = new WebSocket(url, { headers: { ...headers, ...more }, ...(isLocalUrl(api) && { proxy: "" }) });
       const deadline = setTimeout(() => ws.terminate(), HANDSHAKE_MS);
       ws.onmessage = ({ data }) => events.message(data);
       ws.onclose = ({ reason }) => {
@@ -30,5 +30,5 @@ export function openSocket({ api, socket, headers }: Endpoint, path: string, eve
       };
     });
   if (!socket) return open(api.replace(/^http/, "ws") + path);
-  return withPlainPath(socket, (plain) => open(`ws+unix://${plain}:${new URL(api).pathname}${path}`));
+  return withSocketUrl(socket, new URL(api).pathname + path, open);
 }

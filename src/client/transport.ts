@@ -1,6 +1,6 @@
 /** HTTP with no deadline of its own, over TCP or a Unix socket, in Bun and in Node. */
 
-import { withPlainPath } from "../home/socket-path.ts";
+import { wayTo, withPlainPath } from "../home/socket-path.ts";
 import { type ErrorBody, type ErrorCode, messageOf, YardError } from "../protocol/errors.ts";
 import { type Endpoint, isLocalUrl } from "./endpoint.ts";
 
@@ -45,16 +45,23 @@ async function viaNode({ api, socket }: Endpoint, { path, body, ...options }: Ou
   return socket ? withPlainPath(socket, open) : open();
 }
 
+async function sendOnce(endpoint: Endpoint, outgoing: Outgoing): Promise<Incoming> {
+  const via = process.versions.bun ? viaBun : viaNode;
+  if (!endpoint.socket) return via(endpoint, outgoing);
+  const { origin, unix, headers } = await wayTo(endpoint.socket, outgoing.signal);
+  const api = unix ? endpoint.api : origin + new URL(endpoint.api).pathname.replace(/\/$/, "");
+  return via({ ...endpoint, api, socket: unix }, { ...outgoing, headers: { ...outgoing.headers, ...headers } });
+}
+
 /** A socket that is missing while its server runs is about to be bound, for the first time or again. */
 async function send(endpoint: Endpoint, outgoing: Outgoing): Promise<Incoming> {
-  const via = process.versions.bun ? viaBun : viaNode;
   try {
-    return await via(endpoint, outgoing);
+    return await sendOnce(endpoint, outgoing);
   } catch (error) {
     const { socket } = endpoint;
     if (!socket || !(unreachable(endpoint, error) instanceof NoServerError)) throw error;
     if (!(await (await import("./missing-socket.ts")).comesBack(socket, outgoing.signal))) throw error;
-    return via(endpoint, outgoing);
+    return sendOnce(endpoint, outgoing);
   }
 }
 

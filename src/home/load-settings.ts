@@ -59,7 +59,12 @@ export function hostSettings({ values, sources }: LoadedSettings, cwd: string): 
     idleTimeoutMs: values.idle_timeout,
     scrollback: values.scrollback,
     pty: values.pty,
-    defaultShell: process.env.SHELL_BIN || process.env.SHELL || undefined,
+    defaultShell: configuredShell(),
     loginVariables: loginVariablesOf(process.env),
   };
+}
+
+/** On Windows, $SHELL comes from Git Bash or Cygwin and names a path that only they understand. */
+export function configuredShell(): string | undefined {
+  return process.env.SHELL_BIN || (process.platform !== "win32" && process.env.SHELL) || undefined;
 }

@@ -19,7 +19,7 @@ export interface Home {
 }
 
 export function findHome(env: Record<string, string | undefined> = process.env): Home {
-  const dir = resolve(env.YARD_HOME || join(env.XDG_STATE_HOME || join(homedir(), ".local", "state"), "yard"));
+  const dir = resolve(env.YARD_HOME || join(env.XDG_STATE_HOME || stateDir(env), "yard"));
   return {
     dir,
     socket: join(dir, "yard.sock"),
@@ -32,6 +32,11 @@ export function findHome(env: Record<string, string | undefined> = process.env):
     hostLog: join(dir, "host.log"),
     control: join(dir, "run"),
   };
+}
+
+function stateDir(env: Record<string, string | undefined>): string {
+  if (process.platform !== "win32") return join(homedir(), ".local", "state");
+  return env.LOCALAPPDATA || join(homedir(), "AppData", "Local");
 }
 
 export function controlSocket(home: Home, pid: number): string {

@@ -11,7 +11,9 @@ import { CommandWords, checkToml, expecting, parseToml, Text, table, tomlEntries
 
 export function configDir(env: Record<string, string | undefined> = process.env): string {
   // The XDG specification has a relative path ignored. It would let the current directory switch terminals on.
-  return env.XDG_CONFIG_HOME && isAbsolute(env.XDG_CONFIG_HOME) ? env.XDG_CONFIG_HOME : join(homedir(), ".config");
+  if (env.XDG_CONFIG_HOME && isAbsolute(env.XDG_CONFIG_HOME)) return env.XDG_CONFIG_HOME;
+  if (process.platform === "win32") return env.APPDATA || join(homedir(), "AppData", "Roaming");
+  return join(homedir(), ".config");
 }
 
 export function settingsPath(): string {

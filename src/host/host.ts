@@ -4,7 +4,7 @@ import { Account } from "../launch/account.ts";
 import { checkLaunch, resolveLaunch } from "../launch/launcher.ts";
 import { addMarks, mendMarks } from "../launch/marks/marks.ts";
 import { resolvePlace } from "../launch/place.ts";
-import { quote } from "../programs/find.ts";
+import { quotePath } from "../programs/find.ts";
 import { YardError } from "../protocol/errors.ts";
 import type {
   AttachOptions,
@@ -325,7 +325,7 @@ export class TerminalHost implements HostEndpoint {
     const path = await uploads.append(upload, name, Buffer.from(data, "base64"));
     if (step === "more") return null;
     uploads.finish(upload);
-    const quoted = quote(path);
+    const quoted = quotePath(path);
     if (insert !== false) await this.#scriptsOf(id).insert(`${quoted} `);
     return { path, quoted };
   }

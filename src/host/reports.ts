@@ -2,11 +2,13 @@
  * The socket on which agents' hooks and `yard notify` report. It is beside the output stream, so no viewer receives a
  * report, and each one carries its terminal's secret, so nothing that a program prints can pass for one.
  */
+
 import { existsSync, mkdirSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
 import { providerNamed } from "../agents/providers.ts";
 import { isRunning } from "../home/processes.ts";
+import { serveSocket } from "../home/serve-socket.ts";
 import { Notice } from "../protocol/agent.ts";
 import { YardError } from "../protocol/errors.ts";
 import { MAX_REPORT_BYTES } from "../protocol/limits.ts";
@@ -62,8 +64,7 @@ export class Reports {
     for (const name of readdirSync(this.#dir)) {
       if (!isRunning(Number.parseInt(name, 10))) rmSync(join(this.#dir, name), { force: true });
     }
-    this.#server = Bun.serve({
-      unix: this.#path,
+    this.#server = serveSocket(this.#path, {
       maxRequestBodySize: MAX_REPORT_BYTES,
       fetch: (request) => this.#take(request).then(() => Response.json({}), refusal),
     });

@@ -1,13 +1,13 @@
 import { existsSync } from "node:fs";
 import { withLoginVariables } from "../home/login-variables.ts";
-import { findProgram } from "../programs/find.ts";
+import { findProgram, programName } from "../programs/find.ts";
 import type { Env } from "../programs/run.ts";
 import type { HostSettings } from "../protocol/host.ts";
 import type { ShellName } from "../protocol/words.ts";
 import { baseEnvironment, ownCommandPath, writeOwnCommand } from "./environment.ts";
 import { LoginEnvironment } from "./login.ts";
 import { requireProgram } from "./plan.ts";
-import { defaultShell, shellName } from "./shells.ts";
+import { defaultShell } from "./shells.ts";
 
 /** The user's account on this host: its shell, and the environments that programs start with. */
 export class Account {
@@ -52,7 +52,7 @@ export class Account {
     const usual = defaultShell(this.settings().defaultShell, env);
     if (!name) return usual;
     const path = await usual.catch(() => null);
-    if (path && shellName(path) === name) return path;
+    if (path && programName(path) === name) return path;
     return findProgram(name, env) ?? requireProgram(name, await this.loginEnv("recent"));
   }
 

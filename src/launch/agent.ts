@@ -1,6 +1,6 @@
-import { basename } from "node:path";
 import { type AgentCommand, MODEL_SLOT, PROMPT_SLOT, type Provider, SESSION_SLOT } from "../agents/provider.ts";
 import { providerNamed } from "../agents/providers.ts";
+import { programName } from "../programs/find.ts";
 import type { Env } from "../programs/run.ts";
 import { SessionId } from "../protocol/agent.ts";
 import { YardError } from "../protocol/errors.ts";
@@ -30,7 +30,7 @@ export interface AgentRequest {
 export async function equipAgent(plan: Plan, request: AgentRequest): Promise<Plan> {
   const { prompt, template, env, homeDir } = request;
   const [program = "", ...own] = plan.argv;
-  const provider = providerNamed(basename(program));
+  const provider = providerNamed(programName(program));
   const model = modelArguments(request.model, request.modelTemplate ?? provider?.model);
   const posix = process.platform !== "win32";
   // Without its hooks, on a full disk for instance, an agent still works.

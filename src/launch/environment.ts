@@ -1,5 +1,6 @@
+import { copyFile, mkdir, rm } from "node:fs/promises";
 import { homedir } from "node:os";
-import { delimiter, join } from "node:path";
+import { delimiter, dirname, join } from "node:path";
 import { PROVIDERS } from "../agents/providers.ts";
 import { writeHomeFile } from "../home/files.ts";
 import { findProgram, quote } from "../programs/find.ts";
@@ -67,12 +68,21 @@ export function terminalEnvironment(base: Env, id: string, cwd: string, homeDir:
 
 /** A folder that holds only `yard`, so that adding it to PATH adds nothing else. */
 export async function writeOwnCommand(homeDir: string): Promise<void> {
+  if (process.platform === "win32") return placeExecutable(ownCommandPath(homeDir));
   await writeHomeFile(binOf(homeDir), "yard", `#!/bin/sh\nexec ${quote(...ownCommand())} "$@"\n`, 0o700);
+}
+
+/** The executable itself: through a batch file, an argument that holds `&` would run a command. */
+async function placeExecutable(path: string): Promise<void> {
+  if (!Bun.isStandaloneExecutable) return;
+  await mkdir(dirname(path), { recursive: true });
+  await rm(path, { force: true });
+  await copyFile(process.execPath, path);
 }
 
 /** The script that runs the host's yard, whichever executable a renewal has made that since. */
 export function ownCommandPath(homeDir: string): string {
-  return join(binOf(homeDir), "yard");
+  return join(binOf(homeDir), process.platform === "win32" ? "yard.exe" : "yard");
 }
 
 function binOf(homeDir: string): string {

@@ -1,18 +1,18 @@
 /** Turns typed launches into programs to start. */
 import { providerNamed } from "../agents/providers.ts";
 import type { Checkout } from "../git/repository.ts";
-import { quote } from "../programs/find.ts";
+import { withoutBatchFile } from "../programs/batch.ts";
+import { programName, quote } from "../programs/find.ts";
 import type { Env } from "../programs/run.ts";
 import { YardError } from "../protocol/errors.ts";
 import type { HostParams, Place } from "../protocol/host.ts";
 import type { LaunchOption } from "../protocol/project.ts";
-import { SHELLS } from "../protocol/words.ts";
 import type { Account } from "./account.ts";
 import { withEnvrc } from "./direnv.ts";
 import { terminalEnvironment } from "./environment.ts";
 import { resolvePlace, untrusted } from "./place.ts";
 import { offer, type Plan } from "./plan.ts";
-import { shellArgv, shellName } from "./shells.ts";
+import { OFFERED_SHELLS, shellArgv } from "./shells.ts";
 
 export interface ResolvedLaunch extends Plan {
   cwd: string;
@@ -39,11 +39,12 @@ export async function resolveLaunch(
   });
   const finish = (plan: Plan, env: Env, shell: string | null): ResolvedLaunch => {
     const { cwd = place.cwd } = plan;
-    return { ...plan, cwd, env: { ...env, ...plan.env }, shell, worktree: place.worktree };
+    const launched = { ...plan, cwd, env: { ...env, ...plan.env }, shell, worktree: place.worktree };
+    return process.platform === "win32" ? { ...launched, ...withoutBatchFile(launched) } : launched;
   };
   if (launch.kind === "shell") {
     const path = await account.shell(launch.shell);
-    return finish({ argv: shellArgv(path), env: { SHELL: path } }, environment(base, place.cwd), shellName(path));
+    return finish({ argv: shellArgv(path), env: { SHELL: path } }, environment(base, place.cwd), programName(path));
   }
   const [{ Catalog }, login] = await Promise.all([import("./catalog.ts"), account.loginEnv(loginAge, loginVariables)]);
   // Planning finds programs on the PATH that an .envrc may extend, and only then tells where they start.
@@ -66,8 +67,8 @@ export async function checkLaunch(account: Account, { launch, place }: HostParam
 export async function listLaunches(account: Account, asked: Place): Promise<LaunchOption[]> {
   const place = await resolvePlace(asked, account.settings().workspace, await account.env());
   const [{ Catalog }, login] = await Promise.all([import("./catalog.ts"), account.loginEnv("recent")]);
-  const usual = await account.shell().then(shellName, () => null);
-  const shells = SHELLS.toSorted((a, b) => Number(b === usual) - Number(a === usual)).map((name) =>
+  const usual = await account.shell().then(programName, () => null);
+  const shells = OFFERED_SHELLS.toSorted((a, b) => Number(b === usual) - Number(a === usual)).map((name) =>
     offer({ kind: "shell", name, command: quote(...shellArgv(name)) }, async () => {
       if (place.project && !place.trustedHash) throw untrusted(place.project);
       return account.shell(name);

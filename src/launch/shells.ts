@@ -2,15 +2,18 @@ import { basename, isAbsolute } from "node:path";
 import { findProgram, isProgram } from "../programs/find.ts";
 import type { Env } from "../programs/run.ts";
 import { YardError } from "../protocol/errors.ts";
+import { SHELLS, type ShellName } from "../protocol/words.ts";
 
 const WINDOWS = process.platform === "win32";
-const FALLBACKS = WINDOWS ? ["pwsh", "powershell", "cmd"] : ["/bin/bash", "bash", "/bin/sh", "sh"];
+const WINDOWS_SHELLS = ["pwsh", "powershell", "cmd"] as const;
+const FALLBACKS = WINDOWS ? WINDOWS_SHELLS : ["/bin/bash", "bash", "/bin/sh", "sh"];
 /** What service accounts have for $SHELL. */
 const NO_SHELL = ["nologin", "false"];
 
-export function shellName(path: string): string {
-  return basename(path, ".exe");
-}
+/** Those that this system could have. */
+export const OFFERED_SHELLS: readonly ShellName[] = WINDOWS
+  ? WINDOWS_SHELLS
+  : SHELLS.filter((name) => name !== "powershell" && name !== "cmd");
 
 export function shellArgv(path: string): string[] {
   return WINDOWS ? [path] : [path, "-l"];
@@ -23,6 +26,7 @@ export async function defaultShell(configured: string | undefined, env: Env): Pr
     const path = isAbsolute(candidate) ? candidate : findProgram(candidate, env);
     if (path && (await isProgram(path))) return path;
   }
-  const cause = chosen ? `The shell ${chosen} does not exist or cannot be run` : "This host has neither bash nor sh";
+  const none = `This host has neither ${WINDOWS ? "PowerShell nor cmd" : "bash nor sh"}`;
+  const cause = chosen ? `The shell ${chosen} does not exist or cannot be run` : none;
   throw new YardError("launch_failed", `${cause}. Ask for another shell, or set SHELL_BIN and restart yard.`);
 }

@@ -1,3 +1,4 @@
+import { isLoopback } from "../home/loopback.ts";
 import { LINK_SILENCE_MS } from "../protocol/limits.ts";
 import type { Connect, SocketListener } from "../protocol/sockets.ts";
 import { LINK_CLOSE } from "./wire.ts";
@@ -9,7 +10,9 @@ export function dialLink(
   connect: Connect,
 ): Promise<"open" | "failed" | "silent"> {
   return new Promise((resolve) => {
-    const socket = new WebSocket(url, { headers, perMessageDeflate: false });
+    // HTTP_PROXY would be handed the secret, and cannot reach this loopback anyway.
+    const direct = isLoopback(URL.parse(url)?.hostname ?? "") && { proxy: "" };
+    const socket = new WebSocket(url, { headers, perMessageDeflate: false, ...direct });
     let listener: SocketListener | undefined;
     const deadline = setTimeout(() => {
       resolve("silent");

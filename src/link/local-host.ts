@@ -3,7 +3,7 @@ import { isLocked } from "../home/lock.ts";
 import type { Home } from "../home/paths.ts";
 import { prepareHome } from "../home/prepare.ts";
 import { lockHolder } from "../home/processes.ts";
-import { withPlainPath } from "../home/socket-path.ts";
+import { withSocketUrl } from "../home/socket-path.ts";
 import { messageOf } from "../protocol/errors.ts";
 import type { HostSettings } from "../protocol/host.ts";
 import type { Socket, SocketListener } from "../protocol/sockets.ts";
@@ -80,8 +80,8 @@ export class LocalHost {
   async #link(): Promise<void> {
     const closed = Promise.withResolvers<void>();
     const { home, connect } = this.#options;
-    const dialled = await withPlainPath(home.hostSocket, (path) =>
-      dialLink(`ws+unix://${path}`, {}, (socket) => {
+    const dialled = await withSocketUrl(home.hostSocket, "/", (url, headers) =>
+      dialLink(url, headers, (socket) => {
         const listener = connect(socket, closed.resolve);
         this.#hangUp = () => {
           listener.closed(LINK_CLOSE.dropped, "The host is being replaced.");
@@ -115,6 +115,7 @@ export class LocalHost {
         env: { ...process.env, YARD_HOME: home.dir, [SETTINGS_VARIABLE]: JSON.stringify(settings) },
         stdio: ["ignore", "ignore", log],
         detached: true,
+        windowsHide: true,
         onExit: (_child, exitCode) => {
           this.#child = undefined;
           if (exitCode) failed(lastLine(home.hostLog) ?? `it exited with code ${exitCode}`);

@@ -2,7 +2,7 @@
 import { existsSync, readdirSync } from "node:fs";
 import { controlSocket, type Home } from "../home/paths.ts";
 import { isRunning } from "../home/processes.ts";
-import { withPlainPath } from "../home/socket-path.ts";
+import { postToSocket } from "../home/socket-path.ts";
 import { RENEWAL_ANSWER_MS } from "../protocol/limits.ts";
 import { type HostRenewal, Renewed, RenewRequest, TOO_OLD } from "../protocol/renewal.ts";
 import type { RunningRole } from "../protocol/roles.ts";
@@ -43,15 +43,8 @@ export async function renewHosts(home: Home, command: string[], since?: number):
   return renewals;
 }
 
-function post(socket: string, path: string, body: object, signal: AbortSignal): Promise<Response> {
-  const init = { method: "POST", body: JSON.stringify(body), signal, keepalive: false };
-  return withPlainPath(socket, (unix) =>
-    fetch(`http://localhost${path}`, { ...init, unix, timeout: false, proxy: false }),
-  );
-}
-
 function isRemoteHost(socket: string): Promise<boolean> {
-  return post(socket, "/describe", {}, AbortSignal.timeout(DESCRIBE_MS))
+  return postToSocket(socket, "/describe", {}, AbortSignal.timeout(DESCRIBE_MS))
     .then(async (response) => ((await response.json()) as RunningRole).role === "host")
     .catch(() => false);
 }
@@ -60,7 +53,7 @@ async function ask(socket: string, request: RenewRequest, runs: () => boolean): 
   const signal = AbortSignal.timeout(RENEWAL_ANSWER_MS);
   for (; runs() && !signal.aborted; await Bun.sleep(RETRY_MS)) {
     try {
-      const response = await post(socket, PATH, request, signal);
+      const response = await postToSocket(socket, PATH, request, signal);
       return response.ok ? Renewed.parse(await response.json()) : TOO_OLD;
     } catch {
       // It is between its two programs.

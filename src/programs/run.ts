@@ -38,7 +38,9 @@ export async function runChild(argv: string[], options: ChildOptions): Promise<C
   const name = basename(argv[0] ?? "");
   let child: Bun.Subprocess<"ignore" | Uint8Array | number, "pipe", "pipe">;
   try {
-    child = Bun.spawn(argv, { cwd, env, stdio: [input, "pipe", "pipe"], detached: true });
+    // On Windows a detached program has no console, so each one that it starts would open a window.
+    const detached = process.platform !== "win32";
+    child = Bun.spawn(argv, { cwd, env, stdio: [input, "pipe", "pipe"], detached, windowsHide: true });
   } catch (error) {
     throw new YardError("launch_failed", `Could not run ${name}: ${messageOf(error)}`);
   }

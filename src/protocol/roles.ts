@@ -25,6 +25,14 @@ export interface RunningRole extends SettingsReport {
   readyAt: number | null;
 }
 
+/** How a server was started, for whoever has to start the next one. */
+export interface Started {
+  flags: Flags;
+  env: Record<string, string>;
+  cwd: string;
+  executable: string;
+}
+
 /** What `yard restart` sends to a control socket. Earlier releases read it. */
 export interface RestartRequest {
   /** Runs the yard that the process is to become. */

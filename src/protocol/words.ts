@@ -3,7 +3,7 @@
 export const KINDS = ["shell", "service", "database", "agent", "action"] as const;
 export type Kind = (typeof KINDS)[number];
 
-export const SHELLS = ["sh", "bash", "zsh", "fish", "pwsh"] as const;
+export const SHELLS = ["sh", "bash", "zsh", "fish", "pwsh", "powershell", "cmd"] as const;
 export type ShellName = (typeof SHELLS)[number];
 
 export const LIVE_STATES = ["starting", "running"] as const;

@@ -2,13 +2,15 @@
  * The socket on which `yard config` and `yard restart` reach a server or a remote host. It is apart from the API because
  * a remote host has none, and because no token may name a program to run.
  */
+
 import { mkdirSync, rmSync } from "node:fs";
 import { dirname } from "node:path";
 import { controlSocket, type Home } from "../home/paths.ts";
+import { serveSocket } from "../home/serve-socket.ts";
 import { answerRenewal } from "../link/renew-hosts.ts";
 import { messageOf, YardError } from "../protocol/errors.ts";
 import type { Renewed, RenewRequest } from "../protocol/renewal.ts";
-import type { RestartRequest, RoleName, RunningRole } from "../protocol/roles.ts";
+import type { RestartRequest, RoleName, RunningRole, Started } from "../protocol/roles.ts";
 import { whenMissing } from "./keep-home.ts";
 import { report } from "./process.ts";
 import type { RunningSettings } from "./running-settings.ts";
@@ -32,8 +34,13 @@ export interface ControlSocket extends Disposable {
 export function openControl({ home, role, settings, restart, renew }: ControlOptions): ControlSocket {
   const path = controlSocket(home, process.pid);
   let readyAt: number | null = null;
-  const answer = async (request: Request, server: Bun.Server<undefined>): Promise<RunningRole> => {
-    if (new URL(request.url).pathname === "/restart") {
+  const answer = async (request: Request, server: Bun.Server<undefined>): Promise<RunningRole | Started> => {
+    const { pathname } = new URL(request.url);
+    if (pathname === "/started") {
+      const env = { ...process.env } as Started["env"];
+      return { flags: settings.flags, env, cwd: process.cwd(), executable: process.execPath };
+    }
+    if (pathname === "/restart") {
       server.timeout(request, 0);
       await restart((await request.json()) as RestartRequest);
     }
@@ -43,8 +50,7 @@ export function openControl({ home, role, settings, restart, renew }: ControlOpt
   const listen = (): void => {
     mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
     rmSync(path, { force: true });
-    Bun.serve({
-      unix: path,
+    serveSocket(path, {
       fetch: (request, server) =>
         (renew && answerRenewal(request, server, renew)) ??
         answer(request, server).then((body) => Response.json(body), refusal),

@@ -1,6 +1,7 @@
 import { rmSync, writeFileSync } from "node:fs";
 import { lockKeeper, takeLock } from "../home/lock.ts";
 import { findHome, type Home } from "../home/paths.ts";
+import { serveSocket } from "../home/serve-socket.ts";
 import { TerminalHost } from "../host/host.ts";
 import type { RenewalOptions } from "../host/renewal.ts";
 import { ACCEPTED_SOCKETS, acceptLink } from "../link/accept.ts";
@@ -11,6 +12,7 @@ import type { HostSettings } from "../protocol/host.ts";
 import { linkHost, type TakenOver } from "./hosting.ts";
 import { keepHome, whenMissing } from "./keep-home.ts";
 import { report, stopSignal, surviveBugs } from "./process.ts";
+import { STOP_PATH } from "./stop-local-host.ts";
 
 /** Lets the terminals' last frames reach the server. */
 const LAST_FRAMES_MS = 50;
@@ -37,11 +39,14 @@ export async function serveLocalHost(host: TerminalHost, stopped: Promise<void>,
   };
   const { links, renew } = linkHost(host, { local: true, role, stop: giveWay.resolve }, before);
   const listen = (): unknown =>
-    Bun.serve({
-      unix: home.hostSocket,
+    serveSocket(home.hostSocket, {
       fetch(request, server) {
         const renewal = answerRenewal(request, server, renew);
         if (renewal) return renewal;
+        if (request.method === "POST" && new URL(request.url).pathname === STOP_PATH) {
+          giveWay.resolve();
+          return new Response();
+        }
         const upgraded = server.upgrade(request, { data: acceptLink((socket) => links.connect(socket)) });
         return upgraded
           ? undefined

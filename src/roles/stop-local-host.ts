@@ -1,4 +1,5 @@
 import { findHome, type Home } from "../home/paths.ts";
+import { postToSocket } from "../home/socket-path.ts";
 import { localHostPid } from "../link/local-host.ts";
 import { YardError } from "../protocol/errors.ts";
 import { KILL_GRACE_MS } from "../protocol/limits.ts";
@@ -6,11 +7,17 @@ import { KILL_GRACE_MS } from "../protocol/limits.ts";
 const PATIENCE_MS = KILL_GRACE_MS + 13_000;
 const POLL_MS = 10;
 
-/** The host closes its terminals on SIGTERM. Resolves, once it is gone, to whether one was running. */
+/** On the host's socket. Windows has no signal that a process could act on. */
+export const STOP_PATH = "/stop";
+
+/** The host closes its terminals when it is asked to stop. Resolves, once it is gone, to whether one was running. */
 export async function stopLocalHost(home: Home = findHome()): Promise<boolean> {
   const pid = localHostPid(home);
   if (pid === null) return false;
-  process.kill(pid, "SIGTERM");
+  const asked =
+    process.platform === "win32" &&
+    (await postToSocket(home.hostSocket, STOP_PATH, {}, AbortSignal.timeout(PATIENCE_MS)).catch(() => null));
+  if (!asked && localHostPid(home) === pid) process.kill(pid, "SIGTERM");
   const deadline = performance.now() + PATIENCE_MS;
   while (localHostPid(home) === pid) {
     if (performance.now() > deadline) {

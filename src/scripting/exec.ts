@@ -115,6 +115,7 @@ export class Executor {
   }
 
   #refusal({ phase, images, unmarkable, shell }: Prompt): YardError {
+    if (process.platform === "win32" && !shell) return unmarked("PowerShell and cmd have none");
     const { pty } = this.#context;
     const halfTyped = new YardError(
       "busy",

@@ -1,5 +1,6 @@
 import type { Server } from "bun";
 import { Elysia } from "elysia";
+import { serveSocket } from "../home/serve-socket.ts";
 import { ACCEPTED_SOCKETS, type SocketHandler } from "../link/accept.ts";
 import { messageOf, YardError } from "../protocol/errors.ts";
 import { MAX_UPLOAD_BYTES } from "../protocol/limits.ts";
@@ -62,7 +63,7 @@ export class App {
       development: false,
     };
     return local
-      ? Bun.serve({ ...common, ...address })
+      ? serveSocket(address.unix, common)
       : Bun.serve({ ...common, ...address, hostname: "127.0.0.1", reusePort: false });
   }
 
