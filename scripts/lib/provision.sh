@@ -1,6 +1,6 @@
 # Sourced after bun.sh. Gets the real programs that the tests run, and puts them on PATH. Fetches only what is missing.
 
-PATH=$PATH:/usr/sbin:/sbin:$ROOT/.tools/compose/bin:$ROOT/.tools/starship/bin
+PATH=$PATH:/usr/sbin:/sbin:$ROOT/.tools/compose/bin:$ROOT/.tools/starship/bin:$ROOT/.tools/geckodriver/bin
 export PATH
 
 # Each row: a program on PATH or a file, and the Debian package that has it.
@@ -8,6 +8,7 @@ NEEDED='
 chromium chromium
 curl curl
 direnv direnv
+firefox-esr firefox-esr
 fish fish
 flock util-linux
 git git
@@ -27,6 +28,8 @@ sqlite3 sqlite3
 tput ncurses-bin
 unshare util-linux
 vim vim
+WebKitWebDriver webkit2gtk-driver
+Xvfb xvfb
 zsh zsh
 ip iproute2
 /lib/ld-musl-*.so.1 musl
@@ -82,11 +85,12 @@ if [ "$(id -u)" = 0 ] && ! docker compose version >/dev/null 2>&1 && ! command -
     echo "Docker Compose is missing, so its tests will fail. Install it, or micromamba so that it can be fetched." >&2
 fi
 
-if ! command -v starship >/dev/null; then
-  echo "Fetching starship into .tools/" >&2
-  micromamba create -q -y -p "$ROOT/.tools/starship" -c conda-forge starship >&2 ||
-    echo "starship is missing, so its tests will fail. Install it, or micromamba so that it can be fetched." >&2
-fi
+for program in starship geckodriver; do
+  command -v $program >/dev/null && continue
+  echo "Fetching $program into .tools/" >&2
+  micromamba create -q -y -p "$ROOT/.tools/$program" -c conda-forge $program >&2 ||
+    echo "$program is missing, so its tests will fail. Install it, or micromamba so that it can be fetched." >&2
+done
 
 # The real agent CLIs stay off PATH: their tests run them in a network namespace, against a mock model.
 fetch_agents() {

@@ -83,7 +83,12 @@ export function listen(listener: (signal: Signal) => void): void {
     if (!navigator.locks) return void lead(mine);
     navigator.locks
       .request(name, steal ? { steal } : { signal: mine.signal }, () => (mine.signal.aborted ? null : lead(mine)))
-      .catch(() => mine.signal.aborted || queue(false));
+      .catch((error: Error) => {
+        if (mine.signal.aborted) return;
+        // Any refusal but a theft would come again at once, without end: WebKit gives one to a page that is leaving.
+        if (error.name === "AbortError") queue(false);
+        else void lead(mine);
+      });
   };
 
   queue(!document.hidden);
