@@ -137,9 +137,9 @@ export class Executor {
           "busy, or its bracketed paste is off",
       );
     }
+    if (!shell) return unmarked("This terminal does not run one of them");
     const holder = keyboardHolder(pty);
     if (holder) return new YardError("busy", `${holder.program} has taken the keyboard. ${holder.wayOut}`);
-    if (!shell) return unmarked("This terminal does not run one of them");
     const doing = phase === "starting" ? "still in its start-up files" : "running something";
     return new YardError(
       "busy",
