@@ -174,6 +174,7 @@ test.concurrent("two people in yard attach ask for, deny, grant and release cont
   await owner.shows("member asks for control");
   owner.type(`${ESCAPE_KEY}n`);
   await other.shows("keeping control");
+  await until(() => !owner.text.includes("asks for control"));
   other.type(`${ESCAPE_KEY}c`);
   await owner.shows("member asks for control");
   owner.type(`${ESCAPE_KEY}y`);

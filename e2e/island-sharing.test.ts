@@ -67,7 +67,8 @@ test("two users hand control back and forth, and the observer's keys and size ne
 
 test("with three pages open and reloading, each query gets the host's answer alone", async () => {
   const shell = await yard.newShell();
-  await using island = await openIsland(browser, yard, shell);
+  // The host answers with the controller's colours, and with the dark ones when nobody drives.
+  await using island = await openIsland(browser, yard, shell, { colorScheme: "dark" });
   const pages = [island.page];
   for (const _ of [1, 2]) pages.push(await island.page.context().newPage());
   for (const page of pages.slice(1)) await page.goto(island.page.url());

@@ -308,9 +308,9 @@ test("WebGL draws when chosen, and the DOM takes over when its context is lost",
 test("the theme follows the system, and screen-reader mode exposes the rows", async () => {
   const island = await newIsland();
   await page.emulateMedia({ colorScheme: "dark" });
-  await until(async () => (await island.term((term) => term.options.theme.background)) === "rgb(16, 18, 22)");
+  await until(async () => (await island.term((term) => term.options.theme.background)) === "#101216");
   await page.emulateMedia({ colorScheme: "light" });
-  await until(async () => (await island.term((term) => term.options.theme.background)) === "rgb(255, 255, 255)");
+  await until(async () => (await island.term((term) => term.options.theme.background)) === "#ffffff");
   expect(await island.term((term) => term.options.fontFamily)).toStartWith('"MesloLGS NF"');
 
   await settings({ screenReader: true });

@@ -204,7 +204,7 @@ test("limits, a lost server, a lost host and disabled terminals each say what to
   yard.options.enableShell = false;
   await yard.startServer();
   await gone(page.locator("#offline"));
-  await showsText(page, "yard serve --enable-shell");
+  await showsText(page, "yard restart --enable-shell");
   await showsText(page, "far is unreachable");
   await showsText(page.locator(`#card-${far.id}`), "Unreachable");
 });

@@ -39,7 +39,9 @@ test.concurrent("waits are limited in number, and callers that hang up free thei
       signal: callers.signal,
     }).catch(() => {}),
   );
-  await until(async () => (await glance()).reason === "limit_reached");
+  // Only a refusal returns. A glance before it could hold the last place for a moment, and leave it free.
+  await Promise.race(waits);
+  expect((await glance()).reason).toBe("limit_reached");
   callers.abort();
   await Promise.all(waits);
   expect(await until(async () => (await glance()).reason === "timeout")).toBe(true);

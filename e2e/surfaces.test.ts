@@ -130,6 +130,7 @@ test.concurrent("by default MCP reaches agents and no shell", async () => {
     terminals_wait: true,
     terminals_send: false,
     terminals_close: false,
+    terminals_resume: false,
     agents_answer: false,
     agents_create: false,
     worktrees_changes: true,

@@ -86,5 +86,9 @@ function fieldBreaks(old: Schema, now: Schema, direction: Direction, at: string)
 function boundBreaks(old: Schema, now: Schema, at: string): string[] {
   const raised = LOWER_BOUNDS.filter((bound) => Number(now[bound] ?? -Infinity) > Number(old[bound] ?? -Infinity));
   const lowered = UPPER_BOUNDS.filter((bound) => Number(now[bound] ?? Infinity) < Number(old[bound] ?? Infinity));
-  return [...raised, ...lowered].map((bound) => `${at}: ${bound} is now ${now[bound]}`);
+  // A list of listed values says all that it can with each of them once.
+  const roomy = Number(now.maxItems) >= (old.items?.enum?.length ?? Infinity);
+  return [...raised, ...lowered]
+    .filter((bound) => bound !== "maxItems" || !roomy)
+    .map((bound) => `${at}: ${bound} is now ${now[bound]}`);
 }

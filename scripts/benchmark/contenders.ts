@@ -98,7 +98,10 @@ export class TtydContender implements Contender {
     // A page comes back to its session after a reload.
     const session = crypto.randomUUID();
     const args = this.#withTmux ? ["-A", "-s", session, ";", "set", "destroy-unattached", "off"] : [];
-    const query = new URLSearchParams([["disableLeaveAlert", "true"], ...args.map((arg): [string, string] => ["arg", arg])]);
+    const query = new URLSearchParams([
+      ["disableLeaveAlert", "true"],
+      ...args.map((arg): [string, string] => ["arg", arg]),
+    ]);
     return {
       address: { url: `ws://127.0.0.1:${this.#port}/ws` },
       pages: async () => [`http://127.0.0.1:${this.#port}/?${query}`],

@@ -65,7 +65,8 @@ function view(screen: AgentScreen): AgentView {
   // In a small window, the last two lines of the box may be below the screen.
   const clipped = below.length === 0 && cursor.line >= end - 2;
   // Its menus are drawn over the box, and take the cursor. So does the field for the reason of a rejection.
-  const focused = cursor.visible && cursor.line > top && (clipped || cursor.line < end - 2) && !/^\s*△/.test(rows.join(""));
+  const focused =
+    cursor.visible && cursor.line > top && (clipped || cursor.line < end - 2) && !/^\s*△/.test(rows.join(""));
   if (dialog || !focused) return { input: null, busy, dialog };
   if (clipped) return { input: /^$|^Ask anything/.test(rows.join("").trim()) ? "empty" : "draft", busy, dialog: null };
   const settings = rows.at(-1)?.trim();
@@ -103,7 +104,11 @@ function readApproval({ top, rows }: Panel, screen: AgentScreen): Dialog | null 
   // Both versions list what "always" would cover before they save it, which is a second question.
   if (labels[0] === "Confirm") {
     const back: DialogChoice = { id: "2", label: "Back", effect: "other", keys: ["Escape"] };
-    return { ...dialog, lingers: true, choices: [{ id: "1", label: "Confirm", effect: "allow_always", index: 0 }, back] };
+    return {
+      ...dialog,
+      lingers: true,
+      choices: [{ id: "1", label: "Confirm", effect: "allow_always", index: 0 }, back],
+    };
   }
   const label = labels.find((name) => /always/i.test(name));
   const always: DialogChoice[] = label ? [{ id: "2", label, effect: "allow_always", index: 1 }] : [];

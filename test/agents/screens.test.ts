@@ -72,12 +72,15 @@ test("Claude Code's first-run menu has every theme, and its notice one choice", 
   expect(effects(readRecording(claude, "claude-own-question"))).toEqual(["other", "other", "deny"]);
 });
 
-test.each(["opencode1", "opencode2"])("%s's dialogs are read without its sidebar, and one that is full says so", (name) => {
-  const { dialog } = readRecording(opencode, `${name}-sidebar`);
-  expect(dialog.cut).toBe(true);
-  expect(dialog.text).toMatch(/\$ printf '%s' '[a-z\s]+\n\n\[This may go on.*\n\nPermission required$/);
-  expect(effects(readRecording(opencode, `${name}-own-question`))).toEqual(["other", "other", "deny"]);
-});
+test.each(["opencode1", "opencode2"])(
+  "%s's dialogs are read without its sidebar, and one that is full says so",
+  (name) => {
+    const { dialog } = readRecording(opencode, `${name}-sidebar`);
+    expect(dialog.cut).toBe(true);
+    expect(dialog.text).toMatch(/\$ printf '%s' '[a-z\s]+\n\n\[This may go on.*\n\nPermission required$/);
+    expect(effects(readRecording(opencode, `${name}-own-question`))).toEqual(["other", "other", "deny"]);
+  },
+);
 
 test.each([
   ["Yes", "allow"],
