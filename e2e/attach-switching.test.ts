@@ -22,7 +22,10 @@ function attach(yard: Yard, args = "", options = {}) {
         .translateToString(true)
         .trim();
     },
-    lastRowShows: (pattern: RegExp) => until(() => pattern.test(window.lastRow()), `${pattern} on the last row`),
+    lastRowShows: (pattern: RegExp) =>
+      until(() => pattern.test(window.lastRow())).catch(() => {
+        throw new Error(`The last row never showed ${pattern}:\n${window.text.slice(-3000)}`);
+      }),
   });
   window.xterm.onBell(() => window.bells++);
   return window;

@@ -180,8 +180,8 @@ export class Attachment implements Scene {
     await this.#transport.closed;
   }
 
-  #leave(ending: Ending): void {
-    this.#keyboard.stop();
+  #leave(ending: Ending, typedAhead = ""): void {
+    this.#keyboard.stop(typedAhead);
     this.#ending.resolve(ending);
   }
 
@@ -254,7 +254,7 @@ export class Attachment implements Scene {
   #typed(bytes: Buffer): void {
     const keys = bytes.toString("latin1");
     if (this.exit) {
-      if (keys.includes("\r")) this.#leave({ type: "picker" });
+      if (keys.includes("\r")) this.#leave({ type: "picker" }, keys.replace(/^[^\r]*\r+/, ""));
       else if (keys === "\x03") this.#leave({ type: "detached" });
       return;
     }

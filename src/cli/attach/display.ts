@@ -3,7 +3,7 @@ import { Prediction } from "../../viewer/prediction.ts";
 import { STDOUT, safe, write } from "../output.ts";
 import { Mirror } from "./mirror.ts";
 import { changeModes, modesOf, type OuterModes } from "./modes.ts";
-import { type Bar, WindowPainter } from "./painter.ts";
+import { type LastRow, WindowPainter } from "./painter.ts";
 
 /** An echo is drawn at once; a flood, this often. */
 const DRAW_INTERVAL_MS = 10;
@@ -11,7 +11,7 @@ const DRAW_INTERVAL_MS = 10;
 const SYNCHRONIZED_MS = 250;
 /** How long the first drawing waits for the grid to take the window's size. */
 const FIT_MS = 2000;
-const NO_BAR: Bar = { text: "", badge: "" };
+const NO_BAR: LastRow = { text: "", badge: "" };
 const SAVE_TITLE = "\x1b[22;0t";
 const RESTORE_TITLE = "\x1b[23;0t";
 
@@ -60,7 +60,7 @@ export class Display {
   }
 
   /** An empty `bar` gives the last row back to the program. `types` is whether keys pressed here reach it. */
-  show(bar: Bar, controls: boolean, types: boolean): void {
+  show(bar: LastRow, controls: boolean, types: boolean): void {
     this.#types = types;
     this.#bar = { ...bar, text: safe(bar.text) };
     this.#controls = controls;
@@ -123,7 +123,7 @@ export class Display {
     else this.#timer = setTimeout(() => this.#drawSoon(), due - now);
   }
 
-  #draw(bar: Bar): void {
+  #draw(bar: LastRow): void {
     if (this.#state === "closed" || this.#fitting) return;
     const opening = this.#state === "untouched" ? this.#painter.begin() : "";
     const { text, cursorInView } = this.#painter.paint(bar, this.prediction.guess);

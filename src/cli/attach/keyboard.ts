@@ -43,8 +43,9 @@ export class Keyboard {
     }
   }
 
-  stop(): void {
-    this.unread ??= "";
+  /** `rest` was handed out already, and is for whoever reads next. */
+  stop(rest = ""): void {
+    this.unread ??= rest;
   }
 
   #readKeys(keys: string): void {

@@ -21,7 +21,7 @@ const LINK_END = "\x1b]8;;\x1b\\";
 const DISPUTED_WIDTH = /\p{Extended_Pictographic}|\p{Regional_Indicator}/u;
 
 /** What yard says on the last row. Either may be empty. */
-export interface Bar {
+export interface LastRow {
   text: string;
   /** At the right end. It may stay for hours, so it lies over the program's row rather than moving all rows up. */
   badge: string;
@@ -72,7 +72,7 @@ export class WindowPainter {
   }
 
   /** What brings the window up to date, with `bar` on its last row, and whether the cursor is in view. */
-  paint(bar: Bar, guess?: Guess): { text: string; cursorInView: boolean } {
+  paint(bar: LastRow, guess?: Guess): { text: string; cursorInView: boolean } {
     const mirror = this.#mirror;
     const { cols, rows, buffer } = mirror.terminal;
     const height = this.#window.rows - (bar.text ? 1 : 0);
