@@ -150,6 +150,8 @@ test("a client that stops reading altogether holds back the host, and not the se
   await using forward = await startForward(yard, ["web", port, "--local", 0]);
   const socket = new WebSocket(`ws://127.0.0.1:${yard.port}/api/v1/terminals/web/forward?port=${port}`, {
     headers: { authorization: `Bearer ${yard.token}` },
+    // Compressed, all of the flood would fit into the kernel's buffers.
+    perMessageDeflate: false,
   });
   await new Promise((resolve) => socket.addEventListener("open", resolve));
   socket.pause();

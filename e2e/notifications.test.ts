@@ -2,7 +2,7 @@ import { Database } from "bun:sqlite";
 import { afterAll, beforeAll, expect, test } from "bun:test";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { launchBrowser, openDevice, REFUSAL_ERRORS } from "./support/browser.ts";
+import { launchWholeBrowser, openDevice, REFUSAL_ERRORS } from "./support/browser.ts";
 import { openLink } from "./support/cookies.ts";
 import { type MockDevice, MockPush } from "./support/mock-push.ts";
 import { OWN_AGENT, ownAgent } from "./support/own-agent.ts";
@@ -234,7 +234,7 @@ test("only a listed service is called, never through a redirect, and a failure i
 });
 
 test("Chromium subscribes, its worker shows what the service took with no page open, and a tap opens the question", async () => {
-  await using browser = await launchBrowser();
+  await using browser = await launchWholeBrowser();
   await using page = await openDevice(browser, await yard.loginLink(), {
     permissions: ["notifications"],
     expectedErrors: REFUSAL_ERRORS,

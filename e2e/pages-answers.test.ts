@@ -95,7 +95,7 @@ test("a new card goes after those on show, and a new question ignores a press th
   const [older, newer] = [await agentCalled("older"), await agentCalled("newer")];
   const { id } = await newer.pose("Read a file?");
   await using page = await pages.open();
-  const aim = await pointOf(button(cardOf(page, newer), CHOICES.y));
+  await cardOf(page, newer).waitFor();
   await older.pose("Delete a file?");
   await cardOf(page, older).waitFor();
   expect(await page.locator("#waiting h3").allInnerTexts()).toEqual([
@@ -108,7 +108,8 @@ test("a new card goes after those on show, and a new question ignores a press th
   await stopTimersAt(page, `#waiting-${newer.id} .answers [aria-disabled="true"]`);
   await newer.pose("Push to main?");
   await showsText(cardOf(page, newer), "Push to main?");
-  await tapAt(page, [aim]);
+  const { x, y, width, height } = await button(cardOf(page, newer), CHOICES.y).boundingBox();
+  await tapAt(page, [{ x: x + width / 2, y: y + height / 2 }]);
   await showsText(page, "nothing was done");
   expect([await newer.heard(), await older.heard()]).toEqual([["n"], []]);
 });

@@ -30,7 +30,10 @@ test.concurrent("a wait on an endless spinner, or with a pattern that backtracks
 test.concurrent("waits are limited in number, and callers that hang up free theirs", async () => {
   const shell = await yard.newShell();
   const callers = new AbortController();
-  const glance = () => shell.wait({ exit: true, timeoutMs: 0 }).catch((error) => ({ reason: error.code }));
+  const glance = async () => {
+    const { body } = await yard.api("POST", `/terminals/${shell.id}/wait`, { exit: true, timeoutMs: 0 });
+    return { reason: body.reason ?? body.error.code };
+  };
   const waits = Array.from({ length: 140 }, () =>
     fetch(`${yard.url}/api/v1/terminals/${shell.id}/wait`, {
       method: "POST",

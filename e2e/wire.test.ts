@@ -64,13 +64,13 @@ test("output from a far host to a far viewer crosses both lines compressed, and 
   using toViewer = await SlowLine.start(yard.port, FAR);
   await yard.addHost("far", { url: toHost.url });
   const shell = await yard.newShell({ host: "far" });
-  using viewer = await shell.attach({ url: toViewer.url });
+  using viewer = await shell.attach({ url: toViewer.url, compressed: true });
 
   viewer.type("seq -f 'compiled module %g of the project' 30000; echo over-$((1 + 1))\r");
   await viewer.sees("over-2");
   const lines = Array.from({ length: 30_000 }, (_, at) => `compiled module ${at + 1} of the project\r\n`).join("");
   expect(viewer.text.includes(lines)).toBe(true);
-  using late = await shell.attach({ url: toViewer.url });
+  using late = await shell.attach({ url: toViewer.url, compressed: true });
   expect(late.text).toContain("module 26000 of");
   expect(Math.max(toHost.up.bytes, toViewer.down.bytes)).toBeLessThan(lines.length / 3);
 });

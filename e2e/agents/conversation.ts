@@ -151,6 +151,7 @@ export function describeAgent(provider: string, options: Options) {
         expect(await world.yard.client.terminals.reply(agent.id)).toEqual(whole);
         expect((await world.yard.cli(["reply", agent.id])).stdout).toBe(`${whole.text}\n`);
         expect((await world.yard.cli(["wait", agent.id])).stdout).toBe(`${whole.text}\n`);
+        await agent.shows("1994. item");
         await record("long-reply");
       },
     );

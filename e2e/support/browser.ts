@@ -25,8 +25,12 @@ export interface DeviceOptions extends BrowserContextOptions {
 /** The first tab of a browser profile of its own. Disposing of it closes the profile, with any other tabs. */
 export type Device = Page & AsyncDisposable;
 
-function findChromium(): string {
-  const path = ["chromium", "chromium-browser", "google-chrome"].map((name) => Bun.which(name)).find(Boolean);
+const WHOLE = ["chromium", "chromium-browser", "google-chrome"];
+/** The same engine without the browser around it, for half the CPU time. */
+const LIGHTEST = ["chromium-headless-shell", ...WHOLE];
+
+function findChromium(names = LIGHTEST): string {
+  const path = names.map((name) => Bun.which(name)).find(Boolean);
   if (!path) throw new Error("No chromium on PATH. scripts/test installs it.");
   return path;
 }
@@ -34,6 +38,11 @@ function findChromium(): string {
 /** One for each test file: `const browser = await launchBrowser(); afterAll(() => browser.close())`. */
 export function launchBrowser(args: string[] = [], env: Record<string, string> = {}): Promise<Browser> {
   return chromium.launch({ executablePath: findChromium(), args, env: { ...process.env, ...env } });
+}
+
+/** As people run it: for notifications, which the headless shell lacks, and for measuring. */
+export function launchWholeBrowser(): Promise<Browser> {
+  return chromium.launch({ executablePath: findChromium(WHOLE) });
 }
 
 /** With `wrap` before its command, as to enter a network namespace. That takes a script, which goes into `dir`. */

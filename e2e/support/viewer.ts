@@ -14,6 +14,8 @@ export interface ViewerOptions {
   headers?: Record<string, string>;
   /** Instead of the server's own address, such as a relay's. */
   url?: string;
+  /** Offers compression, with which far more output fits into the kernel's buffers. */
+  compressed?: boolean;
   /** Takes the output instead of `text`, for floods. */
   onData?(bytes: Buffer): void;
 }
@@ -33,11 +35,11 @@ export class Viewer {
   readonly #taken = new Set<ServerFrame>();
   readonly #waiters = new Set<() => void>();
 
-  constructor(url: string, headers: Record<string, string>, onData?: ViewerOptions["onData"]) {
+  constructor(url: string, headers: Record<string, string>, { onData, compressed = false }: ViewerOptions = {}) {
     const decoder = new TextDecoder();
     const closed = Promise.withResolvers<{ code: number; reason: string }>();
     this.closed = closed.promise;
-    this.socket = new WebSocket(url, { headers });
+    this.socket = new WebSocket(url, { headers, perMessageDeflate: compressed });
     this.socket.onmessage = ({ data }) => {
       if (typeof data === "string") this.#receive(JSON.parse(data));
       else {

@@ -222,7 +222,7 @@ export class Yard extends Machine {
   /** Like `attach`, without waiting, for sockets that may be refused. */
   dial(
     id: string,
-    { offset, ack, watch, typist, token = this.token, headers, url = this.url, onData }: ViewerOptions = {},
+    { offset, ack, watch, typist, token = this.token, headers, url = this.url, ...rest }: ViewerOptions = {},
   ): Viewer {
     const query = [
       offset !== undefined && `offset=${offset}`,
@@ -231,7 +231,7 @@ export class Yard extends Machine {
       typist && `typist=${typist}`,
     ].filter(Boolean);
     const address = `${url.replace(/^http/, "ws")}/api/v1/terminals/${id}/attach?${query.join("&")}`;
-    return new Viewer(address, headers ?? { authorization: `Bearer ${token}` }, onData);
+    return new Viewer(address, headers ?? { authorization: `Bearer ${token}` }, rest);
   }
 
   override async [Symbol.asyncDispose](): Promise<void> {

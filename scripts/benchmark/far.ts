@@ -1,7 +1,7 @@
 /** In Chromium, with each contender's own page, at the far end of a slow line. */
 import { statSync } from "node:fs";
 import type { Browser, Page } from "playwright";
-import { LAPTOP, launchBrowser } from "../../e2e/support/browser.ts";
+import { LAPTOP, launchWholeBrowser } from "../../e2e/support/browser.ts";
 import { SlowLine } from "../../e2e/support/slow-line.ts";
 import { type Contender, type Field, interleave } from "./contenders.ts";
 import { median, type Row, repeat, spreads, times } from "./figures.ts";
@@ -87,7 +87,7 @@ async function compare(
   rounds: number,
   sample: (visit: Visit, name: (typeof PAIR)[number]) => Promise<number | number[]>,
 ): Promise<Row[]> {
-  await using browser = await launchBrowser();
+  await using browser = await launchWholeBrowser();
   const samples = await interleave(PAIR, rounds, async (name) => {
     await using opened = await visit(browser, field[name]);
     return await sample(opened, name);

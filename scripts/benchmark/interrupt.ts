@@ -1,6 +1,6 @@
 /** In Chromium, with each contender's own page: from Ctrl-C in a flood until the prompt is drawn. */
 import type { Browser } from "playwright";
-import { LAPTOP, launchBrowser } from "../../e2e/support/browser.ts";
+import { LAPTOP, launchWholeBrowser } from "../../e2e/support/browser.ts";
 import { until } from "../../e2e/support/poll.ts";
 import { type Contender, type Field, interleave, RIVALS } from "./contenders.ts";
 import { median, type Row, spreads, times } from "./figures.ts";
@@ -40,7 +40,7 @@ async function interruptOnce(browser: Browser, contender: Contender): Promise<nu
 }
 
 export async function interrupt(field: Field): Promise<Row[]> {
-  await using browser = await launchBrowser();
+  await using browser = await launchWholeBrowser();
   const samples = await interleave(RIVALS, field.size(5, 1), (name) => interruptOnce(browser, field[name]));
   const ratio = median(samples.yard) / median(samples.tmux);
   const goal = { target: "≤ 0.5× ttyd + tmux", result: `${times(ratio)} ttyd + tmux`, met: ratio <= 0.5 };

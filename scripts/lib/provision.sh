@@ -6,6 +6,7 @@ export PATH
 # Each row: a program on PATH or a file, and the Debian package that has it.
 NEEDED='
 chromium chromium
+chromium-headless-shell chromium-headless-shell
 curl curl
 direnv direnv
 firefox-esr firefox-esr
