@@ -15,9 +15,10 @@ const TAKE_KEY = "\x1b[7421~";
 const RUN_KEY = "\x1b[7422~\r";
 /** fish 4 binds only keys that exist. This is F12 with every modifier. */
 const FISH_RUN_KEY = "\x1b[24;8~\r";
-/** For bash alone: put its hooks back, and say whether its line is empty. */
+/** For bash alone: puts its hooks back. */
 export const MEND_KEY = "\x1b[7423~";
-export const REPORT_LINE_KEY = "\x1b[7424~";
+/** Makes the shell say whether its line is empty, where the screen may not show that. */
+export const REPORT_LINE_KEYS: Partial<Record<MarkedShell, string>> = { bash: "\x1b[7424~", fish: "\x1b[23;8~" };
 
 const WORD = String.raw`(?:[\w@%+=:,./~-]|\$[A-Za-z_]|'[^'\\]*'|"[^"\\$\x60]*")+`;
 const KEYWORD =

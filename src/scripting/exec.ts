@@ -6,7 +6,7 @@ import { cursorPlace } from "../terminal/cursor.ts";
 import type { Write } from "../terminal/input.ts";
 import { FIRST_PROMPT_MS, MARKED_SHELLS, type MarkedShell, type Prompt } from "../terminal/prompt.ts";
 import type { ScriptContext } from "../terminal/terminal.ts";
-import { commandLine, keysFor, REPORT_LINE_KEY } from "./command-line.ts";
+import { commandLine, keysFor, REPORT_LINE_KEYS } from "./command-line.ts";
 import { CommandRun } from "./command-run.ts";
 import { assertLive, assertMayDrive } from "./context.ts";
 import { Deadline } from "./deadline.ts";
@@ -78,8 +78,9 @@ export class Executor {
     await awaitNestedStart(context, signal);
     await restoreMarks(context, write, signal);
     if (prompt.phase !== "running") await this.#awaitVacancy(prompt, signal);
-    if (prompt.shell === "bash" && prompt.hasKeys && prompt.editing && !prompt.vacant) {
-      await write(REPORT_LINE_KEY);
+    const reportKey = prompt.shell && REPORT_LINE_KEYS[prompt.shell];
+    if (reportKey && prompt.hasKeys && prompt.editing && !prompt.vacant) {
+      await write(reportKey);
       await this.#awaitVacancy(prompt, signal);
     }
     signal.throwIfAborted();

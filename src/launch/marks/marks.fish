@@ -50,6 +50,12 @@ function _yard_undo
     set -eg YARD_NO_PAGER
 end
 
+# On the screen, a right-hand prompt can look like typed text.
+function _yard_report
+    set -l line (commandline | string collect)
+    test -n "$line"; or printf '\e]133;E;empty;%s\a' $_yard_tag
+end
+
 function _yard_begin --on-event fish_preexec
     printf '\e]133;C;%s\a' $_yard_tag
 end
@@ -62,6 +68,7 @@ function _yard_prompt --on-event fish_prompt
     _yard_undo
     for mode in default insert visual replace
         bind -M $mode \e\[24\;8~\r _yard_run
+        bind -M $mode \e\[23\;8~ _yard_report
     end
     printf '\e]7;file://%s%s\a\e]133;A;%s;shell=fish;keys=1\a' $hostname (string escape --style=url -- $PWD) $_yard_tag
     # The user may define a new prompt at any time.
