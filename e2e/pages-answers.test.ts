@@ -231,7 +231,7 @@ test("a failed turn, a failed command and an agent's exit each need you, as fail
     await pages.yard.newShell({ name: "command", project: project.id }),
     await pages.yard.newShell({ project: project.id }),
   ];
-  await using page = await pages.open("/settings", { permissions: ["notifications"] });
+  await using page = await pages.openNotified("/settings");
   await page.getByLabel("Notify me").check();
   await page.goto(`${pages.yard.url}/terminals/${viewed.id}`);
   await page.evaluate(() => {

@@ -140,7 +140,7 @@ test("eight tabs share one event stream, and hidden ones keep count", async () =
 
 test("notifications are opt-in, and open the right terminal", async () => {
   const [before, after] = [await pages.yard.newShell(), await pages.yard.newShell({ name: "build" })];
-  await using page = await pages.open("/", { permissions: ["notifications"] });
+  await using page = await pages.openNotified("/");
   await page.addInitScript(() => {
     window.shown = [];
     window.Notification = new Proxy(Notification, {
@@ -259,7 +259,7 @@ test("keys pressed in quick succession on a card all arrive, in order", async ()
 
 test("on a phone, where a page may not notify, a service worker shows the notification", async () => {
   const shell = await pages.yard.newShell({ name: "build" });
-  await using page = await pages.open("/settings", { permissions: ["notifications"] });
+  await using page = await pages.openNotified("/settings");
   await page.getByLabel("Notify me").check();
   await page.evaluate(() => {
     window.Notification = new Proxy(Notification, { construct: () => null });

@@ -3,7 +3,7 @@ import { afterAll, beforeAll } from "bun:test";
 import { join } from "node:path";
 import type { Browser, Locator, Page } from "playwright";
 import { YARD_OSC } from "../../src/protocol/words.ts";
-import { type DeviceOptions, launchBrowser, openDevice } from "./browser.ts";
+import { type DeviceOptions, launchBrowser, launchWholeBrowser, openDevice } from "./browser.ts";
 import { until } from "./poll.ts";
 import { type Shell, startYard, type Yard, type YardOptions } from "./yard.ts";
 
@@ -12,6 +12,7 @@ export const MARKUP = "<img src=x onerror=alert(1)><b>'&amp;";
 
 /** One server and one Chromium for a whole file. */
 export function usePages(options: YardOptions = {}) {
+  let whole: Browser | undefined;
   const pages = {
     yard: undefined as unknown as Yard,
     browser: undefined as unknown as Browser,
@@ -19,6 +20,13 @@ export function usePages(options: YardOptions = {}) {
     async open(path = "/", device: DeviceOptions = {}, yard: Yard = pages.yard) {
       const page = await openDevice(pages.browser, await yard.loginLink(), device);
       if (path !== "/") await page.goto(yard.url + path);
+      return page;
+    },
+    /** The same in a whole Chromium that may notify. */
+    async openNotified(path = "/") {
+      whole ??= await launchWholeBrowser();
+      const page = await openDevice(whole, await pages.yard.loginLink(), { permissions: ["notifications"] });
+      if (path !== "/") await page.goto(pages.yard.url + path);
       return page;
     },
     async closeTerminals() {
@@ -37,7 +45,7 @@ export function usePages(options: YardOptions = {}) {
     [pages.yard, pages.browser] = await Promise.all([startYard(options), launchBrowser(flags, fonts)]);
   });
   afterAll(async () => {
-    await pages.browser?.close();
+    await Promise.all([pages.browser?.close(), whole?.close()]);
     await pages.yard?.[Symbol.asyncDispose]();
   });
   return pages;

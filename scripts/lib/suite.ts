@@ -9,8 +9,8 @@ const ROOT = resolve(import.meta.dir, "../..");
 const JUNIT = join(ROOT, "test-results/junit.xml");
 /** Generous: tests await events, and only a hung one gets this far. */
 const TEST_TIMEOUT_MS = 60_000;
-/** Tests spend about half their time waiting. */
-const FILES_PER_CORE = 2;
+/** Tests spend about a third of their time waiting. */
+const FILES_PER_CORE = 1.5;
 /** Each file starts servers and browsers of its own, so more than this gains little and costs much memory. */
 const MAX_PARALLEL_FILES = 6;
 
@@ -31,7 +31,7 @@ async function runTests(selection: string[]): Promise<Report> {
   const succeeded = await run("tests", [
     process.execPath,
     "test",
-    `--parallel=${Math.min(availableParallelism() * FILES_PER_CORE, MAX_PARALLEL_FILES)}`,
+    `--parallel=${Math.min(Math.ceil(availableParallelism() * FILES_PER_CORE), MAX_PARALLEL_FILES)}`,
     `--timeout=${TEST_TIMEOUT_MS}`,
     "--reporter=junit",
     `--reporter-outfile=${JUNIT}`,

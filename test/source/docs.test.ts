@@ -12,8 +12,8 @@ test("every link in the manual leads to a file, and to a heading in it", () => {
     linksOf(page).flatMap((link) => {
       const [path, heading] = link.split("#");
       const target = path ? join(dirname(page), path) : page;
-      // Unlike GitHub, Bun turns a heading's underscores into dashes.
-      const found = existsSync(target) && (!heading || html(target).includes(` id="${heading.replaceAll("_", "-")}"`));
+      // Unlike GitHub, Bun leaves a heading's underscores out of its id.
+      const found = existsSync(target) && (!heading || html(target).includes(` id="${heading.replaceAll("_", "")}"`));
       return found ? [] : [`${page}: ${link}`];
     }),
   );
