@@ -167,6 +167,30 @@ test("Ctrl-C ends a flood, and the page's history is the host's", async () => {
   expect(history).toEndWith((await shell.screen({ lines: 6000 })).replace(/ +$/gm, "").trimEnd());
 });
 
+test("redraws are held back in a flood, and its last line, later keys and a selection are drawn", async () => {
+  const island = await newIsland();
+  const rows = island.element.locator(".xterm-rows");
+  await island.term((term) => {
+    const service = term._core._renderService;
+    const { refreshRows } = service;
+    term.onWriteParsed(() => (window.heldBack ||= service.refreshRows !== refreshRows));
+  });
+  await island.run("seq 999999999");
+  await page.waitForFunction(() => window.heldBack);
+  await page.keyboard.press("Control+c");
+  await island.run("echo calm$((1+1))");
+  await rows.getByText("calm2").waitFor();
+  await island.run("seq 300000; cat");
+  await rows.getByText("300000", { exact: true }).waitFor();
+  await page.keyboard.type("afterwards");
+  await rows.getByText("afterwards").waitFor();
+  expect(await island.element.locator(".xterm-selection div").count()).toBe(0);
+  const { x, y } = await island.cell(2, 2);
+  await page.mouse.dblclick(x, y);
+  await island.element.locator(".xterm-selection div").first().waitFor();
+  expect(await island.term((term) => term.getSelection())).toMatch(/^299\d{3}$/);
+});
+
 test("find counts and steps through matches in the history, which downloads as text", async () => {
   const island = await newIsland({ name: "logs/é 1" });
   await shell.exec("printf 'pin%s\\n' e E; seq 200; printf 'pine%0300d\\n' 7");

@@ -42,7 +42,7 @@ const LIBRARIES: Record<string, string> = {
 };
 
 /** The files of src/xterm that other rooms may import. */
-const XTERM_FRONT = ["emulator", "host-emulator", "guards", "inspect", "style"];
+const XTERM_FRONT = ["emulator", "host-emulator", "guards", "inspect", "redraws", "style"];
 
 function pathOf(room: string): string {
   return room === "views" ? "^views/" : `^src/${room}(/|$)`;

@@ -172,6 +172,11 @@ export interface LinkService {
 }
 
 export interface Core {
+  /** In a browser, once the terminal is open. */
+  _renderService?: {
+    refreshRows(start: number, end: number): void;
+    handleSelectionChanged(...selection: unknown[]): void;
+  };
   _inputHandler: InputHandler;
   _oscLinkService: LinkService;
   _bufferService: {

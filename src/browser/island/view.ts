@@ -7,6 +7,7 @@ import { type KeyRefusal, ViewerControl } from "../../viewer/control.ts";
 import { Prediction } from "../../viewer/prediction.ts";
 import type { Outage, TerminalExit } from "../../viewer/transport.ts";
 import { emulate, XTERM_RESET } from "../../xterm/guards.ts";
+import { Redraws } from "../../xterm/redraws.ts";
 import { browserTransport } from "./api.ts";
 import type { IslandState } from "./bar.ts";
 import { GuessOverlay } from "./guess.ts";
@@ -54,6 +55,7 @@ export class TerminalView {
     this.url = url;
     this.#notices = notices;
     this.#listener = listener;
+    const redraws = new Redraws(term);
     const overlay = new GuessOverlay(term);
     this.#prediction = new Prediction(term, {
       changed: () => overlay.show(this.#prediction.guess),
@@ -82,7 +84,11 @@ export class TerminalView {
       frame: (frame) => this.#onFrame(frame),
       output: (bytes, drawn) => {
         this.control.printed(bytes);
-        this.#inflow.output(bytes, drawn);
+        const parsed = redraws.expect(bytes.length);
+        this.#inflow.output(bytes, () => {
+          parsed();
+          drawn();
+        });
       },
       lost: (keys) => this.control.recover(keys),
       blind: () => this.#prediction.forget(),
