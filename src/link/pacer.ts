@@ -6,9 +6,9 @@
  */
 import { Window } from "../flow/window.ts";
 
-/** 33 ms of a line of 1 Mbit/s. */
-const PIECE_BYTES = 4 * 1024;
-const WINDOW = { leastBytes: 2 * PIECE_BYTES, mostBytes: 2048 * PIECE_BYTES, nearMs: 0 };
+/** 16 ms of a line of 1 Mbit/s. */
+const PIECE_BYTES = 2 * 1024;
+const WINDOW = { leastBytes: 2 * PIECE_BYTES, mostBytes: 4096 * PIECE_BYTES, nearMs: 0 };
 /** Messages under way at once, each of which the other end holds until it is whole. */
 const MAX_STARTED = 8;
 

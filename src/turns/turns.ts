@@ -6,7 +6,7 @@
 /** How long jobs may keep the thread before it rests. */
 const TURN_MS = 2;
 /** The rest, as a share of the work before it. An echo needs the thread twice: for the key, then for the output. */
-const REST_SHARE = 0.25;
+const REST_SHARE = 0.5;
 const LONGEST_REST_MS = 20;
 
 export class Turns {

@@ -1,5 +1,7 @@
+import { setImmediate } from "node:timers/promises";
 import type { Server } from "bun";
 import { Elysia } from "elysia";
+import pLimit from "p-limit";
 import { serveSocket } from "../home/serve-socket.ts";
 import { ACCEPTED_SOCKETS, type SocketHandler } from "../link/accept.ts";
 import { messageOf, YardError } from "../protocol/errors.ts";
@@ -32,6 +34,8 @@ export interface AppOptions {
 export class App {
   readonly #web: Web;
   readonly #routes = new Elysia();
+  /** Hundreds of sockets can arrive in one read. Each begins in a pass of the event loop of its own, so typing goes on. */
+  readonly #upgrades = pLimit(1);
 
   static async create(service: Service, options: AppOptions): Promise<App> {
     return new App(service, await assetRoutes(), options);
@@ -68,6 +72,7 @@ export class App {
   }
 
   async #answer(original: Request, server: Server<SocketHandler>, local: boolean): Promise<Response> {
+    if (original.headers.has("upgrade")) await this.#upgrades(() => setImmediate());
     let response: Response;
     try {
       response = await this.#routes.fetch(this.#admit(original, server, local));
