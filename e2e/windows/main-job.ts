@@ -93,6 +93,17 @@ test("a shell works in the browser, follows its size, and outlives its server", 
   await shell.close();
 });
 
+test("a host that could not be renewed gives way once it is empty, and no call is lost meanwhile", async () => {
+  const shell = await newShell();
+  const { hostPid } = await client.status();
+  await yard("restart");
+  await shell.close();
+  while ([hostPid, null].includes((await client.status()).hostPid)) {
+    expect((await client.launches.list({})).items).not.toBeEmpty();
+  }
+  await (await newShell()).close();
+});
+
 test("the CLI sends, reads, waits and closes, and a terminal can call yard", async () => {
   await newShell({ name: "work" });
   expect(await cli("send", "work", "set /a 111*3", "--wait", "--match", "333")).toContain("333");

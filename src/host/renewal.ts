@@ -73,9 +73,8 @@ export class Renewal {
     if (!exec) {
       const reason = "Only on Linux with glibc can a host replace its program.";
       if (!stop) return { outcome: "impossible", reason };
-      const empty = (): boolean => !host.terminals().some(({ state }) => isLive(state));
-      this.#defer(empty, stop, empty() ? LAST_ANSWER_MS : DEFERRED_MS);
-      if (empty()) return RENEWED;
+      this.#giveWayWhenEmpty(stop, this.#empty ? LAST_ANSWER_MS : DEFERRED_MS);
+      if (this.#empty) return RENEWED;
       return { outcome: "deferred", reason: `${reason} It starts afresh once it has no live terminals.` };
     }
     try {
@@ -92,11 +91,30 @@ export class Renewal {
   }
 
   #defer(ready: () => boolean, act: () => unknown, everyMs = DEFERRED_MS): void {
+    clearInterval(this.#deferred);
     this.#deferred = setInterval(() => {
       if (!ready()) return;
       clearInterval(this.#deferred);
       act();
     }, everyMs).unref();
+  }
+
+  get #empty(): boolean {
+    return !this.#options.host.terminals().some(({ state }) => isLive(state));
+  }
+
+  /** The calls that are held stay unanswered, so the server repeats them to the next host. */
+  #giveWayWhenEmpty(stop: () => void, afterMs = DEFERRED_MS): void {
+    const giveWay = async (): Promise<void> => {
+      using held = new DisposableStack();
+      held.use(this.#options.links.holdCalls());
+      await this.#comeToRest();
+      if (this.#empty && !this.#unfinished && this.#options.links.announced) {
+        held.move();
+        stop();
+      } else this.#giveWayWhenEmpty(stop);
+    };
+    this.#defer(() => this.#empty, giveWay, afterMs);
   }
 
   /** Resolves only if the host did not come to rest, to the reason. */
@@ -110,17 +128,22 @@ export class Renewal {
       if (holds > 0) await Bun.sleep(BETWEEN_HOLDS_MS);
       await host.saveScreens();
       using _ = links.holdCalls();
-      const giveUpAt = performance.now() + HOLD_MS;
-      await this.#settle(giveUpAt);
-      if (!this.#unfinished) await links.announceRenewal();
-      // A message that was waiting for its agent may have begun to be typed meanwhile.
-      await this.#settle(giveUpAt);
+      await this.#comeToRest();
       if (host.renewalObstacle) return host.renewalObstacle;
       if (identify(request.command) !== checked) throw new Error("changed while it was being checked");
       unfinished = this.#unfinished;
       if (!unfinished && links.announced) this.#handOver(exec, request);
     }
     return `It is busy: ${unfinished ?? "calls keep coming"}. It goes ahead by itself when that is over.`;
+  }
+
+  /** While calls are held: waits for those under way, and tells the servers. It may give up before either is done. */
+  async #comeToRest(): Promise<void> {
+    const giveUpAt = performance.now() + HOLD_MS;
+    await this.#settle(giveUpAt);
+    if (!this.#unfinished) await this.#options.links.announceRenewal();
+    // A message that was waiting for its agent may have begun to be typed meanwhile.
+    await this.#settle(giveUpAt);
   }
 
   /** Sleeps at least once, so that the replies to what has just finished have left. */
