@@ -138,3 +138,11 @@ test.concurrent("1,000 execs in a row each return their own output and code", as
     expect([output, exitCode]).toEqual([`${n}\n`, n % 256]);
   }
 }, 120_000);
+
+test.concurrent("a first send waits for the prompt of a shell without marks, and its answer holds no greeting", async () => {
+  await using slow = await startYard();
+  writeFileSync(join(slow.userHome, ".profile"), "sleep 1; echo Welcome\n");
+  const { id } = await slow.client.terminals.create({ kind: "shell", shell: "sh" });
+  const { text } = await slow.client.terminals.send(id, { text: "echo $((6 * 7))", wait: { match: "42" } });
+  expect(text).toStartWith("42");
+});

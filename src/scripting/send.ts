@@ -90,6 +90,10 @@ export class Sender {
     const typed = keys.map((key) => encodeKey(key, false));
     assertMayDrive(this.#context, actor, request.force);
     await awaitStart(this.#context, PROMPT_MS, signal);
+    // Without marks, a prompt shows only as text before the cursor.
+    if (prompt?.marks.shell === null && prompt.touchedAt === NEVER) {
+      await output.until(() => output.screen.cursor.col > 0, PROMPT_MS, signal);
+    }
 
     return input.turn(
       text.length + keys.length,
