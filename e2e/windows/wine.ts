@@ -78,8 +78,9 @@ export async function installWindows(): Promise<void> {
   await Bun.spawn(["sh", "-c", 'mkdir "$0/.wine" && exec "$@"', WINE_TMP, ...inChroot(["wineserver", "-p"], "/")], {
     env: ENV,
   }).exited;
-  const booted = await run(["wineboot", "--init"], {}, "/");
-  if (booted.exitCode !== 0) throw new Error(`wineboot failed:\n${booted.output}`);
+  // Any program boots Wine. `wineboot --init` would boot it twice, and a console's first key would then take 10 s.
+  const booted = await run(["cmd", "/c", "exit"], {}, "/");
+  if (booted.exitCode !== 0) throw new Error(`Wine did not boot:\n${booted.output}`);
   // Wine's own is a stub that ends at once.
   rmSync(onLinux("C:\\windows\\system32\\WindowsPowerShell"), { recursive: true });
   writeOnWindows(ENV.SHELL_BIN, "@cmd.exe <CON >CON\r\n");
