@@ -75,17 +75,17 @@ test("a report that follows the screen is waited for, and without one the reply 
   expect(t.reply()).toEqual({ text: "answer-second", source: "screen", truncated: false });
 });
 
-test("without reports, a lull between a message and the start of its reply does not end the turn", async () => {
-  const t = play(codex, { reports: false });
+test.each([true, false])("a long lull before a reply does not end the turn (reports: %p)", async (reports) => {
+  const t = play(codex, { reports });
   await t.show("fresh");
   t.terminal.watchers.agent.expect("slowly say third");
   await t.show("working");
   const { screen } = t.terminal;
   const { row } = screen.linesFrom(screen.top).find(({ text }) => text.includes("to interrupt"));
   await t.print(`\x1b7\x1b[${row - screen.top + 1}H\x1b[2K\x1b8\x1b]0;at rest\x07`);
-  await t.clock.advance(2000);
+  await t.clock.advance(20_000);
   expect(t.status()).toBe("working");
-  await t.show("replied");
+  await t.show("replied", 6000);
   expect(t.reply()).toMatchObject({ text: "answer-second", source: "screen" });
 });
 

@@ -30,6 +30,8 @@ const REST_MS = 250;
 const LOCAL_COMMAND_MS = 1500;
 /** How long a report may follow the screen. Codex starts a program for it, which a busy machine delays. */
 const REPORT_MS = 5000;
+/** How long an agent may rest on a message with nothing to show for it. Codex spins as it connects, rests, then works. */
+const LULL_MS = 30_000;
 /** A dialog that is still there this long after a key was not answered by it, or is the next one. */
 const SAME_DIALOG_MS = 3000;
 /** History in which an agent that does not use the whole screen may have left its reply. */
@@ -226,11 +228,11 @@ export class AgentWatcher {
   #patienceMs(turn: Turn, exchange: Exchange | null, atInput: boolean): number {
     if (!exchange && turn.origin === "prompt") return FIRST_MESSAGE_MS;
     if (!exchange && turn.origin === "screen") return REST_MS;
+    if (!exchange && !turn.local && this.view.input === "empty") return LULL_MS;
     const shown = turn.worked || !Bun.deepEquals(exchange, turn.before);
     // Neither gets a report.
     if (shown && exchange && exchange.ending !== "replied") return REST_MS;
     if (!turn.worked) return turn.local ? LOCAL_COMMAND_MS : FIRST_MESSAGE_MS;
-    // With nothing to show for the message yet, this may be a lull: Codex spins as it connects, then rests, then works.
     if (!atInput || !exchange) return REPORT_MS;
     return this.#agent.reports ? REPORT_MS : REST_MS;
   }
