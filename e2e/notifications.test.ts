@@ -266,10 +266,15 @@ test("Chromium subscribes, its worker shows what the service took with no page o
   const [worker] = context.serviceWorkers();
   const shown = () =>
     worker.evaluate(async () => (await registration.getNotifications()).map(({ title, body }) => `${title}: ${body}`));
-  const deliver = async (title: string, times = 1) => {
-    const data = JSON.stringify((await device.hears(title, times)).message);
+  // Chromium may forget a notification if it is asked for its list while it puts that one up.
+  await worker.evaluate(() => {
+    const show = registration.showNotification.bind(registration);
+    registration.showNotification = (title, options) => show(title, options).then(() => (self.lastShown = title));
+  });
+  const deliver = async (title: string) => {
+    const data = JSON.stringify((await device.hears(title)).message);
     await devTools.send("ServiceWorker.deliverPushMessage", { origin: yard.url, registrationId, data });
-    await until(async () => (await shown()).length > 0);
+    await until(async () => (await worker.evaluate(() => self.lastShown)) === title);
   };
   // Only a person's tap lets a worker open a window.
   const tap = () =>
