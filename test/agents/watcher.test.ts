@@ -89,6 +89,20 @@ test.each([true, false])("a long lull before a reply does not end the turn (repo
   expect(t.reply()).toMatchObject({ text: "answer-second", source: "screen" });
 });
 
+test("a message that is submitted while the agent spins for its own reasons still gets its reply", async () => {
+  const t = play(codex);
+  await t.show("fresh");
+  await t.print("\x1b]0;⠋ connecting\x07");
+  await t.clock.advance(100);
+  t.terminal.watchers.agent.expect("say first");
+  await t.print("\x1b]0;at rest\x07");
+  await t.clock.advance(2000);
+  expect(t.status()).toBe("working");
+  t.report({ type: "finished", reply: "first" });
+  await t.show("replied");
+  expect(t.reply()).toMatchObject({ text: "first", source: "agent" });
+});
+
 test("Codex's thread that writes the title is no turn", () => {
   const notified = (message) =>
     codex.report({

@@ -11,8 +11,8 @@ const MESSAGES_COMPARED = 8;
 
 /** An agent's work from one message until it rests. Messages that it queued meanwhile belong to it too. */
 export class Turn {
-  /** `prompt` is the first one, given on the command line. `screen` is work that yard only saw begin. */
-  readonly origin: "prompt" | "script" | "screen";
+  /** `prompt` is the first one, given on the command line. `screen` is work that yard only saw begin, until a script adds to it. */
+  origin: "prompt" | "script" | "screen";
   /** What the screen showed of the turn before, to tell whether it shows this one yet. */
   readonly before: Exchange | null;
   /** The agent was seen at work, or said that it was. A command such as /help does neither. */
@@ -61,6 +61,7 @@ export class Turn {
   }
 
   addMessage(text: string): void {
+    if (this.origin === "screen") this.origin = "script";
     this.#messages.push(text.replace(/\s/g, ""));
   }
 
