@@ -16,14 +16,18 @@ function attribute(tag: string, name: string): string {
   return value.replace(/&(\w+);/g, (entity, word: string) => ENTITIES[word] ?? entity);
 }
 
-/** A skip counts as a failure unless it gives an allowed reason and `maySkip` is set. */
-export function readReport(xml: string, maySkip: boolean): Report {
+/**
+ * A skip counts as a failure unless it gives an allowed reason and `maySkip` is set. Where tests were `pickedByName`,
+ * Bun reports all the others as skipped, so skips are left out.
+ */
+export function readReport(xml: string, maySkip: boolean, pickedByName = false): Report {
   const report: Report = { passed: 0, failed: [], skipped: [] };
   for (const [, tag = "", outcome] of xml.matchAll(/<testcase( [^>]*)>\s*(?:<(skipped|failure|error)\b)?/g)) {
     const title = ["file", "classname", "name"]
       .map((name) => attribute(tag, name))
       .filter(Boolean)
       .join(" > ");
+    if (pickedByName && outcome === "skipped") continue;
     if (!outcome) report.passed++;
     else if (outcome !== "skipped") report.failed.push(title);
     else if (maySkip && ALLOWED_SKIP.test(title)) report.skipped.push(title);

@@ -37,7 +37,9 @@ async function runTests(selection: string[]): Promise<Report> {
     `--reporter-outfile=${JUNIT}`,
     ...selection,
   ]);
-  const report = readReport(existsSync(JUNIT) ? readFileSync(JUNIT, "utf8") : "", process.env.CI !== "true");
+  const xml = existsSync(JUNIT) ? readFileSync(JUNIT, "utf8") : "";
+  const pickedByName = selection.some((word) => /^(-t|--test-name-pattern)/.test(word));
+  const report = readReport(xml, process.env.CI !== "true", pickedByName);
   if (report.failed.length === 0 && (!succeeded || report.passed + report.skipped.length === 0)) {
     report.failed.push("bun test failed outside any test, or found none");
   }

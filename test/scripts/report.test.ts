@@ -26,4 +26,5 @@ test("a skip needs an allowed reason, and CI allows none", async () => {
     skipped: ["a.test.ts > containers (needs root) > start"],
   });
   expect(readReport(xml, false).failed).toHaveLength(3);
+  expect(readReport(xml, true, true)).toEqual({ passed: 1, failed: ["a.test.ts > a < b"], skipped: [] });
 });
