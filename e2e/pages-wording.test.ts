@@ -149,7 +149,11 @@ test("blank fields and things that are gone are refused in sentences, without id
   await page.keyboard.press("Enter");
   await showsText(page.getByRole("alert"), "The name must not be empty.");
   await page.keyboard.press("Escape");
-  rmSync(worktree.path, { recursive: true });
+  // Any earlier, and the page might take the button away first.
+  await page.route("**/terminals", (route) => {
+    rmSync(worktree.path, { recursive: true, force: true });
+    return route.fallback();
+  });
   await button(page, "New shell in brief").click();
   await showsText(page.getByRole("alert"), "That worktree no longer exists");
 });

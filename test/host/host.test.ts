@@ -101,8 +101,9 @@ test.concurrent("search and previews read many terminals, and activity tells a j
   expect(previews).toEqual({ [one.id]: expect.stringContaining("100"), [two.id]: expect.stringContaining("needle3") });
 
   await two.exec("sleep 999 &");
-  const jobs = await Promise.all([one, two].map(({ id }) => h.call("activity", { terminal: id })));
-  expect(jobs).toEqual([{ job: false }, { job: true }]);
+  // The table of processes is reused for a moment.
+  await until(async () => (await h.call("activity", { terminal: two.id })).job);
+  expect(await h.call("activity", { terminal: one.id })).toEqual({ job: false });
 });
 
 test.concurrent("the controller's upload is private, typed in quoted, bounded, and gone with the terminal", async () => {
