@@ -77,6 +77,7 @@ for (const [ending, code] of [
     await until(
       () => window.xterm.modes.mouseTrackingMode === "drag" && window.xterm.buffer.active.type === "alternate",
     );
+    await until(() => window.raw.includes("\x1b[?25l"));
 
     if (ending === "a detach") window.type(`${ESCAPE_KEY}d`);
     else if (ending === "SIGTERM") signal(Number(readFileSync(join(yard.workspace, `${shell.id}.pid`))), "SIGTERM");
