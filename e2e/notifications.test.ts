@@ -275,6 +275,7 @@ test("Chromium subscribes, its worker shows what the service took with no page o
     const data = JSON.stringify((await device.hears(title)).message);
     await devTools.send("ServiceWorker.deliverPushMessage", { origin: yard.url, registrationId, data });
     await until(async () => (await worker.evaluate(() => self.lastShown)) === title);
+    await until(async () => (await shown()).length > 0);
   };
   // Only a person's tap lets a worker open a window.
   const tap = () =>

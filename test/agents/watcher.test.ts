@@ -85,7 +85,9 @@ test.each([true, false])("a long lull before a reply does not end the turn (repo
   await t.print(`\x1b7\x1b[${row - screen.top + 1}H\x1b[2K\x1b8\x1b]0;at rest\x07`);
   await t.clock.advance(20_000);
   expect(t.status()).toBe("working");
-  await t.show("replied", 6000);
+  await t.show("replied");
+  // A report is waited for before the screen is believed.
+  if (reports) await t.clock.advance(6000);
   expect(t.reply()).toMatchObject({ text: "answer-second", source: "screen" });
 });
 
