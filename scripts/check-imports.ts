@@ -1,51 +1,97 @@
 /** Checks the imports of the tree in the current directory, type-only ones too, against the tables below. */
+import { basename } from "node:path";
 import typescript from "@typescript/typescript6";
 import type { IFlattenedRuleSet } from "dependency-cruiser";
 
-/** The rooms that each room may import besides `protocol`. A room that is not listed may import nothing. */
+/** Rooms that several of the top folders need. Each may import `protocol`, and those that are listed for it. */
+const COMMON: Record<string, string[]> = {
+  flow: [],
+  forward: [],
+  home: ["programs", "text"],
+  link: ["flow", "home", "slices"],
+  needs: [],
+  pages: [],
+  programs: [],
+  prompts: [],
+  slices: [],
+  text: [],
+  themes: [],
+  xterm: [],
+};
+
+/**
+ * What each room may import besides `protocol`: rooms of its own top folder, and common ones by their bare names.
+ * `host` and `client` alone are the files at the top of those folders. A room that is not listed may import nothing.
+ */
 const ROOMS: Record<string, string[]> = {
   protocol: [],
-  home: ["programs", "text"],
-  text: [],
-  turns: [],
-  flow: [],
-  programs: [],
-  pty: [],
-  xterm: [],
-  store: [],
-  viewer: [],
-  forward: [],
-  views: [],
-  screen: ["xterm"],
-  git: ["home", "programs"],
-  agents: ["home", "programs"],
-  launch: ["agents", "git", "home", "programs", "text"],
-  terminal: ["agents", "flow", "screen", "turns"],
-  scripting: ["agents", "screen", "terminal", "turns"],
-  link: ["flow", "home", "turns"],
-  host: ["agents", "forward", "git", "home", "launch", "link", "programs", "pty", "scripting", "terminal"],
-  service: ["agents", "link", "store"],
-  web: ["home", "link", "service", "text", "views"],
-  browser: ["viewer", "xterm"],
+  ...Object.fromEntries(Object.entries(COMMON).map(([room, others]) => [`common/${room}`, others])),
+
+  "host/pty": ["slices"],
+  "host/screen": ["themes", "xterm"],
+  "host/git": ["home", "programs", "prompts"],
+  "host/agents": ["home", "programs"],
+  "host/launch": ["host/agents", "host/git", "home", "programs", "text"],
+  "host/terminal": ["host/agents", "host/screen", "flow", "slices"],
+  "host/scripting": ["host/agents", "host/screen", "host/terminal", "slices"],
+  "host/tasks": ["host/git", "host/launch", "host/terminal", "home", "programs"],
+  host: [
+    "host/agents",
+    "host/launch",
+    "host/pty",
+    "host/scripting",
+    "host/tasks",
+    "host/terminal",
+    "forward",
+    "home",
+    "link",
+    "programs",
+    "slices",
+  ],
+  "host/renewal": ["host", "host/pty", "host/terminal", "home", "link", "programs"],
+
+  "server/store": [],
+  "server/audit": ["server/store"],
+  "server/fleet": ["server/audit", "server/store", "link"],
+  "server/access": ["server/audit", "server/fleet", "server/store"],
+  "server/attention": ["server/access", "server/fleet", "server/store", "needs"],
+  "server/verbs": ["server/access", "server/attention", "server/audit", "server/fleet", "server/store", "link"],
+  "server/web": ["server/access", "server/verbs", "views", "home", "link", "needs", "pages", "text", "themes"],
+  views: ["needs", "pages", "prompts"],
+
   client: ["home"],
-  cli: ["client", "forward", "home", "programs", "text", "viewer", "xterm"],
-  mcp: ["cli", "client"],
-  roles: ["home", "host", "link", "programs", "service", "store", "web"],
-  "main.ts": ["cli", "client", "mcp", "roles"],
+  "client/viewer": [],
+  browser: ["client/viewer", "pages", "themes", "xterm"],
+  cli: ["client", "client/viewer", "forward", "home", "needs", "programs", "text", "xterm"],
+
+  roles: [
+    "host",
+    "host/renewal",
+    "server/fleet",
+    "server/store",
+    "server/verbs",
+    "server/web",
+    "home",
+    "link",
+    "programs",
+  ],
+  "main.ts": ["cli", "client", "roles"],
 };
 
 /** Libraries that only one room may know. */
 const LIBRARIES: Record<string, string> = {
-  web: "(^|node_modules/)(elysia|@elysiajs)(/|$)",
-  store: "(^|node_modules/)drizzle-orm(/|$)",
-  pty: "^bun:ffi$|(^|node_modules/)bun-pty(/|$)",
+  "server/web": "(^|node_modules/)(elysia|@elysiajs)(/|$)",
+  "server/store": "(^|node_modules/)drizzle-orm(/|$)",
+  "host/pty": "^bun:ffi$|(^|node_modules/)bun-pty(/|$)",
 };
 
-/** The files of src/xterm that other rooms may import. */
+/** The files of src/common/xterm that other rooms may import. */
 const XTERM_FRONT = ["emulator", "host-emulator", "guards", "inspect", "redraws", "style"];
 
 function pathOf(room: string): string {
-  return room === "views" ? "^views/" : `^src/${room}(/|$)`;
+  if (room === "views") return "^views/";
+  if (room === "host" || room === "client") return `^src/${room}/[^/]+$`;
+  return `^src/${room in COMMON ? `common/${room}` : room}(/|$)`;
 }
 
 const ruleSet: IFlattenedRuleSet = {
@@ -60,10 +106,10 @@ const ruleSet: IFlattenedRuleSet = {
     {
       name: "xterm-by-its-front",
       from: { pathNot: pathOf("xterm") },
-      to: { path: pathOf("xterm"), pathNot: XTERM_FRONT.map((file) => `^src/xterm/${file}\\.ts$`) },
+      to: { path: pathOf("xterm"), pathNot: XTERM_FRONT.map((file) => `^src/common/xterm/${file}\\.ts$`) },
     },
     ...Object.entries(LIBRARIES).map(([room, path]) => ({
-      name: `only-in-${room}`,
+      name: `only-in-${basename(room)}`,
       from: { pathNot: pathOf(room) },
       to: { path },
     })),

@@ -1,4 +1,4 @@
-/** Writes src/xterm/width-tables.ts from the Unicode version that this Bun has. Run it with `bun`. */
+/** Writes src/common/xterm/width-tables.ts from the Unicode version that this Bun has. Run it with `bun`. */
 import { join } from "node:path";
 import { Unicode11Addon } from "@xterm/addon-unicode11/lib/addon-unicode11.mjs";
 import type { IUnicodeVersionProvider, Terminal } from "@xterm/headless";
@@ -38,7 +38,7 @@ function table(widthOf: (code: number) => number): string {
 }
 
 await Bun.write(
-  join(import.meta.dir, "../src/xterm/width-tables.ts"),
+  join(import.meta.dir, "../src/common/xterm/width-tables.ts"),
   `// Written by scripts/make-widths.ts. Each word is a run of code points: their width, then their count in base 36.
 
 export const UNICODE_11 = ${table(unicode11())};

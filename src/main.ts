@@ -7,7 +7,7 @@ import { report } from "./roles/process.ts";
 const roles: Roles = {
   serve: async (flags, mode) => (await import("./roles/serve.ts")).serve(flags, mode),
   join: async (url, flags) => (await import("./roles/join.ts")).join(url, flags),
-  mcp: async (options) => (await import("./mcp/mcp.ts")).serveMcp(options),
+  mcp: async (options) => (await import("./cli/mcp/mcp.ts")).serveMcp(options),
   stopLocalHost: async () => (await import("./roles/stop-local-host.ts")).stopLocalHost(),
   renewHosts: async (since) => (await import("./roles/renew-local-host.ts")).renewOwnHosts(since),
 };

@@ -1,6 +1,6 @@
 // Shows what the server pushes, and opens the terminal that a notification is about. It handles no requests and caches
 // nothing. A message is a PushMessage, from src/protocol/notifications.ts.
-const BASE = new URL("../", location.href).href;
+const BASE = new URL("..", location.href).href;
 /** A window that has not answered by then shows a page without yard's script, such as the login page. */
 const ANSWER_MS = 1000;
 

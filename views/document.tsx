@@ -2,7 +2,7 @@
 import { raw } from "hono/html";
 import type { Child, PropsWithChildren } from "hono/jsx";
 import type { JSX } from "hono/jsx/jsx-runtime";
-import { needOf, needsYou, reasonOf } from "../src/protocol/needs.ts";
+import { needOf, needsYou, reasonOf } from "../src/common/needs/needs.ts";
 import type { Project } from "../src/protocol/project.ts";
 import type { Me, YardEvent } from "../src/protocol/server.ts";
 import type { Terminal } from "../src/protocol/terminal.ts";

@@ -1,6 +1,6 @@
 import type { JSX } from "hono/jsx/jsx-runtime";
+import { fingerprint } from "../src/common/pages/sought-match.ts";
 import type { SearchResult } from "../src/protocol/scripting.ts";
-import { fingerprint } from "../src/protocol/sought-match.ts";
 import type { Terminal } from "../src/protocol/terminal.ts";
 import { ErrorSlot, Notice, TerminalLabel } from "./parts.tsx";
 import { describePlace, placeOf, withQuery } from "./places.ts";

@@ -1,6 +1,6 @@
 import type { PropsWithChildren } from "hono/jsx";
 import type { JSX } from "hono/jsx/jsx-runtime";
-import { needOf, needsYou } from "../src/protocol/needs.ts";
+import { needOf, needsYou } from "../src/common/needs/needs.ts";
 import type { Project } from "../src/protocol/project.ts";
 import type { Terminal } from "../src/protocol/terminal.ts";
 import { Icon, type IconName } from "./icon.tsx";

@@ -1,7 +1,7 @@
 /** The terminal page: tabs above a stage of panes. */
 
 import type { JSX } from "hono/jsx/jsx-runtime";
-import { needsYou } from "../src/protocol/needs.ts";
+import { needsYou } from "../src/common/needs/needs.ts";
 import type { Host, Share } from "../src/protocol/team.ts";
 import type { Terminal } from "../src/protocol/terminal.ts";
 import { isLive } from "../src/protocol/words.ts";

@@ -58,13 +58,13 @@ jobs:
         run: bun scripts/build.ts
       - name: PTY contract, the part for every system
         if: ${{ !cancelled() && steps.install.outcome == 'success' }}
-        run: bun test --timeout 60000 ./test/pty/everywhere.test.ts
+        run: bun test --timeout 60000 ./test/host/pty/everywhere.test.ts
       - name: PTY contract, the part for POSIX
         if: ${{ !cancelled() && steps.install.outcome == 'success' && runner.os != 'Windows' }}
-        run: bun test --timeout 60000 ./test/pty/contract.test.ts
+        run: bun test --timeout 60000 ./test/host/pty/contract.test.ts
       - name: Smoke test of this build
         if: ${{ !cancelled() && steps.install.outcome == 'success' }}
-        run: bun test --timeout 120000 ./e2e/smoke.test.ts
+        run: bun test --timeout 120000 ./e2e/running/smoke.test.ts
       - name: Smoke test of the cross-compiled release
         if: ${{ !cancelled() && steps.install.outcome == 'success' }}
         env:
@@ -73,7 +73,7 @@ jobs:
           YARD_BINARY=$(echo dist/release/yard-*-"$TARGET")
           chmod +x "$YARD_BINARY"
           export YARD_BINARY
-          bun test --timeout 120000 ./e2e/smoke.test.ts
+          bun test --timeout 120000 ./e2e/running/smoke.test.ts
       - name: Signatures are valid or absent
         if: ${{ !cancelled() && runner.os == 'macOS' }}
         run: |

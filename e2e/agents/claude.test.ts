@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { writeFiles } from "../../test/launch/files.ts";
+import { writeFiles } from "../../test/host/launch/files.ts";
 import { until } from "../support/poll.ts";
 import { describeAgent } from "./conversation.ts";
 

@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import { existsSync, mkdirSync, readFileSync, symlinkSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { writeFiles, writeRepository } from "../../test/launch/files.ts";
+import { writeFiles, writeRepository } from "../../test/host/launch/files.ts";
 import { startAgentWorld } from "../support/agent-world.ts";
 import { SETTINGS } from "../support/agents.ts";
 import { describeNeeding } from "../support/needs.ts";

@@ -1,7 +1,7 @@
 /** A script written for a release's CLI works against today's server, with that CLI and with today's. */
 import { afterAll, beforeAll, describe, expect, test } from "bun:test";
 import { join } from "node:path";
-import { writeRepository } from "../../test/launch/files.ts";
+import { writeRepository } from "../../test/host/launch/files.ts";
 import { alive } from "../support/processes.ts";
 import { RELEASES_AND_TODAY } from "../support/release.ts";
 import { Window } from "../support/window.ts";

@@ -1,6 +1,6 @@
 /** Has a released server store one of everything, through its own SDK. */
 import { join } from "node:path";
-import { writeFiles, writeRepository } from "../../test/launch/files.ts";
+import { writeFiles, writeRepository } from "../../test/host/launch/files.ts";
 import { openLink } from "../support/cookies.ts";
 import { until } from "../support/poll.ts";
 

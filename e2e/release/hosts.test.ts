@@ -4,7 +4,7 @@ import { copyFileSync, existsSync, renameSync } from "node:fs";
 import { realpath } from "node:fs/promises";
 import { join } from "node:path";
 import type { Browser } from "playwright";
-import { writeRepository } from "../../test/launch/files.ts";
+import { writeRepository } from "../../test/host/launch/files.ts";
 import { launchBrowser } from "../support/browser.ts";
 import { openIsland } from "../support/island.ts";
 import { until } from "../support/poll.ts";

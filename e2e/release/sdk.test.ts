@@ -2,7 +2,7 @@
 import { expect, test } from "bun:test";
 import { join } from "node:path";
 import * as todaysSdk from "../../src/client/index.ts";
-import { writeRepository } from "../../test/launch/files.ts";
+import { writeRepository } from "../../test/host/launch/files.ts";
 import { openLink } from "../support/cookies.ts";
 import { importSdk, RELEASES } from "../support/release.ts";
 import { startYard, type Yard } from "../support/yard.ts";

@@ -1,7 +1,7 @@
 /** A yard, a mock model and a project, in a network namespace that has only loopback: for the real agent CLIs. */
 import { existsSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { writeFiles } from "../../test/launch/files.ts";
+import { writeFiles } from "../../test/host/launch/files.ts";
 import { AGENTS, MODEL_PORT, SETTINGS } from "./agents.ts";
 import { Running } from "./processes.ts";
 import { addTrustedProject } from "./projects.ts";
@@ -10,7 +10,7 @@ import { type Shell, startYard } from "./yard.ts";
 /** Codex refuses a home in the temporary directory. */
 const PARENT = "/var/tmp";
 const ROOT = resolve(import.meta.dir, "../..");
-const RECORDINGS = join(ROOT, "test/agents/recordings");
+const RECORDINGS = join(ROOT, "test/host/agents/recordings");
 
 export const TURN_OVER = { status: ["done", "needs_input", "idle"], timeoutMs: 45_000 };
 
@@ -64,7 +64,7 @@ export async function startAgentWorld(providers: string[], { bin = AGENTS, files
     settled: (agent: Shell) => turnOver(agent, agent.wait(TURN_OVER)),
     answer: (agent: Shell, { id }, choice, rest = {}) =>
       turnOver(agent, yard.client.terminals.answer(agent.id, { question: id, choice, wait: TURN_OVER, ...rest })),
-    /** With RECORD=1, keeps the screen for the tests in test/agents. */
+    /** With RECORD=1, keeps the screen for the tests in test/host/agents. */
     async record(agent: Shell, name) {
       if (!process.env.RECORD) return;
       await agent.wait({ quietMs: 1500, timeoutMs: 4000 });

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { writeRepository } from "../../test/launch/files.ts";
+import { writeRepository } from "../../test/host/launch/files.ts";
 
 /** Commits these files as a repository on the yard's machine, and adds it. */
 export function addProject(yard, name, files) {

@@ -2,8 +2,8 @@
 import { existsSync, renameSync, rmSync, statSync } from "node:fs";
 import { resolve } from "node:path";
 import { compile } from "../../scripts/build.ts";
-import { findHome } from "../../src/home/paths.ts";
-import { renewHosts } from "../../src/link/renew-hosts.ts";
+import { findHome } from "../../src/common/home/paths.ts";
+import { renewHosts } from "../../src/common/link/renew-hosts.ts";
 import { BINARY, type Machine } from "./yard.ts";
 
 const OTHER = resolve(import.meta.dir, "../../dist/yard-other");

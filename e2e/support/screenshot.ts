@@ -1,6 +1,6 @@
 /** The scene in the README's picture. scripts/screenshot runs it, in namespaces of its own. */
 import { dirname, join } from "node:path";
-import { writeFiles, writeRepository } from "../../test/launch/files.ts";
+import { writeFiles, writeRepository } from "../../test/host/launch/files.ts";
 import { AGENTS, MODEL_PORT, SETTINGS } from "./agents.ts";
 import { launchBrowser, openDevice } from "./browser.ts";
 import { Running } from "./processes.ts";

@@ -1,8 +1,8 @@
 /** What the tests of the Changes page and the Finish dialog share. */
 import { join } from "node:path";
 import type { Locator, Page } from "playwright";
-import { GITCONFIG } from "../../test/git/task.ts";
-import { writeFiles } from "../../test/launch/files.ts";
+import { GITCONFIG } from "../../test/host/git/task.ts";
+import { writeFiles } from "../../test/host/launch/files.ts";
 import { button } from "./pages.ts";
 import { until } from "./poll.ts";
 import { addTrustedProject } from "./projects.ts";

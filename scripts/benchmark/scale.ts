@@ -1,6 +1,6 @@
 /** What many idle terminals cost, and what ten times as much of anything does. Each part has a server of its own. */
 import { Database } from "bun:sqlite";
-import { findHome } from "../../src/home/paths.ts";
+import { findHome } from "../../src/common/home/paths.ts";
 import { type Field, YardContender } from "./contenders.ts";
 import { cpuMs, figure, median, type Row, repeat, residentMb, timed, times } from "./figures.ts";
 import { Session } from "./session.ts";

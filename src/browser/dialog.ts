@@ -4,7 +4,7 @@
  */
 
 import htmx, { type HtmxRequestCtx } from "htmx.org";
-import { ERROR_HEADER } from "../protocol/pages.ts";
+import { ERROR_HEADER } from "../common/pages/headers.ts";
 import { byId, onAction } from "./dom.ts";
 import { focusTerminal, hasKeyboard } from "./focus.ts";
 

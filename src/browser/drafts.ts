@@ -1,5 +1,5 @@
 /** Text that is being written in a reply box or as a first prompt. */
-import { ERROR_HEADER } from "../protocol/pages.ts";
+import { ERROR_HEADER } from "../common/pages/headers.ts";
 import { on } from "./dom.ts";
 
 /** What each reply form showed when its draft was begun. That is what the draft answers, whatever is on show by now. */

@@ -4,8 +4,8 @@
  */
 
 import htmx from "htmx.org";
+import { HELD_HEADER, REFRESH_DEPTHS, REFRESH_HEADER, type RefreshDepth } from "../common/pages/headers.ts";
 import { MAX_TIMER_MS } from "../protocol/limits.ts";
-import { HELD_HEADER, REFRESH_DEPTHS, REFRESH_HEADER, type RefreshDepth } from "../protocol/pages.ts";
 import { all, byId, on } from "./dom.ts";
 import { steadied } from "./steady-lists.ts";
 import { listen, type Signal } from "./stream.ts";

@@ -2,7 +2,7 @@
  * Loads something that takes git to work out, whenever a worktree may have changed: a terminal printed, a status or
  * project changed, or the reader came back from an editor. A hidden tab and an idle server cause no load.
  */
-import { ERROR_HEADER } from "../protocol/pages.ts";
+import { ERROR_HEADER } from "../common/pages/headers.ts";
 import { SIGNAL_EVENT } from "./live.ts";
 import type { Signal } from "./stream.ts";
 

@@ -1,5 +1,5 @@
 /** Gives each action an idempotency key, and the same one again when it is retried after its outcome was lost. */
-import { ERROR_HEADER } from "../protocol/pages.ts";
+import { ERROR_HEADER } from "../common/pages/headers.ts";
 import { KEY_HEADER } from "../protocol/words.ts";
 import { on } from "./dom.ts";
 

@@ -1,7 +1,7 @@
 /** What follows any htmx request: a failure shows beside its cause; a success tidies up and refreshes the page. */
 
 import type { HtmxRequestCtx } from "htmx.org";
-import { ERROR_HEADER, THEME_HEADER, WARNING_HEADER } from "../protocol/pages.ts";
+import { ERROR_HEADER, THEME_HEADER, WARNING_HEADER } from "../common/pages/headers.ts";
 import { closeDialog } from "./dialog.ts";
 import { errorSlot } from "./dom.ts";
 import { themeName } from "./island/theme.ts";

@@ -2,7 +2,7 @@
  * Parts of a page that take a host some work: a worktree's summary and a terminal's ports. Each is an element that
  * names its subject in `of`, and is filled in only while it is in view, so that no page waits for git.
  */
-import type { SlotAnswer } from "../protocol/pages.ts";
+import type { SlotAnswer } from "../common/pages/headers.ts";
 import { fetchPart, paced } from "./paced.ts";
 
 /** How often to ask for what may change without any event. */

@@ -4,7 +4,7 @@
  * `?right=ID` for the other half of a split.
  */
 import htmx from "htmx.org";
-import { CLOSED_EVENT, OPENED_EVENT } from "../protocol/pages.ts";
+import { CLOSED_EVENT, OPENED_EVENT } from "../common/pages/headers.ts";
 import { closeDialog, openDialog } from "./dialog.ts";
 import { absolute, all, on, onAction } from "./dom.ts";
 import { acceptDrops } from "./drops.ts";

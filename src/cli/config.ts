@@ -1,6 +1,6 @@
 /** `yard config`: shows the settings with their sources, or edits the file. */
 import { createClient } from "../client/index.ts";
-import { loadSettings, parseSetting, requireWorkspace } from "../home/load-settings.ts";
+import { loadSettings, parseSetting, requireWorkspace } from "../common/home/load-settings.ts";
 import {
   flagOf,
   SETTING_KEYS,
@@ -9,9 +9,9 @@ import {
   settingNamed,
   variableOf,
   written,
-} from "../home/settings.ts";
-import { readSettingsFile, schemaOf, settingsPath, tomlValue, writeSetting } from "../home/settings-file.ts";
-import { parseToml } from "../home/toml.ts";
+} from "../common/home/settings.ts";
+import { readSettingsFile, schemaOf, settingsPath, tomlValue, writeSetting } from "../common/home/settings-file.ts";
+import { parseToml } from "../common/home/toml.ts";
 import { messageOf } from "../protocol/errors.ts";
 import type { RunningRole, SettingSource } from "../protocol/roles.ts";
 import { EXIT, Exit } from "./exit.ts";

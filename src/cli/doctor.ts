@@ -5,7 +5,7 @@ import { dirname } from "node:path";
 import { serverSentEvents } from "../client/events.ts";
 import { type Client, createClient, type Host, type ServerStatus, YardError } from "../client/index.ts";
 import { openSocket } from "../client/socket.ts";
-import { configuredShell } from "../home/load-settings.ts";
+import { configuredShell } from "../common/home/load-settings.ts";
 import { messageOf } from "../protocol/errors.ts";
 import { LOCAL_HOST } from "../protocol/words.ts";
 import { EXIT, Exit } from "./exit.ts";

@@ -1,6 +1,6 @@
 /** Parsers for the values of flags, and the flags that several commands share. */
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { parseServerUrl } from "../home/server-url.ts";
+import { parseServerUrl } from "../common/home/server-url.ts";
 import { DURATION_HINT, formatDuration, parseDuration } from "../protocol/duration.ts";
 import { messageOf } from "../protocol/errors.ts";
 

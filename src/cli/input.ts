@@ -1,6 +1,6 @@
 import { fstatSync } from "node:fs";
 import { isatty } from "node:tty";
-import { decodeText } from "../text/decode.ts";
+import { decodeText } from "../common/text/decode.ts";
 import { EXIT, Exit } from "./exit.ts";
 import { STDERR, STDIN } from "./output.ts";
 

@@ -2,15 +2,15 @@
 import { readFileSync, readlinkSync } from "node:fs";
 import { Command } from "commander";
 import type { ServerStatus } from "../client/index.ts";
-import { findHome } from "../home/paths.ts";
-import { isRunning, joinedHosts } from "../home/processes.ts";
-import { checkServe, restartedEnvironment, restartedFlags, serveCommand } from "../home/serve-command.ts";
+import { findHome } from "../common/home/paths.ts";
+import { isRunning, joinedHosts } from "../common/home/processes.ts";
+import { checkServe, restartedEnvironment, restartedFlags, serveCommand } from "../common/home/serve-command.ts";
 import { messageOf } from "../protocol/errors.ts";
 import type { RestartRequest, Started } from "../protocol/roles.ts";
+import { systemctl, unitOf } from "./autostart/systemd.ts";
 import { EXIT, Exit, exitCodeOf } from "./exit.ts";
 import { note } from "./output.ts";
 import { promptly } from "./server-state.ts";
-import { systemctl, unitOf } from "./service/systemd.ts";
 import { addSettingFlags } from "./setting-flags.ts";
 import { localClient, localStatus, spawnServer, waitForServer } from "./start.ts";
 

@@ -1,13 +1,13 @@
 /** `yard restart`: the server and the hosts of this YARD_HOME become this executable. */
 
 import { existsSync } from "node:fs";
-import { parseSetting } from "../home/load-settings.ts";
-import { ownLoginVariables } from "../home/login-variables.ts";
-import { findHome } from "../home/paths.ts";
-import { isRunning } from "../home/processes.ts";
-import { CHECK_MS, serveCommand } from "../home/serve-command.ts";
-import { flagOf, keysOf, SETTINGS, type SettingKey, settingNamed } from "../home/settings.ts";
-import { ownCommand } from "../programs/own-command.ts";
+import { parseSetting } from "../common/home/load-settings.ts";
+import { ownLoginVariables } from "../common/home/login-variables.ts";
+import { findHome } from "../common/home/paths.ts";
+import { isRunning } from "../common/home/processes.ts";
+import { CHECK_MS, serveCommand } from "../common/home/serve-command.ts";
+import { flagOf, keysOf, SETTINGS, type SettingKey, settingNamed } from "../common/home/settings.ts";
+import { ownCommand } from "../common/programs/own-command.ts";
 import { messageOf, YardError } from "../protocol/errors.ts";
 import { type HostRenewal, TOO_OLD } from "../protocol/renewal.ts";
 import type { Flags, RestartRequest, RoleName, Roles, RunningRole, Started } from "../protocol/roles.ts";

@@ -1,8 +1,8 @@
 /** Finds the server and the remote hosts that run from this YARD_HOME, by their control sockets. */
 import { readdir, rm } from "node:fs/promises";
 import { NoServerError, requestJson } from "../client/transport.ts";
-import { controlSocket, findHome } from "../home/paths.ts";
-import { isRunning } from "../home/processes.ts";
+import { controlSocket, findHome } from "../common/home/paths.ts";
+import { isRunning } from "../common/home/processes.ts";
 import { messageOf, YardError } from "../protocol/errors.ts";
 import type { RunningRole } from "../protocol/roles.ts";
 import { ANSWER_MS } from "./server-state.ts";

@@ -1,5 +1,5 @@
 import { type Command, Option } from "commander";
-import { flagOf, keysOf, SETTINGS, type SettingKey, variableOf, written } from "../home/settings.ts";
+import { flagOf, keysOf, SETTINGS, type SettingKey, variableOf, written } from "../common/home/settings.ts";
 import type { Flags, RoleName } from "../protocol/roles.ts";
 
 /** Gives the command a flag for each setting of these roles. The function returns those that were given. */

@@ -1,7 +1,7 @@
-import { ownLoginVariables } from "../home/login-variables.ts";
-import { isLoopback } from "../home/loopback.ts";
-import { findHome } from "../home/paths.ts";
-import { parseServerUrl } from "../home/server-url.ts";
+import { ownLoginVariables } from "../common/home/login-variables.ts";
+import { isLoopback } from "../common/home/loopback.ts";
+import { findHome } from "../common/home/paths.ts";
+import { parseServerUrl } from "../common/home/server-url.ts";
 import { YardError } from "../protocol/errors.ts";
 import { LOGIN_VARIABLES_HEADER, SCOPE_HEADER, type Scope } from "../protocol/words.ts";
 

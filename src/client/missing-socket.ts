@@ -3,9 +3,9 @@ import { readdirSync } from "node:fs";
 import { connect } from "node:net";
 import { dirname } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { findHome, type Home } from "../home/paths.ts";
-import { isRunning, lockHolder, processesWith } from "../home/processes.ts";
-import { withPlainPath } from "../home/socket-path.ts";
+import { findHome, type Home } from "../common/home/paths.ts";
+import { isRunning, lockHolder, processesWith } from "../common/home/processes.ts";
+import { withPlainPath } from "../common/home/socket-path.ts";
 import { YardError } from "../protocol/errors.ts";
 
 /** A server looks for its socket once a second, and takes about as long to restart on a busy machine. */

@@ -1,5 +1,5 @@
 import { basename } from "node:path";
-import { isRunning } from "../home/processes.ts";
+import { isRunning } from "../common/home/processes.ts";
 import { YardError } from "../protocol/errors.ts";
 import { REPORTS_VARIABLE } from "../protocol/words.ts";
 import { resolveEndpoint } from "./endpoint.ts";

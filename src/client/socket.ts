@@ -1,4 +1,4 @@
-import { withSocketUrl } from "../home/socket-path.ts";
+import { withSocketUrl } from "../common/home/socket-path.ts";
 import { type Endpoint, isLocalUrl } from "./endpoint.ts";
 
 /** Through a proxy that swallows the upgrade, a handshake would wait for ever. */

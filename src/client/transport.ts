@@ -1,6 +1,6 @@
 /** HTTP with no deadline of its own, over TCP or a Unix socket, in Bun and in Node. */
 
-import { wayTo, withPlainPath } from "../home/socket-path.ts";
+import { wayTo, withPlainPath } from "../common/home/socket-path.ts";
 import { type ErrorBody, type ErrorCode, messageOf, YardError } from "../protocol/errors.ts";
 import { type Endpoint, isLocalUrl } from "./endpoint.ts";
 

@@ -1,7 +1,7 @@
 import { MAX_TIMER_MS } from "../protocol/limits.ts";
 import type { Status } from "../protocol/words.ts";
-import { Alarm, type Clock, NEVER } from "../terminal/clock.ts";
-import type { HostedTerminal } from "../terminal/terminal.ts";
+import { Alarm, type Clock, NEVER } from "./terminal/clock.ts";
+import type { HostedTerminal } from "./terminal/terminal.ts";
 
 /** Terminals that come due within this part of their time-out are looked at in one go. */
 const BATCH_SHARE = 1 / 30;

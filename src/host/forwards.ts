@@ -1,10 +1,10 @@
 /** The host's end of forwards. Each travels over the link as a viewer does, under the same windows. */
 import { connect, type Socket } from "node:net";
-import { Tunnel } from "../forward/tunnel.ts";
+import { Tunnel } from "../common/forward/tunnel.ts";
 import { CLOSE } from "../protocol/close-codes.ts";
 import { messageOf } from "../protocol/errors.ts";
 import type { ViewerHandle, ViewerPort } from "../protocol/host.ts";
-import type { HostedTerminal } from "../terminal/terminal.ts";
+import type { HostedTerminal } from "./terminal/terminal.ts";
 
 /** A listener whose backlog is full lets a connection wait for minutes. */
 const CONNECT_MS = 10_000;

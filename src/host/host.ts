@@ -1,10 +1,5 @@
-import { isSharedServer } from "../agents/providers.ts";
-import type { Home } from "../home/paths.ts";
-import { Account } from "../launch/account.ts";
-import { checkLaunch, resolveLaunch } from "../launch/launcher.ts";
-import { addMarks, mendMarks } from "../launch/marks/marks.ts";
-import { resolvePlace } from "../launch/place.ts";
-import { quotePath } from "../programs/find.ts";
+import type { Home } from "../common/home/paths.ts";
+import { quotePath } from "../common/programs/find.ts";
 import { YardError } from "../protocol/errors.ts";
 import type {
   AttachOptions,
@@ -22,24 +17,29 @@ import { ENDED_SCREENS_KEPT } from "../protocol/limits.ts";
 import type { LiveTerminal } from "../protocol/terminal.ts";
 import { VERSION } from "../protocol/version.ts";
 import { REPORTS_VARIABLE } from "../protocol/words.ts";
-import { loadPtyDriver, type PtyDriver } from "../pty/driver.ts";
-import { inTurns } from "../pty/turns.ts";
-import { loadPatterns } from "../scripting/pattern.ts";
-import type { Scripts } from "../scripting/scripts.ts";
-import { type Clock, continuedClock, systemClock } from "../terminal/clock.ts";
-import type { HostedTerminal } from "../terminal/terminal.ts";
+import { isSharedServer } from "./agents/providers.ts";
 import { Expiry } from "./expiry.ts";
 import { forward } from "./forwards.ts";
+import { Account } from "./launch/account.ts";
+import { checkLaunch, resolveLaunch } from "./launch/launcher.ts";
+import { addMarks, mendMarks } from "./launch/marks/marks.ts";
+import { resolvePlace } from "./launch/place.ts";
 import { longHandlers } from "./long-handlers.ts";
 import { OpenCalls } from "./open-calls.ts";
 import { listPorts } from "./ports.ts";
-import { projectHandlers } from "./projects.ts";
+import { loadPtyDriver, type PtyDriver } from "./pty/driver.ts";
+import { inTurns } from "./pty/turns.ts";
 import { Reports } from "./reports.ts";
 import { type Resident, Residents } from "./residents.ts";
 import type { SavedHost } from "./saved-host.ts";
+import { loadPatterns } from "./scripting/pattern.ts";
+import type { Scripts } from "./scripting/scripts.ts";
 import { preview, search } from "./survey.ts";
-import { type StartLaunch, WaitingLaunches } from "./waiting-launches.ts";
-import { type StartedTerminal, WorktreeScripts } from "./worktree-scripts.ts";
+import { projectHandlers } from "./tasks/projects.ts";
+import { type StartLaunch, WaitingLaunches } from "./tasks/waiting-launches.ts";
+import { type StartedTerminal, WorktreeScripts } from "./tasks/worktree-scripts.ts";
+import { type Clock, continuedClock, systemClock } from "./terminal/clock.ts";
+import type { HostedTerminal } from "./terminal/terminal.ts";
 
 export interface HostOptions {
   home: Home;
@@ -75,7 +75,7 @@ export class TerminalHost implements HostEndpoint {
   static async restore(saved: SavedHost, options: HostOptions): Promise<TerminalHost> {
     const [driver, { adopt }] = await Promise.all([
       loadPtyDriver(saved.settings.pty),
-      import("../pty/libc.ts"),
+      import("./pty/libc.ts"),
       saved.calls.open.length > 0 && loadPatterns(),
     ]);
     const host = new TerminalHost(saved.settings, { clock: continuedClock(saved.now), ...options }, driver);
@@ -332,7 +332,7 @@ export class TerminalHost implements HostEndpoint {
 
   async #handOff(id: string): Promise<HostResult<"handoff">> {
     this.#findLive(id);
-    const { handOff } = await import("../launch/handoff.ts");
+    const { handOff } = await import("./launch/handoff.ts");
     return handOff(id, this.#account);
   }
 

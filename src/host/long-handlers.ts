@@ -1,6 +1,6 @@
-import type { Scripts } from "../scripting/scripts.ts";
 import type { LongHandlers } from "./open-calls.ts";
-import type { WaitingLaunches } from "./waiting-launches.ts";
+import type { Scripts } from "./scripting/scripts.ts";
+import type { WaitingLaunches } from "./tasks/waiting-launches.ts";
 
 /** Each holds its call until a terminal that waits for its worktree's set-up has started. */
 export function longHandlers(waiting: WaitingLaunches, scriptsOf: (id: string) => Scripts): LongHandlers {

@@ -3,13 +3,13 @@
  * the next program goes on with it. One with a key or a lasting ticket also outlasts its server.
  */
 import { z } from "zod";
-import { LINK_DROPPED } from "../link/host-end.ts";
-import { Once, SavedOnce } from "../link/once.ts";
+import { LINK_DROPPED } from "../common/link/host-end.ts";
+import { Once, SavedOnce } from "../common/link/once.ts";
 import { PartlyDone, YardError } from "../protocol/errors.ts";
 import { type HostParams, type HostResult, LONG_CALLS, type LongCall } from "../protocol/host.ts";
 import { TICKET_KEPT_MS } from "../protocol/limits.ts";
-import { Progress, SavedProgress } from "../scripting/progress.ts";
-import { Alarm, type Clock } from "../terminal/clock.ts";
+import { Progress, SavedProgress } from "./scripting/progress.ts";
+import { Alarm, type Clock } from "./terminal/clock.ts";
 
 type Params = HostParams[LongCall] & { key?: string };
 

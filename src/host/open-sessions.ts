@@ -3,10 +3,10 @@
  * when a turn ends, which would leave a first turn without a session, and one after /clear with the session before.
  */
 import { z } from "zod";
-import type { Provider, SessionFile } from "../agents/provider.ts";
-import { openFilesOf, readProcesses } from "../pty/processes.ts";
-import { Alarm, type Clock } from "../terminal/clock.ts";
-import type { HostedTerminal } from "../terminal/terminal.ts";
+import type { Provider, SessionFile } from "./agents/provider.ts";
+import { openFilesOf, readProcesses } from "./pty/processes.ts";
+import { Alarm, type Clock } from "./terminal/clock.ts";
+import type { HostedTerminal } from "./terminal/terminal.ts";
 
 const LOOK_MS = 500;
 /** Finding the agent's process reads the whole process table, so one that shows no such file is given up on. */

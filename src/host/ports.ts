@@ -1,6 +1,6 @@
 import { MAX_LISTED_PORTS } from "../protocol/limits.ts";
 import type { TerminalPorts } from "../protocol/ports.ts";
-import type { HostedTerminal } from "../terminal/terminal.ts";
+import type { HostedTerminal } from "./terminal/terminal.ts";
 
 /** The ports of those terminals that are live, by id. */
 export async function listPorts(terminals: HostedTerminal[]): Promise<Record<string, TerminalPorts>> {

@@ -6,13 +6,13 @@
 import { existsSync, mkdirSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
-import { providerNamed } from "../agents/providers.ts";
-import { isRunning } from "../home/processes.ts";
-import { serveSocket } from "../home/serve-socket.ts";
+import { isRunning } from "../common/home/processes.ts";
+import { serveSocket } from "../common/home/serve-socket.ts";
 import { Notice } from "../protocol/agent.ts";
 import { YardError } from "../protocol/errors.ts";
 import { MAX_REPORT_BYTES } from "../protocol/limits.ts";
-import type { Watchers } from "../terminal/status/watchers.ts";
+import { providerNamed } from "./agents/providers.ts";
+import type { Watchers } from "./terminal/status/watchers.ts";
 
 export class Reports {
   readonly #dir: string;

@@ -1,19 +1,19 @@
 /** The terminals that a host holds, live and ended, each with what the host keeps beside it. */
 
 import { z } from "zod";
-import { isSharedServer, providerNamed } from "../agents/providers.ts";
-import type { Plan } from "../launch/plan.ts";
-import { runChild } from "../programs/run.ts";
+import { runChild } from "../common/programs/run.ts";
 import type { HostEvent } from "../protocol/host.ts";
 import { ENDED_SCREENS_KEPT } from "../protocol/limits.ts";
 import type { Pty, PtyEvents } from "../protocol/pty.ts";
-import { absentPty } from "../pty/absent.ts";
-import { SavedScripts } from "../scripting/progress.ts";
-import { Scripts } from "../scripting/scripts.ts";
-import { Alarm, type Clock } from "../terminal/clock.ts";
-import { SavedTerminal } from "../terminal/saved-terminal.ts";
-import { HostedTerminal, type TerminalOptions } from "../terminal/terminal.ts";
+import { isSharedServer, providerNamed } from "./agents/providers.ts";
+import type { Plan } from "./launch/plan.ts";
 import { followOpenSessions, SavedSessions } from "./open-sessions.ts";
+import { absentPty } from "./pty/absent.ts";
+import { SavedScripts } from "./scripting/progress.ts";
+import { Scripts } from "./scripting/scripts.ts";
+import { Alarm, type Clock } from "./terminal/clock.ts";
+import { SavedTerminal } from "./terminal/saved-terminal.ts";
+import { HostedTerminal, type TerminalOptions } from "./terminal/terminal.ts";
 import { SavedUploads, UploadFolder } from "./uploads.ts";
 
 /** Pages refresh their previews on each `output` event. */
@@ -49,7 +49,7 @@ export interface Resident {
 }
 
 /** `pty/libc.ts`'s, which loads only on Linux. */
-export type Adopt = typeof import("../pty/libc.ts").adopt;
+export type Adopt = typeof import("./pty/libc.ts").adopt;
 
 export class Residents {
   readonly #all = new Map<string, Resident>();

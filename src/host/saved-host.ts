@@ -2,8 +2,8 @@ import { z } from "zod";
 import { PTY_DRIVERS } from "../protocol/pty.ts";
 import { SavedCalls } from "./open-calls.ts";
 import { SavedResident } from "./residents.ts";
-import { SavedLaunches } from "./waiting-launches.ts";
-import { SavedWorktreeScripts } from "./worktree-scripts.ts";
+import { SavedLaunches } from "./tasks/waiting-launches.ts";
+import { SavedWorktreeScripts } from "./tasks/worktree-scripts.ts";
 
 export const SavedHost = z.object({
   settings: z.looseObject({

@@ -1,7 +1,7 @@
 /** Reading the screens of many terminals, with pauses for everyone else. */
 import type { HostResult } from "../protocol/host.ts";
-import { pause, systemClock } from "../terminal/clock.ts";
-import type { HostedTerminal } from "../terminal/terminal.ts";
+import { pause, systemClock } from "./terminal/clock.ts";
+import type { HostedTerminal } from "./terminal/terminal.ts";
 
 /** How long a survey may keep the thread before typing gets a turn. */
 const TURN_MS = 2;

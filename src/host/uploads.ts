@@ -2,7 +2,7 @@ import { constants } from "node:fs";
 import { appendFile, lstat, mkdir, rm, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { z } from "zod";
-import { makeTempFolder } from "../home/files.ts";
+import { makeTempFolder } from "../common/home/files.ts";
 import { messageOf, YardError } from "../protocol/errors.ts";
 import { MAX_UPLOAD_BYTES } from "../protocol/limits.ts";
 

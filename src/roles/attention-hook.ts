@@ -2,8 +2,8 @@
 import { homedir } from "node:os";
 import { dirname, resolve } from "node:path";
 import pLimit from "p-limit";
-import { settingsPath } from "../home/settings-file.ts";
-import { type Env, runChild } from "../programs/run.ts";
+import { settingsPath } from "../common/home/settings-file.ts";
+import { type Env, runChild } from "../common/programs/run.ts";
 import { messageOf } from "../protocol/errors.ts";
 import { HOOK_DEADLINE_MS, MAX_RUNNING_HOOKS, MAX_WAITING_HOOKS } from "../protocol/limits.ts";
 import type { AttentionEvent } from "../protocol/notifications.ts";

@@ -5,9 +5,9 @@
 
 import { mkdirSync, rmSync } from "node:fs";
 import { dirname } from "node:path";
-import { controlSocket, type Home } from "../home/paths.ts";
-import { serveSocket } from "../home/serve-socket.ts";
-import { answerRenewal } from "../link/renew-hosts.ts";
+import { controlSocket, type Home } from "../common/home/paths.ts";
+import { serveSocket } from "../common/home/serve-socket.ts";
+import { answerRenewal } from "../common/link/renew-hosts.ts";
 import { messageOf, YardError } from "../protocol/errors.ts";
 import type { Renewed, RenewRequest } from "../protocol/renewal.ts";
 import type { RestartRequest, RoleName, RunningRole, Started } from "../protocol/roles.ts";

@@ -1,6 +1,9 @@
 /** What the local and the remote host share: starting afresh, or carrying on from the program before this one. */
 import { closeSync } from "node:fs";
-import { findHome } from "../home/paths.ts";
+import { findHome } from "../common/home/paths.ts";
+import { HostLinks } from "../common/link/host-end.ts";
+import { ownCommand } from "../common/programs/own-command.ts";
+import { TerminalHost } from "../host/host.ts";
 import {
   Handover,
   type HostRole,
@@ -9,12 +12,9 @@ import {
   loadExecve,
   readHostState,
   UnreadableState,
-} from "../host/handover.ts";
-import { TerminalHost } from "../host/host.ts";
-import { rehearse } from "../host/rehearsal.ts";
-import { Renewal, type RenewalOptions } from "../host/renewal.ts";
-import { HostLinks } from "../link/host-end.ts";
-import { ownCommand } from "../programs/own-command.ts";
+} from "../host/renewal/handover.ts";
+import { rehearse } from "../host/renewal/rehearsal.ts";
+import { Renewal, type RenewalOptions } from "../host/renewal/renewal.ts";
 import { RENEWAL_VARIABLE } from "../protocol/words.ts";
 import { report } from "./process.ts";
 

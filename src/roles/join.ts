@@ -1,9 +1,9 @@
-import { hostToken } from "../home/host-token.ts";
-import { findHome } from "../home/paths.ts";
-import { prepareHome } from "../home/prepare.ts";
-import type { HostRole } from "../host/handover.ts";
+import { hostToken } from "../common/home/host-token.ts";
+import { findHome } from "../common/home/paths.ts";
+import { prepareHome } from "../common/home/prepare.ts";
+import { linkUrl, stayLinked } from "../common/link/remote-host.ts";
 import { TerminalHost } from "../host/host.ts";
-import { linkUrl, stayLinked } from "../link/remote-host.ts";
+import type { HostRole } from "../host/renewal/handover.ts";
 import { messageOf } from "../protocol/errors.ts";
 import type { Flags } from "../protocol/roles.ts";
 import { isLive } from "../protocol/words.ts";

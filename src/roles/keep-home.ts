@@ -1,8 +1,8 @@
 /** Makes a running process's files in YARD_HOME again, after a person or a cleaning job has deleted them. */
 import { existsSync } from "node:fs";
-import { followFolder } from "../home/follow-folder.ts";
-import type { Home } from "../home/paths.ts";
-import { prepareHome } from "../home/prepare.ts";
+import { followFolder } from "../common/home/follow-folder.ts";
+import type { Home } from "../common/home/paths.ts";
+import { prepareHome } from "../common/home/prepare.ts";
 import { messageOf } from "../protocol/errors.ts";
 import { report } from "./process.ts";
 

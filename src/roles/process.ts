@@ -1,7 +1,7 @@
 /** What the long-running roles share about being a process. */
 import { join } from "node:path";
 import { isatty } from "node:tty";
-import { ownCommand } from "../programs/own-command.ts";
+import { ownCommand } from "../common/programs/own-command.ts";
 import { HOST_ROLE } from "../protocol/words.ts";
 
 export function hostCommand(): string[] {

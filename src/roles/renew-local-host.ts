@@ -1,13 +1,13 @@
 /** Makes hosts become this executable: for `yard restart`, and for a server that finds a local host of another build. */
-import { findHome, type Home } from "../home/paths.ts";
-import type { LocalHost } from "../link/local-host.ts";
-import { renewHosts } from "../link/renew-hosts.ts";
-import { ownCommand } from "../programs/own-command.ts";
+import { findHome, type Home } from "../common/home/paths.ts";
+import type { LocalHost } from "../common/link/local-host.ts";
+import { renewHosts } from "../common/link/renew-hosts.ts";
+import { ownCommand } from "../common/programs/own-command.ts";
 import { messageOf } from "../protocol/errors.ts";
 import { type HostRenewal, TOO_OLD } from "../protocol/renewal.ts";
 import { VERSION } from "../protocol/version.ts";
 import { LOCAL_HOST } from "../protocol/words.ts";
-import type { Fleet } from "../service/fleet/fleet.ts";
+import type { Fleet } from "../server/fleet/fleet.ts";
 import { report } from "./process.ts";
 import { stopLocalHost } from "./stop-local-host.ts";
 

@@ -1,6 +1,6 @@
 /** The server's half of `yard restart`. It keeps its pid, so its terminal or its service manager notices nothing. */
-import { checkServe, serveCommand } from "../home/serve-command.ts";
-import { leaveDeletedDirectory } from "../programs/own-command.ts";
+import { checkServe, serveCommand } from "../common/home/serve-command.ts";
+import { leaveDeletedDirectory } from "../common/programs/own-command.ts";
 import { messageOf, YardError } from "../protocol/errors.ts";
 import type { RestartRequest, ServeMode } from "../protocol/roles.ts";
 import type { RunningSettings } from "./running-settings.ts";

@@ -1,10 +1,10 @@
 import { dirname } from "node:path";
-import { followFolder } from "../home/follow-folder.ts";
-import { hostToken } from "../home/host-token.ts";
-import { hostSettings, type LoadedSettings, loadSettings, requireWorkspace } from "../home/load-settings.ts";
-import { restartedEnvironment, restartedFlags } from "../home/serve-command.ts";
-import { keysOf, SETTINGS, type SettingKey, type SettingValues, written } from "../home/settings.ts";
-import { settingsPath } from "../home/settings-file.ts";
+import { followFolder } from "../common/home/follow-folder.ts";
+import { hostToken } from "../common/home/host-token.ts";
+import { hostSettings, type LoadedSettings, loadSettings, requireWorkspace } from "../common/home/load-settings.ts";
+import { restartedEnvironment, restartedFlags } from "../common/home/serve-command.ts";
+import { keysOf, SETTINGS, type SettingKey, type SettingValues, written } from "../common/home/settings.ts";
+import { settingsPath } from "../common/home/settings-file.ts";
 import { messageOf } from "../protocol/errors.ts";
 import type { HostSettings } from "../protocol/host.ts";
 import type { Flags, RestartRequest, RoleName, SettingsReport } from "../protocol/roles.ts";

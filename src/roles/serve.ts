@@ -1,20 +1,20 @@
 import { rmSync } from "node:fs";
 import { userInfo } from "node:os";
-import { lockKeeper, takeLock } from "../home/lock.ts";
-import { findHome, type Home } from "../home/paths.ts";
-import { prepareHome } from "../home/prepare.ts";
-import { lockHolder } from "../home/processes.ts";
-import { COULD_START } from "../home/serve-command.ts";
-import { LocalHost, localHostPid, lostSocket } from "../link/local-host.ts";
+import { lockKeeper, takeLock } from "../common/home/lock.ts";
+import { findHome, type Home } from "../common/home/paths.ts";
+import { prepareHome } from "../common/home/prepare.ts";
+import { lockHolder } from "../common/home/processes.ts";
+import { COULD_START } from "../common/home/serve-command.ts";
+import { LocalHost, localHostPid, lostSocket } from "../common/link/local-host.ts";
 import { messageOf, YardError } from "../protocol/errors.ts";
 import type { AttentionEvent } from "../protocol/notifications.ts";
 import type { Flags, ServeMode } from "../protocol/roles.ts";
 import { VERSION } from "../protocol/version.ts";
 import { LOCAL_HOST } from "../protocol/words.ts";
-import { Service } from "../service/service.ts";
-import { checkDatabase } from "../store/database.ts";
-import { Store } from "../store/store.ts";
-import { App } from "../web/app.ts";
+import { checkDatabase } from "../server/store/database.ts";
+import { Store } from "../server/store/store.ts";
+import { Verbs } from "../server/verbs/verbs.ts";
+import { App } from "../server/web/app.ts";
 import { runAttentionHook } from "./attention-hook.ts";
 import { openControl } from "./control.ts";
 import { keepHome, whenMissing } from "./keep-home.ts";
@@ -62,8 +62,8 @@ export async function serve(flags: Flags, mode: ServeMode): Promise<void> {
       }
     },
   };
-  const service = new Service(store, surroundings, { settings: settings.host, ownerName: ownerName() });
-  const { fleet } = service;
+  const verbs = new Verbs(store, surroundings, { settings: settings.host, ownerName: ownerName() });
+  const { fleet } = verbs;
   fleet.localObstacle = () => lostSocket(home);
   const localHost = new LocalHost({
     home,
@@ -75,7 +75,7 @@ export async function serve(flags: Flags, mode: ServeMode): Promise<void> {
   });
 
   // The port comes first, so that a start that fails leaves no host behind.
-  const app = await App.create(service, { homeDir: home.dir, publicUrl, report });
+  const app = await App.create(verbs, { homeDir: home.dir, publicUrl, report });
   const tcp = listenOnPort((port) => app.listen({ port }), values.port, mode.lastPort);
   surroundings.url = `http://127.0.0.1:${tcp.port}`;
   surviveBugs();
@@ -95,12 +95,12 @@ export async function serve(flags: Flags, mode: ServeMode): Promise<void> {
     whenMissing(home.socket, () => app.listen({ unix: home.socket })),
     control.mend,
   ]);
-  service.tidy(values.audit_retention);
-  setInterval(() => service.tidy(values.audit_retention), TIDY_MS).unref();
+  verbs.tidy(values.audit_retention);
+  setInterval(() => verbs.tidy(values.audit_retention), TIDY_MS).unref();
   await fleet.link(LOCAL_HOST).catch((error) => report(messageOf(error)));
   const renewed = renewLocalHost(fleet, localHost, home).catch((error) => report(messageOf(error)));
   if (fleet.online(LOCAL_HOST)) await Promise.race([renewed, stopping.promise, Bun.sleep(RENEWAL_PATIENCE_MS)]);
-  await greet(service, mode.link ?? true);
+  await greet(verbs, mode.link ?? true);
   control.ready();
 
   await stopping.promise;
@@ -152,8 +152,8 @@ function ownerName(): string {
   }
 }
 
-async function greet(service: Service, withLink: boolean): Promise<void> {
-  const owner = service.forCaller({ local: true, cookies: [] });
+async function greet(verbs: Verbs, withLink: boolean): Promise<void> {
+  const owner = verbs.forCaller({ local: true, cookies: [] });
   const status = await owner.call("status");
   const link =
     withLink &&

@@ -1,6 +1,6 @@
-import { findHome, type Home } from "../home/paths.ts";
-import { postToSocket } from "../home/socket-path.ts";
-import { localHostPid } from "../link/local-host.ts";
+import { findHome, type Home } from "../common/home/paths.ts";
+import { postToSocket } from "../common/home/socket-path.ts";
+import { localHostPid } from "../common/link/local-host.ts";
 import { YardError } from "../protocol/errors.ts";
 import { KILL_GRACE_MS } from "../protocol/limits.ts";
 

@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { launchd } from "../../src/cli/service/launchd.ts";
+import { launchd } from "../../src/cli/autostart/launchd.ts";
 
 test("the launchd job is a property list that keeps odd paths, and leaves the host alone when the server stops", () => {
   const odd = `/Users/é & <o'b>/"x" -- y`;

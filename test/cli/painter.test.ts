@@ -3,7 +3,7 @@ import type { Terminal } from "@xterm/headless";
 import { seeded } from "../../e2e/support/random.ts";
 import { Mirror } from "../../src/cli/attach/mirror.ts";
 import { WindowPainter } from "../../src/cli/attach/painter.ts";
-import { createEmulator } from "../../src/xterm/emulator.ts";
+import { createEmulator } from "../../src/common/xterm/emulator.ts";
 
 const SIZE = { cols: 20, rows: 6 };
 const PIECES = [

@@ -2,11 +2,11 @@ import { expect, test } from "bun:test";
 import { existsSync, readFileSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { until } from "../../e2e/support/poll.ts";
+import { systemClock } from "../../src/host/terminal/clock.ts";
 import { safeName } from "../../src/host/uploads.ts";
 import { ENDED_SCREENS_KEPT, MAX_UPLOAD_BYTES } from "../../src/protocol/limits.ts";
-import { systemClock } from "../../src/terminal/clock.ts";
-import { FakeClock } from "../terminal/rig.ts";
 import { OWNER, startHost } from "./support.ts";
+import { FakeClock } from "./terminal/rig.ts";
 
 const codeOf = (promise) =>
   promise.then(

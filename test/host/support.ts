@@ -1,7 +1,7 @@
 import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
-import { findHome } from "../../src/home/paths.ts";
+import { findHome } from "../../src/common/home/paths.ts";
 import { TerminalHost } from "../../src/host/host.ts";
 import { Exec, ScreenQuery, Send, Wait } from "../../src/protocol/scripting.ts";
 

@@ -3,7 +3,7 @@ import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { buildCommit } from "../../scripts/lib/releases.ts";
-import { git, writeFiles, writeRepository } from "../launch/files.ts";
+import { git, writeFiles, writeRepository } from "../host/launch/files.ts";
 
 const scratch = mkdtempSync(join(tmpdir(), "yard-test-"));
 afterAll(() => rmSync(scratch, { recursive: true, force: true }));

@@ -1,6 +1,6 @@
 /** One file on the Changes page: its row in the list, and its section. The page's script draws the lines. */
 import type { JSX } from "hono/jsx/jsx-runtime";
-import type { ReviewedFile } from "../../src/protocol/review.ts";
+import type { ReviewedFile } from "../../src/common/pages/review.ts";
 import type { ChangedFile, Changes } from "../../src/protocol/task.ts";
 import { Icon } from "../icon.tsx";
 import { IconButton } from "../parts.tsx";

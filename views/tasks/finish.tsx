@@ -1,8 +1,8 @@
 /** The steps of the Finish dialog: merge or push, hand a problem over, remove. */
 import type { PropsWithChildren } from "hono/jsx";
 import type { JSX } from "hono/jsx/jsx-runtime";
+import { conflictPrompt } from "../../src/common/prompts/conflict.ts";
 import { MAX_COMMIT_MESSAGE_CHARS } from "../../src/protocol/limits.ts";
-import { conflictPrompt } from "../../src/protocol/prompts.ts";
 import type { ChangeSummary, Problem } from "../../src/protocol/task.ts";
 import type { Terminal } from "../../src/protocol/terminal.ts";
 import { Icon } from "../icon.tsx";

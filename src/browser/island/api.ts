@@ -1,8 +1,9 @@
 /** The island's calls to the server. */
+
+import type { Outage, Transport } from "../../client/viewer/transport.ts";
 import { type ErrorBody, YardError } from "../../protocol/errors.ts";
 import type { Uploaded } from "../../protocol/scripting.ts";
 import type { Terminal } from "../../protocol/terminal.ts";
-import type { Outage, Transport } from "../../viewer/transport.ts";
 
 const LOOK_UP_TIMEOUT_MS = 4000;
 /** After an outage a browser may hold six dead connections, and a request on one hangs. Repeats use them up sooner. */

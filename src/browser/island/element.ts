@@ -3,7 +3,7 @@
  * It reflects `data-state` and fires a bubbling `yard:state` when that changes.
  */
 import type { Terminal } from "@xterm/xterm";
-import type { SoughtMatch } from "../../protocol/sought-match.ts";
+import type { SoughtMatch } from "../../common/pages/sought-match.ts";
 import type { BarAction } from "./bar.ts";
 import { createEmulator } from "./emulator.ts";
 import { Island } from "./island.ts";

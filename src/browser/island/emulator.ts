@@ -1,7 +1,7 @@
 /** The xterm instance, set up to mirror the host's emulator and to leave every answer to it. */
 import { type IFunctionIdentifier, Terminal } from "@xterm/xterm";
+import { guardXterm } from "../../common/xterm/guards.ts";
 import { DEFAULT_COLS, DEFAULT_ROWS, DEFAULT_SCROLLBACK_LINES } from "../../protocol/limits.ts";
-import { guardXterm } from "../../xterm/guards.ts";
 import { holdColumns } from "./columns.ts";
 import { cleanPaste } from "./keys.ts";
 

@@ -1,5 +1,5 @@
 import type { Terminal } from "@xterm/xterm";
-import type { Guess } from "../../viewer/prediction.ts";
+import type { Guess } from "../../client/viewer/prediction.ts";
 import { h } from "./dom.ts";
 
 /** Draws a predicted echo over the grid, whichever renderer draws that. */

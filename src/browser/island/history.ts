@@ -1,5 +1,5 @@
 import type { IBuffer, Terminal } from "@xterm/xterm";
-import { historyRules } from "../../xterm/guards.ts";
+import { historyRules } from "../../common/xterm/guards.ts";
 import { h } from "./dom.ts";
 import { linesOf } from "./lines.ts";
 

@@ -6,8 +6,8 @@
  * is dropped, and the rest is drawn when the flood pauses, when anything else arrives, and a few times a second.
  */
 import type { Terminal } from "@xterm/xterm";
-import { historyRules } from "../../xterm/guards.ts";
-import { C1_LEAD, textOnlyScrolls } from "../../xterm/inspect.ts";
+import { historyRules } from "../../common/xterm/guards.ts";
+import { C1_LEAD, textOnlyScrolls } from "../../common/xterm/inspect.ts";
 
 const LF = 0x0a;
 const CR = 0x0d;

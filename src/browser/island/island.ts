@@ -1,7 +1,7 @@
 /** Everything inside one `<yard-terminal>`, wired together. */
 import type { Terminal } from "@xterm/xterm";
-import type { SoughtMatch } from "../../protocol/sought-match.ts";
-import { KEY_REFUSALS, type KeyRefusal } from "../../viewer/control.ts";
+import { KEY_REFUSALS, type KeyRefusal } from "../../client/viewer/control.ts";
+import type { SoughtMatch } from "../../common/pages/sought-match.ts";
 import { terminalUrl } from "./api.ts";
 import { Bar, type BarAction } from "./bar.ts";
 import { Clipboard } from "./clipboard.ts";

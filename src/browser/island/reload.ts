@@ -1,5 +1,5 @@
 /** Carries a viewer's standing over a reload. Session storage belongs to one tab, so other tabs keep their own. */
-import type { ControlMemory } from "../../viewer/control.ts";
+import type { ControlMemory } from "../../client/viewer/control.ts";
 
 /** A page that returns later than this starts afresh. */
 const RELOAD_MS = 30_000;

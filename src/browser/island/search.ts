@@ -1,7 +1,7 @@
 import { SearchAddon } from "@xterm/addon-search";
 import type { IMarker, Terminal } from "@xterm/xterm";
+import { fingerprint, type SoughtMatch } from "../../common/pages/sought-match.ts";
 import { MATCH_CONTEXT_CHARS } from "../../protocol/limits.ts";
-import { fingerprint, type SoughtMatch } from "../../protocol/sought-match.ts";
 import { CoveredHistory } from "./covered-history.ts";
 import { TOUCH } from "./device.ts";
 import { button, h, iconButton, setText } from "./dom.ts";

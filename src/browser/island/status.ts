@@ -1,6 +1,7 @@
 /** What the island says about its terminal, and the one action that it offers. */
+
+import type { ViewerControl } from "../../client/viewer/control.ts";
 import type { ViewerInfo } from "../../protocol/frames.ts";
-import type { ViewerControl } from "../../viewer/control.ts";
 import type { BarAction, BarStatus } from "./bar.ts";
 import type { Notices } from "./notices.ts";
 import type { TerminalView } from "./view.ts";

@@ -1,5 +1,5 @@
 import type { ITheme } from "@xterm/xterm";
-import { THEMES, type ThemeName } from "../../protocol/colors.ts";
+import { THEMES, type ThemeName } from "../../common/themes/themes.ts";
 
 const HIGHLIGHTS = {
   dark: { selection: "#5b8def59", inactive: "#8a93a340", match: "#4a3f1c", active: "#8a5a14" },

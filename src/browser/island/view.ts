@@ -1,13 +1,13 @@
 /** Joins one xterm to one terminal: output and sizes come in, keys go out, and `state` says how that is going. */
 import type { Terminal } from "@xterm/xterm";
-import { colorsOf } from "../../protocol/colors.ts";
+import { ViewerConnection } from "../../client/viewer/connection.ts";
+import { type KeyRefusal, ViewerControl } from "../../client/viewer/control.ts";
+import { Prediction } from "../../client/viewer/prediction.ts";
+import type { Outage, TerminalExit } from "../../client/viewer/transport.ts";
+import { colorsOf } from "../../common/themes/themes.ts";
+import { emulate, XTERM_RESET } from "../../common/xterm/guards.ts";
+import { Redraws } from "../../common/xterm/redraws.ts";
 import type { GridSize, ServerFrame } from "../../protocol/frames.ts";
-import { ViewerConnection } from "../../viewer/connection.ts";
-import { type KeyRefusal, ViewerControl } from "../../viewer/control.ts";
-import { Prediction } from "../../viewer/prediction.ts";
-import type { Outage, TerminalExit } from "../../viewer/transport.ts";
-import { emulate, XTERM_RESET } from "../../xterm/guards.ts";
-import { Redraws } from "../../xterm/redraws.ts";
 import { browserTransport } from "./api.ts";
 import type { IslandState } from "./bar.ts";
 import { GuessOverlay } from "./guess.ts";

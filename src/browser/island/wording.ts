@@ -1,5 +1,5 @@
 /** The sentences of the status bar. */
-import type { Outage, TerminalExit } from "../../viewer/transport.ts";
+import type { Outage, TerminalExit } from "../../client/viewer/transport.ts";
 
 /** Who is looking at the terminal. */
 export interface Reader {

@@ -3,7 +3,7 @@
  * script owns the parts marked `hx-morph-skip`: lines, comments and "viewed" marks.
  */
 import htmx from "htmx.org";
-import { REMOVED_EVENT } from "../../protocol/review.ts";
+import { REMOVED_EVENT } from "../../common/pages/review.ts";
 import { confirm } from "../dialog.ts";
 import { all, errorSlot } from "../dom.ts";
 import { h, setText } from "../island/dom.ts";

@@ -1,5 +1,5 @@
 /** One file's section: loads and draws its lines, and keeps its comments on them. */
-import type { FileHunks, ReviewedFile } from "../../protocol/review.ts";
+import type { FileHunks, ReviewedFile } from "../../common/pages/review.ts";
 import { all } from "../dom.ts";
 import { h } from "../island/dom.ts";
 import { fetchPart } from "../paced.ts";

@@ -1,6 +1,6 @@
 /** Sends the comments as one message. They are dropped only once the agent has taken it. */
 import type { HtmxRequestCtx } from "htmx.org";
-import { ERROR_HEADER } from "../../protocol/pages.ts";
+import { ERROR_HEADER } from "../../common/pages/headers.ts";
 import { UNCERTAIN } from "../repeats.ts";
 import { type Comment, messageOf } from "./comments.ts";
 import type { Notes } from "./notes.ts";

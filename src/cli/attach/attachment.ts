@@ -1,11 +1,16 @@
 import { type Client, type Terminal, YardError } from "../../client/index.ts";
+import { ViewerConnection } from "../../client/viewer/connection.ts";
+import {
+  KEY_REFUSALS,
+  type KeyRefusal,
+  ViewerControl,
+  type ViewerControlListener,
+} from "../../client/viewer/control.ts";
+import { emulate } from "../../common/xterm/guards.ts";
 import { CLOSE } from "../../protocol/close-codes.ts";
 import type { Colors } from "../../protocol/colors.ts";
 import type { ControlFrame, ExitFrame, GridSize, ServerFrame } from "../../protocol/frames.ts";
 import { isLive } from "../../protocol/words.ts";
-import { ViewerConnection } from "../../viewer/connection.ts";
-import { KEY_REFUSALS, type KeyRefusal, ViewerControl, type ViewerControlListener } from "../../viewer/control.ts";
-import { emulate } from "../../xterm/guards.ts";
 import { badgeText, barText, describeEnd, whoIsHere } from "./bar.ts";
 import { Display } from "./display.ts";
 import { WindowFocus } from "./focus.ts";

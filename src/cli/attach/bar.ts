@@ -1,8 +1,8 @@
 /** The words on the window's last row. A controller with nothing to be told has no bar. */
 
+import type { ViewerControl } from "../../client/viewer/control.ts";
 import type { ExitFrame, GridSize, ViewerInfo } from "../../protocol/frames.ts";
 import type { State } from "../../protocol/words.ts";
-import type { ViewerControl } from "../../viewer/control.ts";
 
 const ENDED_AS: Partial<Record<State, string>> = {
   terminated: "was closed",

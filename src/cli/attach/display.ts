@@ -1,5 +1,5 @@
+import { Prediction } from "../../client/viewer/prediction.ts";
 import type { GridSize } from "../../protocol/frames.ts";
-import { Prediction } from "../../viewer/prediction.ts";
 import { STDOUT, safe, write } from "../output.ts";
 import { Mirror } from "./mirror.ts";
 import { changeModes, modesOf, type OuterModes } from "./modes.ts";

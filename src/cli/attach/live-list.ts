@@ -2,8 +2,8 @@ import { callsTo } from "../../client/calls.ts";
 import type { Endpoint } from "../../client/endpoint.ts";
 import { yardEvents } from "../../client/events.ts";
 import { type Terminal, YardError } from "../../client/index.ts";
+import { needsYou } from "../../common/needs/needs.ts";
 import { ATTENTION_SETTLE_MS, ENDED_SCREENS_KEPT, VIEWER_SILENCE_MS } from "../../protocol/limits.ts";
-import { needsYou } from "../../protocol/needs.ts";
 import { isLive } from "../../protocol/words.ts";
 import { everything } from "../lists.ts";
 

@@ -3,11 +3,11 @@
  * copy. So the outer terminal sees no query that it could answer, and no mode that yard would not know to undo.
  */
 import type { IMarker } from "@xterm/headless";
+import { createEmulator } from "../../common/xterm/emulator.ts";
+import { XTERM_RESET } from "../../common/xterm/guards.ts";
+import { type Row, screenRow } from "../../common/xterm/inspect.ts";
 import type { GridSize } from "../../protocol/frames.ts";
 import { DEFAULT_COLS, DEFAULT_ROWS, DEFAULT_SCROLLBACK_LINES } from "../../protocol/limits.ts";
-import { createEmulator } from "../../xterm/emulator.ts";
-import { XTERM_RESET } from "../../xterm/guards.ts";
-import { type Row, screenRow } from "../../xterm/inspect.ts";
 
 export interface MirrorEvents {
   changed(): void;

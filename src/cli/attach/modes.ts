@@ -1,4 +1,4 @@
-import { cursorAndMouseModes } from "../../xterm/inspect.ts";
+import { cursorAndMouseModes } from "../../common/xterm/inspect.ts";
 import type { Mirror } from "./mirror.ts";
 
 /** Sequences that change the outer terminal, each with the sequence that undoes it. */

@@ -6,10 +6,10 @@
  * scrolling, search and selection work on them. The outer terminal's autowrap is off throughout.
  */
 
+import type { Guess } from "../../client/viewer/prediction.ts";
+import { endOfContent, linkUri, type Row } from "../../common/xterm/inspect.ts";
+import { endOfStyle, sgr, styleOfCell } from "../../common/xterm/style.ts";
 import type { GridSize } from "../../protocol/frames.ts";
-import type { Guess } from "../../viewer/prediction.ts";
-import { endOfContent, linkUri, type Row } from "../../xterm/inspect.ts";
-import { endOfStyle, sgr, styleOfCell } from "../../xterm/style.ts";
 import { cut } from "../table.ts";
 import type { Mirror } from "./mirror.ts";
 

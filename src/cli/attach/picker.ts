@@ -4,8 +4,8 @@
  */
 import { StringDecoder } from "node:string_decoder";
 import type { Terminal } from "../../client/index.ts";
+import { needsYou } from "../../common/needs/needs.ts";
 import type { GridSize } from "../../protocol/frames.ts";
-import { needsYou } from "../../protocol/needs.ts";
 import { isLive } from "../../protocol/words.ts";
 import { STDOUT, safe, styled, write } from "../output.ts";
 import { type Columns, cut, formatTable } from "../table.ts";

@@ -1,7 +1,7 @@
 import type { Client, Terminal } from "../../client/index.ts";
+import { needOf } from "../../common/needs/needs.ts";
 import type { Colors } from "../../protocol/colors.ts";
 import type { ExitFrame, GridSize } from "../../protocol/frames.ts";
-import { needOf } from "../../protocol/needs.ts";
 import { STDOUT, write } from "../output.ts";
 import { type AttachFlags, Attachment } from "./attachment.ts";
 import { describeEnd } from "./bar.ts";

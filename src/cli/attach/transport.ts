@@ -1,9 +1,9 @@
 import { segment } from "../../client/endpoint.ts";
 import { type Client, type Terminal, YardError } from "../../client/index.ts";
 import { openSocket } from "../../client/socket.ts";
+import type { Outage, Transport, TransportEvents } from "../../client/viewer/transport.ts";
 import { CLOSE } from "../../protocol/close-codes.ts";
 import { LINK_SILENCE_MS } from "../../protocol/limits.ts";
-import type { Outage, Transport, TransportEvents } from "../../viewer/transport.ts";
 
 /** How long a closing socket may take to deliver what was sent on it. */
 const CLOSE_WAIT_MS = 500;

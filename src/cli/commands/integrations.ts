@@ -1,6 +1,6 @@
 /** Commands that other programs run: agents and shells. */
 import { Argument, type Command, Option } from "commander";
-import { findHome } from "../../home/paths.ts";
+import { findHome } from "../../common/home/paths.ts";
 import type { Choice } from "../../protocol/agent.ts";
 import { MAX_JSON_BYTES } from "../../protocol/limits.ts";
 import type { McpOptions, Roles } from "../../protocol/roles.ts";

@@ -34,11 +34,11 @@ export function addRunning(program: Command, roles: Roles): void {
     .option("--join <url>", "run a remote host that joins this server, instead of a server", serverUrl);
   const installFlags = addSettingFlags(install, "server", "host");
   install.action(async ({ join }: { join?: string }) =>
-    (await import("../service/service.ts")).install(installFlags(), join),
+    (await import("../autostart/autostart.ts")).install(installFlags(), join),
   );
   service
     .command("remove")
     .description("Remove the job. Terminals keep running")
     .option("--host", "the remote host's job, where the server has one too")
-    .action(async ({ host = false }: { host?: boolean }) => (await import("../service/service.ts")).remove(host));
+    .action(async ({ host = false }: { host?: boolean }) => (await import("../autostart/autostart.ts")).remove(host));
 }

@@ -3,7 +3,7 @@ import type { Command } from "commander";
 import { isLocalUrl } from "../../client/endpoint.ts";
 import { type Client, createClient } from "../../client/index.ts";
 import { NoServerError } from "../../client/transport.ts";
-import { isRunning } from "../../home/processes.ts";
+import { isRunning } from "../../common/home/processes.ts";
 import type { Roles } from "../../protocol/roles.ts";
 import { EXIT, Exit } from "../exit.ts";
 import { recordCommand } from "../flags.ts";

@@ -2,7 +2,7 @@ import type { Socket } from "node:net";
 import { type Endpoint, segment } from "../../client/endpoint.ts";
 import { openSocket } from "../../client/socket.ts";
 import { requestJson } from "../../client/transport.ts";
-import { Tunnel } from "../../forward/tunnel.ts";
+import { Tunnel } from "../../common/forward/tunnel.ts";
 import { CLOSE } from "../../protocol/close-codes.ts";
 import { YardError } from "../../protocol/errors.ts";
 import { HEARTBEAT_MS, INPUT_WINDOW_BYTES, LINK_SILENCE_MS, VIEWER_SILENCE_MS } from "../../protocol/limits.ts";

@@ -1,0 +1,149 @@
+/** A task in the pages: its start and set-up, its summary and ports, and the Finish dialog. */
+import { afterEach, expect, test } from "bun:test";
+import { existsSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { commit, stateOf } from "../../test/host/git/task.ts";
+import { git, writeFiles } from "../../test/host/launch/files.ts";
+import { button, gone, MARKUP, showsText, usePages } from "../support/pages.ts";
+import { until } from "../support/poll.ts";
+import { taskProject } from "../support/tasks.ts";
+
+const pages = usePages();
+afterEach(pages.closeTerminals);
+
+test("a task starts from the launcher, waits for its set-up, and is set up again after a failure", async () => {
+  const setup = ["sh", "-c", "until [ -s go ]; do sleep 0.05; done; exit $(cat go; rm go)"];
+  const project = await taskProject(pages.yard, {}, { worktree: { setup, ports: ["PORT"] } });
+  await using page = await pages.open(`/projects/${project.id}`);
+  const dialog = page.getByRole("dialog");
+  await button(page, "New task…").click();
+  await dialog.getByLabel("listener").check();
+  await dialog.getByLabel("Branch", { exact: true }).fill("fix");
+  await dialog.getByLabel("Starting from").fill("nowhere");
+  await button(dialog, "Start").click();
+  await showsText(dialog.getByRole("alert"), "nowhere");
+  expect(git(project.path, "branch", "--format=%(refname:short)")).toBe("main");
+  await dialog.getByLabel("Starting from").fill("main");
+  await button(dialog, "Start").click();
+  await showsText(page.locator(".context"), "Setting up…");
+
+  await page.goto(`${pages.yard.url}/projects/${project.id}`);
+  const row = page.locator("#worktree-list > li", { hasText: /PORT=2\d{4}/ });
+  await showsText(row, "Setting up");
+  writeFiles(`${project.path}.worktrees/fix`, { go: "3" });
+  await showsText(row, /^It failed with exit code 3\.$/);
+  await button(row, "Retry: set up fix").click();
+  await showsText(row, "Setting up");
+  writeFiles(`${project.path}.worktrees/fix`, { go: "0" });
+  await showsText(row, /^Set up$/);
+});
+
+test("cards follow a worktree's changes, and a hidden page asks for none", async () => {
+  const project = await taskProject(pages.yard, { "a.txt": "1\n2\n" });
+  const [mine] = [await project.task("mine"), await project.task("theirs", { "a.txt": "1\ntwo\n" })];
+  const shell = await pages.yard.newShell({ project: project.id, branch: "mine" });
+  await using page = await pages.open();
+  const summary = page.locator(`article .summary[href*="${project.id}"]`);
+  await showsText(summary, "No changes");
+  commit(mine.path, { "b.txt": "b\n" });
+  commit(project.path, { "a.txt": "uno\n2\n" });
+  await shell.exec("sed -i s/1/one/ a.txt");
+  await showsText(summary, "conflicts");
+  expect(await summary.locator("yard-summary").innerText()).toMatch(
+    /^\+2 −1\s+↑1\s+↓1\s+uncommitted\s+conflicts\s+overlaps theirs$/,
+  );
+
+  const hide = (hidden) =>
+    page.evaluate((value) => {
+      Object.defineProperty(document, "hidden", { value, configurable: true });
+      document.dispatchEvent(new Event("visibilitychange"));
+    }, hidden);
+  await page.clock.install();
+  await hide(true);
+  await page.evaluate(() => fetch("api/v1/me"));
+  const asked = [];
+  page.on("request", (request) => asked.push(request.url()));
+  await shell.exec("git checkout -q a.txt");
+  await page.clock.runFor(60_000);
+  await page.evaluate(() => fetch("api/v1/me"));
+  expect(asked.filter((url) => /\/(summaries|ports)\?/.test(url))).toEqual([]);
+  await hide(false);
+  await showsText(summary, "+1 −0");
+});
+
+test("a port is a link, never under yard's own host name, and only where the browser is on its machine", async () => {
+  const host = await pages.yard.addHost("far");
+  const [near, far] = [await pages.yard.newShell(), await pages.yard.newShell({ host: host.id })];
+  await using page = await pages.open();
+  const server = `Bun.serve({ hostname: "127.0.0.1", port: 0, fetch: (r) => new Response("cookie: " + r.headers.get("cookie")) })`;
+  for (const shell of [near, far]) await shell.send(`${process.execPath} -e '${server}'`);
+  const portOf = (shell) => until(async () => (await pages.yard.client.terminals.ports(shell.id)).items[0]?.port);
+  const [nearPort, farPort] = [await portOf(near), await portOf(far)];
+
+  await showsText(page.locator(`#card-${far.id}`), `:${farPort}`);
+  expect(await page.locator(`#card-${far.id} a.port`).count()).toBe(0);
+  const opening = page.context().waitForEvent("page");
+  await page.getByRole("link", { name: `Open port ${nearPort}` }).click();
+  await showsText(await opening, "cookie: null");
+
+  await page.goto(`${pages.yard.url}/terminals/${far.id}`);
+  await showsText(page.locator(".context"), `:${farPort}`);
+  await button(page, "Details").click();
+  await showsText(page.getByRole("dialog"), `yard forward ${far.id} ${farPort}`);
+  await far.send(["C-c"], { force: true });
+  await gone(page.locator(".context .port"));
+});
+
+test("Finish hands a hook's refusal to the agent, pushes, squashes, and removes only what it named", async () => {
+  const teardown = ["sh", "-c", '[ ! -e "$YARD_PROJECT_DIR/stuck" ]'];
+  const project = await taskProject(pages.yard, { ".gitignore": "*.env\nstuck\n" }, { worktree: { teardown } });
+  const remote = `${project.path}.git`;
+  git(project.path, "init", "--bare", remote);
+  git(project.path, "remote", "add", "origin", remote);
+  const task = await project.task("feature", { "a.txt": "a\n", "first.env": "1" });
+  const agent = await project.agent("feature", "worker");
+  writeFiles(project.path, { ".git/hooks/pre-commit": `#!/bin/sh\necho "lint: ${MARKUP}"; exit 1`, stuck: "" });
+  const before = [stateOf(project.path), stateOf(task.path)];
+
+  await using page = await pages.open(task.changes);
+  const dialog = page.getByRole("dialog");
+  const finish = async () => {
+    await button(page, "Finish feature").click();
+    // Before the dialog has come.
+    await page.keyboard.insertText("Add a");
+    await dialog.getByLabel("Squash").check();
+  };
+  await finish();
+  await dialog.getByLabel("Squash").press("Enter");
+  await showsText(dialog, `lint: ${MARKUP}`);
+  expect([stateOf(project.path), stateOf(task.path)]).toEqual(before);
+  expect(await dialog.getByLabel("Commit message").inputValue()).toBe("Add a");
+  await button(dialog, "Hand over to worker").click();
+  await until(async () => (await agent.heard()).includes(`lint: ${MARKUP}`));
+  await button(dialog, "Done").click();
+
+  rmSync(join(project.path, ".git/hooks/pre-commit"));
+  await finish();
+  await button(dialog, "Push branch").click();
+  await showsText(dialog, "Pushed feature to origin");
+  expect([git(remote, "show", "feature:a.txt"), git(project.path, "log", "--format=%s")]).toEqual(["a", "first"]);
+  await button(dialog, "Done").click();
+
+  await finish();
+  await button(dialog, "Merge into main").click();
+  await showsText(dialog, "Squashed feature into main");
+  expect(git(project.path, "log", "--format=%s")).toBe("Add a\nfirst");
+  expect(await dialog.locator(".losses").innerText()).toMatch(/first\.env.*worker/s);
+  writeFiles(task.path, { "second.env": "2" });
+  await button(dialog, "Remove").click();
+  await showsText(dialog, "has changed since you were asked");
+  await showsText(dialog, "second.env");
+  await button(dialog, "Remove").click();
+  await showsText(dialog, "The teardown did not succeed");
+  expect(existsSync(task.path)).toBe(true);
+  await dialog.getByLabel("Tear down first").uncheck();
+  await button(dialog, "Remove").click();
+  await page.waitForURL(`**/projects/${project.id}`);
+  expect([existsSync(task.path), git(project.path, "branch", "--format=%(refname:short)")]).toEqual([false, "main"]);
+  expect((await agent.get()).state).toBe("terminated");
+});

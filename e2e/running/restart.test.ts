@@ -1,0 +1,151 @@
+import { expect, test } from "bun:test";
+import { existsSync, mkdirSync, readFileSync, readlinkSync, rmdirSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { until } from "../support/poll.ts";
+import { alive } from "../support/processes.ts";
+import { FIRST_RELEASE } from "../support/release.ts";
+import { writeSettings } from "../support/settings.ts";
+import { BINARY, Machine, startYard, Yard } from "../support/yard.ts";
+
+const limitOf = async (yard: Yard, name = "local") =>
+  (await yard.client.hosts.list({})).items.find((host) => host.name === name).maxTerminals;
+
+test.concurrent("start returns with a link that logs in, leaves none in its log, and does nothing twice", async () => {
+  await using yard = new Yard();
+  const start = (...args: string[]) => yard.cli(["start", "--port", "0", ...args]);
+
+  const both = await Promise.all([start(), start()]);
+
+  expect(both.map(({ exitCode }) => exitCode)).toEqual([0, 0]);
+  expect(both.filter(({ stdout }) => stdout.includes("already running"))).toHaveLength(1);
+  const login = await fetch(/http:\S+\/login\/\S+/.exec(both[0].stdout)[0], { redirect: "manual" });
+  expect(login.headers.getSetCookie()).not.toEqual([]);
+  expect(readFileSync(join(yard.home, "server.log"), "utf8")).not.toContain("/login/");
+  await expect(yard.newShell()).rejects.toMatchObject({ code: "terminals_disabled" });
+  expect(await start("--enable-shell")).toMatchObject({
+    exitCode: 1,
+    stderr: expect.stringContaining("`yard restart --enable-shell`"),
+  });
+
+  const { url } = await yard.client.status();
+  expect((await yard.cli(["restart", "--enable-shell"])).exitCode).toBe(0);
+  expect((await (await yard.newShell()).exec("pwd")).output).toBe(`${yard.workspace}\n`);
+  expect((await yard.client.status()).url).toBe(url);
+
+  await using other = new Machine();
+  const taken = await other.cli(["start", "--port", new URL(url).port]);
+  expect([taken.exitCode, taken.stderr]).toEqual([1, expect.stringMatching(/^yard: Port \d+ is already in use/)]);
+});
+
+test.concurrent("restart keeps the pid, the flags and the shells, reads the file again, and harms nothing when it cannot", async () => {
+  await using yard = await startYard();
+  const shell = await yard.newShell();
+  const restart = (...args: string[]) => yard.cli(["restart", ...args], { cwd: "/" });
+  using taken = Bun.listen({ hostname: "127.0.0.1", port: 0, socket: { data() {} } });
+
+  writeSettings(yard, "\nmax_terminals = many");
+  expect(await restart()).toMatchObject({
+    exitCode: 2,
+    stderr: expect.stringMatching(/line 2.*\nNothing was restarted/),
+  });
+  writeSettings(yard, 'max_terminals = 9\npublic_url = "https://yard.example"');
+  expect((await restart("--port", String(taken.port))).stderr).toMatch(/already in use.*\nNothing was restarted/);
+  expect((await restart("--insecure")).stderr).toContain("is for a remote host");
+  expect((await yard.client.status()).publicUrl).toBeNull();
+
+  expect((await restart()).exitCode).toBe(0);
+  expect(await yard.client.status()).toMatchObject({
+    serverPid: yard.server.process.pid,
+    url: yard.url,
+    publicUrl: "https://yard.example",
+  });
+  expect(await limitOf(yard)).toBe(100);
+  const restarted = restart("--unset", "max-terminals");
+  const failures = new Set<string>();
+  await until(async () => (await limitOf(yard).catch((error) => failures.add(error.message))) === 9);
+  expect([...failures].join()).not.toContain("No yard server is running");
+  await restarted;
+  expect(await limitOf(yard)).toBe(9);
+  expect((await shell.exec("echo $$")).output).toBe(`${shell.pid}\n`);
+  expect((await yard.newShell()).created.cwd).toBe(yard.workspace);
+  expect(await yard.server.end()).toBe(0);
+});
+
+test.concurrent("restart replaces a server of the first release, with its flags, variables, port and shell", async () => {
+  await using yard = await startYard({
+    binary: FIRST_RELEASE.binary,
+    env: { YARD_PUBLIC_URL: "https://yard.example" },
+  });
+  const shell = await yard.newShell();
+
+  const restarted = await yard.cli(["restart"], { binary: BINARY, cwd: "/", env: { YARD_PUBLIC_URL: undefined } });
+
+  expect(restarted).toMatchObject({ exitCode: 6, stderr: expect.stringMatching(/local host.*not renewed/) });
+  const status = await yard.client.status();
+  expect(status).toMatchObject({ url: yard.url, publicUrl: "https://yard.example", terminalsEnabled: true });
+  expect([alive(yard.server.process.pid), readlinkSync(`/proc/${status.serverPid}/exe`)]).toEqual([false, BINARY]);
+  expect(await limitOf(yard)).toBe(100);
+  expect((await shell.exec("echo $$")).output).toBe(`${shell.pid}\n`);
+  expect((await yard.newShell()).created.cwd).toBe(yard.workspace);
+});
+
+test.concurrent("the documented upgrade command replaces a running server and host, also from inside a terminal", async () => {
+  await using yard = new Yard();
+  const installed = join(yard.userHome, ".local/bin/yard");
+  await Bun.$`mkdir -p ${dirname(installed)} dist && cp ${BINARY} ${installed} && ln -s ${BINARY} dist/yard`.cwd(
+    yard.workspace,
+  );
+  yard.binary = installed;
+  await yard.cli(["start", "--enable-shell", "--port", "0"]);
+  const shell = await yard.newShell();
+  const before = await yard.client.status();
+  const [command] = /^cp dist.*$/m.exec(readFileSync(join(import.meta.dir, "../../docs/running.md"), "utf8"));
+
+  await shell.send(`${command}; echo "code $?" > result`);
+
+  expect(await until(() => readFileSync(join(yard.workspace, "result"), "utf8"))).toBe("code 0\n");
+  expect(await yard.client.status()).toMatchObject({ serverPid: before.serverPid, hostPid: before.hostPid });
+  for (const pid of [before.serverPid, before.hostPid]) expect(readlinkSync(`/proc/${pid}/exe`)).toBe(installed);
+  await shell.shows("is renewed");
+});
+
+test.concurrent("on a remote host's machine, restart renews that host and starts no server", async () => {
+  await using yard = await startYard();
+  const [far, old] = await Promise.all([yard.addHost("far"), yard.addHost("old", { binary: FIRST_RELEASE.binary })]);
+  const shell = await yard.newShell({ host: "far" });
+
+  expect((await far.machine.cli(["restart", "--port", "1"])).stderr).toContain("is for a server");
+  expect((await far.machine.cli(["restart", "--workspace", "missing"])).stderr).toContain("carries on as it was");
+  expect(await far.machine.cli(["restart", "--max-terminals", "3"], { env: { DISPLAY: ":7" } })).toMatchObject({
+    exitCode: 0,
+    stdout: `The host (pid ${far.running.process.pid}) is renewed. Its terminals carry on.\n`,
+  });
+  expect((await shell.exec("echo $$")).output).toBe(`${shell.pid}\n`);
+  expect((await (await yard.newShell({ host: "far" })).exec("echo $DISPLAY")).output).toBe(":7\n");
+  expect(await limitOf(yard, "far")).toBe(3);
+
+  const refused = await old.machine.cli(["restart"], { binary: BINARY });
+  expect(refused).toMatchObject({
+    exitCode: 6,
+    stderr: expect.stringContaining(`(pid ${old.running.process.pid}) was not renewed`),
+  });
+  for (const { machine } of [far, old]) expect(existsSync(join(machine.home, "yard.db"))).toBe(false);
+});
+
+test.concurrent("a server and a remote host whose directory was deleted restart, once given another workspace", async () => {
+  await using yard = await startYard();
+  const { machine } = await yard.addHost("far");
+
+  for (const [host, each] of Object.entries({ far: machine, local: yard })) {
+    const shell = await yard.newShell({ host });
+    rmdirSync(each.workspace);
+    using _ = { [Symbol.dispose]: () => mkdirSync(each.workspace) };
+    const restart = (...args: string[]) => each.cli(["restart", ...args], { cwd: each.userHome });
+
+    expect((await restart()).stderr).toContain(`The workspace ${each.workspace} is not a directory`);
+    expect((await restart("--workspace", ".")).exitCode).toBe(0);
+
+    expect((await shell.exec("echo $$")).output).toBe(`${shell.pid}\n`);
+    expect((await yard.newShell({ host })).created.cwd).toBe(each.userHome);
+  }
+});

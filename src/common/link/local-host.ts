@@ -1,0 +1,160 @@
+import { closeSync, existsSync, openSync, readFileSync, rmSync } from "node:fs";
+import { messageOf } from "../../protocol/errors.ts";
+import type { HostSettings } from "../../protocol/host.ts";
+import type { Socket, SocketListener } from "../../protocol/sockets.ts";
+import { HOST_ROLE } from "../../protocol/words.ts";
+import { isLocked } from "../home/lock.ts";
+import type { Home } from "../home/paths.ts";
+import { prepareHome } from "../home/prepare.ts";
+import { lockHolder } from "../home/processes.ts";
+import { withSocketUrl } from "../home/socket-path.ts";
+import { dialLink } from "./dial.ts";
+import { LINK_CLOSE } from "./wire.ts";
+
+/** Carries the first settings to a new host. */
+export const SETTINGS_VARIABLE = "YARD_HOST_SETTINGS";
+
+const FIRST_RETRY_MS = 10;
+const LAST_RETRY_MS = 1000;
+
+export interface LocalHostOptions {
+  home: Home;
+  /** Runs the host role of this binary. */
+  command: string[];
+  settings: HostSettings;
+  /** `closed` is to be called when the link ends. */
+  connect(socket: Socket, closed: () => void): SocketListener;
+  /** No host process exists, so neither do its terminals. */
+  gone(): void;
+  failed(cause: string): void;
+}
+
+/**
+ * Keeps the server linked to its local host. The host's lock, which the kernel frees when the process ends, is the only
+ * proof of death: a host that merely does not answer is dialled again and again, and never replaced.
+ */
+export class LocalHost {
+  #stopped = false;
+  #replacing: Promise<unknown> | undefined;
+  #hangUp = (): void => {};
+  #child: Bun.Subprocess | undefined;
+  readonly #options: LocalHostOptions;
+
+  constructor(options: LocalHostOptions) {
+    this.#options = options;
+  }
+
+  async run(): Promise<void> {
+    let retryMs = FIRST_RETRY_MS;
+    while (!this.#stopped) {
+      await this.#replacing;
+      const began = performance.now();
+      this.#startIfGone();
+      await this.#link().catch(() => {});
+      const lasted = performance.now() - began > LAST_RETRY_MS;
+      retryMs = lasted ? FIRST_RETRY_MS : Math.min(retryMs * 1.1, LAST_RETRY_MS);
+      await Bun.sleep(retryMs);
+    }
+  }
+
+  stop(): void {
+    this.#stopped = true;
+  }
+
+  /** Hangs up, so that no call reaches a host that is stopping, and starts another once `end` has ended it. */
+  async replace(end: () => Promise<unknown>): Promise<void> {
+    this.#hangUp();
+    const ending = end();
+    this.#replacing = ending.catch(() => {});
+    await ending;
+  }
+
+  /** Ends a host that this server started and that has not yet said where it is, which no one else could find. */
+  async endUnlisted(): Promise<void> {
+    const child = this.#child;
+    if (!child || localHostPid(this.#options.home) === child.pid) return;
+    child.kill();
+    await child.exited;
+  }
+
+  async #link(): Promise<void> {
+    const closed = Promise.withResolvers<void>();
+    const { home, connect } = this.#options;
+    const dialled = await withSocketUrl(home.hostSocket, "/", (url, headers) =>
+      dialLink(url, headers, (socket) => {
+        const listener = connect(socket, closed.resolve);
+        this.#hangUp = () => {
+          listener.closed(LINK_CLOSE.dropped, "The host is being replaced.");
+          socket.terminate();
+        };
+        return listener;
+      }),
+    );
+    if (dialled === "open") await closed.promise;
+  }
+
+  #startIfGone(): void {
+    try {
+      if (this.#child || hostRuns(this.#options.home)) return;
+      prepareHome(this.#options.home);
+      this.#options.gone();
+      this.#start();
+    } catch (error) {
+      this.#options.failed(messageOf(error));
+    }
+  }
+
+  #start(): void {
+    const { home, command, settings, failed } = this.#options;
+    // Until the new host has written its own, the old pid may be some other program's.
+    rmSync(home.hostPid, { force: true });
+    const log = openSync(home.hostLog, "w", 0o600);
+    try {
+      this.#child = Bun.spawn(command, {
+        cwd: "/",
+        env: { ...process.env, YARD_HOME: home.dir, [SETTINGS_VARIABLE]: JSON.stringify(settings) },
+        stdio: ["ignore", "ignore", log],
+        detached: true,
+        windowsHide: true,
+        onExit: (_child, exitCode) => {
+          this.#child = undefined;
+          if (exitCode) failed(lastLine(home.hostLog) ?? `it exited with code ${exitCode}`);
+        },
+      });
+      this.#child.unref();
+    } finally {
+      closeSync(log);
+    }
+  }
+}
+
+function holdsLock({ hostLock }: Home): boolean {
+  return existsSync(hostLock) && isLocked(hostLock);
+}
+
+/** A host that is suspended, or of the first release, does not take a deleted lock again. */
+function hostRuns(home: Home): boolean {
+  return holdsLock(home) || lockHolder(home.hostLock, HOST_ROLE, "deleted") !== null;
+}
+
+/** The pid of the running local host, even of one that does not answer or whose files have been deleted. */
+export function localHostPid(home: Home): number | null {
+  if (!holdsLock(home)) return lockHolder(home.hostLock, HOST_ROLE, "deleted");
+  const pid = Number(lastLine(home.hostPid));
+  return Number.isInteger(pid) && pid > 1 ? pid : lockHolder(home.hostLock, HOST_ROLE, "any");
+}
+
+/** Why a host that runs cannot be dialled, if that is a matter of files. */
+export function lostSocket(home: Home): string | null {
+  const pid = existsSync(home.hostSocket) ? null : localHostPid(home);
+  if (pid === null) return null;
+  return `runs as pid ${pid}, but ${home.hostSocket} is missing. It makes that again unless it is suspended (\`kill -CONT ${pid}\`) or of release 0.1.0, whose terminals can then only be closed, with \`yard stop --all\`.`;
+}
+
+function lastLine(path: string): string | undefined {
+  try {
+    return readFileSync(path, "utf8").trim().split("\n").at(-1) || undefined;
+  } catch {
+    return undefined;
+  }
+}

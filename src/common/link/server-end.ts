@@ -1,0 +1,257 @@
+import { z } from "zod";
+import { CLOSE } from "../../protocol/close-codes.ts";
+import { ERROR_STATUS, type ErrorCode, YardError } from "../../protocol/errors.ts";
+import type { ServerFrame } from "../../protocol/frames.ts";
+import {
+  type AttachOptions,
+  HOST_RESULTS,
+  type HostEvent,
+  HostInfo,
+  type HostMethod,
+  type HostParams,
+  type HostResult,
+  type HostSettings,
+  LONG_CALLS,
+  Whereabouts,
+} from "../../protocol/host.ts";
+import { AuditDetail } from "../../protocol/server.ts";
+import type { Socket, ViewerSocket } from "../../protocol/sockets.ts";
+import { Problem } from "../../protocol/task.ts";
+import { LiveTerminal } from "../../protocol/terminal.ts";
+import { VERSION } from "../../protocol/version.ts";
+import { type CAPABILITIES, missingCapability } from "./capabilities.ts";
+import { type Hello, LINK_VERSION, OLDEST_LINK_VERSION, type ServerMessage } from "./messages.ts";
+import { ViewerStream } from "./viewer-stream.ts";
+import { LINK_CLOSE, release, Wire } from "./wire.ts";
+
+const Count = z.number().int().min(0);
+const Greeting = z.object({ type: z.literal("hello"), protocol: z.number() });
+const HelloMessage = Greeting.extend({
+  instance: z.string(),
+  build: z.string(),
+  capabilities: z.array(z.string()).default([]),
+  whereabouts: Whereabouts.optional(),
+  info: HostInfo,
+  terminals: z.array(LiveTerminal),
+});
+const ViewerFrame = z
+  .looseObject({ type: z.string(), data: z.string().optional() })
+  .refine((frame) => frame.type !== "snapshot" || frame.data !== undefined);
+const Message = z.discriminatedUnion("type", [
+  z.object({ type: z.literal("info"), info: HostInfo }),
+  z.object({ type: z.literal("renewing"), on: z.boolean() }),
+  z.object({ type: z.literal("terminal"), terminal: LiveTerminal }),
+  z.object({ type: z.literal("output"), terminals: z.array(z.string()) }),
+  z.object({ type: z.literal("stopping") }),
+  z.object({
+    type: z.literal("audit"),
+    terminal: z.string(),
+    action: z.string().regex(/^control\.\w{1,40}$/),
+    user: z.string().max(200).nullable(),
+    detail: AuditDetail.refine((detail) => JSON.stringify(detail).length < 4096),
+  }),
+  z.object({
+    type: z.literal("reply"),
+    id: Count,
+    result: z.unknown().optional(),
+    error: z.object({ code: z.string(), message: z.string(), problem: Problem.optional() }).optional(),
+  }),
+  z.object({ type: z.literal("frame"), stream: Count, frame: ViewerFrame }),
+  z.object({ type: z.literal("credit"), stream: Count, bytes: Count }),
+  z.object({ type: z.literal("close"), stream: Count, code: z.literal(Object.values(CLOSE)), reason: z.string() }),
+]);
+const KNOWN_TYPES = new Set<unknown>(Message.options.map((option) => option.shape.type.value));
+
+export interface ServerEndListener {
+  /** The listener answers with `welcome` or `close`. */
+  hello(hello: Hello): void;
+  /** The host has taken the welcome, or its settings changed. */
+  info(info: HostInfo): void;
+  event(event: HostEvent): void;
+  closed(code: number, reason: string): void;
+  /** After a link that the host dropped to replace its program: the link to its next one. */
+  successor?(): Promise<ServerEnd>;
+}
+
+interface Call {
+  resolve(result: unknown): void;
+  reject(error: YardError): void;
+}
+
+/** The server's end of one link. It checks everything that arrives, because a host may be another person's machine. */
+export class ServerEnd {
+  readonly wire: Wire;
+  /** Null until the host has said `hello`. */
+  #capabilities: string[] | null = null;
+  /** The host is about to replace its program or, once the link has ended, is doing so. */
+  renewing = false;
+  /** The server is stopping. Its callers are cut off, but have not given up: they may come back through the next one. */
+  leaving = false;
+  #ended = false;
+  #nextId = 1;
+  readonly #calls = new Map<number, Call>();
+  readonly #streams = new Map<number, ViewerStream>();
+  readonly #listener: ServerEndListener;
+
+  constructor(socket: Socket, listener: ServerEndListener) {
+    this.#listener = listener;
+    this.wire = new Wire(socket, {
+      message: (message) => (this.#capabilities ? this.#receive(message) : this.#greet(message)),
+      data: (stream, bytes) => {
+        this.#streams.get(stream)?.hostData(bytes);
+        release(bytes);
+      },
+      closed: (code, reason) => this.#end(code, reason),
+    });
+  }
+
+  welcome(settings?: HostSettings): void {
+    this.#send({ type: "welcome", settings });
+  }
+
+  /** No call and no viewer uses the link. */
+  get idle(): boolean {
+    return this.#calls.size === 0 && this.#streams.size === 0;
+  }
+
+  /** A call that a renewal left unanswered is repeated to the host's next program. */
+  async call<M extends HostMethod>(method: M, params: HostParams[M], signal?: AbortSignal): Promise<HostResult<M>> {
+    const named = LONG_CALLS.some((name) => name === method) && this.can("wait.ticket");
+    if (named && !(params as HostParams["wait"]).ticket) params = { ...params, ticket: { id: crypto.randomUUID() } };
+    try {
+      return await this.#callOnce(method, params, signal);
+    } catch (error) {
+      if (!(error instanceof Unanswered && this.renewing && this.#listener.successor)) throw error;
+      return (await this.#listener.successor()).call(method, params, signal);
+    }
+  }
+
+  async #callOnce<M extends HostMethod>(
+    method: M,
+    params: HostParams[M],
+    signal?: AbortSignal,
+  ): Promise<HostResult<M>> {
+    if (this.#ended) throw unreachable();
+    signal?.throwIfAborted();
+    this.#requireCapabilities(method, params);
+    const id = this.#nextId++;
+    const { promise, resolve, reject } = Promise.withResolvers<unknown>();
+    const cancel = (): void => {
+      if (!this.leaving) this.#send({ type: "cancel", id });
+      reject(signal?.reason);
+    };
+    this.#calls.set(id, { resolve, reject });
+    signal?.addEventListener("abort", cancel);
+    this.#send({ type: "call", id, method, params });
+    try {
+      const result = HOST_RESULTS[method].safeParse(await promise);
+      if (!result.success) throw new YardError("internal", `The host's answer to "${method}" was malformed.`);
+      return result.data as HostResult<M>;
+    } finally {
+      this.#calls.delete(id);
+      signal?.removeEventListener("abort", cancel);
+    }
+  }
+
+  open(options: AttachOptions, socket: ViewerSocket): ViewerStream {
+    this.#requireCapabilities("attach", options);
+    const id = this.#nextId++;
+    const stream = new ViewerStream(this.wire, id, socket, () => this.#streams.delete(id));
+    this.#streams.set(id, stream);
+    this.#send({ type: "open", stream: id, options });
+    return stream;
+  }
+
+  can(capability: keyof typeof CAPABILITIES): boolean {
+    return this.#capabilities?.includes(capability) ?? false;
+  }
+
+  #requireCapabilities(method: HostMethod | "attach", params: object): void {
+    const missing = missingCapability(this.#capabilities ?? [], method, params);
+    if (!missing) return;
+    const wayOut = this.can("renew")
+      ? "Run `yard restart` on its machine with a newer yard: its terminals carry on."
+      : "It is too old for `yard restart` to renew it under its terminals. A local host is replaced once they have ended, " +
+        "or by `yard stop --all`; on another machine, restart `yard host join` with a newer yard.";
+    throw new YardError("host_outdated", `This host runs an older yard, which cannot ${missing}. ${wayOut}`);
+  }
+
+  #send(message: ServerMessage): void {
+    this.wire.send(message, "id" in message ? message.id : undefined);
+  }
+
+  #greet(message: unknown): void {
+    const { protocol } = Greeting.parse(message);
+    if (protocol >= OLDEST_LINK_VERSION && protocol <= LINK_VERSION) {
+      const hello = HelloMessage.parse(message);
+      this.#capabilities = hello.capabilities;
+      this.#listener.hello(hello);
+      return;
+    }
+    const older = protocol > LINK_VERSION ? "server" : "host";
+    this.wire.close(
+      LINK_CLOSE.version,
+      `The host speaks link version ${protocol}, the server (yard ${VERSION}) ${LINK_VERSION}. Upgrade the ${older}.`,
+    );
+  }
+
+  #receive(raw: unknown): void {
+    if (!KNOWN_TYPES.has((raw as { type?: unknown }).type)) return;
+    const message = Message.parse(raw);
+    switch (message.type) {
+      case "info":
+        this.#listener.info(message.info);
+        break;
+      case "renewing":
+        this.renewing = message.on;
+        if (message.on) this.#send({ type: "ready" });
+        break;
+      case "terminal":
+      case "output":
+      case "stopping":
+      case "audit":
+        this.#listener.event(message);
+        break;
+      case "reply":
+        if (message.error) this.#calls.get(message.id)?.reject(hostError(message.error));
+        else this.#calls.get(message.id)?.resolve(message.result);
+        break;
+      case "frame":
+        this.#streams.get(message.stream)?.hostFrame(message.frame as ServerFrame);
+        break;
+      case "credit":
+        this.#streams.get(message.stream)?.hostCredit(message.bytes);
+        break;
+      case "close":
+        this.#closeStream(message.stream, message.code, message.reason);
+        break;
+    }
+  }
+
+  #closeStream(id: number, code: number, reason: string): void {
+    const stream = this.#streams.get(id);
+    this.#streams.delete(id);
+    stream?.socket.close(code, reason);
+  }
+
+  #end(code: number, reason: string): void {
+    this.#ended = true;
+    this.#listener.closed(code, reason);
+    for (const call of this.#calls.values()) call.reject(unreachable());
+    const cause = this.renewing ? "The terminal's host is being renewed." : "The terminal's host is unreachable.";
+    for (const id of this.#streams.keys()) this.#closeStream(id, CLOSE.tryAgain, cause);
+  }
+}
+
+class Unanswered extends YardError {}
+
+function unreachable(): YardError {
+  return new Unanswered(
+    "host_unreachable",
+    "The link to the host dropped before it answered. Check the terminal, then try again.",
+  );
+}
+
+function hostError({ code, message, problem }: { code: string; message: string; problem?: Problem }): YardError {
+  return new YardError(Object.hasOwn(ERROR_STATUS, code) ? (code as ErrorCode) : "internal", message, problem);
+}

@@ -1,0 +1,144 @@
+import type { ClientFrame } from "../../protocol/frames.ts";
+import type { ViewerHandle } from "../../protocol/host.ts";
+import type { Turns } from "../slices/slices.ts";
+
+/** Resizes this close together are one burst. A dragged window still follows at 30 frames a second. */
+const RESIZE_GAP_MS = 30;
+/** Far more than a person or a page sends while it waits for a turn. */
+const MAX_WAITING = 10_000;
+
+type Message = ClientFrame | Uint8Array;
+
+export interface InboxEvents {
+  /** Returns nothing if the viewer was refused. */
+  attach(): ViewerHandle | undefined;
+  overflowed(): void;
+}
+
+/**
+ * What one viewer sends, in order. Attaching takes a snapshot and a resize reflows the history, so both wait for a turn,
+ * and what follows them waits too: a command typed after a resize must see the new size. Of resizes with no input or
+ * change of control between them, only the last is applied.
+ */
+export class ViewerInbox implements ViewerHandle {
+  #viewer: ViewerHandle | undefined;
+  #waiting: Message[] = [];
+  #blocked = true;
+  #leaving = false;
+  #closed = false;
+  #resizedAt = Number.NEGATIVE_INFINITY;
+  readonly #caller: string;
+  readonly #turns: Turns;
+  readonly #events: InboxEvents;
+
+  constructor(caller: string, turns: Turns, events: InboxEvents) {
+    this.#caller = caller;
+    this.#turns = turns;
+    this.#events = events;
+  }
+
+  open(): void {
+    this.#inTurn(() => {
+      const viewer = this.#events.attach();
+      if (!this.#closed) this.#viewer = viewer;
+    });
+  }
+
+  input(bytes: Uint8Array): void {
+    this.#take(bytes);
+  }
+
+  frame(frame: ClientFrame): void {
+    if (frame.type === "ack" && this.#viewer) {
+      this.#viewer.frame(frame);
+      return;
+    }
+    if (frame.type === "resize") {
+      const index = this.#waiting.findLastIndex(dependsOnSize);
+      if (isResize(this.#waiting[index])) {
+        this.#waiting[index] = frame;
+        return;
+      }
+    }
+    this.#take(frame);
+  }
+
+  drained(): void {
+    this.#viewer?.drained();
+  }
+
+  /** What the viewer sent before it left still counts. */
+  detach(): void {
+    if (this.#waiting.some((message) => message instanceof Uint8Array || isResize(message))) {
+      this.#leaving = true;
+      return;
+    }
+    this.drop();
+  }
+
+  /** Leaves at once. A viewer that comes back is told how much of its input was taken, and sends the rest again. */
+  drop(): void {
+    const viewer = this.#viewer;
+    this.close();
+    viewer?.detach();
+  }
+
+  /** The terminal has let the viewer go. */
+  close(): void {
+    this.#closed = true;
+    this.#waiting = [];
+    this.#viewer = undefined;
+  }
+
+  #take(message: Message): void {
+    if (this.#closed) return;
+    if (!this.#blocked && !isResize(message)) this.#pass(message);
+    else if (this.#waiting.push(message) > MAX_WAITING) this.#events.overflowed();
+    else if (!this.#blocked) this.#advance();
+  }
+
+  #advance(): void {
+    for (let next = this.#waiting[0]; next; next = this.#waiting[0]) {
+      if (isResize(next)) {
+        this.#blocked = true;
+        // Even with no gap to keep, the rest of a burst that came in one read gets to replace it.
+        setTimeout(() => this.#resize(), Math.max(0, this.#resizedAt + RESIZE_GAP_MS - performance.now()));
+        return;
+      }
+      this.#pass(this.#waiting.shift());
+    }
+    this.#blocked = false;
+    if (this.#leaving) this.drop();
+  }
+
+  #resize(): void {
+    this.#inTurn(() => {
+      this.#pass(this.#waiting.shift());
+      this.#resizedAt = performance.now();
+    });
+  }
+
+  #inTurn(work: () => void): void {
+    void this.#turns.run(this.#caller, () => {
+      if (this.#closed) return;
+      try {
+        work();
+      } finally {
+        this.#advance();
+      }
+    });
+  }
+
+  #pass(message: Message | undefined): void {
+    if (message instanceof Uint8Array) this.#viewer?.input(message);
+    else if (message) this.#viewer?.frame(message);
+  }
+}
+
+function isResize(message: Message | undefined): boolean {
+  return message !== undefined && !(message instanceof Uint8Array) && message.type === "resize";
+}
+
+function dependsOnSize(message: Message): boolean {
+  return message instanceof Uint8Array || message.type === "control" || message.type === "resize";
+}

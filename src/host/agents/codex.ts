@@ -1,0 +1,182 @@
+import { readFile } from "node:fs/promises";
+import { join } from "node:path";
+import { parse } from "smol-toml";
+import { z } from "zod";
+import { quote } from "../../common/programs/find.ts";
+import { blockText, inputOf, type MenuStyle, readMenu, readNotice } from "./drawing.ts";
+import { offersFlag } from "./help.ts";
+import {
+  type Additions,
+  type AgentCommand,
+  type AgentReport,
+  type AgentScreen,
+  type AgentView,
+  type Exchange,
+  MODEL_SLOT,
+  PROMPT_SLOT,
+  type Provider,
+  SESSION_SLOT,
+} from "./provider.ts";
+import { holdsFile } from "./saved.ts";
+
+const BUSY_TITLE = /^[\u2801-\u28ff]\s/;
+/** What the model writes is indented, so it cannot imitate what begins in the first column. */
+const RULE = /^─{3,}/;
+const BANNER = /^\W{0,4}>_ OpenAI Codex/;
+const STATUS_LINE = /^[•◦] (.*\(\d.* to interrupt|Queued follow-up|Messages to be submitted)/;
+/** Codex also runs `notify` for threads of its own, which write the title and a summary. */
+const HIDDEN_THREAD = /^(Generate a concise, single-line task title|Write a brief catch-up|Write a concise, faithful)/;
+/** It locks a thread as it opens it, and starts the thread's rollout with the first message. */
+const THREAD_FILE = /\/(?:(thread-writer-locks)\/|rollout-[\dT-]{19}-)([\da-f-]{36})\.(?:lock|jsonl)$/;
+
+export const codex: Provider = {
+  name: "codex",
+  label: "Codex",
+  npmPackage: "@openai/codex",
+  sessionVariables: "CODEX_SANDBOX* CODEX_THREAD_ID CODEX_SESSION_ID CODEX_CI CODEX_MANAGED_*",
+  prompt: ["--", PROMPT_SLOT],
+  model: [`--model=${MODEL_SLOT}`],
+  resume: ["resume", "--", SESSION_SLOT],
+  hasSession: async (session, { argv, env }) =>
+    argv.some((word) => /^--(remote|cloud)\b/.test(word))
+      ? null
+      : holdsFile(homeOf(env), `{sessions,archived_sessions}/**/*${session}*`),
+  sessionFile(path) {
+    const [, lock, session] = THREAD_FILE.exec(path) ?? [];
+    return session ? { session, empty: lock !== undefined } : null;
+  },
+  titles: { busy: BUSY_TITLE, asking: /^\[ [!.] \] Action Required/ },
+  screen: { recognises, view, exchange },
+  // Tab picks nothing in a dialog, and Codex holds dialogs back for a second after any typing.
+  queueKey: "Tab",
+  isSharedServer: (argv) => argv.includes("app-server") && argv.includes("--managed-daemon"),
+  async prepare(command): Promise<Additions> {
+    const [daemon, notify] = await Promise.all([withoutDaemon(command), withNotify(command)]);
+    return { args: [...daemon, ...notify], reports: notify.length > 0 };
+  },
+  report,
+};
+
+function homeOf(env: AgentCommand["env"]): string {
+  return env.CODEX_HOME || join(env.HOME ?? "", ".codex");
+}
+
+/**
+ * Newer versions do their work in a background server that all sessions share. It would take the environment of the
+ * first terminal and end with it. Older versions refuse the flag that turns it off.
+ */
+async function withoutDaemon(command: AgentCommand): Promise<string[]> {
+  if (command.argv.some((word) => /^--(no-daemon|remote|cloud)\b/.test(word))) return [];
+  return (await offersFlag(command, "--no-daemon")) ? ["--no-daemon"] : [];
+}
+
+/**
+ * Added hooks would stop the launch at a review, so `notify` reports instead. It is a single setting: yard's takes the
+ * place of the user's, and then runs it with the same last argument.
+ */
+async function withNotify(command: AgentCommand): Promise<string[]> {
+  const own = await ownNotify(command).catch(() => null);
+  // Where yard cannot tell what the user's is, theirs stays and replies come from the screen.
+  if (!own) return [];
+  const script = `for last; do :; done; printf %s "$last" | ${quote(...command.reporter)} & ${own.length ? 'exec "$@"' : "wait"}`;
+  return ["-c", `notify=${JSON.stringify(["/bin/sh", "-c", script, "sh", ...own])}`];
+}
+
+const Config = z.object({ notify: z.array(z.string()).optional() });
+
+/** From the strongest layer of configuration that sets it. Codex takes none from a project's files. */
+async function ownNotify({ argv, env }: AgentCommand): Promise<string[] | null> {
+  if (argv.some((word) => /^(-c|--config=)?\s*notify\s*=/.test(word))) return null;
+  const home = homeOf(env);
+  const profile = /\0(?:-p\0?|--profile[=\0])([^\0]+)/.exec(argv.join("\0"))?.[1];
+  const layers = [
+    ...(profile ? [join(home, `${profile}.config.toml`)] : []),
+    join(home, "config.toml"),
+    "/etc/codex/config.toml",
+  ];
+  for (const path of layers) {
+    const text = await readFile(path, "utf8").catch((error: NodeJS.ErrnoException) =>
+      error.code === "ENOENT" ? "" : Promise.reject(error),
+    );
+    const { notify } = Config.parse(parse(text));
+    if (notify) return notify;
+  }
+  return [];
+}
+
+const Notification = z.object({
+  type: z.literal("agent-turn-complete"),
+  "thread-id": z.string().optional(),
+  "input-messages": z.array(z.string()),
+  "last-assistant-message": z.string().nullish(),
+});
+
+function report(payload: unknown): AgentReport | null {
+  const {
+    "thread-id": session,
+    "input-messages": messages,
+    "last-assistant-message": reply,
+  } = Notification.parse(payload);
+  if (HIDDEN_THREAD.test(messages.at(-1) ?? "")) return null;
+  return { type: "finished", session, reply: reply ?? "", messages };
+}
+
+function recognises({ lines }: AgentScreen): boolean {
+  return lines.some((line) => BANNER.test(line) || /^ +(Trust this folder\? Codex|Welcome to Codex)/.test(line));
+}
+
+/** The input box is the lowest line with "›" or, for a shell command, "!" in front. Menus hide the cursor. */
+function findBox({ lines, cursor }: AgentScreen): number {
+  const first = lines.slice(0, cursor.line + 1).findLastIndex((line) => /^\S/.test(line));
+  const numbered = /^› \d+\. /.test(lines[first] ?? "") && !RULE.test(lines[first - 1] ?? "");
+  return cursor.visible && !numbered && /^[›!](\s|$)/.test(lines[first] ?? "") ? first : -1;
+}
+
+const MENU: MenuStyle = {
+  /** Below the conversation, and set apart from it by two blank lines. */
+  top(above) {
+    const history = above.findLastIndex((line) => /^\S|^ +>_ OpenAI/.test(line));
+    const heading = above.findIndex((line, index) => index > history && /^ {2}\S/.test(line) && !above[index - 1]);
+    return heading < 0 ? history + 1 : heading;
+  },
+  label: (label) => label.replace(/ \((\w|esc)\)$/, ""),
+};
+
+function view(screen: AgentScreen): AgentView {
+  const { lines, title } = screen;
+  const first = findBox(screen);
+  const busy = BUSY_TITLE.test(title);
+  if (first < 0) {
+    // Earlier messages also have "›" in front, but only menus are numbered.
+    const menus = lines.map((line) => (/^› (?!\d+\. )/.test(line) ? line.replace("›", "•") : line));
+    return { input: null, busy, dialog: readMenu(menus, MENU) ?? readNotice(lines, MENU.top) };
+  }
+  const below = lines.findIndex((line, index) => index > first && (RULE.test(line) || !line));
+  const end = Math.max(below < 0 ? first + 1 : below, screen.cursor.line + 1);
+  const history = lines.slice(0, first).filter((line) => !RULE.test(line));
+  const lastBlock = history.findLast((line) => /^\S|^ {2}Worked for /.test(line)) ?? "";
+  // While it starts, Codex shows a box with no status line. Its question about the folder may yet take that box's place.
+  const footer = lines.slice(end).filter((line) => line && !RULE.test(line));
+  const bare = footer.every((line) => line.trim() === "? for shortcuts");
+  if (bare && !history.some((line) => /^[›•■]/.test(line))) return { input: null, starting: true, busy, dialog: null };
+  return {
+    input: lines[first]?.startsWith("!") ? "draft" : inputOf(screen, first, end, 2),
+    busy: busy || STATUS_LINE.test(lastBlock),
+    dialog: null,
+  };
+}
+
+function exchange(lines: string[]): Exchange | null {
+  const box = lines.findLastIndex((line) => /^[›!](\s|$)/.test(line));
+  const history = lines.slice(0, Math.max(0, box)).filter((line) => !RULE.test(line));
+  // A message that has scrolled away stays pinned to the top, so only its bullet shows that a reply is whole.
+  const turn = history.slice(history.findLastIndex((line) => line.startsWith("› ")) + 1);
+  const summary = turn.findLastIndex((line) => /^ {2}Worked for /.test(line));
+  const start = turn.findLastIndex((line) => /^[•■] /.test(line));
+  if (start < 0 && summary < 0 && (turn.every((line) => !line) || turn.some((line) => BANNER.test(line)))) return null;
+  const block = turn.slice(Math.max(0, start), summary > start ? summary : undefined);
+  const tip = block.findIndex((line) => line.startsWith("  └ Tip: "));
+  const reply = blockText(tip < 0 ? block : block.slice(0, tip));
+  if (!turn[start]?.startsWith("■")) return { ending: "replied", reply, whole: start >= 0 };
+  return { ending: /^(Conversation|Model) interrupted/.test(reply) ? "interrupted" : "failed", reply, whole: true };
+}

@@ -1,0 +1,51 @@
+import { dirname, join } from "node:path";
+import { pathToFileURL } from "node:url";
+import { z } from "zod";
+import { writeHomeFile } from "../../common/home/files.ts";
+import { offersFlag } from "./help.ts";
+import plugin from "./opencode-plugin.js" with { type: "text" };
+import { opencodeScreen } from "./opencode-screen.ts";
+import { type Additions, type AgentCommand, MODEL_SLOT, PROMPT_SLOT, type Provider, SESSION_SLOT } from "./provider.ts";
+
+const session = z.string().optional();
+const Report = z.discriminatedUnion("type", [
+  z.object({ type: z.literal("began"), session }),
+  z.object({ type: z.literal("interrupted"), session }),
+  z.object({ type: z.literal("asking"), detail: z.string().optional() }),
+  z.object({ type: z.literal("finished"), session, reply: z.string(), failed: z.boolean().optional() }),
+]);
+
+export const opencode: Provider = {
+  name: "opencode",
+  label: "OpenCode",
+  npmPackage: "opencode-ai",
+  sessionVariables: "OPENCODE OPENCODE_PID OPENCODE_SESSION_ID YARD_OPENCODE_PID",
+  prompt: [`--prompt=${PROMPT_SLOT}`],
+  model: [`--model=${MODEL_SLOT}`],
+  resume: [`--session=${SESSION_SLOT}`],
+  screen: opencodeScreen,
+  isSharedServer: ([program = "", ...args]) => /opencode[^/]*$/.test(program) && args.includes("--service"),
+  prepare,
+  report: (payload) => Report.parse(payload),
+};
+
+/**
+ * OpenCode adds the plugins of inline configuration to those of the user's files. Version 2 has no flag for the model,
+ * and works in a background server that all sessions share, which would keep the first terminal's environment.
+ */
+async function prepare(command: AgentCommand): Promise<Additions> {
+  const { argv, env, homeDir, model } = command;
+  const second = await offersFlag(command, "--standalone");
+  // Neither another server nor --pure would load the plugin.
+  if (argv.some((word) => /^(attach|--pure|--server(=.*)?)$/.test(word))) return {};
+  const own = Bun.JSONC.parse(env.OPENCODE_CONFIG_CONTENT || "{}") as { plugin?: unknown[] };
+  // Version 2 takes only a folder.
+  const folder = dirname(await writeHomeFile(join(homeDir, "agents", "opencode"), "index.js", plugin));
+  const config = { ...own, ...(second && model && { model }), plugin: [...(own.plugin ?? []), pathToFileURL(folder)] };
+  return {
+    args: second && !argv.includes("--standalone") ? ["--standalone"] : [],
+    env: { OPENCODE_CONFIG_CONTENT: JSON.stringify(config) },
+    reports: true,
+    setsModel: second,
+  };
+}

@@ -1,0 +1,157 @@
+import type { Env } from "../../common/programs/run.ts";
+import type { Choice } from "../../protocol/agent.ts";
+
+/** Stands for the first prompt in a list of arguments. */
+export const PROMPT_SLOT = "{prompt}";
+export const MODEL_SLOT = "{model}";
+export const SESSION_SLOT = "{session}";
+
+/** An agent's command before yard adds to it. */
+export interface AgentCommand {
+  argv: string[];
+  env: Env;
+  homeDir: string;
+  /** A command that passes its standard input to the provider's `report`. It prints nothing and never fails. */
+  reporter: string[];
+  model?: string;
+}
+
+export interface Additions {
+  args?: string[];
+  env?: Env;
+  /** With these additions the agent reports the end of each turn. */
+  reports?: boolean;
+  /** They choose the model, in a version that lacks the provider's arguments for it. */
+  setsModel?: boolean;
+}
+
+/** One thing that an agent says of itself. */
+export type AgentReport = {
+  session?: string;
+} /** `empty` is whether nothing has been said in the conversation yet, so that there is nothing to resume. */ & (
+  | { type: "session"; empty?: boolean }
+  | { type: "began" | "interrupted" }
+  /** `detail` is what the agent wants to run, in full. Its dialog may show only one end of that. */
+  | { type: "asking"; detail?: string }
+  | {
+      type: "finished";
+      reply: string;
+      failed?: boolean;
+      /** The turn went on after the report before this one, which this one replaces. */
+      continued?: boolean;
+      /** The agent will go on by itself when work that it started in the background is done. */
+      pending?: boolean;
+      /** The messages that the turn answered, where the agent names them. */
+      messages?: string[];
+    }
+);
+
+/** What a file that an agent holds open says of a conversation. */
+export interface SessionFile {
+  session: string;
+  /** The file is there before anything has been said. */
+  empty: boolean;
+}
+
+export interface AgentScreen {
+  /** The lines in view, without trailing spaces. */
+  lines: string[];
+  cols: number;
+  /** `line` is an index into `lines`. */
+  cursor: { line: number; col: number; visible: boolean };
+  title: string;
+  /** The line with SGR sequences for its colours and attributes. */
+  styled(line: number): string;
+}
+
+export interface DialogChoice extends Choice {
+  /** The names of the keys that pick it. Without them, the selection is moved to it and Enter is pressed. */
+  keys?: string[];
+  /** Its place in the menu, from 0. */
+  index?: number;
+}
+
+export interface Dialog {
+  text: string;
+  choices: DialogChoice[];
+  /** The `index` of the choice that Enter would pick. */
+  selected?: number;
+  /** The keys that move the selection back and forth, if not Up and Down. */
+  arrows?: [string, string];
+  /** It says that it does not show all that it asks about. */
+  cut?: boolean;
+  /** Once it is answered, it may be drawn in another form before it closes. That is no new question. */
+  lingers?: boolean;
+  /** The text that may be sent to it, such as "yes" to `Continue? [y/N]`. Any other is refused. */
+  accepts?: RegExp;
+}
+
+/** What an agent's screen says of its state. */
+export interface AgentView {
+  /** Null unless its input box has the keyboard. `draft` is text in that box, as opposed to a placeholder. */
+  input: "empty" | "draft" | null;
+  /** It has drawn itself, but takes no message yet. */
+  starting?: boolean;
+  /** It looks at rest, but also looks so between two steps of starting, such as before its question about the folder. */
+  unsettled?: boolean;
+  busy: boolean;
+  dialog: Dialog | null;
+}
+
+/** The last turn, as far as the screen shows it. */
+export interface Exchange {
+  ending: "replied" | "failed" | "interrupted";
+  reply: string;
+  /** False when the reply begins above what is kept. */
+  whole: boolean;
+}
+
+/** How yard reads one agent's screen. Nothing that a model writes may pass for an input box or a dialog. */
+export interface ScreenReader {
+  /** Whether this is the agent's screen, in a terminal where yard did not start it. */
+  recognises(screen: AgentScreen): boolean;
+  view(screen: AgentScreen): AgentView;
+  /** `lines` end with those in view. Null before the first turn. */
+  exchange(lines: string[]): Exchange | null;
+}
+
+/** All that yard knows about one coding agent. */
+export interface Provider {
+  /** The name of its program. */
+  name: string;
+  label: string;
+  npmPackage: string;
+  /** The variables by which it tells its own children that they run under it. `*` stands for any ending. */
+  sessionVariables: string;
+  /** The arguments that give a first prompt and keep the session open. */
+  prompt: string[];
+  /** The arguments that choose a model. */
+  model: string[];
+  /** The arguments that continue the conversation with the `session` of its reports. They come after all others. */
+  resume?: string[];
+  /** Whether it still has that conversation. Null where yard cannot tell, which leaves it to the agent to say. */
+  hasSession?(session: string, command: Pick<AgentCommand, "argv" | "env">): Promise<boolean | null>;
+  /** For an agent that reports its session late: what the path of a file that it holds open gives away. */
+  sessionFile?(path: string): SessionFile | null;
+  /** How its title begins while it works, and while it asks. */
+  titles?: { busy: RegExp; asking?: RegExp };
+  screen?: ScreenReader;
+  /** For how long it ignores keys after it has drawn a dialog. */
+  dialogGuardMs?: number;
+  /**
+   * It reads Enter as a new line until it has drawn itself once more after a paste, which a busy machine delays. So a
+   * space follows the paste, and Enter waits until that is drawn.
+   */
+  guardsPastes?: boolean;
+  /**
+   * The key that puts a message into its own queue in mid-turn. Only for an agent that keeps this key from a dialog
+   * that opens at the same moment. For any other, yard holds the message until the turn is over.
+   */
+  queueKey?: string;
+  /** Whether this command line is a background server that its sessions share, so that no terminal may end it. */
+  isSharedServer?(argv: string[]): boolean;
+  /** What this one launch adds. */
+  prepare?(command: AgentCommand): Promise<Additions>;
+  /** Reads what a hook gave to `reporter`. Null for what says nothing about the conversation on the screen. */
+  report?(payload: unknown): AgentReport | null;
+}

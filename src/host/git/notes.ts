@@ -1,0 +1,43 @@
+/** What yard remembers of a worktree. It lies in the worktree's git directory, and so goes when the worktree does. */
+import { readFile } from "node:fs/promises";
+import { join } from "node:path";
+import AsyncLock from "async-lock";
+import { z } from "zod";
+import { writeHomeFile } from "../../common/home/files.ts";
+import type { Checkout } from "./repository.ts";
+
+const FILE = "yard.json";
+const writing = new AsyncLock();
+
+const Commit = z.string().regex(/^[0-9a-f]{40,64}$/);
+const WorktreeNotes = z
+  .object({
+    /** The branch that it merges into. */
+    base: z.string(),
+    /** Its branch has had commits that the base lacked. */
+    worked: z.boolean(),
+    /** Where its branch started, if that was made along with it. */
+    madeAt: Commit,
+    /** git keeps no trace of a squash: `head` became the base's `commit`. */
+    squashed: z.object({ head: Commit, commit: Commit }),
+    /** The last set-up. `error` is null once it has succeeded. */
+    setup: z.object({ terminal: z.string(), error: z.string().nullable() }),
+    notCopied: z.array(z.string()),
+  })
+  .partial();
+export type WorktreeNotes = z.infer<typeof WorktreeNotes>;
+
+/** Empty for a worktree that yard did not make. */
+export async function readNotes({ gitDir }: Checkout): Promise<WorktreeNotes> {
+  try {
+    return WorktreeNotes.parse(JSON.parse(await readFile(join(gitDir, FILE), "utf8")));
+  } catch {
+    return {};
+  }
+}
+
+export async function addNotes(checkout: Checkout, notes: WorktreeNotes): Promise<void> {
+  await writing.acquire(checkout.gitDir, async () =>
+    writeHomeFile(checkout.gitDir, FILE, JSON.stringify({ ...(await readNotes(checkout)), ...notes }), 0o644),
+  );
+}

@@ -1,0 +1,104 @@
+import { programName } from "../../common/programs/find.ts";
+import type { Env } from "../../common/programs/run.ts";
+import { SessionId } from "../../protocol/agent.ts";
+import { YardError } from "../../protocol/errors.ts";
+import { REPORT_COMMAND } from "../../protocol/words.ts";
+import { type AgentCommand, MODEL_SLOT, PROMPT_SLOT, type Provider, SESSION_SLOT } from "../agents/provider.ts";
+import { providerNamed } from "../agents/providers.ts";
+import { ownCommandPath } from "./environment.ts";
+import type { Plan } from "./plan.ts";
+
+/** Agents start hooks in a new session, where /dev/tty is gone, so the terminal's device is noted on the way in. */
+const NOTE_TTY = ["/bin/sh", "-c", 'YARD_TTY=$(tty) && export YARD_TTY; exec "$@"', "sh"];
+
+export interface AgentRequest {
+  prompt: string | undefined;
+  /** The manifest's way to pass a prompt. */
+  template: string[] | undefined;
+  model: string | undefined;
+  /** The manifest's way to choose a model. */
+  modelTemplate: string[] | undefined;
+  /** The conversation to continue. */
+  session: string | undefined;
+  /** The manifest's way to do that. */
+  resumeTemplate: string[] | undefined;
+  env: Env;
+  homeDir: string;
+}
+
+/** Adds reporting, the model, and the first prompt or the conversation to continue, to an agent's bare command. */
+export async function equipAgent(plan: Plan, request: AgentRequest): Promise<Plan> {
+  const { prompt, template, env, homeDir } = request;
+  const [program = "", ...own] = plan.argv;
+  const provider = providerNamed(programName(program));
+  const model = modelArguments(request.model, request.modelTemplate ?? provider?.model);
+  const posix = process.platform !== "win32";
+  // Without its hooks, on a full disk for instance, an agent still works.
+  const reporter = [ownCommandPath(homeDir), REPORT_COMMAND, provider?.name ?? ""];
+  const setting = { argv: plan.argv, env: { ...env, ...plan.env }, homeDir, reporter, model: request.model };
+  const resume = await resumeArguments(request, provider, setting);
+  const added = posix ? await provider?.prepare?.(setting).catch(() => undefined) : undefined;
+  const first = prompt?.trim()
+    ? promptArguments(prompt, template ?? provider?.prompt ?? [PROMPT_SLOT], !!provider)
+    : [];
+  return {
+    ...plan,
+    argv: [
+      ...(posix ? NOTE_TTY : []),
+      program,
+      ...(added?.args ?? []),
+      ...own,
+      ...(added?.setsModel ? [] : model),
+      ...resume,
+      ...first,
+    ],
+    env: { ...plan.env, ...added?.env },
+    provider,
+    reports: added?.reports,
+    session: resume.length > 0 ? request.session : undefined,
+  };
+}
+
+function modelArguments(model: string | undefined, template: string[] | undefined): string[] {
+  if (model === undefined) return [];
+  if (template) return template.map((word) => word.replaceAll(MODEL_SLOT, () => model));
+  throw new YardError(
+    "invalid_request",
+    `yard does not know how to give this agent a model. Add model = ["--model", "${MODEL_SLOT}"] to its table in yard.toml.`,
+  );
+}
+
+/** None for an agent that yard knows no way to resume. */
+async function resumeArguments(
+  { session, resumeTemplate }: AgentRequest,
+  provider: Provider | undefined,
+  command: AgentCommand,
+): Promise<string[]> {
+  const template = resumeTemplate ?? provider?.resume;
+  if (session === undefined || !template) return [];
+  const wayOut = "Start a new conversation on the terminal's page, or with `yard resume --fresh`.";
+  if (!SessionId.safeParse(session).success || (session.startsWith("-") && template.some(startsWithSession))) {
+    throw new YardError("conflict", `The session id ${JSON.stringify(session)} could be read as an option. ${wayOut}`);
+  }
+  if (!resumeTemplate && (await provider?.hasSession?.(session, command).catch(() => null)) === false) {
+    throw new YardError(
+      "not_found",
+      `The conversation is gone: ${provider?.label} no longer has ${session}. ${wayOut}`,
+    );
+  }
+  return template.map((word) => word.replaceAll(SESSION_SLOT, () => session));
+}
+
+function startsWithSession(word: string): boolean {
+  return word.startsWith(SESSION_SLOT);
+}
+
+function promptArguments(prompt: string, template: string[], known: boolean): string[] {
+  return template.map((word, index) => {
+    if (word !== PROMPT_SLOT) return word.replaceAll(PROMPT_SLOT, () => prompt);
+    const afterDashes = known && template[index - 1] === "--";
+    if (prompt.startsWith("-") && !afterDashes) return ` ${prompt}`;
+    // Even after `--`, `claude update` is a subcommand. No subcommand's name holds a space.
+    return /\s/.test(prompt) ? prompt : `${prompt} `;
+  });
+}

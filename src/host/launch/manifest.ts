@@ -1,0 +1,75 @@
+import { z } from "zod";
+import { CommandWords, checkToml, expecting, Scalar, Text, table, Words } from "../../common/home/toml.ts";
+import { Name } from "../../protocol/common.ts";
+import { MODEL_SLOT, PROMPT_SLOT, SESSION_SLOT } from "../agents/provider.ts";
+
+export const MANIFEST_FILE = "yard.toml";
+
+const CLIENTS = ["psql", "mysql", "mariadb", "redis-cli", "mongosh", "sqlite3"] as const;
+const MAX_PORTS = 32;
+
+function named<Entry extends z.ZodType>(entry: Entry): z.ZodType<Map<string, z.infer<Entry>>> {
+  const message = "must be tables with plain names, such as [actions.console]";
+  return z
+    .record(Name, entry, message)
+    .default({})
+    .transform((entries) => new Map(Object.entries(entries)));
+}
+
+const runnable = {
+  command: CommandWords,
+  cwd: Text.optional(),
+  env: z.record(z.string().regex(/^[^=\0]+$/), Scalar, 'must be a table such as { NAME = "value" }').default({}),
+};
+
+const Database = table({
+  client: z.enum(CLIENTS, expecting(`one of ${CLIENTS.join(", ")}`)),
+  service: Text.optional(),
+  args: Words.default([]),
+});
+
+const ManifestAction = table({ ...runnable, risk: Text.optional() });
+export type ManifestAction = z.infer<typeof ManifestAction>;
+
+const ManifestAgent = table({
+  ...runnable,
+  model: Words.refine((words) => words.join().includes(MODEL_SLOT), `must hold ${MODEL_SLOT}`).optional(),
+  prompt: Words.refine((words) => words.join().includes(PROMPT_SLOT), `must hold ${PROMPT_SLOT}`).optional(),
+  resume: Words.refine((words) => words.join().includes(SESSION_SLOT), `must hold ${SESSION_SLOT}`).optional(),
+});
+export type ManifestAgent = z.infer<typeof ManifestAgent>;
+
+const ManifestWorktree = table({
+  copy: z.array(Text, expecting('a list of patterns, such as [".env"]')).default([]),
+  setup: runnable.command.optional(),
+  teardown: runnable.command.optional(),
+  ports: z
+    .array(
+      z.string(expecting('a variable\'s name in quotes, such as "PORT"')).regex(/^[A-Za-z_]\w*$/, {
+        error: 'must be a variable\'s name, such as "PORT": yard picks the number',
+      }),
+      expecting('a list of names, such as ["PORT"]'),
+    )
+    .max(MAX_PORTS, `may name at most ${MAX_PORTS}`)
+    .default([]),
+});
+export type ManifestWorktree = z.infer<typeof ManifestWorktree>;
+
+const Manifest = table({
+  name: Text.pipe(Name).optional(),
+  compose: table({
+    files: z.array(Text.min(1, "must not be empty"), expecting('a list, such as ["compose.yaml"]')).optional(),
+  }).optional(),
+  worktree: ManifestWorktree.optional(),
+  databases: named(Database),
+  actions: named(ManifestAction),
+  agents: named(ManifestAgent),
+});
+export type Manifest = z.infer<typeof Manifest>;
+
+export const EMPTY_MANIFEST: Manifest = Manifest.parse({});
+
+/** Throws an Error that names the file, the line or key, and the cause. */
+export function parseManifest(text: string): Manifest {
+  return checkToml(MANIFEST_FILE, text, Manifest);
+}

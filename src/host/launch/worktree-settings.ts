@@ -1,0 +1,71 @@
+/** What a worktree gets from its project: copied files, ports and variables. */
+
+import type { Env } from "../../common/programs/run.ts";
+import { copyIgnoredFiles } from "../git/ignored-files.ts";
+import { addNotes } from "../git/notes.ts";
+import type { Checkout, Repository } from "../git/repository.ts";
+import type { Account } from "./account.ts";
+import { readDefinition, readIncludes } from "./definition.ts";
+import { MANIFEST_FILE, type ManifestWorktree } from "./manifest.ts";
+import { changedSinceTrusted, composeProjectName, type ResolvedPlace } from "./place.ts";
+import { assignPorts, readPorts } from "./ports.ts";
+
+const MAX_NOT_COPIED = 100;
+
+/** yard.toml's [worktree], if it has one. Throws if that cannot be obeyed, since leaving it out would go unnoticed. */
+export async function trustedSettings(
+  account: Account,
+  project: string,
+  trustedHash: string | null,
+): Promise<ManifestWorktree | undefined> {
+  const { hash, files, manifest, fault } = await readDefinition(project, await account.env());
+  const text = files.find(({ path }) => path === MANIFEST_FILE)?.text ?? "";
+  if (fault && /^\s*\[\s*worktree\b/m.test(text)) throw fault;
+  if (manifest.worktree && hash !== trustedHash) throw changedSinceTrusted();
+  return manifest.worktree;
+}
+
+/** Copies in the ignored files that it lacks, and gives it its ports. */
+export async function furnish(
+  repository: Repository,
+  checkout: Checkout,
+  settings: ManifestWorktree | undefined,
+  homeDir: string,
+): Promise<void> {
+  const own = await repository.own();
+  const notCopied: string[] = [];
+  for (const folder of own ? new Set([own.top, own.path]) : []) {
+    const isProject = folder === own?.path;
+    const patterns = [...(await readIncludes(folder)), ...(isProject ? (settings?.copy ?? []) : [])];
+    if (!patterns.some((pattern) => pattern.trim())) continue;
+    const target = isProject ? checkout.path : checkout.top;
+    notCopied.push(...(await copyIgnoredFiles(repository.git.in(folder), patterns, target)));
+  }
+  // A set-up that yard.toml no longer has must not stay on record as failed.
+  await addNotes(checkout, {
+    notCopied: notCopied.slice(0, MAX_NOT_COPIED),
+    ...(!settings?.setup && { setup: undefined }),
+  });
+  await assignPorts(homeDir, checkout.path, settings?.ports ?? []);
+}
+
+/** For every terminal in a linked worktree. While yard.toml awaits review, the ports stay those that it had. */
+export async function worktreeVariables(account: Account, place: ResolvedPlace): Promise<Env> {
+  const { homeDir } = account;
+  const { project, trustedHash, worktree } = place;
+  const composeName = composeProjectName(place);
+  if (!project || !worktree || !composeName) return {};
+  const ports = await trustedSettings(account, project, trustedHash).then(
+    (settings) => assignPorts(homeDir, worktree.path, settings?.ports ?? []),
+    async () => (await readPorts(homeDir))[worktree.path] ?? {},
+  );
+  return {
+    ...Object.fromEntries(Object.entries(ports).map(([name, port]) => [name, String(port)])),
+    // So that a `docker compose up` typed in a worktree starts that worktree's containers.
+    COMPOSE_PROJECT_NAME: composeName,
+    // For the shells' marks, which take that name away outside the worktree and put it back inside.
+    YARD_COMPOSE_NAME: composeName,
+    YARD_WORKTREE_DIR: worktree.top,
+    YARD_PROJECT_DIR: project,
+  };
+}

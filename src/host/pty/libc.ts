@@ -1,0 +1,186 @@
+/**
+ * The driver that talks to glibc itself.
+ *
+ * It holds the slave open as well as the master, so output never ends by itself: a program may close its standard
+ * streams and open /dev/tty later. The end is the first program's exit, which SIGCHLD reports, after whatever output
+ * the kernel still holds. Jobs that outlive it do not delay that.
+ */
+
+import type {
+  LineMode,
+  Listening,
+  Pty,
+  PtyEvents,
+  PtyExit,
+  PtyOptions,
+  RunningProgram,
+  SpawnPty,
+} from "../../protocol/pty.ts";
+import type { SavedPty } from "../../protocol/saved.ts";
+import { checkOptions, launchFailure } from "./failure.ts";
+import * as glibc from "./glibc.ts";
+import { PtyWriter } from "./input.ts";
+import { OUTPUT_SIGNAL, PtyReader } from "./output.ts";
+import * as posix from "./posix.ts";
+import { directoryOf } from "./processes.ts";
+import { ProcessTree } from "./tree.ts";
+
+const unreaped = new Set<LibcPty>();
+/** Listening for a signal does not keep this process running, but a terminal should. */
+const keepAlive = setInterval(() => {}, 2 ** 30).unref();
+
+process.on("SIGCHLD", () => {
+  for (const pty of unreaped) queueMicrotask(() => pty.reap());
+});
+
+type Opened = Pick<SavedPty, "pid" | "descriptors">;
+
+export const spawn: SpawnPty = (options, events) => new LibcPty(open(options), options.spares, events);
+
+/** Takes over from this process's last program. Nothing is read, written or reaped before the event loop's next turn. */
+export function adopt(saved: SavedPty, spares: PtyOptions["spares"], events: PtyEvents): Pty {
+  const pty = new LibcPty(saved, spares, events);
+  pty.restore(saved);
+  return pty;
+}
+
+function open(options: PtyOptions): Opened {
+  checkOptions(options);
+  const descriptors = { master: -1, slave: -1 };
+  try {
+    descriptors.master = glibc.openMaster(OUTPUT_SIGNAL);
+    const path = posix.slavePath(descriptors.master);
+    descriptors.slave = glibc.openSlave(path);
+    glibc.setSize(descriptors.master, options.cols, options.rows);
+    posix.enableUtf8(descriptors.master);
+    return { pid: glibc.spawnOn(path, options), descriptors };
+  } catch (error) {
+    closeAll(descriptors.slave, descriptors.master);
+    throw launchFailure(options, error);
+  }
+}
+
+function closeAll(...descriptors: number[]): void {
+  for (const fd of descriptors) if (fd >= 0) glibc.close(fd);
+}
+
+class LibcPty implements Pty {
+  readonly pid: number;
+  readonly #master: number;
+  readonly #slave: number;
+  readonly #events: PtyEvents;
+  readonly #tree: ProcessTree;
+  readonly #output: PtyReader;
+  readonly #input = new PtyWriter((bytes) => glibc.write(this.#master, bytes));
+  /** Once false, the descriptors' numbers may belong to another terminal. */
+  #open: boolean;
+  #closing: Promise<void> | null = null;
+
+  constructor({ pid, descriptors }: Opened, spares: PtyOptions["spares"], events: PtyEvents) {
+    this.pid = pid;
+    this.#master = descriptors?.master ?? -1;
+    this.#slave = descriptors?.slave ?? -1;
+    this.#open = descriptors !== null;
+    this.#events = events;
+    this.#tree = new ProcessTree(pid, spares);
+    this.#output = new PtyReader(this.#master, (bytes) => events.data(bytes));
+    if (!this.#open) return;
+    this.#output.start();
+    unreaped.add(this);
+    keepAlive.ref();
+  }
+
+  save(): SavedPty {
+    const descriptors = this.#open ? { master: this.#master, slave: this.#slave } : null;
+    return { pid: this.pid, descriptors, unwritten: this.#input.unwritten, tree: this.#tree.save() };
+  }
+
+  restore({ tree, unwritten }: SavedPty): void {
+    this.#tree.restore(tree, this.#open);
+    if (this.#open) this.#input.restore(unwritten);
+    else this.#input.end();
+    // Its SIGCHLD may have come while no program listened.
+    setImmediate(() => this.reap());
+  }
+
+  write(bytes: Uint8Array, signal?: AbortSignal): Promise<number> {
+    this.#output.expectAnswer();
+    return this.#input.push(bytes, signal);
+  }
+
+  resize(cols: number, rows: number): void {
+    if (this.#open) glibc.setSize(this.#master, cols, rows);
+  }
+
+  pause(): void {
+    if (!this.#closing) this.#output.stop();
+  }
+
+  resume(): void {
+    if (this.#open) this.#output.start();
+  }
+
+  lineMode(): LineMode | null {
+    return this.#open ? posix.lineMode(this.#master) : null;
+  }
+
+  unreadInput(): number | null {
+    return this.#open ? posix.unreadInput(this.#slave) : null;
+  }
+
+  hasForegroundJob(): boolean | null {
+    return this.#open ? posix.hasForegroundJob(this.#master, this.pid) : null;
+  }
+
+  foreground(): RunningProgram[] {
+    return this.#open ? this.#tree.foreground() : [];
+  }
+
+  excuseHelpers(): void {
+    this.#tree.excuseHelpers();
+  }
+
+  hasJobs(): boolean {
+    return this.hasForegroundJob() || this.#tree.hasJobs();
+  }
+
+  listening(): Promise<Listening> {
+    return this.#tree.listening();
+  }
+
+  cwd(): string | null {
+    return this.#open ? directoryOf(this.pid) : null;
+  }
+
+  close(): Promise<void> {
+    // Output is read again, so that a program that prints while exiting does not block.
+    this.resume();
+    this.#closing ??= this.#tree.end().then(() => {
+      this.reap();
+      this.#end({ exitCode: null, signal: null });
+    });
+    return this.#closing;
+  }
+
+  reap(): void {
+    const exit = unreaped.has(this) ? glibc.reap(this.pid) : null;
+    if (!exit) return;
+    unreaped.delete(this);
+    if (unreaped.size === 0) keepAlive.unref();
+    this.#tree.leaderReaped();
+    this.#end(exit);
+  }
+
+  #end(exit: PtyExit): void {
+    if (!this.#open) return;
+    this.#open = false;
+    this.#input.end();
+    try {
+      this.#output.drain();
+    } finally {
+      this.#output.stop();
+      closeAll(this.#slave, this.#master);
+      this.#events.exit(exit);
+    }
+  }
+}

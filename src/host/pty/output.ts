@@ -1,0 +1,111 @@
+/**
+ * Reads masters without polling them and without blocking the event loop. A reader is in one of three states:
+ *
+ *   watched   the kernel signals when output arrives, and one epoll set says whose it is. Idle terminals cost nothing.
+ *   flooding  output is coming fast, so signals are off and it reads one chunk in each turn of the event loop,
+ *             or in each millisecond while another terminal is being typed into.
+ *   stopped   nothing is read, so the program blocks once the kernel's buffer is full.
+ *
+ * Bun's own stream over a descriptor would be shorter, but it reads ahead of a pause, and it does not return to the
+ * event loop for as long as a program keeps writing.
+ */
+
+import { constants } from "node:os";
+import { MAX_OUTPUT_FRAME_BYTES } from "../../protocol/limits.ts";
+import * as glibc from "./glibc.ts";
+
+/** In place of SIGIO, because it is harmless to a process that has stopped listening. */
+export const OUTPUT_SIGNAL = constants.signals.SIGURG;
+/** A read this large is no echo or prompt: more is likely to follow. */
+const FLOOD_BYTES = 1024;
+/** How long gathering one chunk may keep other terminals waiting. */
+const CHUNK_MS = 0.5;
+/** A flood at full speed keeps two cores busy, and keys then queue for one. It is paced for this long after a key. */
+const TYPING_MS = 500;
+const PACE_MS = 1;
+/** More than the kernel holds for one PTY: beyond this, a job that outlived the program is doing the writing. */
+const MAX_LAST_CHUNKS = 8;
+
+const scratch = new Uint8Array(MAX_OUTPUT_FRAME_BYTES);
+const watched = new Map<number, () => void>();
+const lastInput = { master: -1, at: Number.NEGATIVE_INFINITY };
+
+process.on("SIGURG", () => {
+  // A task each, so that an exception in one terminal costs no other its wake-up.
+  for (const master of glibc.readableMasters()) queueMicrotask(() => watched.get(master)?.());
+});
+
+/** The kernel gives at most 4 KiB at a time. Fills `scratch` from `length` on, and returns its new length. */
+function gather(master: number, length: number, until: number): number {
+  for (let more = 1; more > 0 && length < scratch.length && performance.now() < until; length += more) {
+    more = glibc.read(master, scratch, length);
+  }
+  return length;
+}
+
+export class PtyReader {
+  readonly #master: number;
+  readonly #deliver: (bytes: Uint8Array) => void;
+  #state: "watched" | "flooding" | "stopped" = "stopped";
+  #turn: ReturnType<typeof setImmediate> | undefined;
+  #pacedTurn: Timer | undefined;
+
+  constructor(master: number, deliver: (bytes: Uint8Array) => void) {
+    this.#master = master;
+    this.#deliver = deliver;
+  }
+
+  /** Delivers nothing before it returns. */
+  start(): void {
+    if (this.#state === "stopped") this.#enter("flooding");
+  }
+
+  stop(): void {
+    this.#enter("stopped");
+  }
+
+  /** Call when the program is given input. Other terminals' floods are then slowed, so that its echo is prompt. */
+  expectAnswer(): void {
+    lastInput.master = this.#master;
+    lastInput.at = performance.now();
+  }
+
+  /** Delivers all that the kernel holds, at once, and stops. */
+  drain(): void {
+    for (let chunk = 0; chunk < MAX_LAST_CHUNKS; chunk++) {
+      const length = gather(this.#master, 0, Number.POSITIVE_INFINITY);
+      if (length === 0) break;
+      this.#deliver(scratch.subarray(0, length));
+    }
+    this.stop();
+  }
+
+  readonly #read = (): void => {
+    let length = glibc.read(this.#master, scratch, 0);
+    if (length === 0 && this.#state === "flooding") {
+      this.#enter("watched");
+      // No signal comes for what arrived before the watch began.
+      length = glibc.read(this.#master, scratch, 0);
+    }
+    if (length >= FLOOD_BYTES || this.#state === "flooding") {
+      length = gather(this.#master, length, performance.now() + CHUNK_MS);
+      this.#enter("flooding");
+    }
+    if (length > 0) this.#deliver(scratch.subarray(0, length));
+  };
+
+  #enter(state: "watched" | "flooding" | "stopped"): void {
+    if ((state === "watched") !== (this.#state === "watched")) {
+      glibc.watch(this.#master, state === "watched");
+      if (state === "watched") watched.set(this.#master, this.#read);
+      else watched.delete(this.#master);
+    }
+    this.#state = state;
+    clearImmediate(this.#turn);
+    clearTimeout(this.#pacedTurn);
+    if (state !== "flooding") return;
+    const makesWay = lastInput.master !== this.#master && performance.now() - lastInput.at < TYPING_MS;
+    if (makesWay) this.#pacedTurn = setTimeout(this.#read, PACE_MS);
+    else this.#turn = setImmediate(this.#read);
+  }
+}

@@ -1,0 +1,197 @@
+/**
+ * The processes of one terminal. Its first program leads a session, and the tree is the closure of that session under
+ * "child of a member" and "in a member's session". That takes in every job, orphaned or not, and a descendant that
+ * called setsid as long as its parent lives.
+ *
+ * Pids are reused. The leader's cannot be until it is reaped, so it is relied on only until then.
+ * From then on the tree grows only from members that an earlier look found, known by id and start time.
+ *
+ * Reading the process table is the cost, so one timer reads it once for all the trees that are waiting, and
+ * takes turns with typing while it does.
+ */
+
+import { KILL_GRACE_MS } from "../../protocol/limits.ts";
+import type { Listening, PtyOptions, RunningProgram } from "../../protocol/pty.ts";
+import type { KnownProcess, SavedPty } from "../../protocol/saved.ts";
+import { findListening } from "./ports.ts";
+import {
+  holdsOpen,
+  outputPipeOf,
+  type Process,
+  type ProcessTable,
+  programOf,
+  readProcesses,
+  readProcessesInTurns,
+} from "./processes.ts";
+
+/** A closing tree is first polled this often, as most programs end at once, and then slows to the second figure. */
+const FIRST_LOOK_MS = 4;
+const SLOWEST_LOOK_MS = 100;
+/** SIGKILL does not end another user's process, or one that is stuck in the kernel. Closing gives up on those. */
+const GIVE_UP_MS = KILL_GRACE_MS + 3000;
+/** A table answers `hasJobs` for this many times as long as it took to read, which bounds the time spent reading. */
+const REUSE_FACTOR = 10;
+
+type Look = (table: ProcessTable | null) => void;
+
+let waiting: Look[] = [];
+let nextLook: { at: number; timer: Timer } | null = null;
+let recent: { table: ProcessTable | null; until: number } | null = null;
+
+/** Resolves with a table that was read after this call, and no later than `withinMs` from now. */
+function freshTable(withinMs: number): Promise<ProcessTable | null> {
+  const at = performance.now() + withinMs;
+  if (!nextLook || at < nextLook.at) {
+    clearTimeout(nextLook?.timer);
+    nextLook = { at, timer: setTimeout(look, withinMs) };
+  }
+  return new Promise((resolve) => waiting.push(resolve));
+}
+
+async function look(): Promise<void> {
+  const served = waiting;
+  waiting = [];
+  nextLook = null;
+  const table = await readProcessesInTurns().catch(() => null);
+  for (const resolve of served) resolve(table);
+}
+
+function recentTable(): ProcessTable | null {
+  const start = performance.now();
+  if (!recent || start > recent.until) {
+    const table = readProcesses();
+    const end = performance.now();
+    recent = { table, until: end + (end - start) * REUSE_FACTOR };
+  }
+  return recent.table;
+}
+
+function signalGroup(group: number, signal: NodeJS.Signals): void {
+  // kill(2) reads 0 as "my own group" and -1 as "everyone".
+  if (!(group > 1)) return;
+  try {
+    process.kill(-group, signal);
+  } catch {
+    // It ended since the table was read, or belongs to another user.
+  }
+}
+
+export class ProcessTree {
+  readonly #leader: number;
+  #leaderPinned = true;
+  #members: KnownProcess[] = [];
+  #helpers: KnownProcess[] = [];
+
+  readonly #spares: PtyOptions["spares"];
+
+  constructor(leader: number, spares?: PtyOptions["spares"]) {
+    this.#spares = spares;
+    this.#leader = leader;
+  }
+
+  save(): SavedPty["tree"] {
+    return { members: this.#members, helpers: this.#helpers };
+  }
+
+  restore({ members, helpers }: SavedPty["tree"], leaderPinned: boolean): void {
+    this.#members = members;
+    this.#helpers = helpers;
+    this.#leaderPinned = leaderPinned;
+  }
+
+  /** Lists the members by the leader's pid one last time, before another process can be given that pid. */
+  leaderReaped(): void {
+    if (process.platform === "win32") this.#leaderPinned = false;
+    void freshTable(0).then((table) => {
+      if (table && !table.byPid.has(this.#leader)) this.#members = this.#find(table);
+      this.#leaderPinned = false;
+    });
+  }
+
+  hasJobs(): boolean {
+    const table = recentTable();
+    // An unreadable process table counts as having jobs, so that no terminal is expired or closed on a guess.
+    if (!table) return true;
+    const others = this.#find(table).filter(({ pid }) => pid !== this.#leader);
+    const helpers = new Set(others.filter((member) => this.#isHelper(member)));
+    // A helper's children and process group are helpers too: gitstatusd's watchdog shares only its group.
+    for (const { pid, group } of helpers) {
+      for (const other of others) if (other.parent === pid || other.group === group) helpers.add(other);
+    }
+    return helpers.size < others.length;
+  }
+
+  excuseHelpers(): void {
+    const table = readProcesses();
+    this.#helpers = table ? this.#find(table) : [];
+  }
+
+  foreground(): RunningProgram[] {
+    const table = readProcesses();
+    const group = table?.byPid.get(this.#leader)?.foreground;
+    const members = table ? this.#find(table).filter((member) => member.group === group) : [];
+    return members.flatMap(({ pid }) => programOf(pid) ?? []);
+  }
+
+  listening(): Promise<Listening> {
+    return findListening((table) => this.#find(table).map(({ pid }) => pid));
+  }
+
+  /** Asks every process to end, kills those that stay, and resolves when they are gone. */
+  async end(): Promise<void> {
+    if (process.platform === "win32") return this.#endOnWindows();
+    let groups = this.#groups(await freshTable(0));
+    // A stopped job acts on the first two only once it runs again.
+    for (const signal of ["SIGHUP", "SIGTERM", "SIGCONT"] as const) {
+      for (const group of groups) signalGroup(group, signal);
+    }
+    const start = performance.now();
+    for (let pause = FIRST_LOOK_MS; groups.size > 0; pause = Math.min(pause * 2, SLOWEST_LOOK_MS)) {
+      groups = this.#groups(await freshTable(pause));
+      const waited = performance.now() - start;
+      if (waited >= KILL_GRACE_MS) for (const group of groups) signalGroup(group, "SIGKILL");
+      if (waited >= GIVE_UP_MS) return;
+    }
+  }
+
+  /** Windows has neither signals nor sessions. What taskkill cannot reach ends when the console is closed. */
+  async #endOnWindows(): Promise<void> {
+    if (!this.#leaderPinned || !(this.#leader > 1)) return;
+    const taskkill = `${process.env.SystemRoot}\\System32\\taskkill.exe`;
+    await Bun.spawn([taskkill, "/T", "/F", "/PID", String(this.#leader)], { stderr: "ignore", windowsHide: true })
+      .exited;
+  }
+
+  /** One that was there before the first prompt, or that answers the shell through a pipe, as a prompt's worker does. */
+  #isHelper({ pid, started }: Process): boolean {
+    if (this.#helpers.some((helper) => helper.pid === pid && helper.started === started)) return true;
+    const pipe = outputPipeOf(pid);
+    return pipe !== null && holdsOpen(this.#leader, pipe);
+  }
+
+  #groups(table: ProcessTable | null): Set<number> {
+    if (!table) return new Set(this.#leaderPinned ? [this.#leader] : []);
+    const members = this.#find(table);
+    this.#members = members;
+    return new Set(members.map((member) => member.group));
+  }
+
+  #find(table: ProcessTable): Process[] {
+    const found = new Set(this.#leaderPinned ? table.bySession.get(this.#leader) : []);
+    for (const { pid, started } of this.#members) {
+      const now = table.byPid.get(pid);
+      if (now?.started === started) found.add(now);
+    }
+    const sessions = new Set<number>();
+    for (const { pid, session } of found) {
+      for (const child of table.byParent.get(pid) ?? []) {
+        const detached = child.session !== session;
+        if (!detached || !this.#spares?.(programOf(child.pid)?.argv ?? [])) found.add(child);
+      }
+      if (session <= 1 || sessions.has(session)) continue;
+      sessions.add(session);
+      for (const peer of table.bySession.get(session) ?? []) found.add(peer);
+    }
+    return [...found];
+  }
+}

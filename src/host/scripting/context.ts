@@ -1,0 +1,43 @@
+import { YardError } from "../../protocol/errors.ts";
+import type { Actor } from "../../protocol/host.ts";
+import { TYPING_GUARD_MS } from "../../protocol/limits.ts";
+import { type Clock, pause } from "../terminal/clock.ts";
+import type { ScriptContext } from "../terminal/terminal.ts";
+
+export function assertLive({ output }: ScriptContext): void {
+  if (output.ended)
+    throw new YardError("terminal_ended", "This terminal has ended. Its last screen can still be read.");
+}
+
+/** The control rule for scripts. */
+export function assertMayDrive(context: ScriptContext, actor: Actor, force: boolean): void {
+  assertLive(context);
+  if (force && actor.owner) return;
+  const forcing = actor.owner ? "or force it" : "as only its owner may force it";
+  const { controller } = context.control;
+  if (controller && controller.user !== actor.id) {
+    throw new YardError("controlled", `${controller.name} has control of this terminal. Ask them for it, ${forcing}.`);
+  }
+  if (context.output.clock.now() - context.input.typedAt < TYPING_GUARD_MS) {
+    throw new YardError(
+      "controlled",
+      `Someone typed in this terminal in the last ${TYPING_GUARD_MS / 1000} s. Try again in a moment, ${forcing}.`,
+    );
+  }
+}
+
+export function bracketPaste(text: string): string {
+  return `\x1b[200~${text}\x1b[201~`;
+}
+
+const POLL_MS = 15;
+
+/** Resolves to whether `test` passed in time. For what follows from several sources, none of which says when. */
+export async function poll(clock: Clock, ms: number, test: () => boolean): Promise<boolean> {
+  const giveUpAt = clock.now() + ms;
+  while (!test()) {
+    if (clock.now() >= giveUpAt) return false;
+    await pause(clock, POLL_MS);
+  }
+  return true;
+}

@@ -1,0 +1,432 @@
+import type { Outcome } from "../../protocol/agent.ts";
+import type { Colors } from "../../protocol/colors.ts";
+import type { AttachOptions, HostEvent, ViewerHandle, ViewerPort } from "../../protocol/host.ts";
+import type { Listening, Pty, PtyEvents, PtyExit } from "../../protocol/pty.ts";
+import type { LiveTerminal } from "../../protocol/terminal.ts";
+import type { Kind, State } from "../../protocol/words.ts";
+import { outcomeOfExit } from "../../protocol/words.ts";
+import { type Mark, Screen } from "../screen/screen.ts";
+import { Alarm, type Clock, NEVER } from "./clock.ts";
+import { InputQueue, type Stroke } from "./input.ts";
+import { TerminalOutput } from "./output.ts";
+import { OutputSaver } from "./output-saver.ts";
+import { FIRST_PROMPT_MS, type Marks, Prompt } from "./prompt.ts";
+import type { SavedTerminal } from "./saved-terminal.ts";
+import type { StatusTracker } from "./status/tracker.ts";
+import { type AgentLaunch, Watchers } from "./status/watchers.ts";
+import { ViewerCommands } from "./viewers/commands.ts";
+import type { Control } from "./viewers/control.ts";
+import { Viewers } from "./viewers/viewers.ts";
+
+/** Titles spin and windows are dragged: such changes are announced at most this often. */
+const MERGE_MS = 250;
+/** A program that does not report its directory is asked for it this long after it has printed. */
+const CWD_CHECK_MS = 2000;
+const MAX_TITLE_CHARS = 256;
+
+export interface TerminalOptions {
+  id: string;
+  kind: Kind;
+  cwd: string;
+  shell: string | null;
+  marks: Marks | null;
+  cols: number;
+  rows: number;
+  colors?: Colors;
+  scrollback: number;
+  keep: boolean;
+  /** Set when yard starts an agent. */
+  agent?: AgentLaunch;
+  clock: Clock;
+  spawn(events: PtyEvents): Pty;
+  emit(event: HostEvent): void;
+  /** Called for every slice of output. */
+  printed(): void;
+}
+
+/** What scripts work on. */
+export interface ScriptContext {
+  pty: Pty;
+  input: InputQueue;
+  output: TerminalOutput;
+  control: Control;
+  tracker: StatusTracker;
+  /** Null unless the program is a shell with marks. */
+  prompt: Prompt | null;
+  /** It was started as an agent. */
+  agent: boolean;
+  watchers: Watchers;
+  scrollback: number;
+  exit(): PtyExit;
+}
+
+/** One program in a PTY, with its screen and its viewers. Its state only moves forward. */
+export class HostedTerminal {
+  readonly id: string;
+  readonly kind: Kind;
+  readonly screen: Screen;
+  readonly watchers: Watchers;
+  readonly outputSaver: OutputSaver;
+  state: State = "running";
+  readonly #options: TerminalOptions;
+  readonly #clock: Clock;
+  readonly #pty: Pty;
+  readonly #input: InputQueue;
+  readonly #output: TerminalOutput;
+  readonly #viewers: Viewers;
+  readonly #prompt: Prompt | null;
+  readonly #announcement: Alarm;
+  readonly #cwdCheck: Alarm;
+  readonly #ended = Promise.withResolvers<void>();
+  #keep: boolean;
+  #title = "";
+  #cwd: string;
+  /** The program reports its directory (OSC 7), which is better than the OS's: it keeps the names of symlinks. */
+  #reportsCwd = false;
+  #closingAs: State | null = null;
+  #exit: PtyExit = { exitCode: null, signal: null };
+  #endedAt: string | null = null;
+  /** How the program ended, from before its last output has been drawn. */
+  #ptyExit: PtyExit | null = null;
+  #usedAt: number;
+  #announcedAt = NEVER;
+  #controlWasAsked = false;
+
+  constructor(options: TerminalOptions) {
+    const { id, clock, cols, rows, scrollback, marks } = options;
+    this.id = id;
+    this.kind = options.kind;
+    this.#options = options;
+    this.#clock = clock;
+    this.#keep = options.keep;
+    this.#cwd = options.cwd;
+    this.#usedAt = clock.now();
+    this.#announcement = new Alarm(clock, () => this.#announce());
+    this.#cwdCheck = new Alarm(clock, () => this.#findCwd());
+    this.screen = new Screen(
+      { cols, rows, scrollback },
+      {
+        reply: (text) => this.#input.reply(text),
+        title: (title) => this.#retitle(title),
+        cwd: (path) => {
+          this.#reportsCwd = true;
+          this.#moveTo(path);
+        },
+        mark: (mark) => this.#mark(mark),
+        alert: (alert) => this.watchers.alert(alert),
+      },
+    );
+    this.screen.colors = options.colors;
+    this.#pty = options.spawn({
+      data: (bytes) => this.#output.push(bytes),
+      exit: (exit) => this.#finish(exit),
+    });
+    this.#input = new InputQueue(this.#pty, clock, (stroke) => this.#written(stroke));
+    this.#output = new TerminalOutput(this.screen, this.#pty, clock);
+    this.#prompt = marks && new Prompt(marks, this.screen, this.#pty, clock);
+    this.#viewers = new Viewers(
+      this.#output,
+      { cols, rows, scrollback },
+      {
+        audit: (action, user, detail) => options.emit({ type: "audit", terminal: id, action, user, detail }),
+        changed: () => this.#onControlChange(),
+        halfTyped: () => this.#halfTyped,
+      },
+    );
+    this.outputSaver = new OutputSaver(this.#output, this.#viewers.sizes);
+    this.watchers = new Watchers(
+      {
+        screen: this.screen,
+        clock,
+        agent: this.kind === "agent",
+        atPrompt: () => this.#atPrompt,
+        worksSilently: () => this.#worksSilently,
+        readsLines: () => this.#pty.lineMode()?.canonical === true,
+      },
+      options.agent,
+      { watched: () => this.#viewers.watched, changed: () => this.#announcement.within(0) },
+    );
+    this.#output.listen(() => {
+      if (this.#output.ended) return;
+      this.#viewers.offer();
+      this.watchers.output(this.#output.lastAt);
+      if (!this.#reportsCwd && !this.#cwdCheck.armed) this.#cwdCheck.within(CWD_CHECK_MS);
+      options.printed();
+    });
+  }
+
+  get live(): boolean {
+    return this.state === "running";
+  }
+
+  /** Resolves after the last byte. */
+  get ended(): Promise<void> {
+    return this.#ended.promise;
+  }
+
+  get scriptContext(): ScriptContext {
+    return {
+      pty: this.#pty,
+      input: this.#input,
+      output: this.#output,
+      control: this.#viewers.control,
+      tracker: this.#tracker,
+      prompt: this.#prompt,
+      agent: this.kind === "agent",
+      watchers: this.watchers,
+      scrollback: this.#options.scrollback,
+      exit: () => this.#exit,
+    };
+  }
+
+  /** The user who has control. */
+  get controller(): string | null {
+    return this.#viewers.control.controller?.user ?? null;
+  }
+
+  /** Where it started and where it is now. */
+  get directories(): string[] {
+    return [this.#options.cwd, this.#pty.cwd() ?? this.#cwd];
+  }
+
+  /** Whether closing it would end more than a shell or client that waits for input. */
+  get hasJob(): boolean {
+    if (!this.live) return false;
+    if (this.kind === "agent" || this.#worksSilently) return true;
+    return this.#pty.hasForegroundJob() === true || this.#pty.hasJobs();
+  }
+
+  /** For how long nobody has been attached, waited, read or written. 0 for a terminal that never expires. */
+  get idleMs(): number {
+    const awaited = this.#tracker.listeners.size > 0;
+    if (!this.live || this.#keep || this.kind === "agent" || !this.#viewers.empty || awaited) return 0;
+    return this.#clock.now() - Math.max(this.#usedAt, this.#output.lastAt);
+  }
+
+  /** Whether it can outlive the host's program. */
+  get movable(): boolean {
+    return !this.live || this.#pty.save !== undefined;
+  }
+
+  /** What a renewal would cut short right now. */
+  get unfinished(): string | null {
+    if (this.live && this.#closingAs) return "is being closed";
+    return this.#input.taken ? "is being typed into by a script" : null;
+  }
+
+  save(): SavedTerminal {
+    const { id, kind, cwd, shell, marks, scrollback, agent } = this.#options;
+    const { cols, rows, colors } = this.screen;
+    return {
+      options: { id, kind, cwd, shell, marks, cols, rows, colors, scrollback, keep: this.#keep },
+      agent: agent && { ...agent, provider: agent.provider?.name },
+      ...{ pid: this.#pty.pid, pty: this.#pty.save?.() ?? null, state: this.state, exit: this.#ptyExit },
+      ...{ endedAt: this.#endedAt, usedAt: this.#usedAt, title: this.#title, cwd: this.#cwd },
+      ...{ reportsCwd: this.#reportsCwd, ...this.outputSaver.save(), output: this.#output.save() },
+      ...{ input: this.#input.save(), prompt: this.#prompt?.save() ?? null },
+      ...{ viewers: this.#viewers.save(), watchers: this.watchers.save() },
+    };
+  }
+
+  /** For a new terminal that was made with `saved.options`. */
+  restore(saved: SavedTerminal): void {
+    ({ state: this.state, endedAt: this.#endedAt, usedAt: this.#usedAt } = saved);
+    ({ title: this.#title, cwd: this.#cwd, reportsCwd: this.#reportsCwd, exit: this.#ptyExit } = saved);
+    const { ring } = this.#output;
+    ring.restore(saved.ring);
+    this.screen.restore(saved.screen, ring.end, () => ring.views(saved.screen.at));
+    this.#output.restore(saved.output);
+    this.#input.restore(saved.input);
+    if (saved.prompt) this.#prompt?.restore(saved.prompt);
+    this.#viewers.restore(saved.viewers);
+    this.watchers.restore(saved.watchers);
+    if (saved.exit && this.live) this.#finish(saved.exit);
+    else if (saved.exit) this.#retire(saved.exit);
+  }
+
+  listening(): Promise<Listening> {
+    return this.#pty.listening();
+  }
+
+  describe(): LiveTerminal {
+    const { cols, rows } = this.screen;
+    return {
+      id: this.id,
+      state: this.state,
+      pid: this.#pty.pid,
+      cwd: this.#findCwd(),
+      shell: this.#options.shell,
+      cols,
+      rows,
+      ...this.#exit,
+      status: this.#tracker.status,
+      outcome: this.#tracker.outcome,
+      question: this.#tracker.question,
+      attentionAt: this.#tracker.attentionAt,
+      agent: this.watchers.agent?.provider.name ?? null,
+      session: this.#tracker.session,
+      sessionEmpty: this.#tracker.sessionEmpty || undefined,
+      ...this.#viewers.control.asked,
+      title: this.#title,
+      keep: this.#keep,
+      outputBytes: this.#output.ring.end,
+      endedAt: this.#endedAt,
+    };
+  }
+
+  keep(keep: boolean): void {
+    this.#keep = keep;
+    this.markUsed();
+    this.#announce();
+  }
+
+  markUsed(): void {
+    this.#usedAt = this.#clock.now();
+  }
+
+  seen(): void {
+    this.#tracker.seen();
+  }
+
+  attach(options: AttachOptions, port: ViewerPort): ViewerHandle {
+    const viewer = this.#viewers.join(options, port);
+    if (viewer.visible) this.seen();
+    return new ViewerCommands(viewer, this.#viewers, this.#input, {
+      live: () => this.live,
+      seen: () => this.seen(),
+      recolor: () => this.#takeControllersColors(),
+      readsSecret: () => {
+        const mode = this.#pty.lineMode();
+        return mode?.canonical === true && !mode.echo;
+      },
+      resize: (cols, rows) => this.#resize(cols, rows),
+      left: () => this.markUsed(),
+    });
+  }
+
+  /** Resolves when every process is gone, those that outlived the first program too. */
+  async close(as: "terminated" | "expired"): Promise<void> {
+    this.#closingAs ??= as;
+    this.#output.hurry();
+    await Promise.all([this.#pty.close(), this.ended]);
+  }
+
+  get #tracker(): StatusTracker {
+    return this.watchers.tracker;
+  }
+
+  get #atPrompt(): boolean {
+    const prompt = this.#prompt;
+    return (
+      prompt !== null && prompt.phase !== "running" && (prompt.phase !== "starting" || prompt.ageMs < FIRST_PROMPT_MS)
+    );
+  }
+
+  /** A shell's command is running, and has not taken the keyboard as an editor or another shell would. */
+  get #worksSilently(): boolean {
+    // sh prints no mark when a marked shell that it started has exited.
+    if (this.#prompt?.marks.shell === null && this.#pty.hasForegroundJob() === false) return false;
+    return this.#prompt?.phase === "running" && this.#pty.lineMode()?.canonical !== false;
+  }
+
+  /** Other programs take single keys as commands, so what was typed into them says nothing. */
+  get #halfTyped(): boolean {
+    const inLine = this.#prompt?.phase === "ready" ? !this.#prompt.vacant : this.kind === "agent";
+    return inLine && this.#input.draft.personal;
+  }
+
+  /** They stay when it leaves: the next to look is likely to be the same window. */
+  #takeControllersColors(): void {
+    this.screen.colors = this.#viewers.control.holder?.colors ?? this.screen.colors;
+  }
+
+  #onControlChange(): void {
+    this.#takeControllersColors();
+    const asked = this.#viewers.control.asked !== undefined;
+    if (asked || this.#controlWasAsked) this.#announceSoon();
+    this.#controlWasAsked = asked;
+  }
+
+  #resize(cols: number, rows: number): void {
+    if (cols === this.screen.cols && rows === this.screen.rows) return;
+    this.screen.resize(cols, rows);
+    this.#pty.resize(cols, rows);
+    this.watchers.touched();
+    this.#viewers.resize({ cols, rows });
+    this.#announceSoon();
+  }
+
+  #written(stroke: Stroke | null): void {
+    this.#viewers.expectEcho();
+    this.#output.redrawNow();
+    if (!this.live) return;
+    if (!stroke) {
+      this.watchers.touched();
+      return;
+    }
+    this.watchers.written(stroke);
+    this.#prompt?.written(stroke);
+  }
+
+  #mark(mark: Mark): void {
+    const event = this.#prompt?.mark(mark);
+    if (event === "began") this.watchers.commandBegan();
+    else if (event) this.watchers.commandFinished(this.#prompt?.command?.exitCode ?? null);
+  }
+
+  #retitle(text: string): void {
+    const title = text
+      .slice(0, MAX_TITLE_CHARS)
+      .replace(/\p{Cc}/gu, "")
+      .toWellFormed();
+    if (title === this.#title) return;
+    this.#title = title;
+    this.watchers.title(title);
+    this.#announceSoon();
+  }
+
+  #findCwd(): string {
+    if (this.live && !this.#reportsCwd) this.#moveTo(this.#pty.cwd() ?? this.#cwd);
+    return this.#cwd;
+  }
+
+  #moveTo(cwd: string): void {
+    if (cwd === this.#cwd) return;
+    this.#cwd = cwd;
+    this.#announceSoon();
+  }
+
+  #finish(exit: PtyExit): void {
+    this.#ptyExit = exit;
+    this.#output.finish(() => this.#end(exit));
+  }
+
+  #end(exit: PtyExit): void {
+    this.state = this.#closingAs ?? "exited";
+    this.#exit = exit;
+    this.#endedAt = new Date().toISOString();
+    const outcome: Outcome = this.state !== "exited" ? null : outcomeOfExit(exit);
+    const notable = this.state === "exited" && (this.kind !== "shell" || outcome === "failed");
+    this.watchers.stop();
+    this.#tracker.apply({ type: "exited", outcome, notable });
+    this.#announce();
+    this.#retire(exit);
+  }
+
+  #retire(exit: PtyExit): void {
+    this.#exit = exit;
+    this.#viewers.end({ type: "exit", state: this.state, ...exit });
+    this.#ended.resolve();
+  }
+
+  #announceSoon(): void {
+    this.#announcement.within(this.#announcedAt + MERGE_MS - this.#clock.now());
+  }
+
+  #announce(): void {
+    const terminal = this.describe();
+    this.#announcement.cancel();
+    this.#announcedAt = this.#clock.now();
+    this.#options.emit({ type: "terminal", terminal });
+  }
+}

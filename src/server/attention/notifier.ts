@@ -1,0 +1,106 @@
+/**
+ * Tells a terminal's owner, once, that it needs them. The terminal's record holds the last event that was dealt with,
+ * so a new server passes over those and tells of any that came while there was none.
+ */
+
+import { reasonOf } from "../../common/needs/needs.ts";
+import { ATTENTION_SETTLE_MS } from "../../protocol/limits.ts";
+import type { AttentionEvent } from "../../protocol/notifications.ts";
+import type { LiveTerminal } from "../../protocol/terminal.ts";
+import { LOCAL_HOST } from "../../protocol/words.ts";
+import type { ChangeBus } from "../fleet/change-bus.ts";
+import type { Fleet } from "../fleet/fleet.ts";
+import type { Store } from "../store/store.ts";
+import type { TerminalRow } from "../store/terminals.ts";
+import { type PushSettings, WebPush } from "./web-push.ts";
+
+/** With a name of the greatest length, the message still fits the 4 kB that push services take. */
+const MAX_PLACE_CHARS = 200;
+
+export interface NotifierSettings extends PushSettings {
+  readonly url: string;
+  /** Starts the operator's `on_attention`, if there is one, and returns at once. */
+  onAttention(event: AttentionEvent): void;
+}
+
+/** One of the owner's viewers. */
+export interface Onlooker {
+  readonly terminal: string;
+  visible: boolean;
+}
+
+export class Notifier {
+  readonly push: WebPush;
+  readonly onlookers = new Set<Onlooker>();
+  /** By terminal. */
+  readonly #settling = new Map<string, { event: string; timer: Timer }>();
+  /** What the records would say, while the database cannot be written. */
+  readonly #unwritten = new Map<string, string | null>();
+  readonly #store: Store;
+  readonly #fleet: Fleet;
+  readonly #settings: NotifierSettings;
+
+  constructor(store: Store, fleet: Fleet, changes: ChangeBus, settings: NotifierSettings) {
+    this.#store = store;
+    this.#fleet = fleet;
+    this.#settings = settings;
+    this.push = new WebPush(store, settings);
+    changes.listen((change) => change.type === "terminal" && this.#changed(change.row), { output: false });
+  }
+
+  #changed(row: TerminalRow): void {
+    const facts = this.#fleet.states.of(row);
+    const event = eventOf(facts);
+    const settling = this.#settling.get(row.id);
+    // An event without a date has the same name as the next of its kind, so it is forgotten once its host says it is over.
+    if (!event && !facts.attentionAt && this.#fleet.online(row.hostId) && this.#told(row)) this.#record(row.id, null);
+    if (event === settling?.event) return;
+    clearTimeout(settling?.timer);
+    this.#settling.delete(row.id);
+    if (!event || event === this.#told(row)) return;
+    const timer = setTimeout(() => this.#settled(row.id, event), ATTENTION_SETTLE_MS).unref();
+    this.#settling.set(row.id, { event, timer });
+  }
+
+  #settled(id: string, event: string): void {
+    this.#settling.delete(id);
+    const row = this.#store.terminals.get(id);
+    if (!row || event === this.#told(row)) return;
+    // First, so that a crash loses a notification rather than repeats it.
+    this.#record(id, event);
+    const looking = (): boolean => this.onlookers.values().some(({ terminal, visible }) => visible && terminal === id);
+    const wanted = (): boolean => eventOf(this.#fleet.states.of(row)) === event && !looking();
+    if (!wanted()) return;
+    const facts = this.#fleet.states.of(row);
+    const { name, projectId: project, projectName, branch, ownerName } = row;
+    const { status, outcome } = facts;
+    const message = `${name} ${reasonOf(facts)}`;
+    const url = `${this.#settings.publicUrl ?? this.#settings.url}/terminals/${id}`;
+    this.#settings.onAttention({ id, name, project, projectName, branch, ownerName, status, outcome, url, message });
+    for (const subscription of this.#store.subscriptions.ofUser(row.ownerId)) {
+      void this.push.deliver(subscription, { terminal: id, event, title: message, body: whereIs(row) }, wanted);
+    }
+  }
+
+  #told({ id, told }: TerminalRow): string | null {
+    return this.#unwritten.has(id) ? (this.#unwritten.get(id) ?? null) : told;
+  }
+
+  #record(id: string, told: string | null): void {
+    this.#unwritten.set(id, told);
+    this.#store.eventually(() => {
+      this.#store.terminals.update(id, { told });
+      if (this.#unwritten.get(id) === told) this.#unwritten.delete(id);
+    });
+  }
+}
+
+/** Names the present need. The first release's hosts do not date theirs, so there each change of status is a new one. */
+function eventOf(facts: LiveTerminal): string | null {
+  return reasonOf(facts) && (facts.attentionAt ?? `${facts.state} ${facts.status}`);
+}
+
+function whereIs({ projectLabel, branch, hostId, hostName }: TerminalRow): string {
+  const place = `${projectLabel ?? "Workspace"}${branch ? ` / ${branch}` : ""}${hostId === LOCAL_HOST ? "" : ` on ${hostName}`}`;
+  return place.slice(0, MAX_PLACE_CHARS).toWellFormed();
+}

@@ -1,0 +1,29 @@
+import type { HostRow } from "../store/hosts.ts";
+import type { ProjectRow } from "../store/projects.ts";
+import type { TerminalRow } from "../store/terminals.ts";
+
+/** A change, before it is narrowed to what one caller may see. */
+export type Change =
+  /** `before` is given when who may see it has changed. */
+  | { type: "terminal"; row: TerminalRow; before?: TerminalRow; statusChanged?: boolean }
+  | { type: "output"; rows: TerminalRow[] }
+  | { type: "host"; row: HostRow; removed: boolean }
+  | { type: "project"; row: ProjectRow };
+
+export class ChangeBus {
+  /** Each with whether it wants to hear of output, which is frequent and costs a query. */
+  readonly #listeners = new Map<(change: Change) => void, boolean>();
+
+  get wantsOutput(): boolean {
+    return this.#listeners.values().some(Boolean);
+  }
+
+  listen(listener: (change: Change) => void, { output = true } = {}): () => void {
+    this.#listeners.set(listener, output);
+    return () => this.#listeners.delete(listener);
+  }
+
+  publish(change: Change): void {
+    for (const [listener, output] of this.#listeners) if (output || change.type !== "output") listener(change);
+  }
+}

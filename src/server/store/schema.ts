@@ -1,0 +1,183 @@
+/** Times are milliseconds since 1970. Nothing here may hold what a terminal printed or was sent. */
+
+import { sql } from "drizzle-orm";
+import { index, integer, sqliteTable, text, uniqueIndex } from "drizzle-orm/sqlite-core";
+import type { HostProcess, WorktreeScript } from "../../protocol/host.ts";
+import type { ProjectFile } from "../../protocol/project.ts";
+import type { AuditDetail } from "../../protocol/server.ts";
+import { KINDS, ROLES, SCOPES, SHARINGS, type ShellName, STATES } from "../../protocol/words.ts";
+
+/** `seq` orders and pages a table; `id` is what callers see. */
+const record = () => ({
+  seq: integer().primaryKey({ autoIncrement: true }),
+  id: text().notNull().unique(),
+  name: text().notNull(),
+  createdAt: integer().notNull(),
+});
+
+/** Removed users and hosts keep their rows, so that old terminals and the audit trail keep their names. */
+export const users = sqliteTable(
+  "users",
+  { ...record(), role: text({ enum: ROLES }).notNull(), removedAt: integer() },
+  (table) => [uniqueIndex("users_name").on(table.name).where(sql`removed_at is null`)],
+);
+
+export const hosts = sqliteTable(
+  "hosts",
+  {
+    ...record(),
+    ownerId: text()
+      .notNull()
+      .references(() => users.id),
+    joinedAt: integer(),
+    removedAt: integer(),
+    process: text({ mode: "json" }).$type<HostProcess>(),
+  },
+  (table) => [uniqueIndex("hosts_name").on(table.name).where(sql`removed_at is null`)],
+);
+
+export const projects = sqliteTable(
+  "projects",
+  {
+    ...record(),
+    hostId: text()
+      .notNull()
+      .references(() => hosts.id),
+    path: text().notNull(),
+    verdict: text({ enum: ["pending", "trusted", "rejected"] }).notNull(),
+    /** The hash and the text of the files as they were when the verdict was given. */
+    manifestHash: text().notNull(),
+    files: text({ mode: "json" }).$type<ProjectFile[]>().notNull(),
+  },
+  (table) => [uniqueIndex("projects_path").on(table.hostId, table.path), index("projects_name").on(table.name)],
+);
+
+/** What was asked for besides its kind and target, without the prompt. Null in the first release's records. */
+export interface LaunchRequest {
+  shell?: ShellName;
+  model?: string;
+  script?: WorktreeScript;
+  inProject: boolean;
+  worktree?: string;
+  cwd?: string;
+}
+
+export const terminals = sqliteTable(
+  "terminals",
+  {
+    ...record(),
+    named: integer({ mode: "boolean" }).notNull(),
+    kind: text({ enum: KINDS }).notNull(),
+    /** The name of the provider, service, database or action. */
+    target: text(),
+    hostId: text()
+      .notNull()
+      .references(() => hosts.id),
+    projectId: text().references(() => projects.id, { onDelete: "set null" }),
+    worktreeId: text(),
+    branch: text(),
+    ownerId: text()
+      .notNull()
+      .references(() => users.id),
+    sharing: text({ enum: SHARINGS }).notNull().default("private"),
+    keep: integer({ mode: "boolean" }).notNull(),
+    /** Where it started. Where it went afterwards is something that a person typed. */
+    cwd: text().notNull(),
+    shell: text(),
+    pid: integer(),
+    cols: integer().notNull(),
+    rows: integer().notNull(),
+    state: text({ enum: STATES }).notNull(),
+    exitCode: integer(),
+    signal: text(),
+    outputBytes: integer().notNull().default(0),
+    endedAt: integer(),
+    request: text({ mode: "json" }).$type<LaunchRequest>(),
+    /** An agent's id for its conversation, once something has been said in it. */
+    session: text(),
+    resumedFrom: text(),
+    /** Its host went away under it, and its owner has not dismissed the offer to resume it. */
+    offered: integer({ mode: "boolean" }).notNull().default(false),
+    /** Names the last event of which its owner was told, or which they saw. */
+    told: text(),
+  },
+  (table) => [
+    index("terminals_name").on(table.name),
+    index("terminals_state").on(table.state),
+    index("terminals_owner").on(table.ownerId),
+    index("terminals_project").on(table.projectId),
+    index("terminals_sharing").on(table.sharing),
+    index("terminals_kind").on(table.kind),
+    index("terminals_host").on(table.hostId),
+    index("terminals_ended").on(table.endedAt),
+    index("terminals_offered").on(table.offered),
+    uniqueIndex("terminals_resumed").on(table.resumedFrom),
+  ],
+);
+
+/**
+ * Every secret, as a SHA-256 hash. A token or a host has `secretHash` from the start. A login or a share starts with
+ * `linkHash` alone, and gains the `secretHash` of its cookie when the link is opened, which can happen once.
+ */
+export const credentials = sqliteTable(
+  "credentials",
+  {
+    ...record(),
+    kind: text({ enum: ["token", "login", "share", "host"] }).notNull(),
+    secretHash: text().unique(),
+    linkHash: text().unique(),
+    /** Whom it speaks for. For a share or a host, who made it. */
+    userId: text()
+      .notNull()
+      .references(() => users.id),
+    /** A share is `read` to watch and `full` to drive. */
+    scope: text({ enum: SCOPES }).notNull().default("full"),
+    projectId: text().references(() => projects.id, { onDelete: "cascade" }),
+    terminalId: text().references(() => terminals.id, { onDelete: "cascade" }),
+    hostId: text().references(() => hosts.id),
+    lastUsedAt: integer(),
+    expiresAt: integer(),
+    /** Why it ended early. The row stays for a while, so that its holder can be told. */
+    ended: text({ enum: ["revoked", "user_removed"] }),
+  },
+  (table) => [index("credentials_user").on(table.userId), index("credentials_terminal").on(table.terminalId)],
+);
+
+export const pushSubscriptions = sqliteTable("push_subscriptions", {
+  loginId: text()
+    .primaryKey()
+    .references(() => credentials.id, { onDelete: "cascade" }),
+  endpoint: text().notNull().unique(),
+  p256dh: text().notNull(),
+  auth: text().notNull(),
+  expiresAt: integer(),
+  /** Why the push service did not take the last message. */
+  failure: text(),
+});
+
+/** One row: the pair with which the server signs push messages, which is why it cannot be hashed. */
+export const pushKeys = sqliteTable("push_keys", { publicKey: text().primaryKey(), privateKey: text().notNull() });
+
+/** No foreign keys: an entry outlives what it speaks of. */
+export const audit = sqliteTable(
+  "audit",
+  {
+    seq: integer().primaryKey({ autoIncrement: true }),
+    at: integer().notNull(),
+    action: text().notNull(),
+    userId: text(),
+    userName: text(),
+    terminalId: text(),
+    /** Who may read it besides whoever acted and administrators: the terminal's owner. */
+    readerId: text(),
+    detail: text({ mode: "json" }).$type<AuditDetail>().notNull(),
+    /** What the terminal and the ids in `detail` were called at the time. Null in entries from format 1. */
+    names: text({ mode: "json" }).$type<Record<string, string>>(),
+  },
+  (table) => [
+    index("audit_at").on(table.at),
+    index("audit_terminal").on(table.terminalId),
+    index("audit_reader").on(table.readerId),
+    index("audit_user").on(table.userId),
+  ],
+);

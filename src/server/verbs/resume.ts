@@ -1,0 +1,153 @@
+/** A new terminal in the place of an ended one. It is an ordinary launch, rebuilt from the old record. */
+import AsyncLock from "async-lock";
+import { YardError } from "../../protocol/errors.ts";
+import type { Place } from "../../protocol/host.ts";
+import type { Resume, ResumedAll } from "../../protocol/resume.ts";
+import { Launch, type Terminal } from "../../protocol/terminal.ts";
+import { isLive, SHELLS } from "../../protocol/words.ts";
+import { asOfNow } from "../access/authentication.ts";
+import { requireUser, requireWriting } from "../access/caller.ts";
+import { findHostPlace, findOwnHost } from "../access/places.ts";
+import { findTerminal, requireEnabled, visibleTo } from "../access/terminal-access.ts";
+import { record } from "../audit/trail.ts";
+import type { TerminalRow } from "../store/terminals.ts";
+import type { CallerContext, VerbTable } from "./context.ts";
+import { terminalNameWarning } from "./name-warnings.ts";
+import { openTerminal, reread } from "./open-terminal.ts";
+import { terminalView } from "./terminal-view.ts";
+
+/** By the old terminal's id, so that a second tap finds what the first one started. */
+const turns = new AsyncLock();
+
+export const resumeVerbs = {
+  resumeTerminal(call) {
+    const row = findEnded(call, call.id);
+    requireEnabled(call);
+    return resume(call, row.id, call.input);
+  },
+
+  async resumeAll(call) {
+    const rows = offeredTo(call);
+    requireEnabled(call);
+    const result: ResumedAll = { items: [], refused: [] };
+    // In turn, so that the oldest get the places under the limit, and a set-up starts before what waited for it.
+    for (const { id, name } of rows.toReversed()) {
+      try {
+        result.items.push(await resume(call, id, { fresh: false }));
+      } catch (error) {
+        if (!(error instanceof YardError)) throw error;
+        result.refused.push({ terminal: id, name, code: error.code, message: error.message });
+      }
+    }
+    return result;
+  },
+
+  dismissOffers(call) {
+    const { store, changes } = call;
+    const rows = call.input.terminals?.map((ref) => findEnded(call, ref)) ?? offeredTo(call);
+    store.transaction(() => {
+      for (const { id } of rows) store.terminals.update(id, { offered: false });
+    });
+    const dismissed = rows.map(({ id }) => reread(call, id));
+    for (const row of dismissed) changes.publish({ type: "terminal", row });
+    return { items: dismissed.map((row) => terminalView(call, row)) };
+  },
+} satisfies Partial<VerbTable>;
+
+/** The caller's own, newest first. */
+function offeredTo({ store, caller }: CallerContext, name?: string): TerminalRow[] {
+  const ownerId = requireUser(caller).id;
+  requireWriting(caller);
+  return store.terminals.offered(visibleTo(caller), { ownerId, name });
+}
+
+/** Here a name means an interrupted terminal before a live one. */
+function findEnded(context: CallerContext, ref: string): TerminalRow {
+  const found = findTerminal(context, ref, "list");
+  const [offered] = found.id === ref ? [] : offeredTo(context, ref.normalize());
+  return offered ?? findTerminal(context, found.id, "own");
+}
+
+function resume(context: CallerContext, id: string, input: Resume): Promise<Terminal> {
+  return turns.acquire(id, async () => {
+    const { store, fleet, changes } = context;
+    // Only its host can say whether it has ended.
+    await fleet.link(findOwnHost(context, reread(context, id).hostId).id);
+    const old = reread(context, id);
+    if (old.resumedAs) return alreadyResumed(context, old, reread(context, old.resumedAs));
+    if (isLive(fleet.states.of(old).state)) {
+      throw new YardError("conflict", `${old.name} is running, so there is nothing to resume.`);
+    }
+    const launch = launchOf(old);
+    const { host, project, place } = findHostPlace(asOfNow(context), {
+      ...placeAsked(old),
+      ...{ host: old.hostId, project: old.projectId ?? undefined },
+    });
+    const session = input.fresh ? undefined : (old.session ?? undefined);
+    const row = await openTerminal(context, {
+      ...{ hostId: host.id, project, launch, place, session, script: old.request?.script, replaces: old },
+      ...{ cols: input.cols ?? old.cols, rows: input.rows ?? old.rows, colors: input.colors, keep: old.keep },
+      // A name that yard chose is not worth a clash.
+      name: old.named || !store.terminals.live({ name: old.name }).length ? old.name : undefined,
+    }).catch((error: unknown) => {
+      throw explained(error, old);
+    });
+    record(store, context.caller.user, "terminal.resumed", { was: old.name, resumedFrom: old.id }, row);
+    changes.publish({ type: "terminal", row: reread(context, id) });
+    // Its end has been dealt with.
+    if (fleet.states.of(old).status === "done") {
+      await fleet.call(old.hostId, "seen", { terminal: id }).then(
+        (facts) => fleet.states.update(old, facts),
+        () => {},
+      );
+    }
+    const terminal = terminalView(context, row);
+    const warnings = [!input.fresh && conversationWarning(old, terminal), terminalNameWarning(context, row)];
+    return { ...terminal, warning: warnings.filter(Boolean).join(" ") || undefined };
+  });
+}
+
+function alreadyResumed(context: CallerContext, old: TerminalRow, successor: TerminalRow): Terminal {
+  const terminal = terminalView(context, successor);
+  if (isLive(terminal.state)) return { ...terminal, warning: `${old.name} had been resumed already.` };
+  throw new YardError("conflict", `${old.name} was resumed as ${successor.id}, which has ended too. Resume that one.`);
+}
+
+function launchOf({ name, kind, target, shell, request }: TerminalRow): Launch {
+  if (request?.script === "teardown") {
+    throw new YardError("conflict", `${name} was part of removing a worktree. Remove the worktree again instead.`);
+  }
+  const launch = Launch.safeParse({
+    kind,
+    [kind === "agent" ? "provider" : kind]: target,
+    model: request?.model,
+    shell: request?.shell ?? SHELLS.find((known) => known === shell),
+  });
+  if (launch.success) return launch.data;
+  throw new YardError("conflict", `yard has no record of what ${name} ran. Open a new terminal instead.`);
+}
+
+/** Where it started or, if its host never said, where it was asked to. */
+function placeAsked({ name, projectId, worktreeId, cwd, pid, request }: TerminalRow): Omit<Place, "project"> {
+  if (!projectId && (worktreeId || request?.inProject)) {
+    throw new YardError("not_found", `The project of ${name} has been removed. Add it again, and open a new terminal.`);
+  }
+  if (request && pid === null && !worktreeId) return { worktree: request.worktree, cwd: request.cwd };
+  return { worktree: worktreeId ?? undefined, cwd: cwd || undefined };
+}
+
+/** The host knows a worktree only by the id that it was asked for. */
+function explained(error: unknown, { name, branch, worktreeId, cwd }: TerminalRow): unknown {
+  if (!(error instanceof YardError && error.code === "not_found" && error.message.startsWith(`"${worktreeId}"`))) {
+    return error;
+  }
+  const wayOut = branch ? `To work on its branch again, open a new terminal on ${branch}.` : "Open a new terminal.";
+  return new YardError("not_found", `The worktree of ${name} is gone (${cwd}). ${wayOut}`);
+}
+
+function conversationWarning(old: TerminalRow, { kind, name, session }: Terminal): string | undefined {
+  if (kind !== "agent" || (old.session && session)) return undefined;
+  return old.session
+    ? `${name} starts a new conversation: add resume = ["--resume", "{session}"] to its table in yard.toml to continue one.`
+    : `${name} starts a new conversation: yard has no record of one that it had.`;
+}

@@ -1,0 +1,138 @@
+/** Sending to a terminal and reading from it. The host applies the rules of control; these apply those of access. */
+
+import { type ErrorCode, PartlyDone, YardError } from "../../protocol/errors.ts";
+import type { HostParams, HostResult } from "../../protocol/host.ts";
+import { MAX_UPLOAD_BYTES, UPLOAD_CHUNK_BYTES } from "../../protocol/limits.ts";
+import type { Executed } from "../../protocol/scripting.ts";
+import type { AuditDetail } from "../../protocol/server.ts";
+import { isLive, LOCAL_HOST } from "../../protocol/words.ts";
+import { requireAccount, requireFullScope } from "../access/caller.ts";
+import { findOwnHost } from "../access/places.ts";
+import { newId } from "../access/secrets.ts";
+import { actorOf, findTerminal } from "../access/terminal-access.ts";
+import { record } from "../audit/trail.ts";
+import type { TerminalRow } from "../store/terminals.ts";
+import { askHost, readFromHost } from "./ask-host.ts";
+import type { VerbCall, VerbTable } from "./context.ts";
+import { keyed } from "./keyed.ts";
+import { cameBack, ticketFor } from "./ticket.ts";
+
+/** Access ended, the link dropped or the host failed while a call was under way. */
+const UNANSWERED: ErrorCode[] = ["forbidden", "host_unreachable", "server_unreachable", "internal"];
+
+export const scriptingVerbs = {
+  send(call) {
+    const { text = "", keys = [], force } = call.input;
+    const detail = { bytes: Buffer.byteLength(text), keys: keys.length, force };
+    return drive(call, "send", "terminal.sent", detail);
+  },
+
+  answer(call) {
+    const { message = "", force } = call.input;
+    const detail = { bytes: Buffer.byteLength(message), force };
+    return drive(call, "answer", "terminal.answered", detail, ({ choice }) => ({ effect: choice.effect }));
+  },
+
+  reply(call) {
+    const row = findTerminal(call, call.id, "watch");
+    return readFromHost(call, row, "reply", { terminal: row.id });
+  },
+
+  screen(call) {
+    const row = findTerminal(call, call.id, "watch");
+    return readFromHost(call, row, "screen", { terminal: row.id, ...call.input });
+  },
+
+  exec(call) {
+    findTerminal(call, call.id, "drive");
+    requireFullScope(call.caller);
+    const detail = { bytes: Buffer.byteLength(call.input.command), force: call.input.force };
+    const outcome = ({ exitCode, durationMs, timedOut }: Executed): AuditDetail => ({ exitCode, durationMs, timedOut });
+    return drive(call, "exec", "terminal.executed", detail, outcome);
+  },
+
+  async upload(call) {
+    const row = findRunning(call, "drive");
+    const actor = actorOf(call.caller, row);
+    const file = { terminal: row.id, actor, upload: newId("f"), name: call.input.name };
+    const step = (step: HostParams["upload"]["step"], bytes: Buffer): Promise<HostResult<"upload">> =>
+      askHost(call, row, "drive", "upload", {
+        ...file,
+        insert: call.input.insert ? undefined : false,
+        step,
+        data: bytes.toString("base64"),
+      });
+    let bytes = 0;
+    try {
+      for await (const chunk of call.body ?? []) {
+        bytes += chunk.length;
+        if (bytes > MAX_UPLOAD_BYTES) throw new YardError("too_large", "A file may be at most 25 MiB.");
+        for (let at = 0; at < chunk.length; at += UPLOAD_CHUNK_BYTES) {
+          await step("more", Buffer.from(chunk.subarray(at, at + UPLOAD_CHUNK_BYTES)));
+        }
+      }
+      const uploaded = await step("last", Buffer.alloc(0));
+      if (!uploaded) throw new YardError("internal", "The host did not say where it put the file.");
+      record(call.store, actor, "terminal.uploaded", { bytes }, row);
+      return uploaded;
+    } catch (error) {
+      call.fleet.call(row.hostId, "upload", { ...file, step: "abort", data: "" }).catch(() => {});
+      throw error;
+    }
+  },
+
+  /** The window opens on the server's desktop and attaches as its local owner. */
+  handoff(call) {
+    const row = findRunning(call, "own");
+    requireAccount(call.caller);
+    findOwnHost(call, LOCAL_HOST);
+    return call.fleet.call(LOCAL_HOST, "handoff", { terminal: row.id });
+  },
+} satisfies Partial<VerbTable>;
+
+function findRunning(call: VerbCall, need: "drive" | "own"): TerminalRow {
+  const row = findTerminal(call, call.id, need);
+  requireRunning(call, row);
+  return row;
+}
+
+function requireRunning({ fleet }: VerbCall, row: TerminalRow): void {
+  const { state } = fleet.states.of(row);
+  if (isLive(state)) return;
+  throw new YardError(
+    "terminal_ended",
+    `The terminal ${JSON.stringify(row.name)} has ended (${state}). Open a new one.`,
+  );
+}
+
+/** Has the host type into a terminal, and audits it. Only the host's refusal goes unrecorded. */
+function drive<M extends "send" | "answer" | "exec">(
+  given: VerbCall<HostParams[M]["request"]>,
+  method: M,
+  action: string,
+  detail: AuditDetail,
+  outcome?: (result: HostResult<M>) => AuditDetail,
+): Promise<HostResult<M>> {
+  const row = findTerminal(given, given.id, "drive");
+  const actor = actorOf(given.caller, row);
+  return keyed(given, `${method} ${row.id}`, async (call) => {
+    // The call may itself have ended the terminal.
+    if (!cameBack(call)) requireRunning(call, row);
+    using _held = "wait" in call.input && call.input.wait ? call.quotas.take(call.caller, "waits", row) : null;
+    const link = await call.fleet.link(row.hostId);
+    const current = link.can("send.key");
+    const ticket = ticketFor(call, method, row, link);
+    const params = { terminal: row.id, actor, request: call.input, key: current ? call.key : undefined, ticket };
+    const note = (more?: AuditDetail): void => record(call.store, actor, action, { ...detail, ...more }, row);
+    try {
+      const result = await askHost(call, row, "drive", method, params as HostParams[M]);
+      note(outcome?.(result));
+      return result;
+    } catch (error) {
+      if (error instanceof YardError && !UNANSWERED.includes(error.code)) throw error;
+      note({ unanswered: true });
+      // Input may have been typed. A host that knows the key tells a retry what became of it, and an older one cannot.
+      throw error instanceof YardError && !current ? new PartlyDone(error.code, error.message) : error;
+    }
+  });
+}

@@ -1,0 +1,79 @@
+/** Waiting for one terminal, or for the first of many on any hosts. */
+
+import { YardError } from "../../protocol/errors.ts";
+import { ANSWERED_QUIET_MS } from "../../protocol/limits.ts";
+import type { Wait, Waited } from "../../protocol/scripting.ts";
+import { TURN_OVER } from "../../protocol/words.ts";
+import { findTerminal } from "../access/terminal-access.ts";
+import type { TerminalRow } from "../store/terminals.ts";
+import { askHost } from "./ask-host.ts";
+import type { VerbCall, VerbTable } from "./context.ts";
+import { ticketFor } from "./ticket.ts";
+
+export const waitVerbs = {
+  wait: (call) => waitFor(call, findTerminal(call, call.id, "watch"), call.input),
+
+  async waitAny(call) {
+    const { terminals, ...wait } = call.input;
+    const found = terminals.map((ref) => findTerminal(call, ref, "watch"));
+    const rows = [...new Map(found.map((row) => [row.id, row])).values()];
+    const decided = new AbortController();
+    const signal = AbortSignal.any([decided.signal, ...(call.signal ? [call.signal] : [])]);
+    const unreachable: string[] = [];
+    const first = Promise.withResolvers<{ waited: Waited; row: TerminalRow }>();
+
+    const waits = rows.map(async (row) => {
+      try {
+        const waited = await waitFor({ ...call, signal }, row, withCondition(call, row, wait));
+        if (waited.reason !== "timeout") first.resolve({ waited, row });
+        return waited;
+      } catch (error) {
+        // One machine that sleeps must not hide what the others have to say.
+        const away = error instanceof YardError && ["host_unreachable", "server_unreachable"].includes(error.code);
+        if (!away || unreachable.push(row.id) === rows.length) first.reject(error);
+        return null;
+      }
+    });
+    try {
+      const met = await Promise.race([first.promise, Promise.all(waits).then(() => null)]);
+      if (met) return { ...met.waited, terminal: met.row.id, name: met.row.name, unreachable };
+      const { status = "working" } = (await Promise.all(waits)).find(Boolean) ?? {};
+      const nothing = { text: "", offset: 0, truncated: false, guessed: false, outcome: null, question: null };
+      return { reason: "timeout", ...nothing, status, terminal: null, name: null, unreachable };
+    } finally {
+      decided.abort();
+    }
+  },
+} satisfies Partial<VerbTable>;
+
+async function waitFor(call: VerbCall, row: TerminalRow, request: Wait): Promise<Waited> {
+  using _held = call.quotas.take(call.caller, "waits", row);
+  const follows = call.ticket !== undefined && call.fleet.mayHaveScreen(row);
+  const ticket = follows ? ticketFor(call, "wait", row, await call.fleet.link(row.hostId)) : undefined;
+  const waited = await askHost(call, row, "watch", "wait", { terminal: row.id, request, ticket }).catch(
+    (error: unknown) => {
+      if (error instanceof YardError && error.code === "terminal_ended") return null;
+      throw error;
+    },
+  );
+  const { outputBytes, status, outcome } = call.fleet.states.of(row);
+  // An older host gives no outcome, where the exit code tells it.
+  if (waited) return waited.reason === "exit" ? { ...waited, outcome: waited.outcome ?? outcome } : waited;
+  return {
+    reason: "exit",
+    text: "",
+    offset: outputBytes,
+    status,
+    outcome,
+    question: null,
+    truncated: false,
+    guessed: false,
+  };
+}
+
+/** Without a condition, an agent is waited for until its turn is over, and anything else until it is quiet. */
+function withCondition({ fleet }: VerbCall, row: TerminalRow, wait: Wait): Wait {
+  if (wait.match !== undefined || wait.quietMs !== undefined || wait.exit || wait.status) return wait;
+  const agent = row.kind === "agent" || fleet.states.of(row).agent !== null;
+  return agent ? { ...wait, status: TURN_OVER } : { ...wait, quietMs: ANSWERED_QUIET_MS };
+}

@@ -1,0 +1,170 @@
+/** Listing and making a project's worktrees, setting them up, and starting terminals in them. */
+import AsyncLock from "async-lock";
+import type { ServerEnd } from "../../common/link/server-end.ts";
+import type { Page, PageQuery } from "../../protocol/common.ts";
+import { messageOf, YardError } from "../../protocol/errors.ts";
+import type { CreateWorktree, Worktree } from "../../protocol/project.ts";
+import type { ListedWorktree } from "../../protocol/task.ts";
+import { requireFullScope, requireWriting } from "../access/caller.ts";
+import { findProject, findTrustedProject, requireTrusted } from "../access/places.ts";
+import { position, slicePage } from "../store/paging.ts";
+import type { ProjectRow } from "../store/projects.ts";
+import type { TerminalRow } from "../store/terminals.ts";
+import type { CallerContext, VerbTable } from "./context.ts";
+import { type NewTerminalRequest, openScriptTerminal, openTerminal, reread } from "./open-terminal.ts";
+import { close } from "./terminals.ts";
+import { reportWorktree } from "./worktree-report.ts";
+
+/** Launches on one branch take turns, so that the second finds the worktree that the first made. */
+const branchTurns = new AsyncLock();
+
+export const worktreeVerbs = {
+  async listWorktrees(call) {
+    const { hostId, path } = findProject(call, call.id);
+    const { changes, maxAgeMs } = call.input;
+    const page = await pageOfWorktrees(await call.fleet.link(hostId), path, call.input);
+    if (!changes || page.items.length === 0) return page;
+    const summaries = await call.fleet
+      .call(hostId, "summaries", { path, worktrees: page.items.map(({ id }) => id), maxAgeMs }, call.signal)
+      .catch(messageOf);
+    const missing = { changes: null, changesError: typeof summaries === "string" ? summaries : "It has been removed." };
+    const withChanges = (worktree: Worktree): ListedWorktree => ({
+      ...worktree,
+      ...((typeof summaries !== "string" && summaries[worktree.id]) || missing),
+    });
+    return { ...page, items: page.items.map(withChanges) };
+  },
+
+  async createWorktree(call) {
+    const project = findTrustedProject(call, call.id, requireWriting);
+    return inTurn(project, call.input, () =>
+      withNewWorktree(call, project, call.input, (worktree) => setUp(call, project, worktree)),
+    );
+  },
+
+  async setUpWorktree(call) {
+    const project = findTrustedProject(call, call.id, requireFullScope);
+    const { worktree, hasSetup } = await prepare(call, project, call.item);
+    return hasSetup ? runSetup(call, project, worktree) : worktree;
+  },
+} satisfies Partial<VerbTable>;
+
+/** Finds or makes the branch's worktree and starts the terminal there, once that is set up. */
+export function launchOnBranch(
+  context: CallerContext,
+  project: ProjectRow,
+  wanted: CreateWorktree,
+  request: NewTerminalRequest,
+): Promise<TerminalRow> {
+  requireTrusted(project);
+  const requestIn = ({ id, setup, setupTerminal }: Worktree): NewTerminalRequest => ({
+    ...request,
+    place: { ...request.place, worktree: id },
+    after: setup === "running" && setupTerminal ? setupTerminal : undefined,
+  });
+  const setUpAndLaunch = async (worktree: Worktree): Promise<TerminalRow> => {
+    const ready = requestIn(await setUp(context, project, worktree, requestIn(worktree)));
+    return openTerminal(context, ready).catch(async (error: unknown) => {
+      if (ready.after && isRefusal(error)) await close(context, reread(context, ready.after));
+      throw error;
+    });
+  };
+  return inTurn(project, wanted, async () => {
+    const found = await findOnBranch(context, project, wanted.branch);
+    if (!found) return withNewWorktree(context, project, wanted, setUpAndLaunch);
+    // A shell starts without another try, so that someone can go in and mend the cause.
+    if (found.setup === "failed" && request.launch.kind !== "shell") return setUpAndLaunch(found);
+    return openTerminal(context, requestIn(found));
+  });
+}
+
+async function pageOfWorktrees(
+  link: ServerEnd,
+  path: string,
+  query: PageQuery & { only?: string },
+): Promise<Page<Worktree>> {
+  const only = query.only?.split(",");
+  if (link.can("worktreePage")) {
+    const start = query.cursor ? position(query.cursor) : 0;
+    const { items, next } = await link.call("worktreePage", { path, only, start, limit: query.limit });
+    return { items, next: next === null ? null : String(next) };
+  }
+  const all = await link.call("worktrees", { path });
+  return slicePage(only ? all.filter(({ id }) => only.includes(id)) : all, query);
+}
+
+function inTurn<T>(project: ProjectRow, { branch }: CreateWorktree, work: () => Promise<T>): Promise<T> {
+  return branchTurns.acquire(`${project.id} ${branch}`, work);
+}
+
+async function findOnBranch(
+  { fleet }: CallerContext,
+  project: ProjectRow,
+  branch: string,
+): Promise<Worktree | undefined> {
+  const link = await fleet.link(project.hostId);
+  const { path } = project;
+  // Only the host knows that origin/feat means feat.
+  const found = link.can("worktrees.branch")
+    ? (await link.call("worktrees", { path, branch }))[0]
+    : (await link.call("worktrees", { path })).find((worktree) => worktree.branch === branch);
+  if (!found?.main) return found;
+  throw new YardError(
+    "conflict",
+    `${found.branch} is checked out in the project's own folder, ${found.path}. Name another branch, or none to work in that folder.`,
+  );
+}
+
+/** If `use` is refused, the worktree goes again, and so does a branch that was made for it. */
+async function withNewWorktree<T>(
+  context: CallerContext,
+  project: ProjectRow,
+  wanted: CreateWorktree,
+  use: (worktree: Worktree) => Promise<T>,
+): Promise<T> {
+  const link = await context.fleet.link(project.hostId);
+  const { path } = project;
+  const worktree = await link.call("createWorktree", { path, ...wanted });
+  reportWorktree(context, project, "created", worktree);
+  try {
+    return await use(worktree);
+  } catch (error) {
+    const branch = link.can("removeWorktree.branch") ? "if-untouched" : undefined;
+    const undone =
+      isRefusal(error) &&
+      (await link.call("removeWorktree", { path, worktree: worktree.id, branch }).catch(() => null));
+    if (undone) reportWorktree(context, project, "removed", worktree);
+    throw error;
+  }
+}
+
+/** When the link drops, the host may well have done what was asked. */
+function isRefusal(error: unknown): boolean {
+  return !(error instanceof YardError && error.code === "host_unreachable");
+}
+
+/** Copies files, assigns ports and starts set-up, unless `request` would be refused anyway. */
+async function setUp(
+  context: CallerContext,
+  project: ProjectRow,
+  made: Worktree,
+  request?: NewTerminalRequest,
+): Promise<Worktree> {
+  const link = await context.fleet.link(project.hostId);
+  // An older host refuses a yard.toml that has a [worktree].
+  if (!link.can("prepareWorktree")) return made;
+  const { worktree, hasSetup } = await prepare(context, project, made.id);
+  if (!hasSetup) return worktree;
+  if (request) await link.call("checkLaunch", { launch: request.launch, place: request.place });
+  return runSetup(context, project, worktree);
+}
+
+function prepare({ fleet }: CallerContext, { hostId, path, manifestHash }: ProjectRow, worktree: string) {
+  return fleet.call(hostId, "prepareWorktree", { path, trustedHash: manifestHash, worktree });
+}
+
+async function runSetup(context: CallerContext, project: ProjectRow, worktree: Worktree): Promise<Worktree> {
+  const terminal = await openScriptTerminal(context, project, worktree, "setup");
+  reportWorktree(context, project, "setup", worktree, { terminal: terminal.id });
+  return { ...worktree, setup: "running", setupTerminal: terminal.id, setupError: null };
+}

@@ -1,0 +1,135 @@
+import { setImmediate } from "node:timers/promises";
+import type { Server } from "bun";
+import { Elysia } from "elysia";
+import pLimit from "p-limit";
+import { serveSocket } from "../../common/home/serve-socket.ts";
+import { ACCEPTED_SOCKETS, type SocketHandler } from "../../common/link/accept.ts";
+import { messageOf, YardError } from "../../protocol/errors.ts";
+import { MAX_UPLOAD_BYTES } from "../../protocol/limits.ts";
+import type { Verbs } from "../verbs/verbs.ts";
+import { apiRoutes } from "./api.ts";
+import { assetRoutes } from "./assets.ts";
+import { compressedPage } from "./compression.ts";
+import { Web } from "./context.ts";
+import { CookieJar } from "./cookies.ts";
+import { FailedLogins } from "./failed-logins.ts";
+import { guard, harden, LOCAL_SOURCE, subPathOf } from "./guards.ts";
+import { loginRoutes } from "./login.ts";
+import { errorPage } from "./pages/error.tsx";
+import { pageRoutes } from "./pages/routes.ts";
+
+/** Routes refuse by their own limits, in words. Past this Bun cuts a body off with a bare 413. */
+const MAX_BODY_BYTES = 10 * MAX_UPLOAD_BYTES;
+
+export interface AppOptions {
+  homeDir: string;
+  publicUrl: URL | null;
+  report(line: string): void;
+}
+
+/**
+ * Elysia routes; `Bun.serve` listens. Keeping the listeners out of Elysia gives routes Bun's own WebSockets, which
+ * Elysia's would wrap with text coercion, and lets one application answer on TCP and on the Unix socket.
+ */
+export class App {
+  readonly #web: Web;
+  readonly #routes = new Elysia();
+  /** Hundreds of sockets can arrive in one read. Each begins in a pass of the event loop of its own, so typing goes on. */
+  readonly #upgrades = pLimit(1);
+
+  static async create(verbs: Verbs, options: AppOptions): Promise<App> {
+    return new App(verbs, await assetRoutes(), options);
+  }
+
+  readonly #options: AppOptions;
+
+  private constructor(verbs: Verbs, assets: Elysia, options: AppOptions) {
+    this.#options = options;
+    const web = new Web(verbs, new CookieJar(options.homeDir), new FailedLogins());
+    this.#web = web;
+    this.#routes
+      .onError({ as: "global" }, ({ request, code, error }) =>
+        this.#refuse(request, routingError(request, code) ?? error),
+      )
+      .use(apiRoutes(web))
+      .use(loginRoutes(web))
+      .use(pageRoutes(web))
+      .use(assets);
+  }
+
+  listen(address: { port: number } | { unix: string }): Server<SocketHandler> {
+    const local = "unix" in address;
+    const common = {
+      fetch: (request: Request, server: Server<SocketHandler>) => this.#answer(request, server, local),
+      // A message is compressed only when its `send` asks for that, and shares no context with another.
+      websocket: { ...ACCEPTED_SOCKETS, perMessageDeflate: !local },
+      maxRequestBodySize: MAX_BODY_BYTES,
+      development: false,
+    };
+    return local
+      ? serveSocket(address.unix, common)
+      : Bun.serve({ ...common, ...address, hostname: "127.0.0.1", reusePort: false });
+  }
+
+  async #answer(original: Request, server: Server<SocketHandler>, local: boolean): Promise<Response> {
+    if (original.headers.has("upgrade")) await this.#upgrades(() => setImmediate());
+    let response: Response;
+    try {
+      response = await this.#routes.fetch(this.#admit(original, server, local));
+    } catch (error) {
+      response = this.#refuse(original, error);
+    }
+    harden(response);
+    return response.headers.get("content-type")?.startsWith("text/html")
+      ? compressedPage(original, response)
+      : response;
+  }
+
+  #admit(original: Request, server: Server<SocketHandler>, local: boolean): Request {
+    const { publicUrl } = this.#options;
+    const url = URL.parse(original.url, "http://localhost");
+    if (!url) throw new YardError("forbidden", "The Host header is not a host name and port.");
+    const source = local ? LOCAL_SOURCE : guard(original, url.pathname, publicUrl);
+    const path = url.pathname.slice(subPathOf(url.pathname, publicUrl).length) || "/";
+    // Elysia finds the path by assuming a host name of some length, so it is given a request whose shape is known.
+    const plain = path === url.pathname && url.host.length >= "localhost".length && original.url.startsWith("http");
+    const request = plain ? original : new Request(`http://localhost${path}${url.search}`, original);
+    this.#web.passedGuards(request, { ...source, original, server });
+    // Elysia would hand routes a null in place of such a parameter.
+    if (!decodes(path)) throw nothingAt(request);
+    return request;
+  }
+
+  #refuse(request: Request, cause: unknown): Response {
+    let error = this.#web.verbs.explain(cause);
+    if (!error) {
+      const unexpected = !request.signal.aborted;
+      if (unexpected) this.#options.report(cause instanceof Error ? (cause.stack ?? cause.message) : messageOf(cause));
+      error = new YardError("internal", "The server failed. Its log has the cause.");
+    }
+    // A request that the guards turned away gets JSON: a page needs the base path that they work out.
+    const page = this.#web.guarded(request) && !new URL(request.url).pathname.startsWith("/api/");
+    const response = page ? errorPage(this.#web, request, error) : Response.json(error.body, { status: error.status });
+    if (error.code === "unauthorized") response.headers.set("www-authenticate", "Bearer");
+    if (error.code === "rate_limited") response.headers.set("retry-after", "60");
+    return response;
+  }
+}
+
+function routingError(request: Request, code: string | number): YardError | null {
+  if (code === "PARSE" || code === "VALIDATION") return new YardError("invalid_request", "The request is malformed.");
+  return code === "NOT_FOUND" ? nothingAt(request) : null;
+}
+
+function nothingAt({ method, url }: Request): YardError {
+  return new YardError("not_found", `There is nothing at ${method} ${new URL(url).pathname.slice(0, 200)}.`);
+}
+
+function decodes(path: string): boolean {
+  try {
+    decodeURIComponent(path);
+    return true;
+  } catch {
+    return false;
+  }
+}

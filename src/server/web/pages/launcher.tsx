@@ -1,0 +1,68 @@
+import { defaultHost, isUsable } from "../../../../views/availability.tsx";
+import { Launcher, NEW_WORKTREE } from "../../../../views/launcher.tsx";
+import { OPENED_EVENT } from "../../../common/pages/headers.ts";
+import { YardError } from "../../../protocol/errors.ts";
+import type { LaunchOption, ProjectDetail } from "../../../protocol/project.ts";
+import type { Terminal } from "../../../protocol/terminal.ts";
+import type { Kind } from "../../../protocol/words.ts";
+import { html, listAll, type PageRequest, type PageRoutes, pageColors, raise, refusal } from "./responses.tsx";
+
+/** The field of a launch that names what it starts. */
+const TARGET_FIELDS: Record<Kind, string> = {
+  shell: "shell",
+  service: "service",
+  database: "database",
+  agent: "provider",
+  action: "action",
+};
+
+async function launcher({ visit, fields }: PageRequest): Promise<Response> {
+  const [known, projects] = await Promise.all([
+    listAll(visit, "listHosts"),
+    listAll(visit, "listProjects", { check: "false" }),
+  ]);
+  const hostId = fields.host ?? projects.find(({ id }) => id === fields.project)?.host;
+  const hosts = known.filter(({ canOpen }) => canOpen);
+  const host = hosts.find(({ id }) => id === hostId) ?? defaultHost(hosts) ?? hosts[0] ?? known[0];
+  if (!host) throw new YardError("not_found", "There is no host to open a terminal on.");
+
+  // Choosing another host or project leaves the old project or worktree in the form.
+  const projectId = projects.find(({ id, host: at }) => id === fields.project && at === host.id)?.id;
+  let project: ProjectDetail | undefined;
+  let worktree: string | undefined;
+  let launches: LaunchOption[] = [];
+  let problem: string | undefined;
+  try {
+    if (projectId) project = await visit.call("getProject", { id: projectId });
+    worktree = project?.worktrees.find(({ id, main }) => id === fields.worktree && !main)?.id;
+    if (project && !worktree) launches = project.launches;
+    else if (isUsable(host))
+      launches = await listAll(visit, "listLaunches", { host: host.id, project: projectId, worktree });
+  } catch (error) {
+    problem = refusal(error).message;
+  }
+  if (!isUsable(host)) [launches, problem] = [[], undefined];
+  const form = { ...fields, project: projectId, worktree: fields.worktree === NEW_WORKTREE ? NEW_WORKTREE : worktree };
+  return html(<Launcher {...{ hosts, host, projects, project, launches, problem, form }} />);
+}
+
+async function start({ request, visit, key, fields }: PageRequest): Promise<Terminal> {
+  const { host, project, name, branch, launch = "shell:" } = fields;
+  const [, kind = "", target] = /^(\w+):(.+)?$/s.exec(launch) ?? [];
+  const prompt = kind === "agent" && fields.prompt && { prompt: fields.prompt.replaceAll("\r\n", "\n") };
+  const model = kind === "agent" && fields.model && { model: fields.model.trim() };
+  const colors = pageColors(request);
+  const input = { kind, [TARGET_FIELDS[kind as Kind]]: target, host, project, name, colors, ...prompt, ...model };
+  if (fields.worktree !== NEW_WORKTREE) {
+    return visit.call("createTerminal", { key, input: { ...input, worktree: fields.worktree } });
+  }
+  if (!branch) throw new YardError("invalid_request", "Name the new branch.");
+  return visit.call("createTerminal", { key, input: { ...input, branch: branch.trim(), from: fields.from?.trim() } });
+}
+
+export const launchRoutes: PageRoutes = {
+  "GET /launch": launcher,
+  // A post, so that a first prompt stays out of addresses and proxies' logs.
+  "POST /launch": launcher,
+  "POST /terminals": async (asked) => raise(OPENED_EVENT, await start(asked)),
+};

@@ -1,0 +1,18 @@
+/** Screens of the real agents. `RECORD=1 scripts/test e2e/agents` makes them again. */
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { Screen } from "../../../src/host/screen/screen.ts";
+import { agentScreen } from "../../../src/host/terminal/status/agent-watcher.ts";
+
+export function recording(name) {
+  return JSON.parse(readFileSync(join(import.meta.dir, "recordings", `${name}.json`), "utf8"));
+}
+
+/** What a provider's reader makes of one. */
+export function readRecording({ screen: reader }, name) {
+  const { cols, rows, title, data } = recording(name);
+  const screen = new Screen({ cols, rows, scrollback: 100 });
+  screen.write(Buffer.from(data));
+  const shown = agentScreen(screen, title);
+  return { ...reader.view(shown), exchange: reader.exchange(shown.lines), recognised: reader.recognises(shown) };
+}
