@@ -120,6 +120,13 @@ export class TerminalHost implements HostEndpoint {
       wait: (params, signal) => this.#calls.run("wait", params, signal),
       exec: (params, signal) => this.#calls.run("exec", params, signal),
       reply: ({ terminal }) => this.#scriptsOf(terminal).reply(),
+      conversation: () => ({ items: [], truncated: true }),
+      explain: ({ terminal }) => ({
+        status: this.#find(terminal).describe().status,
+        reason: "",
+        facts: {},
+        evidence: [],
+      }),
       screen: ({ terminal, ...query }) => this.#scriptsOf(terminal).read(query),
       previews: ({ terminals, lines }, signal) => preview(this.#known(terminals), lines, signal),
       ports: ({ terminals }) => listPorts(this.#known(terminals)),

@@ -3,7 +3,7 @@
  * a host outlives many servers.
  */
 import { z } from "zod";
-import { Reply } from "./agent.ts";
+import { Conversation, Explanation, Reply } from "./agent.ts";
 import type { Colors } from "./colors.ts";
 import type { AttachQuery, ClientFrame, ServerFrame } from "./frames.ts";
 import { TerminalPorts } from "./ports.ts";
@@ -159,6 +159,9 @@ export interface HostParams {
   send: On & Keyed & { actor: Actor; request: Send };
   answer: On & Keyed & { actor: Actor; request: Answer };
   reply: On;
+  conversation: On;
+  /** Without `content`, the answer quotes nothing that was typed or shown. */
+  explain: On & { content?: boolean };
   screen: On & ScreenQuery;
   wait: On & { request: Wait; ticket?: Ticket };
   exec: On & Keyed & { actor: Actor; request: Exec };
@@ -214,6 +217,8 @@ export const HOST_RESULTS = {
   send: Sent,
   answer: Answered,
   reply: Reply,
+  conversation: Conversation,
+  explain: Explanation,
   screen: ScreenText,
   wait: Waited,
   exec: Executed,

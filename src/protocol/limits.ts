@@ -39,8 +39,13 @@ export const MAX_WAITED_STATUSES = 64;
 export const MAX_SEND_KEYS = 4096;
 /** Items and fields in one body, counted before it is parsed. Above the longest list that any request takes. */
 export const MAX_BODY_VALUES = 10_000;
-export const MAX_QUESTION_CHARS = 16_000;
+/** Enough for a long plan or a new file. It travels with each change of its terminal. */
+export const MAX_QUESTION_CHARS = 64_000;
 export const MAX_CHOICES = 50;
+export const MAX_FORM_FIELDS = 50;
+/** A terminal's conversation keeps its newest turns, within both of these. */
+export const MAX_CONVERSATION_TURNS = 500;
+export const MAX_CONVERSATION_CHARS = 2 * MiB;
 /** One report from an agent's hook, which may hold a whole file that the agent wants to write. */
 export const MAX_REPORT_BYTES = 16 * MiB;
 /** For how long a request's Idempotency-Key is remembered. */

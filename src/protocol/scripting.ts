@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { Choice, Outcome, Question, Reply } from "./agent.ts";
+import { Choice, Ending, Outcome, Question, Reply, Values } from "./agent.ts";
 import { Ref } from "./common.ts";
 import {
   DEFAULT_EXEC_MS,
@@ -48,6 +48,7 @@ export const Waited = z.object({
   status: Status,
   outcome: Outcome.default(null),
   question: Question.nullable().default(null),
+  ending: Ending.optional(),
   reply: Reply.optional().describe("When an agent's turn has ended"),
   truncated: z.boolean(),
   guessed: z.boolean().default(true).describe("The text was told from echo and old output by guessing, not by marks"),
@@ -96,13 +97,16 @@ export const Sent = Waited.partial()
   .overwrite((sent) => (sent.reason ? { guessed: true, outcome: null, question: null, ...sent } : sent));
 export type Sent = z.infer<typeof Sent>;
 
-export const Answer = z.strictObject({
-  question: z.string().min(1).max(64).describe("The id of the question that you were shown"),
-  choice: z.string().min(1).max(32).describe("A choice's id, `allow` for this once, or `deny`"),
-  message: Message.regex(/\S/, "must not be empty").optional().describe("After a denial: the next prompt"),
-  force: z.boolean().default(false),
-  wait: Wait.optional(),
-});
+export const Answer = z
+  .strictObject({
+    question: z.string().min(1).max(64).describe("The id of the question that you were shown"),
+    choice: z.string().min(1).max(32).optional().describe("A choice's id, `allow` for this once, or `deny`"),
+    values: Values.optional(),
+    message: Message.regex(/\S/, "must not be empty").optional().describe("After a denial: the next prompt"),
+    force: z.boolean().default(false),
+    wait: Wait.optional(),
+  })
+  .refine((answer) => (answer.choice === undefined) !== (answer.values === undefined), "give either choice or values");
 export type Answer = z.infer<typeof Answer>;
 
 export const Answered = Waited.partial().extend({
@@ -110,7 +114,7 @@ export const Answered = Waited.partial().extend({
   outcome: Outcome.optional(),
   question: Question.nullable().optional(),
   offset: Offset,
-  choice: Choice.describe("The one that was picked"),
+  choice: Choice.describe("The one that was picked. For `values`, its id is `submit`"),
 });
 export type Answered = z.infer<typeof Answered>;
 
@@ -174,6 +178,10 @@ export type SearchQuery = z.infer<typeof SearchQuery>;
 export const LineMatch = z.object({
   terminal: z.string(),
   line: z.number().describe("Counted from 0 at the oldest line that the host keeps"),
+  turn: z
+    .string()
+    .optional()
+    .describe("Set for a match in an agent's conversation. `line` then counts within that turn"),
   text: z.string().describe("The line, cut to the part around the match when it is long"),
 });
 export type LineMatch = z.infer<typeof LineMatch>;

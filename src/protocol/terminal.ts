@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { Outcome, Question } from "./agent.ts";
+import { Ending, Outcome, Question } from "./agent.ts";
 import { Flag, Name, NameWarning, PageQuery, Path, Ref, Timestamp } from "./common.ts";
 import { DEFAULT_COLS, DEFAULT_ROWS, MAX_COLS, MAX_ROWS, MIN_COLS, MIN_ROWS } from "./limits.ts";
 import { AGENT_CAPTURE, KINDS, SHARINGS, SHELLS, STATES, STATUSES } from "./words.ts";
@@ -101,6 +101,7 @@ export const LiveTerminal = z.object({
   signal: z.string().nullable(),
   status: z.enum(STATUSES),
   outcome: Outcome.default(null),
+  ending: Ending.optional(),
   question: Question.nullable().default(null),
   attentionAt: Timestamp.optional().describe("When it last asked something, or came to a result that nobody saw"),
   agent: z.string().nullable().default(null).describe("The built-in agent that it shows now, however that was started"),

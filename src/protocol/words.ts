@@ -34,6 +34,9 @@ export function outcomeOfExit({
   return exitCode === 0 ? "ok" : exitCode === null && signal === null ? null : "failed";
 }
 
+/** How an agent's turn ended. Only `replied` has the outcome `ok`. */
+export const ENDINGS = ["replied", "failed", "interrupted", "not_taken", "unknown"] as const;
+
 export const EFFECTS = ["allow", "allow_always", "deny", "other"] as const;
 
 export const SHARINGS = ["private", "watch", "drive"] as const;

@@ -19,6 +19,8 @@ export const CAPABILITIES: Record<
   "send.ticket": "go on with a send after its server has restarted",
   "exec.ticket": "go on with a command after its server has restarted",
   "wait.ticket": "go on with a wait after its server has restarted",
+  conversation: "give an agent's conversation",
+  explain: "explain a terminal's status",
   reply: "give an agent's reply",
   "create.launch.model": "choose an agent's model",
   "send.key": "recognise a repeated send",
