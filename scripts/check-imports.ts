@@ -29,7 +29,7 @@ const ROOMS: Record<string, string[]> = {
 
   "host/pty": ["slices"],
   "host/screen": ["themes", "xterm"],
-  "host/git": ["home", "programs", "prompts"],
+  "host/git": ["home", "programs", "prompts", "slices"],
   "host/agents": ["home", "programs"],
   "host/launch": ["host/agents", "host/git", "home", "programs", "text"],
   "host/terminal": ["host/agents", "host/screen", "flow", "slices"],

@@ -33,7 +33,7 @@ export function Choices({ terminal: { id, question } }: { terminal: Terminal }):
     effect === "allow_always" ? "always" : "once",
   );
   const buttons = (choices: Choice[]): JSX.Element[] =>
-    choices.map((choice) => <ChoiceButton {...{ id, question, choice }} />);
+    choices.map((choice) => <ChoiceButton id={id} question={question} choice={choice} />);
   return (
     <div id={`answers-${question.id}`} class="answers stack">
       <div class="row wrap">{buttons(once)}</div>

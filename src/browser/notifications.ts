@@ -13,10 +13,10 @@ export const NOTIFICATIONS_EVENT = "yard:notifications";
 
 const STORAGE_KEY = "yard.notifications";
 
-/** Changes take turns, so that a quick on and off ends as off. */
+/** Changes go one at a time, so that a quick on and off ends as off. */
 let lastChange: Promise<unknown> = Promise.resolve();
 
-function inTurn(change: () => Promise<void>): Promise<void> {
+function inOrder(change: () => Promise<void>): Promise<void> {
   const changed = lastChange.then(change);
   const over = changed.catch(() => {});
   lastChange = over;
@@ -35,10 +35,10 @@ async function turnOff(): Promise<void> {
 
 /** Throws, with words for the user, when the browser will not allow them, or only while a tab is open. */
 export function setNotifications(wanted: boolean): Promise<void> {
-  if (!wanted) return inTurn(turnOff);
+  if (!wanted) return inOrder(turnOff);
   // Safari asks only in direct answer to a tap.
   const asked = window.Notification?.requestPermission();
-  return inTurn(async () => {
+  return inOrder(async () => {
     if (!asked) {
       throw new Error("This browser offers no notifications here. On an iPhone, add yard to the Home Screen first.");
     }
@@ -89,5 +89,5 @@ export function startNotifications(): void {
     if (data.terminal) void openTerminal(data.terminal);
   });
   // If the server or the push service is away, the next page asks again.
-  if (pushOn()) inTurn(checkPush).catch(() => {});
+  if (pushOn()) inOrder(checkPush).catch(() => {});
 }

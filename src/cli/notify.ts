@@ -74,7 +74,9 @@ export async function notify(word: string | undefined, flags: NotifyFlags, choic
     if (asks && status !== "needs_input") throw new Error("A question goes with the status needs_input.");
     if (new Set(choices.map(({ id }) => id)).size < choices.length) throw new Error("Two choices have the same keys.");
     const notice: Notice = {
-      ...{ status, failed, session },
+      status,
+      failed,
+      session,
       reply: reply === undefined ? undefined : await readText(reply, MAX_REPLY_FILE_BYTES),
       question: asks ? { text: question ?? "", choices, enter } : undefined,
     };

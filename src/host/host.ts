@@ -1,5 +1,6 @@
 import type { Home } from "../common/home/paths.ts";
 import { quotePath } from "../common/programs/find.ts";
+import { slices } from "../common/slices/slices.ts";
 import { YardError } from "../protocol/errors.ts";
 import type {
   AttachOptions,
@@ -28,7 +29,6 @@ import { longHandlers } from "./long-handlers.ts";
 import { OpenCalls } from "./open-calls.ts";
 import { listPorts } from "./ports.ts";
 import { loadPtyDriver, type PtyDriver } from "./pty/driver.ts";
-import { inTurns } from "./pty/turns.ts";
 import { Reports } from "./reports.ts";
 import { type Resident, Residents } from "./residents.ts";
 import type { SavedHost } from "./saved-host.ts";
@@ -189,10 +189,10 @@ export class TerminalHost implements HostEndpoint {
     return this.#residents.unfinished ?? (this.#calls.ending ? "a wait is ending" : null);
   }
 
-  /** Saves each screen and ring ahead of `save`, taking turns with typing. Disposing of the result frees the copies. */
+  /** Saves each screen and ring ahead of `save`, in time slices. Disposing of the result frees the copies. */
   async saveScreens(): Promise<Disposable> {
     const savers = this.#residents.terminals().map(({ outputSaver }) => outputSaver);
-    await inTurns(savers, (saver) => saver.save());
+    await slices.each("renewal", savers, (saver) => saver.save());
     return {
       [Symbol.dispose]: () => {
         for (const { outputSaver } of this.#residents.terminals()) outputSaver.forget();
@@ -200,11 +200,15 @@ export class TerminalHost implements HostEndpoint {
     };
   }
 
-  /** Complete only while nothing is `unfinished`, and valid only until the event loop's next turn. */
+  /** Complete only while nothing is `unfinished`, and valid only until the event loop's next pass. */
   save(): SavedHost {
     return {
-      ...{ settings: { ...this.#settings }, now: this.#clock.now(), terminals: this.#residents.save() },
-      ...{ worktreeScripts: this.#worktreeScripts.save(), launches: this.#waiting.save(), calls: this.#calls.save() },
+      settings: { ...this.#settings },
+      now: this.#clock.now(),
+      terminals: this.#residents.save(),
+      worktreeScripts: this.#worktreeScripts.save(),
+      launches: this.#waiting.save(),
+      calls: this.#calls.save(),
     };
   }
 
@@ -274,7 +278,16 @@ export class TerminalHost implements HostEndpoint {
     if (address) env[REPORTS_VARIABLE] = address;
     const resident = this.#residents.add(
       {
-        ...{ id, kind: launch.kind, cwd, shell, marks, cols, rows, colors, scrollback, keep },
+        id,
+        kind: launch.kind,
+        cwd,
+        shell,
+        marks,
+        cols,
+        rows,
+        colors,
+        scrollback,
+        keep,
         agent:
           launch.kind === "agent"
             ? { provider, reports: reports && address !== null, prompted: Boolean(launch.prompt?.trim()) }

@@ -74,7 +74,9 @@ export class OpenCalls {
 
   save(): SavedCalls {
     const open = Array.from(this.#open.values(), ({ method, params, startedAt, progress }) => ({
-      ...{ method, params, startedAt },
+      method,
+      params,
+      startedAt,
       progress: progress.save(),
     }));
     return { open, keys: this.#keys.save(), tickets: this.#tickets.save() };

@@ -1,10 +1,8 @@
-/** Reading the screens of many terminals, with pauses for everyone else. */
+/** Reading the screens of many terminals, in time slices. */
+import { slices } from "../common/slices/slices.ts";
 import type { HostResult } from "../protocol/host.ts";
-import { pause, systemClock } from "./terminal/clock.ts";
 import type { HostedTerminal } from "./terminal/terminal.ts";
 
-/** How long a survey may keep the thread before typing gets a turn. */
-const TURN_MS = 2;
 const MAX_PREVIEW_LINE_CHARS = 500;
 
 export async function preview(
@@ -13,10 +11,11 @@ export async function preview(
   signal: AbortSignal,
 ): Promise<HostResult<"previews">> {
   const previews: Record<string, string> = {};
-  for await (const { id, screen } of inTurns(terminals, signal)) {
+  const read = ({ id, screen }: HostedTerminal): void => {
     const shown = screen.read({ lines, format: "text" }).text.split("\n");
     previews[id] = shown.map((line) => line.slice(0, MAX_PREVIEW_LINE_CHARS).toWellFormed()).join("\n");
-  }
+  };
+  await slices.each("previews", terminals, read, signal);
   return previews;
 }
 
@@ -27,23 +26,14 @@ export async function search(
   signal: AbortSignal,
 ): Promise<HostResult<"search">> {
   const items: HostResult<"search">["items"] = [];
-  for await (const { id, screen } of inTurns(terminals, signal)) {
+  let truncated = false;
+  const look = ({ id, screen }: HostedTerminal): void => {
+    if (truncated) return;
     const room = limit - items.length;
     const found = screen.search(text, room + 1);
     items.push(...found.slice(Math.max(0, found.length - room)).map((match) => ({ terminal: id, ...match })));
-    if (found.length > room) return { items, truncated: true };
-  }
-  return { items, truncated: false };
-}
-
-async function* inTurns(terminals: HostedTerminal[], signal: AbortSignal): AsyncGenerator<HostedTerminal> {
-  let deadline = performance.now() + TURN_MS;
-  for (const terminal of terminals) {
-    if (performance.now() > deadline) {
-      await pause(systemClock, 1);
-      signal.throwIfAborted();
-      deadline = performance.now() + TURN_MS;
-    }
-    yield terminal;
-  }
+    truncated = found.length > room;
+  };
+  await slices.each("search", terminals, look, signal);
+  return { items, truncated };
 }

@@ -12,12 +12,12 @@ import { report } from "./process.ts";
 /** A notifier may leave a process behind that keeps its output open. */
 const LINGER_MS = 100;
 
-const turns = pLimit(MAX_RUNNING_HOOKS);
+const limit = pLimit(MAX_RUNNING_HOOKS);
 
 export function runAttentionHook([program, ...args]: readonly string[], event: AttentionEvent): void {
   if (program === undefined) return;
   const failed = (cause: string): void => report(`on_attention failed for ${event.id}. ${cause}`);
-  if (turns.pendingCount >= MAX_WAITING_HOOKS) {
+  if (limit.pendingCount >= MAX_WAITING_HOOKS) {
     failed(`${MAX_WAITING_HOOKS} earlier runs are still waiting for their turn.`);
     return;
   }
@@ -25,7 +25,7 @@ export function runAttentionHook([program, ...args]: readonly string[], event: A
   const path = /[/\\]/.test(program) ? resolve(cwd, program.replace(/^~(?=[/\\])/, homedir)) : program;
   const input = Buffer.from(`${JSON.stringify(event)}\n`);
   const options = { cwd, env: process.env as Env, input, deadlineMs: HOOK_DEADLINE_MS, lingerMs: LINGER_MS };
-  turns(() => runChild([path, ...args], options)).then(
+  limit(() => runChild([path, ...args], options)).then(
     // What it printed stays out of the log: it may have read the terminal.
     ({ ok, exitCode }) => ok || failed(`${program} exited with code ${exitCode}.`),
     (error) => failed(messageOf(error)),

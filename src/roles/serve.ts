@@ -86,7 +86,9 @@ export async function serve(flags: Flags, mode: ServeMode): Promise<void> {
   rmSync(home.socket, { force: true });
   const unix = app.listen({ unix: home.socket });
   using control = openControl({
-    ...{ home, role: "server", settings },
+    home,
+    role: "server",
+    settings,
     restart: (request) => restartServer(request, settings, { lastPort: tcp.port }),
   });
   const keeping = keepHome(home, [

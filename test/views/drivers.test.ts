@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { turnsOf } from "../../views/settings/drivers.ts";
+import { stintsOf } from "../../views/settings/drivers.ts";
 
 test("a terminal's turns follow control through a reload, a grant and its end, with scripts' input between", () => {
   const entry = (action, user, more = {}) => ({ action, user, detail: {}, names: { actor: user }, ...more });
@@ -13,7 +13,7 @@ test("a terminal's turns follow control through a reload, a grant and its end, w
     entry("terminal.exited", null),
   ].map((each, at) => ({ ...each, at }));
 
-  expect(turnsOf(entries.reverse()).map(({ name, how, from, to }) => [name, how, from, to])).toEqual([
+  expect(stintsOf(entries.reverse()).map(({ name, how, from, to }) => [name, how, from, to])).toEqual([
     ["owner", "sent", 4, 5],
     ["member", "control", 3, 6],
     ["owner", "control", 0, 3],

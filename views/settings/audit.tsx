@@ -4,7 +4,7 @@ import type { AuditEntry, Me } from "../../src/protocol/server.ts";
 import type { Terminal } from "../../src/protocol/terminal.ts";
 import { Empty, ErrorSlot, Item, type Option, posts, Select, Submit, Time } from "../parts.tsx";
 import { withQuery } from "../places.ts";
-import type { DrivingTurn } from "./drivers.ts";
+import type { Stint } from "./drivers.ts";
 import { SECTIONS } from "./section.tsx";
 
 const AGES: Option[] = [
@@ -19,27 +19,27 @@ export interface AuditProps {
   page: Page<AuditEntry>;
   /** The one terminal that the page is narrowed to. */
   terminal: Terminal | undefined;
-  turns: DrivingTurn[];
+  stints: Stint[];
   /** The terminals that the reader can narrow it to. */
   visible: Set<string>;
 }
 
 /** The table below has the rest. */
-const TURNS_SHOWN = 20;
+const STINTS_SHOWN = 20;
 
 function sameSecond(a: string, b: string): boolean {
   return a.split(".")[0] === b.split(".")[0];
 }
 
-function Drivers({ turns }: { turns: DrivingTurn[] }): JSX.Element {
+function Drivers({ stints }: { stints: Stint[] }): JSX.Element {
   return (
     <section id="drivers" class="stack">
       <h2>Who drove it</h2>
-      {turns.length === 0 ? (
+      {stints.length === 0 ? (
         <p class="muted">The trail shows nobody in control of it, and no input from a script.</p>
       ) : (
         <ul class="records">
-          {turns.slice(0, TURNS_SHOWN).map(({ name, how, from, to }) => (
+          {stints.slice(0, STINTS_SHOWN).map(({ name, how, from, to }) => (
             <Item
               icon={how === "control" ? "person" : "action"}
               title={<bdi>{name}</bdi>}
@@ -54,12 +54,12 @@ function Drivers({ turns }: { turns: DrivingTurn[] }): JSX.Element {
           ))}
         </ul>
       )}
-      {turns.length > TURNS_SHOWN && <p class="hint">Earlier turns are in the entries below.</p>}
+      {stints.length > STINTS_SHOWN && <p class="hint">Earlier ones are in the entries below.</p>}
     </section>
   );
 }
 
-export function Audit({ me, page, terminal, turns, visible }: AuditProps): JSX.Element {
+export function Audit({ me, page, terminal, stints, visible }: AuditProps): JSX.Element {
   return (
     <>
       <p class="muted">
@@ -70,7 +70,7 @@ export function Audit({ me, page, terminal, turns, visible }: AuditProps): JSX.E
           </>
         )}
       </p>
-      {terminal && <Drivers turns={turns} />}
+      {terminal && <Drivers stints={stints} />}
       {page.items.length === 0 ? (
         <Empty icon="audit" title="Nothing is recorded here" />
       ) : (

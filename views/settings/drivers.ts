@@ -1,7 +1,7 @@
 import type { AuditEntry } from "../../src/protocol/server.ts";
 
 /** A stretch of time in which one person had control, or sent input from a script or a card. */
-export interface DrivingTurn {
+export interface Stint {
   name: string;
   how: "control" | "sent";
   from: string;
@@ -12,15 +12,15 @@ export interface DrivingTurn {
 const INPUT = /^terminal\.(sent|answered|executed|uploaded)$/;
 
 /** `entries` are one terminal's, of driving only. Both lists have the newest first. */
-export function turnsOf(entries: AuditEntry[]): DrivingTurn[] {
-  const turns: (DrivingTurn & { user: unknown })[] = [];
-  let holder: (typeof turns)[number] | undefined;
+export function stintsOf(entries: AuditEntry[]): Stint[] {
+  const stints: (Stint & { user: unknown })[] = [];
+  let holder: (typeof stints)[number] | undefined;
   for (const { action, at, user, detail, names } of entries.toReversed()) {
     const name = names.actor ?? "someone";
     if (INPUT.test(action)) {
-      const last = turns.at(-1);
+      const last = stints.at(-1);
       if (last?.how === "sent" && last.user === user) last.to = at;
-      else if (holder?.user !== user) turns.push({ user, name, how: "sent", from: at, to: at });
+      else if (holder?.user !== user) stints.push({ user, name, how: "sent", from: at, to: at });
       continue;
     }
     const next =
@@ -32,7 +32,7 @@ export function turnsOf(entries: AuditEntry[]): DrivingTurn[] {
     if (next && next.user === holder?.user) continue;
     if (holder) holder.to = at;
     holder = next && { ...next, how: "control", from: at, to: null };
-    if (holder) turns.push(holder);
+    if (holder) stints.push(holder);
   }
-  return turns.reverse();
+  return stints.reverse();
 }

@@ -28,7 +28,7 @@ export class IslandInput {
     this.#refused = refused;
     this.#files = new FileSender(view.url, notices, (work) => this.#withControl(work));
     this.keypad = new Keypad(term, {
-      press: (data) => void this.#inTurn(() => term.input(data)),
+      press: (data) => void this.#inOrder(() => term.input(data)),
       reply: (text) => this.#reply(text, false),
       files: (files) => this.#attach(files),
       chooseFiles: () => this.#files.choose((files) => this.#attach(files)),
@@ -37,7 +37,7 @@ export class IslandInput {
 
   paste(text: string): void {
     if (this.keypad.hasDraft) this.keypad.insert(text);
-    else if (HANDHELD.matches) void this.#inTurn(() => this.#term.paste(text));
+    else if (HANDHELD.matches) void this.#inOrder(() => this.#term.paste(text));
     else this.#term.paste(text);
   }
 
@@ -57,7 +57,7 @@ export class IslandInput {
     this.keypad.awaitPaths(files.map((file) => this.#files.store(file, typeDraft)));
   }
 
-  #inTurn<T>(work: () => T | Promise<T>): Promise<T | undefined> {
+  #inOrder<T>(work: () => T | Promise<T>): Promise<T | undefined> {
     const done = this.#turn.then(() => this.#withControl(work, true));
     this.#turn = done;
     return done;
@@ -84,7 +84,7 @@ export class IslandInput {
   /** Unless `anyway`, a reply is kept out of a line that was begun on another device. */
   async #reply(message: string, anyway: boolean): Promise<boolean> {
     this.#notices.hide("reply");
-    const sent = await this.#inTurn(() => {
+    const sent = await this.#inOrder(() => {
       if (anyway || !this.#view.control.unfinishedLine) return this.#submit(message);
       const actions = { "Add to it": () => void this.keypad.handOver((draft) => this.#reply(draft, true)) };
       this.#notices.show("reply", { text: "Not sent. A line begun elsewhere is unfinished.", actions, stay: "sticky" });

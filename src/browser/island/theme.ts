@@ -17,8 +17,14 @@ export function terminalTheme(): ITheme {
   const { foreground, background, ansi } = THEMES[themeName()];
   const { selection, inactive } = HIGHLIGHTS[themeName()];
   return {
-    ...{ ...ansi, foreground, background, cursor: foreground, cursorAccent: background },
-    ...{ selectionBackground: selection, selectionInactiveBackground: inactive, overviewRulerBorder: background },
+    ...ansi,
+    foreground,
+    background,
+    cursor: foreground,
+    cursorAccent: background,
+    selectionBackground: selection,
+    selectionInactiveBackground: inactive,
+    overviewRulerBorder: background,
   };
 }
 

@@ -30,7 +30,11 @@ const { NAME, KIND, PROJECT, HOST, OWNER, DIRECTORY } = TERMINAL_COLUMNS;
 const COLUMNS: Columns<Terminal> = {
   NAME,
   STATUS: (row) => (row.state === "running" && row.reachable ? statusOf(row) : stateOf(row)),
-  ...{ KIND, PROJECT, HOST, OWNER, DIRECTORY },
+  KIND,
+  PROJECT,
+  HOST,
+  OWNER,
+  DIRECTORY,
 };
 
 export interface PickerOptions {

@@ -8,7 +8,7 @@ const CREDIT_BYTES = CONNECTION_WINDOW_BYTES / 4;
 export interface ConnectionEvents {
   send(kind: number, payload?: Uint8Array): void;
   /** It has data and the credit to send it: call `sendSome` when there is room. */
-  wantsTurn(): void;
+  hasData(): void;
   /** Once. */
   gone(): void;
 }
@@ -112,7 +112,7 @@ export class Connection {
   #advance(): void {
     if (this.#gone) return;
     if (this.#unsent.length > 0) {
-      if (this.#credit > 0) this.#events.wantsTurn();
+      if (this.#credit > 0) this.#events.hasData();
       return;
     }
     if (this.#reading === "open") this.#socket?.resume();

@@ -13,11 +13,11 @@ export type TunnelEnd =
   /** The client hears why a connection was refused. */
   | { refused(reason: string): void };
 
-/** The connections of one forward, at either end. They take turns on the way, so a download delays no other for long. */
+/** The connections of one forward, at either end. They send round-robin, so a download delays no other for long. */
 export class Tunnel {
   readonly #connections = new Map<number, Connection>();
-  /** Those with data to send, in the order of their turns. */
-  readonly #turns = new Set<Connection>();
+  /** Those with data to send, next first. */
+  readonly #senders = new Set<Connection>();
   #sending = false;
   #lastNumber = 0;
   #closed = false;
@@ -74,9 +74,9 @@ export class Tunnel {
   flush(): void {
     if (this.#sending) return;
     this.#sending = true;
-    for (const connection of this.#turns) {
+    for (const connection of this.#senders) {
       if (this.#way.room <= 0) break;
-      this.#turns.delete(connection);
+      this.#senders.delete(connection);
       connection.sendSome();
     }
     this.#sending = false;
@@ -104,13 +104,13 @@ export class Tunnel {
   #add(number: number): Connection {
     const connection: Connection = new Connection({
       send: (kind, payload) => this.#send(kind, number, payload),
-      wantsTurn: () => {
-        this.#turns.add(connection);
+      hasData: () => {
+        this.#senders.add(connection);
         this.flush();
       },
       gone: () => {
         this.#connections.delete(number);
-        this.#turns.delete(connection);
+        this.#senders.delete(connection);
       },
     });
     this.#connections.set(number, connection);

@@ -6,7 +6,7 @@ import type { Renewed, RenewRequest } from "../../protocol/renewal.ts";
 import { AuditDetail } from "../../protocol/server.ts";
 import type { Socket, SocketListener } from "../../protocol/sockets.ts";
 import { BUILD } from "../../protocol/version.ts";
-import { turns } from "../slices/slices.ts";
+import { slices } from "../slices/slices.ts";
 import { CallGate } from "./call-gate.ts";
 import { CAPABILITIES } from "./capabilities.ts";
 import { LinkPort } from "./link-port.ts";
@@ -17,8 +17,6 @@ import { Wire } from "./wire.ts";
 /** Audit events kept for the next server while none is connected. */
 const MAX_UNSENT_AUDIT = 1000;
 
-/** Calls that render a whole history in one go. */
-const RENDERING_CALLS = new Set(["screen", "search", "previews"]);
 /** A server from the first release never answers `renewing`. */
 const READY_MS = 1000;
 
@@ -229,7 +227,7 @@ class HostEnd {
         signal.throwIfAborted();
         return this.#handler(method)(params, signal);
       };
-      const result = await (RENDERING_CALLS.has(method) ? turns.run("reads", work) : work());
+      const result = await (method === "screen" ? slices.run("reads", work) : work());
       this.send({ type: "reply", id, result }, laneOfAnswer(id, method));
     } catch (error) {
       const known =
@@ -253,7 +251,7 @@ class HostEnd {
   }
 
   #attach(stream: number, options: AttachOptions): void {
-    const viewer: ViewerInbox = new ViewerInbox(options.actor.id, turns, {
+    const viewer: ViewerInbox = new ViewerInbox(options.actor.id, slices, {
       attach: () => {
         try {
           return this.#host.attach(options, port);

@@ -1,10 +1,10 @@
 import type { ClientFrame } from "../../protocol/frames.ts";
 import type { ViewerHandle } from "../../protocol/host.ts";
-import type { Turns } from "../slices/slices.ts";
+import type { TimeSlices } from "../slices/slices.ts";
 
 /** Resizes this close together are one burst. A dragged window still follows at 30 frames a second. */
 const RESIZE_GAP_MS = 30;
-/** Far more than a person or a page sends while it waits for a turn. */
+/** Far more than a person or a page sends while it waits for a time slice. */
 const MAX_WAITING = 10_000;
 
 type Message = ClientFrame | Uint8Array;
@@ -16,7 +16,7 @@ export interface InboxEvents {
 }
 
 /**
- * What one viewer sends, in order. Attaching takes a snapshot and a resize reflows the history, so both wait for a turn,
+ * What one viewer sends, in order. Attaching takes a snapshot and a resize reflows the history, so both wait for a time slice,
  * and what follows them waits too: a command typed after a resize must see the new size. Of resizes with no input or
  * change of control between them, only the last is applied.
  */
@@ -28,17 +28,17 @@ export class ViewerInbox implements ViewerHandle {
   #closed = false;
   #resizedAt = Number.NEGATIVE_INFINITY;
   readonly #caller: string;
-  readonly #turns: Turns;
+  readonly #slices: TimeSlices;
   readonly #events: InboxEvents;
 
-  constructor(caller: string, turns: Turns, events: InboxEvents) {
+  constructor(caller: string, slices: TimeSlices, events: InboxEvents) {
     this.#caller = caller;
-    this.#turns = turns;
+    this.#slices = slices;
     this.#events = events;
   }
 
   open(): void {
-    this.#inTurn(() => {
+    this.#inSlice(() => {
       const viewer = this.#events.attach();
       if (!this.#closed) this.#viewer = viewer;
     });
@@ -112,14 +112,14 @@ export class ViewerInbox implements ViewerHandle {
   }
 
   #resize(): void {
-    this.#inTurn(() => {
+    this.#inSlice(() => {
       this.#pass(this.#waiting.shift());
       this.#resizedAt = performance.now();
     });
   }
 
-  #inTurn(work: () => void): void {
-    void this.#turns.run(this.#caller, () => {
+  #inSlice(work: () => void): void {
+    void this.#slices.run(this.#caller, () => {
       if (this.#closed) return;
       try {
         work();

@@ -1,15 +1,16 @@
 /**
- * Long work, such as a snapshot or a reflow, takes turns with typing. A job runs at once while little has been done
- * lately. Otherwise it queues, the thread rests between jobs so that sockets and PTYs are served, and callers go round.
+ * The one way in which long work, such as a snapshot or a reflow, shares the thread with typing. A job runs at once
+ * while little has been done lately. Otherwise it queues: the thread rests between time slices, so that sockets and
+ * PTYs are served, and each caller gets one job done before any gets a second.
  */
 
 /** How long jobs may keep the thread before it rests. */
-const TURN_MS = 2;
+const SLICE_MS = 2;
 /** The rest, as a share of the work before it. An echo needs the thread twice: for the key, then for the output. */
 const REST_SHARE = 0.5;
 const LONGEST_REST_MS = 20;
 
-export class Turns {
+export class TimeSlices {
   /** By caller, next first. */
   readonly #queues = new Map<string, (() => void)[]>();
   #workedMs = 0;
@@ -24,11 +25,26 @@ export class Turns {
     });
   }
 
+  /** Visits every item, as many in each time slice as fit. */
+  async each<T>(caller: string, items: Iterable<T>, visit: (item: T) => void, signal?: AbortSignal): Promise<void> {
+    const iterator = items[Symbol.iterator]();
+    const visitSome = (): boolean => {
+      signal?.throwIfAborted();
+      const deadline = performance.now() + SLICE_MS;
+      for (let next = iterator.next(); !next.done; next = iterator.next()) {
+        visit(next.value);
+        if (performance.now() >= deadline) return true;
+      }
+      return false;
+    };
+    while (await this.run(caller, visitSome));
+  }
+
   #work(): void {
     this.#busy = true;
     if (performance.now() - this.#lastEnd > this.#restMs) this.#workedMs = 0;
     for (const [caller, queue] of this.#queues) {
-      if (this.#workedMs >= TURN_MS) {
+      if (this.#workedMs >= SLICE_MS) {
         setTimeout(() => {
           this.#workedMs = 0;
           this.#work();
@@ -52,4 +68,4 @@ export class Turns {
 }
 
 /** A process has one thread to share. */
-export const turns = new Turns();
+export const slices = new TimeSlices();

@@ -1,22 +1,20 @@
 import { readFile, realpath, stat } from "node:fs/promises";
 import { dirname, isAbsolute, join, relative, resolve } from "node:path";
-import { setImmediate } from "node:timers/promises";
 import AsyncLock from "async-lock";
 import pLimit from "p-limit";
 import { exists, isWithin, realPath } from "../../common/home/real-paths.ts";
 import { causeOf, type Env } from "../../common/programs/run.ts";
+import { slices } from "../../common/slices/slices.ts";
 import { YardError } from "../../protocol/errors.ts";
 import type { WorktreeIdentity } from "../../protocol/project.ts";
 import { Git } from "./git.ts";
 import { worktreeId } from "./head.ts";
 
 /** By the repository's common directory. */
-const turns = new AsyncLock();
+const lock = new AsyncLock();
 
 /** How many worktrees' files are read at a time. Thousands of reads at once would hold up every terminal. */
 export const FOLDERS_AT_ONCE = 32;
-/** About 2 ms of work on git's list. */
-const RECORDS_IN_TURN = 200;
 /** Where each worktree was when it was last listed, by id. It is only a hint, and is checked whenever it is used. */
 const lastSeen = new Map<string, string>();
 
@@ -85,9 +83,9 @@ export class Repository {
     return Repository.open(project, env).catch(() => null);
   }
 
-  /** Changes to one repository take turns: git's own locks fail instead of waiting. */
-  inTurn<T>(change: () => Promise<T>): Promise<T> {
-    return turns.acquire(this.commonDir, () => {
+  /** Changes to one repository go one at a time: git's own locks fail instead of waiting. */
+  locked<T>(change: () => Promise<T>): Promise<T> {
+    return lock.acquire(this.commonDir, () => {
       this.forgetListing();
       return change();
     });
@@ -180,17 +178,16 @@ export class Repository {
       this.ownBranch(),
     ]);
     const listed: Listed[] = this.bare ? [] : [{ ...this.#describe(this.top, ownBranch), main: true, locked: false }];
-    for (const [index, record] of records.split("\n\n").entries()) {
-      if ((index + 1) % RECORDS_IN_TURN === 0) await setImmediate();
+    await slices.each("worktrees", records.split("\n\n"), (record) => {
       const top = record.match(/^worktree (.+)/)?.[1];
       // A bare repository's first record, and a submodule's, names its git directory.
-      if (!top || /^bare$/m.test(record) || [this.top, this.commonDir].includes(resolve(top))) continue;
+      if (!top || /^bare$/m.test(record) || [this.top, this.commonDir].includes(resolve(top))) return;
       const branch = record.match(/^branch refs\/heads\/(.+)$/m)?.[1] ?? null;
       const main = this.bare && branch !== null && branch === ownBranch;
       const each = { ...this.#describe(resolve(top), branch), main, locked: /^locked\b/m.test(record) };
       lastSeen.set(each.id, each.path);
       listed.push(each);
-    }
+    });
     return listed.sort((a, b) => Number(b.main) - Number(a.main));
   }
 

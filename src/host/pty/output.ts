@@ -2,7 +2,7 @@
  * Reads masters without polling them and without blocking the event loop. A reader is in one of three states:
  *
  *   watched   the kernel signals when output arrives, and one epoll set says whose it is. Idle terminals cost nothing.
- *   flooding  output is coming fast, so signals are off and it reads one chunk in each turn of the event loop,
+ *   flooding  output is coming fast, so signals are off and it reads one chunk in each pass of the event loop,
  *             or in each millisecond while another terminal is being typed into.
  *   stopped   nothing is read, so the program blocks once the kernel's buffer is full.
  *
@@ -47,8 +47,8 @@ export class PtyReader {
   readonly #master: number;
   readonly #deliver: (bytes: Uint8Array) => void;
   #state: "watched" | "flooding" | "stopped" = "stopped";
-  #turn: ReturnType<typeof setImmediate> | undefined;
-  #pacedTurn: Timer | undefined;
+  #nextRead: ReturnType<typeof setImmediate> | undefined;
+  #pacedRead: Timer | undefined;
 
   constructor(master: number, deliver: (bytes: Uint8Array) => void) {
     this.#master = master;
@@ -101,11 +101,11 @@ export class PtyReader {
       else watched.delete(this.#master);
     }
     this.#state = state;
-    clearImmediate(this.#turn);
-    clearTimeout(this.#pacedTurn);
+    clearImmediate(this.#nextRead);
+    clearTimeout(this.#pacedRead);
     if (state !== "flooding") return;
     const makesWay = lastInput.master !== this.#master && performance.now() - lastInput.at < TYPING_MS;
-    if (makesWay) this.#pacedTurn = setTimeout(this.#read, PACE_MS);
-    else this.#turn = setImmediate(this.#read);
+    if (makesWay) this.#pacedRead = setTimeout(this.#read, PACE_MS);
+    else this.#nextRead = setImmediate(this.#read);
   }
 }

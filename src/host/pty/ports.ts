@@ -3,11 +3,11 @@
  * asks. One scan runs at a time, and answers everyone who asked before it began.
  */
 import { readdir, readFile } from "node:fs/promises";
+import { slices } from "../../common/slices/slices.ts";
 import { messageOf, YardError } from "../../protocol/errors.ts";
 import type { ListeningPort } from "../../protocol/ports.ts";
 import type { Listening } from "../../protocol/pty.ts";
-import { linkOf, type ProcessTable, readProcessesInTurns } from "./processes.ts";
-import { inTurns } from "./turns.ts";
+import { linkOf, type ProcessTable, readProcessesInSlices } from "./processes.ts";
 
 /** Picks a terminal's processes from the table. */
 type Members = (table: ProcessTable) => number[];
@@ -38,7 +38,7 @@ export async function findListening(members: Members): Promise<Listening> {
 async function scan(asked: Members[]): Promise<Listening[]> {
   if (process.platform === "win32") throw new YardError("conflict", "yard cannot list a terminal's ports on Windows.");
   try {
-    const table = await readProcessesInTurns();
+    const table = await readProcessesInSlices();
     const trees = asked.map((members) => new Set(members(table)));
     const pids = [...new Set(trees.flatMap((tree) => [...tree]))];
     const found = await (process.platform === "linux" ? portsByProc(pids) : portsByLsof(pids));
@@ -58,7 +58,7 @@ export async function portsByProc(pids: number[]): Promise<ListeningPort[]> {
   const sockets: { pid: number; inode: string }[] = [];
   for (const pid of pids) {
     // A process may have ended, or belong to another user.
-    await inTurns(await readdir(`/proc/${pid}/fd`).catch(() => []), (fd) => {
+    await slices.each("processes", await readdir(`/proc/${pid}/fd`).catch(() => []), (fd) => {
       const inode = /^socket:\[(\d+)\]$/.exec(linkOf(pid, `fd/${fd}`) ?? "")?.[1];
       if (inode) sockets.push({ pid, inode });
     });
@@ -68,7 +68,7 @@ export async function portsByProc(pids: number[]): Promise<ListeningPort[]> {
   const tables = [readFile("/proc/net/tcp", "latin1"), readFile("/proc/net/tcp6", "latin1").catch(() => "")];
   const rows = new Map<string, { port: number; hex: string }>();
   for (const text of await Promise.all(tables)) {
-    await inTurns(text.matchAll(LISTENING_ROW), ([, hex = "", port = "", inode = ""]) => {
+    await slices.each("processes", text.matchAll(LISTENING_ROW), ([, hex = "", port = "", inode = ""]) => {
       rows.set(inode, { port: Number.parseInt(port, 16), hex });
     });
   }

@@ -2,10 +2,10 @@
 
 import { closeSync, existsSync, openSync, readdirSync, readFileSync, readlinkSync, readSync } from "node:fs";
 import { readdir } from "node:fs/promises";
+import { slices } from "../../common/slices/slices.ts";
 import type { RunningProgram } from "../../protocol/pty.ts";
 import { readCommand, readKernelRows } from "./darwin.ts";
 import { sessionOf } from "./posix.ts";
-import { inTurns } from "./turns.ts";
 
 export interface Process {
   pid: number;
@@ -81,11 +81,13 @@ export function readProcesses(): ProcessTable | null {
 }
 
 /** As `readProcesses`, without holding up the thread. Throws when the table cannot be read. */
-export async function readProcessesInTurns(): Promise<ProcessTable> {
+export async function readProcessesInSlices(): Promise<ProcessTable> {
   if (process.platform === "win32") throw new Error("Windows has no such table");
   if (process.platform !== "linux") return new ProcessTable(listBySysctl());
   const processes: Process[] = [];
-  await inTurns((await readdir("/proc")).map(Number).filter(Boolean), (pid) => processes.push(...fromProc(pid)));
+  await slices.each("processes", (await readdir("/proc")).map(Number).filter(Boolean), (pid) =>
+    processes.push(...fromProc(pid)),
+  );
   return new ProcessTable(processes);
 }
 

@@ -7,7 +7,7 @@
  * From then on the tree grows only from members that an earlier look found, known by id and start time.
  *
  * Reading the process table is the cost, so one timer reads it once for all the trees that are waiting, and
- * takes turns with typing while it does.
+ * shares the thread with typing while it does.
  */
 
 import { KILL_GRACE_MS } from "../../protocol/limits.ts";
@@ -21,7 +21,7 @@ import {
   type ProcessTable,
   programOf,
   readProcesses,
-  readProcessesInTurns,
+  readProcessesInSlices,
 } from "./processes.ts";
 
 /** A closing tree is first polled this often, as most programs end at once, and then slows to the second figure. */
@@ -52,7 +52,7 @@ async function look(): Promise<void> {
   const served = waiting;
   waiting = [];
   nextLook = null;
-  const table = await readProcessesInTurns().catch(() => null);
+  const table = await readProcessesInSlices().catch(() => null);
   for (const resolve of served) resolve(table);
 }
 

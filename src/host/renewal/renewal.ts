@@ -1,7 +1,7 @@
 /**
  * Replaces the host's program while it stays the parent of its terminals.
  *
- *   1. screens  each is saved as a snapshot, taking turns with typing
+ *   1. screens  each is saved as a snapshot, in time slices
  *   2. check    the new executable restores a copy of the state in a process of its own
  *   3. settle   new calls are held until none is half done, and servers are told to repeat what stays unanswered
  *   4. execve   the only pause: what has changed since 1 is saved, and screens are drawn again when first needed

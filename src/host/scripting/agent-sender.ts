@@ -102,7 +102,7 @@ export class AgentSender {
         if (!watcher) return await typePlainly(request);
         const paste = (write: Write): Promise<Delivered | null> =>
           this.#paste(watcher, write, { actor, request, text, delivery, deadline });
-        const delivered = await this.#context.input.turn(text.length, paste);
+        const delivered = await this.#context.input.hold(text.length, paste);
         if (delivered) return delivered;
       }
     } finally {

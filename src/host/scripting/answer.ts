@@ -69,7 +69,7 @@ export function answerQuestion(context: ScriptContext, answering: Answering): Pr
       "The choice was typed once, but the agent shows the same question: it ignored the key, or is asking again. Read its screen.",
     );
   };
-  return input.turn(1, pick);
+  return input.hold(1, pick);
 }
 
 function openQuestion({ tracker }: ScriptContext, id: string): OpenQuestion {

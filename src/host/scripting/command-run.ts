@@ -63,7 +63,7 @@ export class CommandRun {
       using deadline = new Deadline(clock, endsAt - clock.now(), signal);
       const restore = (write: Write): Promise<boolean> => restoreMarks(context, write, deadline.signal);
       // The command has been typed, so its result is owed whatever comes of this.
-      this.#restored = await input.turn(0, restore, deadline.signal).catch(() => false);
+      this.#restored = await input.hold(0, restore, deadline.signal).catch(() => false);
     }
 
     const [over, restored] = [this.#over, this.#restored];

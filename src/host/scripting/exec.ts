@@ -67,7 +67,7 @@ export class Executor {
       for (const keys of keysFor(request.command, shell, prompt.hasKeys, input.draft.touched)) await write(keys);
       return run;
     };
-    const run = await input.turn(request.command.length, type, signal);
+    const run = await input.hold(request.command.length, type, signal);
     return await finish(run, deadline.leftMs);
   }
 

@@ -4,7 +4,7 @@
  * is refused before it has held up the other terminals for long.
  */
 
-import { turns } from "../../common/slices/slices.ts";
+import { slices } from "../../common/slices/slices.ts";
 import { messageOf, YardError } from "../../protocol/errors.ts";
 import { costOf } from "./pattern-cost.ts";
 
@@ -38,7 +38,7 @@ export async function compilePattern(source: string, atOnce = false): Promise<Pa
   const { share, advice } = costOf(RE2JS.translateRegExp(source));
   if (share > 1) throw new YardError("invalid_request", `match: this pattern takes too long to compile. ${advice}`);
   const compile = (): Pattern => compileWith(RE2JS, source);
-  return atOnce || share < CHEAP_SHARE ? compile() : turns.run("patterns", compile);
+  return atOnce || share < CHEAP_SHARE ? compile() : slices.run("patterns", compile);
 }
 
 function compileWith(RE2JS: typeof import("re2js").RE2JS, source: string): Pattern {

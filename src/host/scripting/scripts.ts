@@ -160,7 +160,7 @@ export class Scripts {
   async insert(text: string): Promise<void> {
     const { input, output } = this.#context;
     assertLive(this.#context);
-    await input.turn(text.length, async (write) => {
+    await input.hold(text.length, async (write) => {
       void write(output.screen.modes.bracketedPaste ? bracketPaste(text) : text);
     });
   }

@@ -71,8 +71,13 @@ export class Sender {
 
   save(): SavedScripts["sender"] {
     return {
-      ...{ last: this.last, draft: this.#draft, keyAt: this.#keyAt, escapeAt: this.#escapeAt },
-      ...{ mute: this.#mute, claimedAt: this.#claimedAt, enter: this.#enter },
+      last: this.last,
+      draft: this.#draft,
+      keyAt: this.#keyAt,
+      escapeAt: this.#escapeAt,
+      mute: this.#mute,
+      claimedAt: this.#claimedAt,
+      enter: this.#enter,
     };
   }
 
@@ -95,7 +100,7 @@ export class Sender {
       await output.until(() => output.screen.cursor.col > 0, PROMPT_MS, signal);
     }
 
-    return input.turn(
+    return input.hold(
       text.length + keys.length,
       async (write) => {
         await this.#settle(signal);

@@ -26,7 +26,7 @@ interface Neighbour {
 export class ChangeSurvey {
   /** The latest of each worktree, by its top. */
   readonly #readings = new Map<string, Reading>();
-  readonly #inTurn = pLimit(availableParallelism());
+  readonly #limit = pLimit(availableParallelism());
 
   async changes(repository: Repository, checkout: Checkout): Promise<Changes> {
     const own = await this.#read(repository, checkout, 0);
@@ -60,7 +60,7 @@ export class ChangeSurvey {
     const last = this.#readings.get(checkout.top);
     if (last && maxAgeMs > 0 && performance.now() - (last.endedAt ?? performance.now()) <= maxAgeMs)
       return last.changes;
-    const reading: Reading = { changes: this.#inTurn(readChanges, repository, checkout) };
+    const reading: Reading = { changes: this.#limit(readChanges, repository, checkout) };
     this.#readings.set(checkout.top, reading);
     void Promise.allSettled([reading.changes]).then(() => {
       reading.endedAt = performance.now();
@@ -94,7 +94,7 @@ export class ChangeSurvey {
     );
     const recent = dated.sort((a, b) => b.usedAt - a.usedAt).slice(0, MAX_OVERLAP_WORKTREES);
     const read = recent.map(async ({ checkout }) =>
-      (await this.#inTurn(mayHaveChanged, repository, checkout, paths))
+      (await this.#limit(mayHaveChanged, repository, checkout, paths))
         ? asNeighbour(checkout, await this.#read(repository, checkout, maxAgeMs))
         : [],
     );

@@ -54,9 +54,25 @@ export class WaitingLaunches {
   add(params: HostParams["create"], cwd: string, setup: RunningScript, start: StartLaunch): LiveTerminal {
     const { id, cols, rows, keep } = params;
     const facts: LiveTerminal = {
-      ...{ id, cwd, cols, rows, keep, pid: null, shell: null, exitCode: null, signal: null, endedAt: null },
-      ...{ state: "starting", status: "working", title: "", outputBytes: 0, waitsFor: setup.terminal },
-      ...{ outcome: null, question: null, agent: null, session: params.session ?? null },
+      id,
+      cwd,
+      cols,
+      rows,
+      keep,
+      pid: null,
+      shell: null,
+      exitCode: null,
+      signal: null,
+      endedAt: null,
+      state: "starting",
+      status: "working",
+      title: "",
+      outputBytes: 0,
+      waitsFor: setup.terminal,
+      outcome: null,
+      question: null,
+      agent: null,
+      session: params.session ?? null,
     };
     this.#await(facts, params, setup, start);
     return facts;

@@ -50,7 +50,7 @@ export function worktreeHandlers(account: Account, scripts: WorktreeScripts, liv
   async function change<T>(path: string, work: (repository: Repository) => Promise<T>): Promise<T> {
     const env = await account.loginEnv("fresh");
     const repository = await Repository.open(await projectDirectory(path, env), env);
-    return repository.inTurn(() => work(repository)).finally(() => survey.forget());
+    return repository.locked(() => work(repository)).finally(() => survey.forget());
   }
 
   /** Hooks are the project's programs, which a host runs only if it runs terminals. */
@@ -76,7 +76,10 @@ export function worktreeHandlers(account: Account, scripts: WorktreeScripts, liv
       const notes = await readNotes(checkout);
       const last = running ? undefined : notes.setup;
       return {
-        ...{ id, branch, path, main },
+        id,
+        branch,
+        path,
+        main,
         base: await baseName(repository, checkout, notes, branchExists),
         ports: ports[path] ?? {},
         setup: running ? "running" : !last ? "none" : last.error ? "failed" : "ok",

@@ -1,5 +1,5 @@
 /**
- * The one way into the PTY. Keystrokes go straight through, unless a script has the turn: then they and other scripts
+ * The one way into the PTY. Keystrokes go straight through, unless a script holds the input queue: then they and other scripts
  * queue behind it, in order of arrival. Replies to queries pass between any two writes, because a program may wait for
  * one before it reads on.
  */
@@ -40,7 +40,7 @@ function strokeOf(bytes: Uint8Array): Stroke | null {
   return bytes.at(-1) === CTRL_C || bytes[0] === ESC ? "interrupt" : "text";
 }
 
-/** Resolves when the kernel has taken the text. Rejects once the turn's signal has aborted, and drops what is left. */
+/** Resolves when the kernel has taken the text. Rejects once the script's signal has aborted, and drops what is left. */
 export type Write = (text: string) => Promise<void>;
 
 export const SavedInput = z.object({ draft: SavedDraft, typedAt: SavedTime });
@@ -65,12 +65,12 @@ export class InputQueue {
     this.#written = written;
   }
 
-  /** A script has the turn. */
+  /** A script holds the input queue. */
   get taken(): boolean {
     return this.#taken;
   }
 
-  /** Call while no script has the turn: all input is then with the PTY. */
+  /** Call while no script holds the input queue: all input is then with the PTY. */
   save(): SavedInput {
     return { draft: this.draft.save(), typedAt: this.typedAt };
   }
@@ -111,7 +111,7 @@ export class InputQueue {
    * Runs `script`, which writes about `size` bytes, with the PTY to itself. Once `signal` aborts, nothing more is typed.
    * If its reason is a YardError, the rejection adds how much had been.
    */
-  async turn<T>(size: number, script: (write: Write) => Promise<T>, signal?: AbortSignal): Promise<T> {
+  async hold<T>(size: number, script: (write: Write) => Promise<T>, signal?: AbortSignal): Promise<T> {
     if (this.#scripts >= MAX_QUEUED_SCRIPTS || this.#pendingBytes + size > MAX_PENDING_BYTES) {
       throw new YardError(
         "busy",
@@ -134,9 +134,9 @@ export class InputQueue {
     this.#scripts++;
     this.#pendingBytes += size;
     try {
-      if (this.#taken) await this.#awaitTurn(signal);
+      if (this.#taken) await this.#awaitKeyboard(signal);
       this.#taken = true;
-      return await script(write).finally(() => this.#passTurn());
+      return await script(write).finally(() => this.#passKeyboard());
     } catch (error) {
       if (error !== signal?.reason || !(error instanceof YardError)) throw error;
       const fate = typed ? `Only its first ${typed} bytes were typed, and no more will be.` : "Nothing was typed.";
@@ -147,7 +147,7 @@ export class InputQueue {
     }
   }
 
-  #awaitTurn(signal?: AbortSignal): Promise<void> {
+  #awaitKeyboard(signal?: AbortSignal): Promise<void> {
     signal?.throwIfAborted();
     return new Promise((resolve, reject) => {
       const leave = (): void => {
@@ -164,7 +164,7 @@ export class InputQueue {
     });
   }
 
-  #passTurn(): void {
+  #passKeyboard(): void {
     this.#taken = false;
     while (!this.#taken && this.#queue.length) this.#queue.shift()?.();
   }

@@ -3,20 +3,20 @@
  *
  *   PTY ─► pending ─► screen ─► ring ─► listeners (viewers, waits, exec)
  *
- * The screen and the ring always stand at the same offset. Bytes are pending when this turn's time is used up
+ * The screen and the ring always stand at the same offset. Bytes are pending when this slice's time is used up
  * or while a brake holds, and the PTY is paused for as long as any are, so at most a read or two are ever pending.
  */
 
 import { z } from "zod";
-import { turns } from "../../common/slices/slices.ts";
+import { slices } from "../../common/slices/slices.ts";
 import type { Pty } from "../../protocol/pty.ts";
 import { SavedBytes, SavedTime } from "../../protocol/saved.ts";
 import type { Screen } from "../screen/screen.ts";
 import { Alarm, type Clock, NEVER } from "./clock.ts";
 import { Ring } from "./ring.ts";
 
-/** How long one terminal may keep the thread before the others get a turn. */
-const TURN_MS = 1;
+/** How long one terminal may keep the thread before the others are served. */
+const SLICE_MS = 1;
 /** Brakes are asked between slices, so this bounds how far output overshoots one. */
 const SLICE_BYTES = 128 * 1024;
 /** A program that never ends its synchronized update (mode 2026) is read anyway after this long. */
@@ -57,7 +57,7 @@ export class TerminalOutput {
   ended = false;
   readonly #pty: Pick<Pty, "pause" | "resume">;
   readonly #pending: Uint8Array[] = [];
-  readonly #turn: Alarm;
+  readonly #nextSlice: Alarm;
   readonly #rest: Alarm;
   /** Replaced rather than changed, so a listener may leave while they are being called. */
   #listeners: (() => void)[] = [];
@@ -73,7 +73,7 @@ export class TerminalOutput {
     this.screen = screen;
     this.#pty = pty;
     this.clock = clock;
-    this.#turn = new Alarm(clock, () => this.pump());
+    this.#nextSlice = new Alarm(clock, () => this.pump());
     this.#rest = new Alarm(clock, () => this.#compressAtRest());
   }
 
@@ -85,7 +85,7 @@ export class TerminalOutput {
     this.#pending.push(...pending);
     this.lastAt = lastAt;
     this.ended = ended;
-    if (pending.length) this.#turn.within(0);
+    if (pending.length) this.#nextSlice.within(0);
     this.#awaitRest();
   }
 
@@ -105,7 +105,7 @@ export class TerminalOutput {
     if (this.#pumping || this.ended) return;
     this.#pumping = true;
     try {
-      if (this.#pending.length && !this.#turn.armed) this.#takeTurn();
+      if (this.#pending.length && !this.#nextSlice.armed) this.#parseSlice();
     } finally {
       this.#pumping = false;
     }
@@ -183,28 +183,28 @@ export class TerminalOutput {
   redrawNow(): void {
     if (!this.screen.awaitsRedraw) return;
     this.screen.redraw();
-    this.#turn.within(0);
+    this.#nextSlice.within(0);
   }
 
   #awaitRedraw(): void {
     this.lastAt = this.clock.now();
     this.#notify();
-    this.#turn.within(REDRAW_NOTICE_MS);
+    this.#nextSlice.within(REDRAW_NOTICE_MS);
     if (this.#redrawQueued) return;
     this.#redrawQueued = true;
-    const slice = (): boolean => this.screen.redraw(performance.now() + TURN_MS);
+    const slice = (): boolean => this.screen.redraw(performance.now() + SLICE_MS);
     redraws = redraws.then(async () => {
-      while (!(await turns.run("redraws", slice).catch(() => true)));
-      this.#turn.within(0);
+      while (!(await slices.run("redraws", slice).catch(() => true)));
+      this.#nextSlice.within(0);
     });
   }
 
-  #takeTurn(): void {
+  #parseSlice(): void {
     if (this.screen.awaitsRedraw && !this.#closing) {
       this.#awaitRedraw();
       return;
     }
-    const deadline = performance.now() + TURN_MS;
+    const deadline = performance.now() + SLICE_MS;
     if (this.#closingWorkMs > CLOSING_WORK_MS) this.#pending.length = 0;
     for (let chunk = this.#pending[0]; chunk && !this.#held(); chunk = this.#pending[0]) {
       const slice = this.#slice(chunk);
@@ -220,8 +220,8 @@ export class TerminalOutput {
       this.#awaitRest();
       this.#notify();
       if (this.#pending.length && performance.now() >= deadline) {
-        if (this.#closing) this.#closingWorkMs += performance.now() - deadline + TURN_MS;
-        this.#turn.within(0);
+        if (this.#closing) this.#closingWorkMs += performance.now() - deadline + SLICE_MS;
+        this.#nextSlice.within(0);
         return;
       }
     }
@@ -234,7 +234,7 @@ export class TerminalOutput {
   #compressAtRest(): void {
     const early = this.lastAt + REST_MS - this.clock.now();
     if (early > 0) this.#rest.within(early);
-    else void turns.run("rest", () => this.#compress());
+    else void slices.run("rest", () => this.#compress());
   }
 
   #compress(): void {

@@ -106,9 +106,19 @@ export class Prompt {
   save(): SavedPrompt {
     const { shell, hasKeys, phase, command, count, spans, touchedAt } = this;
     return {
-      ...{ shell, hasKeys, phase, command, count, spans, touchedAt },
-      ...{ images: [...this.images], unmarkable: [...this.unmarkable] },
-      ...{ startedAt: this.#startedAt, line: this.#line, writtenOffset: this.#writtenOffset, drawn: this.#drawn },
+      shell,
+      hasKeys,
+      phase,
+      command,
+      count,
+      spans,
+      touchedAt,
+      images: [...this.images],
+      unmarkable: [...this.unmarkable],
+      startedAt: this.#startedAt,
+      line: this.#line,
+      writtenOffset: this.#writtenOffset,
+      drawn: this.#drawn,
     };
   }
 

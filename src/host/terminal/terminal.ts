@@ -220,11 +220,21 @@ export class HostedTerminal {
     return {
       options: { id, kind, cwd, shell, marks, cols, rows, colors, scrollback, keep: this.#keep },
       agent: agent && { ...agent, provider: agent.provider?.name },
-      ...{ pid: this.#pty.pid, pty: this.#pty.save?.() ?? null, state: this.state, exit: this.#ptyExit },
-      ...{ endedAt: this.#endedAt, usedAt: this.#usedAt, title: this.#title, cwd: this.#cwd },
-      ...{ reportsCwd: this.#reportsCwd, ...this.outputSaver.save(), output: this.#output.save() },
-      ...{ input: this.#input.save(), prompt: this.#prompt?.save() ?? null },
-      ...{ viewers: this.#viewers.save(), watchers: this.watchers.save() },
+      pid: this.#pty.pid,
+      pty: this.#pty.save?.() ?? null,
+      state: this.state,
+      exit: this.#ptyExit,
+      endedAt: this.#endedAt,
+      usedAt: this.#usedAt,
+      title: this.#title,
+      cwd: this.#cwd,
+      reportsCwd: this.#reportsCwd,
+      ...this.outputSaver.save(),
+      output: this.#output.save(),
+      input: this.#input.save(),
+      prompt: this.#prompt?.save() ?? null,
+      viewers: this.#viewers.save(),
+      watchers: this.watchers.save(),
     };
   }
 

@@ -56,10 +56,10 @@ export class Quotas {
   async read<T>(caller: Caller, hostId: string, read: () => Promise<T>): Promise<T> {
     using _held = this.take(caller, "reads");
     const key = `${holderOf(caller)} ${hostId}`;
-    const turns = this.#reading.getOrInsertComputed(key, () => pLimit(READS_AT_ONCE));
+    const limit = this.#reading.getOrInsertComputed(key, () => pLimit(READS_AT_ONCE));
     this.#add(key, 1);
     try {
-      return await turns(read);
+      return await limit(read);
     } finally {
       this.#add(key, -1);
       if (!this.#held.has(key)) this.#reading.delete(key);

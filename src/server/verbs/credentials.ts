@@ -20,7 +20,11 @@ export const credentialVerbs = {
     const secret = newSecret();
     const createdAt = Date.now();
     const row = call.store.credentials.add({
-      ...{ id: newId("k"), kind: "token", name, scope, createdAt },
+      id: newId("k"),
+      kind: "token",
+      name,
+      scope,
+      createdAt,
       userId: user.id,
       secretHash: secret.hash,
       projectId: project && findProject(call, project).id,

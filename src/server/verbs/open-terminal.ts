@@ -37,7 +37,14 @@ export async function openTerminal(context: CallerContext, request: NewTerminalR
   const { launch, cols, rows, keep, session } = params;
   const target = targetOf(launch);
   store.terminals.add({
-    ...{ id, kind: launch.kind, target, cols, rows, keep, hostId, session },
+    id,
+    kind: launch.kind,
+    target,
+    cols,
+    rows,
+    keep,
+    hostId,
+    session,
     request: requestOf(params),
     resumedFrom: replaces?.id,
     sharing: replaces?.sharing,
@@ -75,7 +82,12 @@ export function openScriptTerminal(
 ): Promise<TerminalRow> {
   requireEnabled(context);
   return openTerminal(context, {
-    ...{ hostId: project.hostId, project, script, cols: DEFAULT_COLS, rows: DEFAULT_ROWS, keep: true },
+    hostId: project.hostId,
+    project,
+    script,
+    cols: DEFAULT_COLS,
+    rows: DEFAULT_ROWS,
+    keep: true,
     name: [...`${script} ${worktree.branch ?? worktree.id}`].slice(0, MAX_NAME_CHARS).join(""),
     launch: { kind: "action", action: script },
     place: { ...placeOf(project), worktree: worktree.id },

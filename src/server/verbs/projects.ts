@@ -105,7 +105,7 @@ export function knownProjects(context: CallerContext): Project[] {
   return items.map((row) => projectView(context, row));
 }
 
-/** A few at a time on each host, so that its terminals get their turns. A host that is late once is asked no more. */
+/** A few at a time on each host, so that its terminals are not held up. A host that is late once is asked no more. */
 async function inspectMany({ fleet, signal }: VerbCall, rows: ProjectRow[]): Promise<Map<ProjectRow, Inspection>> {
   const found = new Map<ProjectRow, Inspection>();
   const asking = [...Map.groupBy(rows, (row) => row.hostId)].map(async ([hostId, own]) => {

@@ -17,7 +17,7 @@ import { openTerminal, reread } from "./open-terminal.ts";
 import { terminalView } from "./terminal-view.ts";
 
 /** By the old terminal's id, so that a second tap finds what the first one started. */
-const turns = new AsyncLock();
+const resumeLock = new AsyncLock();
 
 export const resumeVerbs = {
   resumeTerminal(call) {
@@ -69,7 +69,7 @@ function findEnded(context: CallerContext, ref: string): TerminalRow {
 }
 
 function resume(context: CallerContext, id: string, input: Resume): Promise<Terminal> {
-  return turns.acquire(id, async () => {
+  return resumeLock.acquire(id, async () => {
     const { store, fleet, changes } = context;
     // Only its host can say whether it has ended.
     await fleet.link(findOwnHost(context, reread(context, id).hostId).id);
@@ -81,12 +81,22 @@ function resume(context: CallerContext, id: string, input: Resume): Promise<Term
     const launch = launchOf(old);
     const { host, project, place } = findHostPlace(asOfNow(context), {
       ...placeAsked(old),
-      ...{ host: old.hostId, project: old.projectId ?? undefined },
+      host: old.hostId,
+      project: old.projectId ?? undefined,
     });
     const session = input.fresh ? undefined : (old.session ?? undefined);
     const row = await openTerminal(context, {
-      ...{ hostId: host.id, project, launch, place, session, script: old.request?.script, replaces: old },
-      ...{ cols: input.cols ?? old.cols, rows: input.rows ?? old.rows, colors: input.colors, keep: old.keep },
+      hostId: host.id,
+      project,
+      launch,
+      place,
+      session,
+      script: old.request?.script,
+      replaces: old,
+      cols: input.cols ?? old.cols,
+      rows: input.rows ?? old.rows,
+      colors: input.colors,
+      keep: old.keep,
       // A name that yard chose is not worth a clash.
       name: old.named || !store.terminals.live({ name: old.name }).length ? old.name : undefined,
     }).catch((error: unknown) => {

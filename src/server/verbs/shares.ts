@@ -31,7 +31,10 @@ export const shareVerbs = {
     const secret = newSecret();
     const createdAt = Date.now();
     const row = call.store.credentials.add({
-      ...{ id: newId("s"), kind: "share", name, createdAt },
+      id: newId("s"),
+      kind: "share",
+      name,
+      createdAt,
       scope: access === "drive" ? "full" : "read",
       userId: terminal.ownerId,
       terminalId: terminal.id,

@@ -15,8 +15,8 @@ import { type NewTerminalRequest, openScriptTerminal, openTerminal, reread } fro
 import { close } from "./terminals.ts";
 import { reportWorktree } from "./worktree-report.ts";
 
-/** Launches on one branch take turns, so that the second finds the worktree that the first made. */
-const branchTurns = new AsyncLock();
+/** Launches on one branch go one at a time, so that the second finds the worktree that the first made. */
+const branchLock = new AsyncLock();
 
 export const worktreeVerbs = {
   async listWorktrees(call) {
@@ -37,7 +37,7 @@ export const worktreeVerbs = {
 
   async createWorktree(call) {
     const project = findTrustedProject(call, call.id, requireWriting);
-    return inTurn(project, call.input, () =>
+    return withBranchLock(project, call.input, () =>
       withNewWorktree(call, project, call.input, (worktree) => setUp(call, project, worktree)),
     );
   },
@@ -69,7 +69,7 @@ export function launchOnBranch(
       throw error;
     });
   };
-  return inTurn(project, wanted, async () => {
+  return withBranchLock(project, wanted, async () => {
     const found = await findOnBranch(context, project, wanted.branch);
     if (!found) return withNewWorktree(context, project, wanted, setUpAndLaunch);
     // A shell starts without another try, so that someone can go in and mend the cause.
@@ -93,8 +93,8 @@ async function pageOfWorktrees(
   return slicePage(only ? all.filter(({ id }) => only.includes(id)) : all, query);
 }
 
-function inTurn<T>(project: ProjectRow, { branch }: CreateWorktree, work: () => Promise<T>): Promise<T> {
-  return branchTurns.acquire(`${project.id} ${branch}`, work);
+function withBranchLock<T>(project: ProjectRow, { branch }: CreateWorktree, work: () => Promise<T>): Promise<T> {
+  return branchLock.acquire(`${project.id} ${branch}`, work);
 }
 
 async function findOnBranch(

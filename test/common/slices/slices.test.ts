@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { Turns } from "../../../src/common/slices/slices.ts";
+import { TimeSlices } from "../../../src/common/slices/slices.ts";
 
 const longJob = (log, name) => () => {
   Bun.sleepSync(3);
@@ -8,15 +8,15 @@ const longJob = (log, name) => () => {
 
 test("a job runs at once while the thread has had little to do", () => {
   const log = [];
-  void new Turns().run("a", () => log.push("ran"));
+  void new TimeSlices().run("a", () => log.push("ran"));
   expect(log).toEqual(["ran"]);
 });
 
 test("callers go round, and the thread is free between long jobs", async () => {
-  const turns = new Turns();
+  const slices = new TimeSlices();
   const log = [];
   const jobs = ["a1", "a2", "a3", "a4", "b1", "b2"].map((name) =>
-    turns.run(name[0], () => {
+    slices.run(name[0], () => {
       longJob(log, name)();
       setImmediate(() => log.push("key"));
     }),
@@ -26,7 +26,7 @@ test("callers go round, and the thread is free between long jobs", async () => {
 });
 
 test("a job that throws fails alone", async () => {
-  const turns = new Turns();
-  const jobs = [turns.run("a", longJob([], "")), turns.run("a", () => JSON.parse("{")), turns.run("a", () => 1)];
+  const slices = new TimeSlices();
+  const jobs = [slices.run("a", longJob([], "")), slices.run("a", () => JSON.parse("{")), slices.run("a", () => 1)];
   expect((await Promise.allSettled(jobs)).map(({ status }) => status)).toEqual(["fulfilled", "rejected", "fulfilled"]);
 });

@@ -83,8 +83,15 @@ export class AgentWatcher {
   save(): SavedAgentWatcher {
     const { view, recognised, reportCount } = this;
     return {
-      ...{ provider: this.provider.name, view, recognised, reportCount, turn: this.turn?.save() ?? null },
-      ...{ alarm: this.#alarm.save(), sign: this.#sign, details: this.#details, detail: this.#detail },
+      provider: this.provider.name,
+      view,
+      recognised,
+      reportCount,
+      turn: this.turn?.save() ?? null,
+      alarm: this.#alarm.save(),
+      sign: this.#sign,
+      details: this.#details,
+      detail: this.#detail,
     };
   }
 

@@ -86,9 +86,15 @@ export class ProgramWatcher {
 
   save(): SavedProgramWatcher {
     return {
-      ...{ reportsWork: this.reportsWork, rank: this.#rank, title: this.#title, work: this.#work },
-      ...{ prompt: this.#prompt, activeAt: this.#activeAt, touchedAt: this.#touchedAt },
-      ...{ quiet: this.#quiet.save(), titleSettled: this.#titleSettled.save() },
+      reportsWork: this.reportsWork,
+      rank: this.#rank,
+      title: this.#title,
+      work: this.#work,
+      prompt: this.#prompt,
+      activeAt: this.#activeAt,
+      touchedAt: this.#touchedAt,
+      quiet: this.#quiet.save(),
+      titleSettled: this.#titleSettled.save(),
     };
   }
 

@@ -57,8 +57,13 @@ export class Watchers {
 
   save(): SavedWatchers {
     return {
-      ...{ tracker: this.tracker.save(), program: this.program.save(), agent: this.agent?.save() ?? null },
-      ...{ review: this.#review.save(), known: this.#known?.name, title: this.#title, outputAt: this.#outputAt },
+      tracker: this.tracker.save(),
+      program: this.program.save(),
+      agent: this.agent?.save() ?? null,
+      review: this.#review.save(),
+      known: this.#known?.name,
+      title: this.#title,
+      outputAt: this.#outputAt,
     };
   }
 

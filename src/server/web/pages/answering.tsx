@@ -106,7 +106,8 @@ export const answeringRoutes: PageRoutes = {
       if (code !== "controlled" || (await visit.call("getTerminal", { id })).access !== "owner") throw error;
       const markup = (
         <>
-          <ErrorMessage code="controlled" message={message} /> <AnswerAnyway {...{ id, question, choice }} />
+          <ErrorMessage code="controlled" message={message} />{" "}
+          <AnswerAnyway id={id} question={question} choice={choice} />
         </>
       );
       return html(markup, { headers: { [ERROR_HEADER]: code } });

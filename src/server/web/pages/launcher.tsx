@@ -43,7 +43,17 @@ async function launcher({ visit, fields }: PageRequest): Promise<Response> {
   }
   if (!isUsable(host)) [launches, problem] = [[], undefined];
   const form = { ...fields, project: projectId, worktree: fields.worktree === NEW_WORKTREE ? NEW_WORKTREE : worktree };
-  return html(<Launcher {...{ hosts, host, projects, project, launches, problem, form }} />);
+  return html(
+    <Launcher
+      hosts={hosts}
+      host={host}
+      projects={projects}
+      project={project}
+      launches={launches}
+      problem={problem}
+      form={form}
+    />,
+  );
 }
 
 async function start({ request, visit, key, fields }: PageRequest): Promise<Terminal> {

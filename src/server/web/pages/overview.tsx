@@ -85,7 +85,14 @@ function overview(asked: PageRequest): Promise<Response> {
           admin={visit.me.role === "admin"}
           query={fields.q}
           projects={projects}
-          {...{ hosts, waiting: { cards, more: waiting.more }, places, ended, interrupted, previews, shares, results }}
+          hosts={hosts}
+          waiting={{ cards, more: waiting.more }}
+          places={places}
+          ended={ended}
+          interrupted={interrupted}
+          previews={previews}
+          shares={shares}
+          results={results}
         />
       ),
     };

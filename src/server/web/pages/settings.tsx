@@ -2,7 +2,7 @@ import type { JSX } from "hono/jsx/jsx-runtime";
 import type { PageContext, View } from "../../../../views/document.tsx";
 import { Audit, Pruned } from "../../../../views/settings/audit.tsx";
 import { Devices, Tokens, UnusedLinks } from "../../../../views/settings/credentials.tsx";
-import { turnsOf } from "../../../../views/settings/drivers.ts";
+import { stintsOf } from "../../../../views/settings/drivers.ts";
 import { General, ShortcutHelp } from "../../../../views/settings/general.tsx";
 import { DeviceLink, Invitation, JoinInstructions, NewToken } from "../../../../views/settings/secrets.tsx";
 import { type SectionName, SettingsSection } from "../../../../views/settings/section.tsx";
@@ -120,7 +120,13 @@ export const settingsRoutes: PageRoutes = {
   "GET /settings/hosts": section(
     "Hosts",
     async ({ visit }, { me, terminals, projects }) => (
-      <Hosts {...{ me, terminals, projects }} hosts={await listAll(visit, "listHosts")} users={await usersOf(visit)} />
+      <Hosts
+        me={me}
+        terminals={terminals}
+        projects={projects}
+        hosts={await listAll(visit, "listHosts")}
+        users={await usersOf(visit)}
+      />
     ),
     ["host", "terminal", "project"],
   ),
@@ -136,7 +142,9 @@ export const settingsRoutes: PageRoutes = {
     const driving =
       terminal &&
       (await visit.call("listAudit", { input: { terminal: terminal.id, only: "driving", limit: MAX_PAGE_ITEMS } }));
-    return <Audit page={entries} turns={turnsOf(driving?.items ?? [])} {...{ me, terminal, visible }} />;
+    return (
+      <Audit page={entries} stints={stintsOf(driving?.items ?? [])} me={me} terminal={terminal} visible={visible} />
+    );
   }),
   "POST /settings/audit/prune": async ({ visit, fields }) =>
     html(<Pruned {...(await visit.call("pruneAudit", { input: fields }))} />),

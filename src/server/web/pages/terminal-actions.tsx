@@ -26,7 +26,12 @@ export const terminalActionRoutes: PageRoutes = {
     const [ports] = await portsOf(asked, [terminal]);
     const server = nearby || !publicUrl ? "" : `YARD_URL=${Bun.$.escape(publicUrl)} `;
     return html(
-      <Details terminal={terminal} attachCommand={`${server}yard attach ${terminal.id}`} {...{ nearby, ports }} />,
+      <Details
+        terminal={terminal}
+        attachCommand={`${server}yard attach ${terminal.id}`}
+        nearby={nearby}
+        ports={ports}
+      />,
     );
   },
 

@@ -85,7 +85,11 @@ export const workbenchRoutes: PageRoutes = {
             <GuestBar terminal={terminal} />
           ) : (
             <Workbench
-              {...{ terminal, beside, tabs, hosts, shares }}
+              terminal={terminal}
+              beside={beside}
+              tabs={tabs}
+              hosts={hosts}
+              shares={shares}
               task={taskAddressOf(terminal, projects)}
               changesOpen={"changes" in fields}
             />
