@@ -37,6 +37,7 @@ const ROOMS: Record<string, string[]> = {
   "host/tasks": ["host/git", "host/launch", "host/terminal", "home", "programs"],
   host: [
     "host/agents",
+    "host/git",
     "host/launch",
     "host/pty",
     "host/scripting",

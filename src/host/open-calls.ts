@@ -8,12 +8,13 @@ import { Once, SavedOnce } from "../common/link/once.ts";
 import { PartlyDone, YardError } from "../protocol/errors.ts";
 import { type HostParams, type HostResult, LONG_CALLS, type LongCall } from "../protocol/host.ts";
 import { TICKET_KEPT_MS } from "../protocol/limits.ts";
+import type { Roster } from "./roster.ts";
 import { Progress, SavedProgress } from "./scripting/progress.ts";
 import { Alarm, type Clock } from "./terminal/clock.ts";
 
 type Params = HostParams[LongCall] & { key?: string };
 
-export type LongHandlers = {
+type LongHandlers = {
   [M in LongCall]: (params: HostParams[M], signal: AbortSignal, progress: Progress) => Promise<HostResult<M>>;
 };
 
@@ -44,9 +45,9 @@ export class OpenCalls {
   readonly #clock: Clock;
   readonly #handlers: LongHandlers;
 
-  constructor(clock: Clock, handlers: LongHandlers) {
+  constructor(clock: Clock, roster: Roster) {
     this.#clock = clock;
-    this.#handlers = handlers;
+    this.#handlers = longHandlers(roster);
   }
 
   get ending(): boolean {
@@ -133,4 +134,25 @@ function shortened(request: Params["request"], usedMs: number): Params["request"
   });
   if ("timeoutMs" in request) return shorten(request);
   return request.wait ? { ...request, wait: shorten(request.wait) } : request;
+}
+
+/** Each holds its call until a terminal that waits for its worktree's set-up has started. */
+function longHandlers(roster: Roster): LongHandlers {
+  const { waiting } = roster;
+  return {
+    send: async ({ terminal, actor, request }, signal, progress) => {
+      const held = await waiting.holdSend(terminal, request, signal);
+      return roster.scriptsOf(terminal).send(actor, held, signal, progress);
+    },
+    answer: ({ terminal, actor, request }, signal, progress) =>
+      roster.scriptsOf(terminal).answer(actor, request, signal, progress),
+    wait: async ({ terminal, request }, signal, progress) => {
+      const held = waiting.has(terminal) ? await waiting.holdWait(terminal, request, signal) : request;
+      return "reason" in held ? held : roster.scriptsOf(terminal).wait(held, signal, progress);
+    },
+    exec: async ({ terminal, actor, request }, signal, progress) => {
+      const held = await waiting.holdExec(terminal, request, signal);
+      return roster.scriptsOf(terminal).exec(actor, held, signal, progress);
+    },
+  };
 }

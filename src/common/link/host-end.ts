@@ -245,8 +245,8 @@ class HostEnd {
       throw new YardError("forbidden", "A remote host is renewed on its own machine, with `yard restart`.");
     }
     const handlers = this.#host.handlers as Record<string, (params: unknown, signal: AbortSignal) => unknown>;
-    const handler = Object.hasOwn(handlers, method) ? handlers[method] : undefined;
-    if (!handler) throw new YardError("conflict", `This host's yard is too old for "${method}". Upgrade the host.`);
+    const handler = method in Object.prototype ? undefined : handlers[method];
+    if (!handler) throw unknownCall(method);
     return handler;
   }
 
@@ -280,4 +280,8 @@ class HostEnd {
     this.wire.drop(stream);
     port?.viewer.detach();
   }
+}
+
+export function unknownCall(method: string): YardError {
+  return new YardError("host_outdated", `This host's yard is too old for "${method}". Upgrade the host.`);
 }

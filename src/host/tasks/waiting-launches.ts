@@ -110,10 +110,11 @@ export class WaitingLaunches {
     await Promise.all(this.#launches.keys().map((id) => this.#cancel(id)));
   }
 
-  inFrontOf(handlers: HostHandlers): HostHandlers {
+  inFrontOf<H extends Pick<HostHandlers, "describe" | "seen" | "update" | "activity" | "close" | "screen">>(
+    handlers: H,
+  ): H {
     const factsOf = (id: string): LiveTerminal | undefined => this.#launches.get(id)?.facts;
-    return {
-      ...handlers,
+    const front: Partial<HostHandlers> = {
       describe: async ({ terminals }, signal) => [
         ...terminals.flatMap((id) => factsOf(id) ?? []),
         ...(await handlers.describe({ terminals }, signal)),
@@ -140,6 +141,7 @@ export class WaitingLaunches {
         return { text: explain(facts), cursor, cols, rows, altScreen: false, offset: 0, truncated: false };
       },
     };
+    return { ...handlers, ...front };
   }
 
   /** Resolves to the result if the terminal never starts, else to the request with what is left of its time. */

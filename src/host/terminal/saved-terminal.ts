@@ -3,6 +3,7 @@ import { SavedPty } from "../../protocol/saved.ts";
 import { WindowColors } from "../../protocol/terminal.ts";
 import { KINDS, STATES } from "../../protocol/words.ts";
 import { SavedScreen } from "../screen/saved-screen.ts";
+import { SavedHeading } from "./heading.ts";
 import { SavedInput } from "./input.ts";
 import { SavedOutput } from "./output.ts";
 import { Marks, SavedPrompt } from "./prompt.ts";
@@ -35,9 +36,7 @@ export const SavedTerminal = z.object({
   exit: z.object({ exitCode: z.number().nullable(), signal: z.string().nullable() }).nullable(),
   endedAt: z.string().nullable(),
   usedAt: z.number(),
-  title: z.string(),
-  cwd: z.string(),
-  reportsCwd: z.boolean(),
+  ...SavedHeading.shape,
   screen: SavedScreen,
   ring: SavedRing,
   output: SavedOutput,

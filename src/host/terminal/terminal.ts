@@ -6,8 +6,10 @@ import type { LiveTerminal } from "../../protocol/terminal.ts";
 import type { Kind, State } from "../../protocol/words.ts";
 import { outcomeOfExit } from "../../protocol/words.ts";
 import { type Mark, Screen } from "../screen/screen.ts";
-import { Alarm, type Clock, NEVER } from "./clock.ts";
+import type { Clock } from "./clock.ts";
+import { Heading } from "./heading.ts";
 import { InputQueue, type Stroke } from "./input.ts";
+import { News } from "./news.ts";
 import { TerminalOutput } from "./output.ts";
 import { OutputSaver } from "./output-saver.ts";
 import { FIRST_PROMPT_MS, type Marks, Prompt } from "./prompt.ts";
@@ -17,12 +19,6 @@ import { type AgentLaunch, Watchers } from "./status/watchers.ts";
 import { ViewerCommands } from "./viewers/commands.ts";
 import type { Control } from "./viewers/control.ts";
 import { Viewers } from "./viewers/viewers.ts";
-
-/** Titles spin and windows are dragged: such changes are announced at most this often. */
-const MERGE_MS = 250;
-/** A program that does not report its directory is asked for it this long after it has printed. */
-const CWD_CHECK_MS = 2000;
-const MAX_TITLE_CHARS = 256;
 
 export interface TerminalOptions {
   id: string;
@@ -75,21 +71,16 @@ export class HostedTerminal {
   readonly #output: TerminalOutput;
   readonly #viewers: Viewers;
   readonly #prompt: Prompt | null;
-  readonly #announcement: Alarm;
-  readonly #cwdCheck: Alarm;
+  readonly #heading: Heading;
+  readonly #news: News;
   readonly #ended = Promise.withResolvers<void>();
   #keep: boolean;
-  #title = "";
-  #cwd: string;
-  /** The program reports its directory (OSC 7), which is better than the OS's: it keeps the names of symlinks. */
-  #reportsCwd = false;
   #closingAs: State | null = null;
   #exit: PtyExit = { exitCode: null, signal: null };
   #endedAt: string | null = null;
   /** How the program ended, from before its last output has been drawn. */
   #ptyExit: PtyExit | null = null;
   #usedAt: number;
-  #announcedAt = NEVER;
   #controlWasAsked = false;
 
   constructor(options: TerminalOptions) {
@@ -99,19 +90,19 @@ export class HostedTerminal {
     this.#options = options;
     this.#clock = clock;
     this.#keep = options.keep;
-    this.#cwd = options.cwd;
     this.#usedAt = clock.now();
-    this.#announcement = new Alarm(clock, () => this.#announce());
-    this.#cwdCheck = new Alarm(clock, () => this.#findCwd());
+    this.#news = new News(clock, () => this.describe(), options.emit);
+    this.#heading = new Heading(options.cwd, clock, {
+      systemCwd: () => (this.live ? this.#pty.cwd() : null),
+      retitled: (title) => this.watchers.title(title),
+      changed: () => this.#news.soon(),
+    });
     this.screen = new Screen(
       { cols, rows, scrollback },
       {
         reply: (text) => this.#input.reply(text),
-        title: (title) => this.#retitle(title),
-        cwd: (path) => {
-          this.#reportsCwd = true;
-          this.#moveTo(path);
-        },
+        title: (title) => this.#heading.retitle(title),
+        cwd: (path) => this.#heading.reportCwd(path),
         mark: (mark) => this.#mark(mark),
         alert: (alert) => this.watchers.alert(alert),
       },
@@ -144,13 +135,13 @@ export class HostedTerminal {
         readsLines: () => this.#pty.lineMode()?.canonical === true,
       },
       options.agent,
-      { watched: () => this.#viewers.watched, changed: () => this.#announcement.within(0) },
+      { watched: () => this.#viewers.watched, changed: () => this.#news.next() },
     );
     this.#output.listen(() => {
       if (this.#output.ended) return;
       this.#viewers.offer();
       this.watchers.output(this.#output.lastAt);
-      if (!this.#reportsCwd && !this.#cwdCheck.armed) this.#cwdCheck.within(CWD_CHECK_MS);
+      this.#heading.printed();
       options.printed();
     });
   }
@@ -186,7 +177,7 @@ export class HostedTerminal {
 
   /** Where it started and where it is now. */
   get directories(): string[] {
-    return [this.#options.cwd, this.#pty.cwd() ?? this.#cwd];
+    return [this.#options.cwd, this.#pty.cwd() ?? this.#heading.cwd];
   }
 
   /** Whether closing it would end more than a shell or client that waits for input. */
@@ -226,9 +217,7 @@ export class HostedTerminal {
       exit: this.#ptyExit,
       endedAt: this.#endedAt,
       usedAt: this.#usedAt,
-      title: this.#title,
-      cwd: this.#cwd,
-      reportsCwd: this.#reportsCwd,
+      ...this.#heading.save(),
       ...this.outputSaver.save(),
       output: this.#output.save(),
       input: this.#input.save(),
@@ -241,7 +230,8 @@ export class HostedTerminal {
   /** For a new terminal that was made with `saved.options`. */
   restore(saved: SavedTerminal): void {
     ({ state: this.state, endedAt: this.#endedAt, usedAt: this.#usedAt } = saved);
-    ({ title: this.#title, cwd: this.#cwd, reportsCwd: this.#reportsCwd, exit: this.#ptyExit } = saved);
+    this.#ptyExit = saved.exit;
+    this.#heading.restore(saved);
     const { ring } = this.#output;
     ring.restore(saved.ring);
     this.screen.restore(saved.screen, ring.end, () => ring.views(saved.screen.at));
@@ -264,7 +254,7 @@ export class HostedTerminal {
       id: this.id,
       state: this.state,
       pid: this.#pty.pid,
-      cwd: this.#findCwd(),
+      cwd: this.#heading.findCwd(),
       shell: this.#options.shell,
       cols,
       rows,
@@ -277,7 +267,7 @@ export class HostedTerminal {
       session: this.#tracker.session,
       sessionEmpty: this.#tracker.sessionEmpty || undefined,
       ...this.#viewers.control.asked,
-      title: this.#title,
+      title: this.#heading.title,
       keep: this.#keep,
       outputBytes: this.#output.ring.end,
       endedAt: this.#endedAt,
@@ -287,7 +277,7 @@ export class HostedTerminal {
   keep(keep: boolean): void {
     this.#keep = keep;
     this.markUsed();
-    this.#announce();
+    this.#news.now();
   }
 
   markUsed(): void {
@@ -353,7 +343,7 @@ export class HostedTerminal {
   #onControlChange(): void {
     this.#takeControllersColors();
     const asked = this.#viewers.control.asked !== undefined;
-    if (asked || this.#controlWasAsked) this.#announceSoon();
+    if (asked || this.#controlWasAsked) this.#news.soon();
     this.#controlWasAsked = asked;
   }
 
@@ -363,7 +353,7 @@ export class HostedTerminal {
     this.#pty.resize(cols, rows);
     this.watchers.touched();
     this.#viewers.resize({ cols, rows });
-    this.#announceSoon();
+    this.#news.soon();
   }
 
   #written(stroke: Stroke | null): void {
@@ -384,28 +374,6 @@ export class HostedTerminal {
     else if (event) this.watchers.commandFinished(this.#prompt?.command?.exitCode ?? null);
   }
 
-  #retitle(text: string): void {
-    const title = text
-      .slice(0, MAX_TITLE_CHARS)
-      .replace(/\p{Cc}/gu, "")
-      .toWellFormed();
-    if (title === this.#title) return;
-    this.#title = title;
-    this.watchers.title(title);
-    this.#announceSoon();
-  }
-
-  #findCwd(): string {
-    if (this.live && !this.#reportsCwd) this.#moveTo(this.#pty.cwd() ?? this.#cwd);
-    return this.#cwd;
-  }
-
-  #moveTo(cwd: string): void {
-    if (cwd === this.#cwd) return;
-    this.#cwd = cwd;
-    this.#announceSoon();
-  }
-
   #finish(exit: PtyExit): void {
     this.#ptyExit = exit;
     this.#output.finish(() => this.#end(exit));
@@ -419,7 +387,7 @@ export class HostedTerminal {
     const notable = this.state === "exited" && (this.kind !== "shell" || outcome === "failed");
     this.watchers.stop();
     this.#tracker.apply({ type: "exited", outcome, notable });
-    this.#announce();
+    this.#news.now();
     this.#retire(exit);
   }
 
@@ -427,16 +395,5 @@ export class HostedTerminal {
     this.#exit = exit;
     this.#viewers.end({ type: "exit", state: this.state, ...exit });
     this.#ended.resolve();
-  }
-
-  #announceSoon(): void {
-    this.#announcement.within(this.#announcedAt + MERGE_MS - this.#clock.now());
-  }
-
-  #announce(): void {
-    const terminal = this.describe();
-    this.#announcement.cancel();
-    this.#announcedAt = this.#clock.now();
-    this.#options.emit({ type: "terminal", terminal });
   }
 }

@@ -1,10 +1,12 @@
 import { mkdtempSync, realpathSync, rmSync, symlinkSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { branchesOf } from "../../../src/host/git/head.ts";
 import { Account } from "../../../src/host/launch/account.ts";
-import { resolveLaunch } from "../../../src/host/launch/launcher.ts";
-import { projectHandlers } from "../../../src/host/tasks/projects.ts";
+import { inspectProject } from "../../../src/host/launch/inspect.ts";
+import { listLaunches, resolveLaunch } from "../../../src/host/launch/launcher.ts";
 import { WorktreeScripts } from "../../../src/host/tasks/worktree-scripts.ts";
+import { worktreeHandlers } from "../../../src/host/tasks/worktrees.ts";
 import { writeFiles, writeRepository } from "./files.ts";
 
 const INSTALLED = ["sh", "bash", "env", "git", "locale", "tty", "sleep", "id", "nice", "sqlite3"];
@@ -18,7 +20,12 @@ export function machine({ env = {}, settings = {}, profile = "" } = {}) {
   const workspace = writeFiles(join(dir, "workspace"), {});
   const state = join(dir, "state");
   const account = new Account(() => ({ workspace, ...settings }), state, { PATH: bin, HOME: home, ...env });
-  const handlers = projectHandlers(account, new WorktreeScripts(), async () => new Map());
+  const handlers = {
+    ...worktreeHandlers(account, new WorktreeScripts(), async () => new Map()),
+    inspect: (params) => inspectProject(account, params),
+    branches: ({ checkouts }) => branchesOf(checkouts),
+    launches: ({ place }) => listLaunches(account, place),
+  };
   const trust = async (path) => ({ path, trustedHash: (await handlers.inspect({ path })).manifestHash });
   return {
     dir,
