@@ -116,6 +116,7 @@ export function ReplyBox({ terminal, shown }: AnsweringProps): JSX.Element {
           aria-label={`Reply to ${fullNameOf(terminal)}`}
           placeholder={denies ? "What to do instead…" : "Reply…"}
           data-draft={id}
+          data-keep={`message ${id}`}
         />
         <button type="submit" class="button" name={denies ? "deny" : undefined} value="on">
           {denies ? "Deny and say why" : "Send"}

@@ -91,6 +91,7 @@ export function Document({ context, view }: { context: PageContext; view: View }
   const head = (
     <>
       <meta name="htmx-config" content={HTMX_CONFIG} />
+      <meta name="reader" content={context.me.id} />
       <meta name="colours" content={bundles["colours.js"]} />
       <script type="module" src={bundles["app.js"]} />
       {bundles.shared.map((href) => (

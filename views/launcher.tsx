@@ -93,6 +93,7 @@ export function Launcher({ hosts, host, projects, project, launches, problem, fo
               <Field label="Branch">
                 <TextInput
                   id="launch-branch"
+                  data-keep="launch branch"
                   name="branch"
                   value={form.branch}
                   placeholder="fix-login"
@@ -102,6 +103,7 @@ export function Launcher({ hosts, host, projects, project, launches, problem, fo
               <Field label="Starting from (optional)">
                 <TextInput
                   id="launch-from"
+                  data-keep={`launch from ${project.id}`}
                   name="from"
                   value={form.from}
                   placeholder={project.worktrees.find(({ main }) => main)?.branch ?? "HEAD"}
@@ -159,15 +161,26 @@ export function Launcher({ hosts, host, projects, project, launches, problem, fo
           {unavailable.length > 0 && <Unavailable launches={unavailable} />}
           <div class="for-agents stack">
             <Field label="First prompt (optional)">
-              <textarea id="launch-prompt" name="prompt" rows={3} placeholder="What should the agent do?" />
+              <textarea
+                data-keep="launch prompt"
+                id="launch-prompt"
+                name="prompt"
+                rows={3}
+                placeholder="What should the agent do?"
+              />
             </Field>
             <Field label="Model (optional)">
-              <TextInput id="launch-model" name="model" placeholder="The agent's own default" />
+              <TextInput
+                id="launch-model"
+                data-keep="launch model"
+                name="model"
+                placeholder="The agent's own default"
+              />
             </Field>
           </div>
           {chosen && (
             <Field label="Name (optional)">
-              <TextInput id="launch-name" name="name" />
+              <TextInput id="launch-name" data-keep="launch name" name="name" />
             </Field>
           )}
           <ErrorSlot />

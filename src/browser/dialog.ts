@@ -6,6 +6,7 @@
 import htmx, { type HtmxRequestCtx } from "htmx.org";
 import { ERROR_HEADER } from "../common/pages/headers.ts";
 import { byId, onAction } from "./dom.ts";
+import { restoreDrafts } from "./drafts.ts";
 import { focusTerminal, hasKeyboard } from "./focus.ts";
 
 export function openDialog(url: string): void {
@@ -42,13 +43,20 @@ function openOnArrival(dialog: HTMLDialogElement): void {
   };
   dialog.addEventListener("htmx:after:settle", ({ target }) => {
     if (target !== dialog) return;
+    restoreDrafts();
     const typed = stop();
     const [text, ...submitted] = typed.split("\n");
     show(dialog);
-    dialog.querySelector<HTMLTextAreaElement>("textarea[autofocus]")?.setRangeText(typed, 0, 0, "end");
+    const area = dialog.querySelector<HTMLTextAreaElement>("textarea[autofocus]");
+    if (area && typed) {
+      const at = area.value === area.defaultValue ? 0 : area.value.length;
+      area.setRangeText(typed, at, at, "end");
+      area.dispatchEvent(new Event("input", { bubbles: true }));
+    }
     const field = dialog.querySelector<HTMLInputElement>("input[autofocus]:not([type])");
     if (!field || !text) return field?.select();
     field.value = text;
+    field.dispatchEvent(new Event("input", { bubbles: true }));
     // htmx wires the form up after this event.
     if (submitted.length > 0) queueMicrotask(() => field.form?.requestSubmit());
   });

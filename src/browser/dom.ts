@@ -1,3 +1,5 @@
+import { withoutKey } from "../common/pages/browser-key.ts";
+
 /** An element that every page has. */
 export function byId<T extends HTMLElement = HTMLElement>(id: string): T {
   const element = document.getElementById(id);
@@ -31,6 +33,12 @@ export function errorSlot(source?: Element): HTMLElement {
   return scope.querySelector(":scope > .error") as HTMLElement;
 }
 
+/** For requests: only under the base does the browser send its login. */
 export function absolute(address: string): URL {
   return new URL(address, document.baseURI);
+}
+
+/** For the address bar, and whatever is stored or shown: the same address without this browser's key. */
+export function plainAddress(address: string): URL {
+  return new URL(address, withoutKey(document.baseURI));
 }

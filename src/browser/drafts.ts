@@ -1,31 +1,137 @@
-/** Text that is being written in a reply box or as a first prompt. */
+/**
+ * Keeps what is being written. A text field with `data-keep="NAME"` gets its text back whenever it appears again in
+ * this browser, after a reload, Back or a closed dialog. The text is dropped once its form has been sent, and at logout.
+ */
+import type { HtmxRequestCtx } from "htmx.org";
 import { ERROR_HEADER } from "../common/pages/headers.ts";
-import { on } from "./dom.ts";
+import { all, on } from "./dom.ts";
 
-/** What each reply form showed when its draft was begun. That is what the draft answers, whatever is on show by now. */
-const begunAt = new WeakMap<Element, string>();
+type Field = HTMLInputElement | HTMLTextAreaElement;
+
+interface Draft {
+  text: string;
+  /** What its form showed when it was begun. That is what it answers, whatever is on show by now. */
+  shown?: string;
+  savedAt: number;
+}
+
+const KEPT_MS = 30 * 86_400_000;
+const ANY_WRITER = "yard.draft ";
+/** Whoever logs in next in this browser has drafts of their own. */
+const PREFIX = `${ANY_WRITER}${document.querySelector<HTMLMetaElement>("meta[name=reader]")?.content} `;
+
+/** The name under which each field was last filled in. */
+const restored = new WeakMap<Field, string>();
+/** The text of each draft that a request carries, by name. */
+const carried = new WeakMap<object, Map<string, string>>();
+
+function parse(stored: string | null): Draft | null {
+  return stored ? JSON.parse(stored) : null;
+}
+
+function load(name: string): Draft | null {
+  return parse(localStorage.getItem(PREFIX + name));
+}
+
+export function readDraft(name: string): string {
+  return load(name)?.text ?? "";
+}
+
+export function saveDraft(name: string, text: string, shown?: string): void {
+  if (!text) dropDraft(name);
+  else localStorage.setItem(PREFIX + name, JSON.stringify({ text, shown, savedAt: Date.now() } satisfies Draft));
+}
+
+/** For a field that a script sends or discards. An htmx form drops its own. */
+export function dropDraft(name: string): void {
+  localStorage.removeItem(PREFIX + name);
+}
+
+function fields(root: ParentNode = document): Field[] {
+  return all<Field>("[data-keep]", root);
+}
+
+function nameOf(field: Field): string {
+  return field.dataset.keep ?? "";
+}
+
+function shownBy({ form }: Field): string | undefined {
+  return JSON.parse(form?.getAttribute("hx-vals") ?? "{}").shown;
+}
+
+/** The event lets a field's own script size it, or enable its button. */
+function fill(field: Field, text: string): void {
+  if (field.value === text) return;
+  field.value = text;
+  field.dispatchEvent(new Event("input", { bubbles: true }));
+}
+
+export function restoreDrafts(): void {
+  for (const field of fields()) {
+    const name = nameOf(field);
+    if (restored.get(field) === name) continue;
+    // A morph may hand one element to another terminal, whose draft this text is not.
+    const reused = restored.has(field);
+    restored.set(field, name);
+    if (reused || field.value === field.defaultValue) fill(field, readDraft(name) || field.defaultValue);
+  }
+}
+
+/** A field that the form hides, such as a first prompt when a shell is chosen, is not used and so is not sent. */
+function noteCarried(ctx: HtmxRequestCtx): void {
+  const { sourceElement: source, request } = ctx;
+  if (request.method !== "POST" || !(source instanceof HTMLFormElement)) return;
+  const sent = fields(source).filter((field) => field.checkVisibility());
+  carried.set(ctx, new Map(sent.map((field) => [nameOf(field), field.value])));
+  const shown = sent.map((field) => load(nameOf(field))?.shown).find(Boolean);
+  if (shown) (request.body as FormData).set("shown", shown);
+}
+
+function settleCarried(ctx: HtmxRequestCtx): void {
+  const refusal = ctx.response?.headers.get(ERROR_HEADER);
+  if (!ctx.response || refusal === "server_unreachable") return;
+  for (const [name, sent] of carried.get(ctx) ?? []) {
+    const text = readDraft(name);
+    // What remains has been refused, or was typed since. From now on it answers what is on show.
+    saveDraft(name, !refusal && text === sent ? "" : text);
+  }
+}
+
+function dropWhere(stale: (draft: Draft) => boolean): void {
+  for (const key of Object.keys(localStorage)) {
+    const draft = key.startsWith(ANY_WRITER) && parse(localStorage.getItem(key));
+    if (draft && stale(draft)) localStorage.removeItem(key);
+  }
+}
 
 export function startDrafts(): void {
-  on("input", "textarea[data-draft]", ({ form, value }: HTMLTextAreaElement) => {
-    if (!form) return;
-    if (!value) begunAt.delete(form);
-    else if (!begunAt.has(form)) begunAt.set(form, JSON.parse(form.getAttribute("hx-vals") ?? "{}").shown);
+  dropWhere(({ savedAt }) => Date.now() - savedAt > KEPT_MS);
+  on("submit", 'form[action="logout"]', () => dropWhere(() => true));
+
+  on("input", "[data-keep]", (field: Field) => {
+    const name = nameOf(field);
+    saveDraft(name, field.value, load(name)?.shown ?? shownBy(field));
   });
-  document.addEventListener("htmx:config:request", ({ detail: { ctx } }) => {
-    const shown = begunAt.get(ctx.sourceElement);
-    if (shown) (ctx.request.body as FormData).set("shown", shown);
+  restoreDrafts();
+  new MutationObserver(restoreDrafts).observe(document.body, {
+    childList: true,
+    subtree: true,
+    attributeFilter: ["data-keep"],
   });
-  // Once it is sent, or its writer has been told that things have changed, it answers what is on show.
-  document.addEventListener("htmx:finally:request", ({ detail: { ctx } }) => {
-    if (ctx.response && ctx.response.headers.get(ERROR_HEADER) !== "server_unreachable")
-      begunAt.delete(ctx.sourceElement);
+  // Another tab must not go on offering what has been sent.
+  addEventListener("storage", ({ key, newValue }) => {
+    for (const field of fields()) if (PREFIX + nameOf(field) === key) field.value = parse(newValue)?.text ?? "";
   });
+  document.addEventListener("htmx:config:request", ({ detail: { ctx } }) => noteCarried(ctx));
+  // Before the swap, which may draw the field again.
+  document.addEventListener("htmx:after:request", ({ detail: { ctx } }) => settleCarried(ctx));
 
   // In a reply Enter sends and Shift+Enter makes a line; in a first prompt Ctrl+Enter starts.
   on("keydown", "textarea[data-draft], #launch-prompt", (area: HTMLTextAreaElement, event) => {
     if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
     if (!area.dataset.draft && !event.ctrlKey && !event.metaKey) return;
     event.preventDefault();
-    if (!event.repeat) area.form?.requestSubmit();
+    // The first button's name is part of what the form says, as in "Deny and say why".
+    if (!event.repeat) area.form?.requestSubmit(area.form.querySelector<HTMLButtonElement>("button[type=submit]"));
   });
 }

@@ -1,0 +1,70 @@
+import { afterEach, expect, test } from "bun:test";
+import { ask, button, gone, opened, showsText, usePages } from "../support/pages.ts";
+import { until } from "../support/poll.ts";
+
+const pages = usePages();
+afterEach(() => pages.closeTerminals());
+
+const TEXT = "half a réply <b>";
+const kept = (page) => page.evaluate(() => Object.keys(localStorage).filter((key) => key.startsWith("yard.draft")));
+
+test("a reply survives a reload and Back, and is dropped once it is sent", async () => {
+  const shell = await pages.yard.newShell();
+  await ask(shell);
+  await using page = await pages.open();
+  const box = page.getByPlaceholder("Reply…");
+  await box.fill(TEXT);
+
+  await page.reload();
+  await until(async () => (await box.inputValue()) === TEXT, "the draft after a reload");
+  await page.getByRole("link", { name: "Settings" }).click();
+  await page.waitForURL("**/settings");
+  await page.goBack();
+  await until(async () => (await box.inputValue()) === TEXT, "the draft after Back");
+  await box.press("Enter");
+
+  await shell.shows(`got:${TEXT}`);
+  await until(async () => (await kept(page)).length === 0, "the draft to be dropped");
+});
+
+test("a reply that was kept over a reload does not answer a later question unasked", async () => {
+  const shell = await pages.yard.newShell();
+  await ask(shell, "Keep the files?");
+  await using page = await pages.open();
+  await page.getByPlaceholder("Reply…").fill("yes");
+  await shell.send("no");
+  await shell.shows("got:no");
+  await ask(shell, "Delete everything?");
+
+  await page.reload();
+  await showsText(page, "Delete everything?");
+  await page.getByPlaceholder("Reply…").press("Enter");
+
+  await page.locator(".error [data-code]").waitFor();
+  expect(await shell.screen()).not.toContain("got:yes");
+  expect(await page.getByPlaceholder("Reply…").inputValue()).toBe("yes");
+});
+
+test("Esc in Launch keeps what was typed, until it starts something or its writer logs out", async () => {
+  await using page = await pages.open();
+  const name = page.getByLabel("Name (optional)");
+  const launch = () => button(page, "Launch…").first().click();
+  await launch();
+  await name.fill("kept");
+  await page.keyboard.press("Escape");
+  await gone(name);
+
+  await launch();
+  expect(await name.inputValue()).toBe("kept");
+  await opened(page, () => name.press("Enter"));
+  expect(await kept(page)).toEqual([]);
+
+  await launch();
+  await name.fill("private");
+  await page.goto(`${pages.yard.url}/settings`);
+  expect(await kept(page)).toHaveLength(1);
+  await page.route("**/logout", (route) => route.fulfill({ body: "out" }));
+  await button(page, "Log out").click();
+  await showsText(page, /^out$/);
+  expect(await kept(page)).toEqual([]);
+});
