@@ -16,7 +16,8 @@ const COMMON: Record<string, string[]> = {
   slices: [],
   text: [],
   themes: [],
-  xterm: [],
+  widths: [],
+  xterm: ["widths"],
 };
 
 /**
@@ -33,7 +34,7 @@ const ROOMS: Record<string, string[]> = {
   "host/agents": ["home", "programs"],
   "host/launch": ["host/agents", "host/git", "home", "programs", "text"],
   "host/terminal": ["host/agents", "host/screen", "flow", "slices"],
-  "host/scripting": ["host/agents", "host/screen", "host/terminal", "slices"],
+  "host/scripting": ["host/agents", "host/screen", "host/terminal", "slices", "widths"],
   "host/tasks": ["host/git", "host/launch", "host/terminal", "home", "programs"],
   host: [
     "host/agents",
@@ -63,7 +64,7 @@ const ROOMS: Record<string, string[]> = {
   client: ["home"],
   "client/viewer": [],
   browser: ["client/viewer", "pages", "themes", "xterm"],
-  cli: ["client", "client/viewer", "forward", "home", "needs", "programs", "text", "xterm"],
+  cli: ["client", "client/viewer", "forward", "home", "needs", "programs", "text", "widths", "xterm"],
 
   roles: [
     "host",

@@ -1,7 +1,5 @@
-/** Writes src/common/xterm/width-tables.ts from the Unicode version that this Bun has. Run it with `bun`. */
+/** Writes src/common/widths/table.ts from the Unicode version that this Bun has. Run it with `bun`. */
 import { join } from "node:path";
-import { Unicode11Addon } from "@xterm/addon-unicode11/lib/addon-unicode11.mjs";
-import type { IUnicodeVersionProvider, Terminal } from "@xterm/headless";
 import { eastAsianWidth } from "get-east-asian-width";
 
 const CODE_POINTS = 0x110000;
@@ -20,13 +18,6 @@ function current(code: number): number {
   return eastAsianWidth(code);
 }
 
-function unicode11(): (code: number) => number {
-  const providers: IUnicodeVersionProvider[] = [];
-  const register = (provider: IUnicodeVersionProvider): unknown => providers.push(provider);
-  new Unicode11Addon().activate({ unicode: { register } } as unknown as Terminal);
-  return (code) => (providers[0] as IUnicodeVersionProvider).wcwidth(code);
-}
-
 function table(widthOf: (code: number) => number): string {
   const runs: string[] = [];
   for (let start = 0, code = 1; code <= CODE_POINTS; code++) {
@@ -38,11 +29,11 @@ function table(widthOf: (code: number) => number): string {
 }
 
 await Bun.write(
-  join(import.meta.dir, "../src/common/xterm/width-tables.ts"),
+  join(import.meta.dir, "../src/common/widths/table.ts"),
   `// Written by scripts/make-widths.ts. Each word is a run of code points: their width, then their count in base 36.
 
-export const UNICODE_11 = ${table(unicode11())};
+export const UNICODE_VERSION = "${Number.parseInt(process.versions.unicode as string, 10)}";
 
-export const UNICODE_${Number.parseInt(process.versions.unicode as string, 10)} = ${table(current)};
+export const WIDTH_RUNS = ${table(current)};
 `,
 );

@@ -7,7 +7,6 @@ import { writeRepository } from "../../test/host/launch/files.ts";
 import { connectMcp } from "../support/mcp.ts";
 import { until } from "../support/poll.ts";
 import { addTrustedProject } from "../support/projects.ts";
-import { FIRST_RELEASE } from "../support/release.ts";
 import { startYard, type Yard } from "../support/yard.ts";
 
 const HELPER = `
@@ -247,21 +246,4 @@ test("MCP takes its home and a limited token from flags, for a client that drops
   expect((await mcp.attempt("terminals_send", { terminal: agent.id, text: "hello" })).error).toStartWith("forbidden");
   writeFileSync(file, "\n");
   expect((await yard.cli(["mcp", "--token-file", file])).exitCode).toBe(2);
-});
-
-test("a host from the first release says what it cannot do, and still takes a keyed send once", async () => {
-  const host = await yard.addHost("old", { binary: FIRST_RELEASE.binary });
-  const shell = await yard.newShell({ host: host.id });
-  const outdated = { code: "host_outdated", message: expect.stringContaining("yard host join") };
-  await expect(yard.client.terminals.reply(shell.id)).rejects.toMatchObject(outdated);
-  await expect(yard.client.terminals.answer(shell.id, { question: "q", choice: "deny" })).rejects.toMatchObject(
-    outdated,
-  );
-  await expect(
-    yard.newShell({ kind: "agent", provider: "claude", model: "opus", host: host.id }),
-  ).rejects.toMatchObject(outdated);
-  for (const _ of [1, 2]) await yard.client.terminals.send(shell.id, "n=$((n + 1))", { idempotencyKey: "k" });
-  expect((await shell.exec("echo $n")).output).toBe("1\n");
-  expect(await shell.send("exit 3", { wait: { exit: true } })).toMatchObject({ question: null });
-  expect((await shell.get()).outcome).toBe("failed");
 });

@@ -8,7 +8,6 @@ import { dial, echoing, exchange, readAll, serveIn, startForward } from "../supp
 import { until } from "../support/poll.ts";
 import { descriptors } from "../support/processes.ts";
 import { Relay } from "../support/relay.ts";
-import { FIRST_RELEASE } from "../support/release.ts";
 import { renew } from "../support/renewal.ts";
 import { askUpgrade } from "../support/upgrade.ts";
 import { type Shell, startYard, type Yard } from "../support/yard.ts";
@@ -294,17 +293,4 @@ test("a forward keeps its local port while the link drops, the server restarts o
     await until(async () => (await exchange(forward.local, "echo", "back")) === "back");
     await forward.running.prints(/Forwarding again/, from);
   }
-});
-
-test("an older host says that it is too old, and its terminals' pages still load", async () => {
-  await yard.addHost("old", { binary: FIRST_RELEASE.binary });
-  const shell = await yard.newShell({ host: "old" });
-  for (const path of ["ports", "forward?port=80"]) {
-    const { status, body } = await yard.api("GET", `/terminals/${shell.id}/${path}`);
-    expect([status, body.error.code]).toEqual([409, "host_outdated"]);
-  }
-  expect((await yard.cli(["forward", shell.id, "8080"])).stderr).toContain("older yard");
-  const headers = { authorization: `Bearer ${yard.token}` };
-  for (const path of ["/", `/terminals/${shell.id}`])
-    expect((await fetch(yard.url + path, { headers })).status).toBe(200);
 });

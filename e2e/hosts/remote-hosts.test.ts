@@ -27,7 +27,16 @@ function fakeHost(yard: Yard, token: string, hello: object) {
   };
   socket.onopen = () =>
     socket.send(
-      JSON.stringify({ type: "hello", protocol: 1, instance: "i", build: "b", info, terminals: [], ...hello }),
+      JSON.stringify({
+        type: "hello",
+        protocol: 1,
+        instance: "i",
+        build: "b",
+        capabilities: [],
+        info,
+        terminals: [],
+        ...hello,
+      }),
     );
   const welcomed = new Promise((resolve) => socket.addEventListener("message", resolve));
   return { socket, welcomed, closed: new Promise<CloseEvent>((resolve) => socket.addEventListener("close", resolve)) };

@@ -1,15 +1,13 @@
-import { afterAll, describe, expect, test } from "bun:test";
+import { afterAll, expect, test } from "bun:test";
 import { readFileSync } from "node:fs";
 import { launchBrowser, REFUSAL_ERRORS } from "../support/browser.ts";
 import { Island, openIsland, openPhone, record } from "../support/island.ts";
 import { until } from "../support/poll.ts";
-import { startYardWithReleasedHost } from "../support/release.ts";
 import { startYard } from "../support/yard.ts";
 
-const [yard, older, browser] = await Promise.all([startYard(), startYardWithReleasedHost(), launchBrowser()]);
+const [yard, browser] = await Promise.all([startYard(), launchBrowser()]);
 afterAll(async () => {
   await using _ = yard;
-  await using _older = older;
   await browser.close();
 });
 
@@ -26,63 +24,58 @@ async function withMember(device = {}) {
   return { shell, owner, member };
 }
 
-describe.each([
-  ["today's host", yard],
-  ["the first release's host", older],
-])("on %s", (_, yard) => {
-  test("a laptop's line arrives whole while its user's phone has borrowed control, also after a reload", async () => {
-    const shell = await yard.newShell();
-    await using laptop = await openIsland(browser, yard, shell);
-    await using phone = await openPhone(browser, yard, shell);
-    const recorder = await record(yard, shell);
+test("a laptop's line arrives whole while its user's phone has borrowed control, also after a reload", async () => {
+  const shell = await yard.newShell();
+  await using laptop = await openIsland(browser, yard, shell);
+  await using phone = await openPhone(browser, yard, shell);
+  const recorder = await record(yard, shell);
 
-    await phone.reply("one");
-    await laptop.reaches("observing");
-    await until(async () => (await recorder.got("")).startsWith("one"));
-    await laptop.page.keyboard.type("typed at once\n", { delay: 20 });
-    await recorder.got("once\r");
+  await phone.reply("one");
+  await laptop.reaches("observing");
+  await until(async () => (await recorder.got("")).startsWith("one"));
+  await laptop.page.keyboard.type("typed at once\n", { delay: 20 });
+  await recorder.got("once\r");
 
-    await phone.reply("two");
-    await recorder.got("two\r");
-    await laptop.page.reload();
-    await laptop.reaches("live");
-    await laptop.run("back by itself");
-    expect(await recorder.got("itself\r")).toBe("one\rtyped at once\rtwo\rback by itself\r");
+  await phone.reply("two");
+  await recorder.got("two\r");
+  await laptop.page.reload();
+  await laptop.reaches("live");
+  await laptop.run("back by itself");
+  expect(await recorder.got("itself\r")).toBe("one\rtyped at once\rtwo\rback by itself\r");
+});
+
+test("keys that are on their way when the same user's other window takes control are not lost", async () => {
+  const shell = await yard.newShell();
+  await using laptop = await openIsland(browser, yard, shell);
+  const recorder = await record(yard, shell);
+  using other = await shell.attach({ watch: true });
+  await laptop.page.evaluate(() => {
+    const { send } = WebSocket.prototype;
+    WebSocket.prototype.send = function (data) {
+      setTimeout(() => send.call(this, data), 200);
+    };
   });
 
-  test("keys that are on their way when the same user's other window takes control are not lost", async () => {
-    const shell = await yard.newShell();
-    await using laptop = await openIsland(browser, yard, shell);
-    const recorder = await record(yard, shell);
-    using other = await shell.attach({ watch: true });
-    await laptop.page.evaluate(() => {
-      const { send } = WebSocket.prototype;
-      WebSocket.prototype.send = function (data) {
-        setTimeout(() => send.call(this, data), 200);
-      };
-    });
+  const typing = laptop.page.keyboard.type("a line that takes a while\n", { delay: 30 });
+  await until(async () => (await recorder.got("")).length > 2);
+  other.send({ type: "control", action: "request" });
+  await typing;
 
-    const typing = laptop.page.keyboard.type("a line that takes a while\n", { delay: 30 });
-    await until(async () => (await recorder.got("")).length > 2);
-    other.send({ type: "control", action: "request" });
-    await typing;
+  expect(await recorder.got("\r")).toBe("a line that takes a while\r");
+  expect(other.frames.some(({ role }) => role === "controller")).toBe(true);
+});
 
-    expect(await recorder.got("\r")).toBe("a line that takes a while\r");
-    expect(other.frames.some(({ role }) => role === "controller")).toBe(true);
-  });
+test("a file attached on a phone comes after the words that were written before it", async () => {
+  const shell = await yard.newShell();
+  await using phone = await openPhone(browser, yard, shell, { expectedErrors: REFUSAL_ERRORS });
+  const recorder = await record(yard, shell);
+  await phone.composeBox.fill("md5sum ");
+  const [chooser] = await Promise.all([phone.page.waitForEvent("filechooser"), phone.button("Send a file").tap()]);
+  await chooser.setFiles({ name: "my notes.txt", mimeType: "text/plain", buffer: Buffer.alloc(600_000, "n") });
+  await phone.button("Send").tap();
 
-  test("a file attached on a phone comes after the words that were written before it", async () => {
-    const shell = await yard.newShell();
-    await using phone = await openPhone(browser, yard, shell, { expectedErrors: REFUSAL_ERRORS });
-    const recorder = await record(yard, shell);
-    await phone.composeBox.fill("md5sum ");
-    const [chooser] = await Promise.all([phone.page.waitForEvent("filechooser"), phone.button("Send a file").tap()]);
-    await chooser.setFiles({ name: "my notes.txt", mimeType: "text/plain", buffer: Buffer.alloc(600_000, "n") });
-    await phone.button("Send").tap();
-
-    const [, path] = /^md5sum '(\/.*\/my notes\.txt)' \r$/.exec(await recorder.got("\r"));
-    expect(readFileSync(path)).toHaveLength(600_000);
-  });
+  const [, path] = /^md5sum '(\/.*\/my notes\.txt)' \r$/.exec(await recorder.got("\r"));
+  expect(readFileSync(path)).toHaveLength(600_000);
 });
 
 test("a phone's reply waits for the end of the line that the laptop is typing, and asks before adding to one", async () => {

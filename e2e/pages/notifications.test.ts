@@ -9,7 +9,6 @@ import { OWN_AGENT, ownAgent } from "../support/own-agent.ts";
 import { ask, button, driving, showsText } from "../support/pages.ts";
 import { until } from "../support/poll.ts";
 import { addTrustedProject } from "../support/projects.ts";
-import { startYardWithReleasedHost } from "../support/release.ts";
 import { renew } from "../support/renewal.ts";
 import { settingsFile, writeSettings } from "../support/settings.ts";
 import { type Shell, startYard, type Yard } from "../support/yard.ts";
@@ -148,21 +147,6 @@ test.concurrent("a hook or a push service that hangs or fails holds up nothing, 
   await yard.server.prints(new RegExp(`${flaky.id} was not notified. 127.0.0.1:\\d+ answered 503`));
   expect(yard.server.output).not.toContain("secret-output");
   answer.resolve(new Response(null, { status: 201 }));
-});
-
-test.concurrent("a host of the first release is told of too, once across a restart", async () => {
-  await using old = await startYardWithReleasedHost();
-  await configure(old);
-  const device = await subscribed(old.client);
-  const shell = await old.newShell({ name: "old" });
-  await ask(shell);
-  await device.hears("old needs input");
-  await old.killAndRestartServer();
-  await shell.send("y");
-  await device.hears("old is done");
-  await ask(shell);
-  await device.hears("old needs input", 2);
-  expect(device.titles).toEqual(["old needs input", "old is done", "old needs input"]);
 });
 
 test("a restart or a renewal repeats nothing, and tells of what happened without a server", async () => {

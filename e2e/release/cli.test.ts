@@ -3,13 +3,13 @@ import { afterAll, beforeAll, describe, expect, test } from "bun:test";
 import { join } from "node:path";
 import { writeRepository } from "../../test/host/launch/files.ts";
 import { alive } from "../support/processes.ts";
-import { RELEASES_AND_TODAY } from "../support/release.ts";
+import { RELEASE_AND_TODAY } from "../support/release.ts";
 import { Window } from "../support/window.ts";
 import { startYard, type Yard } from "../support/yard.ts";
 
 const MANIFEST = `[actions.greet]\ncommand = ["sh", "-c", "echo hello-$((6 * 7))"]\nrisk = "interactive"\n`;
 
-for (const { title, binary } of RELEASES_AND_TODAY) {
+for (const { title, binary } of RELEASE_AND_TODAY) {
   describe(`the CLI of ${title} against today's server`, () => {
     let yard: Yard;
     beforeAll(async () => {

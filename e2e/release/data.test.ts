@@ -23,7 +23,7 @@ async function readLists(client) {
 }
 
 for (const release of RELEASES) {
-  describe(`a database of release ${release.version} under today's binary`, () => {
+  describe(`a database of release ${release.name} under today's binary`, () => {
     let yard: Yard;
     let stored: Awaited<ReturnType<typeof fill>>;
     /** Both are read before any test uses a credential, which would change its row. */

@@ -1,6 +1,6 @@
 /** Hosts outlive a server's upgrade, so today's server and page meet released hosts with terminals already running. */
 import { afterAll, beforeAll, describe, expect, test } from "bun:test";
-import { copyFileSync, existsSync, renameSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { realpath } from "node:fs/promises";
 import { join } from "node:path";
 import type { Browser } from "playwright";
@@ -9,8 +9,8 @@ import { launchBrowser } from "../support/browser.ts";
 import { openIsland } from "../support/island.ts";
 import { until } from "../support/poll.ts";
 import { alive } from "../support/processes.ts";
-import { RELEASES, type Release, startYardWithReleasedHost, upgradeServer } from "../support/release.ts";
-import { BINARY, Machine, type Shell, startYard, type Yard } from "../support/yard.ts";
+import { FIRST_RELEASE, LAST_RELEASE, type Release, upgradeServer } from "../support/release.ts";
+import { BINARY, type Shell, startYard, type Yard } from "../support/yard.ts";
 
 const MANIFEST = `[actions.where]\ncommand = ["sh", "-c", "echo in-$PWD; exit 3"]\nrisk = "interactive"\n`;
 
@@ -21,7 +21,7 @@ beforeAll(async () => {
 afterAll(() => browser?.close());
 
 function describeHost(release: Release, host: "local" | "remote") {
-  describe(`today's server with the ${host} host of release ${release.version}`, () => {
+  describe(`today's server with the ${host} host of release ${release.name}`, () => {
     let yard: Yard;
     /** Opened under the released server, one for each test that needs one. */
     let earlier: Record<"scripted" | "viewed" | "paged", Shell>;
@@ -103,15 +103,16 @@ function describeHost(release: Release, host: "local" | "remote") {
           col: active.cursorX,
           width: active.getLine(active.baseY).getCell(0).getWidth(),
         }));
-        return cols < 100 && text.startsWith("🫠") && Bun.deepEquals(page, { cols, col: cursor.col, width: 1 });
+        return cols < 100 && text.startsWith("🫠") && Bun.deepEquals(page, { cols, col: cursor.col, width: 2 });
       });
       await shell.close();
     });
 
-    test("a new shell is a child of the released binary, and takes an upload", async () => {
+    test("a new shell is a child of the renewed local host or the released remote one, and takes an upload", async () => {
       const shell = await yard.newShell({ host });
+      const binary = host === "local" ? BINARY : release.binary;
 
-      expect((await shell.exec("readlink /proc/$PPID/exe")).output).toBe(`${await realpath(release.binary)}\n`);
+      expect((await shell.exec("readlink /proc/$PPID/exe")).output).toBe(`${await realpath(binary)}\n`);
       using controller = await shell.attach();
       const { path } = await yard.client.terminals.upload(shell.id, { name: "note.txt", data: "uploaded" });
       expect(await Bun.file(path).text()).toBe("uploaded");
@@ -134,54 +135,47 @@ function describeHost(release: Release, host: "local" | "remote") {
 
       const onBranch = () => yard.newShell({ project, branch: "other" });
       expect((await onBranch()).created.worktree).toBe((await onBranch()).created.worktree);
-      await expect(yard.client.worktrees.changes(project, "other")).rejects.toMatchObject({ code: "host_outdated" });
-      expect((await yard.client.worktrees.list(project, { changes: true })).items[1]).toMatchObject({
-        setup: "none",
-        changesError: expect.stringContaining("older yard"),
-      });
     });
   });
 }
 
-for (const release of RELEASES) {
-  describeHost(release, "local");
-  describeHost(release, "remote");
+describeHost(LAST_RELEASE, "local");
+describeHost(LAST_RELEASE, "remote");
 
-  test(`hosts of release ${release.version} open terminals for today's server`, async () => {
-    await using yard = await startYardWithReleasedHost(release);
-    await yard.addHost("remote", { binary: release.binary });
-    const programOf = (pid: number) => realpath(`/proc/${pid}/exe`);
+describe(`a host of release ${FIRST_RELEASE.name} is refused with the way out, and its terminals are left alone`, () => {
+  test.concurrent("the local one", async () => {
+    await using yard = await startYard({ binary: FIRST_RELEASE.binary });
+    const shell = await yard.newShell();
+    const restart = () => yard.cli(["restart"], { binary: BINARY });
+    expect(await restart()).toMatchObject({ exitCode: 1, stderr: expect.stringContaining("`yard stop`, then") });
 
-    expect(await programOf((await yard.client.status()).serverPid)).toBe(await realpath(BINARY));
-    for (const host of ["local", "remote"]) {
-      const { output } = await (await yard.newShell({ host })).exec("echo $PPID");
-      expect(await programOf(Number(output))).toBe(await realpath(release.binary));
-    }
+    await upgradeServer(yard);
+
+    const wayOut = /too old.*start yard [\d.]+ instead\. `yard stop --all`/;
+    await expect(yard.newShell()).rejects.toThrow(wayOut);
+    const { stdout, stderr } = await yard.cli(["status"]);
+    expect(stdout + stderr).toMatch(wayOut);
+    expect(await restart()).toMatchObject({ exitCode: 1, stderr: expect.stringContaining("too old to link or renew") });
+    expect(await shell.get()).toMatchObject({ state: "running", reachable: false });
+    expect(alive(shell.pid)).toBe(true);
+
+    await yard.cli(["stop", "--all"]);
+    expect(alive(shell.pid)).toBe(false);
+    await yard.startServer();
+    expect((await (await yard.newShell()).exec("echo new")).output).toBe("new\n");
   });
 
-  test(`replacing the binary of release ${release.version} keeps terminals alive, and its host is replaced once they have ended`, async () => {
-    await using shelf = new Machine();
-    const installed = join(shelf.dir, "yard");
-    copyFileSync(release.binary, installed);
-    await using yard = await startYard({ binary: installed });
-    const shell = await yard.newShell();
-    expect((await yard.client.status()).hostOutdated).toBe(false);
-
-    copyFileSync(BINARY, `${installed}.new`);
-    renameSync(`${installed}.new`, installed);
-    await yard.cli(["stop"]);
+  test.concurrent("a remote one", async () => {
+    await using yard = await startYard({ binary: FIRST_RELEASE.binary });
+    const far = await yard.addHost("far");
+    const shell = await yard.newShell({ host: "far" });
+    await yard.cli(["stop", "--all"]);
+    yard.binary = BINARY;
     await yard.startServer();
 
-    expect((await shell.exec("echo $$")).output).toBe(`${shell.pid}\n`);
-    expect((await yard.client.status()).hostOutdated).toBe(true);
-    const { stdout, stderr } = await yard.cli(["status"]);
-    expect(stdout + stderr).toMatch(/older[\s\S]*stop --all/);
-    await expect(yard.client.terminals.reply(shell.id)).rejects.toThrow(/yard restart/);
-
-    await shell.close();
-
-    await until(async () => !(await yard.client.status()).hostOutdated);
-    const { output } = await (await yard.newShell()).exec("readlink /proc/$PPID/exe");
-    expect(output).toBe(`${installed}\n`);
+    await far.running.prints(/too old to link or renew.*start yard [\d.]+ instead\./);
+    await expect(shell.exec("true")).rejects.toThrow(/"far" was refused.*too old/);
+    expect(await shell.get()).toMatchObject({ state: "running", reachable: false });
+    expect(alive(shell.pid)).toBe(true);
   });
-}
+});

@@ -2,10 +2,10 @@
 import { describe, expect, test } from "bun:test";
 import { connectMcp } from "../support/mcp.ts";
 import { addTrustedProject } from "../support/projects.ts";
-import { RELEASES_AND_TODAY } from "../support/release.ts";
+import { RELEASE_AND_TODAY } from "../support/release.ts";
 import { startYard } from "../support/yard.ts";
 
-for (const { title, binary } of RELEASES_AND_TODAY) {
+for (const { title, binary } of RELEASE_AND_TODAY) {
   describe(`the MCP server of ${title} against today's server`, () => {
     test("opens, drives, reads and closes a shell when shells are allowed", async () => {
       await using yard = await startYard();

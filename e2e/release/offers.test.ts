@@ -19,7 +19,7 @@ async function toolsOf(binary: string, flags: string[]) {
 }
 
 for (const release of RELEASES) {
-  describe(`what release ${release.version} offered`, () => {
+  describe(`what release ${release.name} offered`, () => {
     test("every route, parameter, field and value is in today's OpenAPI document, and no more is required", async () => {
       const [released, today] = await Promise.all([openApiOf(release.binary), openApiOf(BINARY)]);
 

@@ -121,13 +121,13 @@ async function useEveryCall(sdk: typeof todaysSdk, client: Client, yard: Yard) {
   expect(await yard.server.process.exited).toBe(0);
 }
 
-for (const release of RELEASES) {
+for (const release of RELEASES.slice(0, 1)) {
   for (const [whose, over] of [
     ["its own", "the Unix socket"],
     ["its own", "TCP"],
     ["today's", "the Unix socket"],
   ]) {
-    test(`every SDK call of release ${release.version} drives today's server, through ${whose} SDK over ${over}`, async () => {
+    test(`every SDK call of release ${release.name} drives today's server, through ${whose} SDK over ${over}`, async () => {
       await using yard = await startYard();
       const released = await importSdk(release);
       const sdk = whose === "today's" ? todaysSdk : released;

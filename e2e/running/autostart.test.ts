@@ -3,7 +3,7 @@ import { existsSync, mkdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describeNeeding } from "../support/needs.ts";
 import { until } from "../support/poll.ts";
-import { FIRST_RELEASE } from "../support/release.ts";
+import { LAST_RELEASE } from "../support/release.ts";
 import { settingsFile } from "../support/settings.ts";
 import { SystemdMachine } from "../support/systemd.ts";
 import { BINARY, Machine } from "../support/yard.ts";
@@ -64,10 +64,10 @@ describeNeeding("root", "under systemd --user", () => {
     expect((await (await yard.newShell({ host: "far" })).exec("pwd")).output).toBe(`${yard.userHome}\n`);
   });
 
-  test.concurrent("restart upgrades the first release in the unit that it shipped, and today's unit follows on", async () => {
+  test.concurrent("restart upgrades the last release in the unit that it shipped, and today's unit follows on", async () => {
     await using yard = await SystemdMachine.boot();
-    yard.binary = place(FIRST_RELEASE.binary, join(yard.userHome, ".local/bin/yard"));
-    const unit = await Bun.$`git show ${FIRST_RELEASE.commit}:deploy/yard.service`.cwd(import.meta.dir).text();
+    yard.binary = place(LAST_RELEASE.binary, join(yard.userHome, ".local/bin/yard"));
+    const unit = await Bun.$`git show ${LAST_RELEASE.commit}:deploy/yard.service`.cwd(import.meta.dir).text();
     const home = `[Service]\nEnvironment=YARD_HOME=${yard.home}`;
     await Bun.write(unitPath(yard), unit.replace("[Service]", home));
     await yard.systemctl("start", "yard");
@@ -78,7 +78,7 @@ describeNeeding("root", "under systemd --user", () => {
     await yard.cli(["restart"]);
 
     const { serverPid } = await yard.client.status();
-    expect(serverPid).not.toBe(old.serverPid);
+    expect(serverPid).toBe(old.serverPid);
     expect(await yard.systemctl("show", "--value", "-p", "MainPID", "yard")).toBe(String(serverPid));
     expect((await shell.exec("echo $$")).output).toBe(`${shell.pid}\n`);
 

@@ -2,8 +2,6 @@ import { expect, test } from "bun:test";
 import { existsSync, mkdirSync, readFileSync, readlinkSync, rmdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { until } from "../support/poll.ts";
-import { alive } from "../support/processes.ts";
-import { FIRST_RELEASE } from "../support/release.ts";
 import { writeSettings } from "../support/settings.ts";
 import { BINARY, Machine, startYard, Yard } from "../support/yard.ts";
 
@@ -71,24 +69,6 @@ test.concurrent("restart keeps the pid, the flags and the shells, reads the file
   expect(await yard.server.end()).toBe(0);
 });
 
-test.concurrent("restart replaces a server of the first release, with its flags, variables, port and shell", async () => {
-  await using yard = await startYard({
-    binary: FIRST_RELEASE.binary,
-    env: { YARD_PUBLIC_URL: "https://yard.example" },
-  });
-  const shell = await yard.newShell();
-
-  const restarted = await yard.cli(["restart"], { binary: BINARY, cwd: "/", env: { YARD_PUBLIC_URL: undefined } });
-
-  expect(restarted).toMatchObject({ exitCode: 6, stderr: expect.stringMatching(/local host.*not renewed/) });
-  const status = await yard.client.status();
-  expect(status).toMatchObject({ url: yard.url, publicUrl: "https://yard.example", terminalsEnabled: true });
-  expect([alive(yard.server.process.pid), readlinkSync(`/proc/${status.serverPid}/exe`)]).toEqual([false, BINARY]);
-  expect(await limitOf(yard)).toBe(100);
-  expect((await shell.exec("echo $$")).output).toBe(`${shell.pid}\n`);
-  expect((await yard.newShell()).created.cwd).toBe(yard.workspace);
-});
-
 test.concurrent("the documented upgrade command replaces a running server and host, also from inside a terminal", async () => {
   await using yard = new Yard();
   const installed = join(yard.userHome, ".local/bin/yard");
@@ -111,7 +91,7 @@ test.concurrent("the documented upgrade command replaces a running server and ho
 
 test.concurrent("on a remote host's machine, restart renews that host and starts no server", async () => {
   await using yard = await startYard();
-  const [far, old] = await Promise.all([yard.addHost("far"), yard.addHost("old", { binary: FIRST_RELEASE.binary })]);
+  const far = await yard.addHost("far");
   const shell = await yard.newShell({ host: "far" });
 
   expect((await far.machine.cli(["restart", "--port", "1"])).stderr).toContain("is for a server");
@@ -124,12 +104,7 @@ test.concurrent("on a remote host's machine, restart renews that host and starts
   expect((await (await yard.newShell({ host: "far" })).exec("echo $DISPLAY")).output).toBe(":7\n");
   expect(await limitOf(yard, "far")).toBe(3);
 
-  const refused = await old.machine.cli(["restart"], { binary: BINARY });
-  expect(refused).toMatchObject({
-    exitCode: 6,
-    stderr: expect.stringContaining(`(pid ${old.running.process.pid}) was not renewed`),
-  });
-  for (const { machine } of [far, old]) expect(existsSync(join(machine.home, "yard.db"))).toBe(false);
+  expect(existsSync(join(far.machine.home, "yard.db"))).toBe(false);
 });
 
 test.concurrent("a server and a remote host whose directory was deleted restart, once given another workspace", async () => {

@@ -3,8 +3,7 @@ import { existsSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { until } from "../support/poll.ts";
 import { alive, signal } from "../support/processes.ts";
-import { FIRST_RELEASE } from "../support/release.ts";
-import { BINARY, Machine, type Shell, startYard, type Yard } from "../support/yard.ts";
+import { Machine, type Shell, startYard, type Yard } from "../support/yard.ts";
 
 function remove(yard: Yard, ...names: string[]): void {
   for (const name of names) rmSync(join(yard.home, name), { recursive: true, maxRetries: 3 });
@@ -60,22 +59,6 @@ test.concurrent("a suspended host whose YARD_HOME is deleted is named, and no se
   }
   await yard.hostReachable();
   await expectSame(shell);
-});
-
-test.concurrent("the first release, which makes no file again, is named by its pids and can be stopped", async () => {
-  await using yard = await startYard({ binary: FIRST_RELEASE.binary });
-  const shell = await yard.newShell();
-  const [server, host] = [yard.server.process.pid, await yard.hostPid()];
-  yard.binary = BINARY;
-  remove(yard, ".");
-
-  const [listed, second] = await Promise.all([yard.cli(["ls"]), yard.cli(["serve", "--port", "0"])]);
-  expect(listed.stderr).toContain(`A yard server runs as pid ${server}`);
-  expect(second.stderr).toContain(`as pid ${server}`);
-  await yard.server.end();
-  await yard.cli(["stop", "--all"]);
-
-  expect([host, shell.pid].filter(alive)).toEqual([]);
 });
 
 test.concurrent("uploads work after the temp directory is cleaned, and one that loses its server leaves nothing", async () => {

@@ -1,19 +1,22 @@
 /** Released versions of yard, built from git history, to run beside today's. */
 import { buildReleases, type Release } from "../../scripts/lib/releases.ts";
 import type * as Sdk from "../../src/client/index.ts";
-import { BINARY, startYard, type Yard, type YardOptions } from "./yard.ts";
+import { BINARY, type Yard } from "./yard.ts";
 
 export type { Release };
 
 /** Oldest first. They are built on import, so that a first build counts against no test's time-out. */
 export const RELEASES = await buildReleases();
 
-/** It lacks everything that was added later, so its host is the one to get `host_outdated` from. */
+/** Its stored data still opens. Its hosts are refused. */
 export const FIRST_RELEASE = RELEASES[0];
 
-/** For what was written against a release: it must work with the program it was written for, and with today's. */
-export const RELEASES_AND_TODAY = [
-  ...RELEASES.map(({ version, binary }) => ({ title: `release ${version}`, binary })),
+/** What its docs show keeps working, and its hosts link and renew. They lack every later capability. */
+export const LAST_RELEASE = RELEASES.at(-1);
+
+/** For what was written against the last release: it must work with that program, and with today's. */
+export const RELEASE_AND_TODAY = [
+  { title: `release ${LAST_RELEASE.name}`, binary: LAST_RELEASE.binary },
   { title: "today", binary: BINARY },
 ];
 
@@ -22,27 +25,9 @@ export function importSdk(release: Release): Promise<typeof Sdk> {
   return import(release.sdk);
 }
 
-/** Replaces the server with today's, on the same port. Hosts and their terminals run on. */
+/** Replaces the server with today's, on the same port. It renews its local host. Remote hosts stay as they are. */
 export async function upgradeServer(yard: Yard): Promise<void> {
   await yard.server.end();
   yard.binary = BINARY;
   await yard.startServer();
-}
-
-/**
- * Today's server with a released local host, and one shell, without which the server would replace that host.
- * For a released remote one: `yard.addHost(name, { binary })`.
- */
-export async function startYardWithReleasedHost(release = FIRST_RELEASE, options: YardOptions = {}): Promise<Yard> {
-  const yard = await startYard({ ...options, binary: release.binary });
-  try {
-    await yard.hostReachable();
-    await yard.newShell({ name: "earlier" });
-    await upgradeServer(yard);
-    await yard.hostReachable();
-    return yard;
-  } catch (error) {
-    await yard[Symbol.asyncDispose]();
-    throw error;
-  }
 }

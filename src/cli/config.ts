@@ -1,5 +1,3 @@
-/** `yard config`: shows the settings with their sources, or edits the file. */
-import { createClient } from "../client/index.ts";
 import { loadSettings, parseSetting, requireWorkspace } from "../common/home/load-settings.ts";
 import {
   flagOf,
@@ -17,7 +15,6 @@ import type { RunningRole, SettingSource } from "../protocol/roles.ts";
 import { EXIT, Exit } from "./exit.ts";
 import { type JsonFlag, note, print, printJson, safe } from "./output.ts";
 import { runningRoles, titleOf } from "./running-roles.ts";
-import { promptly } from "./server-state.ts";
 import { type Columns, printTable } from "./table.ts";
 
 export async function config(
@@ -77,20 +74,10 @@ async function effectsOf(key: SettingKey, value: unknown): Promise<string[]> {
   const { running, silent } = await runningRoles();
   const { only, takes } = SETTINGS[key];
   const lines = running.filter(({ role }) => (only ?? role) === role).map((each) => effectOn(each, key, value));
-  if (only !== "host" && !running.some(({ role }) => role === "server") && !silent.length && (await serverAnswers())) {
-    lines.push("The running server is too old to read this file. `yard restart` upgrades it; terminals keep running.");
-  }
   if (takes !== "list" && process.env[variableOf(key)]?.trim() && lines.length === 0) {
     lines.push(`${variableOf(key)} is set here, and beats the file.`);
   }
   return [...lines, ...silent];
-}
-
-function serverAnswers(): Promise<boolean> {
-  return promptly(createClient().health).then(
-    () => !process.env.YARD_URL,
-    () => false,
-  );
 }
 
 function effectOn(running: RunningRole, key: SettingKey, value: unknown): string {

@@ -5,16 +5,20 @@ import { parseSetting } from "../common/home/load-settings.ts";
 import { ownLoginVariables } from "../common/home/login-variables.ts";
 import { findHome } from "../common/home/paths.ts";
 import { isRunning } from "../common/home/processes.ts";
-import { CHECK_MS, serveCommand } from "../common/home/serve-command.ts";
+import {
+  CHECK_MS,
+  checkServe,
+  restartedEnvironment,
+  restartedFlags,
+  serveCommand,
+} from "../common/home/serve-command.ts";
 import { flagOf, keysOf, SETTINGS, type SettingKey, settingNamed } from "../common/home/settings.ts";
 import { ownCommand } from "../common/programs/own-command.ts";
 import { messageOf, YardError } from "../protocol/errors.ts";
-import { type HostRenewal, TOO_OLD } from "../protocol/renewal.ts";
 import type { Flags, RestartRequest, RoleName, Roles, RunningRole, Started } from "../protocol/roles.ts";
 import { EXIT, Exit, exitCodeOf } from "./exit.ts";
 import { note, print, safe } from "./output.ts";
 import { reportRenewals } from "./renewal.ts";
-import { remoteHostsOfHome, replaceServer } from "./restart-released.ts";
 import { callControl, runningRoles } from "./running-roles.ts";
 import { ANSWER_MS, DISABLED_ADVICE, promptly } from "./server-state.ts";
 import { greet, localClient, localStatus, spawnServer, waitForServer } from "./start.ts";
@@ -32,21 +36,23 @@ export async function restart(roles: Roles, flags: Flags, unset: string[]): Prom
   if (silent[0]) throw new Exit(EXIT.unreachable, `${silent[0]} Nothing was restarted.`);
   const server = running.find(({ role }) => role === "server");
   const hosts = running.filter(({ role }) => role === "host");
-  const released = server ? null : await localStatus();
+  if (!server && (await localStatus())) {
+    const wayOut = "Run `yard stop`, then `yard start` with its flags.";
+    throw new Exit(EXIT.failed, `The running server has no control socket, so it cannot restart itself. ${wayOut}`);
+  }
 
-  const hadHost = Boolean(server || released) || existsSync(findHome().hostSocket);
-  const oldHosts = remoteHostsOfHome().filter((pid) => !hosts.some((host) => host.pid === pid));
-  const onlyHosts = !server && !released && hosts.length + oldHosts.length > 0;
+  const hadHost = server !== undefined || existsSync(findHome().hostSocket);
+  const onlyHosts = !server && hosts.length > 0;
   requireUse(request.flags, [
     ...(onlyHosts ? [] : ["server" as const]),
-    ...(hosts.length + oldHosts.length > 0 ? ["host" as const] : []),
+    ...(hosts.length > 0 ? ["host" as const] : []),
   ]);
 
   const forServer = requestFor("server", request);
-  if (server) await (process.platform === "win32" ? restartOnWindows : restartInPlace)(server, forServer);
-  else if (released) await replaceServer(released, forServer);
-  if (server || released) await announce();
-  else if (!onlyHosts) {
+  if (server) {
+    await (process.platform === "win32" ? restartOnWindows : restartInPlace)(server, forServer);
+    await announce();
+  } else if (!onlyHosts) {
     await spawnServer(serveCommand(request.command, forServer.flags));
     await greet("was not running, and is now");
   }
@@ -55,9 +61,8 @@ export async function restart(roles: Roles, flags: Flags, unset: string[]): Prom
       throw new Exit(exitCodeOf(error), `${messageOf(error)}\nThe host (pid ${pid}) carries on as it was.`);
     });
   }
-  const tooOld = oldHosts.map((pid): HostRenewal => ({ host: "remote", pid, ...TOO_OLD }));
   const renewals = (await roles.renewHosts(since)).filter(({ host }) => host === "remote" || hadHost);
-  reportRenewals([...renewals, ...tooOld]);
+  reportRenewals(renewals);
 }
 
 function requireUse(flags: Flags, roles: RoleName[]): void {
@@ -95,13 +100,27 @@ async function restartInPlace({ pid, readyAt }: RunningRole, request: RestartReq
   if (await waitForServer(isUp, () => !isRunning(pid))) return;
   throw new Exit(
     EXIT.failed,
-    `The new server ended as it started. Terminals keep running. It said why in its terminal, its service's log or ${findHome().serverLog}; \`yard start\` tries again.`,
+    `The new server ended as it started. Terminals keep running. It said why in its terminal, systemd's or launchd's log or ${findHome().serverLog}; \`yard start\` tries again.`,
   );
 }
 
+/** Windows cannot replace a running program, so the server is stopped and another is started. */
 async function restartOnWindows({ pid }: RunningRole, request: RestartRequest): Promise<void> {
   const started = await callControl<Started>(pid, "/started");
-  await replaceServer(await promptly(localClient().status), request, started);
+  const { url } = await promptly(localClient().status);
+  const env = restartedEnvironment(started.env, request);
+  const mode = { lastPort: Number(new URL(url).port) };
+  const command = serveCommand(request.command, restartedFlags(started.flags, request), mode);
+  await checkServe(command, env, started.cwd).catch((error: unknown) => {
+    throw new Exit(exitCodeOf(error), `${messageOf(error)}\nNothing was restarted: the server carries on as it was.`);
+  });
+  await promptly((options) => localClient().stop({ all: false }, options));
+  await waitForServer(
+    () => !isRunning(pid),
+    () => false,
+  );
+  await spawnServer(command, env, started.cwd);
+  note("The old server could not restart in place, so the new one runs in the background.");
 }
 
 async function announce(): Promise<void> {

@@ -1,4 +1,5 @@
 import { isatty } from "node:tty";
+import { widthOf } from "../common/widths/widths.ts";
 import { print, STDOUT, safe, styled, type TextStyle } from "./output.ts";
 
 type Cell = string | null | { text: string; style: TextStyle | undefined };
@@ -12,12 +13,12 @@ const MIN_CUT_WIDTH = 20;
 
 /** A path loses its start, and other text its end. */
 export function cut(text: string, width: number): string {
-  if (Bun.stringWidth(text) <= width) return text;
+  if (widthOf(text) <= width) return text;
   const chars = Array.from(new Intl.Segmenter().segment(text), ({ segment }) => segment);
   const isPath = text.startsWith("/");
   let kept = "";
   for (const char of isPath ? chars.reverse() : chars) {
-    if (Bun.stringWidth(kept + char) >= width) break;
+    if (widthOf(kept + char) >= width) break;
     kept = isPath ? char + kept : kept + char;
   }
   return isPath ? `…${kept}` : `${kept}…`;
@@ -43,7 +44,7 @@ export function formatTable<T>(rows: T[], columns: Columns<T>, room: number): st
       }),
     ])
     .filter((cells) => cells.slice(1).some(({ text }) => text));
-  const widths = filled.map((cells) => cells.reduce((most, { text }) => Math.max(most, Bun.stringWidth(text)), 0));
+  const widths = filled.map((cells) => cells.reduce((most, { text }) => Math.max(most, widthOf(text)), 0));
   fit(widths, room);
   const lines = Array.from({ length: rows.length + 1 }, () => "");
   filled.forEach((cells, column) => {
@@ -52,7 +53,7 @@ export function formatTable<T>(rows: T[], columns: Columns<T>, room: number): st
       // Prose in the last column is there to be read, and may run on.
       const whole = column === filled.length - 1 && !text.startsWith("/");
       const shown = whole ? text || "-" : cut(text || "-", width);
-      lines[row] += styled(style, shown) + " ".repeat(Math.max(0, width + GAP - Bun.stringWidth(shown)));
+      lines[row] += styled(style, shown) + " ".repeat(Math.max(0, width + GAP - widthOf(shown)));
     });
   });
   return lines.map((line) => line.trimEnd()).join("\n");

@@ -22,7 +22,7 @@ export async function comesBack(socket: string, signal: AbortSignal | undefined)
     if (Date.now() < giveUpAt) continue;
     throw new YardError(
       "server_unreachable",
-      `A yard server runs as pid ${pid}, but nothing listens on ${socket}. It is still starting, is suspended, or is too old to make a deleted socket again. \`kill ${pid}\` and then \`yard start\` replace it; terminals keep running.`,
+      `A yard server runs as pid ${pid}, but nothing listens on ${socket}. It is still starting, or is suspended. \`kill ${pid}\` and then \`yard start\` replace it; terminals keep running.`,
     );
   }
   return false;

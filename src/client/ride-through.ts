@@ -1,7 +1,6 @@
 /** Lets a send, answer, command or wait outlast a restart of the server. The host goes on with it, and does nothing twice. */
 import { YardError } from "../protocol/errors.ts";
 import { RESTART_PATIENCE_MS } from "../protocol/limits.ts";
-import type { Health } from "../protocol/server.ts";
 import { TICKET_AGAIN, TICKET_HEADER } from "../protocol/words.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { GatewayError, HungUpError, type Outgoing, requestJson } from "./transport.ts";
@@ -30,14 +29,13 @@ export async function rideThrough(endpoint: Endpoint, outgoing: Outgoing): Promi
   }
 }
 
-/** False too for a server of the first release, which would ignore the ticket and do the work again. */
 async function comesBack(endpoint: Endpoint, giveUpAt: number, caller?: AbortSignal): Promise<boolean> {
   while (performance.now() < giveUpAt) {
     await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
     const signal = AbortSignal.any([AbortSignal.timeout(RESTART_PATIENCE_MS), ...(caller ? [caller] : [])]);
     const health = await requestJson(endpoint, { method: "GET", path: "/health", signal }).catch(() => null);
     caller?.throwIfAborted();
-    if (health) return (health as Health).tickets === true;
+    if (health) return true;
   }
   return false;
 }

@@ -32,7 +32,7 @@ export const Inspection = z.object({
   files: z.array(ProjectFile).describe("yard.toml and the Compose files: what the hash covers"),
   error: z.string().nullable().describe("What is wrong with yard.toml"),
   git: z.boolean(),
-  worktreeSteps: WorktreeSteps.nullable().default(null),
+  worktreeSteps: WorktreeSteps.nullable(),
 });
 export type Inspection = z.infer<typeof Inspection>;
 
@@ -45,12 +45,12 @@ export const WorktreeIdentity = z.object({
 export type WorktreeIdentity = z.infer<typeof WorktreeIdentity>;
 
 export const Worktree = WorktreeIdentity.extend({
-  base: z.string().nullable().default(null).describe("The branch that it merges into"),
-  ports: z.record(z.string(), z.number()).default({}).describe("Its own value for each of yard.toml's `ports`"),
-  setup: z.enum(["none", "running", "ok", "failed"]).default("none"),
-  setupTerminal: z.string().nullable().default(null).describe("Where its last set-up ran"),
-  setupError: z.string().nullable().default(null),
-  notCopied: z.array(z.string()).default([]).describe("Files that should have been copied in, and why they were not"),
+  base: z.string().nullable().describe("The branch that it merges into"),
+  ports: z.record(z.string(), z.number()).describe("Its own value for each of yard.toml's `ports`"),
+  setup: z.enum(["none", "running", "ok", "failed"]),
+  setupTerminal: z.string().nullable().describe("Where its last set-up ran"),
+  setupError: z.string().nullable(),
+  notCopied: z.array(z.string()).describe("Files that should have been copied in, and why they were not"),
 });
 export type Worktree = z.infer<typeof Worktree>;
 

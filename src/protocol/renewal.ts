@@ -21,11 +21,6 @@ export const Renewed = z.object({
 });
 export type Renewed = z.infer<typeof Renewed>;
 
-export const TOO_OLD: Renewed = {
-  outcome: "impossible",
-  reason: "It is from a release that cannot hand its terminals over.",
-};
-
 export interface HostRenewal extends Renewed {
   host: "local" | "remote";
   pid: number;

@@ -30,7 +30,6 @@ export interface Started {
   flags: Flags;
   env: Record<string, string>;
   cwd: string;
-  executable: string;
 }
 
 /** What `yard restart` sends to a control socket. Earlier releases read it. */

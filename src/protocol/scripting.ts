@@ -46,12 +46,12 @@ export const Waited = z.object({
   text: z.string(),
   offset: Offset,
   status: Status,
-  outcome: Outcome.default(null),
-  question: Question.nullable().default(null),
+  outcome: Outcome,
   ending: Ending.optional(),
+  question: Question.nullable(),
   reply: Reply.optional().describe("When an agent's turn has ended"),
   truncated: z.boolean(),
-  guessed: z.boolean().default(true).describe("The text was told from echo and old output by guessing, not by marks"),
+  guessed: z.boolean().describe("The text was told from echo and old output by guessing, not by marks"),
 });
 export type Waited = z.infer<typeof Waited>;
 
@@ -86,15 +86,10 @@ export const Send = z
   .refine((send) => (send.text === undefined) !== (send.keys === undefined), "give either text or keys");
 export type Send = z.infer<typeof Send>;
 
-export const Sent = Waited.partial()
-  .extend({
-    guessed: Waited.shape.guessed.unwrap().optional(),
-    outcome: Outcome.optional(),
-    question: Question.nullable().optional(),
-    offset: Offset.describe("Where output stood before the send or, with `wait`, when the wait ended"),
-    pasted: z.boolean(),
-  })
-  .overwrite((sent) => (sent.reason ? { guessed: true, outcome: null, question: null, ...sent } : sent));
+export const Sent = Waited.partial().extend({
+  offset: Offset.describe("Where output stood before the send or, with `wait`, when the wait ended"),
+  pasted: z.boolean(),
+});
 export type Sent = z.infer<typeof Sent>;
 
 export const Answer = z

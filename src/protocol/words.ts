@@ -86,8 +86,5 @@ export const RENEWAL_VARIABLE = "YARD_RENEWAL";
 export const CHECK_RENEWAL_COMMAND = "--check-renewal";
 export const CHECK_PASSED = "This yard can take over.";
 
-/**
- * How a host's emulator treats output, which its viewers must match. 1, or none: the widths of Unicode 11, and a resize
- * cuts the cursor's line. 2: the widths of Unicode 18, and a resize keeps all text.
- */
+/** Names, for clients with an emulator of their own, how the host's behaves: Unicode 18 widths, and a resize keeps all text. */
 export const EMULATION = 2;

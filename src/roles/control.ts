@@ -38,7 +38,7 @@ export function openControl({ home, role, settings, restart, renew }: ControlOpt
     const { pathname } = new URL(request.url);
     if (pathname === "/started") {
       const env = { ...process.env } as Started["env"];
-      return { flags: settings.flags, env, cwd: process.cwd(), executable: process.execPath };
+      return { flags: settings.flags, env, cwd: process.cwd() };
     }
     if (pathname === "/restart") {
       server.timeout(request, 0);

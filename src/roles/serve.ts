@@ -100,7 +100,7 @@ export async function serve(flags: Flags, mode: ServeMode): Promise<void> {
   verbs.tidy(values.audit_retention);
   setInterval(() => verbs.tidy(values.audit_retention), TIDY_MS).unref();
   await fleet.link(LOCAL_HOST).catch((error) => report(messageOf(error)));
-  const renewed = renewLocalHost(fleet, localHost, home).catch((error) => report(messageOf(error)));
+  const renewed = renewLocalHost(fleet).catch((error) => report(messageOf(error)));
   if (fleet.online(LOCAL_HOST)) await Promise.race([renewed, stopping.promise, Bun.sleep(RENEWAL_PATIENCE_MS)]);
   await greet(verbs, mode.link ?? true);
   control.ready();

@@ -1,4 +1,4 @@
-import { messageOf, YardError } from "../../protocol/errors.ts";
+import { messageOf } from "../../protocol/errors.ts";
 import { MAX_UPLOAD_BYTES } from "../../protocol/limits.ts";
 import { upload } from "./api.ts";
 import { h } from "./dom.ts";
@@ -6,8 +6,6 @@ import type { Notices } from "./notices.ts";
 
 /** Resolves to undefined, without running `work`, if this viewer may not type. */
 type WithControl = <T>(work: () => Promise<T>) => Promise<T | undefined>;
-/** Uploads the file, and resolves to its quoted path. With `insert`, the host types that. */
-type Transfer = (insert: boolean) => Promise<string>;
 
 /** Sends files to the terminal's host, one at a time so that their paths come in order. */
 export class FileSender {
@@ -30,41 +28,30 @@ export class FileSender {
 
   /** The host types the file's path. */
   async send(file: File): Promise<void> {
-    await this.#enqueue(file, (transfer) => transfer(true));
+    await this.#enqueue(file, true);
   }
 
-  /**
-   * Resolves to the quoted path for the caller to place, or to undefined if the file was not sent. A host that cannot
-   * leave the path untyped types it after `beforeTyping`, and there is then nothing to place.
-   */
-  store(file: File, beforeTyping: () => Promise<boolean>): Promise<string | undefined> {
-    return this.#enqueue(file, async (transfer) => {
-      try {
-        return await transfer(false);
-      } catch (error) {
-        if (!(error instanceof YardError && error.code === "host_outdated" && (await beforeTyping()))) throw error;
-        await transfer(true);
-        return "";
-      }
-    });
+  /** Resolves to the quoted path for the caller to place, or to undefined if the file was not sent. */
+  store(file: File): Promise<string | undefined> {
+    return this.#enqueue(file, false);
   }
 
-  async #enqueue(file: File, steps: (transfer: Transfer) => Promise<string>): Promise<string | undefined> {
+  async #enqueue(file: File, insert: boolean): Promise<string | undefined> {
     if (file.size > MAX_UPLOAD_BYTES)
       return this.#fail(file, `Files can be at most ${MAX_UPLOAD_BYTES / 2 ** 20} MiB.`);
-    const done = this.#queue.then(() => this.#withControl(() => this.#run(file, steps)));
+    const done = this.#queue.then(() => this.#withControl(() => this.#run(file, insert)));
     this.#queue = done;
     return done;
   }
 
-  async #run(file: File, steps: (transfer: Transfer) => Promise<string>): Promise<string | undefined> {
+  async #run(file: File, insert: boolean): Promise<string | undefined> {
     const cancel = new AbortController();
     const actions = { Cancel: () => cancel.abort() };
     const progress = (share: number): void => this.#notices.progress("upload", share);
     this.#notices.show("upload", { text: `Sending ${file.name}`, actions, stay: "task" });
     progress(0);
     try {
-      return await steps((insert) => upload(this.#url, file, { insert, signal: cancel.signal, progress }));
+      return await upload(this.#url, file, { insert, signal: cancel.signal, progress });
     } catch (error) {
       return cancel.signal.aborted ? undefined : this.#fail(file, messageOf(error));
     } finally {

@@ -52,9 +52,7 @@ export class IslandInput {
   }
 
   #attach(files: File[]): void {
-    // An older host can only type the path itself, so the draft goes ahead of it.
-    const typeDraft = (): Promise<boolean> => this.keypad.handOver((text) => this.#type(text));
-    this.keypad.awaitPaths(files.map((file) => this.#files.store(file, typeDraft)));
+    this.keypad.awaitPaths(files.map((file) => this.#files.store(file)));
   }
 
   #inOrder<T>(work: () => T | Promise<T>): Promise<T | undefined> {

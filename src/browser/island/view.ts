@@ -5,7 +5,7 @@ import { type KeyRefusal, ViewerControl } from "../../client/viewer/control.ts";
 import { Prediction } from "../../client/viewer/prediction.ts";
 import type { Outage, TerminalExit } from "../../client/viewer/transport.ts";
 import { colorsOf } from "../../common/themes/themes.ts";
-import { emulate, XTERM_RESET } from "../../common/xterm/guards.ts";
+import { XTERM_RESET } from "../../common/xterm/guards.ts";
 import { Redraws } from "../../common/xterm/redraws.ts";
 import type { GridSize, ServerFrame } from "../../protocol/frames.ts";
 import { browserTransport } from "./api.ts";
@@ -174,7 +174,6 @@ export class TerminalView {
       case "ready":
         this.#size = { cols: frame.cols, rows: frame.rows };
         if (frame.scrollback !== undefined) term.options.scrollback = frame.scrollback;
-        emulate(term, frame.emulation);
         this.control.ready(frame.viewer);
         this.reportVisibility();
         break;

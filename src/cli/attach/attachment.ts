@@ -6,7 +6,6 @@ import {
   ViewerControl,
   type ViewerControlListener,
 } from "../../client/viewer/control.ts";
-import { emulate } from "../../common/xterm/guards.ts";
 import { CLOSE } from "../../protocol/close-codes.ts";
 import type { Colors } from "../../protocol/colors.ts";
 import type { ControlFrame, ExitFrame, GridSize, ServerFrame } from "../../protocol/frames.ts";
@@ -214,7 +213,6 @@ export class Attachment implements Scene {
         }
         if (this.#drove === undefined && switched && !this.#notice)
           this.#tell(`${terminal.name} · ${this.#key} s switches`);
-        emulate(mirror.terminal, frame.emulation);
         this.#control.ready(frame.viewer);
         this.#reportFocus();
         this.#offline = null;

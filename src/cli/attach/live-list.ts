@@ -121,7 +121,6 @@ export class LiveList {
     }
     this.#terminals.set(id, terminal);
     if (!needs) return;
-    // The first release's hosts do not date a need.
     const known = (before && needsYou(before)) || (attentionAt && attentionAt === this.#knownNeeds.get(id));
     this.#knownNeeds.set(id, attentionAt);
     if (known || this.#first) return;

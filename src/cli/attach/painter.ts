@@ -7,6 +7,7 @@
  */
 
 import type { Guess } from "../../client/viewer/prediction.ts";
+import { widthOf } from "../../common/widths/widths.ts";
 import { endOfContent, linkUri, type Row } from "../../common/xterm/inspect.ts";
 import { endOfStyle, sgr, styleOfCell } from "../../common/xterm/style.ts";
 import type { GridSize } from "../../protocol/frames.ts";
@@ -91,7 +92,7 @@ export class WindowPainter {
     const guessed = guess?.row === buffer.active.baseY + cursorY ? guess : undefined;
     const x = Math.min(guessed ? guessed.col + guessed.text.length : cursorX, cols - 1) - this.#pan.x;
     const y = cursorY - top;
-    const badgeCol = Math.max(0, this.#window.cols - Bun.stringWidth(` ${bar.badge} `));
+    const badgeCol = Math.max(0, this.#window.cols - widthOf(` ${bar.badge} `));
     const badge = bar.badge && `\x1b[${badgeCol + 1}G${BADGE} ${bar.badge} ${PLAIN}`;
     const typesUnderBadge = Math.max(x, endOfContent(mirror.row(cursorY)) - this.#pan.x) >= badgeCol;
     for (let row = 0; row < height; row++) {
@@ -137,7 +138,7 @@ export class WindowPainter {
   #barCells(text: string, width: number): string {
     if (!text || width === 0) return "";
     const label = cut(` ${text}`, width);
-    return `\x1b[7m${label}${" ".repeat(width - Bun.stringWidth(label))}${PLAIN}`;
+    return `\x1b[7m${label}${" ".repeat(width - widthOf(label))}${PLAIN}`;
   }
 
   #put(y: number, cells: string, join = ""): string {

@@ -2,9 +2,11 @@
  * The list of terminals, on the alternate screen. Rows keep their order while it is open and the choice follows its
  * terminal, so Enter opens what was marked even if a status has just changed.
  */
+
 import { StringDecoder } from "node:string_decoder";
 import type { Terminal } from "../../client/index.ts";
 import { needsYou } from "../../common/needs/needs.ts";
+import { widthOf } from "../../common/widths/widths.ts";
 import type { GridSize } from "../../protocol/frames.ts";
 import { isLive } from "../../protocol/words.ts";
 import { STDOUT, safe, styled, write } from "../output.ts";
@@ -212,7 +214,7 @@ export class Picker implements Scene {
     const [head, ...lines] = formatTable(rows, COLUMNS, cols - 4).split("\n");
     const marked = rows.map((row, index) => {
       const line = `${index === at ? ">" : " "} ${needsYou(row) ? "*" : " "} ${lines[index]}`;
-      const padding = " ".repeat(Math.max(0, cols - Bun.stringWidth(line)));
+      const padding = " ".repeat(Math.max(0, cols - widthOf(Bun.stripANSI(line))));
       return index === at ? `\x1b[7m${Bun.stripANSI(line)}${padding}\x1b[0m` : line;
     });
     return [`    ${head}`, ...marked.slice(this.#top, this.#top + room)];

@@ -1,5 +1,4 @@
 /** The systemd user unit: the one in deploy/, with this executable and its variables put in. */
-import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import serverUnit from "../../../deploy/yard.service" with { type: "text" };
 import hostUnit from "../../../deploy/yard-host.service" with { type: "text" };
@@ -9,13 +8,8 @@ import { runManager } from "./manager-command.ts";
 
 const UNITS = { server: "yard.service", host: "yard-host.service" } as const;
 
-export function systemctl(...args: string[]): Promise<string> {
+function systemctl(...args: string[]): Promise<string> {
   return runManager("systemctl", "--user", ...args);
-}
-
-/** The user unit whose control group holds this process. */
-export function unitOf(pid: number): string | null {
-  return /\/user@\d+\.service\/.*?([^/]+\.service)$/m.exec(readFileSync(`/proc/${pid}/cgroup`, "utf8"))?.[1] ?? null;
 }
 
 /** One word, by systemd.syntax(7). `%` would begin a specifier. */

@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import { type Command, Option } from "commander";
-import { type Client, createClient, type Input, YardError } from "../../client/index.ts";
+import { type Client, createClient, type Input } from "../../client/index.ts";
 import { MAX_COLS, MAX_JSON_BYTES, MAX_ROWS, MIN_COLS, MIN_ROWS } from "../../protocol/limits.ts";
 import { SHELLS, type ShellName } from "../../protocol/words.ts";
 import { EXIT, Exit } from "../exit.ts";
@@ -108,13 +108,9 @@ async function create(name: string | undefined, flags: NewFlags): Promise<void> 
     cols: flags.cols ?? window?.cols,
     rows: flags.rows ?? window?.rows,
     keep: flags.keep,
+    colors: window?.colors,
   };
-  const terminal = await client.terminals.create({ ...request, colors: window?.colors }, flags).catch((error) => {
-    // The first release's server refuses fields that it does not know.
-    if (!(error instanceof YardError && error.code === "invalid_request" && error.message.includes("colors")))
-      throw error;
-    return client.terminals.create(request, flags);
-  });
+  const terminal = await client.terminals.create(request, flags);
   if (terminal.warning) note(terminal.warning);
   if (terminal.waitsFor) note(`It starts once its worktree is set up. To watch that: yard attach ${terminal.waitsFor}`);
   if (attaching) return attaching.attach(client, terminal, {});

@@ -74,7 +74,7 @@ async function answer(ref: string, choice: string, flags: AnswerFlags): Promise<
   const client = createClient();
   const question = flags.question ?? (await client.terminals.get(ref)).question?.id;
   const wait = await waitAfterInput(client, ref, flags);
-  // The server says why there is none: the host may be too old to tell.
+  // With no question, the call is still made: the server's refusal says why there is none.
   const input = { question: question ?? "none", choice, message: flags.message, force: flags.force, wait };
   const answered = await client.terminals.answer(ref, input, flags);
   if (wait) await finishWait(client, ref, flags, answered);

@@ -17,7 +17,7 @@ import { Wire } from "./wire.ts";
 /** Audit events kept for the next server while none is connected. */
 const MAX_UNSENT_AUDIT = 1000;
 
-/** A server from the first release never answers `renewing`. */
+/** How long a renewal waits for servers to answer `renewing`. A suspended one never does. */
 const READY_MS = 1000;
 
 export const SavedLinks = z.object({

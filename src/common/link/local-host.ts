@@ -9,7 +9,6 @@ import { prepareHome } from "../home/prepare.ts";
 import { lockHolder } from "../home/processes.ts";
 import { withSocketUrl } from "../home/socket-path.ts";
 import { dialLink } from "./dial.ts";
-import { LINK_CLOSE } from "./wire.ts";
 
 /** Carries the first settings to a new host. */
 export const SETTINGS_VARIABLE = "YARD_HOST_SETTINGS";
@@ -35,8 +34,6 @@ export interface LocalHostOptions {
  */
 export class LocalHost {
   #stopped = false;
-  #replacing: Promise<unknown> | undefined;
-  #hangUp = (): void => {};
   #child: Bun.Subprocess | undefined;
   readonly #options: LocalHostOptions;
 
@@ -47,7 +44,6 @@ export class LocalHost {
   async run(): Promise<void> {
     let retryMs = FIRST_RETRY_MS;
     while (!this.#stopped) {
-      await this.#replacing;
       const began = performance.now();
       this.#startIfGone();
       await this.#link().catch(() => {});
@@ -59,14 +55,6 @@ export class LocalHost {
 
   stop(): void {
     this.#stopped = true;
-  }
-
-  /** Hangs up, so that no call reaches a host that is stopping, and starts another once `end` has ended it. */
-  async replace(end: () => Promise<unknown>): Promise<void> {
-    this.#hangUp();
-    const ending = end();
-    this.#replacing = ending.catch(() => {});
-    await ending;
   }
 
   /** Ends a host that this server started and that has not yet said where it is, which no one else could find. */
@@ -81,14 +69,7 @@ export class LocalHost {
     const closed = Promise.withResolvers<void>();
     const { home, connect } = this.#options;
     const dialled = await withSocketUrl(home.hostSocket, "/", (url, headers) =>
-      dialLink(url, headers, (socket) => {
-        const listener = connect(socket, closed.resolve);
-        this.#hangUp = () => {
-          listener.closed(LINK_CLOSE.dropped, "The host is being replaced.");
-          socket.terminate();
-        };
-        return listener;
-      }),
+      dialLink(url, headers, (socket) => connect(socket, closed.resolve)),
     );
     if (dialled === "open") await closed.promise;
   }
@@ -132,7 +113,7 @@ function holdsLock({ hostLock }: Home): boolean {
   return existsSync(hostLock) && isLocked(hostLock);
 }
 
-/** A host that is suspended, or of the first release, does not take a deleted lock again. */
+/** A suspended host does not take a deleted lock again. */
 function hostRuns(home: Home): boolean {
   return holdsLock(home) || lockHolder(home.hostLock, HOST_ROLE, "deleted") !== null;
 }
@@ -148,7 +129,7 @@ export function localHostPid(home: Home): number | null {
 export function lostSocket(home: Home): string | null {
   const pid = existsSync(home.hostSocket) ? null : localHostPid(home);
   if (pid === null) return null;
-  return `runs as pid ${pid}, but ${home.hostSocket} is missing. It makes that again unless it is suspended (\`kill -CONT ${pid}\`) or of release 0.1.0, whose terminals can then only be closed, with \`yard stop --all\`.`;
+  return `runs as pid ${pid}, but ${home.hostSocket} is missing. It makes that again unless it is suspended (\`kill -CONT ${pid}\`).`;
 }
 
 function lastLine(path: string): string | undefined {

@@ -3,10 +3,14 @@ import type { ErrorBody } from "../../protocol/errors.ts";
 import type { ClientFrame, ServerFrame } from "../../protocol/frames.ts";
 import type { AttachOptions, HostEvent, HostInfo, HostSettings, Whereabouts } from "../../protocol/host.ts";
 import type { LiveTerminal } from "../../protocol/terminal.ts";
+import { VERSION } from "../../protocol/version.ts";
 
-/** Raised only for a change that an older peer would misread. A server keeps speaking every released version. */
-export const LINK_VERSION = 1;
+/** Raised only for a change that an older server would misread. A server still takes hosts back to the oldest. */
+export const LINK_VERSION = 2;
 export const OLDEST_LINK_VERSION = 1;
+
+/** It fits the 123 bytes of a close frame's reason. */
+export const HOST_TOO_OLD = `The host's yard is too old to link or renew. Stop it, which closes its terminals, and start yard ${VERSION} instead.`;
 
 /** The host speaks first. */
 export interface Hello {
@@ -15,9 +19,9 @@ export interface Hello {
   /** Differs for each process, which tells a host that came back from a second one using its token. */
   instance: string;
   build: string;
-  /** Keys of `CAPABILITIES`. The first release sends none. */
+  /** Keys of `CAPABILITIES`. */
   capabilities: string[];
-  /** Only from a remote host, and not from the first release. */
+  /** Only from a remote host. */
   whereabouts?: Whereabouts;
   info: HostInfo;
   terminals: LiveTerminal[];

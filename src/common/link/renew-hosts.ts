@@ -1,12 +1,13 @@
 /** How `yard restart` reaches the hosts of a YARD_HOME without a server: over a Unix socket that each one serves. */
 import { existsSync, readdirSync } from "node:fs";
 import { RENEWAL_ANSWER_MS } from "../../protocol/limits.ts";
-import { type HostRenewal, Renewed, RenewRequest, TOO_OLD } from "../../protocol/renewal.ts";
+import { type HostRenewal, Renewed, RenewRequest } from "../../protocol/renewal.ts";
 import type { RunningRole } from "../../protocol/roles.ts";
 import { controlSocket, type Home } from "../home/paths.ts";
 import { isRunning } from "../home/processes.ts";
 import { postToSocket } from "../home/socket-path.ts";
 import { localHostPid } from "./local-host.ts";
+import { HOST_TOO_OLD } from "./messages.ts";
 
 const PATH = "/renew";
 const RETRY_MS = 20;
@@ -31,7 +32,7 @@ export async function renewHosts(home: Home, command: string[], since?: number):
   const localPid = localHostPid(home);
   if (localPid !== null) {
     const renewed = await ask(home.hostSocket, request, () => localHostPid(home) === localPid);
-    // A server has replaced an empty host that was too old, and there is nothing more to do.
+    // An empty host that cannot renew itself exits, and a running server then starts a new one.
     if (renewed !== ENDED || !existsSync(home.socket)) renewals.push({ host: "local", pid: localPid, ...renewed });
   }
   for (const name of existsSync(home.control) ? readdirSync(home.control) : []) {
@@ -54,7 +55,7 @@ async function ask(socket: string, request: RenewRequest, runs: () => boolean): 
   for (; runs() && !signal.aborted; await Bun.sleep(RETRY_MS)) {
     try {
       const response = await postToSocket(socket, PATH, request, signal);
-      return response.ok ? Renewed.parse(await response.json()) : TOO_OLD;
+      return response.ok ? Renewed.parse(await response.json()) : { outcome: "refused", reason: HOST_TOO_OLD };
     } catch {
       // It is between its two programs.
     }

@@ -20,16 +20,16 @@ import { Problem } from "../../protocol/task.ts";
 import { LiveTerminal } from "../../protocol/terminal.ts";
 import { VERSION } from "../../protocol/version.ts";
 import { type CAPABILITIES, missingCapability } from "./capabilities.ts";
-import { type Hello, LINK_VERSION, OLDEST_LINK_VERSION, type ServerMessage } from "./messages.ts";
+import { type Hello, HOST_TOO_OLD, LINK_VERSION, OLDEST_LINK_VERSION, type ServerMessage } from "./messages.ts";
 import { ViewerStream } from "./viewer-stream.ts";
 import { LINK_CLOSE, release, Wire } from "./wire.ts";
 
 const Count = z.number().int().min(0);
-const Greeting = z.object({ type: z.literal("hello"), protocol: z.number() });
+const Greeting = z.object({ type: z.literal("hello"), protocol: z.number(), capabilities: z.unknown().optional() });
 const HelloMessage = Greeting.extend({
   instance: z.string(),
   build: z.string(),
-  capabilities: z.array(z.string()).default([]),
+  capabilities: z.array(z.string()),
   whereabouts: Whereabouts.optional(),
   info: HostInfo,
   terminals: z.array(LiveTerminal),
@@ -109,14 +109,9 @@ export class ServerEnd {
     this.#send({ type: "welcome", settings });
   }
 
-  /** No call and no viewer uses the link. */
-  get idle(): boolean {
-    return this.#calls.size === 0 && this.#streams.size === 0;
-  }
-
   /** A call that a renewal left unanswered is repeated to the host's next program. */
   async call<M extends HostMethod>(method: M, params: HostParams[M], signal?: AbortSignal): Promise<HostResult<M>> {
-    const named = LONG_CALLS.some((name) => name === method) && this.can("wait.ticket");
+    const named = LONG_CALLS.some((name) => name === method);
     if (named && !(params as HostParams["wait"]).ticket) params = { ...params, ticket: { id: crypto.randomUUID() } };
     try {
       return await this.#callOnce(method, params, signal);
@@ -169,10 +164,7 @@ export class ServerEnd {
   #requireCapabilities(method: HostMethod | "attach", params: object): void {
     const missing = missingCapability(this.#capabilities ?? [], method, params);
     if (!missing) return;
-    const wayOut = this.can("renew")
-      ? "Run `yard restart` on its machine with a newer yard: its terminals carry on."
-      : "It is too old for `yard restart` to renew it under its terminals. A local host is replaced once they have ended, " +
-        "or by `yard stop --all`; on another machine, restart `yard host join` with a newer yard.";
+    const wayOut = "Run `yard restart` on its machine with a newer yard: its terminals carry on.";
     throw new YardError("host_outdated", `This host runs an older yard, which cannot ${missing}. ${wayOut}`);
   }
 
@@ -181,18 +173,21 @@ export class ServerEnd {
   }
 
   #greet(message: unknown): void {
-    const { protocol } = Greeting.parse(message);
-    if (protocol >= OLDEST_LINK_VERSION && protocol <= LINK_VERSION) {
+    const { protocol, capabilities } = Greeting.parse(message);
+    if (protocol < OLDEST_LINK_VERSION || protocol > LINK_VERSION) {
+      const older = protocol > LINK_VERSION ? "server" : "host";
+      this.wire.close(
+        LINK_CLOSE.version,
+        `The host speaks link version ${protocol}, the server (yard ${VERSION}) ${LINK_VERSION}. Upgrade the ${older}.`,
+      );
+    } else if (!capabilities) {
+      // The first release has the same version numbers as the second, and only this tells them apart.
+      this.wire.close(LINK_CLOSE.version, HOST_TOO_OLD);
+    } else {
       const hello = HelloMessage.parse(message);
       this.#capabilities = hello.capabilities;
       this.#listener.hello(hello);
-      return;
     }
-    const older = protocol > LINK_VERSION ? "server" : "host";
-    this.wire.close(
-      LINK_CLOSE.version,
-      `The host speaks link version ${protocol}, the server (yard ${VERSION}) ${LINK_VERSION}. Upgrade the ${older}.`,
-    );
   }
 
   #receive(raw: unknown): void {

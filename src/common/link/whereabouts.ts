@@ -42,8 +42,7 @@ export function successionObstacle(
   newcomer: Whereabouts | undefined,
   hungUp: boolean,
 ): string | null {
-  // Hosts of the first release can neither give evidence nor be told to take over.
-  if (newcomer?.takeOver || (!newcomer && !earlier.machine)) return null;
+  if (newcomer?.takeOver) return null;
   if (newcomer && newcomer.machine === earlier.machine) {
     if (!newcomer.others.includes(earlier.pid)) return null;
     return `Another process has joined with this host's token: pid ${earlier.pid} here, with terminals. Wake it or stop it.`;

@@ -5,9 +5,9 @@
  * a viewer's PTY bytes, or a piece of a JSON message too long to send whole. Pieces keep each frame small,
  * so a slow link still shows signs of life while it carries a large snapshot.
  *
- * The first release sends a message's pieces all at once, under the number 0. Ends that have both said `pace` compress
- * each long message or piece of output by itself, number its pieces by lane and confirm each with `took`, which lets
- * other messages pass it (see pacer.ts).
+ * On the local link a message's pieces go all at once, under the number 0. A remote host says `pace`. Both ends then
+ * compress each long message or piece of output by itself, number its pieces by lane and confirm each with `took`,
+ * which lets other messages pass it (see pacer.ts).
  */
 import { zstdDecompressSync } from "node:zlib";
 import { HEARTBEAT_MS, LINK_SILENCE_MS } from "../../protocol/limits.ts";
@@ -77,7 +77,7 @@ export class Wire implements SocketListener {
     this.#listener = listener;
   }
 
-  /** An older end ignores the offer. */
+  /** Pacing begins when the other end answers with its own offer. */
   offerPacing(): void {
     if (!this.#offeredPacing) this.send({ type: "pace" });
     this.#offeredPacing = true;

@@ -4,14 +4,18 @@ import { getBOMEncoding } from "@exodus/bytes/encoding-lite.js";
  * Text as editors and shells save it: Windows PowerShell writes UTF-16. A byte-order mark chooses the encoding, and is
  * dropped. Throws on bytes that are not valid in that encoding.
  */
-export function decodeText(bytes: Uint8Array, unmarked = "utf-8"): string {
-  return new TextDecoder((getBOMEncoding(bytes) ?? unmarked) as Bun.Encoding, { fatal: true }).decode(bytes);
+export function decodeText(bytes: Uint8Array): string {
+  return new TextDecoder((getBOMEncoding(bytes) ?? "utf-8") as Bun.Encoding, { fatal: true }).decode(bytes);
 }
 
 /** A file that begins in ASCII, such as TOML or YAML. Throws an Error that names the line of a bad byte. */
 export function decodeFile(bytes: Uint8Array, name: string): string {
+  // Such a file is valid UTF-8 with a zero byte beside each letter, which a parser would report as a syntax error.
+  if (!getBOMEncoding(bytes) && bytes.subarray(0, 2).includes(0)) {
+    throw new Error(`${name} looks like UTF-16 without a byte-order mark. Save the file as UTF-8.`);
+  }
   try {
-    return decodeText(bytes, unmarkedEncoding(bytes));
+    return decodeText(bytes);
   } catch {
     const line = (new TextDecoder().decode(bytes).split("\ufffd")[0] ?? "").split("\n").length;
     throw new Error(`${name}, line ${line}: this is not UTF-8 text. Save the file as UTF-8.`);
@@ -21,12 +25,7 @@ export function decodeFile(bytes: Uint8Array, name: string): string {
 /** The new text of a file that `decodeFile` read, in the encoding that it had. */
 export function encodeLike(old: Uint8Array, text: string): Uint8Array {
   const marked = getBOMEncoding(old);
-  const encoding = marked ?? unmarkedEncoding(old) ?? "utf-8";
+  const encoding = marked ?? "utf-8";
   const bytes = Buffer.from(marked ? `\ufeff${text}` : text, encoding === "utf-8" ? "utf8" : "utf16le");
   return encoding === "utf-16be" ? bytes.swap16() : bytes;
-}
-
-/** Released versions accept UTF-16 with no byte-order mark. An ASCII character has a zero byte there. */
-function unmarkedEncoding(bytes: Uint8Array): string | undefined {
-  return ["utf-16be", "utf-16le"][bytes.subarray(0, 2).indexOf(0)];
 }

@@ -2,7 +2,8 @@
  * Corrections that the host's xterm and the browser's must share. With them any bytes cost bounded time and memory,
  * leave the same screen however they were cut into writes, and never reach a state that a snapshot cannot describe.
  */
-import { EMULATION } from "../../protocol/words.ts";
+
+import { WIDTHS } from "../widths/widths.ts";
 import { type History, HistoryRules } from "./history.ts";
 import {
   BLANK,
@@ -21,7 +22,6 @@ import {
   savedRow,
 } from "./internals.ts";
 import { RowHistory } from "./row-history.ts";
-import { WIDTHS } from "./widths.ts";
 
 /** Longer titles, links and colour lists are ignored. Setting all 256 colours at once fits. */
 export const MAX_OSC_CHARS = 8192;
@@ -44,15 +44,6 @@ export function historyRules(terminal: object): HistoryRules {
   return rules.get(terminal) as HistoryRules;
 }
 
-/** Makes a guarded terminal behave as the host's does. Takes the `emulation` of a `ready` frame. */
-export function emulate(terminal: object, emulation = 1): void {
-  const widths = WIDTHS[emulation === 1 ? 11 : 18];
-  const { unicodeService } = coreOf(terminal);
-  unicodeService.register(widths);
-  unicodeService.activeVersion = widths.version;
-  historyRules(terminal).cutsOnResize = emulation === 1;
-}
-
 /**
  * Call once on a new `Terminal` of either build, before anything is written. Its `scrollback` option then counts
  * printed lines. With `kept`, that option must be 0, and the history is kept there instead.
@@ -61,7 +52,8 @@ export function guardXterm(terminal: object, kept?: { history: History; scrollba
   const core = coreOf(terminal);
   const scrollback = (): number => (kept ?? core.optionsService.options).scrollback;
   rules.set(terminal, new HistoryRules(core, kept?.history ?? new RowHistory(core), scrollback));
-  emulate(terminal, EMULATION);
+  core.unicodeService.register(WIDTHS);
+  core.unicodeService.activeVersion = WIDTHS.version;
   guardRows(Object.getPrototypeOf(cursorRow(core._bufferService.buffer)));
   guardDecoder(core._inputHandler);
   guardPrinting(core);

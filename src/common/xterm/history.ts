@@ -27,8 +27,6 @@ export interface History {
 const STATE_OSC = 7421;
 
 export class HistoryRules {
-  /** Hosts of the first release cut the cursor's line and drop rows below the cursor, so their viewers must too. */
-  cutsOnResize = false;
   /** Lines past the limit that a resize pushed off the screen. They stay allowed, so that undoing it brings all back. */
   #extra = 0;
   /** A shell redraws its own line after a resize, and counts on finding its rows as it left them. */
@@ -53,9 +51,9 @@ export class HistoryRules {
     return this.#scrollback() + this.#extra;
   }
 
-  /** Whether older text is missing. Hosts of the first release do not say, and count their limit in rows. */
+  /** Whether older text is missing. */
   get cut(): boolean {
-    return this.history.cut || (this.cutsOnResize && this.history.rows >= this.#scrollback());
+    return this.history.cut;
   }
 
   /**
@@ -134,8 +132,7 @@ export class HistoryRules {
     const wanted = Math.min(grid.y === oldRows - 1 ? Math.max(grid.y, rows - 1) : grid.y, cursor.row, rows - 1);
     const hasHistory = cursor.row > wanted;
     const blank = blankRow(this.#core, cols);
-    if (this.cutsOnResize) old.length = Math.min(old.length, cursor.row - wanted + rows);
-    const keepsRows = this.cutsOnResize || (this.#atPrompt && isShown);
+    const keepsRows = this.#atPrompt && isShown;
     const all = cols === oldCols ? old : rewrapAll(old, blank, cursor, keepsRows, [saved, view, ...marked]);
 
     const lastUsed = Math.max(
@@ -157,7 +154,7 @@ export class HistoryRules {
     grid.ydisp = followsOutput ? grid.ybase : Math.max(0, Math.min(view.row - gone, grid.ybase));
     grid.scrollTop = 0;
     grid.y = Math.max(0, cursor.row - top);
-    grid.x = Math.min(cursor.x, cursor.row < top || this.cutsOnResize ? cols - 1 : cols);
+    grid.x = Math.min(cursor.x, cursor.row < top ? cols - 1 : cols);
     grid.savedY = grid.ybase + Math.max(0, Math.min(saved.row - top, rows - 1));
     grid.savedX = Math.min(saved.x, cols - 1);
     for (const [index, marker] of [...markers].entries()) {

@@ -1,17 +1,7 @@
 /** Columns in a line of text, where a character may take none, one or two. */
+import { cellsOf } from "../../common/widths/widths.ts";
 
 const ASCII = /^[\0-\x7f]*$/;
-
-function cellsOf(character: string): number {
-  return character < "\u0300" ? 1 : Bun.stringWidth(character);
-}
-
-export function widthOf(text: string): number {
-  if (ASCII.test(text)) return text.length;
-  let width = 0;
-  for (const character of text) width += cellsOf(character);
-  return width;
-}
 
 /** What stands before a column, filled up with spaces, and from it on. Half a wide character becomes a space. */
 export function splitAt(line: string, col: number): [string, string] {

@@ -6,8 +6,10 @@
  * Lines are numbered from 0 as they appear; `lines[0]` has the number `first`. An overlong line is kept as several
  * pieces, all but the last ending in GLUE, so that editing its end stays cheap.
  */
+
+import { widthOf } from "../../common/widths/widths.ts";
 import { MAX_OUTPUT_FRAME_BYTES, MAX_TEXT_BYTES } from "../../protocol/limits.ts";
-import { rowStartOf, splitAt, widthOf } from "./cells.ts";
+import { rowStartOf, splitAt } from "./cells.ts";
 
 /** How much a wait reads in one step. */
 export const READ_BYTES = MAX_OUTPUT_FRAME_BYTES / 2;

@@ -95,7 +95,7 @@ export class Notifier {
   }
 }
 
-/** Names the present need. The first release's hosts do not date theirs, so there each change of status is a new one. */
+/** Names the present need by the time at which it began or, where the host gives none, by the status. */
 function eventOf(facts: LiveTerminal): string | null {
   return reasonOf(facts) && (facts.attentionAt ?? `${facts.state} ${facts.status}`);
 }

@@ -28,6 +28,8 @@ interface Presence {
   hungUp?: boolean;
   /** Why the local host did not start. */
   failure?: string;
+  /** Why its last `hello` was refused. */
+  refusal?: string;
   /** Set while the host is between two programs. Its old link stays in `end`, and passes calls on to the next. */
   gap?: PromiseWithResolvers<void> & { timer: Timer };
   /** What the host answered when this server last asked it to renew itself. */
@@ -65,7 +67,8 @@ export class Fleet {
         this.#announce(hostId);
       },
       event: (event) => this.#guarded(() => this.states.handle(hostId, event)),
-      closed: (code) => {
+      closed: (code, reason) => {
+        if (code === LINK_CLOSE.version) presence.refusal = reason;
         if (presence.end === end) presence.hungUp = code < LINK_CLOSE.dropped;
         if (presence.end === end && end.renewing) this.#openGap(hostId, presence);
         else if (presence.end === end) this.#lose(hostId, presence);
@@ -81,9 +84,9 @@ export class Fleet {
   }
 
   /** What the host last said of itself, even if it is away now. */
-  about(hostId: string): (HostInfo & Pick<Hello, "build" | "capabilities">) | undefined {
+  about(hostId: string): (HostInfo & Pick<Hello, "build">) | undefined {
     const { info, hello } = this.#presences.get(hostId) ?? {};
-    return hello && { ...(info ?? hello.info), build: hello.build, capabilities: hello.capabilities };
+    return hello && { ...(info ?? hello.info), build: hello.build };
   }
 
   /** Whether the host runs another build than this server. */
@@ -99,11 +102,6 @@ export class Fleet {
   noteRenewal(hostId: string, renewal: Renewed): void {
     this.#presence(hostId).renewal = renewal;
     this.#announce(hostId);
-  }
-
-  /** It has no live terminal, and nobody is asking it anything. */
-  unused(hostId: string): boolean {
-    return this.online(hostId)?.idle === true && this.#store.terminals.live({ hostId }).length === 0;
   }
 
   /** Resolves when the host's link next comes or goes. */
@@ -127,9 +125,15 @@ export class Fleet {
     const name = JSON.stringify(this.#store.hosts.find(hostId)?.name ?? hostId);
     const cause = presence.failure
       ? `could not start: ${presence.failure}`
-      : ((hostId === LOCAL_HOST ? this.localObstacle() : null) ??
-        "is not answering. Its terminals may well be running; try again when it is back.");
+      : (this.obstacle(hostId) ?? "is not answering. Its terminals may well be running; try again when it is back.");
     throw new YardError("host_unreachable", `The host ${name} ${cause}`);
+  }
+
+  /** Why a host that runs is not linked, where that is known. It continues a sentence that begins with the host. */
+  obstacle(hostId: string): string | null {
+    const refusal = this.#presences.get(hostId)?.refusal;
+    if (hostId !== LOCAL_HOST) return refusal ? `was refused. ${refusal}` : null;
+    return refusal ? `was refused. ${refusal} \`yard stop --all\` stops it.` : this.localObstacle();
   }
 
   async call<M extends HostMethod>(
@@ -141,7 +145,7 @@ export class Fleet {
     return (await this.link(hostId)).call(method, params, signal);
   }
 
-  /** A host of any release takes its settings from each welcome. */
+  /** A host takes its settings from each welcome. */
   configureLocalHost(settings: HostSettings): void {
     this.#localSettings = settings;
     this.online(LOCAL_HOST)?.welcome(settings);
@@ -156,6 +160,7 @@ export class Fleet {
   localHostGone(): void {
     const presence = this.#presence(LOCAL_HOST);
     if (presence.gap) this.#lose(LOCAL_HOST, presence);
+    presence.refusal = undefined;
     if (!presence.failure) presence.awaySince = performance.now();
     this.#guarded(() => this.#interrupt(LOCAL_HOST));
   }
@@ -201,6 +206,7 @@ export class Fleet {
     presence.end?.wire.close(LINK_CLOSE.dropped, "The host dialled again.");
     const renewed = this.#closeGap(presence);
     Object.assign(presence, { end, hello: { ...hello, terminals: [] }, info: undefined, failure: undefined });
+    presence.refusal = undefined;
     this.states.reconcile(host, hello.terminals);
     if (host.joinedAt === null) this.#store.eventually(() => this.#store.hosts.markJoined(hostId));
     const { pid, version } = hello.info;

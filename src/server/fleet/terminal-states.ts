@@ -55,7 +55,7 @@ export class TerminalStates {
 
   /** `said` comes from the terminal's own host, and counts for this terminal whichever id it carries. */
   update(row: TerminalRow, said: LiveTerminal): void {
-    const facts = { ...said, id: row.id, outcome: said.outcome ?? outcomeOfEnd(said) };
+    const facts = { ...said, id: row.id };
     const before = this.of(row);
     // An answer that was written before the end may be handled after it.
     if (!isLive(before.state) && before.state !== "interrupted" && isLive(facts.state)) return;
@@ -163,7 +163,7 @@ function sessionToResume({ session, sessionEmpty }: LiveTerminal): string | null
   return sessionEmpty ? null : (SessionId.safeParse(session).data ?? null);
 }
 
-/** For a terminal whose host is gone, or too old to give an outcome. */
+/** For a terminal whose host is gone. */
 function outcomeOfEnd(facts: Pick<LiveTerminal, "state" | "exitCode" | "signal">): LiveTerminal["outcome"] {
   return facts.state === "failed" ? "failed" : facts.state === "exited" ? outcomeOfExit(facts) : null;
 }

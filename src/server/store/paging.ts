@@ -23,12 +23,6 @@ export function newestOnce<Row extends { seq: number }>(rows: Row[], limit: numb
   return [...distinct.values()].sort((a, b) => b.seq - a.seq).slice(0, limit);
 }
 
-/** One page of a list that is already in memory. A cursor is the index of its first item. */
-export function slicePage<Item>(all: Item[], { cursor, limit }: PageQuery): Page<Item> {
-  const start = cursor ? position(cursor) : 0;
-  return { items: all.slice(start, start + limit), next: start + limit < all.length ? String(start + limit) : null };
-}
-
 export function mapPage<Row, Item>(page: Page<Row>, view: (row: Row) => Item): Page<Item> {
   return { items: page.items.map(view), next: page.next };
 }

@@ -1,7 +1,7 @@
 import type { TerminalRow } from "../store/terminals.ts";
 import type { Context } from "./context.ts";
 
-/** The terminals of a slow or older host keep the branch that was last seen. */
+/** The terminals of a slow host keep the branch that was last seen. */
 const PATIENCE_MS = 500;
 
 /** The rows with the branch that each one's checkout is on now, which `git switch` changes unannounced. */

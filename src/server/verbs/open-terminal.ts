@@ -29,8 +29,6 @@ export async function openTerminal(context: CallerContext, request: NewTerminalR
   const { store, fleet } = context;
   const { id = newId("t"), hostId, project, name, replaces, ...params } = request;
   const link = await fleet.link(hostId);
-  // An older host says that every terminal is dark, which is no reason to refuse one.
-  if (!link.can("create.colors")) params.colors = undefined;
   const user = requireUser(asOfNow(context).caller);
 
   // The record comes first: a program must never run without an owner, even if the server dies in between.
@@ -57,8 +55,7 @@ export async function openTerminal(context: CallerContext, request: NewTerminalR
     createdAt: Date.now(),
   });
 
-  const passed = hostId === LOCAL_HOST && link.can("create.loginVariables");
-  const loginVariables = passed ? context.caller.loginVariables : undefined;
+  const loginVariables = hostId === LOCAL_HOST ? context.caller.loginVariables : undefined;
   const { terminal, worktree } = await link
     .call("create", { id, ...params, loginVariables })
     .catch((error: unknown) => {

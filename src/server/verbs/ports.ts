@@ -27,12 +27,11 @@ function withoutShares(context: CallerContext): CallerContext {
   return { ...context, caller: { ...context.caller, shares: [] } };
 }
 
-/** The ports of those of these terminals that the caller may read, by id. A host that is too old lists none. */
+/** The ports of those of these terminals that the caller may read, by id. */
 export async function portsOfMany(context: CallerContext, ids: string[]): Promise<Record<string, TerminalPorts>> {
   const lists: Record<string, TerminalPorts> = {};
   const rows = context.server.enableShell ? ids.flatMap((id) => context.store.terminals.get(id) ?? []) : [];
   await askHosts(withoutShares(context), rows, async (link, own) => {
-    if (!link.can("ports")) return;
     const terminals = [...own.keys()];
     // Marked as changing, so that the page asks again if the answer is late.
     for (const id of terminals) lists[id] = { ports: [], changing: true };

@@ -110,11 +110,10 @@ async function inspectMany({ fleet, signal }: VerbCall, rows: ProjectRow[]): Pro
   const found = new Map<ProjectRow, Inspection>();
   const asking = [...Map.groupBy(rows, (row) => row.hostId)].map(async ([hostId, own]) => {
     let link = fleet.online(hostId);
-    const brief = link?.can("inspect.brief") || undefined;
     await pLimit(INSPECTIONS_AT_ONCE).map(own, async (row) => {
       if (!link || signal?.aborted) return;
       const now = await link
-        .call("inspect", { path: row.path, brief }, AbortSignal.timeout(LIST_INSPECT_MS))
+        .call("inspect", { path: row.path, brief: true }, AbortSignal.timeout(LIST_INSPECT_MS))
         .catch((error: unknown) => unreadable(row, error));
       if (now) found.set(row, now);
       else link = undefined;

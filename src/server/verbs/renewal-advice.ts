@@ -6,19 +6,12 @@ export function renewalAdvice(fleet: Fleet, hostId: string): string | null {
   const about = fleet.about(hostId);
   if (!about || !fleet.outdated(hostId)) return null;
   const tried = fleet.lastRenewal(hostId);
-  const hands = about.capabilities.includes("renew");
   if (hostId !== LOCAL_HOST) {
-    const inPlace = hands && about.pty === "libc";
-    const how = inPlace
-      ? "Install the server's yard on its machine and run `yard restart` there: its terminals carry on."
-      : "It cannot hand its terminals over. Once they can be closed, start `yard host join` again with the server's yard.";
+    const how =
+      about.pty === "libc"
+        ? "Install the server's yard on its machine and run `yard restart` there: its terminals carry on."
+        : "It cannot hand its terminals over. Once they can be closed, start `yard host join` again with the server's yard.";
     return `This host runs another build than the server, and keeps working. ${how}`;
-  }
-  if (!hands) {
-    return (
-      "The host is older than the server, and keeps working. It is from a release that cannot hand its terminals over, " +
-      "so it is replaced once it has no live ones. `yard stop --all` closes them now."
-    );
   }
   const next = tried?.outcome === "deferred" ? "" : " `yard restart` renews it, and its terminals carry on.";
   return `The host runs another build than the server, and keeps working.${tried?.reason ? ` ${tried.reason}` : ""}${next}`;

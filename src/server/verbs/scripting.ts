@@ -1,6 +1,6 @@
 /** Sending to a terminal and reading from it. The host applies the rules of control; these apply those of access. */
 
-import { type ErrorCode, PartlyDone, YardError } from "../../protocol/errors.ts";
+import { type ErrorCode, YardError } from "../../protocol/errors.ts";
 import type { HostParams, HostResult } from "../../protocol/host.ts";
 import { MAX_UPLOAD_BYTES, UPLOAD_CHUNK_BYTES } from "../../protocol/limits.ts";
 import type { Executed } from "../../protocol/scripting.ts";
@@ -119,10 +119,10 @@ function drive<M extends "send" | "answer" | "exec">(
     // The call may itself have ended the terminal.
     if (!cameBack(call)) requireRunning(call, row);
     using _held = "wait" in call.input && call.input.wait ? call.quotas.take(call.caller, "waits", row) : null;
-    const link = await call.fleet.link(row.hostId);
-    const current = link.can("send.key");
-    const ticket = ticketFor(call, method, row, link);
-    const params = { terminal: row.id, actor, request: call.input, key: current ? call.key : undefined, ticket };
+    // A host that is away fails the call here, before anything is typed or audited.
+    await call.fleet.link(row.hostId);
+    const ticket = ticketFor(call, method, row);
+    const params = { terminal: row.id, actor, request: call.input, key: call.key, ticket };
     const note = (more?: AuditDetail): void => record(call.store, actor, action, { ...detail, ...more }, row);
     try {
       const result = await askHost(call, row, "drive", method, params as HostParams[M]);
@@ -131,8 +131,7 @@ function drive<M extends "send" | "answer" | "exec">(
     } catch (error) {
       if (error instanceof YardError && !UNANSWERED.includes(error.code)) throw error;
       note({ unanswered: true });
-      // Input may have been typed. A host that knows the key tells a retry what became of it, and an older one cannot.
-      throw error instanceof YardError && !current ? new PartlyDone(error.code, error.message) : error;
+      throw error;
     }
   });
 }

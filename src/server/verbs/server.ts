@@ -50,7 +50,7 @@ function statusOf({ fleet, server }: Context): ServerStatus {
     hostPid: hostReachable && host ? host.pid : server.localHostPid(),
     hostVersion: host?.version ?? null,
     hostReachable,
-    hostObstacle: hostReachable ? null : fleet.localObstacle(),
+    hostObstacle: hostReachable ? null : fleet.obstacle(LOCAL_HOST),
     hostOutdated: fleet.outdated(LOCAL_HOST),
     hostRenewal: renewalAdvice(fleet, LOCAL_HOST),
     terminalsEnabled: server.enableShell,

@@ -1,5 +1,3 @@
-import type { ServerEnd } from "../../common/link/server-end.ts";
-import { YardError } from "../../protocol/errors.ts";
 import type { LongCall, Ticket } from "../../protocol/host.ts";
 import { TICKET_AGAIN } from "../../protocol/words.ts";
 import type { TerminalRow } from "../store/terminals.ts";
@@ -11,15 +9,9 @@ export function cameBack({ ticket }: VerbCall): boolean {
 }
 
 /** The caller's ticket as the host knows it, which no other person, verb or terminal can share. */
-export function ticketFor(call: VerbCall, method: LongCall, row: TerminalRow, link: ServerEnd): Ticket | undefined {
+export function ticketFor(call: VerbCall, method: LongCall, row: TerminalRow): Ticket | undefined {
   const again = cameBack(call);
-  if (!link.can("wait.ticket") && again) {
-    throw new YardError(
-      "server_unreachable",
-      "The server restarted during this call, and the terminal's host is too old to go on with it. Read the screen to see what was done.",
-    );
-  }
-  if (call.ticket === undefined || !link.can("wait.ticket")) return undefined;
+  if (call.ticket === undefined) return undefined;
   const { user, shares } = call.caller;
   const name = again ? call.ticket.slice(0, -TICKET_AGAIN.length) : call.ticket;
   const id = Bun.SHA256.hash(JSON.stringify([user?.id ?? shares[0]?.id, method, row.id, name]), "base64");

@@ -74,11 +74,8 @@ function view(
 ): Viewing {
   const { store, accessWatch, notifier, caller } = context;
   const actor = actorOf(caller, row);
-  // On an older host attaching always counts as seeing, and the history comes first. Neither is a reason to refuse it.
-  const visible = link.can("attach.visible") ? query.visible : undefined;
-  const preview = link.can("attach.preview") ? query.preview : undefined;
   using opening = context.quotas.take(caller, "viewers", row);
-  const stream = link.open({ ...query, visible, preview, terminal: row.id, actor }, socket);
+  const stream = link.open({ ...query, terminal: row.id, actor }, socket);
   const held = opening.move();
   let changed = false;
   const release = accessWatch.watch(

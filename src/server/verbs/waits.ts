@@ -49,16 +49,15 @@ export const waitVerbs = {
 async function waitFor(call: VerbCall, row: TerminalRow, request: Wait): Promise<Waited> {
   using _held = call.quotas.take(call.caller, "waits", row);
   const follows = call.ticket !== undefined && call.fleet.mayHaveScreen(row);
-  const ticket = follows ? ticketFor(call, "wait", row, await call.fleet.link(row.hostId)) : undefined;
+  const ticket = follows ? ticketFor(call, "wait", row) : undefined;
   const waited = await askHost(call, row, "watch", "wait", { terminal: row.id, request, ticket }).catch(
     (error: unknown) => {
       if (error instanceof YardError && error.code === "terminal_ended") return null;
       throw error;
     },
   );
+  if (waited) return waited;
   const { outputBytes, status, outcome } = call.fleet.states.of(row);
-  // An older host gives no outcome, where the exit code tells it.
-  if (waited) return waited.reason === "exit" ? { ...waited, outcome: waited.outcome ?? outcome } : waited;
   return {
     reason: "exit",
     text: "",

@@ -23,10 +23,6 @@ export const removalVerbs = {
 
   async removeWorktree(call) {
     const project = findTrustedProject(call, call.id, requireFullScope);
-    const link = await call.fleet.link(project.hostId);
-    const { close, deleteBranch } = call.input;
-    // An older host knows no teardown, and checks the rest by itself.
-    if (!link.can("removal") && !close && !deleteBranch) return remove(call, project, call.item, false);
     return finish(call, project, await requireRemovable(call, project, call.item, call.input), call.input);
   },
 

@@ -7,7 +7,7 @@ import type { CreateWorktree, Worktree } from "../../protocol/project.ts";
 import type { ListedWorktree } from "../../protocol/task.ts";
 import { requireFullScope, requireWriting } from "../access/caller.ts";
 import { findProject, findTrustedProject, requireTrusted } from "../access/places.ts";
-import { position, slicePage } from "../store/paging.ts";
+import { position } from "../store/paging.ts";
 import type { ProjectRow } from "../store/projects.ts";
 import type { TerminalRow } from "../store/terminals.ts";
 import type { CallerContext, VerbTable } from "./context.ts";
@@ -84,13 +84,9 @@ async function pageOfWorktrees(
   query: PageQuery & { only?: string },
 ): Promise<Page<Worktree>> {
   const only = query.only?.split(",");
-  if (link.can("worktreePage")) {
-    const start = query.cursor ? position(query.cursor) : 0;
-    const { items, next } = await link.call("worktreePage", { path, only, start, limit: query.limit });
-    return { items, next: next === null ? null : String(next) };
-  }
-  const all = await link.call("worktrees", { path });
-  return slicePage(only ? all.filter(({ id }) => only.includes(id)) : all, query);
+  const start = query.cursor ? position(query.cursor) : 0;
+  const { items, next } = await link.call("worktreePage", { path, only, start, limit: query.limit });
+  return { items, next: next === null ? null : String(next) };
 }
 
 function withBranchLock<T>(project: ProjectRow, { branch }: CreateWorktree, work: () => Promise<T>): Promise<T> {
@@ -102,12 +98,8 @@ async function findOnBranch(
   project: ProjectRow,
   branch: string,
 ): Promise<Worktree | undefined> {
-  const link = await fleet.link(project.hostId);
-  const { path } = project;
   // Only the host knows that origin/feat means feat.
-  const found = link.can("worktrees.branch")
-    ? (await link.call("worktrees", { path, branch }))[0]
-    : (await link.call("worktrees", { path })).find((worktree) => worktree.branch === branch);
+  const [found] = await fleet.call(project.hostId, "worktrees", { path: project.path, branch });
   if (!found?.main) return found;
   throw new YardError(
     "conflict",
@@ -129,10 +121,9 @@ async function withNewWorktree<T>(
   try {
     return await use(worktree);
   } catch (error) {
-    const branch = link.can("removeWorktree.branch") ? "if-untouched" : undefined;
     const undone =
       isRefusal(error) &&
-      (await link.call("removeWorktree", { path, worktree: worktree.id, branch }).catch(() => null));
+      (await link.call("removeWorktree", { path, worktree: worktree.id, branch: "if-untouched" }).catch(() => null));
     if (undone) reportWorktree(context, project, "removed", worktree);
     throw error;
   }
@@ -151,8 +142,6 @@ async function setUp(
   request?: NewTerminalRequest,
 ): Promise<Worktree> {
   const link = await context.fleet.link(project.hostId);
-  // An older host refuses a yard.toml that has a [worktree].
-  if (!link.can("prepareWorktree")) return made;
   const { worktree, hasSetup } = await prepare(context, project, made.id);
   if (!hasSetup) return worktree;
   if (request) await link.call("checkLaunch", { launch: request.launch, place: request.place });

@@ -102,7 +102,6 @@ const utf16 = (text) => Buffer.from(text, "utf16le");
 test.each([
   ["a BOM and CRLF", `\ufeff${MANIFEST.replaceAll("\n", "\r\n")}`],
   ["UTF-16", utf16(`\ufeff${MANIFEST}`)],
-  ["UTF-16 without a BOM", utf16(MANIFEST)],
   ["big-endian UTF-16", utf16(`\ufeff${MANIFEST}`).swap16()],
 ])("a manifest saved with %s works", async (_, content) => {
   using host = machine();
@@ -113,6 +112,8 @@ test.each([
 
 test.each([
   ["yard.toml", 'name = "a"\n\n[actions.x\n', /^yard.toml, line 3, column \d+: /],
+  ["yard.toml", utf16(MANIFEST), /^yard.toml looks like UTF-16 without a byte-order mark. Save/],
+  ["yard.toml", utf16(MANIFEST).swap16(), /^yard.toml looks like UTF-16 without a byte-order mark. Save/],
   ["yard.toml", "name = “shop”", /line 1.*straight quotes/],
   ["yard.toml", Buffer.from('\nname = "café"', "latin1"), /^yard.toml, line 2: this is not UTF-8/],
   ["yard.toml", '[actions.x]\ncommand = "npm test"', /^yard.toml, line 2: actions.x.command must be a list of words/],

@@ -4,7 +4,6 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { ENDED_STATES, LIVE_STATES } from "../../../src/protocol/words.ts";
-import { slicePage } from "../../../src/server/store/paging.ts";
 import { Store } from "../../../src/server/store/store.ts";
 
 const dir = mkdtempSync(join(tmpdir(), "yard-store-"));
@@ -66,12 +65,6 @@ test("a list drawn from several sources is paged newest first, with each termina
 
   expect([...first.items, ...second.items].map(({ id }) => id)).toEqual(["t4", "t3", "t1", "t0"]);
   expect(second.next).toBeNull();
-});
-
-test("a list that is already in memory is paged by index", () => {
-  const first = slicePage([1, 2, 3], { limit: 2 });
-  expect(first.items).toEqual([1, 2]);
-  expect(slicePage([1, 2, 3], { limit: 2, cursor: first.next })).toEqual({ items: [3], next: null });
 });
 
 test("a deferred write that defers a second one runs once, and before the second", () => {

@@ -1,9 +1,6 @@
 import { dlopen } from "bun:ffi";
 import { expect, test } from "bun:test";
-import { Unicode11Addon } from "@xterm/addon-unicode11";
-import { Terminal } from "@xterm/headless";
 import { createEmulator } from "../../../src/common/xterm/emulator.ts";
-import { emulate } from "../../../src/common/xterm/guards.ts";
 import { coreOf } from "../../../src/common/xterm/internals.ts";
 
 const SIZE = { cols: 20, rows: 2, scrollback: 0 };
@@ -31,13 +28,4 @@ test.skipIf(process.platform !== "linux")("each character that this C library kn
   libc.uselocale(libc.newlocale(1 << LC_CTYPE, Buffer.from("C.UTF-8\0"), null));
   expect(libc.wcwidth(0x1fae0)).toBe(2);
   expect(differences(createEmulator(SIZE), libc.wcwidth).filter((character) => !CHANGED.test(character))).toEqual([]);
-});
-
-test("the viewer of a host that names no emulation counts as xterm's Unicode 11 addon does", () => {
-  const stock = new Terminal({ allowProposedApi: true });
-  stock.loadAddon(new Unicode11Addon());
-  stock.unicode.activeVersion = "11";
-  const terminal = createEmulator(SIZE);
-  emulate(terminal, undefined);
-  expect(differences(terminal, (code) => coreOf(stock).unicodeService.wcwidth(code))).toEqual([]);
 });
