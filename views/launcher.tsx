@@ -3,6 +3,7 @@ import type { LaunchOption, Project, ProjectDetail } from "../src/protocol/proje
 import type { Host } from "../src/protocol/team.ts";
 import { HostNotice, isUsable } from "./availability.tsx";
 import { Icon } from "./icon.tsx";
+import { ModeField } from "./mode-field.tsx";
 import {
   Cancel,
   ErrorSlot,
@@ -177,6 +178,7 @@ export function Launcher({ hosts, host, projects, project, launches, problem, fo
                 placeholder="The agent's own default"
               />
             </Field>
+            <ModeField id="launch-mode" />
           </div>
           {chosen && (
             <Field label="Name (optional)">

@@ -6,6 +6,7 @@ import type { Project } from "../../src/client/index.ts";
 import { writeRepository } from "../../test/host/launch/files.ts";
 import { connectMcp } from "../support/mcp.ts";
 import { until } from "../support/poll.ts";
+import { alive } from "../support/processes.ts";
 import { addTrustedProject } from "../support/projects.ts";
 import { startYard, type Yard } from "../support/yard.ts";
 
@@ -24,6 +25,7 @@ while printf '> ' && read -r line; do
     recite) yard notify done --reply reply.txt ;;
     quiet) echo 'printed only'; yard notify done ;;
     crash) exit 9 ;;
+    serve) setsid -w sh -c 'nohup python3 -m http.server --bind 127.0.0.1 0 >/dev/null 2>&1 &'; yard notify done ;;
     *) printf 'got %s' "$line" | yard notify done --reply - ;;
   esac
 done`;
@@ -246,4 +248,46 @@ test("MCP takes its home and a limited token from flags, for a client that drops
   expect((await mcp.attempt("terminals_send", { terminal: agent.id, text: "hello" })).error).toStartWith("forbidden");
   writeFileSync(file, "\n");
   expect((await yard.cli(["mcp", "--token-file", file])).exitCode).toBe(2);
+});
+
+test("a server that an agent left behind is listed, is not forwarded for an agents token, and ends with it", async () => {
+  const [agent, other] = await Promise.all([start(), start()]);
+  const serve = async (each) => {
+    await each.send("serve", { wait: { status: "done" } });
+    return until(async () => (await yard.client.terminals.ports(each.id)).items[0]);
+  };
+  const [server, others] = await Promise.all([serve(agent), serve(other)]);
+  const { token } = await yard.client.tokens.create({ scope: "agents" });
+  const forward = await yard.cli(["forward", agent.id, String(server.port)], {
+    env: { YARD_URL: yard.url, YARD_TOKEN: token },
+  });
+  expect(forward).toMatchObject({ exitCode: 5, stderr: expect.stringContaining("scope agents") });
+
+  await agent.close();
+  expect([alive(server.pid), alive(others.pid)]).toEqual([false, true]);
+  await other.close();
+  expect(await yard.cli(["send", agent.id, "hello"])).toMatchObject({
+    exitCode: 7,
+    stderr: expect.stringContaining(`yard resume ${agent.id}`),
+  });
+});
+
+test("an agent from config.toml starts anywhere, gives way to a project's own, and a fault names its line", async () => {
+  const config = join(yard.userHome, ".config/yard/config.toml");
+  mkdirSync(join(config, ".."), { recursive: true });
+  const table = (name) =>
+    `[agents.${name}]\r\ncommand = ["sh", "${project.path}/helper.sh", "mine"]\r\nmodes = { plan = ["planning"] }\r\n`;
+  writeFileSync(config, `\ufeff${table("everywhere")}${table("helper")}`);
+  const created = await yard.cli(["new", "anywhere", "--agent", "everywhere", "--mode", "plan", "--json"]);
+  expect(JSON.parse(created.stdout)).toMatchObject({ provider: "everywhere", mode: "plan" });
+  await until(async () => (await yard.client.terminals.read("anywhere")).text.includes("with: mine planning"));
+  expect(await (await start()).shows("started with:")).not.toContain("mine");
+  expect((await yard.client.launches.list({})).items).toContainEqual(
+    expect.objectContaining({ name: "everywhere", available: true }),
+  );
+  expect((await yard.cli(["config", "scrollback", "5000"])).exitCode).toBe(0);
+
+  writeFileSync(config, '[agents.everywhere]\ncommand = "sh"\n');
+  expect((await yard.cli(["new", "--agent", "everywhere"])).stderr).toContain("config.toml, line 2");
+  writeFileSync(config, "");
 });

@@ -50,7 +50,15 @@ export async function spawnServer(command: string[], env = process.env, cwd?: st
   const size = statSync(home.serverLog, { throwIfNoEntry: false })?.size ?? 0;
   const from = size > MAX_LOG_BYTES ? 0 : size;
   const log = openSync(home.serverLog, from < size ? "w" : "a", 0o600);
-  const child = Bun.spawn(command, { env, cwd, stdio: ["ignore", "ignore", log], detached: true, windowsHide: true });
+  // With the id of the terminal in which this runs, the server would end with that terminal.
+  const { YARD_TERMINAL_ID: _, ...outside } = env;
+  const child = Bun.spawn(command, {
+    env: outside,
+    cwd,
+    stdio: ["ignore", "ignore", log],
+    detached: true,
+    windowsHide: true,
+  });
   closeSync(log);
   const hasEnded = (): boolean => child.exitCode !== null || child.signalCode !== null;
   const isUp = (): Promise<boolean> =>

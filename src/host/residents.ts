@@ -5,7 +5,8 @@ import { runChild } from "../common/programs/run.ts";
 import type { HostEvent } from "../protocol/host.ts";
 import { ENDED_SCREENS_KEPT } from "../protocol/limits.ts";
 import type { Pty, PtyEvents } from "../protocol/pty.ts";
-import { isSharedServer, providerNamed } from "./agents/providers.ts";
+import { providerNamed } from "./agents/providers.ts";
+import { belongingOf } from "./belonging.ts";
 import type { Plan } from "./launch/plan.ts";
 import { followOpenSessions, SavedSessions } from "./open-sessions.ts";
 import { absentPty } from "./pty/absent.ts";
@@ -129,7 +130,8 @@ export class Residents {
   /** Without `adopt`, no process stands behind it. */
   restore(saved: SavedResident, adopt?: Adopt): Resident {
     const { options, agent, pid, pty } = saved.terminal;
-    const spawn = (events: PtyEvents): Pty => (pty && adopt ? adopt(pty, isSharedServer, events) : absentPty(pid));
+    const spawn = (events: PtyEvents): Pty =>
+      pty && adopt ? adopt(pty, belongingOf(options.id), events) : absentPty(pid);
     const launch = agent && { ...agent, provider: providerNamed(agent.provider ?? "") };
     return this.add({ ...options, agent: launch, spawn }, saved, saved);
   }

@@ -2,7 +2,7 @@
 import { YardError } from "../protocol/errors.ts";
 import type { HostParams, HostResult } from "../protocol/host.ts";
 import { REPORTS_VARIABLE } from "../protocol/words.ts";
-import { isSharedServer } from "./agents/providers.ts";
+import { belongingOf } from "./belonging.ts";
 import type { Account } from "./launch/account.ts";
 import { checkLaunch, resolveLaunch } from "./launch/launcher.ts";
 import { addMarks } from "./launch/marks/marks.ts";
@@ -89,7 +89,7 @@ export class Starter {
           launch.kind === "agent"
             ? { provider, reports: reports && address !== null, prompted: Boolean(launch.prompt?.trim()) }
             : undefined,
-        spawn: (events) => this.driver.spawn({ argv, cwd, env, cols, rows, spares: isSharedServer }, events),
+        spawn: (events) => this.driver.spawn({ argv, cwd, env, cols, rows, ...belongingOf(id) }, events),
       },
       { address, ender },
     );

@@ -5,7 +5,15 @@ import type { SavedPty } from "./saved.ts";
 export const PTY_DRIVERS = ["libc", "bun-pty"] as const;
 export type PtyDriverName = (typeof PTY_DRIVERS)[number];
 
-export interface PtyOptions {
+/** What decides, besides sessions and parents, which processes are a terminal's. */
+export interface Belonging {
+  /** A process with a session of its own for which this is true is no part of the terminal, and outlives it. */
+  spares?(argv: string[]): boolean;
+  /** A session that has lost its tie to the terminal is still part of it, if this is true of its NAME=VALUE pairs. */
+  claims?(variables: string[]): boolean;
+}
+
+export interface PtyOptions extends Belonging {
   /** `argv[0]` is an absolute path. */
   argv: string[];
   cwd: string;
@@ -13,8 +21,6 @@ export interface PtyOptions {
   env: Record<string, string>;
   cols: number;
   rows: number;
-  /** A process with a session of its own for which this is true is no part of the terminal, and outlives it. */
-  spares?(argv: string[]): boolean;
 }
 
 /** Both are null when the driver cannot know. */

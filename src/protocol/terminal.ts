@@ -2,7 +2,7 @@ import { z } from "zod";
 import { Ending, Outcome, Question } from "./agent.ts";
 import { Flag, Name, NameWarning, PageQuery, Path, Ref, Timestamp } from "./common.ts";
 import { DEFAULT_COLS, DEFAULT_ROWS, MAX_COLS, MAX_ROWS, MIN_COLS, MIN_ROWS } from "./limits.ts";
-import { AGENT_CAPTURE, KINDS, SHARINGS, SHELLS, STATES, STATUSES } from "./words.ts";
+import { AGENT_CAPTURE, KINDS, MODES, SHARINGS, SHELLS, STATES, STATUSES } from "./words.ts";
 
 export const Cols = z.number().int().min(MIN_COLS).max(MAX_COLS);
 export const Rows = z.number().int().min(MIN_ROWS).max(MAX_ROWS);
@@ -29,6 +29,7 @@ const agent = {
     .string()
     .regex(/^[\w][\w.:@/+[\]-]{0,199}$/, "must be a model's name, such as opus")
     .optional(),
+  mode: z.enum(MODES).optional().describe("The agent's own mode: it only plans, or edits files without asking"),
   prompt: z
     .string()
     .regex(/^[^\0]*$/, "must not hold a NUL")
@@ -140,6 +141,7 @@ export const Terminal = LiveTerminal.omit({ controlAskedOf: true }).extend({
   resumedAs: z.string().nullable().describe("The terminal that took its place"),
   offered: z.boolean().describe("It ended with its host, and has been neither resumed nor dismissed"),
   model: z.string().optional(),
+  mode: z.enum(MODES).optional().describe("The mode in which its agent started"),
   provider: z.string().optional(),
   capture: z.literal(AGENT_CAPTURE).optional(),
   service: z.string().optional(),

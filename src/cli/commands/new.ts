@@ -2,7 +2,7 @@ import { resolve } from "node:path";
 import { type Command, Option } from "commander";
 import { type Client, createClient, type Input } from "../../client/index.ts";
 import { MAX_COLS, MAX_JSON_BYTES, MAX_ROWS, MIN_COLS, MIN_ROWS } from "../../protocol/limits.ts";
-import { SHELLS, type ShellName } from "../../protocol/words.ts";
+import { MODES, type Mode, SHELLS, type ShellName } from "../../protocol/words.ts";
 import { EXIT, Exit } from "../exit.ts";
 import { choice, integer, keyOption, recordCommand } from "../flags.ts";
 import { canAsk, readStdin } from "../input.ts";
@@ -16,6 +16,7 @@ interface NewFlags extends JsonFlag {
   agent?: string;
   prompt?: string;
   model?: string;
+  mode?: Mode;
   idempotencyKey?: string;
   service?: string;
   database?: string;
@@ -36,12 +37,19 @@ interface NewFlags extends JsonFlag {
 type Where = Pick<Input<"createTerminal">, "project" | "worktree" | "branch" | "from" | "cwd">;
 
 async function launchOf(flags: NewFlags): Promise<Input<"createTerminal">> {
-  const { shell, agent, prompt, model, service, database, action } = flags;
+  const { shell, agent, prompt, model, mode, service, database, action } = flags;
   if (agent !== undefined) {
-    return { kind: "agent", provider: agent, model, prompt: prompt === "-" ? await readStdin(MAX_JSON_BYTES) : prompt };
+    return {
+      kind: "agent",
+      provider: agent,
+      model,
+      mode,
+      prompt: prompt === "-" ? await readStdin(MAX_JSON_BYTES) : prompt,
+    };
   }
   if (prompt !== undefined) throw new Exit(EXIT.usage, "--prompt is an agent's first message: add --agent.");
   if (model !== undefined) throw new Exit(EXIT.usage, "--model is for an agent: add --agent.");
+  if (mode !== undefined) throw new Exit(EXIT.usage, "--mode is for an agent: add --agent.");
   if (service !== undefined) return { kind: "service", service, shell };
   if (database !== undefined) return { kind: "database", database };
   if (action !== undefined) return { kind: "action", action };
@@ -137,7 +145,7 @@ export function addNew(program: Command): void {
     .optionsGroup("What to start (default: your shell):")
     .addOption(choice("--shell <shell>", "this shell", SHELLS).conflicts(["agent", "database", "action"]))
     .addOption(
-      new Option("--agent <agent>", "claude, codex, gemini, opencode or one from yard.toml").conflicts([
+      new Option("--agent <agent>", "claude, codex, gemini, opencode or one from yard.toml or config.toml").conflicts([
         "service",
         "database",
         "action",
@@ -145,6 +153,7 @@ export function addNew(program: Command): void {
     )
     .option("--prompt <text>", "the agent's first message; - reads stdin")
     .option("--model <model>", "the agent's model, as the agent names it")
+    .addOption(choice("--mode <mode>", "the agent only plans, or edits files without asking", MODES))
     .addOption(new Option("--service <service>", "a shell in a Compose service").conflicts(["database", "action"]))
     .addOption(new Option("--database <database>", "a database client from yard.toml").conflicts("action"))
     .option("--action <action>", "an action from yard.toml")

@@ -48,7 +48,7 @@ function runs({ name, cwd }: Terminal): string {
 }
 
 const HELP = `
-The new terminal has the old one's name, place, model and sharing with the team. A shell starts
+The new terminal has the old one's name, place, model, mode and sharing with the team. A shell starts
 where it first did. An agent continues its conversation, and is sent nothing.`;
 
 export function addResume(program: Command): void {

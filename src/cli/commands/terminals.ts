@@ -54,6 +54,7 @@ async function show(ref: string, flags: JsonFlag): Promise<void> {
     Failure: terminal.failure,
     Session: terminal.session,
     Model: terminal.model,
+    Mode: terminal.mode,
     "Resumed from": terminal.resumedFrom,
     "Resumed as": terminal.resumedAs,
     Host: terminal.hostName,

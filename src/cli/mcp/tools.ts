@@ -5,7 +5,7 @@ import { allItems, type Client, type Input, YardError } from "../../client/index
 import { untilAnswered } from "../../client/steps.ts";
 import { DEFAULT_WAIT_MS, MAX_WAIT_MS } from "../../protocol/limits.ts";
 import { Wait } from "../../protocol/scripting.ts";
-import { isLive, SHELLS } from "../../protocol/words.ts";
+import { isLive, MODES, SHELLS } from "../../protocol/words.ts";
 import { isThisMachine, placeOf } from "../place.ts";
 import { reply, summary, waited, wholeReply } from "./replies.ts";
 import { addTool, EFFECTS } from "./toolbox.ts";
@@ -192,9 +192,10 @@ export function addTerminalTools(server: McpServer, client: Client): void {
     description: "Start a coding agent in a new terminal, optionally on its own branch. Follow it with terminals_wait.",
     effect: { ...EFFECTS.types, destructiveHint: false },
     input: {
-      provider: z.string().describe("claude, codex, gemini, opencode, or an agent from the project's yard.toml"),
+      provider: z.string().describe("claude, codex, gemini, opencode, or an agent from yard.toml or config.toml"),
       prompt: z.string().optional().describe("Its first message"),
       model: z.string().optional().describe("As the agent names it"),
+      mode: z.enum(MODES).optional().describe("plan: it changes nothing yet. edits: it edits files without asking"),
       ...placement,
     },
     run: async (launch, options) =>

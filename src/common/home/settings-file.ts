@@ -37,10 +37,20 @@ export function schemaOf(key: SettingKey, dir: string): z.ZodType {
 export function readSettingsFile(path: string): Partial<SettingValues> {
   const shape = Object.fromEntries(SETTING_KEYS.map((key) => [key, schemaOf(key, dirname(path)).optional()]));
   try {
-    return checkToml(path, decodeFile(readBytes(path), path), table(shape));
+    // The host checks its agents as it launches one, so that a fault there stops nothing else.
+    const { agents: _, ...values } = checkToml(
+      path,
+      readSettingsText(path),
+      table({ ...shape, agents: z.unknown().optional() }),
+    );
+    return values;
   } catch (error) {
     throw new YardError("invalid_request", messageOf(error));
   }
+}
+
+export function readSettingsText(path: string): string {
+  return decodeFile(readBytes(path), path);
 }
 
 function readBytes(path: string): Uint8Array {

@@ -11,6 +11,8 @@ export const CAPABILITIES: Record<
   string
 > = {
   "answer.request.values": "fill in the form of an agent's question",
+  "create.launch.mode": "choose an agent's mode",
+  "checkLaunch.launch.mode": "choose an agent's mode",
   conversation: "give an agent's conversation",
   explain: "explain a terminal's status",
 };

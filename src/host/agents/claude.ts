@@ -32,6 +32,7 @@ export const claude: Provider = {
     "CLAUDE_CODE_SESSION_* CLAUDE_CODE_CHILD_SESSION CLAUDE_CODE_EXECPATH CLAUDE_CODE_MESSAGING_* CLAUDE_AGENT_SDK_VERSION",
   prompt: ["--", PROMPT_SLOT],
   model: [`--model=${MODEL_SLOT}`],
+  mode: (mode) => ({ args: [`--permission-mode=${{ plan: "plan", edits: "acceptEdits" }[mode]}`] }),
   resume: [`--resume=${SESSION_SLOT}`],
   hasSession: (session, { env }) =>
     holdsFile(env.CLAUDE_CONFIG_DIR || join(env.HOME ?? "", ".claude"), `projects/*/${session}.jsonl*`),

@@ -36,6 +36,8 @@ export const codex: Provider = {
   sessionVariables: "CODEX_SANDBOX* CODEX_THREAD_ID CODEX_SESSION_ID CODEX_CI CODEX_MANAGED_*",
   prompt: ["--", PROMPT_SLOT],
   model: [`--model=${MODEL_SLOT}`],
+  // Only its /plan command enters its plan mode.
+  mode: (mode) => (mode === "edits" ? { args: ["--sandbox=workspace-write"] } : null),
   resume: ["resume", "--", SESSION_SLOT],
   hasSession: async (session, { argv, env }) =>
     argv.some((word) => /^--(remote|cloud)\b/.test(word))

@@ -34,6 +34,7 @@ export const gemini: Provider = {
   sessionVariables: "GEMINI_CLI GEMINI_CLI_IDE_* GEMINI_CLI_NO_RELAUNCH",
   prompt: [`--prompt-interactive=${PROMPT_SLOT}`],
   model: [`--model=${MODEL_SLOT}`],
+  mode: (mode) => ({ args: [`--approval-mode=${{ plan: "plan", edits: "auto_edit" }[mode]}`] }),
   resume: [`--resume=${SESSION_SLOT}`],
   titles: { busy: BUSY_TITLE, asking: ASKING_TITLE },
   screen: { recognises, view, exchange },

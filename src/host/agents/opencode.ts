@@ -22,6 +22,12 @@ export const opencode: Provider = {
   sessionVariables: "OPENCODE OPENCODE_PID OPENCODE_SESSION_ID YARD_OPENCODE_PID",
   prompt: [`--prompt=${PROMPT_SLOT}`],
   model: [`--model=${MODEL_SLOT}`],
+  mode(mode, env) {
+    const own = Bun.JSONC.parse(env.OPENCODE_CONFIG_CONTENT || "{}") as { permission?: object | string };
+    const permission = typeof own.permission === "string" ? { "*": own.permission } : own.permission;
+    const added = mode === "plan" ? { default_agent: "plan" } : { permission: { ...permission, edit: "allow" } };
+    return { env: { OPENCODE_CONFIG_CONTENT: JSON.stringify({ ...own, ...added }) } };
+  },
   resume: [`--session=${SESSION_SLOT}`],
   screen: opencodeScreen,
   isSharedServer: ([program = "", ...args]) => /opencode[^/]*$/.test(program) && args.includes("--service"),

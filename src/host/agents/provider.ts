@@ -1,5 +1,6 @@
 import type { Env } from "../../common/programs/run.ts";
 import type { Choice } from "../../protocol/agent.ts";
+import type { Mode } from "../../protocol/words.ts";
 
 /** Stands for the first prompt in a list of arguments. */
 export const PROMPT_SLOT = "{prompt}";
@@ -127,6 +128,8 @@ export interface Provider {
   prompt: string[];
   /** The arguments that choose a model. */
   model: string[];
+  /** What starts it in one of its own modes. Null for a mode in which it cannot be started. */
+  mode(mode: Mode, env: Env): { args?: string[]; env?: Env } | null;
   /** The arguments that continue the conversation with the `session` of its reports. They come after all others. */
   resume?: string[];
   /** Whether it still has that conversation. Null where yard cannot tell, which leaves it to the agent to say. */

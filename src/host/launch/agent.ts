@@ -2,7 +2,7 @@ import { programName } from "../../common/programs/find.ts";
 import type { Env } from "../../common/programs/run.ts";
 import { SessionId } from "../../protocol/agent.ts";
 import { YardError } from "../../protocol/errors.ts";
-import { REPORT_COMMAND } from "../../protocol/words.ts";
+import { type Mode, REPORT_COMMAND } from "../../protocol/words.ts";
 import { type AgentCommand, MODEL_SLOT, PROMPT_SLOT, type Provider, SESSION_SLOT } from "../agents/provider.ts";
 import { providerNamed } from "../agents/providers.ts";
 import { ownCommandPath } from "./environment.ts";
@@ -18,6 +18,9 @@ export interface AgentRequest {
   model: string | undefined;
   /** The manifest's way to choose a model. */
   modelTemplate: string[] | undefined;
+  mode: Mode | undefined;
+  /** The manifest's arguments for each mode. */
+  modes: Partial<Record<Mode, string[]>> | undefined;
   /** The conversation to continue. */
   session: string | undefined;
   /** The manifest's way to do that. */
@@ -32,10 +35,17 @@ export async function equipAgent(plan: Plan, request: AgentRequest): Promise<Pla
   const [program = "", ...own] = plan.argv;
   const provider = providerNamed(programName(program));
   const model = modelArguments(request.model, request.modelTemplate ?? provider?.model);
+  const mode = modeAdditions(request, provider, { ...env, ...plan.env });
   const posix = process.platform !== "win32";
   // Without its hooks, on a full disk for instance, an agent still works.
   const reporter = [ownCommandPath(homeDir), REPORT_COMMAND, provider?.name ?? ""];
-  const setting = { argv: plan.argv, env: { ...env, ...plan.env }, homeDir, reporter, model: request.model };
+  const setting = {
+    argv: plan.argv,
+    env: { ...env, ...plan.env, ...mode.env },
+    homeDir,
+    reporter,
+    model: request.model,
+  };
   const resume = await resumeArguments(request, provider, setting);
   const added = posix ? await provider?.prepare?.(setting).catch(() => undefined) : undefined;
   const first = prompt?.trim()
@@ -49,10 +59,11 @@ export async function equipAgent(plan: Plan, request: AgentRequest): Promise<Pla
       ...(added?.args ?? []),
       ...own,
       ...(added?.setsModel ? [] : model),
+      ...(mode.args ?? []),
       ...resume,
       ...first,
     ],
-    env: { ...plan.env, ...added?.env },
+    env: { ...plan.env, ...mode.env, ...added?.env },
     provider,
     reports: added?.reports,
     session: resume.length > 0 ? request.session : undefined,
@@ -65,6 +76,22 @@ function modelArguments(model: string | undefined, template: string[] | undefine
   throw new YardError(
     "invalid_request",
     `yard does not know how to give this agent a model. Add model = ["--model", "${MODEL_SLOT}"] to its table in yard.toml.`,
+  );
+}
+
+function modeAdditions(
+  { mode, modes }: AgentRequest,
+  provider: Provider | undefined,
+  env: Env,
+): { args?: string[]; env?: Env } {
+  if (mode === undefined) return {};
+  const additions = modes?.[mode] ? { args: modes[mode] } : provider?.mode(mode, env);
+  if (additions) return additions;
+  throw new YardError(
+    "invalid_request",
+    provider
+      ? `${provider.label} cannot be started in the mode ${mode}. Start it without one, and send it /${mode}.`
+      : `yard does not know how to start this agent in the mode ${mode}. Add modes = { ${mode} = ["--flag"] } to its table.`,
   );
 }
 

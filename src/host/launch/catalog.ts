@@ -9,9 +9,10 @@ import { equipAgent } from "./agent.ts";
 import { describeCommand, planCommand, requireInteractive } from "./commands.ts";
 import { BEST_SHELL, Compose } from "./compose.ts";
 import { type Definition, NO_DEFINITION, readDefinition } from "./definition.ts";
-import type { ManifestAction } from "./manifest.ts";
+import type { ManifestAction, ManifestAgent } from "./manifest.ts";
 import { changedSinceTrusted, type ResolvedPlace, untrusted } from "./place.ts";
 import { offer, type Plan, requireProgram } from "./plan.ts";
+import { readUserAgents, USER_FILE, type UserAgents } from "./user-agents.ts";
 
 const BUILT_IN = PROVIDERS.map(({ name }) => name);
 
@@ -24,11 +25,13 @@ export class Catalog {
   readonly #place: ResolvedPlace;
   readonly #definition: Definition;
   readonly #env: Env;
+  readonly #user: UserAgents;
 
   private constructor(place: ResolvedPlace, definition: Definition, env: Env) {
     this.#place = place;
     this.#definition = definition;
     this.#env = env;
+    this.#user = readUserAgents(env);
     this.#compose = new Compose(definition.compose, place, env);
   }
 
@@ -46,12 +49,14 @@ export class Catalog {
       case "action":
         return this.#action(launch.action);
       case "agent": {
-        const own = this.#definition.manifest.agents.get(launch.provider);
+        const own = this.#declaredAgents().get(launch.provider);
         return equipAgent(await this.#agent(launch.provider), {
           prompt: launch.prompt,
           template: own?.prompt,
           model: launch.model,
           modelTemplate: own?.model,
+          mode: launch.mode,
+          modes: own?.modes,
           session,
           resumeTemplate: own?.resume,
           env: this.#env,
@@ -70,7 +75,8 @@ export class Catalog {
   }
 
   async options(): Promise<LaunchOption[]> {
-    const { agents, databases, actions } = this.#definition.manifest;
+    const { databases, actions } = this.#definition.manifest;
+    const agents = this.#declaredAgents();
     const declared = [...this.#definition.compose.services];
     const services = this.#isTrusted() ? await this.#compose.services().catch(() => declared) : declared;
     const exec = (service: string, command: string[]): string =>
@@ -78,7 +84,9 @@ export class Catalog {
     return Promise.all([
       ...[...new Set([...BUILT_IN, ...agents.keys()])].map((name) => {
         const own = agents.get(name);
-        const optional = [own?.model, own?.resume, own?.prompt].flatMap((words) => words ?? []);
+        const optional = [own?.model, ...Object.values(own?.modes ?? {}), own?.resume, own?.prompt].flatMap(
+          (words) => words ?? [],
+        );
         const command = own ? [describeCommand(own), ...optional.map((word) => quote(word))].join(" ") : name;
         return offer({ kind: "agent", name, label: providerNamed(name)?.label ?? name, command }, () =>
           this.#agent(name),
@@ -124,16 +132,32 @@ export class Catalog {
     return planCommand(`actions.${name}`, action, this.#place, this.#env);
   }
 
+  /** A project's own entry wins over the user's. */
+  #declaredAgents(): Map<string, ManifestAgent> {
+    return new Map([...this.#user.agents, ...this.#definition.manifest.agents]);
+  }
+
   async #agent(name: string): Promise<Plan> {
     const { agents } = this.#definition.manifest;
-    const provider = providerNamed(name);
-    if (provider && !agents.has(name)) {
+    if (!agents.has(name)) {
+      if (this.#user.fault) throw this.#user.fault;
       if (this.#place.project && !this.#place.trustedHash) throw untrusted(this.#place.project);
-      return { argv: [requireProgram(name, this.#env, `Install it with \`npm install -g ${provider.npmPackage}\`.`)] };
+      const users = this.#user.agents.get(name);
+      if (users) return this.#planAgent(name, users, USER_FILE);
+      const provider = providerNamed(name);
+      if (provider) {
+        return {
+          argv: [requireProgram(name, this.#env, `Install it with \`npm install -g ${provider.npmPackage}\`.`)],
+        };
+      }
     }
-    if (!this.#place.project) throw unknown("agent", name, BUILT_IN);
-    const agent = this.#entry("agent", agents, name, BUILT_IN);
-    const plan = await planCommand(`agents.${name}`, agent, this.#place, this.#env);
+    const others = [...BUILT_IN, ...this.#user.agents.keys()];
+    if (!this.#place.project) throw unknown("agent", name, others);
+    return this.#planAgent(name, this.#entry("agent", agents, name, others));
+  }
+
+  async #planAgent(name: string, agent: ManifestAgent, file?: string): Promise<Plan> {
+    const plan = await planCommand(`agents.${name}`, agent, this.#place, this.#env, file);
     return agent.cwd === undefined ? { ...plan, cwd: this.#place.cwd } : plan;
   }
 
@@ -161,5 +185,6 @@ export class Catalog {
 
 function unknown(kind: string, name: string, known: string[]): YardError {
   const choices = known.length ? `Choose from ${[...new Set(known)].join(", ")}, or add` : "Add";
-  return new YardError("not_found", `There is no ${kind} "${name}". ${choices} it to the project's yard.toml.`);
+  const files = `the project's yard.toml${kind === "agent" ? ` or your ${USER_FILE}` : ""}`;
+  return new YardError("not_found", `There is no ${kind} "${name}". ${choices} it to ${files}.`);
 }

@@ -4,7 +4,7 @@ import { isWithin, realPath, requireDirectory } from "../../common/home/real-pat
 import { findProgram, isProgram, quote } from "../../common/programs/find.ts";
 import type { Env } from "../../common/programs/run.ts";
 import { YardError } from "../../protocol/errors.ts";
-import type { ManifestAction, ManifestAgent } from "./manifest.ts";
+import { MANIFEST_FILE, type ManifestAction, type ManifestAgent } from "./manifest.ts";
 import type { ResolvedPlace } from "./place.ts";
 import { type Plan, requireProgram } from "./plan.ts";
 
@@ -18,15 +18,21 @@ export function describeCommand({ command, cwd, env }: Command): string {
   return `${cwd ? `cd ${quote(cwd)} && ` : ""}${assignments.join("")}${quote(...command)}`;
 }
 
-/** `key` is where the command stands in yard.toml, such as `actions.console`. */
-export async function planCommand(key: string, entry: Command, place: ResolvedPlace, login: Env): Promise<Plan> {
+/** `key` is where the command stands in `file`, such as `actions.console`. */
+export async function planCommand(
+  key: string,
+  entry: Command,
+  place: ResolvedPlace,
+  login: Env,
+  file = MANIFEST_FILE,
+): Promise<Plan> {
   const cwd = await realPath(resolve(place.root, entry.cwd ?? "."));
   const [program = "", ...args] = entry.command;
   const isPath = basename(program) !== program;
-  if (!isWithin(place.root, cwd)) throw outside(`${key}.cwd (${entry.cwd})`);
+  if (!isWithin(place.root, cwd)) throw outside(`${file}: ${key}.cwd (${entry.cwd})`);
   // Judged by its spelling: a virtualenv's python is a symlink out of the project.
   if (isPath && !isAbsolute(program) && !isWithin(place.root, resolve(cwd, program))) {
-    throw outside(`${key}.command (${program})`);
+    throw outside(`${file}: ${key}.command (${program})`);
   }
   const env = { ...login, ...entry.env };
   // Unlike an inherited PATH, a reviewed one may name folders of the project.
@@ -35,11 +41,11 @@ export async function planCommand(key: string, entry: Command, place: ResolvedPl
       .map((folder) => resolve(cwd, folder))
       .join(delimiter);
   }
-  await refuseEscalation(key, [...entry.command, ...Object.values(entry.env)], cwd, env);
-  await requireDirectory(cwd, `yard.toml: ${key}.cwd`, "launch_failed");
+  await refuseEscalation(`${key} in ${file}`, [...entry.command, ...Object.values(entry.env)], cwd, env);
+  await requireDirectory(cwd, `${file}: ${key}.cwd`, "launch_failed");
   const path = isPath ? resolve(cwd, program) : requireProgram(program, env);
   if (!(await isProgram(path))) {
-    throw new YardError("launch_failed", `${path} does not exist or is not executable. Check ${key} in yard.toml.`);
+    throw new YardError("launch_failed", `${path} does not exist or is not executable. Check ${key} in ${file}.`);
   }
   return { argv: [path, ...args], cwd, env: entry.env };
 }
@@ -54,7 +60,7 @@ export function requireInteractive(key: string, { risk }: ManifestAction): void 
  * Any word may be what `env`, `nice`, `xargs` or `sh -c` goes on to run, so every word counts, inside strings too.
  * This catches mistakes in a reviewed file. It cannot see into scripts.
  */
-async function refuseEscalation(key: string, texts: string[], cwd: string, env: Env): Promise<void> {
+async function refuseEscalation(where: string, texts: string[], cwd: string, env: Env): Promise<void> {
   const pieces = (text: string): string[] => text.split(/[\s;&|()<>`$={},[\]'"]+|^-S/);
   const words = texts.flatMap((text) => [text, ...pieces(text), ...pieces(text.replace(/['"\\]/g, ""))]);
   for (const word of new Set(words.filter(Boolean))) {
@@ -65,11 +71,11 @@ async function refuseEscalation(key: string, texts: string[], cwd: string, env: 
     const through = name === basename(word) ? "" : ` (through ${word})`;
     throw new YardError(
       "launch_denied",
-      `${key} in yard.toml calls ${name}${through}, and yard never raises privileges. Run it yourself in a shell.`,
+      `${where} calls ${name}${through}, and yard never raises privileges. Run it yourself in a shell.`,
     );
   }
 }
 
 function outside(what: string): YardError {
-  return new YardError("outside_workspace", `yard.toml: ${what} leads outside the project. Keep it inside.`);
+  return new YardError("outside_workspace", `${what} leads outside the project. Keep it inside.`);
 }

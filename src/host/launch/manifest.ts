@@ -36,8 +36,14 @@ const ManifestAgent = table({
   model: Words.refine((words) => words.join().includes(MODEL_SLOT), `must hold ${MODEL_SLOT}`).optional(),
   prompt: Words.refine((words) => words.join().includes(PROMPT_SLOT), `must hold ${PROMPT_SLOT}`).optional(),
   resume: Words.refine((words) => words.join().includes(SESSION_SLOT), `must hold ${SESSION_SLOT}`).optional(),
+  modes: table({ plan: Words.optional(), edits: Words.optional() }).optional(),
 });
 export type ManifestAgent = z.infer<typeof ManifestAgent>;
+
+/** The agents that the user's config.toml declares for every project. Throws as `parseManifest` does. */
+export function parseUserAgents(file: string, text: string): Map<string, ManifestAgent> {
+  return checkToml(file, text, z.object({ agents: named(ManifestAgent) })).agents;
+}
 
 const ManifestWorktree = table({
   copy: z.array(Text, expecting('a list of patterns, such as [".env"]')).default([]),

@@ -7,6 +7,7 @@
  */
 
 import type {
+  Belonging,
   LineMode,
   Listening,
   Pty,
@@ -35,11 +36,11 @@ process.on("SIGCHLD", () => {
 
 type Opened = Pick<SavedPty, "pid" | "descriptors">;
 
-export const spawn: SpawnPty = (options, events) => new LibcPty(open(options), options.spares, events);
+export const spawn: SpawnPty = (options, events) => new LibcPty(open(options), options, events);
 
 /** Takes over from this process's last program. Nothing is read, written or reaped before the event loop's next turn. */
-export function adopt(saved: SavedPty, spares: PtyOptions["spares"], events: PtyEvents): Pty {
-  const pty = new LibcPty(saved, spares, events);
+export function adopt(saved: SavedPty, belonging: Belonging, events: PtyEvents): Pty {
+  const pty = new LibcPty(saved, belonging, events);
   pty.restore(saved);
   return pty;
 }
@@ -76,13 +77,13 @@ class LibcPty implements Pty {
   #open: boolean;
   #closing: Promise<void> | null = null;
 
-  constructor({ pid, descriptors }: Opened, spares: PtyOptions["spares"], events: PtyEvents) {
+  constructor({ pid, descriptors }: Opened, belonging: Belonging, events: PtyEvents) {
     this.pid = pid;
     this.#master = descriptors?.master ?? -1;
     this.#slave = descriptors?.slave ?? -1;
     this.#open = descriptors !== null;
     this.#events = events;
-    this.#tree = new ProcessTree(pid, spares);
+    this.#tree = new ProcessTree(pid, belonging);
     this.#output = new PtyReader(this.#master, (bytes) => events.data(bytes));
     if (!this.#open) return;
     this.#output.start();

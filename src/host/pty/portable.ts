@@ -127,7 +127,7 @@ class PortablePty implements Pty {
     this.pid = this.#pty.pid;
     this.#device = findDevice(this.pid);
     this.#events = events;
-    this.#tree = new ProcessTree(this.pid, options.spares);
+    this.#tree = new ProcessTree(this.pid, options);
     this.#pollSoon();
   }
 

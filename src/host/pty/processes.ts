@@ -1,6 +1,6 @@
 /** The machine's process table, read from /proc on Linux and from sysctl on macOS. */
 
-import { closeSync, existsSync, openSync, readdirSync, readFileSync, readlinkSync, readSync } from "node:fs";
+import { closeSync, openSync, readdirSync, readFileSync, readlinkSync, readSync } from "node:fs";
 import { readdir } from "node:fs/promises";
 import { slices } from "../../common/slices/slices.ts";
 import type { RunningProgram } from "../../protocol/pty.ts";
@@ -23,11 +23,22 @@ export class ProcessTable {
   readonly byPid = new Map<number, Process>();
   readonly byParent: Map<number, Process[]>;
   readonly bySession: Map<number, Process[]>;
+  /** For each session, those of its processes whose parent is outside it. */
+  readonly sessionHeads: Process[][];
+  readonly #variables = new Map<number, string[]>();
 
   constructor(processes: Process[]) {
     for (const each of processes) this.byPid.set(each.pid, each);
     this.byParent = Map.groupBy(processes, (each) => each.parent);
     this.bySession = Map.groupBy(processes, (each) => each.session);
+    this.sessionHeads = [...this.bySession]
+      .filter(([session]) => session > 1)
+      .map(([session, members]) => members.filter(({ parent }) => this.byPid.get(parent)?.session !== session));
+  }
+
+  /** Read once for all the terminals that share this table. */
+  variablesOf(pid: number): string[] {
+    return this.#variables.getOrInsertComputed(pid, variablesOf);
   }
 }
 
@@ -106,10 +117,19 @@ export function programOf(pid: number): RunningProgram | null {
   }
 }
 
-/** This process's variables as it was started. Native code still sees those that have been deleted from `process.env`. */
+/** A process's variables as it was started. None for one that is gone, or is another user's. */
+function variablesOf(pid: number): string[] {
+  try {
+    if (process.platform === "darwin") return readCommand(pid).variables;
+    return readFileSync(`/proc/${pid}/environ`, "utf8").split("\0");
+  } catch {
+    return [];
+  }
+}
+
+/** Native code still sees those of this process's variables that have been deleted from `process.env`. */
 export function startingVariables(): string[] {
-  if (process.platform === "darwin") return readCommand(process.pid).variables;
-  return existsSync("/proc/self/environ") ? readFileSync("/proc/self/environ", "utf8").split("\0") : [];
+  return variablesOf(process.pid);
 }
 
 /** The pipe that a process prints to. Null if it prints elsewhere, and on systems without /proc. */

@@ -1,7 +1,7 @@
 /**
  * The processes of one terminal. Its first program leads a session, and the tree is the closure of that session under
  * "child of a member" and "in a member's session". That takes in every job, orphaned or not, and a descendant that
- * called setsid as long as its parent lives.
+ * called setsid as long as its parent lives. After that, only its variables can tie it to the terminal.
  *
  * Pids are reused. The leader's cannot be until it is reaped, so it is relied on only until then.
  * From then on the tree grows only from members that an earlier look found, known by id and start time.
@@ -11,7 +11,7 @@
  */
 
 import { KILL_GRACE_MS } from "../../protocol/limits.ts";
-import type { Listening, PtyOptions, RunningProgram } from "../../protocol/pty.ts";
+import type { Belonging, Listening, RunningProgram } from "../../protocol/pty.ts";
 import type { KnownProcess, SavedPty } from "../../protocol/saved.ts";
 import { findListening } from "./ports.ts";
 import {
@@ -82,10 +82,12 @@ export class ProcessTree {
   #members: KnownProcess[] = [];
   #helpers: KnownProcess[] = [];
 
-  readonly #spares: PtyOptions["spares"];
+  readonly #spares: Belonging["spares"];
+  readonly #claims: Belonging["claims"];
 
-  constructor(leader: number, spares?: PtyOptions["spares"]) {
+  constructor(leader: number, { spares, claims }: Belonging = {}) {
     this.#spares = spares;
+    this.#claims = claims;
     this.#leader = leader;
   }
 
@@ -176,12 +178,29 @@ export class ProcessTree {
     return new Set(members.map((member) => member.group));
   }
 
+  /** A session is taken whole, so one claimed process in it is not enough: that may be the user's desktop session. */
+  #strays(table: ProcessTable): Process[] {
+    const claims = this.#claims;
+    if (!claims) return [];
+    const isSpared = (each: Process | undefined): boolean =>
+      each !== undefined &&
+      each.pid > 1 &&
+      (Boolean(this.#spares?.(programOf(each.pid)?.argv ?? [])) || isSpared(table.byPid.get(each.parent)));
+    return table.sessionHeads
+      .filter(
+        (heads) => heads[0]?.session !== this.#leader && heads.every((head) => claims(table.variablesOf(head.pid))),
+      )
+      .filter((heads) => !heads.some(isSpared))
+      .flat();
+  }
+
   #find(table: ProcessTable): Process[] {
     const found = new Set(this.#leaderPinned ? table.bySession.get(this.#leader) : []);
     for (const { pid, started } of this.#members) {
       const now = table.byPid.get(pid);
       if (now?.started === started) found.add(now);
     }
+    for (const stray of this.#strays(table)) found.add(stray);
     const sessions = new Set<number>();
     for (const { pid, session } of found) {
       for (const child of table.byParent.get(pid) ?? []) {

@@ -5,7 +5,7 @@ import { index, integer, sqliteTable, text, uniqueIndex } from "drizzle-orm/sqli
 import type { HostProcess, WorktreeScript } from "../../protocol/host.ts";
 import type { ProjectFile } from "../../protocol/project.ts";
 import type { AuditDetail } from "../../protocol/server.ts";
-import { KINDS, ROLES, SCOPES, SHARINGS, type ShellName, STATES } from "../../protocol/words.ts";
+import { KINDS, type Mode, ROLES, SCOPES, SHARINGS, type ShellName, STATES } from "../../protocol/words.ts";
 
 /** `seq` orders and pages a table; `id` is what callers see. */
 const record = () => ({
@@ -56,6 +56,7 @@ export const projects = sqliteTable(
 export interface LaunchRequest {
   shell?: ShellName;
   model?: string;
+  mode?: Mode;
   script?: WorktreeScript;
   inProject: boolean;
   worktree?: string;

@@ -6,6 +6,7 @@ import type { ListeningPort } from "../../protocol/ports.ts";
 import type { ViewerSocket } from "../../protocol/sockets.ts";
 import { isLive } from "../../protocol/words.ts";
 import { asOfNow } from "../access/authentication.ts";
+import { requireFullScope } from "../access/caller.ts";
 import { actorOf } from "../access/terminal-access.ts";
 import { record } from "../audit/trail.ts";
 import type { CallerContext } from "./context.ts";
@@ -18,6 +19,7 @@ const PORTS_NAMED = 10;
 export async function admitForward(asked: CallerContext, ref: string, port: number): Promise<Admission> {
   const { fleet, store, accessWatch, forwards } = asked;
   const { id, hostId, name } = findAsUser(asked, ref, "drive");
+  requireFullScope(asked.caller);
   const requireLive = (): void => {
     if (isLive(fleet.states.of(findAsUser(asked, id, "drive")).state)) return;
     throw new YardError("terminal_ended", `The terminal ${JSON.stringify(name)} has ended.`);

@@ -4,7 +4,7 @@ import { YardError } from "../../protocol/errors.ts";
 const MAX_CAUSES = 5;
 /** Fields whose names are plain words. Any other is quoted as the API spells it. */
 const NOUN =
-  /^(name|path|branch|prompt|text|message|command|model|project|host|worktree|user|owner|role|scope|kind|shell)$/;
+  /^(name|path|branch|prompt|text|message|command|model|mode|project|host|worktree|user|owner|role|scope|kind|shell)$/;
 
 function amount(limit: unknown, origin: string): string {
   const unit = { string: "character", array: "item" }[origin];

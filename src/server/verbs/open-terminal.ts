@@ -114,8 +114,16 @@ function abandon(context: CallerContext, id: string, error: unknown): void {
 
 function requestOf({ launch, place, script }: Omit<HostParams["create"], "id">): TerminalRow["request"] {
   const shell = "shell" in launch ? launch.shell : undefined;
-  const model = "model" in launch ? launch.model : undefined;
-  return { shell, model, script, inProject: place.project !== undefined, worktree: place.worktree, cwd: place.cwd };
+  const { model, mode } = launch.kind === "agent" ? launch : {};
+  return {
+    shell,
+    model,
+    mode,
+    script,
+    inProject: place.project !== undefined,
+    worktree: place.worktree,
+    cwd: place.cwd,
+  };
 }
 
 function targetOf(launch: Launch): string | null {

@@ -131,6 +131,7 @@ function launchOf({ name, kind, target, shell, request }: TerminalRow): Launch {
     kind,
     [kind === "agent" ? "provider" : kind]: target,
     model: request?.model,
+    mode: request?.mode,
     shell: request?.shell ?? SHELLS.find((known) => known === shell),
   });
   if (launch.success) return launch.data;

@@ -99,10 +99,12 @@ function findRunning(call: VerbCall, need: "drive" | "own"): TerminalRow {
 function requireRunning({ fleet }: VerbCall, row: TerminalRow): void {
   const { state } = fleet.states.of(row);
   if (isLive(state)) return;
-  throw new YardError(
-    "terminal_ended",
-    `The terminal ${JSON.stringify(row.name)} has ended (${state}). Open a new one.`,
-  );
+  const wayOut = row.resumedAs
+    ? `It goes on as ${row.resumedAs}.`
+    : row.kind === "agent"
+      ? `To go on with its conversation, resume it: \`yard resume ${row.id}\`.`
+      : "Open a new one.";
+  throw new YardError("terminal_ended", `The terminal ${JSON.stringify(row.name)} has ended (${state}). ${wayOut}`);
 }
 
 /** Has the host type into a terminal, and audits it. Only the host's refusal goes unrecorded. */

@@ -36,6 +36,7 @@ export function terminalView({ fleet, caller }: CallerContext, row: TerminalRow)
     resumedAs: row.resumedAs,
     offered: row.offered && !row.resumedAs && !isLive(facts.state),
     model: row.request?.model,
+    mode: row.request?.mode,
     ...(row.kind === "agent" ? { provider: target, capture: AGENT_CAPTURE } : target && { [row.kind]: target }),
   };
 }

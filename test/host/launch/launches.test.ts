@@ -144,3 +144,25 @@ test("an unknown name lists the known ones, and the default workspace defines no
   expect(await refusal(host.resolve({ kind: "agent", provider: "sh" }))).toMatch(/^not_found: .*claude, codex/);
   expect(await refusal(host.resolve({ kind: "action", action: "x" }))).toMatch(/^invalid_request: .*project/);
 });
+
+test("a mode becomes each agent's own, and one that an agent lacks is refused", async () => {
+  using host = machine();
+  writeFiles(
+    host.bin,
+    Object.fromEntries(["claude", "codex", "gemini", "opencode", "mine"].map((name) => [name, PRINT_ARGUMENTS])),
+  );
+  const project = await host.project({
+    "yard.toml": '[agents.mine]\ncommand = ["mine"]\nmodes = { plan = ["--dry"] }',
+  });
+  const start = (provider, mode) => host.resolve({ kind: "agent", provider, mode }, { project });
+  expect(await outputOf(await start("claude", "plan"))).toContain("<--permission-mode=plan>");
+  expect(await outputOf(await start("claude", "edits"))).toContain("<--permission-mode=acceptEdits>");
+  expect(await outputOf(await start("gemini", "edits"))).toContain("<--approval-mode=auto_edit>");
+  expect(await outputOf(await start("codex", "edits"))).toContain("<--sandbox=workspace-write>");
+  expect(JSON.parse((await start("opencode", "plan")).env.OPENCODE_CONFIG_CONTENT)).toMatchObject({
+    default_agent: "plan",
+    plugin: [expect.stringContaining("opencode")],
+  });
+  expect(await outputOf(await start("mine", "plan"))).toBe("<--dry>");
+  expect(await refusal(start("mine", "edits"))).toMatch(/^invalid_request: .*modes = \{ edits/);
+});

@@ -61,8 +61,19 @@ async function start({ request, visit, key, fields }: PageRequest): Promise<Term
   const [, kind = "", target] = /^(\w+):(.+)?$/s.exec(launch) ?? [];
   const prompt = kind === "agent" && fields.prompt && { prompt: fields.prompt.replaceAll("\r\n", "\n") };
   const model = kind === "agent" && fields.model && { model: fields.model.trim() };
+  const mode = kind === "agent" && fields.mode && { mode: fields.mode };
   const colors = pageColors(request);
-  const input = { kind, [TARGET_FIELDS[kind as Kind]]: target, host, project, name, colors, ...prompt, ...model };
+  const input = {
+    kind,
+    [TARGET_FIELDS[kind as Kind]]: target,
+    host,
+    project,
+    name,
+    colors,
+    ...prompt,
+    ...model,
+    ...mode,
+  };
   if (fields.worktree !== NEW_WORKTREE) {
     return visit.call("createTerminal", { key, input: { ...input, worktree: fields.worktree } });
   }
