@@ -1,6 +1,7 @@
 import type { JSX } from "hono/jsx/jsx-runtime";
-import type { LaunchOption, Project, ProjectDetail } from "../src/protocol/project.ts";
+import type { LaunchOption, Project, ProjectDetail, Worktree } from "../src/protocol/project.ts";
 import type { Host } from "../src/protocol/team.ts";
+import type { Terminal } from "../src/protocol/terminal.ts";
 import { HostNotice, isUsable } from "./availability.tsx";
 import { Icon } from "./icon.tsx";
 import { ModeField } from "./mode-field.tsx";
@@ -10,6 +11,7 @@ import {
   Field,
   Notice,
   type Option,
+  opensTerminal,
   Prose,
   postsPatiently,
   Select,
@@ -27,6 +29,12 @@ export function newTaskAddress(project: string): string {
   return withQuery("launch", { project, worktree: NEW_WORKTREE, kind: "agent" });
 }
 
+/** A worktree that the branch of a new task has already, with its live terminals. */
+export interface InUse {
+  worktree: Worktree;
+  terminals: Terminal[];
+}
+
 export interface LauncherProps {
   hosts: Host[];
   host: Host;
@@ -37,6 +45,7 @@ export interface LauncherProps {
   problem: string | undefined;
   /** What has been filled in so far: choosing another place draws the form again. */
   form: Record<string, string | undefined>;
+  inUse?: InUse;
 }
 
 function launchValue({ kind, name }: LaunchOption): string {
@@ -51,7 +60,8 @@ const REDRAW = {
   "hx-indicator": "closest form",
 };
 
-export function Launcher({ hosts, host, projects, project, launches, problem, form }: LauncherProps): JSX.Element {
+export function Launcher(props: LauncherProps): JSX.Element {
+  const { hosts, host, projects, project, launches, problem, form, inUse } = props;
   const available = launches.filter((launch) => launch.available);
   const unavailable = launches.filter((launch) => !launch.available);
   const chosen =
@@ -98,7 +108,7 @@ export function Launcher({ hosts, host, projects, project, launches, problem, fo
                   name="branch"
                   value={form.branch}
                   placeholder="fix-login"
-                  autofocus={startsAtBranch}
+                  autofocus={startsAtBranch || inUse !== undefined}
                 />
               </Field>
               <Field label="Starting from (optional)">
@@ -113,6 +123,7 @@ export function Launcher({ hosts, host, projects, project, launches, problem, fo
               <p class="hint">It gets a worktree of its own. A branch that does not exist yet is created.</p>
             </div>
           )}
+          {inUse && <BranchInUse {...inUse} from={form.from} />}
           {!isUsable(host) && <HostNotice host={host} />}
           {problem && (
             <Notice>
@@ -168,13 +179,16 @@ export function Launcher({ hosts, host, projects, project, launches, problem, fo
                 name="prompt"
                 rows={3}
                 placeholder="What should the agent do?"
-              />
+              >
+                {form.prompt}
+              </textarea>
             </Field>
             <Field label="Model (optional)">
               <TextInput
                 id="launch-model"
                 data-keep="launch model"
                 name="model"
+                value={form.model}
                 placeholder="The agent's own default"
               />
             </Field>
@@ -182,17 +196,42 @@ export function Launcher({ hosts, host, projects, project, launches, problem, fo
           </div>
           {chosen && (
             <Field label="Name (optional)">
-              <TextInput id="launch-name" data-keep="launch name" name="name" />
+              <TextInput id="launch-name" data-keep="launch name" name="name" value={form.name} />
             </Field>
           )}
           <ErrorSlot />
-          <footer class="row">
+          <footer class="row wrap">
             <Cancel />
             {chosen && <Submit>Start</Submit>}
+            {/* After Start, since Enter presses a form's first button. */}
+            {chosen && inUse && (
+              <button type="submit" class="button join" name="join" value={inUse.worktree.id} data-settles>
+                <span class="clip">Join {inUse.worktree.branch}</span>
+              </button>
+            )}
           </footer>
         </div>
       </form>
     </Sheet>
+  );
+}
+
+function BranchInUse({ worktree, terminals, from }: InUse & { from: string | undefined }): JSX.Element {
+  return (
+    <Notice>
+      <p role="alert">
+        <strong>{worktree.branch} has a worktree already.</strong> Name another branch for a new task, or join the work
+        that is there{from && `, which does not start from ${from}`}.
+      </p>
+      {terminals.length > 0 && (
+        <p class="row wrap">
+          Running there:
+          {terminals.map((terminal) => (
+            <a {...opensTerminal(terminal)}>{terminal.name}</a>
+          ))}
+        </p>
+      )}
+    </Notice>
   );
 }
 

@@ -38,6 +38,36 @@ test("a task starts from the launcher, waits for its set-up, and is set up again
   await showsText(row, /^Set up$/);
 });
 
+test("a new task on a branch that is in use asks, and keeps its brief meanwhile", async () => {
+  const project = await taskProject(pages.yard);
+  const first = await project.agent("taken", "first");
+  const live = async () => (await pages.yard.client.terminals.list({ state: "live" })).items;
+  await using page = await pages.open(`/projects/${project.id}`);
+  const dialog = page.getByRole("dialog");
+  const open = async () => {
+    await button(page, "New task…").click();
+    await dialog.getByLabel("listener").check();
+  };
+  await open();
+  await dialog.getByLabel("Branch", { exact: true }).fill("taken");
+  await dialog.getByLabel("Starting from").fill("main");
+  await dialog.getByLabel("First prompt").fill("Second brief");
+  await button(dialog, "Start").click();
+  await showsText(dialog, "does not start from main");
+  expect(await dialog.getByRole("link", { name: "first" }).count()).toBe(1);
+  expect((await live()).length).toBe(1);
+
+  await page.keyboard.press("Escape");
+  await page.reload();
+  await open();
+  expect(await dialog.getByLabel("First prompt").inputValue()).toBe("Second brief");
+  await dialog.getByLabel("Branch", { exact: true }).press("Enter");
+  await button(dialog, "Join taken").click();
+  await page.waitForURL("**/terminals/*");
+  const { worktree } = await first.get();
+  expect((await live()).map((each) => each.worktree)).toEqual([worktree, worktree]);
+});
+
 test("cards follow a worktree's changes, and a hidden page asks for none", async () => {
   const project = await taskProject(pages.yard, { "a.txt": "1\n2\n" });
   const [mine] = [await project.task("mine"), await project.task("theirs", { "a.txt": "1\ntwo\n" })];

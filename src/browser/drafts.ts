@@ -3,7 +3,7 @@
  * this browser, after a reload, Back or a closed dialog. The text is dropped once its form has been sent, and at logout.
  */
 import type { HtmxRequestCtx } from "htmx.org";
-import { ERROR_HEADER } from "../common/pages/headers.ts";
+import { ASKS_AGAIN_HEADER, ERROR_HEADER } from "../common/pages/headers.ts";
 import { all, on } from "./dom.ts";
 
 type Field = HTMLInputElement | HTMLTextAreaElement;
@@ -88,7 +88,7 @@ function noteCarried(ctx: HtmxRequestCtx): void {
 }
 
 function settleCarried(ctx: HtmxRequestCtx): void {
-  const refusal = ctx.response?.headers.get(ERROR_HEADER);
+  const refusal = ctx.response?.headers.get(ERROR_HEADER) ?? ctx.response?.headers.get(ASKS_AGAIN_HEADER);
   if (!ctx.response || refusal === "server_unreachable") return;
   for (const [name, sent] of carried.get(ctx) ?? []) {
     const text = readDraft(name);

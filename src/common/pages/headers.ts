@@ -14,6 +14,9 @@ export const THEME_HEADER = "yard-theme";
 /** Marks an answer to htmx as a refusal, whose body belongs in an error slot. */
 export const ERROR_HEADER = "yard-error";
 
+/** Marks a dialog that answers a form with a question, so that what was written in the form is still wanted. */
+export const ASKS_AGAIN_HEADER = "yard-asks-again";
+
 /** Carries a percent-encoded remark on an action that worked, for the toast. */
 export const WARNING_HEADER = "yard-warning";
 

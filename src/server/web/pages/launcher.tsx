@@ -1,11 +1,20 @@
 import { defaultHost, isUsable } from "../../../../views/availability.tsx";
-import { Launcher, NEW_WORKTREE } from "../../../../views/launcher.tsx";
+import { type InUse, Launcher, NEW_WORKTREE } from "../../../../views/launcher.tsx";
 import { OPENED_EVENT } from "../../../common/pages/headers.ts";
 import { YardError } from "../../../protocol/errors.ts";
-import type { LaunchOption, ProjectDetail } from "../../../protocol/project.ts";
+import type { LaunchOption, ProjectDetail, Worktree } from "../../../protocol/project.ts";
 import type { Terminal } from "../../../protocol/terminal.ts";
 import type { Kind } from "../../../protocol/words.ts";
-import { html, listAll, type PageRequest, type PageRoutes, pageColors, raise, refusal } from "./responses.tsx";
+import {
+  askAgain,
+  html,
+  listAll,
+  type PageRequest,
+  type PageRoutes,
+  pageColors,
+  raise,
+  refusal,
+} from "./responses.tsx";
 
 /** The field of a launch that names what it starts. */
 const TARGET_FIELDS: Record<Kind, string> = {
@@ -16,7 +25,7 @@ const TARGET_FIELDS: Record<Kind, string> = {
   action: "action",
 };
 
-async function launcher({ visit, fields }: PageRequest): Promise<Response> {
+async function launcher({ visit, fields }: PageRequest, inUse?: InUse): Promise<Response> {
   const [known, projects] = await Promise.all([
     listAll(visit, "listHosts"),
     listAll(visit, "listProjects", { check: "false" }),
@@ -52,6 +61,7 @@ async function launcher({ visit, fields }: PageRequest): Promise<Response> {
       launches={launches}
       problem={problem}
       form={form}
+      inUse={inUse}
     />,
   );
 }
@@ -78,12 +88,29 @@ async function start({ request, visit, key, fields }: PageRequest): Promise<Term
     return visit.call("createTerminal", { key, input: { ...input, worktree: fields.worktree } });
   }
   if (!branch) throw new YardError("invalid_request", "Name the new branch.");
-  return visit.call("createTerminal", { key, input: { ...input, branch: branch.trim(), from: fields.from?.trim() } });
+  const from = fields.join ? undefined : fields.from?.trim();
+  return visit.call("createTerminal", { key, input: { ...input, branch: branch.trim(), from } });
+}
+
+/** The worktree that a "new" branch has already, unless the reader has agreed to join it. */
+async function findInUse({ visit, fields }: PageRequest): Promise<InUse | undefined> {
+  const { project, branch = "" } = fields;
+  if (fields.worktree !== NEW_WORKTREE || !project) return undefined;
+  const worktrees = (await listAll(visit, "listWorktrees", { id: project })).filter(({ main }) => !main);
+  const named = (name: string): Worktree | undefined => worktrees.find((each) => each.branch === name);
+  // A launch takes origin/feat to mean feat.
+  const worktree = named(branch.trim()) ?? named(/^(?:origin|upstream)\/(.+)/.exec(branch.trim())?.[1] ?? "");
+  if (!worktree || worktree.id === fields.join) return undefined;
+  const live = await listAll(visit, "listTerminals", { project, state: "live" });
+  return { worktree, terminals: live.filter((each) => each.worktree === worktree.id) };
 }
 
 export const launchRoutes: PageRoutes = {
-  "GET /launch": launcher,
+  "GET /launch": (asked) => launcher(asked),
   // A post, so that a first prompt stays out of addresses and proxies' logs.
-  "POST /launch": launcher,
-  "POST /terminals": async (asked) => raise(OPENED_EVENT, await start(asked)),
+  "POST /launch": (asked) => launcher(asked),
+  async "POST /terminals"(asked) {
+    const inUse = await findInUse(asked);
+    return inUse ? askAgain(await launcher(asked, inUse)) : raise(OPENED_EVENT, await start(asked));
+  },
 };

@@ -2,7 +2,13 @@
 
 import type { JSX } from "hono/jsx/jsx-runtime";
 import { Document, type PageContext, Refresh, type View } from "../../../../views/document.tsx";
-import { HELD_HEADER, REFRESH_HEADER, THEME_HEADER, WARNING_HEADER } from "../../../common/pages/headers.ts";
+import {
+  ASKS_AGAIN_HEADER,
+  HELD_HEADER,
+  REFRESH_HEADER,
+  THEME_HEADER,
+  WARNING_HEADER,
+} from "../../../common/pages/headers.ts";
 import { colorsOf } from "../../../common/themes/themes.ts";
 import type { Colors } from "../../../protocol/colors.ts";
 import type { Page } from "../../../protocol/common.ts";
@@ -36,6 +42,12 @@ export function html(markup: JSX.Element | null, init: { status?: number; header
 /** The action worked. The page closes the dialog that it came from, and refreshes. */
 export function done(headers: Record<string, string> = {}): Response {
   return new Response(null, { status: 204, headers });
+}
+
+/** The form has not been acted on: the dialog that answers it asks something first, and its drafts stay. */
+export function askAgain(dialog: Response): Response {
+  dialog.headers.set(ASKS_AGAIN_HEADER, "1");
+  return dialog;
 }
 
 export function pageColors(request: Request): Colors {
