@@ -1,8 +1,11 @@
 /** A script written for a release's CLI works against today's server, with that CLI and with today's. */
 import { afterAll, beforeAll, describe, expect, test } from "bun:test";
 import { join } from "node:path";
-import { writeRepository } from "../../test/host/launch/files.ts";
+import { GITCONFIG } from "../../test/host/git/task.ts";
+import { writeFiles, writeRepository } from "../../test/host/launch/files.ts";
+import { OWN_AGENT } from "../support/own-agent.ts";
 import { alive } from "../support/processes.ts";
+import { addTrustedProject } from "../support/projects.ts";
 import { RELEASE_AND_TODAY } from "../support/release.ts";
 import { Window } from "../support/window.ts";
 import { startYard, type Yard } from "../support/yard.ts";
@@ -58,6 +61,37 @@ for (const { title, binary } of RELEASE_AND_TODAY) {
       expect(await run("worktree ls -p shop")).toContain("fix");
       expect(await json("worktree remove fix -p shop")).toMatchObject({ branch: "fix" });
       expect(await json("project remove shop")).toMatchObject({ name: "shop" });
+    });
+
+    test("asks an agent, answers its question, reads its reply and resumes it", async () => {
+      await addTrustedProject(yard, "agents", OWN_AGENT);
+      const id = await run("new helper -p agents --agent own");
+      await run("wait helper");
+
+      const { question } = await json("send helper --wait", "ask May I?");
+      expect(question).toMatchObject({ text: "May I?" });
+      expect((await yard.cli(["send", "helper", "hello"], { binary })).exitCode).toBe(6);
+      expect(await json("answer helper allow --wait")).toMatchObject({ choice: { effect: "allow" }, outcome: "ok" });
+      await run("send helper --wait", "say agent.sh");
+      expect(await run("reply helper")).toBe(OWN_AGENT["agent.sh"]);
+      expect((await yard.cli(["send", "helper", "--wait", "--check", "fail"], { binary })).exitCode).toBe(1);
+
+      await run("close helper");
+      expect(await json("resume helper")).toMatchObject({ name: "helper", resumedFrom: id });
+      await run("close helper");
+    });
+
+    test("takes a branch from a new worktree to its merge", async () => {
+      writeFiles(yard.userHome, { ".gitconfig": GITCONFIG });
+      const project = await addTrustedProject(yard, "tasks", { "a.txt": "one\n" });
+      const { path } = await json("worktree new fix -p tasks");
+      writeFiles(path, { "a.txt": "two\n" });
+
+      expect(await run("diff fix -p tasks")).toContain("+two");
+      expect(await json("worktree merge fix -p tasks -m Change")).toMatchObject({ branch: "fix", base: "main" });
+
+      expect(await Bun.file(join(project.path, "a.txt")).text()).toBe("two\n");
+      expect(await json("worktree prune --merged -p tasks")).toMatchObject({ removed: [{ branch: "fix" }] });
     });
 
     test("manages people, tokens, guest links and hosts, and uses a token over TCP", async () => {

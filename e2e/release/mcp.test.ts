@@ -1,6 +1,7 @@
 /** Calls written for a release's MCP tools work against today's server, with that MCP server and with today's. */
 import { describe, expect, test } from "bun:test";
 import { connectMcp } from "../support/mcp.ts";
+import { OWN_AGENT } from "../support/own-agent.ts";
 import { addTrustedProject } from "../support/projects.ts";
 import { RELEASE_AND_TODAY } from "../support/release.ts";
 import { startYard } from "../support/yard.ts";
@@ -22,6 +23,26 @@ for (const { title, binary } of RELEASE_AND_TODAY) {
       expect((await call("read", { host: "local" })).text).toContain("LATER");
       expect(await call("close")).toMatchObject({ id, state: "terminated" });
       await expect(call("send", { keys: ["Enter"] })).rejects.toThrow(/^terminal_ended:/);
+    });
+
+    test("answers an agent's question, reads its reply, and lists what its branch changed", async () => {
+      await using yard = await startYard();
+      await addTrustedProject(yard, "shop", OWN_AGENT);
+      await using mcp = await connectMcp(yard, binary);
+      const { id: terminal } = await mcp.call("agents_create", { provider: "own", project: "shop", branch: "fix" });
+      await mcp.call("terminals_wait", { terminal });
+
+      const { question } = await mcp.call("terminals_send", { terminal, text: "ask May I?", wait: {} });
+      expect(
+        await mcp.call("agents_answer", { terminal, question: question.id, choice: "allow", wait: {} }),
+      ).toMatchObject({ outcome: "ok" });
+      await mcp.call("terminals_send", { terminal, text: "say agent.sh", wait: {} });
+
+      expect((await mcp.call("agents_reply", { terminal })).text).toBe(OWN_AGENT["agent.sh"]);
+      // The agent logs what it reads to a file that is named after its terminal.
+      expect((await mcp.call("worktrees_changes", { project: "shop", worktree: "fix" })).files).toMatchObject([
+        { path: terminal },
+      ]);
     });
 
     test("starts an agent on a branch and gets its answer, and by default reaches no shell", async () => {

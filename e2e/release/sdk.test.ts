@@ -2,9 +2,15 @@
 import { expect, test } from "bun:test";
 import { join } from "node:path";
 import * as todaysSdk from "../../src/client/index.ts";
-import { writeRepository } from "../../test/host/launch/files.ts";
+import { GITCONFIG } from "../../test/host/git/task.ts";
+import { writeFiles, writeRepository } from "../../test/host/launch/files.ts";
 import { openLink } from "../support/cookies.ts";
-import { importSdk, RELEASES } from "../support/release.ts";
+import { MockPush } from "../support/mock-push.ts";
+import { OWN_AGENT } from "../support/own-agent.ts";
+import { until } from "../support/poll.ts";
+import { addTrustedProject } from "../support/projects.ts";
+import { importSdk, LAST_RELEASE } from "../support/release.ts";
+import { writeSettings } from "../support/settings.ts";
 import { startYard, type Yard } from "../support/yard.ts";
 
 type Client = todaysSdk.Client;
@@ -64,7 +70,14 @@ async function useTerminals(client: Client, yard: Yard) {
   expect((await client.shares.list(id)).items).toMatchObject([{ id: share.id, access: "watch" }]);
   await client.shares.revoke(share.id);
   expect((await client.shares.listAll()).items).toEqual([]);
+  expect(await terminals.ports(id)).toMatchObject({ items: [] });
   expect(await terminals.close(id)).toMatchObject({ state: "terminated" });
+
+  const resumed = await terminals.resume(id);
+  expect(resumed).toMatchObject({ name: "build", resumedFrom: id, state: "running" });
+  await terminals.close(resumed.id);
+  expect(await terminals.resumeAll()).toEqual({ items: [], refused: [] });
+  expect(await terminals.dismiss()).toEqual({ items: [] });
 }
 
 async function useProjects({ projects, worktrees, launches }: Client, yard: Yard) {
@@ -82,6 +95,60 @@ async function useProjects({ projects, worktrees, launches }: Client, yard: Yard
   expect(await projects.get("shop")).toMatchObject({ id, trust: "rejected" });
   await projects.remove(id);
   expect((await projects.list()).items).toEqual([]);
+}
+
+async function useAgents(client: Client, yard: Yard) {
+  const { terminals } = client;
+  const project = await addTrustedProject(yard, "agents", OWN_AGENT);
+  const { id } = await terminals.create({ kind: "agent", provider: "own", project: project.id });
+  await terminals.wait(id, { status: "idle" });
+  const { question } = await terminals.send(id, { text: "ask May I?", wait: { status: "needs_input" } });
+  expect(question).toMatchObject({ text: "May I?" });
+  const answered = await terminals.answer(id, { question: question.id, choice: "allow", wait: { status: "done" } });
+  expect(answered).toMatchObject({ choice: { id: "y", effect: "allow" }, outcome: "ok" });
+  await terminals.send(id, "say agent.sh");
+  expect(await terminals.waitAny({ terminals: [id] })).toMatchObject({ terminal: id, reason: "status" });
+  expect(await terminals.reply(id)).toMatchObject({ text: OWN_AGENT["agent.sh"], source: "agent" });
+  await terminals.close(id);
+}
+
+async function useWorktrees({ projects, worktrees }: Client, yard: Yard) {
+  writeFiles(yard.userHome, { ".gitconfig": GITCONFIG });
+  const { id, path } = await addTrustedProject(yard, "tasks", { "yard.toml": '[worktree]\nsetup = ["true"]\n' });
+  const origin = join(yard.dir, "origin.git");
+  await Bun.$`git init -q --bare ${origin} && git remote add origin ${origin}`.cwd(path);
+  expect(await projects.update(id, { name: "renamed" })).toMatchObject({ name: "renamed" });
+  const isSetUp = async () => (await worktrees.list(id)).items[1].setup === "ok";
+  const worktree = await worktrees.create(id, { branch: "fix" });
+  await until(isSetUp);
+  expect(await worktrees.setUp(id, "fix")).toMatchObject({ id: worktree.id, setup: "running" });
+  await until(isSetUp);
+
+  writeFiles(worktree.path, { "new.txt": "work\n" });
+  expect(await worktrees.changes(id, "fix")).toMatchObject({ dirty: true, files: [{ path: "new.txt", added: 1 }] });
+  expect((await worktrees.diff(id, "fix", { path: "new.txt" })).diff).toContain("+work");
+  expect(await worktrees.push(id, "fix", { message: "Work" })).toMatchObject({ branch: "fix", remote: "origin" });
+  expect(await worktrees.merge(id, "fix", { message: "Work" })).toMatchObject({ branch: "fix", base: "main" });
+  expect(await Bun.file(join(path, "new.txt")).text()).toBe("work\n");
+  expect(await worktrees.removal(id, "fix")).toMatchObject({ obstacle: null, terminals: [] });
+  expect(await worktrees.prune(id)).toMatchObject({ removed: [{ branch: "fix" }], kept: [] });
+}
+
+async function useNotifications({ logins, push }: Client, yard: Yard) {
+  using relay = new MockPush();
+  writeSettings(yard, `push_services = ["${relay.origin}"]`);
+  const [opened, unopened] = [await logins.createLink({}), await logins.createLink({})];
+  await openLink(opened.url);
+  expect((await logins.listLinks()).items.map(({ id }) => id)).toContain(unopened.id);
+  await logins.revokeLink(unopened.id);
+  await expect(openLink(unopened.url)).rejects.toThrow();
+
+  const device = relay.device();
+  const { publicKey } = await push.setup();
+  await until(() => push.subscribe(opened.id, device.subscription));
+  await push.test(opened.id);
+  expect(device.received).toMatchObject([{ signer: publicKey }]);
+  expect(await push.unsubscribe(opened.id)).toMatchObject({ push: null });
 }
 
 async function useTeam(client: Client) {
@@ -113,7 +180,10 @@ async function useEveryCall(sdk: typeof todaysSdk, client: Client, yard: Yard) {
   await expect(client.terminals.get("nobody")).rejects.toBeInstanceOf(sdk.YardError);
   await useTerminals(client, yard);
   await useProjects(client, yard);
+  await useAgents(client, yard);
+  await useWorktrees(client, yard);
   await useTeam(client);
+  await useNotifications(client, yard);
   const trail = await sdk.allItems((cursor) => client.audit.list({ cursor, limit: 5 }));
   expect(trail.map(({ action }) => action)).toContain("terminal.created");
   expect(await client.audit.prune({ olderThan: "1d" })).toMatchObject({ removed: 0 });
@@ -121,25 +191,23 @@ async function useEveryCall(sdk: typeof todaysSdk, client: Client, yard: Yard) {
   expect(await yard.server.process.exited).toBe(0);
 }
 
-for (const release of RELEASES.slice(0, 1)) {
-  for (const [whose, over] of [
-    ["its own", "the Unix socket"],
-    ["its own", "TCP"],
-    ["today's", "the Unix socket"],
-  ]) {
-    test(`every SDK call of release ${release.name} drives today's server, through ${whose} SDK over ${over}`, async () => {
-      await using yard = await startYard();
-      const released = await importSdk(release);
-      const sdk = whose === "today's" ? todaysSdk : released;
-      const options = over === "TCP" ? { url: yard.url, token: yard.token } : { socket: join(yard.home, "yard.sock") };
-      const client = sdk.createClient(options);
-      const made = recordCalls(client);
+for (const [whose, over] of [
+  ["its own", "the Unix socket"],
+  ["its own", "TCP"],
+  ["today's", "the Unix socket"],
+]) {
+  test(`every SDK call of release ${LAST_RELEASE.name} drives today's server, through ${whose} SDK over ${over}`, async () => {
+    await using yard = await startYard();
+    const released = await importSdk(LAST_RELEASE);
+    const sdk = whose === "today's" ? todaysSdk : released;
+    const options = over === "TCP" ? { url: yard.url, token: yard.token } : { socket: join(yard.home, "yard.sock") };
+    const client = sdk.createClient(options);
+    const made = recordCalls(client);
 
-      await useEveryCall(sdk, client, yard);
+    await useEveryCall(sdk, client, yard);
 
-      const offered = callsOf(released.createClient(options)).map(({ name }) => name);
-      expect(offered.filter((name) => !made.has(name))).toEqual([]);
-      expect(Object.keys(sdk)).toEqual(expect.arrayContaining(Object.keys(released)));
-    });
-  }
+    const offered = callsOf(released.createClient(options)).map(({ name }) => name);
+    expect(offered.filter((name) => !made.has(name))).toEqual([]);
+    expect(Object.keys(sdk)).toEqual(expect.arrayContaining(Object.keys(released)));
+  });
 }

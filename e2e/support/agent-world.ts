@@ -5,7 +5,7 @@ import { writeFiles } from "../../test/host/launch/files.ts";
 import { AGENTS, MODEL_PORT, SETTINGS } from "./agents.ts";
 import { Running } from "./processes.ts";
 import { addTrustedProject } from "./projects.ts";
-import { type Shell, startYard } from "./yard.ts";
+import { BINARY, type Shell, startYard } from "./yard.ts";
 
 /** Codex refuses a home in the temporary directory. */
 const PARENT = "/var/tmp";
@@ -16,8 +16,8 @@ export const TURN_OVER = { status: ["done", "needs_input", "idle"], timeoutMs: 4
 
 export type AgentWorld = Awaited<ReturnType<typeof startAgentWorld>>;
 
-/** `bin` is the folder that holds the agents' programs. */
-export async function startAgentWorld(providers: string[], { bin = AGENTS, files = {} } = {}) {
+/** `bin` is the folder that holds the agents' programs, and `binary` is the yard to start. */
+export async function startAgentWorld(providers: string[], { bin = AGENTS, files = {}, binary = BINARY } = {}) {
   for (const provider of providers) {
     if (!existsSync(join(bin, provider))) throw new Error(`${bin}/${provider} is missing: run scripts/test.`);
   }
@@ -33,7 +33,7 @@ export async function startAgentWorld(providers: string[], { bin = AGENTS, files
   // First for the server and for the login shell, so that no other installation can be picked.
   const PATH = `${bin}:${process.env.PATH}`;
   const wrap = ["nsenter", `--net=/proc/${model.process.pid}/ns/net`];
-  const yard = undo.use(await startYard({ parent: PARENT, env: { PATH }, wrap }));
+  const yard = undo.use(await startYard({ parent: PARENT, env: { PATH }, wrap, binary }));
   const project = await addTrustedProject(yard, "café shop", files);
   const ownHook = `echo ran >>${dir}/own-hook-ran`;
   const config = Object.assign({}, ...providers.map((name) => SETTINGS[name](project.path, ownHook)));
