@@ -17,7 +17,7 @@ const COMMON: Record<string, string[]> = {
   text: [],
   themes: [],
   widths: [],
-  xterm: ["widths"],
+  xterm: ["text", "widths"],
 };
 
 /**
@@ -33,8 +33,8 @@ const ROOMS: Record<string, string[]> = {
   "host/git": ["home", "programs", "prompts", "slices"],
   "host/agents": ["home", "programs"],
   "host/launch": ["host/agents", "host/git", "home", "programs", "text"],
-  "host/terminal": ["host/agents", "host/screen", "flow", "slices"],
-  "host/scripting": ["host/agents", "host/screen", "host/terminal", "slices", "widths"],
+  "host/terminal": ["host/agents", "host/screen", "flow", "slices", "text"],
+  "host/scripting": ["host/agents", "host/screen", "host/terminal", "slices", "text", "widths"],
   "host/tasks": ["host/git", "host/launch", "host/terminal", "home", "programs"],
   host: [
     "host/agents",

@@ -3,13 +3,14 @@ import { closeSync, existsSync, openSync, readFileSync, statSync } from "node:fs
 import { type Client, createClient, type ServerStatus } from "../client/index.ts";
 import { NoServerError } from "../client/transport.ts";
 import { parseSetting } from "../common/home/load-settings.ts";
+import { isLocked } from "../common/home/lock.ts";
 import { findHome } from "../common/home/paths.ts";
 import { prepareHome } from "../common/home/prepare.ts";
 import { flagArguments, serveCommand } from "../common/home/serve-command.ts";
 import { flagOf, type SettingKey, written } from "../common/home/settings.ts";
 import { quote } from "../common/programs/find.ts";
 import { ownCommand } from "../common/programs/own-command.ts";
-import { messageOf, YardError } from "../protocol/errors.ts";
+import { YardError } from "../protocol/errors.ts";
 import type { Flags, RunningRole } from "../protocol/roles.ts";
 import { EXIT, Exit } from "./exit.ts";
 import { type JsonFlag, note, print, printJson, safe } from "./output.ts";
@@ -84,8 +85,9 @@ export async function start(flags: Flags, { json }: JsonFlag): Promise<void> {
   let running = (await localStatus()) !== null;
   if (!running) {
     await spawnServer(serveCommand(ownCommand(), flags)).catch(async (error: unknown) => {
-      // Another start came first.
-      if (!messageOf(error).includes("A server is already running")) throw error;
+      // If the server's lock is held, another `yard start` came first, and its server will answer.
+      const { serverLock } = findHome();
+      if (!existsSync(serverLock) || !isLocked(serverLock)) throw error;
       const giveUpAt = Date.now() + 10_000;
       running = await waitForServer(
         async () => (await localStatus()) !== null,

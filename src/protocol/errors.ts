@@ -29,8 +29,14 @@ export const ERROR_STATUS = {
 
 export type ErrorCode = keyof typeof ERROR_STATUS;
 
+/** What a `not_found` looked for: a noun such as "worktree", and the id or name that was given. */
+export interface Missing {
+  noun: string;
+  ref: string;
+}
+
 export interface ErrorBody {
-  error: { code: ErrorCode; message: string; problem?: Problem };
+  error: { code: ErrorCode; message: string; problem?: Problem; missing?: Missing };
 }
 
 /** The one error type. Its message is shown to people: it names the cause and the way out. */
@@ -52,6 +58,19 @@ export class YardError extends Error {
 
   get body(): ErrorBody {
     return { error: { code: this.code, message: this.message, problem: this.problem } };
+  }
+}
+
+export class NotFound extends YardError {
+  readonly missing: Missing;
+
+  constructor(missing: Missing, message: string) {
+    super("not_found", message);
+    this.missing = missing;
+  }
+
+  override get body(): ErrorBody {
+    return { error: { ...super.body.error, missing: this.missing } };
   }
 }
 

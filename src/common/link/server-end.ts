@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { CLOSE } from "../../protocol/close-codes.ts";
-import { ERROR_STATUS, type ErrorCode, YardError } from "../../protocol/errors.ts";
+import { ERROR_STATUS, type ErrorBody, type ErrorCode, NotFound, YardError } from "../../protocol/errors.ts";
 import type { ServerFrame } from "../../protocol/frames.ts";
 import {
   type AttachOptions,
@@ -25,6 +25,7 @@ import { ViewerStream } from "./viewer-stream.ts";
 import { LINK_CLOSE, release, Wire } from "./wire.ts";
 
 const Count = z.number().int().min(0);
+const Missing = z.object({ noun: z.string(), ref: z.string() });
 const Greeting = z.object({ type: z.literal("hello"), protocol: z.number(), capabilities: z.unknown().optional() });
 const HelloMessage = Greeting.extend({
   instance: z.string(),
@@ -54,7 +55,9 @@ const Message = z.discriminatedUnion("type", [
     type: z.literal("reply"),
     id: Count,
     result: z.unknown().optional(),
-    error: z.object({ code: z.string(), message: z.string(), problem: Problem.optional() }).optional(),
+    error: z
+      .object({ code: z.string(), message: z.string(), problem: Problem.optional(), missing: Missing.optional() })
+      .optional(),
   }),
   z.object({ type: z.literal("frame"), stream: Count, frame: ViewerFrame }),
   z.object({ type: z.literal("credit"), stream: Count, bytes: Count }),
@@ -247,6 +250,12 @@ function unreachable(): YardError {
   );
 }
 
-function hostError({ code, message, problem }: { code: string; message: string; problem?: Problem }): YardError {
+function hostError({
+  code,
+  message,
+  problem,
+  missing,
+}: Omit<ErrorBody["error"], "code"> & { code: string }): YardError {
+  if (missing) return new NotFound(missing, message);
   return new YardError(Object.hasOwn(ERROR_STATUS, code) ? (code as ErrorCode) : "internal", message, problem);
 }

@@ -32,7 +32,18 @@ export interface ChildResult {
 const MAX_OUTPUT_CHARS = 4 * 1024 * 1024;
 const MAX_CAUSE_CHARS = 500;
 
-/** Runs a program to its end, with no terminal to ask questions on. Throws `launch_failed` past the deadline. */
+/** The program could not be started, or did not finish in time. */
+export class ChildError extends YardError {
+  /** The cause without the advice, for a caller that has its own. */
+  readonly fault: string;
+
+  constructor(fault: string, advice?: string) {
+    super("launch_failed", advice ? `${fault}. ${advice}` : fault);
+    this.fault = fault;
+  }
+}
+
+/** Runs a program to its end, with no terminal to ask questions on. Throws a ChildError past the deadline. */
 export async function runChild(argv: string[], options: ChildOptions): Promise<ChildResult> {
   const { cwd, env, deadlineMs, until, lingerMs, input = "ignore", encoding, maxChars } = options;
   const name = basename(argv[0] ?? "");
@@ -42,15 +53,13 @@ export async function runChild(argv: string[], options: ChildOptions): Promise<C
     const detached = process.platform !== "win32";
     child = Bun.spawn(argv, { cwd, env, stdio: [input, "pipe", "pipe"], detached, windowsHide: true });
   } catch (error) {
-    throw new YardError("launch_failed", `Could not run ${name}: ${messageOf(error)}`);
+    throw new ChildError(`Could not run ${name}: ${messageOf(error)}`);
   }
   const stop = new AbortController();
   const late = Promise.withResolvers<never>();
   const timer = setTimeout(() => {
     killGroup(child);
-    late.reject(
-      new YardError("launch_failed", `${name} did not finish in ${deadlineMs / 1000} s. Try it in a shell to see why.`),
-    );
+    late.reject(new ChildError(`${name} did not finish in ${deadlineMs / 1000} s`, "Try it in a shell to see why."));
   }, deadlineMs);
   if (lingerMs !== undefined) void child.exited.then(() => setTimeout(() => stop.abort(), lingerMs).unref());
   const finish = async (): Promise<ChildResult> => {

@@ -1,10 +1,10 @@
 /** The screen as text. A line is what a program printed: one row, or several that soft wraps join. */
 import { MATCH_CONTEXT_CHARS, MAX_TEXT_BYTES } from "../../protocol/limits.ts";
+import { utf8From } from "../text/tail.ts";
 import { CELL_WORDS, CODE_POINT, COMBINED, HAS_TEXT, type Row } from "./internals.ts";
 import type { RowsView } from "./packed-history.ts";
 import { leftGap } from "./rewrap.ts";
 import { endOfStyle, PLAIN, sgr, styleOfCell } from "./style.ts";
-import { isContinuation } from "./utf8.ts";
 
 export interface Line {
   /** The row it starts on. */
@@ -152,6 +152,5 @@ function lastBytes(text: string): string {
   let start = bytes.length - MAX_TEXT_BYTES;
   const sequence = bytes.lastIndexOf("\x1b", start - 1);
   if (sequence >= 0) start = Math.max(start, bytes.indexOf("m", sequence) + 1);
-  while (isContinuation(bytes[start] as number)) start++;
-  return bytes.toString("utf8", start);
+  return utf8From(bytes, start);
 }

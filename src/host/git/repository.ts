@@ -5,7 +5,7 @@ import pLimit from "p-limit";
 import { exists, isWithin, realPath } from "../../common/home/real-paths.ts";
 import { causeOf, type Env } from "../../common/programs/run.ts";
 import { slices } from "../../common/slices/slices.ts";
-import { YardError } from "../../protocol/errors.ts";
+import { NotFound, YardError } from "../../protocol/errors.ts";
 import type { WorktreeIdentity } from "../../protocol/project.ts";
 import { Git } from "./git.ts";
 import { worktreeId } from "./head.ts";
@@ -62,7 +62,7 @@ export class Repository {
     this.bare = bare;
   }
 
-  /** Throws `invalid_request` with git's reason when there is none. It lists its checkouts once, and again in a turn. */
+  /** Throws `invalid_request` with git's reason when there is none. It lists its checkouts once, and again under the lock. */
   static async open(project: string, env: Env): Promise<Repository> {
     const git = new Git(project, env);
     // In a bare repository git fails at the last question, having answered the others.
@@ -239,10 +239,10 @@ export class Repository {
 }
 
 export function noSuchWorktree(ref: string): YardError {
-  return new YardError(
-    isAbsolute(ref) ? "outside_workspace" : "not_found",
-    `"${ref}" is not one of this project's worktrees. See them with \`yard worktree ls\`.`,
-  );
+  const message = `"${ref}" is not one of this project's worktrees. See them with \`yard worktree ls\`.`;
+  return isAbsolute(ref)
+    ? new YardError("outside_workspace", message)
+    : new NotFound({ noun: "worktree", ref }, message);
 }
 
 /** A sentence about the merge, rebase or the like that is under way there. Null if none is. */

@@ -8,7 +8,7 @@
  */
 import { closeSync, statSync } from "node:fs";
 import type { HostLinks } from "../../common/link/host-end.ts";
-import { causeOf, type Env, runChild } from "../../common/programs/run.ts";
+import { ChildError, causeOf, type Env, runChild } from "../../common/programs/run.ts";
 import { messageOf } from "../../protocol/errors.ts";
 import { RENEWAL_CHECK_MS } from "../../protocol/limits.ts";
 import type { Renewed, RenewRequest } from "../../protocol/renewal.ts";
@@ -179,7 +179,7 @@ export class Renewal {
     writeState(input, this.#state(exec, request));
     const options = { cwd: "/", env: process.env as Env, deadlineMs: RENEWAL_CHECK_MS, lingerMs: 100, input };
     const result = await runChild([...request.command, CHECK_RENEWAL_COMMAND], options).catch((error: unknown) => {
-      throw new Error(`could not be checked: ${messageOf(error).replace(/\. Try it.*/, "")}`);
+      throw new Error(`could not be checked: ${error instanceof ChildError ? error.fault : messageOf(error)}`);
     });
     if (result.ok && result.stdout.trim() === CHECK_PASSED) return;
     throw new Error(`cannot take over (exit code ${result.exitCode}): ${causeOf(result)}`);

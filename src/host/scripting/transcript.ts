@@ -7,6 +7,7 @@
  * pieces, all but the last ending in GLUE, so that editing its end stays cheap.
  */
 
+import { utf8Tail } from "../../common/text/tail.ts";
 import { widthOf } from "../../common/widths/widths.ts";
 import { MAX_OUTPUT_FRAME_BYTES, MAX_TEXT_BYTES } from "../../protocol/limits.ts";
 import { rowStartOf, splitAt } from "./cells.ts";
@@ -267,9 +268,6 @@ export function joinLines(lines: string[]): string {
 
 /** The last MAX_TEXT_BYTES of a text, beginning at a whole character. */
 export function tailOf(text: string, alreadyCut: boolean): { text: string; truncated: boolean } {
-  if (Buffer.byteLength(text) <= MAX_TEXT_BYTES) return { text: text.toWellFormed(), truncated: alreadyCut };
-  const bytes = Buffer.from(text);
-  let start = bytes.length - MAX_TEXT_BYTES;
-  while (((bytes[start] ?? 0) & 0xc0) === 0x80) start++;
-  return { text: bytes.toString("utf8", start), truncated: true };
+  const tail = utf8Tail(text, MAX_TEXT_BYTES);
+  return { text: tail.text, truncated: tail.truncated || alreadyCut };
 }

@@ -1,5 +1,5 @@
 /** From the id or name in a request to one record. */
-import { YardError } from "../../protocol/errors.ts";
+import { NotFound, YardError } from "../../protocol/errors.ts";
 import type { UserRow } from "../store/users.ts";
 import type { AccessContext } from "./caller.ts";
 
@@ -13,7 +13,8 @@ export function single<Row extends { id: string }>(rows: Row[], noun: string, re
 }
 
 export function notFound(noun: string, ref: string): YardError {
-  return new YardError("not_found", `There is no ${noun} ${JSON.stringify(ref.slice(0, 200))}.`);
+  const missing = { noun, ref: ref.slice(0, 200) };
+  return new NotFound(missing, `There is no ${noun} ${JSON.stringify(missing.ref)}.`);
 }
 
 export function findUser({ store }: AccessContext, ref: string): UserRow {

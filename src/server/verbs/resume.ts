@@ -1,6 +1,6 @@
 /** A new terminal in the place of an ended one. It is an ordinary launch, rebuilt from the old record. */
 import AsyncLock from "async-lock";
-import { YardError } from "../../protocol/errors.ts";
+import { NotFound, YardError } from "../../protocol/errors.ts";
 import type { Place } from "../../protocol/host.ts";
 import type { Resume, ResumedAll } from "../../protocol/resume.ts";
 import { Launch, type Terminal } from "../../protocol/terminal.ts";
@@ -30,7 +30,7 @@ export const resumeVerbs = {
     const rows = offeredTo(call);
     requireEnabled(call);
     const result: ResumedAll = { items: [], refused: [] };
-    // In turn, so that the oldest get the places under the limit, and a set-up starts before what waited for it.
+    // One at a time, so that the oldest get the places under the limit, and a set-up starts before what waited for it.
     for (const { id, name } of rows.toReversed()) {
       try {
         result.items.push(await resume(call, id, { fresh: false }));
@@ -149,9 +149,7 @@ function placeAsked({ name, projectId, worktreeId, cwd, pid, request }: Terminal
 
 /** The host knows a worktree only by the id that it was asked for. */
 function explained(error: unknown, { name, branch, worktreeId, cwd }: TerminalRow): unknown {
-  if (!(error instanceof YardError && error.code === "not_found" && error.message.startsWith(`"${worktreeId}"`))) {
-    return error;
-  }
+  if (!(error instanceof NotFound && error.missing.ref === worktreeId)) return error;
   const wayOut = branch ? `To work on its branch again, open a new terminal on ${branch}.` : "Open a new terminal.";
   return new YardError("not_found", `The worktree of ${name} is gone (${cwd}). ${wayOut}`);
 }

@@ -1,5 +1,5 @@
 import { Once } from "../../common/link/once.ts";
-import { messageOf, YardError } from "../../protocol/errors.ts";
+import { YardError } from "../../protocol/errors.ts";
 import type { HostSettings } from "../../protocol/host.ts";
 import { ENDED_ACCESS_KEPT_MS } from "../../protocol/limits.ts";
 import type { Connect } from "../../protocol/sockets.ts";
@@ -71,8 +71,8 @@ export class Verbs {
   /** Any error, as one that may be shown to the caller. Null for a bug. */
   explain(error: unknown): YardError | null {
     if (error instanceof YardError) return error;
-    const exhausted = /\bE[MN]FILE\b/.test(messageOf(error));
-    if (exhausted)
+    const code = (error as NodeJS.ErrnoException | undefined)?.code;
+    if (code === "EMFILE" || code === "ENFILE")
       return new YardError("limit_reached", "The server has run out of file descriptors. Raise `ulimit -n`.");
     return this.#store.explain(error);
   }

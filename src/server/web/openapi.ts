@@ -8,7 +8,12 @@ import { Problem } from "../../protocol/task.ts";
 import { VERSION } from "../../protocol/version.ts";
 
 const ErrorBody = z.object({
-  error: z.object({ code: z.enum(Object.keys(ERROR_STATUS)), message: z.string(), problem: Problem.optional() }),
+  error: z.object({
+    code: z.enum(Object.keys(ERROR_STATUS)),
+    message: z.string(),
+    problem: Problem.optional(),
+    missing: z.object({ noun: z.string(), ref: z.string() }).optional(),
+  }),
 });
 
 type Described = Omit<Route, "returns"> & Partial<Route>;

@@ -3,6 +3,7 @@
  * agent's, whether yard started it or someone typed its name into a shell, and the ProgramWatcher at all other times.
  */
 
+import { utf8Tail } from "../../../common/text/tail.ts";
 import { type Notice, type Reply, SessionId } from "../../../protocol/agent.ts";
 import { MAX_TEXT_BYTES } from "../../../protocol/limits.ts";
 import type { AgentReport, Provider } from "../../agents/provider.ts";
@@ -225,11 +226,5 @@ export class Watchers {
 }
 
 function replyOf(text: string): Reply {
-  const bytes = Buffer.from(text);
-  if (bytes.length <= MAX_TEXT_BYTES) return { text, source: "agent", truncated: false };
-  return {
-    text: bytes.toString("utf8", bytes.length - MAX_TEXT_BYTES).replace(/^\ufffd+/, ""),
-    source: "agent",
-    truncated: true,
-  };
+  return { ...utf8Tail(text, MAX_TEXT_BYTES), source: "agent" };
 }

@@ -2,7 +2,7 @@ import { ErrorMessage, HomeButton, MessagePage } from "../../../../views/error.t
 import { LoginForm } from "../../../../views/login.tsx";
 import { Prose } from "../../../../views/parts.tsx";
 import { ERROR_HEADER } from "../../../common/pages/headers.ts";
-import type { YardError } from "../../../protocol/errors.ts";
+import { NotFound, type YardError } from "../../../protocol/errors.ts";
 import { AccessEnded } from "../../access/ended-access.ts";
 import { bundles } from "../assets.ts";
 import type { Web } from "../context.ts";
@@ -25,10 +25,12 @@ const NOT_LOGGED_IN = {
 const ID = /\b(?:[a-z]_[0-9a-z]{10}|w[0-9a-f]{9})\b/;
 
 /** The verbs' messages are written for commands too, and name things by the id that the page sent. */
-function withoutIds({ code, message }: YardError): string {
-  if (code !== "not_found" || !ID.test(message)) return message.replace(new RegExp(` \\(${ID.source}\\)`, "g"), "");
-  const noun = /^There is no ([a-z ]+) "/.exec(message)?.[1] ?? "worktree";
-  return `That ${noun.replace(/^share$/, "guest link")} no longer exists, or is not shared with you.`;
+function withoutIds(error: YardError): string {
+  if (!(error instanceof NotFound && ID.test(error.missing.ref))) {
+    return error.message.replace(new RegExp(` \\(${ID.source}\\)`, "g"), "");
+  }
+  const { noun } = error.missing;
+  return `That ${noun === "share" ? "guest link" : noun} no longer exists, or is not shared with you.`;
 }
 
 function wordsOf(error: YardError): { title: string; message: string } {
