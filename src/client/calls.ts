@@ -49,7 +49,7 @@ function outgoing(at: At, args: unknown[], hasInput: boolean): Outgoing {
 export interface Calls {
   /** For a route with a body or a query. */
   call<A extends At>(at: A): Call<A>;
-  /** For one that may run for hours, and so must outlast a restart of the server. */
+  /** For a route whose call may run for hours, and so must outlast a restart of the server. */
   long<A extends At>(at: A): Call<A>;
   /** For a route with neither a body nor a query. */
   bare<A extends At>(at: A): BareCall<A>;

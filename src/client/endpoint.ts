@@ -12,9 +12,9 @@ export interface ClientOptions {
   token?: string;
   /** The server's Unix socket. Without `url` or YARD_URL it defaults to the one in YARD_HOME. */
   socket?: string;
-  /** Gives up whatever the credential allows beyond this scope. */
+  /** Holds the client to this scope, even if its credential allows more. */
   scope?: Scope;
-  /** Terminals that it opens over the Unix socket get this process's SSH_AUTH_SOCK and DISPLAY, not the server's. */
+  /** Terminals opened over the Unix socket get this process's SSH_AUTH_SOCK and DISPLAY, not the server's. */
   passLogin?: boolean;
 }
 

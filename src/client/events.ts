@@ -21,7 +21,7 @@ export async function* serverSentEvents(
   }
 }
 
-/** Never ends by itself: a caller who would miss changes is told so by an error. */
+/** Throws when the stream closes, so that a caller cannot miss changes without noticing. */
 export async function* yardEvents(
   endpoint: Endpoint,
   signal?: AbortSignal,

@@ -8,7 +8,7 @@ import { isRunning, lockHolder, processesWith } from "../common/home/processes.t
 import { withPlainPath } from "../common/home/socket-path.ts";
 import { YardError } from "../protocol/errors.ts";
 
-/** A server looks for its socket once a second, and takes about as long to restart on a busy machine. */
+/** A server makes a deleted socket again within a second, and takes about as long to restart on a busy machine. */
 const PATIENCE_MS = 4000;
 const POLL_MS = 20;
 
@@ -28,7 +28,7 @@ export async function comesBack(socket: string, signal: AbortSignal | undefined)
   return false;
 }
 
-/** Between its two programs a server holds no lock, but its control socket's file still has its pid. */
+/** While it restarts in place, a server holds no lock. The name of its control socket still gives its pid. */
 function restarting(home: Home): number | null {
   try {
     const pids = readdirSync(home.control).map((name) => Number.parseInt(name, 10));

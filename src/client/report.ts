@@ -20,7 +20,7 @@ export async function sendReport(source: string, body: string | Uint8Array): Pro
       await requestJson(resolveEndpoint({ socket, token }), request);
       return true;
     } catch (error) {
-      // The socket is named after the host's pid. One that runs and does not answer is between two programs.
+      // The socket is named after the host's pid. A host that runs and does not answer is being renewed.
       const away = error instanceof YardError && error.code === "server_unreachable";
       if (!away || !isRunning(Number.parseInt(basename(socket), 10))) throw error;
     }

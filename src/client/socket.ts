@@ -5,7 +5,7 @@ import { type Endpoint, isLocalUrl } from "./endpoint.ts";
 const HANDSHAKE_MS = 10_000;
 
 export interface SocketEvents {
-  /** Before the first message, which the promise may come after. */
+  /** Called when the socket opens. The first message may arrive before the returned promise resolves. */
   open?(socket: WebSocket): void;
   message(data: string | Buffer): void;
   close(code: number, reason: string): void;

@@ -3,7 +3,9 @@ import { ANSWERED_QUIET_MS } from "../protocol/limits.ts";
 import { TURN_OVER } from "../protocol/words.ts";
 import type { Client, Input } from "./index.ts";
 
-/** The wait as given or, if it names no condition, one for the end of an agent's turn or of another program's output. */
+/**
+ * Fills in a wait that names no condition: the end of the turn for an agent, and a pause in output for other programs.
+ */
 export async function untilAnswered(client: Client, terminal: string, wait: Input<"wait">): Promise<Input<"wait">> {
   if (wait.match !== undefined || wait.quietMs !== undefined || wait.exit || wait.status) return wait;
   const { kind, agent } = await client.terminals.get(terminal);

@@ -53,7 +53,7 @@ async function sendOnce(endpoint: Endpoint, outgoing: Outgoing): Promise<Incomin
   return via({ ...endpoint, api, socket: unix }, { ...outgoing, headers: { ...outgoing.headers, ...headers } });
 }
 
-/** A socket that is missing while its server runs is about to be bound, for the first time or again. */
+/** If the server runs but its socket is missing, the server is about to bind it, so the request waits. */
 async function send(endpoint: Endpoint, outgoing: Outgoing): Promise<Incoming> {
   try {
     return await sendOnce(endpoint, outgoing);

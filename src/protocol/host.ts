@@ -101,9 +101,9 @@ interface On {
 /** Names one call, so that whoever repeats it is joined to it, or given its result. */
 export interface Ticket {
   id: string;
-  /** Its caller comes back after a restart of the server, so it goes on for a while when the link drops. */
+  /** The caller will return after a restart of the server, so the call goes on for a while when the link drops. */
   lasting?: boolean;
-  /** Its caller has come back. If the host does not know the call, it is not started. */
+  /** The caller has returned to an earlier call. If the host does not know that call, it starts nothing. */
   again?: boolean;
 }
 
@@ -139,7 +139,7 @@ export interface HostParams {
     script?: WorktreeScript;
     /** The terminal of the set-up that was started for this launch. */
     after?: string;
-    /** Those of the local CLI that asked, instead of the ones in the settings. */
+    /** The login variables of the local CLI that asked, instead of those in the settings. */
     loginVariables?: Record<string, string>;
     /** The conversation that an agent is to continue. */
     session?: string;
@@ -166,7 +166,7 @@ export interface HostParams {
   wait: On & { request: Wait; ticket?: Ticket };
   exec: On & Keyed & { actor: Actor; request: Exec };
   previews: { terminals: string[]; lines: number };
-  /** Of those of these terminals that are live. */
+  /** The listening ports of each of these terminals that is live. */
   ports: { terminals: string[] };
   search: { terminals: string[]; text: string; limit: number };
   /** One base64 chunk of the file `upload`, from the controller. The last one types the path in, unless told not to. */
@@ -271,9 +271,9 @@ export interface AttachOptions extends AttachQuery {
   forward?: number;
 }
 
-/** The way to one viewer, as a terminal sees it. */
+/** The connection to one viewer, as a terminal sees it. */
 export interface ViewerPort {
-  /** Bytes of output that the way takes now. A snapshot may overdraw it. */
+  /** Bytes of output that the connection can take now. A snapshot may exceed this. */
   readonly room: number;
   /** Copies `bytes`. */
   data(bytes: Uint8Array): void;

@@ -129,7 +129,10 @@ export const OUTPUT_WINDOW_BYTES = 256 * KiB;
 export const INPUT_WINDOW_BYTES = 256 * KiB;
 /** Output sent but not yet drawn, for viewers that ack: it is what Ctrl-C has to wait for. */
 export const ACK_WINDOW_BYTES = 128 * KiB;
-/** On a long line both output windows grow, up to this. What was on its way when a socket dropped is then still in the ring. */
+/**
+ * With high latency both output windows grow, up to this. It is small enough that output lost with a socket is still in
+ * the ring.
+ */
 export const MAX_OUTPUT_WINDOW_BYTES = (RING_BYTES * 3) / 4;
 /** With a shorter round trip than this, windows stay as they are. */
 export const NEAR_MS = 10;
@@ -153,12 +156,15 @@ export const RENEWAL_ANSWER_MS = 3 * MINUTE;
 export const RENEWAL_GAP_MS = 20 * SECOND;
 /** How long a client's open call waits for a server that has hung up to come back. */
 export const RESTART_PATIENCE_MS = 15 * SECOND;
-/** How long a host keeps such a call, or its result. Its caller may also have to wait for the host's link. */
+/**
+ * How long a host keeps a call whose server has hung up, or its result. The caller may also have to wait for the host's
+ * link.
+ */
 export const TICKET_KEPT_MS = 3 * RESTART_PATIENCE_MS;
 
 // Notifications
 
-/** A need that is met within this long, as by a script, is told to nobody. */
+/** No notification is sent if the need is met within this time, as when a script answers. */
 export const ATTENTION_SETTLE_MS = 500;
 /** How long a push service keeps a message for a device that is switched off: a night, and no longer than it matters. */
 export const PUSH_TTL_MS = 12 * HOUR;
@@ -178,7 +184,7 @@ export const MAX_WAITING_HOOKS = 1000;
 export const LOGIN_LINK_MS = 15 * MINUTE;
 export const INVITE_LINK_MS = 7 * DAY;
 export const LOGIN_MS = 30 * DAY;
-/** How long the holder of an expired or revoked link or login is still told so. */
+/** For how long the holder of an expired or revoked link or login is told why it ended. */
 export const ENDED_ACCESS_KEPT_MS = 30 * DAY;
 export const DEFAULT_SHARE_MS = HOUR;
 export const MAX_SHARE_MS = 30 * DAY;

@@ -11,7 +11,7 @@ export type ListeningPort = z.infer<typeof ListeningPort>;
 
 export const TerminalPorts = z.object({
   ports: z.array(ListeningPort).max(MAX_LISTED_PORTS),
-  /** More than a shell at its prompt runs in it, so the list may change without any event. */
+  /** A program other than an idle shell runs in the terminal, so the list may change without any event. */
   changing: z.boolean(),
 });
 export type TerminalPorts = z.infer<typeof TerminalPorts>;

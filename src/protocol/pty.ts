@@ -7,7 +7,7 @@ export type PtyDriverName = (typeof PTY_DRIVERS)[number];
 
 /** What decides, besides sessions and parents, which processes are a terminal's. */
 export interface Belonging {
-  /** A process with a session of its own for which this is true is no part of the terminal, and outlives it. */
+  /** Picks out daemons: a process with its own session that passes this test is not ended with the terminal. */
   spares?(argv: string[]): boolean;
   /** A session that has lost its tie to the terminal is still part of it, if this is true of its NAME=VALUE pairs. */
   claims?(variables: string[]): boolean;
@@ -79,7 +79,9 @@ export interface Pty {
   foreground(): RunningProgram[];
   /** Whether any other process lives in the terminal, in the background too, apart from a shell's own helpers. */
   hasJobs(): boolean;
-  /** What runs beside the first program now was started by its start-up files, and is no job. */
+  /**
+   * Marks the processes that run now as the shell's helpers, started by its start-up files. They do not count as jobs.
+   */
   excuseHelpers(): void;
   /** The TCP ports on which the terminal's processes listen, as read after this call. Throws a YardError. */
   listening(): Promise<Listening>;

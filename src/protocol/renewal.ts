@@ -2,7 +2,10 @@
 import { z } from "zod";
 
 export const RenewRequest = z.object({
-  /** A host that succeeds drops the connection. Its successor answers a repeat with this id. */
+  /**
+   * A host drops the connection as it renews. The request is then repeated with this id, and the new program answers
+   * it.
+   */
   id: z.string(),
   /** Runs the yard that the host is to become. */
   command: z.array(z.string()).min(1),

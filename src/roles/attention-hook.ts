@@ -18,7 +18,7 @@ export function runAttentionHook([program, ...args]: readonly string[], event: A
   if (program === undefined) return;
   const failed = (cause: string): void => report(`on_attention failed for ${event.id}. ${cause}`);
   if (limit.pendingCount >= MAX_WAITING_HOOKS) {
-    failed(`${MAX_WAITING_HOOKS} earlier runs are still waiting for their turn.`);
+    failed(`${MAX_WAITING_HOOKS} earlier runs are still waiting to start.`);
     return;
   }
   const cwd = dirname(settingsPath());

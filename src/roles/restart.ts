@@ -1,4 +1,4 @@
-/** The server's half of `yard restart`. It keeps its pid, so its terminal or its service manager notices nothing. */
+/** The server's half of `yard restart`. It keeps its pid, so its terminal, systemd or launchd notices nothing. */
 import { checkServe, serveCommand } from "../common/home/serve-command.ts";
 import { leaveDeletedDirectory } from "../common/programs/own-command.ts";
 import { messageOf, YardError } from "../protocol/errors.ts";

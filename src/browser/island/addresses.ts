@@ -1,6 +1,9 @@
 import { LinkifyIt, REBuilder } from "linkify-it";
 
-/** Stops at what no address holds unescaped, and programs print around one: quotes, tags and the borders of boxes. */
+/**
+ * Stops at the characters that programs print around an address and that none holds unescaped: quotes, tags, box
+ * borders.
+ */
 const CANDIDATE = /https?:\/\/[^\s"<>`\u2500-\u259f]+/gi;
 
 class Patterns extends REBuilder {

@@ -13,7 +13,10 @@ export function terminalUrl(id: string): URL {
   return new URL(`api/v1/terminals/${encodeURIComponent(id)}`, document.baseURI);
 }
 
-/** `url` is the terminal's address in the API. A socket may open before `ready`, but nothing is heard of it until then. */
+/**
+ * `url` is the terminal's address in the API. A socket may open before `ready` resolves, but its events are held until
+ * then.
+ */
 export function browserTransport(url: URL, ready: Promise<unknown> = Promise.resolve()): Transport {
   return {
     connect(query, events, signal) {
@@ -50,7 +53,7 @@ async function ask(url: URL, signal: AbortSignal): Promise<Terminal | Outage> {
   try {
     const response = await fetch(url, { cache: "no-store", signal });
     if (response.status === 401) return "logged_out";
-    // Parsed first: a proxy's own 403 or 404 page says nothing about access.
+    // The body is parsed before the status is used: a proxy's own 403 or 404 page says nothing about access.
     const body: Terminal | ErrorBody = await response.json();
     if ("error" in body) return response.status === 403 || response.status === 404 ? "revoked" : "network";
     if (!response.ok) return "network";

@@ -57,7 +57,7 @@ export class Bar {
       h("div", { class: "island-status", role: "status" }, this.#state, this.#message),
       this.#people,
       this.#roster,
-      // Last but for the fixed buttons, so that a viewer who comes or goes does not move it.
+      // Placed just before the fixed buttons, so that it does not move when a viewer comes or goes.
       this.#action,
       find,
       this.#more,

@@ -70,7 +70,7 @@ export class Commands {
 
   #onPrompt(): void {
     const prompt = this.#term.registerMarker();
-    // A prompt at which nothing ran is no command, and one at or below this row has been drawn over.
+    // Drops prompts at which nothing ran, and those at or below this row, which have been drawn over.
     for (const old of this.#commands.filter(({ ran, prompt: { line } }) => !ran || line >= prompt.line)) {
       old.prompt.dispose();
     }

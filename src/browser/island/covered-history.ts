@@ -30,7 +30,10 @@ export class CoveredHistory {
     return this.#shown === undefined ? undefined : `${this.#shown + 1} of ${this.count}`;
   }
 
-  /** Finds the lines that match, and offers them. Without a pattern, or a program that covers them, there are none. */
+  /**
+   * Lists the history's matching lines. The list is empty without a pattern, or while no full-screen program is
+   * running.
+   */
   search(pattern?: RegExp): void {
     const { active, normal } = this.#term.buffer;
     this.#lines = pattern && active.type === "alternate" ? linesOf(normal) : [];

@@ -42,7 +42,10 @@ export class YardTerminal extends HTMLElement {
     this.#island?.focus();
   }
 
-  /** Takes control and sets the size. A phone does neither unasked, so call it for a terminal that it has just opened. */
+  /**
+   * Takes control and sets the size. A phone does neither by itself, so call this for a terminal that the phone has
+   * just opened.
+   */
   drive(): void {
     this.#island?.drive();
   }

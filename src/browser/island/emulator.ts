@@ -32,7 +32,7 @@ export function createEmulator(): Terminal {
     rescaleOverlappingGlyphs: true,
     overviewRuler: { width: SCROLLBAR_PX },
     windowOptions: { pushTitle: true, popTitle: true },
-    // It would log every malformed sequence, output included, to the console.
+    // xterm would log every malformed sequence, output included, to the console.
     logLevel: "off",
   });
   guardXterm(term);

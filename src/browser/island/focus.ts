@@ -1,6 +1,6 @@
 /** Where keys go around the island's buttons and menus. The terminal owns the keyboard. */
 
-/** These need focus to work. */
+/** The elements that need focus to work. */
 const TAKES_FOCUS = "input, textarea, pre, .xterm, [popover], .island-opener";
 
 export function keepFocusInTerminal(host: HTMLElement, focus: () => void): void {
@@ -17,7 +17,7 @@ export function keepFocusInTerminal(host: HTMLElement, focus: () => void): void 
     if ((event as ToggleEvent).newState === "closed" && stranded && !host.querySelector(":popover-open")) focus();
   };
   host.addEventListener("toggle", onToggle, { capture: true });
-  // Someone who types with a menu open means the terminal. Focus moves before the character is delivered.
+  // Keys typed while a menu is open are meant for the terminal. Focus moves there before the character is delivered.
   host.addEventListener("keydown", (event) => {
     const prints = /^\S$/u.test(event.key) && !event.ctrlKey && !event.metaKey;
     if (!prints || !(event.target as Element).closest(".island-bar, .island-notices")) return;

@@ -1,5 +1,5 @@
 /**
- * The way into xterm, in order, with a short cut for floods of short lines.
+ * Writes output to xterm in order, and skips most of a flood of short lines.
  *
  * xterm's cost is by the line, so the window of output that waits ahead of a Ctrl-C is slow to draw when `yes` or
  * `seq` filled it. Such text is held here instead. Whatever has enough lines after it to scroll out of the history
@@ -50,7 +50,7 @@ export class Inflow {
     this.#term = term;
   }
 
-  /** `taken` is called once `bytes` no longer stand in the way of later output. */
+  /** `taken` is called once `bytes` have been parsed or set aside, and so no longer delay later output. */
   output(bytes: Uint8Array, taken: () => void): void {
     const { length, lines } = bareStart(bytes);
     if (this.#held.length === 0) {
@@ -99,7 +99,7 @@ export class Inflow {
 
   #worthDrawing(): Uint8Array {
     if (this.#safeAt !== this.#writes) return this.#held;
-    // One screenful may go to reaching the bottom row before anything scrolls.
+    // The cursor may need one screenful of line feeds to reach the bottom row before anything scrolls.
     return lastLines(this.#held, historyRules(this.#term).limit + 2 * this.#term.rows);
   }
 }

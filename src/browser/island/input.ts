@@ -18,7 +18,7 @@ export class IslandInput {
   readonly #files: FileSender;
   readonly #refused: () => void;
   /** A key from the key row must not come between a reply and its Enter. */
-  #turn: Promise<unknown> = Promise.resolve();
+  #queue: Promise<unknown> = Promise.resolve();
 
   constructor(term: Terminal, view: TerminalView, notices: Notices, pan: Pan, refused: () => void) {
     this.#term = term;
@@ -41,7 +41,7 @@ export class IslandInput {
     else this.#term.paste(text);
   }
 
-  /** Their paths go where the user is writing. */
+  /** The files' paths go into the draft if there is one, and otherwise into the terminal. */
   sendFiles(files: File[]): void {
     if (this.keypad.hasDraft) this.#attach(files);
     else for (const file of files) void this.#files.send(file);
@@ -56,8 +56,8 @@ export class IslandInput {
   }
 
   #inOrder<T>(work: () => T | Promise<T>): Promise<T | undefined> {
-    const done = this.#turn.then(() => this.#withControl(work, true));
-    this.#turn = done;
+    const done = this.#queue.then(() => this.#withControl(work, true));
+    this.#queue = done;
     return done;
   }
 

@@ -50,7 +50,10 @@ export class Island {
   readonly #lifetime = new AbortController();
   #shown = false;
   #wholeScreen = false;
-  /** Whether driving includes setting the size. On a phone only once its user has asked, and until another drives. */
+  /**
+   * Whether this viewer sets the size while it has control. A phone does only from its user's request until another
+   * takes control.
+   */
   #fitted = false;
   #setSize = false;
   #restored = false;
@@ -94,7 +97,7 @@ export class Island {
     host.dataset.renderer = "dom";
     this.#renderer = new Renderer(term, (name) => {
       host.dataset.renderer = name;
-      // The two round a cell's width differently.
+      // The WebGL and DOM renderers round a cell's width differently.
       this.#layout.update();
     });
     this.#search = new Search(term, pan, () => this.focus());
@@ -152,7 +155,7 @@ export class Island {
     this.#term.dispose();
   }
 
-  /** Not on a touch screen, where it would raise the keyboard over what the user came to read. */
+  /** No focus on a touch screen, where it would raise the keyboard over the output. */
   focus(): void {
     if (!TOUCH.matches) this.#term.focus();
   }
@@ -181,7 +184,7 @@ export class Island {
     const host = this.#host;
     const { control, state, exit, size } = this.#view;
     if (control.controller && !control.driving && !control.waiting && state === "observing") this.#fitted = false;
-    // A grid that is already this phone's width was fitted here before a reload or a sleep.
+    // If the grid already has this phone's width, the phone set it before a reload or a sleep, and goes on setting it.
     if (control.driving && (!HANDHELD.matches || size?.cols === this.#layout.natural?.cols)) this.#fitted = true;
     if (control.driving && this.#fitted) control.keep();
     if (control.driving) this.#notices.hide("control");

@@ -5,7 +5,7 @@ import { type ARROWS, arrowKey, withControl } from "./keys.ts";
 
 export interface KeypadListener {
   press(data: string): void;
-  /** Resolves to whether the message went. */
+  /** Resolves to whether the message was sent. */
   reply(text: string): Promise<boolean>;
   files(files: File[]): void;
   chooseFiles(): void;
@@ -56,7 +56,8 @@ export class Keypad {
     );
     const attach = iconButton("attach", "Send a file", () => listener.chooseFiles());
     const send = this.#sendButton;
-    // It tells a double tap from a second message itself, by whether the box has text again.
+    // The Send button needs no guard against double taps: after the first tap the box is empty, which is checked on
+    // sending.
     send.dataset.repeats = "";
     send.className = "island-button island-primary";
     send.addEventListener("click", () => void this.#send());
@@ -128,7 +129,7 @@ export class Keypad {
 
   #arm(armed: boolean): void {
     this.#control.ariaPressed = String(armed);
-    // Ctrl needs a letter, and so the soft keyboard.
+    // Ctrl is followed by a letter, so the soft keyboard is raised.
     if (armed && !(document.activeElement instanceof HTMLTextAreaElement)) this.#box.focus();
   }
 

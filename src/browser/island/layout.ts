@@ -8,7 +8,7 @@ import type { GridSize } from "../../protocol/frames.ts";
 import { MAX_COLS, MAX_ROWS, MIN_COLS, MIN_ROWS } from "../../protocol/limits.ts";
 import type { Pan } from "./pan.ts";
 
-/** A drag of the window's edge makes the program redraw once, not at every step. */
+/** Resizes wait this long, so that dragging the window's edge makes the program redraw once. */
 const RESIZE_DEBOUNCE_MS = 80;
 const FONT_STEP_PX = 0.5;
 

@@ -55,7 +55,7 @@ export class Notices {
     clearTimeout(shown.timer);
     if (stay !== "brief") return;
     const { card } = shown;
-    // It does not vanish from under a mouse that is about to press it.
+    // A notice stays while the mouse is over it, so that it does not vanish just before a click.
     const expire = (): void => {
       if (!TOUCH.matches && card.matches(":hover:has(button)")) shown.timer = setTimeout(expire, NOTICE_MS);
       else this.hide(topic);

@@ -1,4 +1,7 @@
-/** Brings what matters into view: the cursor, unless the reader has asked for something else or panned away. */
+/**
+ * Scrolls a grid that is larger than its box: to the cursor, unless the reader has revealed other cells or panned
+ * away.
+ */
 import type { Terminal } from "@xterm/xterm";
 import type { CellPosition } from "./lines.ts";
 
@@ -57,12 +60,12 @@ export class Pan {
     if (target.top < view.top || target.bottom > view.top + box.clientHeight || hiddenPx() > 0) {
       box.scrollTop += target.top - view.top - box.clientHeight / 2;
     }
-    // The first rows of the history cannot be scrolled down, so the whole grid makes way.
+    // The first rows of the history cannot be scrolled lower, so the whole grid is moved down from under the cover.
     if (hiddenPx() > 0) box.style.translate = `0 ${Math.ceil(hiddenPx()) + 4}px`;
     this.#revealAgain = () => this.reveal(cells, cover);
   }
 
-  /** What was revealed no longer matters. */
+  /** Stops keeping the revealed cells in view. */
   forget(): void {
     this.#revealAgain = undefined;
     this.#box.style.translate = "";
@@ -95,7 +98,7 @@ export class Pan {
     return new DOMRect(grid.left + col * cellWidth, top, Math.min(width, cols - col) * cellWidth, cellHeight);
   }
 
-  /** The start of the cells wins where all of them do not fit. */
+  /** If the cells do not all fit, their start is shown. */
   #panAcross(cells: CellPosition): void {
     const box = this.#box;
     const [target, { left }] = [this.#rectOf(cells), box.getBoundingClientRect()];

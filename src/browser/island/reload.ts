@@ -1,4 +1,4 @@
-/** Carries a viewer's standing over a reload. Session storage belongs to one tab, so other tabs keep their own. */
+/** Keeps a viewer's control state across a reload. Session storage belongs to one tab, so other tabs keep their own. */
 import type { ControlMemory } from "../../client/viewer/control.ts";
 
 /** A page that returns later than this starts afresh. */
@@ -19,7 +19,7 @@ export function saveStanding(terminal: string, standing: ViewerStanding): void {
   }
 }
 
-/** Each is given out once. */
+/** Reading a saved state removes it. */
 export function takeStanding(terminal: string): ViewerStanding | undefined {
   try {
     const saved = JSON.parse(sessionStorage.getItem(keyOf(terminal)) ?? "{}");

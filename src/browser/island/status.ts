@@ -27,7 +27,7 @@ function observerAction({ control, reader }: TerminalView, take: () => void): Ba
 }
 
 export interface StatusContext {
-  /** How long the terminal outlives this page. */
+  /** How long the terminal keeps running after this page closes. */
   lifetime: string;
   setsSize: boolean;
   /** Takes control and sets the size from here. */

@@ -20,7 +20,7 @@ import type { Reader } from "./wording.ts";
 const encoder = new TextEncoder();
 
 export interface TerminalViewListener {
-  /** Whether this viewer leaves control alone unless its user asks for it. */
+  /** Whether this viewer takes control only when its user asks. */
   passive(): boolean;
   visible(): boolean;
   predicts(): boolean;
@@ -100,7 +100,7 @@ export class TerminalView {
       ended: (exit) => {
         this.control.dropped();
         this.exit = exit;
-        // The cursor goes, and the mouse selects again.
+        // Hides the cursor and ends mouse reporting, so that the mouse selects text again.
         this.#inflow.write("\x18\x1b[?25l\x1b[?1000l", () => listener.changed());
       },
     });
@@ -119,7 +119,7 @@ export class TerminalView {
     return this.#size;
   }
 
-  /** Opens the socket. What it brings waits for `start`. */
+  /** Opens the socket. Its frames are held until `start`. */
   dial(): void {
     this.#connection.open();
   }

@@ -37,7 +37,7 @@ function codeOfSignal(signal: string): number {
   return 128 + (constants.signals[signal as NodeJS.Signals] ?? 0);
 }
 
-/** Lends the outer terminal to the stage, and takes it back however that ends. */
+/** Puts the outer terminal in raw mode for the stage, and restores it however the stage ends. */
 async function lendTerminal(stage: Stage, named: Terminal | undefined): Promise<LastShown | NodeJS.Signals> {
   const { stdin, stdout } = process;
   const signalled = Promise.withResolvers<NodeJS.Signals>();
@@ -47,7 +47,7 @@ async function lendTerminal(stage: Stage, named: Terminal | undefined): Promise<
   };
   for (const signal of ENDING_SIGNALS) process.on(signal, () => signalled.resolve(signal));
   process.on("exit", giveBack);
-  // A shell puts its own settings back while this process is stopped.
+  // After SIGCONT: the shell has restored its own terminal settings while this process was stopped.
   process.on("SIGCONT", () => {
     stdin.setRawMode(false).setRawMode(true);
     stage.resize(windowSize());

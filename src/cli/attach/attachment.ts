@@ -30,7 +30,7 @@ export interface AttachFlags {
 export interface Arrival {
   terminal: Terminal;
   list: LiveList;
-  /** The command named it, and so ends with it. */
+  /** The terminal was named on the command line, so the command ends when the terminal does. */
   named: boolean;
   /** A key in the picker, or in another terminal, led here. */
   switched: boolean;
@@ -38,7 +38,7 @@ export interface Arrival {
   focused: boolean;
 }
 
-/** A key that is pressed twice within this long was meant once. */
+/** A second press of a key within this time is taken for a slip, and ignored. */
 const DOUBLE_PRESS_MS = 800;
 const NOTICE_MS = 3000;
 const ARROWS: Record<string, [right: number, down: number]> = { A: [0, -1], B: [0, 1], C: [1, 0], D: [-1, 0] };
@@ -62,9 +62,11 @@ export class Attachment implements Scene {
   #window: GridSize;
   #grid: GridSize;
   #offline: string | null = null;
-  /** Whether it drove when the host last said. */
+  /** Whether this viewer had control in the last `control` frame. */
   #drove: boolean | undefined;
-  /** When the key was last pressed that led here, to an open question. Undefined once another key has come. */
+  /**
+   * When the key that switched to this terminal's open question was last pressed. Undefined once another key has been.
+   */
   #pressedAt: number | undefined;
   #notice = "";
   #noticeTimer: Timer | undefined;
@@ -178,7 +180,7 @@ export class Attachment implements Scene {
 
   async close(): Promise<void> {
     clearTimeout(this.#noticeTimer);
-    // Otherwise the grace period meant for reloads would keep others out.
+    // Control is released, or the grace period meant for reloads would keep others out.
     if (this.#control.driving) this.#control.release();
     this.#connection.stop();
     await this.#transport.closed;
@@ -189,7 +191,9 @@ export class Attachment implements Scene {
     this.#ending.resolve(ending);
   }
 
-  /** The picker would hide the last screen, so that stays unless the user has just seen the program succeed. */
+  /**
+   * The picker would hide the last screen, so it opens by itself only if the user has just seen the program succeed.
+   */
   #exited(exit: ExitFrame): void {
     const { named, terminal } = this.#arrival;
     this.exit = exit;
@@ -238,7 +242,7 @@ export class Attachment implements Scene {
     const control = this.#control;
     const drives = frame.role === "controller";
     const drove = this.#drove ?? !this.#watch;
-    // Before the keys that were held, so that the program reads them at this size.
+    // The resize goes before the held keys, so that the program reads them at this size.
     if (drives && !control.driving) this.#connection.send({ type: "resize", ...this.#window });
     const joinedOrLeft = control.driving && control.viewers.length !== frame.viewers.length;
     const justSwitched = this.#arrival.switched && this.#drove === undefined;
@@ -272,7 +276,7 @@ export class Attachment implements Scene {
     else if (arrows.length === 0) this.#control.type(new Uint8Array(bytes));
   }
 
-  /** Whether these keys came before the question could be seen, or repeat the one that led to it. */
+  /** Whether these keys were typed before the question was visible, or repeat the key that switched to it. */
   #answersUnread(keys: string): boolean {
     if (this.#pressedAt === undefined) return false;
     const repeat = /^[\r\na]+$/.test(keys) && performance.now() - this.#pressedAt < DOUBLE_PRESS_MS;

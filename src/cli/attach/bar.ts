@@ -10,7 +10,7 @@ const ENDED_AS: Partial<Record<State, string>> = {
   interrupted: "was lost with its host",
 };
 
-/** In a narrower window the count goes without its key. */
+/** In a narrower window the count of waiting terminals is shown without its shortcut. */
 const ROOMY_COLS = 80;
 
 export interface BarState {

@@ -2,10 +2,12 @@
 import type { Colors } from "../../protocol/colors.ts";
 import { STDOUT, write } from "../output.ts";
 
-/** For a terminal that answers nothing at all. */
+/** The time-out for a terminal that answers no query at all. */
 const ANSWER_MS = 500;
 const ANSI = Array.from({ length: 16 }, (_, index) => `4;${index}`);
-/** Every terminal answers this one, and in order, so there is no waiting for colours that will not come. */
+/**
+ * Asked last. Every terminal answers it, and answers come in order, so its answer means that no more colours will come.
+ */
 const LAST_QUERY = "\x1b[c";
 const LAST_ANSWER = /\x1b\[\?[\d;]*c/;
 const COLOR_ANSWER = /\x1b\](1[01]|4;\d+);rgba?:([\da-f/]+)(?:\x07|\x1b\\)/gi;

@@ -38,7 +38,7 @@ export class Display {
         this.prediction.drawn();
         this.#drawSoon();
       },
-      // Without the bar, which would otherwise stay behind on a screen that is being left.
+      // The last drawing leaves out the bar, which would otherwise stay on the screen afterwards.
       due: () => {
         this.#draw(NO_BAR);
         if (this.#bar.text || this.#bar.badge) this.#drawSoon();

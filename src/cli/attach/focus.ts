@@ -1,4 +1,4 @@
-/** Long enough for a quick command to finish, too short to move to another window. */
+/** How long a key counts as looking: long enough for a quick command to finish, too short to move to another window. */
 const KEY_MS = 500;
 
 /**

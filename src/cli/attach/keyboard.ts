@@ -43,7 +43,7 @@ export class Keyboard {
     }
   }
 
-  /** `rest` was handed out already, and is for whoever reads next. */
+  /** Stops handling input. `rest` is the unhandled end of the current read, which is kept for the next reader. */
   stop(rest = ""): void {
     this.unread ??= rest;
   }

@@ -25,7 +25,9 @@ export class LiveList {
   readonly #events: LiveListEvents;
   readonly #stopped = new AbortController();
   #terminals = new Map<string, Terminal>();
-  /** By terminal: the last need that is no news. One that returns with its host is the same. */
+  /**
+   * By terminal, the `attentionAt` that was last announced, so that it is not announced again when its host reconnects.
+   */
   readonly #knownNeeds = new Map<string, string | undefined>();
   #first = true;
 
@@ -43,7 +45,7 @@ export class LiveList {
     return [...this.#terminals.values()];
   }
 
-  /** Those that need the caller, the one that has waited longest first. */
+  /** The terminals that need the caller, longest waiting first. */
   get waiting(): Terminal[] {
     const since = ({ attentionAt, createdAt }: Terminal): string => attentionAt ?? createdAt;
     return this.terminals.filter(needsYou).sort((a, b) => since(a).localeCompare(since(b)));
@@ -53,7 +55,7 @@ export class LiveList {
     return this.#terminals.get(id ?? "");
   }
 
-  /** The next that needs the caller, going round. */
+  /** The next terminal that needs the caller. After the last comes the first. */
   after(id: string | undefined): Terminal | undefined {
     const { waiting } = this;
     const next = waiting[waiting.findIndex((terminal) => terminal.id === id) + 1] ?? waiting[0];

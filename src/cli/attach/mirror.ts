@@ -11,7 +11,7 @@ import { DEFAULT_COLS, DEFAULT_ROWS, DEFAULT_SCROLLBACK_LINES } from "../../prot
 
 export interface MirrorEvents {
   changed(): void;
-  /** Rows are about to become unreachable: draw now. */
+  /** Called before rows of history are dropped, so that they can be drawn first. */
   due(): void;
   bell(): void;
   title(title: string): void;
@@ -19,14 +19,17 @@ export interface MirrorEvents {
   copy(base64: string): void;
 }
 
-/** A slice scrolls at most one row a byte, so history that is due after one is still all there. */
+/**
+ * Output is parsed in pieces of this size. A byte scrolls at most one row, so no row leaves the history before it is
+ * drawn.
+ */
 const SLICE_BYTES = 4096;
 const DUE_ROWS = DEFAULT_SCROLLBACK_LINES - SLICE_BYTES;
 const ALTERNATE_SCREEN_MODES = [47, 1047, 1049];
 
 export class Mirror {
   readonly terminal = createEmulator({ cols: DEFAULT_COLS, rows: DEFAULT_ROWS, scrollback: DEFAULT_SCROLLBACK_LINES });
-  /** While true the screen is half built. */
+  /** True while a snapshot is being parsed, when the screen must not be drawn. */
   restoring = false;
   readonly #events: MirrorEvents;
   /** The newest row of history that `takeHistory` gave out. */

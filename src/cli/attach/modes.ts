@@ -4,7 +4,7 @@ import type { Mirror } from "./mirror.ts";
 /** Sequences that change the outer terminal, each with the sequence that undoes it. */
 export type OuterModes = Map<string, string>;
 
-/** What the window has: keys and a mouse that reach the program, and the program's cursor in view. */
+/** Whether keys and the mouse reach the program, and whether the program's cursor is inside the window. */
 interface Shared {
   keys: boolean;
   mouse: boolean;

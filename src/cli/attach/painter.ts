@@ -18,13 +18,16 @@ const PLAIN = "\x1b[0m";
 const UNDERLINE = "\x1b[4m";
 const BADGE = process.env.NO_COLOR ? "\x1b[1;7m" : "\x1b[30;103m";
 const LINK_END = "\x1b]8;;\x1b\\";
-/** Terminals disagree on how wide these are, so the column is set anew after each. */
+/** Terminals disagree on the width of these characters, so the cursor's column is set again after each. */
 const DISPUTED_WIDTH = /\p{Extended_Pictographic}|\p{Regional_Indicator}/u;
 
 /** What yard says on the last row. Either may be empty. */
 export interface LastRow {
   text: string;
-  /** At the right end. It may stay for hours, so it lies over the program's row rather than moving all rows up. */
+  /**
+   * Text at the right end of the last row. It may stay for hours, so it covers the program's row instead of moving all
+   * rows up.
+   */
   badge: string;
 }
 
@@ -119,7 +122,7 @@ export class WindowPainter {
     const { rows } = this.#window;
     let text = "";
     let y = -count;
-    // In a flood nothing that is shown will stay, so rows are simply printed, until the last is on top.
+    // In a flood every shown row will scroll away, so rows are printed one after another until the last is at the top.
     if (count > rows) {
       text += `${this.#putRow(0, y)}${at(0)}\r\n\x1b[J`;
       for (y++; y < -1; y++) text += `${this.#join(y)}${this.#visibleCells(y)}\r\n`;
@@ -143,10 +146,10 @@ export class WindowPainter {
 
   #put(y: number, cells: string, join = ""): string {
     const shown = this.#shown[y];
-    // The top row keeps the join that it was given further down.
+    // The top row is not redrawn from its start, which would lose its soft wrap.
     if (shown?.cells === cells && (shown.join === join || y === 0)) return "";
     this.#shown[y] = { cells, join };
-    // Erasing a row also forgets that it ran on into the next.
+    // Erasing a row also removes its soft wrap into the next.
     if (this.#shown[y + 1]?.join) this.#shown[y + 1] = undefined;
     return `${at(y)}\x1b[2K${join}${cells}`;
   }
@@ -163,7 +166,10 @@ export class WindowPainter {
     return this.#cells(this.#mirror.row(source), this.#pan.x, this.#pan.x + this.#window.cols);
   }
 
-  /** Really wrapping from the row above is the only way to have the two copied and rewrapped as one line. */
+  /**
+   * The outer terminal copies and rewraps two rows as one line only if text really wrapped from the first into the
+   * second.
+   */
   #join(source: number): string {
     const { cols } = this.#window;
     const row = this.#mirror.row(source);

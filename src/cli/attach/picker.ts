@@ -23,7 +23,7 @@ const LEAVE = "\x1b[?2004l\x1b[?7h\x1b[?25h\x1b[?1049l";
 const KEY = /\x1b\[[\d;?<]*[ -~]|\x1b\].*?(?:\x07|\x1b\\)|\x1bO.|\x1b[ -~]|./gsu;
 const MAX_FILTER_CHARS = 200;
 const QUESTION_ROWS = 4;
-/** The heading, the table's own, and the keys. */
+/** The rows that are not terminals: the heading, the column titles and the help line. */
 const FRAME_ROWS = 3;
 /** A burst of events is drawn once. */
 const DRAW_MS = 30;
@@ -42,7 +42,7 @@ const COLUMNS: Columns<Terminal> = {
 export interface PickerOptions {
   /** The terminal that this window showed last. Esc returns to it. */
   from?: Terminal;
-  /** Stands in the place of the keys' help until one is pressed. */
+  /** A message that replaces the help line until a key is pressed. */
   notice?: string;
   escape: number;
 }
@@ -163,7 +163,7 @@ export class Picker implements Scene {
     if (!/\p{Cc}/u.test(key) && this.#filter.length < MAX_FILTER_CHARS) this.#setFilter(this.#filter + key);
   }
 
-  /** A name that was typed beats a directory or a project that merely holds those letters. */
+  /** A match in a terminal's name is preferred to one in its directory or project. */
   #setFilter(filter: string): void {
     this.#filter = filter;
     const rows = this.#rows;

@@ -4,10 +4,10 @@ import type { ExitFrame, GridSize } from "../../protocol/frames.ts";
 /** How a scene ends: with its terminal, or with where the user wants to go. */
 export type Ending = ExitFrame | { type: "detached" } | { type: "picker" } | { type: "chosen"; terminal: Terminal };
 
-/** What has the window for a while: one terminal, or the picker. */
+/** What the window shows: one terminal, or the picker. */
 export interface Scene {
   readonly ended: Promise<Ending>;
-  /** The bytes that came after the key that ended it, as latin1. They are the next scene's. */
+  /** The input that followed the key which ended this scene, as latin1. It goes to the next scene. */
   readonly unread: string;
   read(bytes: Buffer): void;
   resize(window: GridSize): void;

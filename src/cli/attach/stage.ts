@@ -9,7 +9,7 @@ import { LiveList } from "./live-list.ts";
 import { Picker } from "./picker.ts";
 import { escapeKey, type Scene } from "./scene.ts";
 
-/** The terminal that was shown last, and its end if that is why the window was given back. */
+/** The terminal that was shown last, and how it ended if its end is what ended the stage. */
 export interface LastShown {
   terminal?: Terminal;
   exit?: ExitFrame;
@@ -85,7 +85,7 @@ export class Stage {
   }
 
   #switchTo(terminal: Terminal, named: Terminal | undefined): Scene {
-    // Choosing it is looking at it, also in a window that does not report its focus.
+    // A terminal that the user has just chosen counts as seen, even in a window that does not report its focus.
     if (terminal.status === "done" && needOf(terminal)) this.#client.terminals.markSeen(terminal.id).catch(() => {});
     return this.#attach(terminal, { ...this.#flags, take: false }, terminal.id === named?.id);
   }

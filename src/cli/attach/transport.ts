@@ -10,13 +10,13 @@ const CLOSE_WAIT_MS = 500;
 
 /** Reaches a terminal with the CLI's address and credential. */
 export class ClientTransport implements Transport {
-  /** Resolves once the last socket has closed, or has had its time to. */
+  /** Resolves once the last socket has closed, or after a time-out. */
   closed: Promise<unknown> = Promise.resolve();
   readonly #client: Client;
   readonly #terminal: string;
   readonly #refused: (error: YardError) => void;
 
-  /** `refused` hears why there is no point in trying again. */
+  /** `refused` is called with the cause of a refusal that no retry would mend. */
   constructor(client: Client, terminal: string, refused: (error: YardError) => void) {
     this.#client = client;
     this.#terminal = terminal;

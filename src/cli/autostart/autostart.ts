@@ -75,7 +75,7 @@ export async function install(flags: Flags, server?: string): Promise<void> {
   say("Stopping the service closes its terminals. `yard restart` renews it and keeps them.");
 }
 
-/** Flags go into the settings file, so that the service, `yard start` and `yard config` agree. */
+/** Flags go into the settings file, so that the autostart job, `yard start` and `yard config` agree. */
 async function saveSettings(role: RoleName, flags: Flags): Promise<void> {
   const keys = keysOf(role);
   const stray = Object.keys(flags).find((key) => !keys.includes(key as SettingKey));
@@ -98,7 +98,7 @@ async function saveSettings(role: RoleName, flags: Flags): Promise<void> {
   if (Object.keys(saved).length > 0) say(`Saved ${Object.keys(saved).join(", ")} in ${settingsPath()}.`);
 }
 
-/** What is in force now, and would not be in the service. */
+/** The settings that are in force now, and that the autostart job would lack. */
 function lostSettings(role: RoleName, running: RunningRole | undefined): string[] {
   const file = readSettingsFile(settingsPath());
   const lost = keysOf(role).filter((key) => {

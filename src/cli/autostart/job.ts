@@ -1,6 +1,6 @@
 import type { RoleName } from "../../protocol/roles.ts";
 
-/** What a service manager is to keep running. */
+/** What systemd or launchd is to keep running. */
 export interface Job {
   role: RoleName;
   /** Runs this executable. */

@@ -27,8 +27,8 @@ export function addRunning(program: Command, roles: Roles): void {
       (await import("../config.ts")).config(key, words, flags),
     );
 
-  const service = program.command("service").description("Start yard at login, through systemd or launchd");
-  const install = service
+  const autostart = program.command("service").description("Start yard at login, through systemd or launchd");
+  const install = autostart
     .command("install")
     .description("Write the job for this executable, and start it. Flags are saved in the settings file")
     .option("--join <url>", "run a remote host that joins this server, instead of a server", serverUrl);
@@ -36,7 +36,7 @@ export function addRunning(program: Command, roles: Roles): void {
   install.action(async ({ join }: { join?: string }) =>
     (await import("../autostart/autostart.ts")).install(installFlags(), join),
   );
-  service
+  autostart
     .command("remove")
     .description("Remove the job. Terminals keep running")
     .option("--host", "the remote host's job, where the server has one too")

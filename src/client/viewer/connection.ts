@@ -25,11 +25,11 @@ const ACK_DELAY_MS = 50;
 const ACK_AT_ONCE_BYTES = ACK_WINDOW_BYTES / 8;
 
 export interface ConnectionListener {
-  /** Whether the next socket should leave control alone. */
+  /** Whether the next socket attaches as an observer, without taking vacant control. */
   watchOnly(): boolean;
   /** Whether someone is looking, so that attaching counts as seeing the terminal. */
   visible(): boolean;
-  /** Whether it would show the screen while the history is on its way. */
+  /** Whether to ask for a preview of the screen, to show while the history is on its way. */
   previews?: boolean;
   frame(frame: ServerFrame): void;
   output(bytes: Uint8Array, drawn: () => void): void;
@@ -49,7 +49,7 @@ export class ViewerConnection {
   readonly #transport: Transport;
   readonly #listener: ConnectionListener;
   readonly #heartbeatMs: number;
-  /** Aborting it closes the socket, whether open or still opening. */
+  /** Aborting this closes the socket, whether open or still opening. */
   #socket: AbortController | undefined;
   /** Set while the socket is open. */
   #write: ((data: string | Keys) => void) | undefined;
@@ -70,11 +70,11 @@ export class ViewerConnection {
   #ackTimer: ReturnType<typeof setTimeout> | undefined;
 
   readonly #outbox = new Outbox();
-  /** How much input had left before the last ping. */
+  /** How much input had been sent before the last ping. */
   #pinged = 0;
   #unansweredPings = 0;
   #controls = false;
-  /** Set from the loss of control until it is known what the host refused. The listener hears of the loss then. */
+  /** Set from the loss of control until a pong shows which keys the host refused. Only then is the listener told. */
   #loss: { frame: ControlFrame; refusals: number; pongsLeft: number } | undefined;
   #deliveries: ((delivered: boolean) => void)[] = [];
 
@@ -298,7 +298,7 @@ export class ViewerConnection {
   #backOff(): void {
     const ms = this.#failures === 0 ? 0 : Math.min(LONGEST_RETRY_MS, FIRST_RETRY_MS * 2 ** (this.#failures - 1));
     this.#failures++;
-    // The spread keeps every tab of every user from returning to a restarted server at once.
+    // The random part keeps all tabs from reconnecting to a restarted server at the same moment.
     this.#retryIn(ms * (0.75 + Math.random() / 4));
   }
 
@@ -320,7 +320,7 @@ export class ViewerConnection {
     else if (isLive(found.state)) this.open();
     else if (found.state === "interrupted" || this.#triedEnded) this.#end(found);
     else {
-      // Its host may still have the last output.
+      // The host of an ended terminal may still have its last output.
       this.#triedEnded = true;
       this.open();
     }
@@ -329,7 +329,7 @@ export class ViewerConnection {
   #report(cause: Outage): void {
     this.#listener.outage(cause);
     if (cause === "revoked") this.stop();
-    // Retrying by the clock would use up the server's allowance of failed logins. `wake` retries instead.
+    // Retrying on a timer would use up the server's allowance of failed logins. `wake` retries instead.
     else if (cause === "logged_out") this.#retryIn(MAX_TIMER_MS);
     else this.#backOff();
   }

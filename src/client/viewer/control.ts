@@ -10,20 +10,23 @@ import type { ClientFrame, ControlFrame, ViewerInfo } from "../../protocol/frame
 import { MAX_SEND_BYTES } from "../../protocol/limits.ts";
 import { endsLine, type Keys, type LostKeys } from "./outbox.ts";
 
-/** Keys older than this were meant for a screen that may be gone, so they are not sent unasked. */
+/** Keys older than this were typed at a screen that may have changed, so they are sent only if the user confirms. */
 const HOLD_MS = 15_000;
 /** A key that comes this long after a refused one is taken to start a new line. */
 const CUT_LINE_MS = 15_000;
-/** Long enough for a few presses on the key row to share one loan of control. */
+/** How long a phone keeps borrowed control after a key, so that a few presses on the key row need one request. */
 const LOAN_MS = 4000;
-/** A device that has just got control keeps it this long against a key: enough for a phone's text and its Enter. */
-const TURN_MS = 600;
+/**
+ * A key on another device cannot take control this soon after it changed hands. A phone needs this long for its text
+ * and Enter.
+ */
+const MIN_CONTROL_MS = 600;
 const LF = 0x0a;
 
 /** Why keys were dropped: this viewer watches, the start of their line was dropped, or too many are waiting. */
 export type KeyRefusal = "watching" | "cut_line" | "full";
 
-/** How to get control differs between viewers, so each words `watching` itself. */
+/** Each viewer writes its own text for `watching`, because the way to get control differs between them. */
 export const KEY_REFUSALS: Record<Exclude<KeyRefusal, "watching">, string> = {
   cut_line: "Not sent: part of this line was lost. Press Enter or Esc, then type it again.",
   full: "Not sent: more than 1 MiB is waiting for the connection.",
@@ -39,7 +42,7 @@ export interface ViewerControlListener {
   unsent(send: () => void): void;
 }
 
-/** What a page passes on to its reloaded self. */
+/** The state that a page keeps across a reload. */
 export interface ControlMemory {
   viewer: string;
   drove: boolean;
@@ -50,7 +53,7 @@ export interface ControlMemory {
 }
 
 export class ViewerControl {
-  /** Whether keys are refused, as of the last word from the host. */
+  /** Whether keys are refused, going by the host's last `control` frame. */
   refusesKeys = false;
   /** Control came with a line that another viewer had begun, and nothing has been typed here since. */
   unfinishedLine = false;
@@ -63,7 +66,7 @@ export class ViewerControl {
   /** This viewer's id on each of its sockets, the current one last. */
   readonly #ids: string[] = [];
   #connected = false;
-  /** Survives an outage. Undefined until the first socket has said. */
+  /** Kept across an outage. Undefined until the first `control` frame. */
   #drove: boolean | undefined;
   #droveBeforeReload = false;
   /** Whether control is to be taken back once the same user's other device is done with it. */
@@ -81,7 +84,7 @@ export class ViewerControl {
   #taking: ReturnType<typeof setTimeout> | undefined;
   /** The program has the start of a line, and control was lost before its end. */
   #midLine = false;
-  /** Until when keys belong to a line whose start was dropped. */
+  /** Keys before this time belong to a line whose start was dropped, and are dropped too. */
   #cutUntil = 0;
 
   #loan: ReturnType<typeof setTimeout> | undefined;
@@ -112,7 +115,7 @@ export class ViewerControl {
     return this.controller ? this.controller.user === this.me.user : !this.#released;
   }
 
-  /** Whether requests for control are put to this viewer's user. */
+  /** Whether this viewer's user is the one who answers requests for control. */
   get answers(): boolean {
     return this.driving || (this.takesOnKey && this.controller !== null);
   }
@@ -135,7 +138,7 @@ export class ViewerControl {
     if (borrowed) this.#renewLoan();
   }
 
-  /** An observer comes back as one, so that it cannot win a race against the controller's own return. */
+  /** An observer reconnects as an observer, so that it cannot take control before the controller has reconnected. */
   attachesToWatch(passive: boolean): boolean {
     return !this.#droveBeforeReload && (passive || this.#watchOnly || this.#drove === false);
   }
@@ -153,7 +156,7 @@ export class ViewerControl {
     this.#answerBorrowers(false);
   }
 
-  /** Keys that did not arrive go before those typed since. */
+  /** Keys that did not reach the program are queued ahead of those typed since. */
   recover({ keys, since, midLine = false }: LostKeys): void {
     this.#midLine ||= midLine;
     if (keys.length === 0) return;
@@ -162,7 +165,10 @@ export class ViewerControl {
     this.#heldOffline = !this.#connected;
   }
 
-  /** Output. A new line means that someone else has entered the unfinished one, so its rest would run alone. */
+  /**
+   * Call with output. A line feed means that someone else has entered the unfinished line, so the rest of it would run
+   * alone.
+   */
   printed(bytes: Uint8Array): void {
     if (!this.#midLine || !bytes.includes(LF)) return;
     this.#midLine = false;
@@ -176,7 +182,7 @@ export class ViewerControl {
     Object.assign(this, { controller, requests, viewers, unfinishedLine });
     this.#stopTaking();
 
-    // A phone comes back to watch, while the host is still keeping control for its last socket.
+    // A phone reconnects as an observer, while the host is still keeping control for its last socket.
     if (role === "observer" && controller && this.#ids.includes(controller.id) && !this.#recovering) {
       this.#recovering = true;
       this.#act("request");
@@ -194,7 +200,7 @@ export class ViewerControl {
     if (!this.driving) this.keep();
     else if (lent) this.#renewLoan();
     if (this.driving || this.waiting) this.#answerBorrowers(this.driving);
-    // A borrower that took control back for its Enter would press it in the middle of the lender's line.
+    // If a phone took control back to send its Enter, that Enter would land in the middle of the laptop's line.
     this.#settleHeld(this.takesOnKey && !lent);
     this.reclaim();
   }
@@ -223,7 +229,7 @@ export class ViewerControl {
     }
   }
 
-  /** Resolves to whether this viewer now drives. If someone has to agree first, the request stays with them. */
+  /** Resolves to whether this viewer now has control. If the controller has to agree first, the request stays open. */
   async borrow(): Promise<boolean> {
     this.#cutUntil = 0;
     if (this.driving) return true;
@@ -265,7 +271,7 @@ export class ViewerControl {
     this.#act("release");
   }
 
-  /** A user's other device answers by borrowing control first. */
+  /** Only the controller can answer, so another device of the same user borrows control first. */
   async answer(viewer: string | undefined, action: "grant" | "deny"): Promise<void> {
     if (this.answers && !this.driving && !(await this.borrow())) return;
     if (action === "grant" && this.driving) this.#released = true;
@@ -281,8 +287,8 @@ export class ViewerControl {
   }
 
   #takeForKeys(): void {
-    const turnMs = this.controller ? this.#changedHandsAt + TURN_MS - Date.now() : 0;
-    this.#taking ??= setTimeout(() => this.#requestAfterLine(), Math.max(0, turnMs));
+    const waitMs = this.controller ? this.#changedHandsAt + MIN_CONTROL_MS - Date.now() : 0;
+    this.#taking ??= setTimeout(() => this.#requestAfterLine(), Math.max(0, waitMs));
   }
 
   #stopTaking(): void {

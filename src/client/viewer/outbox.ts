@@ -15,7 +15,7 @@ export type Keys = Uint8Array<ArrayBuffer>;
 /** Input that did not reach the program. */
 export interface LostKeys {
   keys: Keys[];
-  /** When the first of them was typed. */
+  /** When the first of these keys was typed. */
   since: number;
   /** Control was lost while a line was being typed, and the program has the start of that line. */
   midLine?: boolean;
@@ -64,7 +64,7 @@ export class Outbox {
     }
   }
 
-  /** Notes a frame that is no input, but that the host refuses in the same way when it comes from an observer. */
+  /** Notes a frame other than input, such as a resize, which the host also refuses with one error from an observer. */
   noteRefusable(): void {
     if (this.unconfirmedBytes > 0) this.#unconfirmed.push({ bytes: new Uint8Array(), at: Date.now() });
   }
@@ -77,14 +77,14 @@ export class Outbox {
     }
   }
 
-  /** A new socket is ready. Takes out what never arrived. */
+  /** Call when a new socket is ready. Removes and returns the input that never arrived. */
   takeUnarrived(typed: number): LostKeys {
     this.confirm(typed);
     this.#counted = this.#sent = typed;
     return this.#withWaiting(this.#unconfirmed.splice(0));
   }
 
-  /** Every frame has arrived, and the host refused the last `count`. Takes those out. */
+  /** Call when every frame has arrived and the host has refused the last `count`. Removes and returns their input. */
   takeRefused(count: number): LostKeys {
     const refused = this.#unconfirmed.splice(Math.max(0, this.#unconfirmed.length - count));
     const last = this.#unconfirmed.splice(0).findLast(({ bytes }) => bytes.length > 0) ?? this.#lastConfirmed;

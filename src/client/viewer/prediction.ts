@@ -34,7 +34,7 @@ export interface EchoScreen {
 }
 
 export interface PredictionListener {
-  /** `guess` has changed. */
+  /** Called when `guess` has changed. */
   changed(): void;
   /** Typing has paused: find out whether the program has since turned echo off, and call `forget` if so. */
   paused(): void;
@@ -54,16 +54,19 @@ interface Key {
   run: number;
 }
 
-/** An echo that comes sooner than this is not felt to lag. */
+/** People do not notice an echo delay below this, so nothing is predicted. */
 const FELT_MS = 40;
 const DELAYS_KEPT = 5;
-/** A guess is withdrawn when its echo is this much later than twice the usual. */
+/** A guess is withdrawn when its echo has not come after twice the usual delay plus this. */
 const LATE_MS = 500;
-/** For this long a key may still be echoed, and so explain an echo that seems to be a later key's. */
+/** A key may be echoed up to this long after it was typed. Until then, its echo could be mistaken for a later key's. */
 const OWED_MS = 5000;
 /** zsh and fish redraw a line in several writes, between which the cursor is elsewhere. */
 const REDRAW_MS = 50;
-/** Keys are taken for commands only when this many after them have appeared. One or two often match by chance. */
+/**
+ * Keys that were not echoed count as editor commands only once this many later keys were. One or two often match by
+ * chance.
+ */
 const SKIP_EVIDENCE_CHARS = 3;
 const MAX_KEYS = 64;
 const ERASE = "\x7f";
@@ -83,13 +86,13 @@ export class Prediction {
   /** The length of the text that was on the row before these keys. Guessing stops at a Backspace into it. */
   #promptLength = 0;
   #run = 0;
-  /** The run that the program has been seen to echo. */
+  /** The number of the run of which the program has echoed a key. */
   #echoedRun: number | undefined;
   /** Whether the last echo pushed the text after the cursor along, as in the middle of a line. */
   #inserts = false;
-  /** Since when the row has not been as any of the keys foretell. */
+  /** Since when the row has matched none of the predictions. */
   #strayedAt: number | undefined;
-  /** When each character was last typed without a proven echo: so far, and before this run. */
+  /** By character, when it was last typed without a proven echo: overall, and before this run. */
   #unproven = new Map<string, number>();
   #owed = new Map<string, number>();
   #delays: number[] = [];
@@ -126,7 +129,7 @@ export class Prediction {
     this.#update();
   }
 
-  /** What was learnt no longer holds: the screen was replaced, keys no longer arrive, or a secret is being read. */
+  /** Drops all predictions and proofs: the screen was replaced, keys no longer arrive, or a secret is being read. */
   forget(): void {
     this.#echoedRun = this.#strayedAt = undefined;
     this.#endRun();
@@ -224,7 +227,7 @@ export class Prediction {
   }
 }
 
-/** `text` as it is, and after each of the keys. */
+/** `text` before the keys, followed by `text` after each key. */
 function foretell(text: string, keys: Key[]): string[] {
   const steps = [text];
   for (const { char } of keys) {

@@ -2,7 +2,7 @@
  * How many bytes may be on their way to a receiver that confirms them. Too few leave a long line empty. Too many queue
  * on it, and whatever follows them, such as the answer to a Ctrl-C, waits in that queue.
  *
- * So the size is what the receiver has lately taken in its quickest round trip, plus a little queue. While the line has
+ * So the size is the receiver's recent speed times the shortest round trip, plus a little queue. While the line has
  * room, that grows by half with each round trip. Once bytes queue, round trips lengthen and the size stays.
  */
 
@@ -13,10 +13,10 @@ export interface WindowLimits {
   nearMs: number;
 }
 
-/** The queue is half a round trip long, within these. */
+/** Bounds on the queue that is allowed, which is otherwise half a round trip long. */
 const SHORTEST_QUEUE_MS = 10;
 const LONGEST_QUEUE_MS = 100;
-/** Echoes are confirmed late and in batches, and say nothing about the line. */
+/** Smaller sends are not timed: echoes are confirmed late and in batches, so they do not measure the line. */
 const TIMED_BYTES = 1024;
 
 export class Window {
@@ -43,7 +43,7 @@ export class Window {
   send(bytes: number): void {
     if (bytes === 0) return;
     const idle = this.#sent === this.#confirmed && this.#size > this.#limits.leastBytes;
-    // What comes after a pause may be slower to carry or to draw.
+    // Output after a pause may be slower to carry or to draw, so the earlier speed no longer counts.
     if (idle && this.#isStale(this.#now())) this.#size = this.#limits.leastBytes;
     this.#sent += bytes;
     if (bytes >= TIMED_BYTES) this.#timed.push({ end: this.#sent, at: this.#now(), confirmed: this.#confirmed });
@@ -66,7 +66,7 @@ export class Window {
     this.#size = clamp(Math.round(fills), leastBytes, mostBytes);
   }
 
-  /** What is on its way will never be confirmed. */
+  /** Forgets the bytes in flight, which will never be confirmed. */
   forget(): void {
     this.#confirmed = this.#sent;
     this.#timed = [];

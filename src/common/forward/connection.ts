@@ -7,9 +7,9 @@ const CREDIT_BYTES = CONNECTION_WINDOW_BYTES / 4;
 
 export interface ConnectionEvents {
   send(kind: number, payload?: Uint8Array): void;
-  /** It has data and the credit to send it: call `sendSome` when there is room. */
+  /** The connection has data and the credit to send it: call `sendSome` when there is room. */
   hasData(): void;
-  /** Once. */
+  /** Called once. */
   gone(): void;
 }
 
@@ -19,7 +19,7 @@ export interface ConnectionEvents {
  */
 export class Connection {
   #socket: Socket | undefined;
-  /** What came before there was a socket. Null stands for the end. */
+  /** Data that arrived before the socket was connected. Null stands for the end of the data. */
   #early: (Uint8Array | null)[] = [];
   #unsent: Uint8Array = new Uint8Array();
   #credit = CONNECTION_WINDOW_BYTES;
@@ -91,13 +91,13 @@ export class Connection {
     this.#advance();
   }
 
-  /** Ends it at both ends. */
+  /** Ends the connection at both ends. */
   reset(reason = ""): void {
     if (!this.#gone) this.#events.send(FORWARD_FRAME.reset, Buffer.from(reason));
     this.drop();
   }
 
-  /** Ends it here with a TCP reset, so that a transfer that was cut cannot pass for a whole one. */
+  /** Ends the connection at this end with a TCP reset, so that a cut transfer cannot pass for a whole one. */
   drop(): void {
     if (this.#gone) return;
     this.#leave();

@@ -16,7 +16,7 @@ export type TunnelEnd =
 /** The connections of one forward, at either end. They send round-robin, so a download delays no other for long. */
 export class Tunnel {
   readonly #connections = new Map<number, Connection>();
-  /** Those with data to send, next first. */
+  /** The connections that have data to send, next first. */
   readonly #senders = new Set<Connection>();
   #sending = false;
   #lastNumber = 0;
@@ -46,7 +46,7 @@ export class Tunnel {
     const frame = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
     const number = frame.readUInt32BE(1);
     const payload = frame.subarray(FORWARD_HEADER_BYTES);
-    // Frames that were on their way when a connection went find none.
+    // A frame may have been in flight when its connection closed.
     const connection = this.#connections.get(number);
     switch (frame[0]) {
       case FORWARD_FRAME.open:
@@ -70,7 +70,7 @@ export class Tunnel {
     }
   }
 
-  /** To be called when the way's `room` has grown. */
+  /** Call when the transport's `room` has grown. */
   flush(): void {
     if (this.#sending) return;
     this.#sending = true;

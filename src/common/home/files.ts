@@ -13,7 +13,7 @@ export async function writeHomeFile(dir: string, name: string, text: string, mod
   return path;
 }
 
-/** Differs once the path names another file. Null if it names none. */
+/** An id that changes when the file is replaced. Null if there is no file. */
 export function identityOf(path: string): string | null {
   try {
     const { dev, ino } = statSync(path, { bigint: true });
@@ -23,7 +23,7 @@ export function identityOf(path: string): string | null {
   }
 }
 
-/** A private folder in the temp directory, which may itself have been cleaned away. */
+/** Makes a private folder in the temp directory, and that directory too if a cleaner has removed it. */
 export async function makeTempFolder(prefix: string): Promise<string> {
   await mkdir(tmpdir(), { recursive: true, mode: 0o700 });
   return mkdtemp(join(tmpdir(), prefix));

@@ -1,9 +1,14 @@
 import { type FSWatcher, watch } from "node:fs";
 import { identityOf } from "./files.ts";
 
-/** Finds what the watcher cannot: a folder that is made later, a change further down, an edit to a link's target. */
+/**
+ * Polling finds what fs.watch misses: a folder that is made later, a change further down, an edit to a link's target.
+ */
 const POLL_MS = 1000;
-/** An editor empties a file before it writes it, and `rm -r` fails if a file appears while it works. */
+/**
+ * The pause after a change. An editor empties a file before it writes it, and `rm -r` fails if a file appears
+ * meanwhile.
+ */
 const SETTLE_MS = 50;
 
 /** Calls `look` soon after something in the folder has changed, and once a second in any case. */

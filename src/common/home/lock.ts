@@ -5,7 +5,7 @@
 import { Database } from "bun:sqlite";
 import { identityOf } from "./files.ts";
 
-/** Outlasts another process that is only testing the lock. */
+/** How long to wait for a lock. Another process that is only testing it lets go within this time. */
 const CONTEND_MS = 500;
 
 /** Keeps held locks from the garbage collector, which would free them. */

@@ -16,13 +16,13 @@ export function loginVariablesOf(env: Record<string, unknown>): Record<string, s
   );
 }
 
-/** Undefined outside any login, as under cron or a service manager, where there is nothing newer to pass on. */
+/** Undefined outside any login, as under cron or systemd, where there is nothing newer to pass on. */
 export function ownLoginVariables(): Record<string, string> | undefined {
   const variables = loginVariablesOf(process.env);
   return Object.keys(variables).length > 0 ? variables : undefined;
 }
 
-/** A variable that the newer login lacks is taken away: it would point into one that has ended. */
+/** A variable that the newer login lacks is removed, since its value belongs to a login that has ended. */
 export function withLoginVariables(
   env: Record<string, string>,
   newer: Record<string, string> | undefined,

@@ -17,7 +17,7 @@ const proofOf = (secret: string, challenge: string): string =>
   createHmac("sha256", secret).update(challenge).digest("hex");
 
 type Listener = { port?: number };
-/** The answer to a request that is not the owner's. Undefined for one that is. */
+/** The response for a request without the secret. Undefined if the request has it. */
 type Gate = (request: { headers: { get(name: string): string | null } }) => Response | undefined;
 
 export function listenOnLoopback<T extends Listener>(path: string, listen: (gate: Gate) => T): T {

@@ -38,13 +38,13 @@ export function lockHolder(path: string, argument: string, which: "deleted" | "a
   return processesWith((argv) => argv.includes(argument))?.find(holds) ?? null;
 }
 
-/** As the kernel names it, though its folders may be gone. */
+/** The path with its symlinks resolved, as /proc shows it, even if its folders have been deleted. */
 function resolvedPath(path: string): string {
   const [real] = orNone(() => [realpathSync(path)]);
   return real ?? (dirname(path) === path ? path : join(resolvedPath(dirname(path)), basename(path)));
 }
 
-/** A process may end, or belong to another user. */
+/** Reading /proc fails for a process that has ended, or belongs to another user. */
 function orNone(read: () => string[]): string[] {
   try {
     return read();

@@ -7,7 +7,7 @@ export function isWithin(root: string, path: string): boolean {
   return way !== ".." && !way.startsWith(`..${sep}`) && !isAbsolute(way);
 }
 
-/** A symlink that leads nowhere counts. */
+/** True for a broken symlink too. */
 export function exists(path: string): Promise<boolean> {
   return lstat(path).then(Boolean, () => false);
 }

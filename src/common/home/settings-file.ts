@@ -10,7 +10,8 @@ import { SETTING_KEYS, SETTINGS, type SettingKey, type SettingValues } from "./s
 import { CommandWords, checkToml, expecting, parseToml, Text, table, tomlEntries } from "./toml.ts";
 
 export function configDir(env: Record<string, string | undefined> = process.env): string {
-  // The XDG specification has a relative path ignored. It would let the current directory switch terminals on.
+  // The XDG specification says to ignore a relative path. Otherwise a file in the current directory could enable
+  // terminals.
   if (env.XDG_CONFIG_HOME && isAbsolute(env.XDG_CONFIG_HOME)) return env.XDG_CONFIG_HOME;
   if (process.platform === "win32") return env.APPDATA || join(homedir(), "AppData", "Roaming");
   return join(homedir(), ".config");
@@ -102,7 +103,7 @@ function withSetting(text: string, key: string, value: unknown): string {
   if (value === undefined) return text;
   const newline = text.includes("\r\n") ? "\r\n" : "\n";
   const line = `${key} = ${tomlValue(value)}${newline}`;
-  // Below a table's heading, the key would belong to that table.
+  // A new key goes above the first table: below a heading it would belong to that table.
   if (entries.some(({ node }) => node.type === "TOMLTable")) return line + text;
   return text + (text === "" || text.endsWith("\n") ? "" : newline) + line;
 }

@@ -41,13 +41,13 @@ export interface Setting<T = unknown> {
   takes: `<${string}>` | "switch" | "list";
   /** Reads one value, or one item of a list. A relative path starts at `dir`. Throws "must be …". */
   parse(text: string, dir: string): T extends (infer Item)[] ? Item : T;
-  /** The value as it is written, where that differs. */
+  /** Formats the value for the file, if the file's form differs from the parsed one. */
   format?(value: T): string;
   default?: T;
   choices?: readonly string[];
-  /** Where it is not YARD_ and the key in capitals. */
+  /** The variable's name, if it is not YARD_ and the key in capitals. */
   variable?: string;
-  /** Where the other role has no use for it. */
+  /** Set if only this role uses the setting. */
   only?: RoleName;
   /** A running server or host follows the file without a restart. */
   live?: true;

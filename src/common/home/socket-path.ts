@@ -4,7 +4,7 @@
 const HANDSHAKE_MS = 10_000;
 
 export interface SocketWay {
-  /** What a request's path goes after. */
+  /** The start of a request's URL. */
   origin: string;
   unix?: string;
   headers: Record<string, string>;

@@ -4,7 +4,7 @@ import { type AST, parseTOML } from "toml-eslint-parser";
 import { z } from "zod";
 
 const FAULTS_SHOWN = 5;
-/** Faults that come with pasted text and are hard to see. */
+/** Characters that pasted text brings along and that are hard to see, such as curly quotes. */
 const HINTS: [RegExp, string][] = [
   [/[“”‘’]/, ' Use straight quotes (") instead of curly ones.'],
   [/[\u00a0\u200b\u202f\u3000]/, " The line holds a no-break or invisible space: retype its spaces."],

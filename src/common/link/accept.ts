@@ -21,7 +21,7 @@ export const ACCEPTED_SOCKETS: WebSocketHandler<SocketHandler> = {
   // Links and viewers run their own heartbeats.
   idleTimeout: 0,
   sendPings: false,
-  // Windows bound the queues well below this. Past it Bun drops messages silently, and closing is the lesser harm.
+  // Flow control keeps queues well below this. Past it Bun drops messages silently, so the socket is closed instead.
   backpressureLimit: 512 * 1024 * 1024,
   closeOnBackpressureLimit: true,
 };

@@ -1,6 +1,6 @@
 import { LONG_CALLS } from "../../protocol/host.ts";
 
-/** The host carries these over to its next program. */
+/** The host's next program continues or answers these calls, so a renewal does not wait for them. */
 const REPEATABLE: string[] = [...LONG_CALLS, "renew"];
 
 /** Holds back new calls before a renewal, and knows which ones must still finish. */

@@ -186,7 +186,7 @@ class HostEnd {
       case "welcome":
         if (this.#local && message.settings) this.#host.configure(message.settings);
         this.send({ type: "info", info: this.#host.info() });
-        // A Unix socket is quicker than any confirmation.
+        // The local link is not paced: confirming pieces would only slow a Unix socket down.
         if (!this.#local) this.wire.offerPacing();
         this.#watcher.welcomed();
         break;

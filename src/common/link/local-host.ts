@@ -23,7 +23,7 @@ export interface LocalHostOptions {
   settings: HostSettings;
   /** `closed` is to be called when the link ends. */
   connect(socket: Socket, closed: () => void): SocketListener;
-  /** No host process exists, so neither do its terminals. */
+  /** Called when no host process exists, which means that its terminals have ended. */
   gone(): void;
   failed(cause: string): void;
 }
@@ -57,7 +57,10 @@ export class LocalHost {
     this.#stopped = true;
   }
 
-  /** Ends a host that this server started and that has not yet said where it is, which no one else could find. */
+  /**
+   * Ends a host that this server started and that has not yet written its pid file, without which nothing else can find
+   * it.
+   */
   async endUnlisted(): Promise<void> {
     const child = this.#child;
     if (!child || localHostPid(this.#options.home) === child.pid) return;
@@ -87,7 +90,7 @@ export class LocalHost {
 
   #start(): void {
     const { home, command, settings, failed } = this.#options;
-    // Until the new host has written its own, the old pid may be some other program's.
+    // The old pid may belong to another program by now, and must not be signalled.
     rmSync(home.hostPid, { force: true });
     const log = openSync(home.hostLog, "w", 0o600);
     try {
@@ -125,7 +128,7 @@ export function localHostPid(home: Home): number | null {
   return Number.isInteger(pid) && pid > 1 ? pid : lockHolder(home.hostLock, HOST_ROLE, "any");
 }
 
-/** Why a host that runs cannot be dialled, if that is a matter of files. */
+/** Explains that the host runs and its socket has been deleted. Null if that is not so. */
 export function lostSocket(home: Home): string | null {
   const pid = existsSync(home.hostSocket) ? null : localHostPid(home);
   if (pid === null) return null;

@@ -51,7 +51,7 @@ export type ServerMessage =
   | { type: "credit"; stream: number; bytes: number }
   | { type: "close"; stream: number };
 
-/** Their answers describe terminals, so no later event may overtake them. */
+/** The answers to these calls describe terminals, so no later event may overtake them. */
 const DESCRIBING = new Set(["create", "describe", "update", "close", "seen"]);
 
 /** The lane in which a call's answer is sent. */

@@ -37,7 +37,7 @@ interface Entry {
 }
 
 export class Once {
-  /** Those that have ended stand in the order of their ends. */
+  /** Finished entries are in the order in which they finished. */
   readonly #entries = new Map<string, Entry>();
   readonly #now: () => number;
   readonly #keptMs: number;
@@ -53,7 +53,7 @@ export class Once {
     return this.#entries.has(key);
   }
 
-  /** Those that have ended. Whoever goes on with the others runs them again under their keys. */
+  /** Only the finished entries. The next program runs each open call again under its key. */
   save(): SavedOnce {
     this.#forgetOld();
     return [...this.#entries].flatMap(([key, { request, endedAt, chars, outcome }]) =>
@@ -69,7 +69,7 @@ export class Once {
         : "code" in outcome
           ? Promise.reject(new PartlyDone(outcome.code as ErrorCode, outcome.message))
           : Promise.resolve(outcome.value);
-      // There may never be a repeat to hear of a failure.
+      // Without this, a failure that no repeat ever awaits would be an unhandled rejection.
       result?.catch(() => {});
       this.#entries.set(key, { ...entry, result });
       this.#chars += entry.chars;

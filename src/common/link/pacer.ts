@@ -32,7 +32,7 @@ export class Pacer {
     this.#pump();
   }
 
-  /** For a lane that it `holds`. */
+  /** Queues a short message behind the lane's long ones. Call only if `holds(lane)`. */
   sendAfter(lane: number, send: () => void): void {
     this.#lanes.get(lane)?.push(send);
   }
@@ -53,7 +53,7 @@ export class Pacer {
     this.#pump();
   }
 
-  /** Lanes go round: each that has sent a piece moves to the end. */
+  /** Round-robin: a lane that has sent a piece moves to the end. */
   #pump(all = false): void {
     for (const [lane, items] of this.#lanes) {
       if (!all && this.#window.room <= 0) return;

@@ -24,7 +24,7 @@ export interface RemoteHostOptions {
 
 interface Ending {
   cause: string;
-  /** `refused` will not mend by itself; `removed` is the server's last word. */
+  /** `refused` needs someone to act, and `removed` is final. */
   kind: "dropped" | "refused" | "removed";
 }
 
@@ -83,7 +83,7 @@ async function askWhy(url: URL, headers: Record<string, string>): Promise<Ending
   try {
     const response = await fetch(url, { headers, redirect: "manual", signal: AbortSignal.timeout(LINK_SILENCE_MS) });
     const body = (await response.json().catch(() => null)) as Partial<ErrorBody> | null;
-    // 422 is the server taking the token and missing the upgrade, which this request never asked for.
+    // 422 means that the server accepted the token, and refused only because this request asks for no upgrade.
     if (response.status === 422)
       return { cause: `${url.origin} answers, but a WebSocket did not get through to it.`, kind: "dropped" };
     const refused = body?.error && [401, 403, 404].includes(response.status);

@@ -57,7 +57,7 @@ async function ask(socket: string, request: RenewRequest, runs: () => boolean): 
       const response = await postToSocket(socket, PATH, request, signal);
       return response.ok ? Renewed.parse(await response.json()) : { outcome: "refused", reason: HOST_TOO_OLD };
     } catch {
-      // It is between its two programs.
+      // The host does not listen while it replaces its program.
     }
   }
   return signal.aborted ? { outcome: "refused", reason: "It does not answer. Is it suspended?" } : ENDED;

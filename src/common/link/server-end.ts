@@ -88,7 +88,10 @@ export class ServerEnd {
   #capabilities: string[] | null = null;
   /** The host is about to replace its program or, once the link has ended, is doing so. */
   renewing = false;
-  /** The server is stopping. Its callers are cut off, but have not given up: they may come back through the next one. */
+  /**
+   * The server is stopping. Its calls are not cancelled on the host, since their callers may return through the next
+   * server.
+   */
   leaving = false;
   #ended = false;
   #nextId = 1;

@@ -67,7 +67,7 @@ export class ViewerInbox implements ViewerHandle {
     this.#viewer?.drained();
   }
 
-  /** What the viewer sent before it left still counts. */
+  /** Detaches after all that the viewer has sent has been handled. */
   detach(): void {
     if (this.#waiting.some((message) => message instanceof Uint8Array || isResize(message))) {
       this.#leaving = true;
@@ -83,7 +83,7 @@ export class ViewerInbox implements ViewerHandle {
     viewer?.detach();
   }
 
-  /** The terminal has let the viewer go. */
+  /** Call when the terminal has closed the viewer. */
   close(): void {
     this.#closed = true;
     this.#waiting = [];
@@ -101,7 +101,7 @@ export class ViewerInbox implements ViewerHandle {
     for (let next = this.#waiting[0]; next; next = this.#waiting[0]) {
       if (isResize(next)) {
         this.#blocked = true;
-        // Even with no gap to keep, the rest of a burst that came in one read gets to replace it.
+        // A resize always waits for a timer, so that later ones from the same socket read can replace it.
         setTimeout(() => this.#resize(), Math.max(0, this.#resizedAt + RESIZE_GAP_MS - performance.now()));
         return;
       }

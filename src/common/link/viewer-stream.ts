@@ -82,7 +82,7 @@ export class ViewerStream {
   }
 
   #send(message: ServerMessage): void {
-    // Only credit may pass the input that was sent before it.
+    // Credit may overtake earlier input. Every other message stays in order with it.
     this.#wire.send(message, message.type === "credit" ? undefined : this.#stream);
   }
 }

@@ -10,7 +10,7 @@ import { isRunning, joinedHosts } from "../home/processes.ts";
 
 export function ownWhereabouts(takeOver: boolean): Whereabouts {
   const joined = joinedHosts();
-  // Without /proc only the hosts of this YARD_HOME can be found, so that is as far as "this machine" reaches.
+  // Without /proc only the hosts of this YARD_HOME can be listed, so each YARD_HOME counts as a machine of its own.
   const reach = joined ? machineId() : findHome().dir;
   const machine = new Bun.CryptoHasher("sha256").update(`${hostname()}\n${reach}`).digest("hex").slice(0, 16);
   return { machine, others: joined ?? othersOfHome(), takeOver };

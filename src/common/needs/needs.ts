@@ -2,14 +2,14 @@
 import type { LiveTerminal, Terminal } from "../../protocol/terminal.ts";
 import { isLive } from "../../protocol/words.ts";
 
-/** Why it needs whoever drives it, as the end of a sentence that starts with its name. Null if it does not. */
+/** Why the terminal needs attention, such as "needs input", to follow its name. Null if it needs none. */
 export function reasonOf({ state, status, outcome }: LiveTerminal): string | null {
   if (status === "needs_input" && isLive(state)) return "needs input";
   if (status !== "done") return null;
   return outcome === "failed" ? "failed" : isLive(state) ? "is done" : "has exited";
 }
 
-/** The same for the caller, who is needed only where they can act. */
+/** Whether the terminal needs the caller, who must be allowed to act on it. */
 export function needOf(terminal: Terminal): string | null {
   const { reachable, access } = terminal;
   if (!reachable || !(access === "owner" || access === "drive")) return null;

@@ -20,7 +20,7 @@ interface Startable {
   env: Env;
 }
 
-/** Any other program is left as it is. */
+/** Returns the command unchanged unless it is a batch file. */
 export function withoutBatchFile({ argv, env }: Startable): Startable {
   const [program = "", ...args] = argv;
   if (!/\.(cmd|bat)$/i.test(program)) return { argv, env };

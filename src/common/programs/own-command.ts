@@ -8,7 +8,7 @@ export function ownCommand(): string[] {
 
 /**
  * Before this process becomes another yard: Bun refuses to start in a directory that has been deleted.
- * Enters the one that has that name now, else the home directory.
+ * Changes to the directory that has the same path now, or else to the home directory.
  */
 export function leaveDeletedDirectory(): void {
   process.chdir([process.cwd(), homedir()].find(existsSync) ?? "/");

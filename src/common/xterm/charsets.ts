@@ -6,7 +6,10 @@ const DESIGNATORS = "0A4CRQKYEZH=";
 
 let designators: Map<Charset, string> | undefined;
 
-/** The last character of the sequence that selects a character set. xterm keeps only the set, so a spare one is asked. */
+/**
+ * The last character of the sequence that selects a character set. xterm does not keep it, so it is found by trying
+ * each on a spare terminal.
+ */
 export function designatorOf(charset: Charset): string {
   if (!charset) return ASCII;
   if (!designators) {

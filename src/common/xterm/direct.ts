@@ -189,7 +189,7 @@ function eraseToEdge(row: Row, x: number, cols: number, bg: number): void {
   if (x === 0) row.isWrapped = false;
 }
 
-/** Changes nothing, and says so, unless every parameter is a common one. */
+/** Returns false, with nothing changed, unless every parameter is a common one. */
 function setPen(pen: Pen, count: number): boolean {
   let { fg, bg } = pen;
   for (let index = 0; index < count; index++) {

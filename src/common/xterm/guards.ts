@@ -39,7 +39,7 @@ export const XTERM_RESET: Uint8Array = Uint8Array.of(0x18, 0x1b, 0x63);
 
 const rules = new WeakMap<object, HistoryRules>();
 
-/** Of a guarded terminal. */
+/** The terminal must have been through `guardXterm`. */
 export function historyRules(terminal: object): HistoryRules {
   return rules.get(terminal) as HistoryRules;
 }
@@ -146,7 +146,10 @@ function guardScrolling({ _inputHandler: handler, _bufferService: screen }: Core
   };
 }
 
-/** xterm loops as often as it is told to. Moving the text from under the cursor must leave a wrap that can be redrawn. */
+/**
+ * xterm repeats an operation as often as a sequence asks, without limit. Also, text that is moved from under the cursor
+ * must leave a pending wrap that a snapshot can redraw.
+ */
 function guardCounts({ _inputHandler: handler, _bufferService: screen }: Core): void {
   const limit = (command: CountedCommand, most: () => number, movesText: boolean): void => {
     const run = handler[command].bind(handler);
@@ -221,7 +224,10 @@ function guardCursor(core: Core): void {
   };
 }
 
-/** Nothing beyond the edges survives a resize, to come back at the next one. `HistoryRules` sees to the normal buffer. */
+/**
+ * xterm keeps cells beyond the new edges and shows them at the next resize, so they are cleared. `HistoryRules` handles
+ * the normal buffer.
+ */
 function guardResizing({ _inputHandler: handler, _bufferService: screen }: Core): void {
   const resize = screen.resize.bind(screen);
   screen.resize = (cols, rows) => {
@@ -246,7 +252,7 @@ function guardResizing({ _inputHandler: handler, _bufferService: screen }: Core)
   };
 }
 
-/** RIS leaves these as they were in xterm.js, but in no other terminal. */
+/** Other terminals reset these on RIS, and xterm.js does not. */
 function guardReset(core: Core): void {
   const { _inputHandler: handler, optionsService } = core;
   const fullReset = handler.fullReset.bind(handler);

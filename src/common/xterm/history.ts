@@ -9,13 +9,16 @@ import { endOfText, fitRow, type Point, rewrap, splitLines } from "./rewrap.ts";
 /** Where rows go when they leave the screen. `limit` is in lines. */
 export interface History {
   readonly rows: number;
-  /** Those with a row here. The last may go on at the top of the screen. */
+  /** The lines that have a row in the history. The last may continue at the top of the screen. */
   readonly lines: number;
-  /** Text has left it for lack of room, since it was last cleared. */
+  /** Old text has been dropped for lack of room since the history was last cleared. */
   cut: boolean;
   /** The screen's first row is about to leave it. */
   beforeScroll(grid: Grid, limit: number): void;
-  /** Gives up whole lines from its end that are not in xterm's buffer: at least `count` rows' worth, at up to this width. */
+  /**
+   * Removes and returns the newest lines that are not in xterm's buffer: at least `count` rows' worth, at up to this
+   * width.
+   */
   lend(count: number, cols: number): Row[];
   /** Fills the emptied buffer after a resize. The rows before `top` are history. */
   replace(grid: Grid, rows: Row[], top: number, limit: number): void;
@@ -23,11 +26,13 @@ export interface History {
   clear(): void;
 }
 
-/** A snapshot's way to pass on this file's state. Other terminals ignore it. */
+/** The OSC by which a snapshot carries the state of `HistoryRules`. Other terminals ignore it. */
 const STATE_OSC = 7421;
 
 export class HistoryRules {
-  /** Lines past the limit that a resize pushed off the screen. They stay allowed, so that undoing it brings all back. */
+  /**
+   * Lines past the limit that a resize pushed off the screen. They are kept, so that resizing back restores all text.
+   */
   #extra = 0;
   /** A shell redraws its own line after a resize, and counts on finding its rows as it left them. */
   #atPrompt = false;

@@ -50,7 +50,7 @@ export class PackedHistory implements History {
   rows = 0;
   lines = 0;
   cut = false;
-  /** All that have left it so far. */
+  /** How many rows have been dropped from the history so far. */
   droppedRows = 0;
   droppedLines = 0;
   #cells = 0;
@@ -90,7 +90,7 @@ export class PackedHistory implements History {
     this.cut = false;
   }
 
-  /** Frees what only makes writing quick. Everything works as before. */
+  /** Frees the buffers that speed up writing. They are made again when needed. */
   compress(): void {
     this.#seal();
     this.#packer = new RowPacker();
@@ -217,7 +217,7 @@ export class PackedHistory implements History {
     if (Math.abs(this.#blocks.at(-1)?.lineCells.at(-1) ?? 0) > most * LINE_OVERRUN) this.#cutLastLine(most);
   }
 
-  /** What came before its beginning goes too: the history has no holes. */
+  /** Older lines are dropped along with the start of this one, so that the history has no gap. */
   #cutLastLine(cells: number): void {
     const lines = this.#takeLast();
     const line = lines.at(-1) as Row[];

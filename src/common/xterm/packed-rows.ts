@@ -38,7 +38,7 @@ const SHAPE = ~CODE_POINT;
 const SPACE = 0x20;
 const LF = 0x0a;
 const MOST_WORDS_FOR_A_CELL = 6;
-/** Above what the guards let one cell hold. */
+/** More than guards.ts lets one cell hold. */
 const MOST_UNITS_FOR_A_CELL = 40;
 
 export class RowPacker {

@@ -30,7 +30,7 @@ export function answerQueries(terminal: Terminal, reply: (text: string) => void)
   parser.registerCsiHandler({ prefix: ">", final: "q" }, ([what]) => answer(!what && `\x1bP>|yard(${VERSION})\x1b\\`));
   // XTGETTCAP: no capability is known, so programs go by terminfo.
   parser.registerDcsHandler({ intermediates: "+", final: "q" }, () => answer("\x1bP0+r\x1b\\"));
-  // DECRQSS: xterm's answers for the pen and the cursor's shape never change.
+  // DECRQSS: xterm.js gives fixed answers for the pen and the cursor's shape, whatever they are.
   parser.registerDcsHandler({ intermediates: "$", final: "q" }, (setting) => {
     if (setting === "m") return answer(`\x1bP1$r${sgrParams(styleOfPen(core._inputHandler._curAttrData))}m\x1b\\`);
     return answer(setting === " q" && `\x1bP1$r${cursorShape(core) || STEADY_BLOCK} q\x1b\\`);

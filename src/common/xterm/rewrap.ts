@@ -84,7 +84,7 @@ export function layOut(line: Row[], blank: Row): Row[] {
     for (let x = 0; x < width; ) {
       const isWide = from.getWidth(x) === 2;
       const cells = isWide && x + 1 < width ? 2 : 1;
-      // Left blank, it would pass for a gap at the width where it comes last in its row.
+      // A blank cell becomes a space. At the end of a row it would otherwise look like the gap before a wide character.
       if (cells === 2 && to._data[(at - 1) * CELL_WORDS] === BLANK) to._data[(at - 1) * CELL_WORDS] = SPACE_CELL;
       if (at + cells > to.length) {
         to = Object.assign(blank.clone(), { isWrapped: true });

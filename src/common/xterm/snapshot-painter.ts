@@ -18,7 +18,7 @@ const MAX_LINK_CHARS = 3_000_000;
 const UNKNOWN = -1;
 
 export class SnapshotPainter {
-  /** Whether the oldest rows were too much to paint. */
+  /** Whether the oldest rows were left out to keep within the size limit. */
   leftOut = false;
   #style = PLAIN;
   #linkChars = 0;
@@ -80,7 +80,8 @@ export class SnapshotPainter {
   }
 
   #firstRow(row: Row, mark: string): string {
-    // The row that it continued is gone: wrap out of a stand-in, and delete that.
+    // The first row continues one that has been dropped. To mark it as wrapped, a dummy row is printed before it and
+    // deleted.
     const wrap = row.isWrapped ? `\x1b[${this.#cols}G  \x1b[H\x1b[M\x1b[X` : "";
     return wrap + mark + this.#cells(row, 0);
   }

@@ -79,7 +79,7 @@ function buffers(core: Core, painter: SnapshotPainter, normalRows: () => string)
     return grid.savedX || savedRow(grid, rows) || fg || bg || grid.savedCharset ? save(grid, "\x1b7") : "";
   };
 
-  // The alternate screen first, because that is the one to keep its links if there are too many.
+  // The alternate screen is painted first, so that its links are the ones kept if there are too many.
   const altRows = active === alt ? painter.grid(alt) : "";
   const out = normalRows() + layout(normal);
   if (active === normal) {

@@ -28,7 +28,10 @@ export class Account {
     this.#inherited = inherited;
   }
 
-  /** What the host inherited, less what describes the place that it was started from, and with the newest login's variables. */
+  /**
+   * The host's environment, without the variables of the terminal or editor that started it, and with the newest
+   * login's.
+   */
   async env(loginVariables = this.settings().loginVariables): Promise<Env> {
     this.#base ??= this.#writeCommand().then(() => baseEnvironment(this.#inherited));
     const [base] = await Promise.all([this.#base, this.mend()]);

@@ -100,7 +100,7 @@ export class Catalog {
         return offer({ kind: "database", name, command }, () => this.#database(name));
       }),
       ...[...actions].map(async ([name, action]) => {
-        // A reviewer should know what trust will not unlock. Planning only looks at files.
+        // Launches that would be refused even after trust say so during review. Planning them only reads files.
         const denied = await this.#planAction(name, action).then(
           () => false,
           (error: YardError) => error.status === 403,

@@ -30,7 +30,7 @@ export async function planCommand(
   const [program = "", ...args] = entry.command;
   const isPath = basename(program) !== program;
   if (!isWithin(place.root, cwd)) throw outside(`${file}: ${key}.cwd (${entry.cwd})`);
-  // Judged by its spelling: a virtualenv's python is a symlink out of the project.
+  // Symlinks are not resolved: a virtualenv's python is a link out of the project.
   if (isPath && !isAbsolute(program) && !isWithin(place.root, resolve(cwd, program))) {
     throw outside(`${file}: ${key}.command (${program})`);
   }

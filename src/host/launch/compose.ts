@@ -9,7 +9,10 @@ import type { Plan } from "./plan.ts";
 const COMPOSE_DEADLINE_MS = 10_000;
 /** Images differ in the shells they have. */
 export const BEST_SHELL = ["sh", "-c", "command -v bash >/dev/null && exec bash; exec sh"];
-/** An engine keeps an exec's processes when its client goes. They are known by the terminal's id, which is $1. */
+/**
+ * A container engine leaves an exec's processes running when its client exits. This finds them by the terminal's id,
+ * which is $1.
+ */
 const END_REMNANTS = `
 signal() {
   found=

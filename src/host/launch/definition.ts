@@ -14,7 +14,7 @@ import type { ProjectFile } from "../../protocol/project.ts";
 import { Repository } from "../git/repository.ts";
 import { EMPTY_MANIFEST, MANIFEST_FILE, type Manifest, parseManifest } from "./manifest.ts";
 
-/** Someone has to read these files, and they cross the link in one message. */
+/** Kept small because a person reviews these files, and they cross the link in one message. */
 const MAX_TOTAL_BYTES = 2 * 1024 * 1024;
 const MAX_FILES = 1000;
 const INCLUDES_FILE = ".worktreeinclude";
@@ -44,12 +44,12 @@ export interface Definition {
 export interface ComposeFiles {
   /** Absolute: the values of `--file`. */
   paths: string[];
-  /** As the files spell them, for review while Compose itself may not be asked. */
+  /** The services as the files spell them. Compose itself may not be run before the project is trusted. */
   services: Set<string>;
   fault: YardError | null;
 }
 
-/** Of the default workspace, whose files nobody has trusted. */
+/** The empty definition of the default workspace, whose files nobody has trusted. */
 export const NO_DEFINITION: Definition = {
   hash: "",
   files: [],
@@ -58,7 +58,7 @@ export const NO_DEFINITION: Definition = {
   compose: { paths: [], services: new Set(), fault: null },
 };
 
-/** A folder that only holds `.bare` and the worktrees goes by the files of its own checkout. */
+/** A project folder that holds only `.bare` and worktrees is defined by the files of its own checkout. */
 export async function readDefinition(project: string, env: Env): Promise<Definition> {
   const definition = await readFolder(project);
   if (definition.files.length > 0 || !(await exists(join(project, ".bare")))) return definition;

@@ -15,7 +15,7 @@ const NOT_INHERITED = [
   // The shell, package script or git hook that ran it
   "SHLVL PWD OLDPWD _ COLUMNS LINES INIT_CWD npm_command npm_execpath npm_node_execpath npm_lifecycle_* npm_package_*",
   "npm_config_local_prefix npm_config_user_agent GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE GIT_PREFIX GIT_COMMON_DIR",
-  // The service manager
+  // systemd
   "NOTIFY_SOCKET INVOCATION_ID JOURNAL_STREAM LISTEN_FDS LISTEN_PID LISTEN_FDNAMES WATCHDOG_* SYSTEMD_EXEC_PID",
   "CREDENTIALS_DIRECTORY MEMORY_PRESSURE_*",
   // Multiplexers
@@ -37,7 +37,7 @@ export function inheritable(source: Record<string, string | undefined>): Env {
     // Windows spells it Path.
     if (value !== undefined && !DROPPED.test(name)) env[name === "Path" ? "PATH" : name] = value;
   }
-  // VS Code's helper needs the VSCODE_ variables that have just gone.
+  // VS Code's askpass helper does not work without the VSCODE_ variables, which have just been removed.
   if (source.VSCODE_GIT_ASKPASS_MAIN) delete env.GIT_ASKPASS;
   return env;
 }

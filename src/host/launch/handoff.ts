@@ -7,7 +7,10 @@ import { YardError } from "../../protocol/errors.ts";
 import type { HostResult } from "../../protocol/host.ts";
 import type { Account } from "./account.ts";
 
-/** A terminal program that cannot reach the display says so at once. One that works may never exit. */
+/**
+ * How long to wait for a terminal program to fail. One that cannot reach the display exits at once, and one that works
+ * may never exit.
+ */
 const EARLY_FAILURE_MS = 700;
 
 /** What goes between each program and the command that it should run. The desktop's own choice comes first. */

@@ -21,7 +21,7 @@ export async function withUtf8Locale(env: Env): Promise<Env> {
   return result;
 }
 
-/** By `spelling`. Null where there is no list, as with musl, which takes any name. */
+/** The installed locales, keyed by `spelling`. Null where they cannot be listed, as with musl, which takes any name. */
 async function installedLocales(env: Env): Promise<Map<string, string> | null> {
   const locale = findProgram("locale", env);
   if (!locale) return null;

@@ -15,14 +15,14 @@ const REUSE_MS = 60_000;
 export class LoginEnvironment {
   #last: { shell: string; base: Env; at: number; env: Promise<Env> } | undefined;
 
-  /** For listing what could start. */
+  /** A cached environment, for listing what could start. */
   recent(shell: string, base: Env): Promise<Env> {
     const last = this.#last;
     const alike = last?.shell === shell && Bun.deepEquals(last.base, base);
     return alike && performance.now() - last.at < REUSE_MS ? last.env : this.fresh(shell, base);
   }
 
-  /** For starting something: a key that was exported a moment ago counts, as it would in a new shell. */
+  /** A fresh environment, for starting a program: an API key that was just added to a start-up file must count. */
   fresh(shell: string, base: Env): Promise<Env> {
     this.#last = { shell, base, at: performance.now(), env: askShell(shell, base) };
     return this.#last.env;

@@ -51,7 +51,7 @@ export function changedSinceTrusted(): YardError {
 /** Null for the project's own checkout, which keeps the name that Compose gives it. */
 export function composeProjectName({ project, worktree }: ResolvedPlace): string | null {
   if (!project || !worktree || worktree.main) return null;
-  // Not by branch: that can change while the containers run.
+  // The name does not use the branch, which can change while the containers run.
   const words = `${basename(project)} ${worktree.id}`.normalize("NFD").replace(/\p{M}/gu, "").toLowerCase();
   return words.replace(/[^a-z0-9]+/g, "-").replace(/^-/, "");
 }

@@ -16,7 +16,10 @@ export interface Plan {
   session?: string;
   cwd?: string;
   env?: Env;
-  /** Run with the terminal's id as one more argument, it ends what was left where the host's signals do not reach. */
+  /**
+   * A command that ends the processes which the host cannot signal, as in a container. It gets the terminal's id as its
+   * last argument.
+   */
   ender?: { argv: string[]; cwd: string; env: Env; deadlineMs: number };
 }
 

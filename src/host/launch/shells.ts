@@ -7,10 +7,10 @@ import { SHELLS, type ShellName } from "../../protocol/words.ts";
 const WINDOWS = process.platform === "win32";
 const WINDOWS_SHELLS = ["pwsh", "powershell", "cmd"] as const;
 const FALLBACKS = WINDOWS ? WINDOWS_SHELLS : ["/bin/bash", "bash", "/bin/sh", "sh"];
-/** What service accounts have for $SHELL. */
+/** What system accounts have for $SHELL. */
 const NO_SHELL = ["nologin", "false"];
 
-/** Those that this system could have. */
+/** The shells to look for on this system. */
 export const OFFERED_SHELLS: readonly ShellName[] = WINDOWS
   ? WINDOWS_SHELLS
   : SHELLS.filter((name) => name !== "powershell" && name !== "cmd");

@@ -25,7 +25,7 @@ export async function trustedSettings(
   return manifest.worktree;
 }
 
-/** Copies in the ignored files that it lacks, and gives it its ports. */
+/** Copies the listed ignored files that the worktree lacks, and assigns its ports. */
 export async function furnish(
   repository: Repository,
   checkout: Checkout,
@@ -63,7 +63,7 @@ export async function worktreeVariables(account: Account, place: ResolvedPlace):
     ...Object.fromEntries(Object.entries(ports).map(([name, port]) => [name, String(port)])),
     // So that a `docker compose up` typed in a worktree starts that worktree's containers.
     COMPOSE_PROJECT_NAME: composeName,
-    // For the shells' marks, which take that name away outside the worktree and put it back inside.
+    // The shells' hooks read these, to unset Compose's project name outside the worktree and set it again inside.
     YARD_COMPOSE_NAME: composeName,
     YARD_WORKTREE_DIR: worktree.top,
     YARD_PROJECT_DIR: project,

@@ -13,7 +13,7 @@ interface Internals {
   _decoder: { decode(bytes?: Uint8Array): string };
   /** The loop runs while this is true, and will not start if it is true already. */
   _readLoop: boolean;
-  /** Synchronous until it finds nothing to read. */
+  /** The library's read loop. It runs synchronously until there is nothing to read. */
   _startReadLoop(): Promise<void>;
 }
 
@@ -55,7 +55,10 @@ export class BunPty {
     this.#pty.resize(cols, rows);
   }
 
-  /** The library frees a terminal only by way of `kill`, which also sends its pid a SIGHUP: do not put this off. */
+  /**
+   * The library frees a terminal only in `kill`, which also sends its pid a SIGHUP. Call this at once, before the pid
+   * can be reused.
+   */
   free(): void {
     this.#pty.kill();
   }

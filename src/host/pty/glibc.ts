@@ -20,14 +20,14 @@ const EPOLL_CTL_DEL = 2;
 const EPOLLIN = 1;
 /** `struct epoll_event` in 32-bit words, and where its data starts: it is packed on x64 alone. */
 const [EVENT_WORDS, EVENT_DATA] = process.arch === "x64" ? [3, 1] : [4, 2];
-/** As many as Linux has PTYs by default. */
+/** Linux's default limit on the number of PTYs. */
 const MAX_EVENTS = 4096;
 const WNOHANG = 1;
 const SPAWN_SETSIGDEF = 0x04;
 const SPAWN_SETSIGMASK = 0x08;
 const SPAWN_SETSID = 0x80;
 const SIGSET_BYTES = 128;
-/** More than `posix_spawnattr_t` and `posix_spawn_file_actions_t` take. */
+/** Larger than both `posix_spawnattr_t` and `posix_spawn_file_actions_t`. */
 const OPAQUE_BYTES = 512;
 
 requireGlibc();

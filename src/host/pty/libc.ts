@@ -38,7 +38,10 @@ type Opened = Pick<SavedPty, "pid" | "descriptors">;
 
 export const spawn: SpawnPty = (options, events) => new LibcPty(open(options), options, events);
 
-/** Takes over from this process's last program. Nothing is read, written or reaped before the event loop's next turn. */
+/**
+ * Takes over a PTY from this process's last program. Nothing is read, written or reaped before the next pass of the
+ * event loop.
+ */
 export function adopt(saved: SavedPty, belonging: Belonging, events: PtyEvents): Pty {
   const pty = new LibcPty(saved, belonging, events);
   pty.restore(saved);
@@ -100,7 +103,7 @@ class LibcPty implements Pty {
     this.#tree.restore(tree, this.#open);
     if (this.#open) this.#input.restore(unwritten);
     else this.#input.end();
-    // Its SIGCHLD may have come while no program listened.
+    // The child may have exited during the renewal, when nothing listened for SIGCHLD.
     setImmediate(() => this.reap());
   }
 

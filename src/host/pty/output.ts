@@ -14,13 +14,15 @@ import { constants } from "node:os";
 import { MAX_OUTPUT_FRAME_BYTES } from "../../protocol/limits.ts";
 import * as glibc from "./glibc.ts";
 
-/** In place of SIGIO, because it is harmless to a process that has stopped listening. */
+/** Used instead of SIGIO, which kills a process that has no handler for it. This signal is ignored by default. */
 export const OUTPUT_SIGNAL = constants.signals.SIGURG;
-/** A read this large is no echo or prompt: more is likely to follow. */
+/** A read this large is not an echo or a prompt, so more output is likely to follow. */
 const FLOOD_BYTES = 1024;
 /** How long gathering one chunk may keep other terminals waiting. */
 const CHUNK_MS = 0.5;
-/** A flood at full speed keeps two cores busy, and keys then queue for one. It is paced for this long after a key. */
+/**
+ * For this long after a key, floods are slowed. At full speed they keep two cores busy, which delays the key's echo.
+ */
 const TYPING_MS = 500;
 const PACE_MS = 1;
 /** More than the kernel holds for one PTY: beyond this, a job that outlived the program is doing the writing. */
@@ -31,7 +33,7 @@ const watched = new Map<number, () => void>();
 const lastInput = { master: -1, at: Number.NEGATIVE_INFINITY };
 
 process.on("SIGURG", () => {
-  // A task each, so that an exception in one terminal costs no other its wake-up.
+  // Each reader runs in its own task, so that an exception in one does not keep the others from being woken.
   for (const master of glibc.readableMasters()) queueMicrotask(() => watched.get(master)?.());
 });
 
@@ -84,7 +86,7 @@ export class PtyReader {
     let length = glibc.read(this.#master, scratch, 0);
     if (length === 0 && this.#state === "flooding") {
       this.#enter("watched");
-      // No signal comes for what arrived before the watch began.
+      // The kernel sends no signal for output that arrived before the watch began.
       length = glibc.read(this.#master, scratch, 0);
     }
     if (length >= FLOOD_BYTES || this.#state === "flooding") {

@@ -1,6 +1,7 @@
 /**
- * The bun-pty driver. The library moves the bytes. On Linux and macOS, what it lacks is done on its terminal device.
- * It cannot tell us when output arrives, so it is polled: quickly after any activity, then less and less often.
+ * The bun-pty driver. The library reads and writes. On Linux and macOS, what it lacks is done directly on the terminal
+ * device.
+ * The library does not signal output, so it is polled: quickly after any activity, then less and less often.
  */
 
 import { closeSync, constants, openSync, readdirSync } from "node:fs";
@@ -89,7 +90,7 @@ function findDevice(pid: number): Device | null {
       return { master, slave, pidfd };
     }
   } catch {
-    // The terminal works without it.
+    // The terminal works even if its device cannot be opened.
   }
   if (pidfd !== null) closeSync(pidfd);
   return null;
@@ -243,7 +244,8 @@ class PortablePty implements Pty {
   #exit(): PtyExit {
     const exact = this.#device?.pidfd ? posix.exitByPidfd(this.#device.pidfd) : null;
     const code = this.#pty.exitCode ?? -1;
-    // The library's 1 also stands for a signal, which is its likely meaning while we are sending them.
+    // The library reports exit code 1 for death by a signal too. While the terminal is being closed, a signal is the
+    // likely cause.
     return exact ?? { exitCode: code === -1 || (code === 1 && this.#closing) ? null : code, signal: null };
   }
 

@@ -48,7 +48,7 @@ async function scan(asked: Members[]): Promise<Listening[]> {
   }
 }
 
-/** In order of port. A server's workers share its socket, and the lowest pid stands for them all. */
+/** In order of port. Where several processes share a socket, as a server's workers do, the lowest pid is given. */
 function distinct(found: ListeningPort[]): ListeningPort[] {
   const sorted = found.toSorted((a, b) => a.port - b.port || a.address.localeCompare(b.address) || a.pid - b.pid);
   return sorted.filter(({ port, address }, at) => sorted[at - 1]?.port !== port || sorted[at - 1]?.address !== address);
@@ -84,7 +84,7 @@ function addressOf(hex: string): string {
   return bytes.length === 4 ? bytes.join(".") : shortIpv6(bytes.toString("hex").replace(/.{4}(?!$)/g, "$&:"));
 }
 
-/** Java binds 127.0.0.1 as ::ffff:127.0.0.1, which is reached as the former. */
+/** Java binds 127.0.0.1 as ::ffff:127.0.0.1. Such a socket is reached at the IPv4 address. */
 function shortIpv6(address: string): string {
   const short = new URL(`http://[${address}]`).hostname.slice(1, -1);
   const [, high, low = ""] = /^::ffff:(\w+):(\w+)$/.exec(short) ?? [];

@@ -14,7 +14,7 @@ const IUTF8 = 0x4000;
 const TERMIOS_WORDS = 32;
 const LINUX_FIONREAD = 0x541b;
 
-// musl's loader answers to glibc's file name too.
+// musl's loader accepts glibc's file name too.
 export const C_LIBRARY = process.platform === "darwin" ? "/usr/lib/libSystem.B.dylib" : "libc.so.6";
 
 const load = () =>

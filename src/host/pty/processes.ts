@@ -12,7 +12,7 @@ export interface Process {
   parent: number;
   group: number;
   session: number;
-  /** The group that holds its terminal. */
+  /** The foreground process group of its terminal. */
   foreground: number;
   /** With `pid`, tells this process from a later one that is given the same id. */
   started: string;
@@ -70,7 +70,7 @@ function fromProc(pid: number): Process[] {
   return [{ pid, parent, group, session, foreground, started: fields[19] ?? "" }];
 }
 
-/** The kernel's rows hold no session ids. A process that has just ended has none. */
+/** sysctl gives no session ids, so each is asked for. That fails for a process that has just ended. */
 function listBySysctl(): Process[] {
   return readKernelRows()
     .map((row) => ({ ...row, session: sessionOf(row.pid) }))

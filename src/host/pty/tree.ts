@@ -29,7 +29,9 @@ const FIRST_LOOK_MS = 4;
 const SLOWEST_LOOK_MS = 100;
 /** SIGKILL does not end another user's process, or one that is stuck in the kernel. Closing gives up on those. */
 const GIVE_UP_MS = KILL_GRACE_MS + 3000;
-/** A table answers `hasJobs` for this many times as long as it took to read, which bounds the time spent reading. */
+/**
+ * `hasJobs` reuses a process table for this many times as long as it took to read, which bounds the time spent reading.
+ */
 const REUSE_FACTOR = 10;
 
 type Look = (table: ProcessTable | null) => void;
@@ -143,7 +145,7 @@ export class ProcessTree {
   async end(): Promise<void> {
     if (process.platform === "win32") return this.#endOnWindows();
     let groups = this.#groups(await freshTable(0));
-    // A stopped job acts on the first two only once it runs again.
+    // SIGCONT comes last, because a stopped job handles the first two signals only once it runs again.
     for (const signal of ["SIGHUP", "SIGTERM", "SIGCONT"] as const) {
       for (const group of groups) signalGroup(group, signal);
     }
@@ -164,7 +166,10 @@ export class ProcessTree {
       .exited;
   }
 
-  /** One that was there before the first prompt, or that answers the shell through a pipe, as a prompt's worker does. */
+  /**
+   * A shell's helper, such as gitstatusd: a process that ran before the first prompt, or that prints into a pipe to the
+   * shell.
+   */
   #isHelper({ pid, started }: Process): boolean {
     if (this.#helpers.some((helper) => helper.pid === pid && helper.started === started)) return true;
     const pipe = outputPipeOf(pid);

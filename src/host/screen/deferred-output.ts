@@ -92,7 +92,9 @@ export class DeferredOutput {
     return Math.min(MAX_BYTES, this.#lines * this.#emulator.cols * BYTES_PER_CELL);
   }
 
-  /** Takes all of `bytes` or none. While it is empty, the reader must be at rest and the whole screen must scroll. */
+  /**
+   * Takes all of `bytes` or none. For the first write, the parser must be between sequences and no scroll margins set.
+   */
   hold(bytes: Uint8Array): boolean {
     if (this.#draining) return false;
     const state = scan(bytes, this.#state);
@@ -121,7 +123,7 @@ export class DeferredOutput {
     if (this.#end + count <= this.#bytes.length) return true;
     this.#skipUnseen();
     const needed = this.#end - this.#start + count;
-    // With less than a quarter free, the kept bytes would be moved so often that drawing them is cheaper.
+    // With less than a quarter of the buffer free, the kept bytes would be moved so often that drawing them is cheaper.
     if (needed > this.#capacity * 0.75) return false;
     if (this.#bytes.length < this.#capacity) {
       const grown = new Uint8Array(Math.min(this.#capacity, (this.#end + count) * GROWTH));

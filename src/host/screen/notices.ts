@@ -19,7 +19,7 @@ export interface Mark {
 }
 
 export const ALERT_OSCS = [9, 99, 777, YARD_OSC];
-/** ConEmu's commands are OSC 9 with a number up to this. */
+/** OSC 9 followed by a number up to this is one of ConEmu's commands, not a notification. */
 const LAST_CONEMU_COMMAND = 12;
 
 export function parseAlert(osc: number, payload: string): Alert | undefined {
@@ -35,7 +35,8 @@ export function parseAlert(osc: number, payload: string): Alert | undefined {
 function isNotification(osc: number, first: string): boolean {
   if (osc === 777) return first === "notify";
   if (osc === 9) return first !== "" && !(/^\d+$/.test(first) && +first <= LAST_CONEMU_COMMAND);
-  // kitty's: one may come in chunks, all but the last with d=0, and the same OSC also queries and closes them.
+  // kitty's notifications. One may come in chunks, all but the last with d=0. The same OSC also queries and closes
+  // them.
   return !first.split(":").some((option) => ["d=0", "p=?", "p=close", "p=alive"].includes(option));
 }
 

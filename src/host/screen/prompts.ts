@@ -15,7 +15,7 @@ export class Prompts {
   note({ kind, params: [code = ""] }: Mark, row: number, firstRow: number): void {
     const last = this.#prompts.at(-1);
     if (kind === "A") {
-      // Prompts from here down were cleared or drawn over.
+      // Forgets the prompts from this row down, which were cleared or drawn over.
       while ((this.#prompts.at(-1)?.row ?? -1) >= row) this.#prompts.pop();
       while ((this.#prompts[0]?.row ?? firstRow) < firstRow) this.#prompts.shift();
       this.#prompts.push({ row, ran: false });

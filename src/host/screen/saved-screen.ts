@@ -7,7 +7,7 @@ export const SavedScreen = z.object({
   snapshot: SavedBytes,
   /** The offset at which the snapshot stands. Output from there on is drawn after it. */
   at: z.number(),
-  /** As they are after that output. */
+  /** `top` and the fields after it are as they stand once that output has been drawn. */
   top: z.number(),
   modes: z.custom<Modes>((value) => typeof value === "object"),
 });
@@ -24,7 +24,7 @@ const QUICK_BYTES = 2048;
 /** A restored screen that has yet to be drawn. Drawing all of a host's at once would be most of a renewal's pause. */
 export class Redraw {
   readonly saved: SavedScreen;
-  /** What was reported when these bytes were first drawn must not be again. */
+  /** Bells, marks and replies were reported when these bytes were first drawn, so they are suppressed now. */
   drawing = false;
   readonly #since: () => Uint8Array[];
   #bytes: Uint8Array | undefined;

@@ -31,7 +31,7 @@ export interface ScreenEvents {
 const MIN_FLOOD_BYTES = 256;
 /** A write is deferred in slices of this size, so a sequence that cannot wait forces only its own slice to be drawn. */
 const SLICE_BYTES = 32 * 1024;
-/** 5,000 rows of coloured logs take a tenth of it. */
+/** 5,000 rows of coloured logs take a tenth of this limit. */
 const MAX_SNAPSHOT_HISTORY_CHARS = 6_000_000;
 /** A snapshot with less history than this fits in the first packets of a connection. */
 const MIN_PREVIEW_ROWS = 100;
@@ -157,12 +157,12 @@ export class Screen {
     return true;
   }
 
-  /** It has been restored, and drawing it again will take a while. */
+  /** Whether the screen was restored by a renewal and is still to be drawn, with enough history for that to be slow. */
   get awaitsRedraw(): boolean {
     return this.#redraw?.slow ?? false;
   }
 
-  /** The same for the screen alone, to look at until the snapshot has come. Null while there is little history. */
+  /** A snapshot without history, to show until the whole one has arrived. Null while there is little history. */
   preview(): string | null {
     const emulator = this.#drawn();
     return emulator.top - emulator.firstRow < MIN_PREVIEW_ROWS ? null : this.#palette.snapshot() + emulator.preview();
@@ -202,7 +202,7 @@ export class Screen {
     return this.#drawn().textAroundCursor();
   }
 
-  /** Gives back the memory that only makes a flood quick. Everything works as before. */
+  /** Frees the buffers that speed up a flood. They are made again when needed. */
   compress(): void {
     if (!this.#redraw) this.#drawn().compress();
   }

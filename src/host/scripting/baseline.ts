@@ -2,9 +2,9 @@ import type { Line, Screen } from "../screen/screen.ts";
 import { cursorPlace } from "../terminal/cursor.ts";
 import type { SentText } from "./guess/echo.ts";
 
-/** History that counts as old, for programs that repaint more than the screen. */
+/** How many rows of history are copied too, for programs that repaint more than the screen. */
 const HISTORY_ROWS = 300;
-/** Offsets handed to callers, for which `since` finds a copy of the screen. */
+/** How many copies are kept, each for an offset that a caller may pass back as `since`. */
 const BASELINES_KEPT = 4;
 
 /** A copy of the screen at an offset, in case a wait from there has to guess. */
@@ -50,7 +50,7 @@ export class Baselines {
     const lines = screen.linesFrom(row);
     const prompt = cursorPlace(screen).before;
     const baseline = { offset, top, row, lines, prompt, altScreen: screen.modes.altScreen };
-    // Reading the screen again and again must not push out the last send's.
+    // The last send's copy is kept, however often the screen is read after it.
     const lastSent = this.#kept.findLast(({ sent }) => sent);
     if (this.#kept.push(baseline) > BASELINES_KEPT) this.#kept.splice(this.#kept[0] === lastSent ? 1 : 0, 1);
     return baseline;

@@ -10,12 +10,12 @@ import type { MarkedShell } from "../terminal/prompt.ts";
 import { bracketPaste } from "./context.ts";
 
 const PREPARE_KEY = "\x1b[7420~";
-/** In front of a paste, which then goes in untouched. */
+/** Sent before a paste, so that the shell inserts the paste without running its own widgets on it. */
 const TAKE_KEY = "\x1b[7421~";
 const RUN_KEY = "\x1b[7422~\r";
 /** fish 4 binds only keys that exist. This is F12 with every modifier. */
 const FISH_RUN_KEY = "\x1b[24;8~\r";
-/** For bash alone: puts its hooks back. */
+/** Makes bash install yard's hooks again. Other shells cannot lose theirs. */
 export const MEND_KEY = "\x1b[7423~";
 /** Makes the shell say whether its line is empty, where the screen may not show that. */
 export const REPORT_LINE_KEYS: Partial<Record<MarkedShell, string>> = { bash: "\x1b[7424~", fish: "\x1b[23;8~" };

@@ -8,7 +8,9 @@ import type { SavedRun } from "./progress.ts";
 import { restoreMarks } from "./restore-marks.ts";
 import { joinLines, Transcript, tailOf } from "./transcript.ts";
 
-/** A command that turns a line editor on may have left a shell without marks. It is looked at ever more rarely. */
+/**
+ * A command that enables a line editor may have started a shell without marks. That is checked at growing intervals.
+ */
 const FIRST_LOOK_MS = 100;
 const RAREST_LOOK_MS = 2000;
 const PASTE_MODE_ON = Buffer.from("\x1b[?2004h");
@@ -27,7 +29,7 @@ export class CommandRun {
   /** The start of its output had left the ring when the host was renewed. */
   #cut = false;
   #endsAt = 0;
-  /** It left a shell without marks, which has been given them. */
+  /** The command started a shell without marks, and that shell has been given them. */
   #restored = false;
 
   constructor(context: ScriptContext, prompt: Prompt, saved?: SavedRun) {
@@ -42,7 +44,7 @@ export class CommandRun {
     this.#read();
   }
 
-  /** The next program reads the output again from the ring. */
+  /** The output is not saved: after a renewal it is read again from the ring. */
   save(): SavedRun {
     const { count, at } = this.#before;
     return { count, at, began: this.#command !== null, endsAt: this.#endsAt, restored: this.#restored };
@@ -62,12 +64,12 @@ export class CommandRun {
         break;
       using deadline = new Deadline(clock, endsAt - clock.now(), signal);
       const restore = (write: Write): Promise<boolean> => restoreMarks(context, write, deadline.signal);
-      // The command has been typed, so its result is owed whatever comes of this.
+      // The command has been typed, so its result is returned even if this step fails.
       this.#restored = await input.hold(0, restore, deadline.signal).catch(() => false);
     }
 
     const [over, restored] = [this.#over, this.#restored];
-    // The caller has the result, so the terminal does not turn `done`.
+    // The caller has the result, so the terminal's status does not become `done`.
     if (over) tracker.seen();
     const { first } = this.#transcript;
     const lines = this.#transcript.from(0);

@@ -9,7 +9,7 @@ export function assertLive({ output }: ScriptContext): void {
     throw new YardError("terminal_ended", "This terminal has ended. Its last screen can still be read.");
 }
 
-/** The control rule for scripts. */
+/** Throws unless a script may type now, given who has control. */
 export function assertMayDrive(context: ScriptContext, actor: Actor, force: boolean): void {
   assertLive(context);
   if (force && actor.owner) return;
@@ -32,7 +32,7 @@ export function bracketPaste(text: string): string {
 
 const POLL_MS = 15;
 
-/** Resolves to whether `test` passed in time. For what follows from several sources, none of which says when. */
+/** Resolves to whether `test` passed in time. For conditions that no single event announces. */
 export async function poll(clock: Clock, ms: number, test: () => boolean): Promise<boolean> {
   const giveUpAt = clock.now() + ms;
   while (!test()) {

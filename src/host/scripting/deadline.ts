@@ -2,9 +2,9 @@ import { formatDuration } from "../../protocol/duration.ts";
 import { YardError } from "../../protocol/errors.ts";
 import type { Clock } from "../terminal/clock.ts";
 
-/** A time-out of 0 means "do not wait for the answer", so a call still gets this long to have its turn. */
+/** A time-out of 0 means "do not wait for the answer", so a call still gets this long in the input queue. */
 const SHORTEST_MS = 1000;
-/** Once typing has begun, a program that reads its input has the text and its Enter within this long. */
+/** Once typing has begun, the call gets at least this long to deliver its text and Enter. */
 const TYPING_MS = 2000;
 
 /** The time that a call has to deliver its input. The signal aborts when that is up, or when the caller hangs up. */

@@ -53,7 +53,7 @@ export class Executor {
     const deadline = held.use(new Deadline(output.clock, request.timeoutMs, caller));
     const { signal } = deadline;
 
-    // Outside the turn: a start-up file may be asking a person something.
+    // Before taking the input queue, which must stay free: a start-up file may be asking a person something.
     await awaitStart(this.#context, FIRST_PROMPT_MS, signal);
     const type = async (write: Write): Promise<CommandRun> => {
       assertMayDrive(this.#context, actor, request.force);
@@ -71,7 +71,7 @@ export class Executor {
     return await finish(run, deadline.leftMs);
   }
 
-  /** Resolves, to the shell that it belongs to, once an empty marked prompt is showing. */
+  /** Waits until an empty marked prompt is showing, and resolves to the shell that drew it. */
   async #reachPrompt(prompt: Prompt, write: Write, signal: AbortSignal): Promise<MarkedShell> {
     const context = this.#context;
     await this.#awaitVacancy(prompt, signal);

@@ -1,4 +1,4 @@
-/** What holds a shell's terminal when its own prompt does not. */
+/** Which program is in the foreground when the shell is not at its prompt. */
 import { basename } from "node:path";
 import type { Pty, RunningProgram } from "../../protocol/pty.ts";
 import type { Executed } from "../../protocol/scripting.ts";
@@ -44,7 +44,7 @@ export function keyboardHolder(pty: Pty): Executed["keyboard"] {
 }
 
 function wayOutOf(program: RunningProgram): string | undefined {
-  // With a script, Python is whatever that script is.
+  // `python script.py` is not a REPL.
   if (INTERPRETERS.test(nameOf(program))) return takesNoScript(program) ? LEAVE_REPL : undefined;
   return WAYS_OUT.find(([names]) => names.test(nameOf(program)))?.[1];
 }

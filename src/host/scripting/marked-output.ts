@@ -16,15 +16,15 @@ export class MarkedOutput {
   offset: number;
   /** The span that holds `offset`. */
   span: Span;
-  /** Some command's output has been reached. */
+  /** Whether the reader has reached the output of any command. */
   ran = false;
-  /** Of `span`, and of the prompt before it if it is idle. */
+  /** The transcript of `span`. For an idle span it includes the prompt before it. */
   transcript: Transcript;
   readonly #output: TerminalOutput;
   readonly #spans: Span[];
-  /** From the spans that are over. */
+  /** The text of the spans that have ended. */
   #earlier = { text: "", truncated: false };
-  /** The text holds something that the marks do not vouch for. */
+  /** The text includes something that the marks do not prove to be output. */
   #guessed = false;
   /** What the last span added to the text, until it has been offered for matching. */
   #unoffered: string | null = null;
@@ -42,7 +42,7 @@ export class MarkedOutput {
     this.transcript = new Transcript(output.screen);
   }
 
-  /** A span that has ended counts for one, so that it is closed although no byte follows. */
+  /** An ended span counts as one unread byte, so that it is closed even if no output follows. */
   get behind(): number {
     return Math.max(this.#output.ring.end - this.offset, this.#next ? 1 : 0);
   }
@@ -66,7 +66,7 @@ export class MarkedOutput {
     }
   }
 
-  /** What may hold a match that the last call's answer did not. */
+  /** The text in which a match may lie that was not there at the last call. */
   printed(): MatchCandidate | null {
     const unoffered = this.#unoffered;
     this.#unoffered = null;
@@ -97,7 +97,7 @@ export class MarkedOutput {
     if (span.kind === "prompt" && next.kind === "idle") {
       this.#promptEnd = { line: transcript.last, chars: transcript.from(transcript.last).join("").length };
     } else {
-      // A line that ran no command was refused, and below it stands the shell's complaint.
+      // If a line ran no command, the shell refused it, and the text below it is the shell's error message.
       const refused = span.kind === "line" && next.kind !== "output";
       const added = refused ? wholeLines(transcript.from(1)) : this.#spanText();
       this.#guessed ||= span.kind !== "output" && added !== "";

@@ -18,7 +18,7 @@ const TOKEN = new RegExp(
 );
 
 export interface PatternCost {
-  /** Of the limit that it comes nearest to. Above 1 it is too costly. */
+  /** The pattern's cost as a share of the nearest limit. Above 1 it is refused. */
   share: number;
   advice: string;
 }

@@ -9,7 +9,10 @@ import { messageOf, YardError } from "../../protocol/errors.ts";
 import { costOf } from "./pattern-cost.ts";
 
 const MAX_PROGRAM_SIZE = 5000;
-/** Patterns that cost less than this share of the limit, as nearly all do, need not wait for a turn. */
+/**
+ * Patterns that cost less than this share of the limit, as nearly all do, are compiled without waiting for a time
+ * slice.
+ */
 const CHEAP_SHARE = 0.03;
 /** Up to this many steps (size times length) take about 100 ms at worst, and need no trial. */
 const SAFE_STEPS = 1_500_000;
@@ -26,7 +29,7 @@ export interface Pattern {
 
 let library: Promise<typeof import("re2js")> | undefined;
 
-/** Once this has resolved, no output or timer can come between the start and the end of `compilePattern` `atOnce`. */
+/** Loads RE2. Once it is loaded, `compilePattern` with `atOnce` runs without letting output or timers in between. */
 export function loadPatterns(): Promise<typeof import("re2js")> {
   library ??= import("re2js");
   return library;

@@ -52,7 +52,7 @@ export async function awaitNestedStart(context: ScriptContext, signal: AbortSign
   await lookUntil(context, () => !running() || mayBeAtPrompt(context), NESTED_START_MS, signal);
 }
 
-/** Resolves to whether marks came back. The caller has the turn. */
+/** Resolves to whether marks came back. The caller must hold the input queue. */
 export async function restoreMarks(context: ScriptContext, write: Write, signal: AbortSignal): Promise<boolean> {
   const { output, pty, prompt } = context;
   if (!prompt || !mayBeAtPrompt(context) || !candidate(context)) return false;
@@ -63,14 +63,15 @@ export async function restoreMarks(context: ScriptContext, write: Write, signal:
 
   const { count } = prompt;
   if (prompt.images.has(shell.image)) {
-    // Either its hooks are gone, or it is inside `read -e` and ignores this key.
+    // Either bash has lost its hooks, or it is inside `read -e` and ignores this key.
     await write(MEND_KEY);
     if (!(await output.until(() => prompt.phase !== "running", MEND_MS, signal))) return false;
   } else {
     await write(bracketPaste(prompt.marks.loaders[shell.name]));
   }
   await write("\r");
-  // Not ended by the signal: a shell that has taken the marks must be known, or it would be given them again.
+  // This wait ignores the abort signal: a shell that has loaded the marks must be recorded, or it would be given them
+  // again.
   const restored = output.until(() => prompt.count > count, LOAD_MS);
   void restored.then((marked) => (marked ? prompt.images : prompt.unmarkable).add(shell.image));
   return output.until(() => prompt.count > count && prompt.phase === "ready", LOAD_MS, signal);
@@ -100,9 +101,9 @@ function candidate({ prompt, pty }: ScriptContext): (RunningProgram & { name: Ma
   const program = foregroundShell(pty);
   const name = program && MARKED_SHELLS.find((shell) => shell === nameOf(program));
   if (!prompt || !program || !name || prompt.unmarkable.has(program.image)) return null;
-  // Only bash can lose them once it has them.
+  // Only bash can lose its marks once it has them.
   if (prompt.images.has(program.image) && !(name === "bash" && prompt.hasKeys)) return null;
-  // The marks are on their way, and a start-up file is asking something.
+  // The shell was started with marks and has not reached them yet: a start-up file is asking something.
   const pending = prompt.phase === "starting" && program.argv.some((word) => OWN_OPTIONS.includes(word));
   return pending ? null : { ...program, name };
 }

@@ -15,7 +15,10 @@ import { awaitStart, restoreMarks } from "./restore-marks.ts";
 
 /** Without a gap, programs read Escape and the next key as one Alt chord. */
 const ESCAPE_GAP_MS = 60;
-/** How long a send waits for a shell to draw its prompt. After that it may be the answer that a start-up file wants. */
+/**
+ * How long a send waits for a shell to draw its prompt. After that it types anyway, since a start-up file may be
+ * waiting for an answer.
+ */
 const PROMPT_MS = 5000;
 /** zsh asks for pastes only after it has drawn its prompt. A shell that has not asked by now takes none. */
 const PASTE_MODE_MS = 250;
@@ -57,9 +60,9 @@ export class Sender {
   #draft = "";
   #keyAt = NEVER;
   #escapeAt = NEVER;
-  /** The program printed nothing at all for the last text, so it is not worth waiting for. */
+  /** The program did not echo the last text, so the next send does not wait for an echo. */
   #mute = false;
-  /** When a marked shell's line was last known to hold nothing of a person's. */
+  /** When a marked shell's line was last known to hold no text typed by a person. */
   #claimedAt = NEVER;
   #enter = { at: NEVER, startsCommand: false };
 
@@ -178,7 +181,7 @@ export class Sender {
     }
   }
 
-  /** The kernel hands over whole lines, so the program cannot tell how they were timed. */
+  /** In line mode the program gets whole lines, so it cannot see the gap before Enter. */
   get #lineMode(): boolean {
     return !this.#agent && this.#context.pty.lineMode()?.canonical === true;
   }

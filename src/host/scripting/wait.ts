@@ -8,8 +8,8 @@ import type { Pattern } from "./pattern.ts";
 import type { SavedWait } from "./progress.ts";
 import type { OutputReader, TextSource } from "./reader.ts";
 
-/** How long a wait may read and match before other terminals get a turn. */
-const TURN_MS = 2;
+/** How long a wait may read and match before it yields the thread to other terminals. */
+const READ_SLICE_MS = 2;
 /** The program waits for a reader that is this far behind, so that no match leaves the ring unread. */
 const BRAKE_BYTES = RING_BYTES / 4;
 /** An unfinished line counts once it has stayed unfinished this long: `15` may be the start of `150`. */
@@ -18,9 +18,12 @@ const OPEN_LINE_MS = 15;
 const FRAME_MS = 100;
 /** Comparing screens takes at most one part in this many of the host's time. */
 const COMPARE_SHARE = 5;
-/** A hook may report before the program has drawn its answer: wait for a lull, but not for ever. */
-const LULL_MS = 150;
-const LONGEST_LULL_WAIT_MS = 1000;
+/**
+ * An agent's hook may report before its answer is drawn, so a wait ends only after this pause in output, or the limit
+ * below.
+ */
+const ANSWER_DRAWN_MS = 150;
+const LONGEST_ANSWER_DRAWING_MS = 1000;
 
 /** Why a wait ended, and what was printed until then. */
 export type WaitEnd = Omit<Waited, "outcome" | "question" | "reply">;
@@ -77,7 +80,7 @@ export class OpenWait implements Brake {
     return this.#reader.behind > BRAKE_BYTES;
   }
 
-  /** Its status has come, and it only waits for the text that goes with it. */
+  /** The wanted status has come, and the wait is only letting the output settle. */
   get ending(): boolean {
     return this.#reached !== null;
   }
@@ -87,11 +90,14 @@ export class OpenWait implements Brake {
     return { reader, startedAt: this.#startedAt, endsAt: this.#endsAt, afterSend: this.#afterSend };
   }
 
-  /** From now on a status counts. After a send, only `working` may be the one that already stands. */
+  /**
+   * Starts to accept statuses. After a send, the current status counts only if it is `working`: any other is from
+   * before the send.
+   */
   watchStatus(afterSend: boolean): void {
     this.#afterSend = afterSend;
     this.#wanted = [this.#request.status ?? []].flat();
-    // The caller is about to see the result, so for it `done` is as good as `idle`.
+    // After a send, a wait for `idle` accepts `done` too: the caller is about to see the result.
     if (afterSend && this.#wanted.includes("idle")) this.#wanted.push("done");
     const { status } = this.#on.tracker;
     if (!afterSend || status === "working") this.#hear(status);
@@ -124,7 +130,7 @@ export class OpenWait implements Brake {
     const reader = this.#reader;
     // Until the send is over, what looks like new text may still turn out to be a shell's echo.
     if (!this.#running && !this.holds) return;
-    const deadline = performance.now() + TURN_MS;
+    const deadline = performance.now() + READ_SLICE_MS;
     do {
       reader.advance();
       this.#matchPrinted();
@@ -155,7 +161,7 @@ export class OpenWait implements Brake {
     const lullMs = (at: number): number =>
       reached?.status === "working" || this.#on.orderly()
         ? 0
-        : Math.min(Math.max(output.lastAt, at) + LULL_MS, at + LONGEST_LULL_WAIT_MS) - now;
+        : Math.min(Math.max(output.lastAt, at) + ANSWER_DRAWN_MS, at + LONGEST_ANSWER_DRAWING_MS) - now;
 
     if (this.#matched) this.#finish("match");
     else if (caughtUp && output.ended) this.#finish("exit");
@@ -213,7 +219,7 @@ export class OpenWait implements Brake {
     } catch (error) {
       this.#pattern = null;
       this.#outcome.reject(error);
-      // While a send is still under way, nobody is listening yet.
+      // Nothing awaits the promise until the send is over, so a rejection before then would be unhandled.
       this.#outcome.promise.catch(() => {});
       return false;
     }

@@ -1,7 +1,7 @@
 export interface Clock {
   /** Milliseconds that only move forward. */
   now(): number;
-  /** Returns the function that cancels. With 0 it runs on the next turn, after pending I/O. */
+  /** Returns the function that cancels. With 0 it runs in the next pass of the event loop, after pending I/O. */
   after(ms: number, run: () => void): () => void;
 }
 

@@ -1,4 +1,4 @@
-/** From secrets to callers. */
+/** Finds who a request's token, cookies or socket belong to. */
 
 import { YardError } from "../../protocol/errors.ts";
 import type { Scope } from "../../protocol/words.ts";
@@ -22,7 +22,7 @@ export interface Proof {
   loginVariables?: Caller["loginVariables"];
 }
 
-/** `owner` is whom the Unix socket speaks for. */
+/** `owner` is the user as whom requests over the Unix socket act. */
 export function authenticate(store: Store, owner: UserRow, proof: Proof): Caller {
   const caller = identify(store, owner, proof);
   return proof.scope ? { ...caller, scopes: [...caller.scopes, proof.scope] } : caller;
@@ -52,7 +52,7 @@ function identify(store: Store, owner: UserRow, { local, token, cookies, loginVa
   );
 }
 
-/** The same caller as things stand now. Null if nothing that they showed still holds. */
+/** The caller with their current rights. Null if all of their credentials have ended. */
 export function reauthenticate(store: Store, caller: Caller): Caller | null {
   if (caller.user && !caller.credential) return caller;
   const credential = caller.credential && store.credentials.get("id", caller.credential.id);

@@ -10,7 +10,7 @@ export interface Caller {
   user: UserRow | null;
   /** The token or login. Null for a guest, and for the local owner on the Unix socket. */
   credential: CredentialRow | null;
-  /** The credential's, and any that the request asked to be held to. Each only takes rights away. */
+  /** The credential's scope, and any that the request asked to be held to. Each scope only takes rights away. */
   scopes: Scope[];
   /** The one project that a token is limited to. */
   projectId: string | null;
@@ -20,14 +20,14 @@ export interface Caller {
   loginVariables?: Record<string, string>;
 }
 
-/** What the rules of access look at. */
+/** What the access checks need to read. */
 export interface AccessContext {
   readonly store: Store;
   readonly server: { readonly enableShell: boolean };
   readonly caller: Caller;
 }
 
-/** Any person with an account, through any token. */
+/** Requires a user, not a guest. Any scope will do. */
 export function requireUser(caller: Caller): UserRow {
   if (caller.user) return caller.user;
   throw new YardError("forbidden", "A guest link gives access to one terminal and nothing else.");
@@ -48,7 +48,7 @@ export function requireFullScope(caller: Caller): void {
   }
 }
 
-/** A person with all their rights: a limited token must not be able to widen itself. */
+/** Requires a user with the full scope, so that a limited token cannot give itself more rights. */
 export function requireAccount(caller: Caller): UserRow {
   const user = requireUser(caller);
   requireFullScope(caller);

@@ -51,7 +51,9 @@ export function whyEnded(store: Store, row: CredentialRow, held: "cookie" | "lin
   return new AccessEnded("Log in to yard", message);
 }
 
-/** Why the caller no longer finds a terminal. Null unless they have seen it, so strangers learn nothing. */
+/**
+ * Why the caller has lost access to a terminal. Null unless they have seen it before, so that strangers learn nothing.
+ */
 export function whyHidden(store: Store, caller: Caller, cookies: string[], terminalId: string): AccessEnded | null {
   const link = endedCredentials(store, cookies).find((row) => row.terminalId === terminalId);
   if (link) return whyEnded(store, link, "cookie", "not_found");

@@ -8,7 +8,7 @@ import { hashSecret, newSecret } from "./secrets.ts";
 export interface LinkOpener {
   device: string;
   cookies: string[];
-  /** Whether the person has agreed to give up another account's login. */
+  /** Whether the person has agreed to log this browser out of another account. */
   replace: boolean;
 }
 

@@ -26,7 +26,7 @@ export function findOwnHost(context: AccessContext, ref: string): HostRow {
   );
 }
 
-/** A project is seen by those who may open terminals in it. */
+/** A project is visible only to those who may open terminals in it. */
 export function projectReach(caller: Caller): ProjectReach {
   return { hostOwnerId: ownUnlessAdmin(requireUser(caller)), id: caller.projectId ?? undefined };
 }
@@ -36,7 +36,7 @@ export function findProject({ store, caller }: AccessContext, ref: string, hostI
   return single(hostId ? rows.filter((row) => row.hostId === hostId) : rows, "project", ref);
 }
 
-/** For a step that changes the repository. That runs its filters or hooks, so it takes trust. */
+/** For a step that changes the repository. Such a step runs its filters or hooks, so the project must be trusted. */
 export function findTrustedProject(
   context: AccessContext,
   ref: string,

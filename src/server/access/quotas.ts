@@ -52,7 +52,7 @@ export class Quotas {
     return held;
   }
 
-  /** Runs a read of this host's screens when it is the caller's turn. */
+  /** Runs a read of this host's screens once the caller has a free place in their queue of reads. */
   async read<T>(caller: Caller, hostId: string, read: () => Promise<T>): Promise<T> {
     using _held = this.take(caller, "reads");
     const key = `${holderOf(caller)} ${hostId}`;

@@ -14,7 +14,7 @@ export interface Secret {
   hash: string;
 }
 
-/** The prefix lets secret scanners find a leaked one, and keeps it from starting with a dash. */
+/** The prefix lets secret scanners find a leaked secret, and keeps it from starting with a dash. */
 export function newSecret(): Secret {
   const text = `yard_${randomBytes(32).toString("base64url")}`;
   return { text, hash: hashSecret(text) };

@@ -1,4 +1,4 @@
-/** Who may do what with a terminal. Every verb on one starts here. */
+/** Who may do what with a terminal. Every verb that acts on a terminal checks here first. */
 import { YardError } from "../../protocol/errors.ts";
 import type { Actor } from "../../protocol/host.ts";
 import type { Terminal } from "../../protocol/terminal.ts";
@@ -9,7 +9,10 @@ import { notFound, single } from "./lookup.ts";
 
 export type Access = Terminal["access"];
 
-/** `list` is its record, `watch` its screen, `drive` its keyboard, `own` its settings. */
+/**
+ * `list` allows reading a terminal's record, `watch` reading its screen, `drive` typing, and `own` changing its
+ * settings.
+ */
 export type Need = "list" | "watch" | "drive" | "own" | "close";
 
 /** Null where the caller may not even know that it exists. `visibleTo` is the same rule as a query. */

@@ -34,7 +34,7 @@ export class Notifier {
   readonly onlookers = new Set<Onlooker>();
   /** By terminal. */
   readonly #settling = new Map<string, { event: string; timer: Timer }>();
-  /** What the records would say, while the database cannot be written. */
+  /** By terminal, the last event told, for as long as it cannot be written to the database. */
   readonly #unwritten = new Map<string, string | null>();
   readonly #store: Store;
   readonly #fleet: Fleet;
@@ -52,7 +52,8 @@ export class Notifier {
     const facts = this.#fleet.states.of(row);
     const event = eventOf(facts);
     const settling = this.#settling.get(row.id);
-    // An event without a date has the same name as the next of its kind, so it is forgotten once its host says it is over.
+    // An event without `attentionAt` cannot be told from the next of its kind, so it is forgotten as soon as it is
+    // over.
     if (!event && !facts.attentionAt && this.#fleet.online(row.hostId) && this.#told(row)) this.#record(row.id, null);
     if (event === settling?.event) return;
     clearTimeout(settling?.timer);
@@ -66,7 +67,7 @@ export class Notifier {
     this.#settling.delete(id);
     const row = this.#store.terminals.get(id);
     if (!row || event === this.#told(row)) return;
-    // First, so that a crash loses a notification rather than repeats it.
+    // Recorded before it is sent, so that a crash loses a notification rather than repeats it.
     this.#record(id, event);
     const looking = (): boolean => this.onlookers.values().some(({ terminal, visible }) => visible && terminal === id);
     const wanted = (): boolean => eventOf(this.#fleet.states.of(row)) === event && !looking();

@@ -1,4 +1,4 @@
-/** A subscription names an address for the server to call, so only these are believed. */
+/** A subscription makes the server call an address that the client chose, so only these origins are allowed. */
 
 /** Chrome and its kin; Chromium's own builds; Firefox; Safari; Edge on Windows. */
 const BROWSERS_OWN =

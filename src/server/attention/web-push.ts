@@ -56,7 +56,7 @@ export class WebPush {
     }
   }
 
-  /** Tries again after a passing failure, for as long as the message is `wanted` and the subscription stands. */
+  /** Retries after a temporary failure, for as long as the message is `wanted` and the subscription exists. */
   async deliver({ loginId }: SubscriptionRow, message: PushMessage, wanted: () => boolean): Promise<void> {
     for (const pauseMs of [0, ...PUSH_RETRIES_MS]) {
       await Bun.sleep(pauseMs);

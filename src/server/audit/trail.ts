@@ -36,7 +36,7 @@ export function record(
   store.eventually(() => store.audit.add({ ...entry, names: currentNames(store, terminal?.id ?? null, detail) }));
 }
 
-/** What the terminal and the ids in `detail` are called now, by field. Those that nothing names are left out. */
+/** The current names of the terminal and of the ids in `detail`, by field. Ids without a name are left out. */
 export function currentNames(store: Store, terminal: string | null, detail: AuditDetail): Record<string, string> {
   const names: Record<string, string> = {};
   for (const [field, table] of Object.entries(NAMED_FIELDS)) {
@@ -48,7 +48,9 @@ export function currentNames(store: Store, terminal: string | null, detail: Audi
   return names;
 }
 
-/** `known` is the name that an entry already has. A guest's is always marked, since it may be a user's too. */
+/**
+ * `known` is the name that an entry already has. A guest's name is always marked, since a user may have the same one.
+ */
 export function personName({ audit }: Store, id: string, known?: string | null): string | undefined {
   const own = known === id ? undefined : known;
   if (!isGuest(id)) return own ?? audit.nameIn("users", id);
@@ -64,7 +66,7 @@ function markedAsGuest(name: string): string {
   return name === "guest" || name.endsWith(" (guest)") ? name : `${name} (guest)`;
 }
 
-/** Ended terminals' records age out with the entries about them. Returns how many entries went. */
+/** Deletes old entries, and the records of terminals that ended as long ago. Returns how many entries were deleted. */
 export function prune(store: Store, olderThanMs: number): number {
   const before = Date.now() - olderThanMs;
   return store.transaction(() => {

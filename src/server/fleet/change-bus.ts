@@ -11,7 +11,7 @@ export type Change =
   | { type: "project"; row: ProjectRow };
 
 export class ChangeBus {
-  /** Each with whether it wants to hear of output, which is frequent and costs a query. */
+  /** Each listener, and whether it wants `output` changes, which are frequent and cost a query each. */
   readonly #listeners = new Map<(change: Change) => void, boolean>();
 
   get wantsOutput(): boolean {

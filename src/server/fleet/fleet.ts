@@ -24,13 +24,13 @@ interface Presence {
   hello?: Hello;
   info?: HostInfo;
   awaySince: number;
-  /** Its last link was closed from its side, as when its process ends, rather than given up on. */
+  /** The host closed its last link, as when its process ends. False if the link timed out. */
   hungUp?: boolean;
   /** Why the local host did not start. */
   failure?: string;
   /** Why its last `hello` was refused. */
   refusal?: string;
-  /** Set while the host is between two programs. Its old link stays in `end`, and passes calls on to the next. */
+  /** Set while the host replaces its program. Its old link stays in `end`, and passes calls on to the next link. */
   gap?: PromiseWithResolvers<void> & { timer: Timer };
   /** What the host answered when this server last asked it to renew itself. */
   renewal?: Renewed;
@@ -56,7 +56,7 @@ export class Fleet {
     this.states = new TerminalStates(store, changes);
   }
 
-  /** The socket is known to belong to this host. */
+  /** The caller has already checked that the socket belongs to this host. */
   connect(hostId: string, socket: Socket, closed?: () => void): SocketListener {
     const presence = this.#presence(hostId);
     const end: ServerEnd = new ServerEnd(socket, {
@@ -169,7 +169,7 @@ export class Fleet {
     this.#presence(LOCAL_HOST).failure = cause;
   }
 
-  /** The host's record is already gone. */
+  /** Disconnects a host whose record has been removed, and ends its terminals' records. */
   dismiss(host: HostRow): void {
     this.#interrupt(host.id);
     this.online(host.id)?.wire.close(LINK_CLOSE.removed, "This host was removed from the server.");
@@ -214,7 +214,7 @@ export class Fleet {
     else if (hostId !== LOCAL_HOST) record(this.#store, null, "host.connected", { host: hostId, pid });
     end.welcome(hostId === LOCAL_HOST ? this.#localSettings : undefined);
     for (const { id, ownerId } of this.#store.terminals.live({ hostId })) {
-      // Its owner was removed while the host was away. If this fails too, the next link tries again.
+      // The terminal's owner was removed while the host was away. If closing fails now, the next link tries again.
       if (!this.#store.users.get(ownerId)) end.call("close", { terminal: id }).catch(() => {});
     }
   }
@@ -224,7 +224,7 @@ export class Fleet {
     presence.gap = { ...Promise.withResolvers<void>(), timer };
   }
 
-  /** Returns whether there was one. */
+  /** Returns whether the host was in the middle of a renewal. */
   #closeGap(presence: Presence): boolean {
     const { gap } = presence;
     presence.gap = undefined;

@@ -35,7 +35,7 @@ export class TerminalStates {
     return this.#known.get(id) ?? { ...stored, ...unknown, outcome: outcomeOfEnd(stored), endedAt: iso(row.endedAt) };
   }
 
-  /** A host can speak only for its own terminals. */
+  /** Events about another host's terminals are ignored. */
   handle(hostId: string, event: HostEvent): void {
     const own = (id: string): TerminalRow[] => {
       const row = this.#store.terminals.get(id);
@@ -53,11 +53,13 @@ export class TerminalStates {
     }
   }
 
-  /** `said` comes from the terminal's own host, and counts for this terminal whichever id it carries. */
+  /**
+   * `said` comes from the terminal's own host. Its `id` is ignored, so that a host cannot change another's terminal.
+   */
   update(row: TerminalRow, said: LiveTerminal): void {
     const facts = { ...said, id: row.id };
     const before = this.of(row);
-    // An answer that was written before the end may be handled after it.
+    // A reply that the host sent before the terminal ended may be handled after the end, and must not revive it.
     if (!isLive(before.state) && before.state !== "interrupted" && isLive(facts.state)) return;
     this.#remember(facts);
     if (before.state !== facts.state || before.keep !== facts.keep) this.#persist(row, facts);
@@ -104,7 +106,7 @@ export class TerminalStates {
       });
   }
 
-  /** Takes a host's full list: what is missing from it went with an earlier process. */
+  /** Takes a host's full list of terminals. Live ones that are missing from it ended with an earlier host process. */
   reconcile(host: HostRow, terminals: LiveTerminal[]): void {
     const listed = new Set(terminals.map(({ id }) => id));
     for (const row of this.#store.terminals.live({ hostId: host.id })) {
@@ -128,7 +130,7 @@ export class TerminalStates {
     record(this.#store, null, "terminal.adopted", { pid }, { id, ownerId: host.ownerId });
   }
 
-  /** A teardown is started again by removing its worktree. */
+  /** A teardown is not offered for resuming: removing its worktree again reruns it. */
   #offer({ id, request }: TerminalRow): void {
     if (request?.script !== "teardown")
       this.#store.eventually(() => this.#store.terminals.update(id, { offered: true }));

@@ -28,7 +28,7 @@ export class Audit {
   }
 
   list(query: PageQuery, { terminalId, memberId, actions }: AuditFilter): Page<AuditRow> {
-    // Each is a query of its own: no one index serves an OR in order.
+    // Each condition is a separate query, because no single index serves an OR in order.
     const sources = memberId ? [eq(audit.readerId, memberId), eq(audit.userId, memberId)] : [undefined];
     const ofTerminal = terminalId ? eq(audit.terminalId, terminalId) : undefined;
     const ofActions = actions && inArray(audit.action, actions);
@@ -45,7 +45,7 @@ export class Audit {
     return this.#newest(ledByFirst(terms), 1).length > 0;
   }
 
-  /** Also of a user or host that was removed, and of a credential that has ended. */
+  /** Finds the name of a removed user or host too, and of a credential that has ended. */
   nameIn(tableName: NamedTable, id: string): string | undefined {
     const table = NAMED_TABLES[tableName];
     return this.#db.select({ name: table.name }).from(table).where(eq(table.id, id)).get()?.name;

@@ -11,7 +11,7 @@ export interface CredentialFilter {
   kind: CredentialRow["kind"];
   userId?: string;
   terminalId?: string;
-  /** For logins: the links that nobody has opened, in place of the devices. */
+  /** For logins: list the unopened links instead of the logged-in devices. */
   unopened?: boolean;
 }
 

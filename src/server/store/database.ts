@@ -21,7 +21,8 @@ export function openDatabase(path: string, migrationsFolder: string): Db {
     chmodSync(path, 0o600);
     client.run("PRAGMA journal_mode = WAL");
     client.run("PRAGMA synchronous = NORMAL");
-    // Only now: a migration that rebuilds a table would cascade its deletion to the children.
+    // Foreign keys are enabled after migrating: a migration that rebuilds a table would cascade its deletion to the
+    // children.
     client.run("PRAGMA foreign_keys = ON");
     client.run(`PRAGMA busy_timeout = ${RUNNING_BUSY_MS}`);
     return db;
@@ -82,7 +83,7 @@ const CAUSES: [RegExp, string][] = [
   [/IOERR/, "could not be read or written. Check that the disk is healthy and not full"],
 ];
 
-/** The user's version of a fault in the database's surroundings. Null for any other error. */
+/** A full disk, a lock or a damaged file, as an error for the user. Null for any other error. */
 export function storageError(error: unknown, path: string): YardError | null {
   if (!(error instanceof Error)) return null;
   if (!(error instanceof SQLiteError)) return storageError(error.cause, path);

@@ -45,7 +45,7 @@ export const projects = sqliteTable(
       .references(() => hosts.id),
     path: text().notNull(),
     verdict: text({ enum: ["pending", "trusted", "rejected"] }).notNull(),
-    /** The hash and the text of the files as they were when the verdict was given. */
+    /** The hash and the text of the project's files when it was last trusted or rejected. */
     manifestHash: text().notNull(),
     files: text({ mode: "json" }).$type<ProjectFile[]>().notNull(),
   },
@@ -82,7 +82,7 @@ export const terminals = sqliteTable(
       .references(() => users.id),
     sharing: text({ enum: SHARINGS }).notNull().default("private"),
     keep: integer({ mode: "boolean" }).notNull(),
-    /** Where it started. Where it went afterwards is something that a person typed. */
+    /** The directory in which it started. Later directories are not stored, since they reveal what a person typed. */
     cwd: text().notNull(),
     shell: text(),
     pid: integer(),
@@ -97,7 +97,7 @@ export const terminals = sqliteTable(
     /** An agent's id for its conversation, once something has been said in it. */
     session: text(),
     resumedFrom: text(),
-    /** Its host went away under it, and its owner has not dismissed the offer to resume it. */
+    /** The terminal was lost with its host, and its owner has not dismissed the offer to resume it. */
     offered: integer({ mode: "boolean" }).notNull().default(false),
     /** Names the last event of which its owner was told, or which they saw. */
     told: text(),
@@ -127,7 +127,7 @@ export const credentials = sqliteTable(
     kind: text({ enum: ["token", "login", "share", "host"] }).notNull(),
     secretHash: text().unique(),
     linkHash: text().unique(),
-    /** Whom it speaks for. For a share or a host, who made it. */
+    /** The user as whom the credential acts. For a share or a host, the user who made it. */
     userId: text()
       .notNull()
       .references(() => users.id),

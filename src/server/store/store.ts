@@ -35,7 +35,7 @@ export class Store {
     this.#open();
   }
 
-  /** For when the file has been deleted: the open connection still has every record, but only until it is closed. */
+  /** Writes the database to its path again after the file was deleted. The open connection still has every record. */
   writeBack(): void {
     const draft = `${this.#path}.draft`;
     for (const path of [draft, `${this.#path}-wal`, `${this.#path}-shm`]) rmSync(path, { force: true });
@@ -63,9 +63,11 @@ export class Store {
     return this.#db.$client.transaction(work).immediate();
   }
 
-  /** Records something that has happened whether or not the database works: now, or in order once it does again. */
+  /**
+   * Runs a write now or, if the database fails, later and in order. For facts that hold whether or not they are stored.
+   */
   eventually(write: () => void): void {
-    // With others ahead of it, a retry is due or a flush is under way: one write may ask for the next.
+    // If writes are already queued, a retry is due or a flush is running, and this write may have come from that flush.
     if (this.#deferred.length < MAX_DEFERRED_WRITES && this.#deferred.push(write) === 1) this.#flush(true);
   }
 

@@ -26,7 +26,7 @@ export class Subscriptions {
     return this.#current(eq(credentials.userId, userId));
   }
 
-  /** Takes the place of the login's earlier one, and of the same browser's under another login. */
+  /** Replaces the login's earlier subscription, and the same browser's under another login. */
   put(row: SubscriptionRow): void {
     const earlier = or(eq(pushSubscriptions.loginId, row.loginId), eq(pushSubscriptions.endpoint, row.endpoint));
     this.#db.delete(pushSubscriptions).where(earlier).run();
@@ -41,7 +41,7 @@ export class Subscriptions {
     this.#db.delete(pushSubscriptions).where(eq(pushSubscriptions.endpoint, endpoint)).run();
   }
 
-  /** Deletes what reading leaves out. */
+  /** Deletes the subscriptions that have expired, or whose login has ended. */
   pruneEnded(): void {
     const current = this.#current(undefined).map(({ loginId }) => loginId);
     this.#db.delete(pushSubscriptions).where(notInArray(pushSubscriptions.loginId, current)).run();

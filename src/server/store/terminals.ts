@@ -27,7 +27,7 @@ export interface TerminalFilter {
   projectId?: string;
   ownerId?: string;
   sharing?: Sharing;
-  /** Ended with a host that is still registered, and neither resumed nor dismissed. */
+  /** Lost with a host that is still registered, and neither resumed nor dismissed. */
   offered?: true;
   /** At least one of these must hold too. */
   anyOf?: TerminalFilter[];

@@ -35,7 +35,7 @@ export async function askHost<M extends HostMethod>(
   }
 }
 
-/** Like `askHost`, for a long answer. It waits for the caller's turn, by when their access may have ended. */
+/** Like `askHost`, for a long answer. It waits in the caller's queue of reads, and their access may end meanwhile. */
 export function readFromHost<M extends "screen" | "reply">(
   call: VerbCall,
   row: TerminalRow,

@@ -17,9 +17,12 @@ const SCRIPTS = {
 
 type Shell = keyof typeof SCRIPTS;
 
-/** What `exec` sets while its command runs. Each beats the pager in its program's own configuration. */
+/** The pager variables that `exec` sets while its command runs. Each overrides its program's own configuration. */
 const PAGER_VARIABLES = "PAGER GIT_PAGER MANPAGER SYSTEMD_PAGER GH_PAGER AWS_PAGER BAT_PAGER DELTA_PAGER PSQL_PAGER";
-/** Not plain `cat`, so that a command which sets that can be told from one that sets nothing. */
+/**
+ * Spelled differently from plain `cat`, so that the shell can tell whether the command set the variable to `cat`
+ * itself.
+ */
 const NO_PAGER = "cat -u";
 
 export interface Marked {
@@ -66,7 +69,9 @@ export async function mendMarks(homeDir: string): Promise<void> {
   if (!Object.values(SCRIPTS).every(({ name }) => existsSync(join(dir, name)))) await install(dir);
 }
 
-/** Writes every shell's script, since one shell may start another. A full disk costs the marks, not the shell. */
+/**
+ * Writes every shell's script, since one shell may start another. If the disk is full, the shell starts without marks.
+ */
 async function install(dir: string): Promise<boolean> {
   const writing = Object.values(SCRIPTS).map(async ({ name, text: template }) => {
     const text = template.replaceAll("@PAGER_VARIABLES@", PAGER_VARIABLES).replaceAll("@NO_PAGER@", NO_PAGER);

@@ -49,7 +49,7 @@ export class Echo {
 
   /**
    * Returns what is left of the next line without its echo, or null if it is all echo.
-   * A line that is not `finished` is only looked at: it will be given again.
+   * A line that is not `finished` changes no state, since it will be passed again.
    */
   strip(line: string, finished: boolean): string | null {
     const squeezed = squeeze(line);

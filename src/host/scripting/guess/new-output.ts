@@ -12,7 +12,7 @@ import { joinLines, type MatchCandidate, OVERLAP_CHARS, READ_BYTES, Transcript, 
 import { Echo, type SentText, squeeze, withoutEcho } from "./echo.ts";
 import { newLines } from "./screen-diff.ts";
 
-/** Sends whose echo one wait still looks out for. */
+/** How many sends one wait keeps, to leave out their echo. */
 export const SENDS_KEPT = 4;
 
 export class NewOutput {
@@ -166,7 +166,7 @@ export class NewOutput {
     const now = screen.linesFrom(screen.modes.altScreen ? 0 : blank ? baseline.top : baseline.row);
     const sent = this.#sent;
     const prompted = sent && new Echo({ ...sent, echo: "none" });
-    // On the cursor's row it is still in an input box, and the program may answer above that.
+    // If the sent text is on the cursor's row, it is still in an input box, and the program may answer above that.
     const beginsMessage = (index: number): boolean => {
       const { row, text } = now[index] as Line;
       return baseline.typed !== undefined && row < cursorRow && prompted?.strip(text, false) === null;
@@ -188,7 +188,7 @@ export class NewOutput {
   }
 }
 
-/** A prompt on the last line that has since been typed at is used up: the next one like it is new. */
+/** The old screen's last prompt has been typed at since, so the next identical prompt counts as new text. */
 function oldLines({ lines, prompt, altScreen }: Baseline, now: Line[]): string[] {
   const last = lines.findLast(({ text }) => text);
   const grown = now.find(({ row }) => row === last?.row)?.text ?? "";

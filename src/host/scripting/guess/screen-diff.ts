@@ -14,10 +14,11 @@ const TOP_LINES = 8;
 export function newLines(before: string[], after: string[], beginsMessage: (index: number) => boolean): string[] {
   const old = before.map(keyOf).filter(Boolean);
   const shown = after.flatMap((text, index) => (text.trim() ? [{ key: keyOf(text), text, index }] : []));
-  // What now stands above the old top is older still: the program has scrolled back, or repainted all its history.
+  // Lines above the old screen's first line are not new: the program has scrolled back, or repainted all its history.
   const top = old.slice(0, TOP_LINES);
   const oldTop = shown.findIndex((_, place) => top.every((key, line) => key === shown[place + line]?.key));
-  // Unless the top has stayed where it was, under lines that were blank, or is only filler such as an editor's `~`.
+  // That does not hold if the first line has not moved and the lines above it were blank, or if it is filler such as
+  // vim's `~`.
   const movedDown = (shown[oldTop]?.index ?? -1) > before.findIndex(keyOf);
   const recognised = top.length === TOP_LINES && new Set(top).size > 1;
   const now = recognised && movedDown ? shown.slice(oldTop) : shown;

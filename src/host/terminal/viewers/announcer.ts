@@ -1,6 +1,6 @@
 /**
  * Tells viewers who watches and who drives. Each is sent the whole list, so telling all costs the square of their number.
- * A few are told at once. A crowd is told some at a time, and each hears only the state that stands when its turn comes.
+ * A few are told at once. A crowd is told in batches, and each viewer gets only the newest state.
  * A viewer that is new, or whose own role has changed, never waits: it must hear that it has lost control before any
  * of its input is refused.
  */
@@ -21,7 +21,7 @@ export class Announcer {
   readonly #halfTyped: () => boolean;
   readonly #round: Alarm;
   readonly #told = new WeakMap<Viewer, ViewerRole>();
-  /** Those who have not heard of the last change, longest waiting first. */
+  /** The viewers that have not been sent the last change, longest waiting first. */
   readonly #due = new Set<Viewer>();
 
   constructor(viewers: ReadonlySet<Viewer>, control: Control, clock: Clock, halfTyped: () => boolean) {

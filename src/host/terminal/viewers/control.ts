@@ -9,7 +9,7 @@ import type { Typist } from "./typists.ts";
 import type { Viewer } from "./viewer.ts";
 
 export interface ControlEvents {
-  /** Who controls, or who asks to, is no longer what viewers were told. */
+  /** The controller or the requests have changed, and viewers must be told. */
   changed(): void;
   audit(action: string, user: string | null, detail: AuditDetail): void;
 }
@@ -26,7 +26,7 @@ export class Control {
   holder: Viewer | null = null;
   /** Oldest first. */
   requests: Viewer[] = [];
-  /** Whose keys came last. */
+  /** The viewer that typed last. */
   lastTypist: Typist | undefined;
   /** The holder that disconnected, while its grace period runs. */
   #absent: ViewerInfo | null = null;
@@ -91,7 +91,7 @@ export class Control {
     this.#grace.within(CONTROL_GRACE_MS);
   }
 
-  /** The holder's input. */
+  /** Call with each input of the holder. */
   typed(bytes: Uint8Array): void {
     this.lastTypist = this.holder?.typist;
     const ended = LINE_END.test(String.fromCharCode(...bytes.subarray(-2)));

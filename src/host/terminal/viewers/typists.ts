@@ -4,7 +4,7 @@ import type { AttachOptions } from "../../../protocol/host.ts";
 /** One for each page load or `yard attach`. The one that has been away longest is forgotten first. */
 const REMEMBERED = 256;
 
-/** A client that outlives its sockets. From the count it learns which of its keys to send again. */
+/** A client across all its sockets. From the count of its input bytes it learns which keys to send again. */
 export interface Typist {
   typed: number;
 }
@@ -23,7 +23,7 @@ export class Typists {
     this.#known = new Map(saved);
   }
 
-  /** A viewer that names no typist is one of its own. */
+  /** A viewer that names no typist gets a new count, which is not remembered. */
   of({ actor, typist: name }: AttachOptions): Typist {
     if (name === undefined) return { typed: 0 };
     this.#known ??= new Map();

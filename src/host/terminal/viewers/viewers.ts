@@ -62,7 +62,7 @@ export class Viewers implements Brake {
   readonly #announcer: Announcer;
   readonly #tail: Alarm;
   readonly #crowd: Alarm;
-  /** For what time alone changes: a stalled controller, a slow consumer, the next snapshot. */
+  /** The timer for a stalled controller, a slow consumer and the next rationed snapshot. */
   readonly #recheck: Alarm;
   #arrivals = 0;
   #eager = 0;
@@ -87,7 +87,7 @@ export class Viewers implements Brake {
     output.brakes.push(this);
   }
 
-  /** The viewers themselves come back with their offsets, as after any dropped link. */
+  /** Viewers are not saved: they reconnect with their offsets, as after any dropped link. */
   save(): SavedViewers {
     const [control, sizes, typists] = [this.control.save(), this.sizes.save(), this.#typists.save()];
     const lastTypist = typists.findIndex(([, typist]) => typist === this.control.lastTypist);
@@ -124,7 +124,7 @@ export class Viewers implements Brake {
   join(options: AttachOptions, port: ViewerPort): Viewer {
     const { ring } = this.#output;
     const typist = this.#typists.of(options);
-    // Its old socket may only look alive. Keys that still trickle in on it would come twice.
+    // The typist's old socket may be dead and not yet closed. Keys that still arrived on it would be typed twice.
     const former = this.#viewers.values().find((viewer) => viewer.typist === typist);
     if (former) this.#dismiss(former, CLOSE.tryAgain, "This viewer came back on another socket");
     const viewer = new Viewer(`v${++this.#arrivals}`, options, typist, port, this.#output, this.sizes);
@@ -163,7 +163,7 @@ export class Viewers implements Brake {
     if (this.empty) for (const alarm of [this.#tail, this.#crowd, this.#recheck]) alarm.cancel();
   }
 
-  /** The next output answers a keystroke. */
+  /** Call on input, so that its echo is sent without delay. */
   expectEcho(): void {
     this.#eager = EAGER_FLUSHES;
   }
@@ -271,7 +271,7 @@ export class Viewers implements Brake {
     if (this.#exit) return;
     this.#announcer.changed();
     this.#events.changed();
-    // Another viewer may now be the one that holds output back, and there may be few enough to serve directly.
+    // With a viewer gone, another may be the one that holds output back, and the rest may no longer be a crowd.
     if (this.empty) this.#output.pump();
     else this.#recheck.within(0);
   }
