@@ -178,24 +178,30 @@ function guardCounts({ _inputHandler: handler, _bufferService: screen }: Core): 
 function guardErasing({ _inputHandler: handler, _bufferService: screen }: Core): void {
   const eraseInLine = handler.eraseInLine.bind(handler);
   const eraseInDisplay = handler.eraseInDisplay.bind(handler);
-  handler.eraseInLine = (params, selective) => {
-    if (selective) endPendingWrap(screen.buffer, screen.cols);
-    return eraseInLine(params, selective);
+  /** Protected cells are looked for up to the cursor, which is beyond the row while a wrap is pending. */
+  const selectively = (erase: typeof eraseInLine): typeof eraseInLine => {
+    return (params, selective) => {
+      const grid = screen.buffer;
+      const { x } = grid;
+      if (selective && params.params[0] === 1) endPendingWrap(grid, screen.cols);
+      const handled = erase(params, selective);
+      grid.x = x;
+      if (selective) keepPendingWrap(grid, screen.cols);
+      return handled;
+    };
   };
-  handler.eraseInDisplay = (params, selective) => {
+  handler.eraseInLine = selectively(eraseInLine);
+  handler.eraseInDisplay = selectively((params, selective) => {
     const grid = screen.buffer;
-    if (selective) endPendingWrap(grid, screen.cols);
     if (params.params[0] === 3) grid.savedY = savedRow(grid, screen.rows);
     if (params.params[0] !== 1 || grid.x + 1 < screen.cols) return eraseInDisplay(params, selective);
     // From the last column xterm unwraps the wrong row, and on the last row it throws.
-    const { x } = grid;
     grid.x = 0;
     eraseInDisplay(params, selective);
     eraseInLine({ params: [2] }, selective);
-    grid.x = x;
     if (grid.y + 1 < screen.rows) grid.lines.get(grid.ybase + grid.y + 1).isWrapped = false;
     return true;
-  };
+  });
 }
 
 function guardCursor(core: Core): void {
@@ -215,7 +221,12 @@ function guardCursor(core: Core): void {
     pen.updateExtended();
     return true;
   };
-  screen.buffers.onBufferActivate(() => handler._restrictCursor());
+  screen.buffers.onBufferActivate(() => {
+    const { x } = screen.buffer;
+    handler._restrictCursor();
+    screen.buffer.x = x;
+    keepPendingWrap(screen.buffer, screen.cols);
+  });
   const fillWithE = handler.screenAlignmentPattern.bind(handler);
   // In origin mode xterm starts at the top margin, and runs past the last row into the oldest ones.
   handler.screenAlignmentPattern = () => {
@@ -308,6 +319,8 @@ function keepPendingWrap(grid: Grid, cols: number): void {
   const row = cursorRow(grid);
   const last = (cols - 1) * CELL_WORDS;
   const endsWide = row.getWidth(cols - 2) === 2;
-  if (row._data[last] === BLANK && !endsWide) row._data[last] = SPACE_CELL;
-  else if (endsWide ? row._data[last] !== 0 : row.getWidth(cols - 1) !== 1) endPendingWrap(grid, cols);
+  if (endsWide ? row._data[last] === 0 : row._data[last] !== BLANK && row.getWidth(cols - 1) === 1) return;
+  // A wide character that was pushed halfway off the row, or over another, cannot be drawn there.
+  if (endsWide) row._data[last - CELL_WORDS] = SPACE_CELL;
+  row._data[last] = SPACE_CELL;
 }

@@ -28,6 +28,7 @@ export interface History {
 
 /** The OSC by which a snapshot carries the state of `HistoryRules`. Other terminals ignore it. */
 const STATE_OSC = 7421;
+const PROMPT_ROW_OSC = 7422;
 
 export class HistoryRules {
   /**
@@ -36,6 +37,8 @@ export class HistoryRules {
   #extra = 0;
   /** A shell redraws its own line after a resize, and counts on finding its rows as it left them. */
   #atPrompt = false;
+  /** The screen's row on which that prompt begins. */
+  #promptRow = 0;
   readonly #core: Core;
   readonly history: History;
   readonly #scrollback: () => number;
@@ -67,7 +70,8 @@ export class HistoryRules {
    */
   sequence(hasMarks: boolean, leftOut: boolean): string {
     const state = [this.#extra, Number(this.#atPrompt), Number(this.history.cut || leftOut)];
-    return hasMarks || state.some(Boolean) ? `\x1b]${STATE_OSC};${state.join(";")}\x1b\\` : "";
+    const prompt = this.#atPrompt ? `\x1b]${PROMPT_ROW_OSC};${this.#promptRow}\x1b\\` : "";
+    return hasMarks || state.some(Boolean) ? `\x1b]${STATE_OSC};${state.join(";")}\x1b\\${prompt}` : "";
   }
 
   #watchScrolling(): void {
@@ -81,6 +85,7 @@ export class HistoryRules {
       this.history.beforeScroll(grid, this.limit);
       scroll(fill, isWrapped);
       grid.savedY = grid.ybase + saved;
+      if (this.#promptRow > 0) this.#promptRow--;
     };
   }
 
@@ -106,6 +111,13 @@ export class HistoryRules {
     // Handlers that are added later come first, and must pass the sequence on.
     this.#core.registerOscHandler(133, ([kind]) => {
       if (kind === "A" || kind === "C") this.#atPrompt = kind === "A";
+      const { y } = this.#core._bufferService.buffers.normal;
+      // After Ctrl-L, bash draws its prompt at the top with a B alone.
+      if (kind === "A" || (kind === "B" && y < this.#promptRow)) this.#promptRow = y;
+      return true;
+    });
+    this.#core.registerOscHandler(PROMPT_ROW_OSC, (payload) => {
+      if (/^\d{1,4}$/.test(payload)) this.#promptRow = Number(payload);
       return true;
     });
     this.#core.registerOscHandler(STATE_OSC, (payload) => {
@@ -131,6 +143,8 @@ export class HistoryRules {
     // Behind a full-screen program, the cursor that counts is the one that will be restored.
     const cursor = { row: oldTop + grid.y, x: isShown ? grid.x : saved.row === oldTop + grid.y ? saved.x : 0 };
     const view = { row: lent.length + grid.ydisp, x: 0 };
+    const prompt = { row: Math.min(oldTop + this.#promptRow, cursor.row), x: 0 };
+    const promptRows = cursor.row - prompt.row;
     const marked = markers.map(({ line }) => ({ row: lent.length + line, x: 0 }));
 
     // A taller screen takes rows back from the history only if the cursor is on its last row.
@@ -138,7 +152,9 @@ export class HistoryRules {
     const hasHistory = cursor.row > wanted;
     const blank = blankRow(this.#core, cols);
     const keepsRows = this.#atPrompt && isShown;
-    const all = cols === oldCols ? old : rewrapAll(old, blank, cursor, keepsRows, [saved, view, ...marked]);
+    const others = [saved, view, prompt, ...marked];
+    const all = cols === oldCols ? old : rewrapAll(old, blank, cursor, keepsRows, others);
+    if (keepsRows) padAbove(all, cursor, promptRows - (cursor.row - prompt.row), blank, others);
 
     const lastUsed = Math.max(
       cursor.row,
@@ -158,6 +174,7 @@ export class HistoryRules {
     grid.ybase = top - gone;
     grid.ydisp = followsOutput ? grid.ybase : Math.max(0, Math.min(view.row - gone, grid.ybase));
     grid.scrollTop = 0;
+    this.#promptRow = Math.max(0, prompt.row - top);
     grid.y = Math.max(0, cursor.row - top);
     grid.x = Math.min(cursor.x, cursor.row < top ? cols - 1 : cols);
     grid.savedY = grid.ybase + Math.max(0, Math.min(saved.row - top, rows - 1));
@@ -186,4 +203,16 @@ function rewrapAll(old: Row[], blank: Row, cursor: Point, keepsRows: boolean, ot
     first += line.length;
   }
   return all;
+}
+
+/**
+ * Adds `count` empty rows above the cursor's line. A shell goes up by as many rows as its prompt had before it redraws,
+ * and would erase output if earlier lines of the prompt now took fewer.
+ */
+function padAbove(rows: Row[], cursor: Point, count: number, blank: Row, others: Point[]): void {
+  if (count <= 0) return;
+  let first = cursor.row;
+  while (first > 0 && rows[first]?.isWrapped) first--;
+  rows.splice(first, 0, ...Array.from({ length: count }, () => blank.clone()));
+  for (const point of [cursor, ...others]) if (point.row >= first) point.row += count;
 }

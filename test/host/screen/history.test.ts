@@ -1,6 +1,7 @@
 import { heapStats } from "bun:jsc";
 import { expect, test } from "bun:test";
 import { Terminal as StockTerminal } from "@xterm/headless/lib-headless/xterm-headless.mjs";
+import * as fc from "fast-check";
 import { seeded } from "../../../e2e/support/random.ts";
 import { historyRules } from "../../../src/common/xterm/guards.ts";
 import { coreOf } from "../../../src/common/xterm/internals.ts";
@@ -158,12 +159,51 @@ test("the memory of a history follows its text, also at two columns", () => {
   expect(screen.search("50000 x", 9)).toHaveLength(1);
 });
 
-test.each(["S", "T", "L", "M", " @", " A"])("a pending wrap outlasts CSI %j as it does in stock xterm.js", (final) => {
+test("after a full row and any sequences, the next letter lands where it does in stock xterm.js", () => {
   const size = { cols: 10, rows: 4, scrollback: 0 };
-  const shown = ({ terminal, write }) => {
-    write(`\r\n0123456789\x1b[${final}X`);
-    const { active } = terminal.buffer;
-    return Array.from({ length: size.rows }, (_, y) => active.getLine(y).translateToString().trimEnd());
+  const commands = [..."@ABCDEFGHILMPSTXZ`abdefgmnrsu", " @", " A", "'}", "'~", "!p"];
+  const modes = [1, 6, 7, 25, 45, 47, 1047, 1048, 1049, 2004, 2026];
+  const sequences = [
+    ...commands.flatMap((final) => ["", 2].map((count) => `\x1b[${count}${final}`)),
+    ...["J", "K"].flatMap((final) => ["", "?"].flatMap((only) => [0, 1, 2, 3].map((n) => `\x1b[${only}${n}${final}`))),
+    ...modes.flatMap((mode) => [`\x1b[?${mode}h`, `\x1b[?${mode}l`]),
+    ...["7", "8", "D", "E", "H", "M", "#8", "(0", "]8;;x\x07", "]133;A\x07", "[4h"].map((rest) => `\x1b${rest}`),
+    ...["\x07", "\b", "\t", "\n", "\r", "\u0301"],
+  ];
+  const landing = ({ terminal, write }, text) => {
+    write(text);
+    const { cursorX, cursorY, type } = terminal.buffer.active;
+    return { cursorX, cursorY, type };
   };
-  expect(shown(viewer(size))).toEqual(shown(viewer(size, new StockTerminal({ ...size, allowProposedApi: true }))));
+  const agrees = (row, chosen) => {
+    const text = `\r\n${row}${chosen.join("")}Z`;
+    const stock = viewer(size, new StockTerminal({ ...size, allowProposedApi: true }));
+    expect({ text, ...landing(viewer(size), text) }).toEqual({ text, ...landing(stock, text) });
+  };
+  const rows = ["0123456789", "01234567漢"];
+  for (const row of rows) for (const sequence of sequences) agrees(row, [sequence]);
+  // Stock xterm.js restores a saved cursor and repeats a character in ways that are faults of their own.
+  const some = fc.array(fc.constantFrom(...sequences.filter((each) => !/b$|\u0301/.test(each))), { maxLength: 3 });
+  fc.assert(fc.property(fc.constantFrom(...rows), some, agrees), { seed: 1, numRuns: seeds(300).length });
+});
+
+test.each([
+  ["that fills its last row", "someone@somewhere:~/projects/shop$ ".padStart(36), "\r\n"],
+  ["of two lines", "~/projects/shop on main.\r\n$", ""],
+])("a shell that redraws a prompt %s after widening erases no output", (_, prompt, forcedWrap) => {
+  const size = { cols: 120, rows: 30, scrollback: 100 };
+  const output = Array.from({ length: 40 }, (_, index) => `${index}\r\n`).join("");
+  const host = new Screen(size);
+  host.write(Buffer.from(`${output}\x1b]133;A\x07`));
+  host.resize(2, 30);
+  host.write(Buffer.from(prompt + forcedWrap));
+  const late = viewer({ ...size, cols: 2 });
+  late.write(host.snapshot());
+  const promptRows = Math.floor(prompt.replace("\r\n", "").length / 2);
+  for (const side of [host, late]) {
+    side.resize(120, 30);
+    side.write(Buffer.from(`\r\x1b[${promptRows}A\x1b[J${prompt}`));
+  }
+  const whole = (output + prompt).replaceAll("\r", "").trimEnd();
+  expect([textOf(host), linesOf(late).tail(ALL, "text").text]).toEqual([whole, whole]);
 });
