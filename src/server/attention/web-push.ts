@@ -5,10 +5,8 @@ import { PUSH_RETRIES_MS, PUSH_TIMEOUT_MS, PUSH_TTL_MS } from "../../protocol/li
 import type { PushMessage, Subscribe } from "../../protocol/notifications.ts";
 import type { Store } from "../store/store.ts";
 import type { PushKeys, SubscriptionRow } from "../store/subscriptions.ts";
-import { whyNotAllowed } from "./push-services.ts";
+import { contactOf, reasonIn, whyNotAllowed } from "./push-services.ts";
 
-/** Push services want a contact, and Apple's refuses one on localhost. */
-const NO_CONTACT = "https://example.com";
 const GONE = [404, 410];
 
 /** Loaded at its first use: most servers never push. */
@@ -80,7 +78,7 @@ export class WebPush {
   async #post({ endpoint, p256dh, auth }: SubscriptionRow, message: PushMessage): Promise<PushFailure | null> {
     const { publicUrl, pushServices } = this.#settings;
     const { generateRequestDetails } = await library();
-    const subject = publicUrl?.startsWith("https:") ? publicUrl : NO_CONTACT;
+    const subject = await contactOf(publicUrl);
     const { headers, body } = generateRequestDetails({ endpoint, keys: { p256dh, auth } }, JSON.stringify(message), {
       vapidDetails: { subject, ...(await this.keys()) },
       TTL: PUSH_TTL_MS / 1000,
@@ -97,11 +95,14 @@ export class WebPush {
       (error: { code?: unknown }) => (signal.aborted ? "no answer" : String(error.code)),
     );
     if (typeof response === "string") return { cause: `${host} could not be reached (${response}).`, passing: true };
-    void response.body?.cancel().catch(() => {});
+    const reason = await reasonIn(response, endpoint);
     const { ok, status } = response;
     if (ok) return null;
     if (!GONE.includes(status))
-      return { cause: `${host} answered ${status}.`, passing: status === 429 || status >= 500 };
+      return {
+        cause: `${host} answered ${status}${reason && ` (${reason})`}.`,
+        passing: status === 429 || status >= 500,
+      };
     this.#store.eventually(() => this.#store.subscriptions.remove(endpoint));
     return { cause: `${host} has ended the subscription. Turn notifications on again in that browser.` };
   }

@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { whyNotAllowed } from "../../../src/server/attention/push-services.ts";
+import { contactOf, reasonIn, whyNotAllowed } from "../../../src/server/attention/push-services.ts";
 
 test.each([
   "https://fcm.googleapis.com/fcm/send/a:b",
@@ -23,4 +23,19 @@ test.each([
   "blob:https://fcm.googleapis.com/a",
 ])("%s is none", (endpoint) => {
   expect(whyNotAllowed(endpoint, ["https://push.example.com:8443"])).toBeString();
+});
+
+test("only a public name is given as the contact", async () => {
+  const names = ["box.local", "box", "localhost", "a.internal", "a.lan", "a.home.arpa", "192.168.1.2", "[::1]"];
+  for (const name of names) expect(await contactOf(`https://${name}`)).toBe("https://example.com");
+  expect(await contactOf("https://box.tail1.ts.net:8443/yard")).toBe("https://box.tail1.ts.net");
+});
+
+test.each([
+  ['{"reason":"BadJwtToken"}', "BadJwtToken"],
+  ["no such\nsubscription: /send/0123456789abcdef", "no such subscription: /send/…"],
+  ["<html>Forbidden</html>", ""],
+])("a refusal of %j is passed on, without the address", async (body, reason) => {
+  const endpoint = "https://web.push.apple.com/send/0123456789abcdef";
+  expect(await reasonIn(new Response(body, { status: 403 }), endpoint)).toBe(reason);
 });
