@@ -56,12 +56,14 @@ test.concurrent("neither an unseen result nor time without a server lets a termi
 test.concurrent("only a terminal that nobody uses, keeps or runs a job in expires", async () => {
   const clock = playedClock();
   await using h = await startHost({ clock, idleTimeoutMs: 60_000 });
-  const opening = [false, true, false, false, false].map((keep) => h.open("bash", { keep }));
+  const opening = [false, true, false, false, false, false].map((keep) => h.open("bash", { keep }));
   const shells = await Promise.all(opening);
-  const [idle, , attached, read, working] = shells;
+  const [idle, , attached, read, working, server] = shells;
   for (const shell of shells) await shell.exec(shell === working ? "sleep 999 &" : "true");
   for (const shell of shells) await until(async () => /\n.*[$#]$/.test(await shell.screen()));
   await until(async () => (await h.call("activity", { terminal: working.id })).job);
+  await server.send({ text: "stty -icanon; echo serving$?; exec sleep 999" });
+  await until(async () => (await server.screen()).includes("serving0"));
   attached.attach();
   await clock.advance(50_000);
   await read.screen();
@@ -69,7 +71,7 @@ test.concurrent("only a terminal that nobody uses, keeps or runs a job in expire
   const closed = await idle.close();
   expect(closed.state).toBe("expired");
   const states = await Promise.all(shells.slice(1).map(async (shell) => (await shell.close()).state));
-  expect(states).toEqual(["terminated", "terminated", "terminated", "terminated"]);
+  expect(states).toEqual(Array(5).fill("terminated"));
 });
 
 test.concurrent("the newest ended screens are kept, and an exit status is told once it is final", async () => {

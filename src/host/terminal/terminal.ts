@@ -183,14 +183,16 @@ export class HostedTerminal {
   /** Whether closing it would end more than a shell or client that waits for input. */
   get hasJob(): boolean {
     if (!this.live) return false;
-    if (this.kind === "agent" || this.#worksSilently) return true;
+    if (this.kind === "agent" || this.kind === "action" || this.#worksSilently) return true;
     return this.#pty.hasForegroundJob() === true || this.#pty.hasJobs();
   }
 
   /** For how long nobody has been attached, waited, read or written. 0 for a terminal that never expires. */
   get idleMs(): number {
     const awaited = this.#tracker.listeners.size > 0;
-    if (!this.live || this.#keep || this.kind === "agent" || !this.#viewers.empty || awaited) return 0;
+    // After `exec vite`, the command is the first program itself, and reads keys as a shell would.
+    const runsCommand = Boolean(this.#prompt?.marks.shell) && this.#prompt?.phase === "running";
+    if (!this.live || this.#keep || this.kind === "agent" || !this.#viewers.empty || awaited || runsCommand) return 0;
     return this.#clock.now() - Math.max(this.#usedAt, this.#output.lastAt);
   }
 
