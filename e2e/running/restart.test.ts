@@ -1,6 +1,7 @@
 import { expect, test } from "bun:test";
 import { existsSync, mkdirSync, readFileSync, readlinkSync, rmdirSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { createClient } from "../../src/client/index.ts";
 import { until } from "../support/poll.ts";
 import { writeSettings } from "../support/settings.ts";
 import { BINARY, Machine, startYard, Yard } from "../support/yard.ts";
@@ -67,6 +68,41 @@ test.concurrent("restart keeps the pid, the flags and the shells, reads the file
   expect((await shell.exec("echo $$")).output).toBe(`${shell.pid}\n`);
   expect((await yard.newShell()).created.cwd).toBe(yard.workspace);
   expect(await yard.server.end()).toBe(0);
+});
+
+test.concurrent("restarts that overlap keep the server's pid, and sends and uploads ride through them", async () => {
+  await using yard = await startYard();
+  const [typed, dropped] = [await yard.newShell(), await yard.newShell()];
+  let controller = await dropped.attach();
+  const { terminals } = createClient({ url: yard.url, token: yard.token });
+  const { readable, writable } = new TransformStream();
+  const writer = writable.getWriter();
+  const request = { method: "POST", body: readable, headers: { authorization: `Bearer ${yard.token}` } };
+  const slow = fetch(`${yard.url}/api/v1/terminals/${dropped.id}/uploads?name=slow`, request);
+  await writer.write(Buffer.from("one "));
+  const checks = () =>
+    readFileSync(`/proc/${yard.server.process.pid}/task/${yard.server.process.pid}/children`, "utf8");
+  const atRest = checks();
+
+  let restarting = true;
+  const restarts = Promise.all([1, 2, 3].map(() => yard.cli(["restart"]))).finally(() => (restarting = false));
+  // The new executable has been tried, and only the upload holds the restart back.
+  await until(() => checks() !== atRest);
+  await until(() => checks() === atRest);
+  await writer.write(Buffer.from("two"));
+  await writer.close();
+  expect(readFileSync((await (await slow).json()).path, "utf8")).toBe("one two");
+  let count = 0;
+  while (restarting) {
+    await terminals.send(typed.id, { text: `n=$((n + 1))` });
+    // As a page does, which keeps its control.
+    if (controller.ended) controller = await until(() => dropped.attach());
+    await terminals.upload(dropped.id, { name: "quick", data: String(++count) });
+  }
+
+  expect((await restarts).map(({ exitCode }) => exitCode)).toEqual([0, 0, 0]);
+  expect((await yard.client.status()).serverPid).toBe(yard.server.process.pid);
+  expect((await typed.exec("echo $n")).output).toBe(`${count}\n`);
 });
 
 test.concurrent("the documented upgrade command replaces a running server and host, also from inside a terminal", async () => {

@@ -2,8 +2,10 @@
 
 import { existsSync } from "node:fs";
 import { parseSetting } from "../common/home/load-settings.ts";
+import { takeLock } from "../common/home/lock.ts";
 import { ownLoginVariables } from "../common/home/login-variables.ts";
 import { findHome } from "../common/home/paths.ts";
+import { prepareHome } from "../common/home/prepare.ts";
 import { isRunning } from "../common/home/processes.ts";
 import {
   CHECK_MS,
@@ -15,6 +17,7 @@ import {
 import { flagOf, keysOf, SETTINGS, type SettingKey, settingNamed } from "../common/home/settings.ts";
 import { ownCommand } from "../common/programs/own-command.ts";
 import { messageOf, YardError } from "../protocol/errors.ts";
+import { RESTART_LULL_MS } from "../protocol/limits.ts";
 import type { Flags, RestartRequest, RoleName, Roles, RunningRole, Started } from "../protocol/roles.ts";
 import { EXIT, Exit, exitCodeOf } from "./exit.ts";
 import { note, print, safe } from "./output.ts";
@@ -23,8 +26,13 @@ import { callControl, runningRoles } from "./running-roles.ts";
 import { ANSWER_MS, DISABLED_ADVICE, promptly } from "./server-state.ts";
 import { greet, localClient, localStatus, spawnServer, waitForServer } from "./start.ts";
 
+const RETRY_MS = 20;
+
 export async function restart(roles: Roles, flags: Flags, unset: string[]): Promise<void> {
   if (process.env.YARD_URL) note("YARD_URL is set, but this restarts yard on this machine.");
+  prepareHome(findHome());
+  // A second restart would find the server between its two programs, and take it for gone.
+  while (!takeLock(findHome().restartLock)) await Bun.sleep(RETRY_MS);
   const since = Date.now();
   const request: RestartRequest = {
     command: ownCommand(),
@@ -87,7 +95,7 @@ function absolute(flags: Flags): Flags {
 }
 
 async function restartInPlace({ pid, readyAt }: RunningRole, request: RestartRequest): Promise<void> {
-  await callControl(pid, "/restart", request, CHECK_MS + ANSWER_MS).catch((error: unknown) => {
+  await callControl(pid, "/restart", request, CHECK_MS + RESTART_LULL_MS + ANSWER_MS).catch((error: unknown) => {
     // It hangs up by becoming the new program.
     if (error instanceof YardError && error.code === "server_unreachable") return;
     throw new Exit(exitCodeOf(error), `${messageOf(error)}\nNothing was restarted: the server carries on as it was.`);

@@ -7,6 +7,7 @@ import type { Health, YardEvent } from "../protocol/server.ts";
 import { type BareCall, type Call, type CallOptions, callsTo, type Input, queryString } from "./calls.ts";
 import { type ClientOptions, type Endpoint, resolveEndpoint, segment } from "./endpoint.ts";
 import { yardEvents } from "./events.ts";
+import { sendAgain } from "./ride-through.ts";
 import { requestJson } from "./transport.ts";
 
 export type { Choice, Outcome, Question, Reply } from "../protocol/agent.ts";
@@ -156,7 +157,7 @@ export function createClient(options: ClientOptions = {}): Client {
       markSeen: bare("POST /terminals/:id/seen"),
       handoff: bare("POST /terminals/:id/handoff"),
       upload: async (id, { name, data }, { signal } = {}) =>
-        (await requestJson(endpoint, {
+        (await sendAgain(endpoint, {
           method: "POST",
           path: `/terminals/${segment(id)}/uploads${queryString({ name })}`,
           headers: { "content-type": "application/octet-stream" },

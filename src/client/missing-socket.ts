@@ -1,10 +1,9 @@
 /** Tells "no server runs" from a server that is starting, is restarting, or has had its socket deleted. */
-import { readdirSync } from "node:fs";
 import { connect } from "node:net";
 import { dirname } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { findHome, type Home } from "../common/home/paths.ts";
-import { isRunning, lockHolder, processesWith } from "../common/home/processes.ts";
+import { findHome } from "../common/home/paths.ts";
+import { isRunning, lockHolder, restartingServer } from "../common/home/processes.ts";
 import { withPlainPath } from "../common/home/socket-path.ts";
 import { YardError } from "../protocol/errors.ts";
 
@@ -15,7 +14,7 @@ const POLL_MS = 20;
 /** Resolves to true once the server's socket listens, and to false if no server runs. Throws if one runs without it. */
 export async function comesBack(socket: string, signal: AbortSignal | undefined): Promise<boolean> {
   const home = findHome({ YARD_HOME: dirname(socket) });
-  const pid = socket === home.socket ? (lockHolder(home.serverLock, "serve", "any") ?? restarting(home)) : null;
+  const pid = socket === home.socket ? (lockHolder(home.serverLock, "serve", "any") ?? restartingServer(home)) : null;
   if (pid === null) return false;
   for (const giveUpAt = Date.now() + PATIENCE_MS; isRunning(pid); await sleep(POLL_MS, null, { signal })) {
     if (await withPlainPath(socket, listens)) return true;
@@ -26,16 +25,6 @@ export async function comesBack(socket: string, signal: AbortSignal | undefined)
     );
   }
   return false;
-}
-
-/** While it restarts in place, a server holds no lock. The name of its control socket still gives its pid. */
-function restarting(home: Home): number | null {
-  try {
-    const pids = readdirSync(home.control).map((name) => Number.parseInt(name, 10));
-    return processesWith((argv) => argv.includes("serve"))?.find((pid) => pids.includes(pid)) ?? null;
-  } catch {
-    return null;
-  }
 }
 
 function listens(path: string): Promise<boolean> {

@@ -54,11 +54,15 @@ async function sendOnce(endpoint: Endpoint, outgoing: Outgoing): Promise<Incomin
 }
 
 /** If the server runs but its socket is missing, the server is about to bind it, so the request waits. */
-async function send(endpoint: Endpoint, outgoing: Outgoing): Promise<Incoming> {
+async function send(endpoint: Endpoint, outgoing: Outgoing, again = false): Promise<Incoming> {
   try {
     return await sendOnce(endpoint, outgoing);
   } catch (error) {
     const { socket } = endpoint;
+    // A restart cut off a read.
+    if (socket && !again && outgoing.method === "GET" && unreachable(endpoint, error) instanceof HungUpError) {
+      return send(endpoint, outgoing, true);
+    }
     if (!socket || !(unreachable(endpoint, error) instanceof NoServerError)) throw error;
     if (!(await (await import("./missing-socket.ts")).comesBack(socket, outgoing.signal))) throw error;
     return sendOnce(endpoint, outgoing);
@@ -69,6 +73,8 @@ async function send(endpoint: Endpoint, outgoing: Outgoing): Promise<Incoming> {
 export class NoServerError extends YardError {}
 /** The connection ended without an answer. */
 export class HungUpError extends YardError {}
+/** The port refused the connection, so the request reached nobody. */
+export class RefusedError extends YardError {}
 /** A proxy answered that it could not reach the server, or lost it. */
 export class GatewayError extends YardError {}
 
@@ -79,7 +85,6 @@ function placeOf({ api, socket }: Endpoint): string {
 function unreachable(endpoint: Endpoint, error: unknown): YardError {
   const code = String((error as { code?: unknown }).code);
   const place = placeOf(endpoint);
-  const fail = (message: string): YardError => new YardError("server_unreachable", message);
   if (/ECONNRESET|EPIPE|ConnectionClosed/.test(code)) {
     return new HungUpError(
       "server_unreachable",
@@ -92,8 +97,11 @@ function unreachable(endpoint: Endpoint, error: unknown): YardError {
       `No yard server is running (nothing answers on ${place}). Start one with \`yard start --enable-shell\`.`,
     );
   }
-  const cause = /ECONNREFUSED|ConnectionRefused/.test(code) ? "connection refused" : messageOf(error);
-  return fail(`Cannot reach a yard server at ${place}: ${cause}. Check the address and that the server runs.`);
+  const refused = /ECONNREFUSED|ConnectionRefused/.test(code);
+  return new (refused ? RefusedError : YardError)(
+    "server_unreachable",
+    `Cannot reach a yard server at ${place}: ${refused ? "connection refused" : messageOf(error)}. Check the address and that the server runs.`,
+  );
 }
 
 const CODE_OF_PROXY_STATUS: Record<number, ErrorCode> = { 401: "unauthorized", 403: "forbidden", 413: "too_large" };

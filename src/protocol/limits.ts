@@ -154,6 +154,8 @@ export const RENEWAL_CHECK_MS = MINUTE;
 export const RENEWAL_ANSWER_MS = 3 * MINUTE;
 /** How long callers wait for a host that is between two programs, before it counts as unreachable. */
 export const RENEWAL_GAP_MS = 20 * SECOND;
+/** How long a server that is to restart waits for the requests that are under way, such as uploads. */
+export const RESTART_LULL_MS = 10 * SECOND;
 /** How long a client's open call waits for a server that has hung up to come back. */
 export const RESTART_PATIENCE_MS = 15 * SECOND;
 /**

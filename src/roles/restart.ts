@@ -10,11 +10,13 @@ export async function restartServer(
   request: RestartRequest,
   settings: RunningSettings,
   mode: ServeMode,
+  lull: () => Promise<void>,
 ): Promise<never> {
   const { flags, env } = settings.after(request);
   const command = serveCommand(request.command, flags, mode);
   leaveDeletedDirectory();
   await checkServe(command, env);
+  await lull();
   try {
     // Nothing is closed first: the database and the clients take this as they take a kill.
     process.execve?.(command[0] ?? "", command, env);

@@ -3,7 +3,7 @@ import { userInfo } from "node:os";
 import { lockKeeper, takeLock } from "../common/home/lock.ts";
 import { findHome, type Home } from "../common/home/paths.ts";
 import { prepareHome } from "../common/home/prepare.ts";
-import { lockHolder } from "../common/home/processes.ts";
+import { lockHolder, restartingServer } from "../common/home/processes.ts";
 import { COULD_START } from "../common/home/serve-command.ts";
 import { LocalHost, localHostPid, lostSocket } from "../common/link/local-host.ts";
 import { messageOf, YardError } from "../protocol/errors.ts";
@@ -89,7 +89,7 @@ export async function serve(flags: Flags, mode: ServeMode): Promise<void> {
     home,
     role: "server",
     settings,
-    restart: (request) => restartServer(request, settings, { lastPort: tcp.port }),
+    restart: (request) => restartServer(request, settings, { lastPort: tcp.port }, () => app.lull()),
   });
   const keeping = keepHome(home, [
     keepLock,
@@ -117,7 +117,7 @@ export async function serve(flags: Flags, mode: ServeMode): Promise<void> {
 
 function requireOnlyServer(home: Home): void {
   const unlocked = lockHolder(home.serverLock, "serve", "deleted");
-  if (unlocked === null && takeLock(home.serverLock)) return;
+  if (unlocked === null && restartingServer(home) === null && takeLock(home.serverLock)) return;
   const which = unlocked === null ? "" : `, as pid ${unlocked}, though its lock was deleted`;
   throw new YardError(
     "conflict",

@@ -10,6 +10,8 @@ export interface Home {
   serverLock: string;
   /** The errors of a server that runs in the background. */
   serverLog: string;
+  /** Held by a `yard restart` while it runs. */
+  restartLock: string;
   hostSocket: string;
   hostLock: string;
   hostPid: string;
@@ -26,6 +28,7 @@ export function findHome(env: Record<string, string | undefined> = process.env):
     database: join(dir, "yard.db"),
     serverLock: join(dir, "server.lock"),
     serverLog: join(dir, "server.log"),
+    restartLock: join(dir, "restart.lock"),
     hostSocket: join(dir, "host.sock"),
     hostLock: join(dir, "host.lock"),
     hostPid: join(dir, "host.pid"),

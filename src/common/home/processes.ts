@@ -1,5 +1,6 @@
 import { readdirSync, readFileSync, readlinkSync, realpathSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
+import type { Home } from "./paths.ts";
 
 export function isRunning(pid: number): boolean {
   try {
@@ -17,6 +18,13 @@ export function processesWith(test: (argv: string[]) => boolean): number[] | nul
   const argvOf = (pid: number): string[] => orNone(() => readFileSync(`/proc/${pid}/cmdline`, "utf8").split("\0"));
   const pids = orNone(() => readdirSync("/proc")).map(Number);
   return pids.filter((pid) => pid > 0 && pid !== process.pid && test(argvOf(pid)));
+}
+
+/** Between its two programs a server holds no lock, but its control socket's file still has its pid. */
+export function restartingServer(home: Home): number | null {
+  const pids = orNone(() => readdirSync(home.control)).map((name) => Number.parseInt(name, 10));
+  if (pids.length === 0) return null;
+  return processesWith((argv) => argv.includes("serve"))?.find((pid) => pids.includes(pid)) ?? null;
 }
 
 /** This machine's other `yard host join` processes. */

@@ -5,7 +5,8 @@ import pLimit from "p-limit";
 import { serveSocket } from "../../common/home/serve-socket.ts";
 import { ACCEPTED_SOCKETS, type SocketHandler } from "../../common/link/accept.ts";
 import { messageOf, YardError } from "../../protocol/errors.ts";
-import { MAX_UPLOAD_BYTES } from "../../protocol/limits.ts";
+import { MAX_UPLOAD_BYTES, RESTART_LULL_MS } from "../../protocol/limits.ts";
+import { TICKET_HEADER } from "../../protocol/words.ts";
 import type { Verbs } from "../verbs/verbs.ts";
 import { apiRoutes } from "./api.ts";
 import { assetRoutes } from "./assets.ts";
@@ -20,6 +21,7 @@ import { pageRoutes } from "./pages/routes.ts";
 
 /** Routes refuse by their own limits, in words. Past this Bun cuts a body off with a bare 413. */
 const MAX_BODY_BYTES = 10 * MAX_UPLOAD_BYTES;
+const LULL_LOOK_MS = 2;
 
 export interface AppOptions {
   homeDir: string;
@@ -36,6 +38,8 @@ export class App {
   readonly #routes = new Elysia();
   /** Hundreds of sockets can arrive in one read. Each begins in a pass of the event loop of its own, so typing goes on. */
   readonly #upgrades = pLimit(1);
+  /** Requests that a restart would cut short. */
+  #underWay = 0;
 
   static async create(verbs: Verbs, options: AppOptions): Promise<App> {
     return new App(verbs, await assetRoutes(), options);
@@ -71,13 +75,26 @@ export class App {
       : Bun.serve({ ...common, ...address, hostname: "127.0.0.1", reusePort: false });
   }
 
+  /** Resolves at a moment when no request is under way, or when that has taken too long. New ones are served meanwhile. */
+  async lull(): Promise<void> {
+    const giveUpAt = performance.now() + RESTART_LULL_MS;
+    // Sleeps at least once, so that the last answer has left.
+    do await Bun.sleep(LULL_LOOK_MS);
+    while (this.#underWay > 0 && performance.now() < giveUpAt);
+  }
+
   async #answer(original: Request, server: Server<SocketHandler>, local: boolean): Promise<Response> {
     if (original.headers.has("upgrade")) await this.#upgrades(() => setImmediate());
+    // A call with a ticket goes on through the next server, and a wait may take hours.
+    const counted = Number(!original.headers.has(TICKET_HEADER) && !/\/wait(\?|$)/.test(original.url));
     let response: Response;
+    this.#underWay += counted;
     try {
       response = await this.#routes.fetch(this.#admit(original, server, local));
     } catch (error) {
       response = this.#refuse(original, error);
+    } finally {
+      this.#underWay -= counted;
     }
     harden(response);
     return response.headers.get("content-type")?.startsWith("text/html")
