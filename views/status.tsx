@@ -27,13 +27,23 @@ const STATUS_LOOKS: Record<Terminal["status"], Look> = {
   idle: { mark: "idle", words: "Idle" },
 };
 
-export function lookOf({ state, status, outcome, reachable, exitCode, signal, controlRequests }: Terminal): Look {
+export function lookOf({
+  state,
+  status,
+  outcome,
+  reachable,
+  exitCode,
+  signal,
+  controlRequests,
+  cutOff,
+}: Terminal): Look {
   if (isLive(state) && !reachable) return { mark: "unreachable", words: "Unreachable" };
   switch (state) {
     case "starting":
       return { mark: "working", words: "Starting" };
     case "running":
       if (controlRequests && status !== "needs_input") return { mark: "asking", words: "Control requested" };
+      if (cutOff) return { mark: "asking", words: "Turn cut off" };
       return outcome === "failed" ? { mark: "failed", words: "Failed" } : STATUS_LOOKS[status];
     case "exited":
       if (signal) return { mark: "failed", words: `Killed by ${signal}` };

@@ -29,7 +29,9 @@ risk = "interactive"
 `,
   // Each line that it reads becomes its session id.
   "helper.sh": `echo "started with [$*]"; yard notify idle
-while read -r line; do yard notify done --session="$line"; done`,
+while read -r line; do
+  if [ "$line" = work ]; then yard notify working; else yard notify done --session="$line"; fi
+done`,
   "src/keep": "",
 };
 
@@ -91,6 +93,37 @@ test("after a crash nothing restarts, yard ls offers what was lost, and --all br
   await terminals.dismiss({});
   using db = new Database(join(yard.home, "yard.db"), { readonly: true });
   expect(JSON.stringify(db.query("select * from terminals").all())).not.toContain("first-prompt");
+});
+
+test("an agent that was stopped in mid-turn says so, until it is given another", async () => {
+  const [busy, resting] = [await agentWith("chat-busy"), await agentWith("chat-resting")];
+  await busy.send("work");
+  await until(async () => (await busy.get()).status === "working");
+
+  await yard.cli(["stop", "--all"]);
+  await yard.startServer();
+  const [again, calm] = [await resume(busy.id), await resume(resting.id)];
+
+  expect([again.created.warning, calm.created.warning]).toEqual([expect.stringContaining("was cut off"), undefined]);
+  await until(async () => (await again.get()).cutOff);
+  expect((await yard.cli(["ls"])).stdout).toMatch(new RegExp(`${again.id} .* cut off`));
+  await again.send("work");
+  await until(async () => (await again.get()).status === "working");
+  await again.send(["x", "Enter"], { wait: { status: "done" } });
+  expect((await yard.client.terminals.markSeen(again.id)).cutOff).toBeUndefined();
+  await yard.client.terminals.dismiss({});
+});
+
+test("ls lists an end that nobody has seen, and not a result that was waited for", async () => {
+  const run = () => yard.newShell({ kind: "action", action: "once", project: project.id });
+  const [unseen, collected, agent] = [await run(), await run(), await agentWith("chat-4")];
+  await collected.wait({ exit: true });
+  signal(agent.pid, "SIGKILL");
+  await agent.wait({ exit: true });
+  await until(async () => (await unseen.get()).state === "exited");
+
+  const { stdout } = await yard.cli(["ls"]);
+  expect([unseen, collected, agent].map(({ id }) => stdout.includes(id))).toEqual([true, false, true]);
 });
 
 test("many requests at once resume a terminal once, and a running one is not resumed", async () => {
@@ -186,7 +219,7 @@ test.concurrent("the overview offers what was interrupted, and an ended terminal
   expect(items.map(({ resumedFrom }) => resumedFrom)).toEqual([closed.id, lost.id]);
 });
 
-test.concurrent("an orderly shutdown is offered too, `stop --all` is not, and the limit holds", async () => {
+test.concurrent("an orderly shutdown is offered too, so is `stop --all`, and the limit holds", async () => {
   await using yard = await startYard();
   const [first, second] = [await yard.newShell(), await yard.newShell()];
   const host = await yard.hostPid();
@@ -202,8 +235,8 @@ test.concurrent("an orderly shutdown is offered too, `stop --all` is not, and th
 
   await yard.cli(["stop", "--all"]);
   await yard.startServer();
-  expect((await yard.client.terminals.list({ offered: true })).items).toMatchObject([{ id: second.id }]);
-  expect((await yard.newShell()).created.name).toBe("shell-1");
+  const { items } = await yard.client.terminals.list({ offered: true });
+  expect(items).toMatchObject([{ resumedFrom: first.id }, { id: second.id }]);
   expect((await yard.newShell()).created.name).toBe("shell-3");
 });
 

@@ -14,8 +14,9 @@ import { addServe } from "./commands/serve.ts";
 import { addServer } from "./commands/server.ts";
 import { addTeam } from "./commands/team.ts";
 import { addTerminals } from "./commands/terminals.ts";
-import { EXIT, exitCodeOf } from "./exit.ts";
-import { note, STDERR, STDOUT, safeLines, write } from "./output.ts";
+import { bodyOf, EXIT, Exit, exitCodeOf } from "./exit.ts";
+import { refuseRepeats } from "./flags.ts";
+import { hasPrinted, note, printJson, STDERR, STDOUT, safeLines, write } from "./output.ts";
 
 /** In the order of the help. A command that is not named here gets the whole program, as completion needs. */
 const PARTS: { heading: string; add(program: Command, roles: Roles): void; names: string[] }[] = [
@@ -62,6 +63,7 @@ export function buildProgram(roles: Roles, first = ""): Command {
   const part = PARTS.find(({ names }) => names.includes(first));
   for (const { heading, add } of part ? [part] : PARTS) add(program.commandsGroup(heading), roles);
   for (const command of program.commands) command.helpCommand(false);
+  refuseRepeats(program);
   return program.helpCommand("help [command]", "Print a command's help");
 }
 
@@ -71,8 +73,12 @@ export async function runCli(argv: string[], roles: Roles): Promise<number> {
     await buildProgram(roles, argv[0]).parseAsync(argv.length > 0 ? argv : ["--help"], { from: "user" });
     return 0;
   } catch (error) {
-    if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : EXIT.usage;
-    if (messageOf(error)) note(`yard: ${messageOf(error)}`);
-    return exitCodeOf(error);
+    const usage = error instanceof CommanderError;
+    if (usage && error.exitCode === 0) return 0;
+    const failure = usage ? new Exit(EXIT.usage, error.message.replace(/^error: /, "")) : error;
+    if (!usage && messageOf(error)) note(`yard: ${messageOf(error)}`);
+    const flags = argv.includes("--") ? argv.slice(0, argv.indexOf("--")) : argv;
+    if (flags.includes("--json") && !hasPrinted()) printJson(bodyOf(failure));
+    return exitCodeOf(failure);
   }
 }

@@ -46,3 +46,20 @@ export function keyOption(): Option {
     "a repeat with this key within 10 minutes does nothing, and prints the same",
   );
 }
+
+/** These take settings, where a later flag overrides one that an alias or a unit file gave. */
+const LAST_FLAG_WINS = ["serve", "start", "restart", "join", "install"];
+
+/** Commander would keep the last value in silence. A flag that gathers its values may be repeated. */
+export function refuseRepeats(command: Command): void {
+  command.commands.forEach(refuseRepeats);
+  if (LAST_FLAG_WINS.includes(command.name())) return;
+  for (const option of command.options) {
+    let first: string | undefined;
+    command.on(`option:${option.name()}`, (value?: string) => {
+      first ??= value;
+      if (first === value || typeof command.getOptionValue(option.attributeName()) === "object") return;
+      command.error(`error: ${option.long} takes one value, and was given both "${first}" and "${value}".`);
+    });
+  }
+}

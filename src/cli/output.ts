@@ -6,8 +6,16 @@ export const STDIN = 0;
 export const STDOUT = 1;
 export const STDERR = 2;
 
+let printed = false;
+
+/** Whether anything has gone to stdout. */
+export function hasPrinted(): boolean {
+  return printed;
+}
+
 /** Returns false once the reader has gone, as `head` does: that is no error. */
 export function write(fd: number, text: string): boolean {
+  printed ||= fd === STDOUT;
   const bytes = Buffer.from(text);
   for (let at = 0; at < bytes.length; ) {
     try {

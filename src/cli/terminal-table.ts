@@ -12,7 +12,13 @@ export function stateOf({ state, reachable, exitCode, signal }: Terminal): strin
   return state === "exited" && (signal ?? exitCode) !== null ? `exited (${signal ?? exitCode})` : state;
 }
 
-export function statusOf({ state, status, outcome }: Terminal): { text: string; style: TextStyle | undefined } | null {
+export function statusOf({
+  state,
+  status,
+  outcome,
+  cutOff,
+}: Terminal): { text: string; style: TextStyle | undefined } | null {
+  if (cutOff) return { text: "cut off", style: "yellow" };
   if (outcome === "failed") return { text: "failed", style: status === "done" ? "red" : "dim" };
   return isLive(state) ? { text: status, style: STATUS_STYLE[status] } : null;
 }

@@ -83,6 +83,7 @@ export const TerminalQuery = PageQuery.extend({
     .optional()
     .describe("One state, or `live` or `ended` for their groups"),
   kind: z.enum(KINDS).optional(),
+  unseen: Flag.optional().describe("Only those that ended by themselves, unseen, and that you could mark as seen"),
   offered: Flag.optional().describe("Only your own terminals that ended with their host and wait to be resumed"),
   project: Ref.optional(),
   host: Ref.optional(),
@@ -139,6 +140,7 @@ export const Terminal = LiveTerminal.omit({ controlAskedOf: true }).extend({
   createdAt: Timestamp,
   resumedFrom: z.string().nullable().describe("The ended terminal whose place it took"),
   resumedAs: z.string().nullable().describe("The terminal that took its place"),
+  cutOff: z.literal(true).optional().describe("The agent was stopped in mid-turn, and has begun no turn since"),
   offered: z.boolean().describe("It ended with its host, and has been neither resumed nor dismissed"),
   model: z.string().optional(),
   mode: z.enum(MODES).optional().describe("The mode in which its agent started"),

@@ -45,10 +45,11 @@ export class LiveList {
     return [...this.#terminals.values()];
   }
 
-  /** The terminals that need the caller, longest waiting first. */
+  /** The terminals that need the caller: questions before results, then longest waiting first. */
   get waiting(): Terminal[] {
     const since = ({ attentionAt, createdAt }: Terminal): string => attentionAt ?? createdAt;
-    return this.terminals.filter(needsYou).sort((a, b) => since(a).localeCompare(since(b)));
+    const rank = ({ status }: Terminal): number => Number(status === "done");
+    return this.terminals.filter(needsYou).sort((a, b) => rank(a) - rank(b) || since(a).localeCompare(since(b)));
   }
 
   get(id: string | undefined): Terminal | undefined {
@@ -104,7 +105,7 @@ export class LiveList {
     const list = callsTo(this.#endpoint).call("GET /terminals");
     const [live, ended] = await Promise.all([
       everything((paging) => list({ ...paging, state: "live" }, { signal })),
-      list({ state: "ended", limit: ENDED_SCREENS_KEPT }, { signal }),
+      list({ unseen: true, limit: ENDED_SCREENS_KEPT }, { signal }),
     ]);
     const before = this.#terminals;
     this.#terminals = new Map();

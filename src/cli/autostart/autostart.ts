@@ -23,7 +23,7 @@ const START_MS = 15_000;
 /** A host whose token is refused ends within this. */
 const JOIN_MS = 1500;
 /** They say where yard's files are or how it runs, and the manager would not have them. */
-const PASSED_ON = ["SHELL_BIN", "NODE_EXTRA_CA_CERTS"];
+const PASSED_ON = ["XDG_CONFIG_HOME", "SHELL_BIN", "NODE_EXTRA_CA_CERTS"];
 
 const say = (line: string): void => void print(safe(line));
 
@@ -46,7 +46,7 @@ export async function install(flags: Flags, server?: string): Promise<void> {
   const path = manager.path(role);
   const args = server ? ["host", "join", server] : ["serve", "--no-link"];
   const passed = PASSED_ON.flatMap((name) => (process.env[name] ? [[name, process.env[name]]] : []));
-  const env = { YARD_HOME: findHome().dir, XDG_CONFIG_HOME: configDir(), ...Object.fromEntries(passed) };
+  const env = { YARD_HOME: findHome().dir, ...Object.fromEntries(passed) };
   const text = manager.text({ role, yard: lastingCommand(), args, env });
   mkdirSync(dirname(path), { recursive: true });
   setAside(path);

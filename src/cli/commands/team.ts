@@ -227,7 +227,8 @@ function addHosts(host: Command, roles: Roles): void {
         ID: (row) => row.id,
         NAME: (row) => row.name,
         STATE: ({ state }) => ({ text: state.replace("_", " "), style: state === "online" ? "green" : "yellow" }),
-        TERMINALS: (row) => (row.enabled ? `up to ${row.maxTerminals}` : "off"),
+        TERMINALS: ({ enabled, maxTerminals }) =>
+          maxTerminals === null ? "not known yet" : enabled ? `up to ${maxTerminals}` : "off",
         OWNER: (row) => row.ownerName,
         VERSION: (row) => row.version,
         PLATFORM: (row) => row.platform,

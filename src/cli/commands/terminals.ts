@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { createClient, type Input } from "../../client/index.ts";
+import { createClient, type Input, type Terminal } from "../../client/index.ts";
 import { messageOf } from "../../protocol/errors.ts";
 import { DEFAULT_PAGE_ITEMS } from "../../protocol/limits.ts";
 import { KINDS, STATES } from "../../protocol/words.ts";
@@ -18,17 +18,15 @@ async function list(flags: ListFlags & Input<"listTerminals"> & { all?: boolean 
   const state = flags.state ?? (flags.all || flags.json ? undefined : "live");
   const project = await projectFilter(client, flags.project);
   const usual = state === "live" && !flags.state && !flags.limit && !flags.cursor;
-  const offered = usual
-    ? await everything((paging) => client.terminals.list({ ...paging, offered: true, kind, host, project }))
-    : [];
-  // A server that offers nothing ignores the filter.
-  const interrupted = offered.filter((terminal) => terminal.offered);
+  const also = async (only: Input<"listTerminals">): Promise<Terminal[]> =>
+    usual ? everything((paging) => client.terminals.list({ ...paging, ...only, kind, host, project })) : [];
+  const [interrupted, unseen] = await Promise.all([also({ offered: true }), also({ unseen: true })]);
   await printList(
     // Ended terminals pile up without bound, so a list that has them comes a page at a time.
     { limit: state === "live" || flags.all ? undefined : DEFAULT_PAGE_ITEMS, ...flags },
     async (paging) => {
       const page = await client.terminals.list({ ...paging, state, kind, host, project });
-      return page.next ? page : { ...page, items: [...page.items, ...interrupted] };
+      return page.next ? page : { ...page, items: [...page.items, ...unseen, ...interrupted] };
     },
     TERMINAL_COLUMNS,
     state === "live" ? "No live terminals. `yard new` opens one; --all lists ended ones too." : "No terminals.",
@@ -82,7 +80,7 @@ async function close(refs: string[], flags: JsonFlag): Promise<void> {
     if (result.status === "fulfilled") report(flags, result.value, `Closed ${result.value.name}.`);
   }
   const errors = results.flatMap((result) => (result.status === "rejected" ? [result.reason] : []));
-  if (errors.length > 0) throw new Exit(exitCodeOf(errors[0]), errors.map(messageOf).join("\n"));
+  if (errors.length > 0) throw new Exit(exitCodeOf(errors[0]), errors.map(messageOf).join("\n"), errors[0]);
 }
 
 async function search(words: string[], { json, ...flags }: JsonFlag & Omit<Input<"search">, "q">): Promise<void> {

@@ -15,8 +15,6 @@ import { iso } from "../store/time.ts";
 import type { ChangeBus } from "./change-bus.ts";
 
 export class TerminalStates {
-  /** The host that someone has told the server to stop. Its terminals are closed rather than lost. */
-  stopping: string | undefined;
   readonly #known = new Map<string, LiveTerminal>();
   /** The ids in `known` that have ended, oldest first. */
   readonly #ended = new Set<string>();
@@ -44,7 +42,7 @@ export class TerminalStates {
     if (event.type === "output") {
       if (this.#changes.wantsOutput) this.#changes.publish({ type: "output", rows: event.terminals.flatMap(own) });
     } else if (event.type === "stopping") {
-      if (hostId !== this.stopping) for (const row of this.#store.terminals.live({ hostId })) this.#offer(row);
+      for (const row of this.#store.terminals.live({ hostId })) this.#offer(row);
     } else if (event.type === "terminal") {
       for (const row of own(event.terminal.id)) this.update(row, event.terminal);
     } else {
@@ -67,6 +65,8 @@ export class TerminalStates {
     if (row.kind === "agent" && facts.session !== null && session !== sessionToResume(before)) {
       this.#store.eventually(() => this.#store.terminals.update(row.id, { session }));
     }
+    const turn = row.kind === "agent" ? turnAfter(row, before, facts) : null;
+    if (turn !== row.turn) this.#store.eventually(() => this.#store.terminals.update(row.id, { turn }));
     if (facts.state === "interrupted" && isLive(before.state)) this.#offer(row);
     // Not recorded in `createTerminal`, which never hears the host's answer if the link drops or the server dies first.
     if (before.pid === null && facts.pid !== null) {
@@ -159,6 +159,15 @@ export class TerminalStates {
     if (id === null) return null;
     return this.#store.users.get(id) ?? this.#store.credentials.get("id", id) ?? { id, name: id };
   }
+}
+
+/** An agent is `working` while it starts, too, so a resumed one is in a turn only once it has been at rest. */
+function turnAfter({ turn, resumedFrom }: TerminalRow, before: LiveTerminal, now: LiveTerminal): TerminalRow["turn"] {
+  const busy = ({ status }: LiveTerminal): boolean => status === "working" || status === "needs_input";
+  if (!isLive(now.state)) return turn && now.state !== "exited" ? "cut" : null;
+  if (!busy(now)) return turn === "cut" ? turn : null;
+  const began = resumedFrom ? before.state === "running" && !busy(before) : sessionToResume(now) !== null;
+  return began ? "open" : turn;
 }
 
 function sessionToResume({ session, sessionEmpty }: LiveTerminal): string | null {

@@ -96,6 +96,8 @@ export const terminals = sqliteTable(
     request: text({ mode: "json" }).$type<LaunchRequest>(),
     /** An agent's id for its conversation, once something has been said in it. */
     session: text(),
+    /** `open` while an agent is in a turn. `cut` from when it was stopped in one until its successor begins another. */
+    turn: text({ enum: ["open", "cut"] }),
     resumedFrom: text(),
     /** The terminal was lost with its host, and its owner has not dismissed the offer to resume it. */
     offered: integer({ mode: "boolean" }).notNull().default(false),

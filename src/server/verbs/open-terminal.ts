@@ -45,6 +45,7 @@ export async function openTerminal(context: CallerContext, request: NewTerminalR
     session,
     request: requestOf(params),
     resumedFrom: replaces?.id,
+    turn: session && replaces?.turn ? "cut" : null,
     sharing: replaces?.sharing,
     name: name ?? freeName(context, target ?? "shell"),
     named: replaces?.named ?? name !== undefined,

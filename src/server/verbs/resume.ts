@@ -112,7 +112,11 @@ function resume(context: CallerContext, id: string, input: Resume): Promise<Term
       );
     }
     const terminal = terminalView(context, row);
-    const warnings = [!input.fresh && conversationWarning(old, terminal), terminalNameWarning(context, row)];
+    const warnings = [
+      !input.fresh && conversationWarning(old, terminal),
+      row.turn === "cut" && `The last turn of ${row.name} was cut off. It goes on only when you send it a message.`,
+      terminalNameWarning(context, row),
+    ];
     return { ...terminal, warning: warnings.filter(Boolean).join(" ") || undefined };
   });
 }

@@ -19,7 +19,6 @@ export const serverVerbs = {
     const admin = requireAdmin(call.caller);
     const status = statusOf(call);
     record(call.store, admin, "server.stopped", { all: call.input.all });
-    if (call.input.all) call.fleet.states.stopping = LOCAL_HOST;
     await call.server.stop(call.input.all);
     return status;
   },

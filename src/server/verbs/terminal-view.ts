@@ -34,6 +34,7 @@ export function terminalView({ fleet, caller }: CallerContext, row: TerminalRow)
     createdAt: iso(row.createdAt),
     resumedFrom: row.resumedFrom,
     resumedAs: row.resumedAs,
+    cutOff: (row.turn === "cut" && (!isLive(facts.state) || facts.status === "idle")) || undefined,
     offered: row.offered && !row.resumedAs && !isLive(facts.state),
     model: row.request?.model,
     mode: row.request?.mode,

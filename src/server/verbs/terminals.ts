@@ -12,6 +12,7 @@ import { withLiveBranches } from "./live-branches.ts";
 import { terminalNameWarning } from "./name-warnings.ts";
 import { reread } from "./open-terminal.ts";
 import { terminalView } from "./terminal-view.ts";
+import { unseenEnds } from "./unseen-ends.ts";
 
 /** A record is worth more than its freshest byte count, so a host that hesitates is not waited for. */
 const REFRESH_MS = 500;
@@ -22,6 +23,7 @@ export const terminalVerbs = {
     const page = store.terminals.list(input, visibleTo(caller), {
       states: statesOf(input.state),
       kind: input.kind,
+      ids: input.unseen ? unseenEnds(call).map(({ id }) => id) : undefined,
       ...(input.offered && { offered: true, ownerId: caller.user?.id ?? "" }),
       hostId: input.host && findHost(call, input.host).id,
       projectId: input.project && findProject(call, input.project).id,

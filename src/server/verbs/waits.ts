@@ -4,14 +4,17 @@ import { YardError } from "../../protocol/errors.ts";
 import { ANSWERED_QUIET_MS } from "../../protocol/limits.ts";
 import type { Wait, Waited } from "../../protocol/scripting.ts";
 import { TURN_OVER } from "../../protocol/words.ts";
-import { findTerminal } from "../access/terminal-access.ts";
+import { accessTo, findTerminal } from "../access/terminal-access.ts";
 import type { TerminalRow } from "../store/terminals.ts";
 import { askHost } from "./ask-host.ts";
 import type { VerbCall, VerbTable } from "./context.ts";
 import { ticketFor } from "./ticket.ts";
 
 export const waitVerbs = {
-  wait: (call) => waitFor(call, findTerminal(call, call.id, "watch"), call.input),
+  async wait(call) {
+    const row = findTerminal(call, call.id, "watch");
+    return collected(call, row, await waitFor(call, row, call.input));
+  },
 
   async waitAny(call) {
     const { terminals, ...wait } = call.input;
@@ -36,7 +39,13 @@ export const waitVerbs = {
     });
     try {
       const met = await Promise.race([first.promise, Promise.all(waits).then(() => null)]);
-      if (met) return { ...met.waited, terminal: met.row.id, name: met.row.name, unreachable };
+      if (met)
+        return {
+          ...(await collected(call, met.row, met.waited)),
+          terminal: met.row.id,
+          name: met.row.name,
+          unreachable,
+        };
       const { status = "working" } = (await Promise.all(waits)).find(Boolean) ?? {};
       const nothing = { text: "", offset: 0, truncated: false, guessed: false, outcome: null, question: null };
       return { reason: "timeout", ...nothing, status, terminal: null, name: null, unreachable };
@@ -45,6 +54,16 @@ export const waitVerbs = {
     }
   },
 } satisfies Partial<VerbTable>;
+
+/** Whoever has waited for an action's end has its result, so it needs nobody else. */
+async function collected({ caller, fleet }: VerbCall, row: TerminalRow, waited: Waited): Promise<Waited> {
+  const drives = ["owner", "drive"].includes(accessTo(caller, row) ?? "");
+  if (waited.reason === "exit" && waited.status === "done" && row.kind === "action" && drives) {
+    const facts = await fleet.call(row.hostId, "seen", { terminal: row.id }).catch(() => null);
+    if (facts) fleet.states.update(row, facts);
+  }
+  return waited;
+}
 
 async function waitFor(call: VerbCall, row: TerminalRow, request: Wait): Promise<Waited> {
   using _held = call.quotas.take(call.caller, "waits", row);
