@@ -1,6 +1,8 @@
 // Shows what the server pushes, and opens the terminal that a notification is about. It handles no requests and caches
 // nothing. A message is a PushMessage, from src/protocol/notifications.ts.
-const BASE = new URL("..", location.href).href;
+const ROOT = new URL("..", location.href).href;
+/** The root and this browser's key, under which alone the login is sent. */
+const BASE = new URL(new URLSearchParams(location.search).get("base") ?? "..", location.href).href;
 /** A window that has not answered by then shows a page without yard's script, such as the login page. */
 const ANSWER_MS = 1000;
 
@@ -23,11 +25,11 @@ function openIn(page, terminal) {
 }
 
 async function open(terminal) {
-  const url = terminal ? `${BASE}terminals/${encodeURIComponent(terminal)}` : BASE;
+  const url = terminal ? `${ROOT}terminals/${encodeURIComponent(terminal)}` : ROOT;
   // The window that last had the focus comes first.
   const windows = await clients.matchAll({ type: "window", includeUncontrolled: true });
-  const pages = windows.filter((page) => page.url.startsWith(BASE));
-  const page = pages.find((page) => page.url.startsWith(url)) ?? pages[0];
+  const pages = windows.filter((page) => page.url.startsWith(ROOT));
+  const page = pages.find((page) => page.url.replace(BASE, ROOT).startsWith(url)) ?? pages[0];
   // A phone runs a page only once it is in front.
   await page?.focus().catch(() => {});
   if (!page || !(await openIn(page, terminal))) await clients.openWindow(url);

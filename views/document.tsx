@@ -3,6 +3,7 @@ import { raw } from "hono/html";
 import type { Child, PropsWithChildren } from "hono/jsx";
 import type { JSX } from "hono/jsx/jsx-runtime";
 import { needOf, needsYou, reasonOf } from "../src/common/needs/needs.ts";
+import { withoutKey } from "../src/common/pages/browser-key.ts";
 import type { Project } from "../src/protocol/project.ts";
 import type { Me, YardEvent } from "../src/protocol/server.ts";
 import type { Terminal } from "../src/protocol/terminal.ts";
@@ -74,7 +75,7 @@ export function Html({
           <title>{`${title} · yard`}</title>
           <link rel="icon" href="static/icon.svg" type="image/svg+xml" />
           <link rel="apple-touch-icon" href="static/icon-192.png" />
-          <link rel="manifest" href="static/manifest.webmanifest" />
+          <link rel="manifest" href={`${withoutKey(assets.base)}static/manifest.webmanifest`} />
           <script src={assets.bundles["theme.js"]} />
           <link rel="stylesheet" href={assets.bundles["app.css"]} />
           {head}

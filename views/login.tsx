@@ -23,7 +23,9 @@ export function SwitchAccount(props: { assets: PageAssets; from: string; to: str
         This browser is logged in as <strong>{from}</strong>. The link would replace that login with one for{" "}
         <strong>{to}</strong>, and it works only once. If it is meant for someone else, send it on unused.
       </p>
-      <form class="row wrap" method="post" action={`login/${secret}`}>
+      <form class="row wrap" method="post" action="login">
+        <input type="hidden" name="link" value={secret} />
+        <input type="hidden" name="replace" value="on" />
         <a class="button primary" href="./">
           Stay logged in as {from}
         </a>

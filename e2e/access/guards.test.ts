@@ -2,7 +2,7 @@ import { afterAll, beforeAll, describe, expect, test } from "bun:test";
 import { mkdirSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { ROUTES } from "../../src/protocol/routes.ts";
-import { openLink } from "../support/cookies.ts";
+import { openLink, postLink } from "../support/cookies.ts";
 import { until } from "../support/poll.ts";
 import { askUpgrade } from "../support/upgrade.ts";
 import { type Shell, startYard, type Yard } from "../support/yard.ts";
@@ -67,13 +67,14 @@ describe("who may come in", () => {
 
   test("a login link works once, and a chat program's preview does not use it up", async () => {
     const link = await yard.loginLink();
-    await fetch(link, { method: "HEAD" });
-    const preview = await fetch(link, { headers: { "user-agent": "Slackbot-LinkExpanding 1.0" } });
-    const first = await fetch(link, { redirect: "manual" });
+    const inPath = link.replace("#", "");
+    await fetch(inPath, { method: "HEAD" });
+    const preview = await fetch(inPath, { headers: { "user-agent": "Slackbot-LinkExpanding 1.0" } });
+    const first = await postLink(link);
 
     expect(preview.headers.getSetCookie()).toEqual([]);
     expect(first.headers.get("set-cookie")).toMatch(/HttpOnly.*SameSite=Strict/i);
-    expect((await fetch(link, { redirect: "manual" })).status).toBe(401);
+    expect((await postLink(link)).status).toBe(401);
   });
 
   test("a cookie reads freely, but writes and upgrades only with the exact origin", async () => {

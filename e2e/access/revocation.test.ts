@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, expect, test } from "bun:test";
-import { openLink } from "../support/cookies.ts";
+import { openLink, postLink } from "../support/cookies.ts";
 import { type Shell, startYard, type Yard } from "../support/yard.ts";
 
 let yard: Yard;
@@ -132,10 +132,8 @@ test("a guest link admits one browser to one terminal, and leaves a login in tha
       ({ id }) => id,
     );
 
-  expect((await fetch(url, { redirect: "manual" })).status).toBe(401);
-  expect((await fetch(url, { redirect: "manual", headers: guest })).headers.get("location")).toBe(
-    `/terminals/${shell.id}`,
-  );
+  expect((await postLink(url)).status).toBe(401);
+  expect((await postLink(url, guest)).headers.get("location")).toBe(`/terminals/${shell.id}`);
   expect(await sees(guest.cookie)).toEqual([shell.id]);
   expect(await sees(`${login.cookie}; ${guest.cookie}`)).toEqual(expect.arrayContaining([shell.id, other.id]));
 });

@@ -191,7 +191,7 @@ test("a guest and a member whose access ends are told what happened, and whom to
   const watch = async (link) => {
     const island = await openIsland(browser, yard, shell, { link, state: "observing", expectedErrors: REFUSAL_ERRORS });
     // The page would soon give way to its own explanation.
-    await island.page.route(`${yard.url}/terminals/${shell.id}`, () => {});
+    await island.page.route(`${yard.url}/*/terminals/${shell.id}`, () => {});
     return island;
   };
   await using guest = await watch(share.url);

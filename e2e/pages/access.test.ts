@@ -3,6 +3,7 @@ import { Database } from "bun:sqlite";
 import { afterAll, afterEach, expect, test } from "bun:test";
 import { join } from "node:path";
 import { openDevice, PHONE, REFUSAL_ERRORS } from "../support/browser.ts";
+import { openLink } from "../support/cookies.ts";
 import { button, driving, gone, showsText, usePages } from "../support/pages.ts";
 import { until } from "../support/poll.ts";
 
@@ -49,6 +50,92 @@ test("an address that is clicked on another site opens its terminal, and a guest
     await clickFromAnotherSite(guest, url);
     await guest.locator('yard-terminal[data-state="observing"]').waitFor();
   }
+});
+
+/** Another port of yard's own host name, which notes all that it is sent. */
+function neighbour(headers = {}) {
+  const received: string[] = [];
+  const server = Bun.serve({
+    hostname: "127.0.0.1",
+    port: 0,
+    fetch(request) {
+      received.push(`${request.url} ${JSON.stringify(request.headers)}`);
+      return new Response("<main>next door</main>", { headers: { "content-type": "text/html", ...headers } });
+    },
+  });
+  return { received, url: server.url.origin, [Symbol.asyncDispose]: () => server.stop(true) };
+}
+
+test("another server on 127.0.0.1 receives nothing of a login or a guest link, at any address that the browser has shown", async () => {
+  const shell = await pages.yard.newShell();
+  await using other = neighbour();
+  const links = [
+    await pages.yard.loginLink(),
+    (await pages.yard.client.shares.create(shell.id, { access: "watch" })).url,
+  ];
+  for (const link of links) {
+    await using page = await visit(other.url);
+    const asked: string[] = [];
+    page.on("request", (request) => asked.push(request.url().split("#")[0]));
+    await page.goto(link);
+    await page.locator("#content").waitFor();
+    await page.goto(`${pages.yard.url}/terminals/${shell.id}`);
+    await page.locator("yard-terminal").waitFor();
+    expect(page.url()).toBe(`${pages.yard.url}/terminals/${shell.id}`);
+    expect(asked.join()).not.toContain("yard_");
+
+    await page.evaluate((url) => location.assign(url), other.url);
+    await showsText(page, "next door");
+    for (const path of [`/terminals/${shell.id}`, "/api/v1/me", "/login/"]) await page.goto(other.url + path);
+  }
+  expect(other.received.length).toBeGreaterThanOrEqual(10);
+  expect(other.received.join("\n")).not.toMatch(/yard_|~/);
+});
+
+test("a key that another site chose is never given the login", async () => {
+  const chosen = `~${"0".repeat(32)}/`;
+  await using page = await visit(otherSite.url.href);
+  await clickFromAnotherSite(page, (await pages.yard.loginLink()).replace("/login/", `/${chosen}login/`));
+  await page.getByRole("heading", { name: "Overview" }).waitFor();
+  await clickFromAnotherSite(page, `${pages.yard.url}/${chosen}projects`);
+  await page.getByRole("heading", { name: "Projects", exact: true }).waitFor();
+
+  const [cookie, ...more] = await page.context().cookies();
+  expect([cookie.path.includes(chosen), more]).toEqual([false, []]);
+});
+
+test("a login from the first release goes on, and from its next visit stays with yard", async () => {
+  const [name, value] = (await openLink(await pages.yard.loginLink())).cookie.split("=");
+  await using other = neighbour();
+  await using page = await visit(other.url);
+  await page.context().addCookies([{ name, value, url: pages.yard.url, httpOnly: true, sameSite: "Strict" }]);
+
+  await page.goto(pages.yard.url);
+  await page.goto(other.url);
+  await page.goto(pages.yard.url);
+
+  await page.getByRole("heading", { name: "Overview" }).waitFor();
+  expect(other.received.join()).not.toContain(value);
+});
+
+test("a cookie that another port sets does not take the login's place", async () => {
+  const { loginUrl } = await pages.yard.client.users.create({ name: "planted" });
+  await using other = neighbour({ "set-cookie": `${(await openLink(loginUrl)).cookie}; Path=/` });
+  await using page = await pages.open();
+  await page.goto(other.url);
+  await page.goto(`${pages.yard.url}/settings`);
+  await showsText(page, `Logged in as ${await ownerName()}`);
+});
+
+test("an owner who tries their own guest link leaves it for the guest", async () => {
+  const shell = await pages.yard.newShell();
+  const { url } = await pages.yard.client.shares.create(shell.id, { access: "watch" });
+  await using owner = await pages.open();
+  await owner.goto(url);
+  await driving(owner, shell.id);
+
+  await using guest = await visit(url);
+  await guest.locator('yard-terminal[data-state="observing"]').waitFor();
 });
 
 test("a guest whose link is revoked, expires or was used by another is told so, and whom to ask", async () => {

@@ -1,4 +1,5 @@
 import { afterEach, expect, test } from "bun:test";
+import { REFUSAL_ERRORS } from "../support/browser.ts";
 import { ask, button, gone, opened, showsText, usePages } from "../support/pages.ts";
 import { until } from "../support/poll.ts";
 
@@ -46,7 +47,7 @@ test("a reply that was kept over a reload does not answer a later question unask
 });
 
 test("Esc in Launch keeps what was typed, until it starts something or its writer logs out", async () => {
-  await using page = await pages.open();
+  await using page = await pages.open("/", { expectedErrors: REFUSAL_ERRORS });
   const name = page.getByLabel("Name (optional)");
   const launch = () => button(page, "Launch…").first().click();
   await launch();
@@ -63,8 +64,7 @@ test("Esc in Launch keeps what was typed, until it starts something or its write
   await name.fill("private");
   await page.goto(`${pages.yard.url}/settings`);
   expect(await kept(page)).toHaveLength(1);
-  await page.route("**/logout", (route) => route.fulfill({ body: "out" }));
   await button(page, "Log out").click();
-  await showsText(page, /^out$/);
+  await showsText(page, "not logged in");
   expect(await kept(page)).toEqual([]);
 });

@@ -59,6 +59,23 @@ describe.each(ENGINE_NAMES)("in %s", (name) => {
     await engine.find(".xterm-screen");
   });
 
+  test("another server on 127.0.0.1 is sent no cookie, and yard's plain addresses still open", async () => {
+    const other = Bun.serve({
+      hostname: "127.0.0.1",
+      port: 0,
+      fetch: ({ headers }) =>
+        new Response(`<main>cookie: ${headers.get("cookie")}</main>`, { headers: { "content-type": "text/html" } }),
+    });
+    try {
+      await engine.open(other.url.href);
+      await engine.find("main", "cookie: null");
+    } finally {
+      await other.stop(true);
+    }
+    const shell = await openShell();
+    expect(await engine.driver.getCurrentUrl()).toBe(`${yard.url}/terminals/${shell.id}`);
+  });
+
   test("keys arrive as a terminal sends them", async () => {
     const recorder = await record(yard, await openShell());
     await engine.shows(/RECORDING/);

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { commit } from "../../test/host/git/task.ts";
 import { writeFiles } from "../../test/host/launch/files.ts";
 import { OFFLINE_ERRORS, openDevice, PHONE } from "../support/browser.ts";
-import { button, driving, gone, MARKUP, showsText, usePages } from "../support/pages.ts";
+import { askAs, button, driving, gone, MARKUP, showsText, usePages } from "../support/pages.ts";
 import { until } from "../support/poll.ts";
 import { commentOn, fileOn, taskProject } from "../support/tasks.ts";
 
@@ -155,17 +155,17 @@ test("a guest, and a member who may only drive the agent, get none of a task's p
   await pages.yard.client.terminals.update(agent.id, { sharing: "drive" });
   const { loginUrl } = await pages.yard.client.users.create({ name: "outsider" });
   const { url } = await pages.yard.client.shares.create(agent.id, { access: "drive" });
-  const at = pages.yard.url + task.changes.replace(/changes$/, "");
+  const at = task.changes.slice(1).replace(/changes$/, "");
   for (const link of [loginUrl, url]) {
     await using page = await openDevice(pages.browser, link);
     await page.goto(`${pages.yard.url}/terminals/${agent.id}?changes=1`);
     expect(await page.locator("#changes, yard-summary, yard-review").count()).toBe(0);
     const form = { agent: agent.id, text: "hello", message: "m" };
     for (const part of ["changes", "review", "hunks?path=plan.txt", "finish", "remove", "../../summaries"]) {
-      expect(await (await page.request.get(at + part)).text()).not.toMatch(/classified|plan\.txt|\+1/);
+      expect(await (await askAs(page, at + part)).text()).not.toMatch(/classified|plan\.txt|\+1/);
     }
     for (const step of ["finish", "push", "remove", "setup"]) {
-      const response = await page.request.post(at + step, { form, headers: { origin: pages.yard.url } });
+      const response = await askAs(page, at + step, form);
       expect([403, 404]).toContain(response.status());
     }
   }

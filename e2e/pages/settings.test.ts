@@ -2,7 +2,7 @@ import { expect, test } from "bun:test";
 import jsQR from "jsqr";
 import { PNG } from "pngjs";
 import { openDevice, PHONE, REFUSAL_ERRORS } from "../support/browser.ts";
-import { button, driving, gone, MARKUP, showsText, usePages } from "../support/pages.ts";
+import { askAs, button, driving, gone, MARKUP, showsText, usePages } from "../support/pages.ts";
 import { until } from "../support/poll.ts";
 import { Machine } from "../support/yard.ts";
 
@@ -105,8 +105,9 @@ test("an invited member is told whom to ask, sees what is shared while it is, an
   await pages.yard.client.terminals.update(shell.id, { sharing: "private" });
   await showsText(member, "has made this terminal private");
   for (const path of ["projects", "settings/tokens", "settings/hosts", "settings/audit", "settings/people"]) {
-    expect((await member.goto(`${pages.yard.url}/${path}`)).status()).toBe(200);
+    expect((await askAs(member, path)).status()).toBe(200);
   }
+  await member.goto(`${pages.yard.url}/settings/people`);
   await showsText(member, "ask an administrator");
 
   await remove(page, "Remove", "member");

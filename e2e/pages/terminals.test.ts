@@ -1,6 +1,6 @@
 import { afterEach, expect, test } from "bun:test";
 import { openDevice, PHONE, REFUSAL_ERRORS } from "../support/browser.ts";
-import { button, driving, gone, MARKUP, opened, showsText, usePages } from "../support/pages.ts";
+import { askAs, button, driving, gone, MARKUP, opened, showsText, usePages } from "../support/pages.ts";
 import { until } from "../support/poll.ts";
 
 const pages = usePages();
@@ -168,7 +168,7 @@ test("sharing warns plainly; a guest sees one terminal and nothing else, until t
     "settings/audit",
     "launch",
   ]) {
-    expect([403, 404]).toContain((await guest.request.get(`${pages.yard.url}/${path}`)).status());
+    expect([403, 404]).toContain((await askAs(guest, path)).status());
   }
   await button(dialog, "Revoke guest").click();
   await gone(guest.locator("yard-terminal"));

@@ -67,7 +67,7 @@ describe("behind nginx, with TLS, under a sub-path", () => {
     await using page = await openDevice(browser, await yard.loginLink(), { ignoreHTTPSErrors: true });
     expect(page.url()).toBe(`${publicUrl}/`);
     expect(await page.context().cookies()).toMatchObject([
-      { secure: true, httpOnly: true, sameSite: "Strict", path: "/yard/" },
+      { secure: true, httpOnly: true, sameSite: "Strict", path: expect.stringMatching(/^\/yard\/~\w{32}\/$/) },
     ]);
 
     const shell = await yard.newShell({ name: "through the proxy" });
@@ -119,15 +119,19 @@ describe("behind nginx, with TLS, under a sub-path", () => {
     expect((await get(`${servers[0].url}/api/v1/health`)).status).toBe(200);
   });
 
-  test("a login link that is opened while yard is down stays out of nginx's logs", async () => {
-    const { pathname } = new URL(await yard.loginLink());
+  test("a login link that is opened while yard is down is in no request line, and opens afterwards", async () => {
+    const link = await yard.loginLink();
+    await using browser = await launchBrowser();
+    const page = await browser.newPage({ ignoreHTTPSErrors: true });
     await yard.killServer();
 
-    expect((await get(pathname)).status).toBe(502);
-    await get("/plain/logged-afterwards");
+    // This location logs its errors, as most proxies do.
+    expect((await page.goto(link.replace("/yard/", "/plain/"))).status()).toBe(502);
 
-    const log = (await nginx.prints(/^[\s\S]*logged-afterwards/))[0];
-    expect(log).not.toContain(pathname);
+    expect((await nginx.prints(/^[\s\S]*GET \/plain\/login.*/))[0]).not.toContain("yard_");
+    await yard.startServer();
+    await page.goto(link);
+    await page.getByRole("heading", { name: "Overview" }).waitFor();
   });
 });
 

@@ -2,6 +2,7 @@ import { expect, test } from "bun:test";
 import { existsSync, mkdirSync, readFileSync, readlinkSync, rmdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { createClient } from "../../src/client/index.ts";
+import { postLink } from "../support/cookies.ts";
 import { until } from "../support/poll.ts";
 import { writeSettings } from "../support/settings.ts";
 import { BINARY, Machine, startYard, Yard } from "../support/yard.ts";
@@ -17,7 +18,7 @@ test.concurrent("start returns with a link that logs in, leaves none in its log,
 
   expect(both.map(({ exitCode }) => exitCode)).toEqual([0, 0]);
   expect(both.filter(({ stdout }) => stdout.includes("already running"))).toHaveLength(1);
-  const login = await fetch(/http:\S+\/login\/\S+/.exec(both[0].stdout)[0], { redirect: "manual" });
+  const login = await postLink(/http:\S+\/login\/\S+/.exec(both[0].stdout)[0]);
   expect(login.headers.getSetCookie()).not.toEqual([]);
   expect(readFileSync(join(yard.home, "server.log"), "utf8")).not.toContain("/login/");
   await expect(yard.newShell()).rejects.toMatchObject({ code: "terminals_disabled" });

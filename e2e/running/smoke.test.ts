@@ -1,5 +1,7 @@
 /** The main job, through the CLI alone, in terms that hold on Linux, macOS and Windows. */
+
 import { expect, test } from "bun:test";
+import { postLink } from "../support/cookies.ts";
 import { until } from "../support/poll.ts";
 import { alive } from "../support/processes.ts";
 import { Machine } from "../support/yard.ts";
@@ -23,7 +25,7 @@ test("yard starts, serves its page, and keeps a shell through a stop and a resta
   };
 
   const first = await start();
-  const login = await fetch(first.link.url, { redirect: "manual" });
+  const login = await postLink(first.link.url);
   const page = await fetch(first.url, { headers: { cookie: login.headers.getSetCookie()[0].split(";")[0] } });
   const script = /src="([^"]+\.js)"/.exec(await page.text())[1];
   expect((await fetch(`${first.url}/${script}`)).headers.get("content-type")).toContain("javascript");

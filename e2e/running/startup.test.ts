@@ -1,6 +1,7 @@
 import { expect, test } from "bun:test";
 import { chmodSync, existsSync, mkdirSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { postLink } from "../support/cookies.ts";
 import { until } from "../support/poll.ts";
 import { alive } from "../support/processes.ts";
 import { Machine, startYard, Yard } from "../support/yard.ts";
@@ -8,7 +9,7 @@ import { Machine, startYard, Yard } from "../support/yard.ts";
 test("the binary serves pages and a shell with nothing on PATH, and prints a link that logs in", async () => {
   await using yard = await startYard({ env: { PATH: "/nowhere" } });
   const [link] = await yard.server.prints(/http:\S+\/login\/\S+/);
-  const login = await fetch(link, { redirect: "manual" });
+  const login = await postLink(link);
   const page = await fetch(yard.url, { headers: { cookie: login.headers.getSetCookie()[0].split(";")[0] } });
   const script = /src="([^"]+\.js)"/.exec(await page.text())[1];
 

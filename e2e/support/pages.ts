@@ -60,6 +60,12 @@ export async function ask(shell: Shell, question = "Proceed?") {
   await until(async () => (await shell.get()).status === "needs_input", "needs_input");
 }
 
+/** A request with this browser's login, which it sends only under its pages' base. With `form`, a POST. */
+export async function askAs(page: Page, path: string, form?: Record<string, string>) {
+  const url = new URL(path, await page.evaluate(() => document.baseURI));
+  return page.request.fetch(url.href, { method: form ? "POST" : "GET", form, headers: { origin: url.origin } });
+}
+
 export function button(scope: Page | Locator, name: string | RegExp) {
   return scope.getByRole("button", { name, exact: true });
 }

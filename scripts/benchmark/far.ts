@@ -51,7 +51,8 @@ async function visit(browser: Browser, contender: Contender): Promise<Visit> {
   const line = stack.use(await SlowLine.start(Number(port), LINE));
   const context = stack.use(await browser.newContext(LAPTOP));
   // This logs in without loading a page, which would fill the cache.
-  for (const url of urls) await context.request.get(url, { maxRedirects: 0 });
+  for (const url of urls)
+    await context.request.post(new URL("../login", url).href, { form: { link: url }, maxRedirects: 0 });
   await context.addInitScript(INSTRUMENTS);
   const page = await context.newPage();
   await page.goto(line.url + pathname + search, { waitUntil: "commit" });

@@ -6,7 +6,7 @@
 import htmx from "htmx.org";
 import { HELD_HEADER, REFRESH_DEPTHS, REFRESH_HEADER, type RefreshDepth } from "../common/pages/headers.ts";
 import { MAX_TIMER_MS } from "../protocol/limits.ts";
-import { all, byId, on } from "./dom.ts";
+import { all, byId, on, plainAddress } from "./dom.ts";
 import { steadied } from "./steady-lists.ts";
 import { listen, type Signal } from "./stream.ts";
 
@@ -37,7 +37,7 @@ function heldTerminals(): string {
 }
 
 function address(): string {
-  return location.pathname + location.search;
+  return document.baseURI + location.pathname.slice(plainAddress("./").pathname.length) + location.search;
 }
 
 async function load(depth: RefreshDepth): Promise<void> {

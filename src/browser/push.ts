@@ -1,7 +1,7 @@
 /** Keeps this browser's Web Push subscription and the server's record of it alike. */
 import type { ErrorBody } from "../protocol/errors.ts";
 import type { PushSetup } from "../protocol/notifications.ts";
-import { absolute } from "./dom.ts";
+import { absolute, plainAddress } from "./dom.ts";
 
 /** The login, key and endpoint that the server was last given. */
 const STORAGE_KEY = "yard.push";
@@ -15,11 +15,14 @@ async function api<T>(method: string, path: string, body?: unknown): Promise<T> 
 }
 
 export function knownWorker(): Promise<ServiceWorkerRegistration | undefined> | undefined {
-  return navigator.serviceWorker?.getRegistration(absolute("static/"));
+  return navigator.serviceWorker?.getRegistration(plainAddress("static/"));
 }
 
 export async function activeWorker(): Promise<ServiceWorkerRegistration> {
-  const registration = await navigator.serviceWorker.register(absolute("static/notification-worker.js"));
+  const script = plainAddress("static/notification-worker.js");
+  // A worker has no localStorage from which to read this browser's key.
+  script.searchParams.set("base", absolute("./").pathname);
+  const registration = await navigator.serviceWorker.register(script);
   const starting = registration.active ? null : (registration.installing ?? registration.waiting);
   while (starting && !registration.active && starting.state !== "redundant") {
     await new Promise((resolve) => starting.addEventListener("statechange", resolve, { once: true }));

@@ -6,7 +6,7 @@
 import htmx from "htmx.org";
 import { CLOSED_EVENT, OPENED_EVENT } from "../common/pages/headers.ts";
 import { closeDialog, openDialog } from "./dialog.ts";
-import { absolute, all, on, onAction } from "./dom.ts";
+import { absolute, all, on, onAction, plainAddress } from "./dom.ts";
 import { acceptDrops } from "./drops.ts";
 import type { YardTerminal } from "./island/element.ts";
 import { REFRESHED_EVENT, refresh } from "./live.ts";
@@ -39,7 +39,7 @@ function readAddress(): Layout {
 }
 
 function addressOf({ active, shown: [left, right] }: Layout): URL {
-  const address = absolute(
+  const address = plainAddress(
     `terminals/${active}${right ? (right === active ? `?left=${left}` : `?right=${right}`) : ""}`,
   );
   if (new URLSearchParams(location.search).has("changes")) address.searchParams.set("changes", "1");

@@ -1,4 +1,5 @@
-/** Runs before the first paint, so a chosen theme never flashes. */
+/** Runs before the first paint, so a chosen theme never flashes, and before any script reads the address. */
+import { withoutKey } from "../common/pages/browser-key.ts";
 import { type BrowserSettings, onSettings, readSettings } from "./island/settings.ts";
 
 function apply({ theme }: BrowserSettings): void {
@@ -10,3 +11,6 @@ apply(readSettings());
 onSettings(apply);
 // This bundle has its own copy of the settings module, which hears only of other tabs' changes.
 addEventListener("change", () => apply(readSettings()));
+
+// An address that is copied or seen must not give this browser's key away.
+history.replaceState(null, "", location.href.replace(document.baseURI, withoutKey(document.baseURI)));

@@ -1,4 +1,5 @@
 /** What this browser keeps of one worktree's review: unsent comments and "viewed" marks. All its tabs share them. */
+import { plainAddress } from "../dom.ts";
 import { showToast } from "../toast.ts";
 import type { Comment } from "./comments.ts";
 
@@ -11,7 +12,7 @@ interface Kept {
 }
 
 function keyOf(task: string): string {
-  return `yard.review ${new URL(task, document.baseURI).pathname}`;
+  return `yard.review ${plainAddress(task).pathname}`;
 }
 
 export function forgetNotes(task: string): void {

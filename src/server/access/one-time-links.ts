@@ -13,7 +13,7 @@ export interface LinkOpener {
 }
 
 export type OpenedLink =
-  /** `cookie` is null when this browser had opened the link before. */
+  /** `cookie` is null when this browser had opened the link before, or needs none. */
   | { credential: CredentialRow; cookie: string | null }
   /** The link is not used up: it would replace the login of `loggedInAs`. */
   | { credential: CredentialRow; loggedInAs: string };
@@ -28,8 +28,10 @@ export function openLink(store: Store, kind: "login" | "share", link: string, br
     const known = found ?? store.credentials.findEnded("linkHash", hash);
     throw known?.kind === kind ? whyEnded(store, known, "link") : unknownLink();
   }
-  const current = kind === "login" ? held.find((each) => each.kind === "login") : undefined;
-  if (current && current.userId !== found.userId && !browser.replace) {
+  const current = held.find((each) => each.kind === "login");
+  // Whoever made a guest link may try it before sending it on.
+  if (kind === "share" && current?.userId === found.userId) return { credential: found, cookie: null };
+  if (kind === "login" && current && current.userId !== found.userId && !browser.replace) {
     return { credential: found, loggedInAs: current.userName };
   }
   const secret = newSecret();

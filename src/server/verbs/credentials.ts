@@ -96,7 +96,7 @@ export function issueLoginLink(context: Context, user: UserRow, validMs: number)
     createdAt,
     expiresAt,
   });
-  return { id, url: `${outwardUrl(context)}/login/${secret.text}`, expiresAt: iso(expiresAt) };
+  return { id, url: `${outwardUrl(context)}/login/#${secret.text}`, expiresAt: iso(expiresAt) };
 }
 
 export function revoke({ store, accessWatch, changes, caller }: CallerContext, row: CredentialRow): CredentialRow {

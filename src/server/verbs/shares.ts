@@ -43,7 +43,7 @@ export const shareVerbs = {
     });
     record(call.store, call.caller.user, "share.created", { share: row.id, access, expiresInMs: expiresIn }, terminal);
     call.changes.publish({ type: "terminal", row: terminal });
-    return { ...shareView(call, row), url: `${outwardUrl(call)}/share/${secret.text}` };
+    return { ...shareView(call, row), url: `${outwardUrl(call)}/share/#${secret.text}` };
   },
 
   listShares(call) {

@@ -1,5 +1,6 @@
 import { Elysia } from "elysia";
 import { acceptLink, type SocketHandler } from "../../common/link/accept.ts";
+import { withoutKey } from "../../common/pages/browser-key.ts";
 import { YardError } from "../../protocol/errors.ts";
 import { MAX_JSON_BYTES, MAX_SEND_BYTES, MAX_UPLOAD_BYTES } from "../../protocol/limits.ts";
 import { API_PREFIX, ROUTES, type Route, type Verb } from "../../protocol/routes.ts";
@@ -50,7 +51,7 @@ export function apiRoutes(web: Web): Elysia {
       return () => clearTimeout(timer);
     }),
   );
-  get(`${API_PREFIX}/openapi.json`, (request) => Response.json(openApiDocument(web.base(request))));
+  get(`${API_PREFIX}/openapi.json`, (request) => Response.json(openApiDocument(withoutKey(web.base(request)))));
   get(`${API_PREFIX}/events`, (request) => {
     const visit = web.visit(request);
     visit.requireRoomForEvents();

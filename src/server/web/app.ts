@@ -4,6 +4,7 @@ import { Elysia } from "elysia";
 import pLimit from "p-limit";
 import { serveSocket } from "../../common/home/serve-socket.ts";
 import { ACCEPTED_SOCKETS, type SocketHandler } from "../../common/link/accept.ts";
+import { keyOf } from "../../common/pages/browser-key.ts";
 import { messageOf, YardError } from "../../protocol/errors.ts";
 import { MAX_UPLOAD_BYTES, RESTART_LULL_MS } from "../../protocol/limits.ts";
 import { TICKET_HEADER } from "../../protocol/words.ts";
@@ -13,6 +14,7 @@ import { assetRoutes } from "./assets.ts";
 import { compressedPage } from "./compression.ts";
 import { Web } from "./context.ts";
 import { CookieJar } from "./cookies.ts";
+import { entrance } from "./entrance.ts";
 import { FailedLogins } from "./failed-logins.ts";
 import { guard, harden, LOCAL_SOURCE, subPathOf } from "./guards.ts";
 import { loginRoutes } from "./login.ts";
@@ -90,7 +92,11 @@ export class App {
     let response: Response;
     this.#underWay += counted;
     try {
-      response = await this.#routes.fetch(this.#admit(original, server, local));
+      const request = this.#admit(original, server, local);
+      response = entrance(request, this.#web.base(request)) ?? (await this.#routes.fetch(request));
+      // A shared cache may keep an asset, and with it any cookie that came along.
+      if (!response.headers.has("cache-control"))
+        this.#web.cookies.moveUnderKey(request, this.#web.cookieScope(request), response.headers);
     } catch (error) {
       response = this.#refuse(original, error);
     } finally {
@@ -107,11 +113,13 @@ export class App {
     const url = URL.parse(original.url, "http://localhost");
     if (!url) throw new YardError("forbidden", "The Host header is not a host name and port.");
     const source = local ? LOCAL_SOURCE : guard(original, url.pathname, publicUrl);
-    const path = url.pathname.slice(subPathOf(url.pathname, publicUrl).length) || "/";
+    const below = url.pathname.slice(subPathOf(url.pathname, publicUrl).length + 1);
+    const key = keyOf(below);
+    const path = `/${below.slice(key.length)}`;
     // Elysia finds the path by assuming a host name of some length, so it is given a request whose shape is known.
     const plain = path === url.pathname && url.host.length >= "localhost".length && original.url.startsWith("http");
     const request = plain ? original : new Request(`http://localhost${path}${url.search}`, original);
-    this.#web.passedGuards(request, { ...source, original, server });
+    this.#web.passedGuards(request, { ...source, base: source.base + key, original, server });
     // Elysia would hand routes a null in place of such a parameter.
     if (!decodes(path)) throw nothingAt(request);
     return request;

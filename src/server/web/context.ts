@@ -4,7 +4,7 @@ import { YardError } from "../../protocol/errors.ts";
 import { LOGIN_VARIABLES_HEADER, SCOPE_HEADER, SCOPES } from "../../protocol/words.ts";
 import type { CallerVerbs } from "../verbs/caller-verbs.ts";
 import type { Verbs } from "../verbs/verbs.ts";
-import type { CookieJar } from "./cookies.ts";
+import type { CookieJar, CookieScope } from "./cookies.ts";
 import type { FailedLogins } from "./failed-logins.ts";
 import type { RequestSource } from "./guards.ts";
 
@@ -44,6 +44,10 @@ export class Web {
   /** Works for any request, even a refused one. */
   base(request: Request): string {
     return this.guarded(request)?.base ?? "/";
+  }
+
+  cookieScope(request: Request): CookieScope {
+    return { path: this.base(request), secure: this.guarded(request)?.secure ?? false };
   }
 
   /** Who is asking. Throws `unauthorized`. */

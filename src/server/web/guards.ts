@@ -85,7 +85,7 @@ export function subPathOf(path: string, publicUrl: URL | null): string {
 }
 
 export function harden({ headers }: Response): void {
-  headers.set("content-security-policy", CONTENT_POLICY);
+  if (!headers.has("content-security-policy")) headers.set("content-security-policy", CONTENT_POLICY);
   headers.set("x-content-type-options", "nosniff");
   // Not no-referrer, under which browsers send forms with the origin "null".
   headers.set("referrer-policy", "same-origin");

@@ -5,12 +5,8 @@ import { AccessEnded } from "../access/ended-access.ts";
 import { bundles } from "./assets.ts";
 import { readFields } from "./body.ts";
 import type { Web } from "./context.ts";
-import type { CookieScope } from "./cookies.ts";
-import { retryWithCookies } from "./cross-site.ts";
+import { isPreviewer } from "./entrance.ts";
 import { html } from "./pages/responses.tsx";
-
-/** Chat programs fetch a pasted link to draw its preview, which must not use it up. */
-const PREVIEWERS = /bot\b|preview|facebookexternalhit|whatsapp|slack|discord|telegram/i;
 
 const MAX_LINK_CHARS = 500;
 
@@ -34,45 +30,43 @@ const SYSTEMS = {
 /** One-time links in, cookies out. */
 export function loginRoutes(web: Web): Elysia {
   const app = new Elysia();
-  const post = (path: string, respond: (request: Request, secret: string) => Response | Promise<Response>): void => {
-    app.post(
-      path,
-      ({ request, params }) => respond(request, (params as { secret?: string } | undefined)?.secret ?? ""),
-      { parse: "none" },
-    );
-  };
   for (const kind of ["login", "share"] as const) {
-    app.get(`/${kind}/:secret`, ({ request, params }) => {
-      if (request.method !== "GET" || isPreviewer(request))
-        return new Response("A one-time link to yard. Open it in a browser.\n");
-      return retryWithCookies(web, request) ?? openLink(web, kind, params.secret, request);
-    });
-  }
-  post("/login/:secret", (request, secret) => {
-    // Only a page of this site, in a browser that is logged in, may agree to replace the login.
-    web.visit(request);
-    return openLink(web, "login", secret, request, true);
-  });
-  post("/login", async (request) => {
-    const pasted = (await readFields(request)).link ?? "";
-    const [, kind = "login", secret] =
-      /(?:(login|share)\/)?(yard_[\w-]+)[^/]*$/.exec(pasted.slice(-MAX_LINK_CHARS)) ?? [];
-    if (secret && !web.guarded(request)?.needsOrigin) return redirect(`${web.base(request)}${kind}/${secret}`);
-    throw new AccessEnded(
-      "Log in to yard",
-      "That is not a link to yard. Paste the whole address, which has /login/ or /share/ in it.",
+    // A browser gets here only without a secret: the entrance posts what follows the `#`.
+    app.get(`/${kind}`, ({ request }) =>
+      request.headers.get("sec-fetch-site") === "same-origin" ? redirect(web.base(request)) : forBrowsers(),
     );
+    // Release 0.1.0 put the secret in the path, and the links that it stored still open.
+    app.get(`/${kind}/:secret`, ({ request, params }) =>
+      request.method !== "GET" || isPreviewer(request) ? forBrowsers() : openLink(web, kind, params.secret, request),
+    );
+  }
+  const post = (path: string, respond: (request: Request) => Response | Promise<Response>): void => {
+    app.post(path, ({ request }) => respond(request), { parse: "none" });
+  };
+  post("/login", async (request) => {
+    const { link = "", replace } = await readFields(request);
+    const [, kind, secret] = /(?:(login|share)\/?#?)?(yard_[\w-]+)[^/]*$/.exec(link.slice(-MAX_LINK_CHARS)) ?? [];
+    if (!secret) {
+      throw new AccessEnded(
+        "Log in to yard",
+        "That is not a link to yard. Paste the whole address, which has /login/ or /share/ in it.",
+      );
+    }
+    // Only a page of this site, in a browser that is logged in, may agree to replace the login.
+    if (replace) web.visit(request);
+    return openLink(web, kind === "share" ? kind : "login", secret, request, Boolean(replace));
   });
   post("/logout", (request) => {
     web.visit(request).logOut();
-    return redirect(web.base(request), web.cookies.clear(request, cookieScope(web, request)));
+    return redirect(web.base(request), web.cookies.clear(request, web.cookieScope(request)));
   });
   return app;
 }
 
-function isPreviewer({ headers }: Request): boolean {
-  const byPerson = headers.has("sec-fetch-user") || headers.get("sec-fetch-site") === "same-origin";
-  return PREVIEWERS.test(headers.get("user-agent") ?? "") && !byPerson;
+function forBrowsers(): Response {
+  return new Response(
+    "A one-time link to yard. Open it in a browser, or POST it as the form field `link` to /login.\n",
+  );
 }
 
 function openLink(web: Web, kind: "login" | "share", secret: string, request: Request, replace = false): Response {
@@ -90,12 +84,8 @@ function openLink(web: Web, kind: "login" | "share", secret: string, request: Re
   // The cookie outlasts its credential, so that its holder can be told what happened.
   const keptUntil = (credential.expiresAt ?? 0) + ENDED_ACCESS_KEPT_MS;
   const slot = kind === "login" ? "login" : credential.id;
-  const cookies = opened.cookie ? [web.cookies.set(slot, opened.cookie, keptUntil, cookieScope(web, request))] : [];
+  const cookies = opened.cookie ? [web.cookies.set(slot, opened.cookie, keptUntil, web.cookieScope(request))] : [];
   return redirect(base + (kind === "login" ? "" : `terminals/${credential.terminalId}`), cookies);
-}
-
-function cookieScope(web: Web, request: Request): CookieScope {
-  return { path: web.base(request), secure: web.guarded(request)?.secure ?? false };
 }
 
 function redirect(location: string, cookies: string[] = []): Response {

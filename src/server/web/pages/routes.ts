@@ -5,7 +5,6 @@ import { MAX_KEY_CHARS } from "../../../protocol/limits.ts";
 import { KEY_HEADER } from "../../../protocol/words.ts";
 import { mayBeLong, readFields } from "../body.ts";
 import type { Web } from "../context.ts";
-import { retryWithCookies } from "../cross-site.ts";
 import { answeringRoutes } from "./answering.tsx";
 import { errorPage } from "./error.tsx";
 import { finishRoutes } from "./finish.tsx";
@@ -42,8 +41,6 @@ export function pageRoutes(web: Web): Elysia {
       method,
       path,
       async ({ request, params }) => {
-        const retry = retryWithCookies(web, request);
-        if (retry) return retry;
         const visit = web.visit(request);
         // git, hooks and teardown may be silent for longer than an idle connection is kept.
         web.keepOpen(request);
