@@ -5,6 +5,7 @@ import type { IFlattenedRuleSet } from "dependency-cruiser";
 
 /** Rooms that several of the top folders need. Each may import `protocol`, and those that are listed for it. */
 const COMMON: Record<string, string[]> = {
+  conversation: [],
   flow: [],
   forward: [],
   home: ["programs", "text"],
@@ -58,13 +59,24 @@ const ROOMS: Record<string, string[]> = {
   "server/access": ["server/audit", "server/fleet", "server/store"],
   "server/attention": ["server/access", "server/fleet", "server/store", "needs"],
   "server/verbs": ["server/access", "server/attention", "server/audit", "server/fleet", "server/store", "link"],
-  "server/web": ["server/access", "server/verbs", "views", "home", "link", "needs", "pages", "text", "themes"],
-  views: ["needs", "pages", "prompts"],
+  "server/web": [
+    "server/access",
+    "server/verbs",
+    "views",
+    "conversation",
+    "home",
+    "link",
+    "needs",
+    "pages",
+    "text",
+    "themes",
+  ],
+  views: ["conversation", "needs", "pages", "prompts"],
 
   client: ["home"],
   "client/viewer": [],
   browser: ["client/viewer", "pages", "themes", "xterm"],
-  cli: ["client", "client/viewer", "forward", "home", "needs", "programs", "text", "widths", "xterm"],
+  cli: ["client", "client/viewer", "conversation", "forward", "home", "needs", "programs", "text", "widths", "xterm"],
 
   roles: [
     "host",

@@ -1,4 +1,5 @@
 import type { JSX } from "hono/jsx/jsx-runtime";
+import type { Ending } from "../src/protocol/agent.ts";
 import type { Terminal } from "../src/protocol/terminal.ts";
 import { isLive } from "../src/protocol/words.ts";
 
@@ -27,16 +28,15 @@ const STATUS_LOOKS: Record<Terminal["status"], Look> = {
   idle: { mark: "idle", words: "Idle" },
 };
 
-export function lookOf({
-  state,
-  status,
-  outcome,
-  reachable,
-  exitCode,
-  signal,
-  controlRequests,
-  cutOff,
-}: Terminal): Look {
+/** A turn that is over without a reply does not get the tick of one that is done. */
+const ENDING_LOOKS: Partial<Record<Ending, Look>> = {
+  interrupted: { mark: "ended", words: "Turn interrupted" },
+  not_taken: { mark: "failed", words: "Not taken" },
+  unknown: { mark: "ended", words: "Stopped" },
+};
+
+export function lookOf(terminal: Terminal): Look {
+  const { state, status, outcome, ending, reachable, exitCode, signal, controlRequests, cutOff } = terminal;
   if (isLive(state) && !reachable) return { mark: "unreachable", words: "Unreachable" };
   switch (state) {
     case "starting":
@@ -44,6 +44,7 @@ export function lookOf({
     case "running":
       if (controlRequests && status !== "needs_input") return { mark: "asking", words: "Control requested" };
       if (cutOff) return { mark: "asking", words: "Turn cut off" };
+      if (status === "done" && ending && ENDING_LOOKS[ending]) return ENDING_LOOKS[ending];
       return outcome === "failed" ? { mark: "failed", words: "Failed" } : STATUS_LOOKS[status];
     case "exited":
       if (signal) return { mark: "failed", words: `Killed by ${signal}` };

@@ -291,3 +291,23 @@ test("an agent from config.toml starts anywhere, gives way to a project's own, a
   expect((await yard.cli(["new", "--agent", "everywhere"])).stderr).toContain("config.toml, line 2");
   writeFileSync(config, "");
 });
+
+test("an answer that names no question reaches only one that its credential was given", async () => {
+  const agent = await start();
+  const { token } = await yard.client.tokens.create({});
+  const other = (...args) => yard.cli(args, { env: { YARD_URL: yard.url, YARD_TOKEN: token } });
+  const unseen = { exitCode: 6, stdout: expect.stringContaining("Deploy <b>now</b>?") };
+  expect(await yard.cli(["send", agent.id, "--check", "deploy"])).toMatchObject({ ...unseen, exitCode: 1 });
+  expect(await other("answer", agent.id, "deny")).toMatchObject(unseen);
+  expect((await other("answer", agent.id, "deny", "--check")).stdout).toBe("picked n\n");
+
+  await other("send", agent.id, "--wait", "deploy");
+  await Promise.all([yard.cli(["ls"]), yard.cli(["answer", agent.id, "allow", "--question", "gone"])]);
+  expect(await yard.cli(["answer", agent.id, "allow"])).toMatchObject(unseen);
+  expect(heard(agent)).toEqual(["deploy", "deploy"]);
+  expect(await yard.cli(["answer", agent.id, "allow", "--check"])).toMatchObject({ exitCode: 0, stdout: "picked y\n" });
+
+  await other("send", agent.id, "--wait", "deploy");
+  await yard.cli(["show", agent.id]);
+  expect((await yard.cli(["answer", agent.id, "allow"])).exitCode).toBe(0);
+});

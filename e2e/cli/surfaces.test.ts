@@ -135,6 +135,7 @@ test.concurrent("by default MCP reaches agents and no shell", async () => {
     agents_create: false,
     worktrees_changes: true,
     agents_reply: true,
+    agents_conversation: true,
     terminals_wait_any: true,
   });
   const agent = await mcp.call("agents_create", { provider: "parrot", project: "shop", branch: "fix", name: "helper" });

@@ -3,6 +3,7 @@ import { messageOf } from "../protocol/errors.ts";
 import type { Roles } from "../protocol/roles.ts";
 import { VERSION } from "../protocol/version.ts";
 import { addAudit } from "./commands/audit.ts";
+import { addConversation } from "./commands/conversation.ts";
 import { addIntegrations } from "./commands/integrations.ts";
 import { addNew } from "./commands/new.ts";
 import { addPorts } from "./commands/ports.ts";
@@ -27,7 +28,8 @@ const PARTS: { heading: string; add(program: Command, roles: Roles): void; names
   { heading: "Terminals:", add: addTerminals, names: ["ls", "attach", "show", "rename", "keep", "close", "search"] },
   { heading: "Terminals:", add: addPorts, names: ["ports", "forward"] },
   { heading: "Terminals:", add: addResume, names: ["resume"] },
-  { heading: "Scripting:", add: addScripting, names: ["send", "read", "wait", "reply", "answer", "exec", "events"] },
+  { heading: "Scripting:", add: addScripting, names: ["send", "read", "wait", "answer", "exec", "events"] },
+  { heading: "Scripting:", add: addConversation, names: ["reply", "log", "explain"] },
   { heading: "Projects:", add: addProjects, names: ["project", "worktree", "diff", "launches"] },
   { heading: "Team:", add: addTeam, names: ["share", "user", "token", "device", "host"] },
   { heading: "Team:", add: addAudit, names: ["audit"] },

@@ -16,10 +16,14 @@ export function statusOf({
   state,
   status,
   outcome,
+  ending,
   cutOff,
 }: Terminal): { text: string; style: TextStyle | undefined } | null {
   if (cutOff) return { text: "cut off", style: "yellow" };
   if (outcome === "failed") return { text: "failed", style: status === "done" ? "red" : "dim" };
+  if (isLive(state) && status === "done" && ending && ending !== "replied") {
+    return { text: `done (${ending.replace("_", " ")})`, style: "yellow" };
+  }
   return isLive(state) ? { text: status, style: STATUS_STYLE[status] } : null;
 }
 

@@ -1,14 +1,16 @@
 /** The flags of the commands that wait, and how their results are shown. */
 import { isatty } from "node:tty";
 import type { Command } from "commander";
-import type { Client, Input, Question, Reply, Waited } from "../client/index.ts";
-import { untilAnswered } from "../client/steps.ts";
+import type { Client, Input, Reply, Waited } from "../client/index.ts";
+import { showsAgent, untilAnswered } from "../client/steps.ts";
+import { ENDING_NOTES } from "../common/conversation/wording.ts";
 import { formatDuration } from "../protocol/duration.ts";
-import { DEFAULT_WAIT_MS, MAX_WAIT_MS } from "../protocol/limits.ts";
+import { DEFAULT_AGENT_WAIT_MS, DEFAULT_WAIT_MS, MAX_WAIT_MS } from "../protocol/limits.ts";
 import { STATUSES, type Status } from "../protocol/words.ts";
 import { EXIT, Exit } from "./exit.ts";
 import { choice, duration } from "./flags.ts";
-import { type JsonFlag, note, printJson, printText, STDOUT, safe, safeLines } from "./output.ts";
+import { type JsonFlag, note, printJson, printText, STDOUT, safeLines } from "./output.ts";
+import { describeQuestion, howToAnswer } from "./questions.ts";
 
 /** What is shown of a program that calls for someone without a question. */
 const ASKING_LINES = 15;
@@ -38,10 +40,10 @@ export function addWaitFlags(command: Command): Command {
     )
     .option(
       "-t, --timeout <duration>",
-      `at the latest (default: ${formatDuration(DEFAULT_WAIT_MS)})`,
+      `at the latest (default: ${formatDuration(DEFAULT_AGENT_WAIT_MS)} for an agent's turn, else ${formatDuration(DEFAULT_WAIT_MS)})`,
       duration(MAX_WAIT_MS),
     )
-    .option("--check", "then exit with 1 if the turn, command or program failed");
+    .option("--check", "then exit with 1 if the command or program failed, or the agent did not reply");
 }
 
 export function waitOf({ match, quiet, exit, status, since, timeout }: WaitFlags): Input<"wait"> {
@@ -65,24 +67,16 @@ export function printReply({ text, source, truncated }: Reply): void {
   if (truncated) note("Its beginning is missing.");
 }
 
-export function describeQuestion({ text, choices }: Question): string {
-  const lines = choices.map(
-    ({ id, label, effect }) => `  ${id}: ${safe(label)}${effect === "other" ? "" : `  [${effect}]`}`,
-  );
-  return [safeLines(text), ...(lines.length > 0 ? ["", ...lines] : [])].join("\n");
-}
-
 async function printWaited(client: Client, ref: string, waited: Partial<Waited>): Promise<void> {
-  const { question, reply, text = "", status, reason } = waited;
+  const { question, reply, text = "", status, reason, ending } = waited;
   if (question) {
     printText(describeQuestion(question));
-    const how =
-      question.choices.length > 0
-        ? `yard answer ${ref} CHOICE --question ${question.id}`
-        : `yard send ${ref} --keys KEY`;
-    note(`It is asking. Answer with \`${how}\`.`);
+    note(`It is asking. Answer with \`${howToAnswer(ref, question)}\`.`);
   } else if (reply && (reason === "status" || (reason === "exit" && reply.source === "agent"))) {
     printReply(reply);
+  } else if ((ending === "interrupted" || ending === "not_taken") && reason === "status") {
+    // What it drew is no reply, and must not be taken for one in a pipe.
+    return;
   } else if (!text && status === "needs_input") {
     printText(safeLines((await client.terminals.read(ref, { lines: ASKING_LINES })).text));
   } else {
@@ -103,16 +97,22 @@ export async function finishWait(
   if (waited.reason === "timeout") {
     throw gaveUp(flags, `, or go on with \`yard wait ${ref} --since ${waited.offset}\` and the same condition`);
   }
-  if (waited.outcome === "failed" && flags.check) throw new Exit(EXIT.failed, "It failed.");
+  const { outcome, ending, reason } = waited;
+  const fault = ending && ending !== "replied" && reason === "status" ? ENDING_NOTES[ending] : undefined;
+  if (flags.check && (fault || outcome === "failed")) throw new Exit(EXIT.failed, fault ?? "It failed.");
   if (waited.reason === "exit" && !flags.exit) {
     throw new Exit(EXIT.ended, `The terminal ended first${waited.outcome === "failed" ? ", with a failure" : ""}.`);
   }
-  if (waited.outcome === "failed" && !flags.json) note("It failed. With --check, that is the exit code 1.");
+  if (flags.check && outcome !== "ok" && (await showsAgent(client, ref))) {
+    throw new Exit(EXIT.failed, waited.question ? "It asks, and has not replied yet." : "It has not replied.");
+  }
+  if ((fault || outcome === "failed") && !flags.json)
+    note(`${fault ?? "It failed."} With --check, that is the exit code 1.`);
 }
 
 export function gaveUp(flags: WaitFlags, advice = ""): Error {
   return new Exit(
     EXIT.timeout,
-    `Gave up after ${formatDuration(flags.timeout ?? DEFAULT_WAIT_MS)}. Raise --timeout${advice}.`,
+    `Gave up after ${flags.timeout === undefined ? "the default time-out" : formatDuration(flags.timeout)}. Raise --timeout${advice}.`,
   );
 }

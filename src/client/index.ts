@@ -10,7 +10,17 @@ import { yardEvents } from "./events.ts";
 import { sendAgain } from "./ride-through.ts";
 import { requestJson } from "./transport.ts";
 
-export type { Choice, Outcome, Question, Reply } from "../protocol/agent.ts";
+export type {
+  Choice,
+  Conversation,
+  Ending,
+  Explanation,
+  Field,
+  Outcome,
+  Question,
+  Reply,
+  Turn,
+} from "../protocol/agent.ts";
 export type { Page } from "../protocol/common.ts";
 export { type ErrorCode, YardError } from "../protocol/errors.ts";
 export type { ListeningPort } from "../protocol/ports.ts";
@@ -67,6 +77,9 @@ export interface Client {
     waitAny: Call<"POST /wait">;
     answer: Call<"POST /terminals/:id/answer">;
     reply: BareCall<"GET /terminals/:id/reply">;
+    question: BareCall<"GET /terminals/:id/question">;
+    conversation: Call<"GET /terminals/:id/conversation">;
+    explain: Call<"GET /terminals/:id/explain">;
     /** A string is short for `{ command }`. */
     exec(id: string, input: string | Input<"exec">, options?: CallOptions): Promise<Executed>;
     activity: BareCall<"GET /terminals/:id/activity">;
@@ -151,6 +164,9 @@ export function createClient(options: ClientOptions = {}): Client {
       waitAny: long("POST /wait"),
       answer: long("POST /terminals/:id/answer"),
       reply: bare("GET /terminals/:id/reply"),
+      question: bare("GET /terminals/:id/question"),
+      conversation: call("GET /terminals/:id/conversation"),
+      explain: call("GET /terminals/:id/explain"),
       exec: (id, input, options) => exec(id, typeof input === "string" ? { command: input } : input, options),
       activity: bare("GET /terminals/:id/activity"),
       ports: bare("GET /terminals/:id/ports"),

@@ -8,7 +8,11 @@ import type { Client, Input } from "./index.ts";
  */
 export async function untilAnswered(client: Client, terminal: string, wait: Input<"wait">): Promise<Input<"wait">> {
   if (wait.match !== undefined || wait.quietMs !== undefined || wait.exit || wait.status) return wait;
-  const { kind, agent } = await client.terminals.get(terminal);
-  if (kind !== "agent" && !agent) return { ...wait, quietMs: ANSWERED_QUIET_MS };
+  if (!(await showsAgent(client, terminal))) return { ...wait, quietMs: ANSWERED_QUIET_MS };
   return { ...wait, status: TURN_OVER };
+}
+
+export async function showsAgent(client: Client, terminal: string): Promise<boolean> {
+  const { kind, agent } = await client.terminals.get(terminal);
+  return kind === "agent" || Boolean(agent);
 }

@@ -96,7 +96,8 @@ async function upload(roster: Roster, params: HostParams["upload"]): Promise<Hos
     await uploads.abort(upload);
     return null;
   }
-  if (roster.findLive(id).controller !== actor.id) {
+  // Only typing its path takes control.
+  if (roster.findLive(id).controller !== actor.id && insert !== false) {
     await uploads.abort(upload);
     throw new YardError("controlled", "Only the controller can add a file to a terminal. Take control first.");
   }

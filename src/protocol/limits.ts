@@ -31,6 +31,8 @@ export const MATCH_CONTEXT_CHARS = 100;
 export const DEFAULT_SCREEN_LINES = 200;
 export const MAX_WAIT_MS = HOUR;
 export const DEFAULT_WAIT_MS = 30 * SECOND;
+/** For a wait for an agent's status or end: a turn takes minutes. */
+export const DEFAULT_AGENT_WAIT_MS = HOUR;
 export const DEFAULT_EXEC_MS = 2 * MINUTE;
 /** Programs that report no status have answered when they have printed nothing for this long. */
 export const ANSWERED_QUIET_MS = SECOND;

@@ -1,6 +1,6 @@
 /** The JSON API under `/api/v1`: one row for each verb. The server, its OpenAPI document and the client's types read it. */
 import { z } from "zod";
-import { Reply } from "./agent.ts";
+import { Conversation, Explanation, Reply } from "./agent.ts";
 import { PageQuery, pageOf } from "./common.ts";
 import { PushSetup, Subscribe } from "./notifications.ts";
 import { ListeningPort } from "./ports.ts";
@@ -18,19 +18,22 @@ import {
 } from "./project.ts";
 import { Dismiss, Dismissed, Resume, ResumedAll } from "./resume.ts";
 import {
-  Answer,
   Answered,
+  AskedAnswer,
+  AskedSend,
+  AskedWait,
+  ConversationQuery,
   Exec,
   Executed,
+  ExplainQuery,
+  OpenQuestion,
   ScreenQuery,
   ScreenText,
   SearchQuery,
   SearchResult,
-  Send,
   Sent,
   Uploaded,
   UploadQuery,
-  Wait,
   WaitAny,
   Waited,
   WaitedAny,
@@ -100,12 +103,15 @@ export const ROUTES = {
   resumeTerminal: { at: "POST /terminals/:id/resume", summary: "Open a terminal in the place of an ended one, once", body: Resume, returns: Terminal, creates: true },
   resumeAll: { at: "POST /resume", summary: "Resume each of your terminals that is `offered`", body: z.strictObject({}), returns: ResumedAll },
   dismissOffers: { at: "POST /dismiss", summary: "Stop offering to resume terminals", body: Dismiss, returns: Dismissed },
-  send: { at: "POST /terminals/:id/send", summary: "Type text or keys, and optionally wait for the answer", body: Send, returns: Sent, keyed: true },
+  send: { at: "POST /terminals/:id/send", summary: "Type text or keys, and optionally wait for the answer", body: AskedSend, returns: Sent, keyed: true },
   screen: { at: "GET /terminals/:id/screen", summary: "Read the rendered screen; bare text for `Accept: text/plain`", query: ScreenQuery, returns: ScreenText },
-  wait: { at: "POST /terminals/:id/wait", summary: "Wait for a match, quiet, an exit or a status", body: Wait, returns: Waited },
+  wait: { at: "POST /terminals/:id/wait", summary: "Wait for a match, quiet, an exit or a status", body: AskedWait, returns: Waited },
   waitAny: { at: "POST /wait", summary: "Wait for the first of many terminals; with no condition, for its answer", body: WaitAny, returns: WaitedAny },
-  answer: { at: "POST /terminals/:id/answer", summary: "Pick a choice of the open question", body: Answer, returns: Answered, keyed: true },
+  answer: { at: "POST /terminals/:id/answer", summary: "Pick a choice of the open question, or fill in its form", body: AskedAnswer, returns: Answered, keyed: true },
   reply: { at: "GET /terminals/:id/reply", summary: "Read the reply of an agent's last turn; bare text for `Accept: text/plain`", returns: Reply },
+  question: { at: "GET /terminals/:id/question", summary: "Read the open question", returns: OpenQuestion },
+  conversation: { at: "GET /terminals/:id/conversation", summary: "Read an agent's turns; Markdown for `Accept: text/plain`", query: ConversationQuery, returns: Conversation },
+  explain: { at: "GET /terminals/:id/explain", summary: "Say why a terminal has its status", query: ExplainQuery, returns: Explanation },
   exec: { at: "POST /terminals/:id/exec", summary: "Run a command in the live shell", body: Exec, returns: Executed, keyed: true },
   activity: { at: "GET /terminals/:id/activity", summary: "Say whether a job is running", returns: Activity },
   ports: { at: "GET /terminals/:id/ports", summary: "List the TCP ports on which a terminal's processes listen", returns: pageOf(ListeningPort) },

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { Choice, Ending, Outcome, Question, Reply, Values } from "./agent.ts";
-import { Ref } from "./common.ts";
+import { Flag, Ref } from "./common.ts";
 import {
   DEFAULT_EXEC_MS,
   DEFAULT_SCREEN_LINES,
@@ -19,7 +19,8 @@ const Offset = z.number().int().min(0);
 const Milliseconds = z.number().int().min(0).max(MAX_WAIT_MS);
 const Status = z.enum(STATUSES);
 
-export const Wait = z
+/** As a caller gives it. The server knows the terminal, and so which time-out fits. */
+export const AskedWait = z
   .strictObject({
     match: z.string().min(1).max(4096).optional().describe("A regular expression; ^ and $ match at each line"),
     quietMs: Milliseconds.optional().describe("Ends after this long without output"),
@@ -33,12 +34,15 @@ export const Wait = z
       })
       .optional(),
     since: Offset.optional().describe("Count output from this offset rather than from now"),
-    timeoutMs: Milliseconds.default(DEFAULT_WAIT_MS),
+    timeoutMs: Milliseconds.optional().describe("By default an hour for an agent's status or end, else 30 seconds"),
   })
   .refine(
     (wait) => wait.match !== undefined || wait.quietMs !== undefined || wait.exit || wait.status,
     "say what to wait for: match, quietMs, exit or status",
   );
+export type AskedWait = z.infer<typeof AskedWait>;
+
+export const Wait = AskedWait.safeExtend({ timeoutMs: Milliseconds.default(DEFAULT_WAIT_MS) });
 export type Wait = z.infer<typeof Wait>;
 
 export const Waited = z.object({
@@ -55,7 +59,7 @@ export const Waited = z.object({
 });
 export type Waited = z.infer<typeof Waited>;
 
-const { since: _, ...conditions } = Wait.shape;
+const { since: _, ...conditions } = AskedWait.shape;
 
 export const WaitAny = z.strictObject({
   terminals: z.array(Ref).min(1).max(MAX_WAITED_TERMINALS),
@@ -75,15 +79,16 @@ const Message = z.string().refine((text) => new TextEncoder().encode(text).lengt
   params: { tooLarge: true },
 });
 
-export const Send = z
+export const AskedSend = z
   .strictObject({
     text: Message.optional(),
     keys: z.array(z.string().min(1).max(32)).min(1).max(MAX_SEND_KEYS).optional(),
     submit: z.boolean().optional().describe("Press Enter afterwards. True for text, false for keys"),
     force: z.boolean().default(false),
-    wait: Wait.optional(),
+    wait: AskedWait.optional(),
   })
   .refine((send) => (send.text === undefined) !== (send.keys === undefined), "give either text or keys");
+export const Send = AskedSend.safeExtend({ wait: Wait.optional() });
 export type Send = z.infer<typeof Send>;
 
 export const Sent = Waited.partial().extend({
@@ -92,16 +97,17 @@ export const Sent = Waited.partial().extend({
 });
 export type Sent = z.infer<typeof Sent>;
 
-export const Answer = z
+export const AskedAnswer = z
   .strictObject({
     question: z.string().min(1).max(64).describe("The id of the question that you were shown"),
     choice: z.string().min(1).max(32).optional().describe("A choice's id, `allow` for this once, or `deny`"),
     values: Values.optional(),
     message: Message.regex(/\S/, "must not be empty").optional().describe("After a denial: the next prompt"),
     force: z.boolean().default(false),
-    wait: Wait.optional(),
+    wait: AskedWait.optional(),
   })
   .refine((answer) => (answer.choice === undefined) !== (answer.values === undefined), "give either choice or values");
+export const Answer = AskedAnswer.safeExtend({ wait: Wait.optional() });
 export type Answer = z.infer<typeof Answer>;
 
 export const Answered = Waited.partial().extend({
@@ -112,6 +118,17 @@ export const Answered = Waited.partial().extend({
   choice: Choice.describe("The one that was picked. For `values`, its id is `submit`"),
 });
 export type Answered = z.infer<typeof Answered>;
+
+export const OpenQuestion = z.object({
+  question: Question.nullable(),
+  given: z.boolean().describe("Whether this route or a wait had already given it to this credential"),
+});
+
+export const ConversationQuery = z.object({
+  last: z.coerce.number<number>().int().min(1).optional().describe("Only the last this many turns"),
+});
+
+export const ExplainQuery = z.object({ content: Flag.optional().describe("Also quote the screen") });
 
 export const ScreenQuery = z.object({
   lines: z.coerce

@@ -235,6 +235,7 @@ export class Picker implements Scene {
 /** The start of its open question. */
 function questionLines(terminal: Terminal | undefined, cols: number): string[] {
   const lines = terminal?.question?.text.split("\n").filter((line) => line.trim()) ?? [];
-  const shown = lines.length > QUESTION_ROWS ? [...lines.slice(0, QUESTION_ROWS - 1), "…"] : lines;
+  const shown =
+    lines.length > QUESTION_ROWS || terminal?.question?.truncated ? [...lines.slice(0, QUESTION_ROWS - 1), "…"] : lines;
   return shown.map((line) => `${styled("yellow", "│")} ${cut(safe(line.slice(0, 2 * cols)), cols - 2)}`);
 }

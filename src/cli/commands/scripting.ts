@@ -1,6 +1,6 @@
 import { isatty } from "node:tty";
 import { type Command, Option } from "commander";
-import { createClient, type Input } from "../../client/index.ts";
+import { type Client, createClient, type Input, type Question } from "../../client/index.ts";
 import { untilAnswered } from "../../client/steps.ts";
 import { formatDuration } from "../../protocol/duration.ts";
 import { messageOf } from "../../protocol/errors.ts";
@@ -22,16 +22,8 @@ import {
   safeLines,
   write,
 } from "../output.ts";
-import {
-  addWaitFlags,
-  finishWait,
-  gaveUp,
-  printReply,
-  TRUNCATED,
-  type WaitFlags,
-  waitAfterInput,
-  waitOf,
-} from "../waiting.ts";
+import { describeQuestion, howToAnswer, readAnswer } from "../questions.ts";
+import { addWaitFlags, finishWait, gaveUp, TRUNCATED, type WaitFlags, waitAfterInput, waitOf } from "../waiting.ts";
 
 interface InputFlags extends WaitFlags {
   force?: boolean;
@@ -47,6 +39,7 @@ interface SendFlags extends InputFlags {
 interface AnswerFlags extends InputFlags {
   question?: string;
   message?: string;
+  value?: string[];
 }
 
 const FORCE_HELP = "go ahead although someone has control or is typing (the owner only)";
@@ -70,15 +63,32 @@ async function send(ref: string, words: string[], flags: SendFlags): Promise<voi
   await finishWait(client, ref, flags, await client.terminals.send(ref, input, flags));
 }
 
-async function answer(ref: string, choice: string, flags: AnswerFlags): Promise<void> {
+/** The open question, if this credential has been given it. Otherwise it is printed, so that a repeat may answer it. */
+async function questionInHand(client: Client, ref: string, flags: JsonFlag): Promise<Question | null> {
+  const { question, given } = await client.terminals.question(ref);
+  if (!question || given) return question;
+  if (flags.json) printJson({ question });
+  else printText(describeQuestion(question));
+  const how = howToAnswer(ref, question);
+  throw new Exit(
+    EXIT.busy,
+    `Nothing was answered: you had not been shown this question. Read it, then use \`${how}\`.`,
+  );
+}
+
+async function answer(ref: string, words: string[], flags: AnswerFlags): Promise<void> {
+  const { value: pairs = [], message, force } = flags;
+  if (words.length + pairs.length === 0)
+    throw new Exit(EXIT.usage, "Give allow, deny, a choice's id or --value FIELD=TEXT.");
   const client = createClient();
-  const question = flags.question ?? (await client.terminals.get(ref)).question?.id;
+  const open = flags.question ? (await client.terminals.get(ref)).question : await questionInHand(client, ref, flags);
+  // Where that question is not open, the host says so.
+  const question = flags.question ?? open?.id ?? "none";
+  const picked = readAnswer(open?.id === question ? open : null, words, pairs);
   const wait = await waitAfterInput(client, ref, flags);
-  // With no question, the call is still made: the server's refusal says why there is none.
-  const input = { question: question ?? "none", choice, message: flags.message, force: flags.force, wait };
-  const answered = await client.terminals.answer(ref, input, flags);
+  const answered = await client.terminals.answer(ref, { question, ...picked, message, force, wait }, flags);
   if (wait) await finishWait(client, ref, flags, answered);
-  else report(flags, answered, `Answered: ${answered.choice.label}`);
+  else report(flags, answered, picked.values ? "Answered." : `Answered: ${answered.choice.label}`);
 }
 
 async function wait(refs: string[], flags: WaitFlags): Promise<void> {
@@ -104,12 +114,6 @@ async function wait(refs: string[], flags: WaitFlags): Promise<void> {
   }
   if (!flags.json) print(`${first.terminal} ${safe(first.name ?? "")}`);
   await finishWait(client, first.terminal, flags, first);
-}
-
-async function reply(ref: string, flags: JsonFlag): Promise<void> {
-  const last = await createClient().terminals.reply(ref);
-  if (flags.json) printJson(last);
-  else printReply(last);
 }
 
 async function read(ref: string, flags: JsonFlag & { lines?: number; ansi?: boolean }): Promise<void> {
@@ -179,15 +183,19 @@ export function addScripting(program: Command): void {
       integer(0),
     ),
   ).action(wait);
-  recordCommand(program, "reply <terminal>", "Print the reply of an agent's last turn").action(reply);
   addWaitFlags(
     recordCommand(
       program,
-      "answer <terminal> <choice>",
-      "Answer an agent's question: allow (this once), deny or a choice's id",
+      "answer <terminal> [choice...]",
+      "Answer an agent's question: allow (this once), deny, a choice's id, or a form's options such as 1,3",
     )
+      .option(
+        "--value <field=text>",
+        "for one field of a form: its options' ids, or your own text; may be repeated",
+        (pair, earlier: string[] = []) => [...earlier, pair],
+      )
       .option("--message <text>", "after a denial, tell the agent why")
-      .option("--question <id>", "only if this question is still the open one")
+      .option("--question <id>", "only if this is still the open one (default: one that you have been shown)")
       .option("--force", FORCE_HELP)
       .addOption(keyOption())
       .option("-w, --wait", "wait for what comes of it and print that; any flag below does so too"),

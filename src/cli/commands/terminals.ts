@@ -8,9 +8,9 @@ import { choice, integer, recordCommand } from "../flags.ts";
 import { everything, type ListFlags, listCommand, printList } from "../lists.ts";
 import { type JsonFlag, note, print, printJson, report } from "../output.ts";
 import { projectFilter } from "../place.ts";
+import { describeQuestion } from "../questions.ts";
 import { printFields, printTable, relative } from "../table.ts";
 import { kindOf, stateOf, statusOf, TERMINAL_COLUMNS } from "../terminal-table.ts";
-import { describeQuestion } from "../waiting.ts";
 
 async function list(flags: ListFlags & Input<"listTerminals"> & { all?: boolean }): Promise<void> {
   const client = createClient();
@@ -39,7 +39,11 @@ async function list(flags: ListFlags & Input<"listTerminals"> & { all?: boolean 
 }
 
 async function show(ref: string, flags: JsonFlag): Promise<void> {
-  const terminal = await createClient().terminals.get(ref);
+  const client = createClient();
+  const terminal = await client.terminals.get(ref);
+  // Read again by the route that counts it as shown, for `yard answer`.
+  if (terminal.question && terminal.reachable)
+    terminal.question = (await client.terminals.question(terminal.id)).question;
   if (flags.json) return void printJson(terminal);
   printFields({
     ID: terminal.id,
@@ -48,6 +52,7 @@ async function show(ref: string, flags: JsonFlag): Promise<void> {
     Kind: kindOf(terminal),
     State: stateOf(terminal),
     Status: statusOf(terminal)?.text,
+    "Last turn": terminal.ending?.replace("_", " "),
     "Waits for": terminal.waitsFor,
     Failure: terminal.failure,
     Session: terminal.session,
@@ -155,7 +160,7 @@ export function addTerminals(program: Command): void {
       report(flags, terminal, `${terminal.name} ${terminal.keep ? "is kept" : "may expire"} when idle.`);
     });
   recordCommand(program, "close <terminal...>", "Close terminals and end their processes").action(close);
-  recordCommand(program, "search <text...>", "Find text in the screens and history of all terminals")
+  recordCommand(program, "search <text...>", "Find text in the screens, history and conversations of all terminals")
     .option("-p, --project <project>", "only in this project")
     .option("--host <host>", "only on this host")
     .option("--limit <count>", "at most this many matches", integer(1))

@@ -31,7 +31,9 @@ export function waited({
   ...rest
 }: Partial<Waited>): CallToolResult {
   const facts = { ...rest, ...(outcome && { outcome }), ...(question && { question }) };
-  if (question) return reply(facts);
+  const unanswered =
+    !final && rest.reason === "status" && (rest.ending === "interrupted" || rest.ending === "not_taken");
+  if (question || unanswered) return reply(facts);
   if (!final || rest.reason !== "status") return reply({ ...facts, ...(guessed && { guessed }) }, { text, truncated });
   return wholeReply(facts, final);
 }
@@ -63,6 +65,7 @@ export function summary(terminal: Terminal): object {
     resumedAs: terminal.resumedAs,
     status,
     outcome,
+    ending: terminal.ending,
     question,
     exitCode,
     signal,

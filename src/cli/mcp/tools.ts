@@ -3,6 +3,8 @@ import type { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
 import { z } from "zod";
 import { allItems, type Client, type Input, YardError } from "../../client/index.ts";
 import { untilAnswered } from "../../client/steps.ts";
+import { transcriptOf } from "../../common/conversation/wording.ts";
+import { Values } from "../../protocol/agent.ts";
 import { DEFAULT_WAIT_MS, MAX_WAIT_MS } from "../../protocol/limits.ts";
 import { Wait } from "../../protocol/scripting.ts";
 import { isLive, MODES, SHELLS } from "../../protocol/words.ts";
@@ -12,10 +14,12 @@ import { addTool, EFFECTS } from "./toolbox.ts";
 
 const LISTED_TERMINALS = 50;
 const READ_LINES = 100;
+const READ_TURNS = 10;
 
 const host = z.string().optional().describe("A host's name. Needed only to tell apart terminals of one name");
 const target = { terminal: z.string().describe("A terminal's id or name"), host };
-const timeoutMs = z.number().int().min(0).max(MAX_WAIT_MS).optional().describe(`Default ${DEFAULT_WAIT_MS}`);
+/** Short for agents too, since clients give up on a call after a minute or so. */
+const timeoutMs = z.number().int().min(0).max(MAX_WAIT_MS).default(DEFAULT_WAIT_MS);
 const { match, quietMs, exit, status, since } = Wait.shape;
 const until = { match, quietMs, exit, status, timeoutMs };
 const idempotencyKey = z.string().optional().describe("Any unique text. A repeat of the call with it does nothing");
@@ -127,7 +131,7 @@ export function addTerminalTools(server: McpServer, client: Client): void {
     title: "Wait for a terminal",
     description:
       "Wait for a match, quiet, a status or the terminal's end, and return the new output. With no condition, waits for " +
-      "an agent to end its turn. After reason `timeout`, call again with `since` set to the offset returned.",
+      "an agent to end its turn, which has a reply only if `ending` is replied. After reason `timeout`, call again with `since` set to the offset returned.",
     effect: EFFECTS.reads,
     input: { ...target, ...until, since },
     async run({ terminal, host, ...wait }, options) {
@@ -151,16 +155,28 @@ export function addTerminalTools(server: McpServer, client: Client): void {
     input: target,
     run: async (where, options) => wholeReply({}, await client.terminals.reply(await locate(client, where), options)),
   });
+  addTool(server, "agents_conversation", {
+    title: "Read an agent's conversation",
+    description: "An agent's last turns, oldest first: each message, its reply, and how it ended if not by a reply.",
+    effect: EFFECTS.reads,
+    input: { ...target, last: z.number().int().min(1).default(READ_TURNS).describe("How many turns") },
+    async run({ last, ...where }, options) {
+      const { items, truncated } = await client.terminals.conversation(await locate(client, where), { last }, options);
+      return reply({ turns: items.length }, { text: transcriptOf({ items, truncated: false }), truncated });
+    },
+  });
   addTool(server, "agents_answer", {
     title: "Answer an agent's question",
     description:
       "Pick a choice of the `question` that a wait or a list gave. The effect allow is for this once; allow_always also " +
-      "covers later requests, so pick it only if your user wants that.",
+      "covers later requests, so pick it only if your user wants that. A question with `fields` is a form: give `values`. " +
+      "One that is `truncated` does not show all that it asks.",
     effect: EFFECTS.types,
     input: {
       ...target,
       question: z.string().describe("The question's id"),
-      choice: z.string().describe("A choice's id, or allow, or deny"),
+      choice: z.string().optional().describe("A choice's id, or allow, or deny"),
+      values: Values.optional(),
       message: z.string().optional().describe("With a denial: what the agent should do instead"),
       wait: z.strictObject(until).optional().describe("As terminals_wait. {} waits for the agent to end its turn"),
     },
@@ -228,7 +244,7 @@ export function addShellTools(server: McpServer, client: Client): void {
       "program that waits for keys, and how to leave it.",
     effect: EFFECTS.types,
     input: { ...target, command: z.string(), timeoutMs },
-    async run({ command, timeoutMs = DEFAULT_WAIT_MS, ...where }, options) {
+    async run({ command, timeoutMs, ...where }, options) {
       const id = await locate(client, where);
       const { output, truncated, ...facts } = await client.terminals.exec(id, { command, timeoutMs }, options);
       return reply(facts, { text: output, truncated });

@@ -2,10 +2,18 @@
 import type { LiveTerminal, Terminal } from "../../protocol/terminal.ts";
 import { isLive } from "../../protocol/words.ts";
 
+const UNREPLIED = {
+  failed: "failed",
+  interrupted: "was interrupted",
+  not_taken: "did not take the message",
+  unknown: "has stopped",
+};
+
 /** Why the terminal needs attention, such as "needs input", to follow its name. Null if it needs none. */
-export function reasonOf({ state, status, outcome }: LiveTerminal): string | null {
+export function reasonOf({ state, status, outcome, ending }: LiveTerminal): string | null {
   if (status === "needs_input" && isLive(state)) return "needs input";
   if (status !== "done") return null;
+  if (isLive(state) && ending && ending !== "replied") return UNREPLIED[ending];
   return outcome === "failed" ? "failed" : isLive(state) ? "is done" : "has exited";
 }
 

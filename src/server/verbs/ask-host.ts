@@ -36,7 +36,7 @@ export async function askHost<M extends HostMethod>(
 }
 
 /** Like `askHost`, for a long answer. It waits in the caller's queue of reads, and their access may end meanwhile. */
-export function readFromHost<M extends "screen" | "reply">(
+export function readFromHost<M extends "screen" | "reply" | "conversation" | "explain">(
   call: VerbCall,
   row: TerminalRow,
   method: M,

@@ -10,6 +10,7 @@ import { type AccessEnded, whyHidden } from "../access/ended-access.ts";
 import { findTerminal } from "../access/terminal-access.ts";
 import { auditVerbs } from "./audit.ts";
 import type { CallerContext, VerbCall, VerbTable } from "./context.ts";
+import { conversationVerbs } from "./conversations.ts";
 import { credentialVerbs, revoke } from "./credentials.ts";
 import { followEvents } from "./events.ts";
 import { admitForward } from "./forwards.ts";
@@ -40,6 +41,7 @@ const VERBS: VerbTable = {
   ...resumeVerbs,
   ...terminalVerbs,
   ...scriptingVerbs,
+  ...conversationVerbs,
   ...waitVerbs,
   ...searchVerbs,
   ...portVerbs,

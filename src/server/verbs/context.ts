@@ -3,6 +3,7 @@ import type { Once } from "../../common/link/once.ts";
 import type { InputSchema, Output, Verb } from "../../protocol/routes.ts";
 import type { AccessWatch } from "../access/access-watch.ts";
 import type { Caller } from "../access/caller.ts";
+import type { GivenQuestions } from "../access/given-questions.ts";
 import type { Quotas } from "../access/quotas.ts";
 import type { Notifier, NotifierSettings } from "../attention/notifier.ts";
 import type { ChangeBus } from "../fleet/change-bus.ts";
@@ -23,6 +24,7 @@ export interface Context {
   readonly fleet: Fleet;
   readonly changes: ChangeBus;
   readonly accessWatch: AccessWatch;
+  readonly givenQuestions: GivenQuestions;
   readonly quotas: Quotas;
   readonly notifier: Notifier;
   readonly server: ServerProcess;

@@ -3,7 +3,7 @@
 import { type ErrorCode, YardError } from "../../protocol/errors.ts";
 import type { HostParams, HostResult } from "../../protocol/host.ts";
 import { MAX_UPLOAD_BYTES, UPLOAD_CHUNK_BYTES } from "../../protocol/limits.ts";
-import type { Executed } from "../../protocol/scripting.ts";
+import type { AskedWait, Executed } from "../../protocol/scripting.ts";
 import type { AuditDetail } from "../../protocol/server.ts";
 import { isLive, LOCAL_HOST } from "../../protocol/words.ts";
 import { requireAccount, requireFullScope } from "../access/caller.ts";
@@ -16,6 +16,7 @@ import { askHost, readFromHost } from "./ask-host.ts";
 import type { VerbCall, VerbTable } from "./context.ts";
 import { keyed } from "./keyed.ts";
 import { cameBack, ticketFor } from "./ticket.ts";
+import { withTimeout } from "./waits.ts";
 
 /** Access ended, the link dropped or the host failed while a call was under way. */
 const UNANSWERED: ErrorCode[] = ["forbidden", "host_unreachable", "server_unreachable", "internal"];
@@ -31,11 +32,6 @@ export const scriptingVerbs = {
     const { message = "", force } = call.input;
     const detail = { bytes: Buffer.byteLength(message), force };
     return drive(call, "answer", "terminal.answered", detail, ({ choice }) => ({ effect: choice.effect }));
-  },
-
-  reply(call) {
-    const row = findTerminal(call, call.id, "watch");
-    return readFromHost(call, row, "reply", { terminal: row.id });
   },
 
   screen(call) {
@@ -109,7 +105,7 @@ function requireRunning({ fleet }: VerbCall, row: TerminalRow): void {
 
 /** Has the host type into a terminal, and audits it. Only the host's refusal goes unrecorded. */
 function drive<M extends "send" | "answer" | "exec">(
-  given: VerbCall<HostParams[M]["request"]>,
+  given: VerbCall<{ force: boolean; wait?: AskedWait }>,
   method: M,
   action: string,
   detail: AuditDetail,
@@ -120,15 +116,18 @@ function drive<M extends "send" | "answer" | "exec">(
   return keyed(given, `${method} ${row.id}`, async (call) => {
     // The call may itself have ended the terminal.
     if (!cameBack(call)) requireRunning(call, row);
-    using _held = "wait" in call.input && call.input.wait ? call.quotas.take(call.caller, "waits", row) : null;
+    const { wait } = call.input;
+    using _held = wait ? call.quotas.take(call.caller, "waits", row) : null;
     // A host that is away fails the call here, before anything is typed or audited.
     await call.fleet.link(row.hostId);
     const ticket = ticketFor(call, method, row);
-    const params = { terminal: row.id, actor, request: call.input, key: call.key, ticket };
+    const request = wait ? { ...call.input, wait: withTimeout(call, row, wait) } : call.input;
+    const params = { terminal: row.id, actor, request, key: call.key, ticket };
     const note = (more?: AuditDetail): void => record(call.store, actor, action, { ...detail, ...more }, row);
     try {
       const result = await askHost(call, row, "drive", method, params as HostParams[M]);
       note(outcome?.(result));
+      if (wait && "question" in result) call.givenQuestions.give(call.caller, row.id, result.question);
       return result;
     } catch (error) {
       if (error instanceof YardError && !UNANSWERED.includes(error.code)) throw error;

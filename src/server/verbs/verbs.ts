@@ -6,6 +6,7 @@ import type { Connect } from "../../protocol/sockets.ts";
 import { LOCAL_HOST } from "../../protocol/words.ts";
 import { AccessWatch } from "../access/access-watch.ts";
 import { authenticate, authenticateHost, type Proof } from "../access/authentication.ts";
+import { GivenQuestions } from "../access/given-questions.ts";
 import { type LinkOpener, type OpenedLink, openLink } from "../access/one-time-links.ts";
 import { Quotas } from "../access/quotas.ts";
 import { newId } from "../access/secrets.ts";
@@ -36,6 +37,7 @@ export class Verbs {
       owner,
       fleet: this.fleet,
       accessWatch: new AccessWatch(store),
+      givenQuestions: new GivenQuestions(),
       quotas: new Quotas(),
       notifier: new Notifier(store, this.fleet, changes, server),
       seenHashes: new Map(),

@@ -1,8 +1,8 @@
 /** Waiting for one terminal, or for the first of many on any hosts. */
 
 import { YardError } from "../../protocol/errors.ts";
-import { ANSWERED_QUIET_MS } from "../../protocol/limits.ts";
-import type { Wait, Waited } from "../../protocol/scripting.ts";
+import { ANSWERED_QUIET_MS, DEFAULT_AGENT_WAIT_MS, DEFAULT_WAIT_MS } from "../../protocol/limits.ts";
+import type { AskedWait, Wait, Waited } from "../../protocol/scripting.ts";
 import { TURN_OVER } from "../../protocol/words.ts";
 import { accessTo, findTerminal } from "../access/terminal-access.ts";
 import type { TerminalRow } from "../store/terminals.ts";
@@ -13,7 +13,9 @@ import { ticketFor } from "./ticket.ts";
 export const waitVerbs = {
   async wait(call) {
     const row = findTerminal(call, call.id, "watch");
-    return collected(call, row, await waitFor(call, row, call.input));
+    const waited = await waitFor(call, row, withTimeout(call, row, call.input));
+    call.givenQuestions.give(call.caller, row.id, waited.question);
+    return collected(call, row, waited);
   },
 
   async waitAny(call) {
@@ -25,9 +27,11 @@ export const waitVerbs = {
     const unreachable: string[] = [];
     const first = Promise.withResolvers<{ waited: Waited; row: TerminalRow }>();
 
+    const timeoutMs = Math.max(...rows.map((row) => withTimeout(call, row, withCondition(call, row, wait)).timeoutMs));
+
     const waits = rows.map(async (row) => {
       try {
-        const waited = await waitFor({ ...call, signal }, row, withCondition(call, row, wait));
+        const waited = await waitFor({ ...call, signal }, row, { ...withCondition(call, row, wait), timeoutMs });
         if (waited.reason !== "timeout") first.resolve({ waited, row });
         return waited;
       } catch (error) {
@@ -39,13 +43,11 @@ export const waitVerbs = {
     });
     try {
       const met = await Promise.race([first.promise, Promise.all(waits).then(() => null)]);
-      if (met)
-        return {
-          ...(await collected(call, met.row, met.waited)),
-          terminal: met.row.id,
-          name: met.row.name,
-          unreachable,
-        };
+      if (met) {
+        call.givenQuestions.give(call.caller, met.row.id, met.waited.question);
+        const waited = await collected(call, met.row, met.waited);
+        return { ...waited, terminal: met.row.id, name: met.row.name, unreachable };
+      }
       const { status = "working" } = (await Promise.all(waits)).find(Boolean) ?? {};
       const nothing = { text: "", offset: 0, truncated: false, guessed: false, outcome: null, question: null };
       return { reason: "timeout", ...nothing, status, terminal: null, name: null, unreachable };
@@ -76,13 +78,14 @@ async function waitFor(call: VerbCall, row: TerminalRow, request: Wait): Promise
     },
   );
   if (waited) return waited;
-  const { outputBytes, status, outcome } = call.fleet.states.of(row);
+  const { outputBytes, status, outcome, ending } = call.fleet.states.of(row);
   return {
     reason: "exit",
     text: "",
     offset: outputBytes,
     status,
     outcome,
+    ending,
     question: null,
     truncated: false,
     guessed: false,
@@ -90,8 +93,16 @@ async function waitFor(call: VerbCall, row: TerminalRow, request: Wait): Promise
 }
 
 /** Without a condition, an agent is waited for until its turn is over, and anything else until it is quiet. */
-function withCondition({ fleet }: VerbCall, row: TerminalRow, wait: Wait): Wait {
+function withCondition(call: VerbCall, row: TerminalRow, wait: AskedWait): AskedWait {
   if (wait.match !== undefined || wait.quietMs !== undefined || wait.exit || wait.status) return wait;
-  const agent = row.kind === "agent" || fleet.states.of(row).agent !== null;
-  return agent ? { ...wait, status: TURN_OVER } : { ...wait, quietMs: ANSWERED_QUIET_MS };
+  return isAgent(call, row) ? { ...wait, status: TURN_OVER } : { ...wait, quietMs: ANSWERED_QUIET_MS };
+}
+
+export function withTimeout(call: VerbCall, row: TerminalRow, wait: AskedWait): Wait {
+  const forTurn = isAgent(call, row) && (wait.status !== undefined || wait.exit);
+  return { ...wait, timeoutMs: wait.timeoutMs ?? (forTurn ? DEFAULT_AGENT_WAIT_MS : DEFAULT_WAIT_MS) };
+}
+
+function isAgent({ fleet }: VerbCall, row: TerminalRow): boolean {
+  return row.kind === "agent" || fleet.states.of(row).agent !== null;
 }

@@ -1,10 +1,10 @@
 import { Elysia } from "elysia";
+import { transcriptOf } from "../../common/conversation/wording.ts";
 import { acceptLink, type SocketHandler } from "../../common/link/accept.ts";
 import { withoutKey } from "../../common/pages/browser-key.ts";
 import { YardError } from "../../protocol/errors.ts";
 import { MAX_JSON_BYTES, MAX_SEND_BYTES, MAX_UPLOAD_BYTES } from "../../protocol/limits.ts";
-import { API_PREFIX, ROUTES, type Route, type Verb } from "../../protocol/routes.ts";
-import type { ScreenText } from "../../protocol/scripting.ts";
+import { API_PREFIX, type Output, ROUTES, type Route, type Verb } from "../../protocol/routes.ts";
 import type { Health } from "../../protocol/server.ts";
 import { VERSION } from "../../protocol/version.ts";
 import { KEY_HEADER, LINK_PATH, TICKET_HEADER } from "../../protocol/words.ts";
@@ -26,6 +26,13 @@ const SOCKET_PROBE: SocketHandler = {
   },
   message() {},
   closed() {},
+};
+
+/** What these verbs answer for `Accept: text/plain`. */
+const PLAIN: { [V in Verb]?: (result: Output<V>) => string } = {
+  screen: ({ text }) => text && `${text}\n`,
+  reply: ({ text }) => text,
+  conversation: transcriptOf,
 };
 
 type Params = Record<string, string | undefined>;
@@ -90,12 +97,8 @@ async function answerVerb(web: Web, verb: Verb, request: Request, { id, item }: 
     ticket: request.headers.get(TICKET_HEADER) ?? undefined,
     input: input as Record<string, unknown>,
   });
-  if ((verb === "screen" || verb === "reply") && /^text\/plain\b/.test(request.headers.get("accept") ?? "")) {
-    const { text } = result as ScreenText;
-    return new Response(verb === "screen" && text ? `${text}\n` : text, {
-      headers: { "content-type": "text/plain; charset=utf-8" },
-    });
-  }
+  const plain = /^text\/plain\b/.test(request.headers.get("accept") ?? "") && PLAIN[verb];
+  if (plain) return new Response(plain(result as never), { headers: { "content-type": "text/plain; charset=utf-8" } });
   return Response.json(result, { status: route.creates ? 201 : 200 });
 }
 
