@@ -82,6 +82,7 @@ const TABLE: Record<string, string> = {
   "POST /projects/:id/worktrees":          "401  ok   404   ok    403   403   ok    403   404   401",
   "GET /projects/:id/worktrees/:item/changes":  "401  ok   404   ok    403   403   ok    ok    404   401",
   "GET /projects/:id/worktrees/:item/diff":     "401  ok   404   ok    403   403   ok    ok    404   401",
+  "GET /projects/:id/worktrees/:item/file":     "401  ok   404   ok    403   403   ok    ok    404   401",
   "GET /projects/:id/worktrees/:item/removal":  "401  ok   404   ok    403   403   ok    ok    404   401",
   "POST /projects/:id/worktrees/:item/setup":   "401  ok   404   ok    403   403   403   403   404   401",
   "POST /projects/:id/worktrees/:item/merge":   "401  ok   404   ok    403   403   403   403   404   401",
@@ -173,6 +174,11 @@ async function login() {
 const REQUESTS: Record<string, () => Promise<{ id?: string; item?: string; query?: string; body?: unknown }>> = {
   "GET /search": async () => ({ query: "q=x" }),
   "GET /terminals/:id/forward": async () => ({ query: "port=1" }),
+  "GET /projects/:id/worktrees/:item/file": async () => {
+    const { path } = await owner.client.worktrees.create(project.id, { branch: `shown-${count++}` });
+    await Bun.write(join(path, "shown"), "");
+    return { item: `shown-${count - 1}`, query: "path=shown" };
+  },
   "GET /launches": async () => ({ query: `host=${host.id}` }),
   "GET /audit": async () => ({ query: `terminal=${terminal}` }),
   "POST /terminals": async () => ({ body: { kind: "shell", host: host.id, project: project.id } }),

@@ -110,6 +110,7 @@ export interface Client {
     setUp: BareCall<"POST /projects/:id/worktrees/:item/setup">;
     changes: BareCall<"GET /projects/:id/worktrees/:item/changes">;
     diff: Call<"GET /projects/:id/worktrees/:item/diff">;
+    file: Call<"GET /projects/:id/worktrees/:item/file">;
     merge: Call<"POST /projects/:id/worktrees/:item/merge">;
     push: Call<"POST /projects/:id/worktrees/:item/push">;
     removal: BareCall<"GET /projects/:id/worktrees/:item/removal">;
@@ -203,6 +204,7 @@ export function createClient(options: ClientOptions = {}): Client {
       setUp: bare("POST /projects/:id/worktrees/:item/setup"),
       changes: bare("GET /projects/:id/worktrees/:item/changes"),
       diff: call("GET /projects/:id/worktrees/:item/diff"),
+      file: call("GET /projects/:id/worktrees/:item/file"),
       merge: call("POST /projects/:id/worktrees/:item/merge"),
       push: call("POST /projects/:id/worktrees/:item/push"),
       removal: bare("GET /projects/:id/worktrees/:item/removal"),

@@ -25,7 +25,18 @@ import {
   Waited,
 } from "./scripting.ts";
 import type { AuditDetail } from "./server.ts";
-import { Changes, Diff, type Merge, Merged, type Push, Pushed, RemovalFacts, SummaryOrError } from "./task.ts";
+import {
+  Changes,
+  Diff,
+  FileBytes,
+  type FileQuery,
+  type Merge,
+  Merged,
+  type Push,
+  Pushed,
+  RemovalFacts,
+  SummaryOrError,
+} from "./task.ts";
 import { Activity, type Launch, LiveTerminal } from "./terminal.ts";
 
 /** Who acts on a terminal. The server has checked that they may. */
@@ -195,7 +206,8 @@ export interface HostParams {
   changes: InWorktree;
   /** `worktrees` are ids. */
   summaries: { path: string; worktrees: string[]; maxAgeMs: number };
-  diff: InWorktree & { file?: string; context?: number };
+  diff: InWorktree & { file?: string; context?: number; version?: string; since?: string; side?: "old" | "new" };
+  file: InWorktree & { query: FileQuery };
   merge: InWorktree & { request: Merge };
   push: InWorktree & { request: Push };
   /** Unless `intent` is "look", the repository's filters may run. */
@@ -237,6 +249,7 @@ export const HOST_RESULTS = {
   changes: Changes,
   summaries: z.record(z.string(), SummaryOrError),
   diff: Diff,
+  file: FileBytes,
   merge: Merged,
   push: Pushed,
   removal: RemovalFacts,

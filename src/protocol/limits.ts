@@ -93,11 +93,18 @@ export const CONTROL_GRACE_MS = 5 * SECOND;
 
 // Worktrees
 
-/** `changes` lists and counts no more files than this. */
+/** `changes` lists no more files than this. It counts them all. */
 export const MAX_CHANGED_FILES = 3000;
 export const MAX_DIFF_BYTES = 4 * MiB;
 /** Unchanged lines around each change: enough for a whole file. */
 export const MAX_DIFF_CONTEXT = 1_000_000;
+/** A larger file is listed as large. Looking neither reads it nor counts its lines. */
+export const LARGE_FILE_BYTES = 8 * MiB;
+/** Of uncommitted files, one look reads no more than this. The largest are then listed as large too. */
+export const MAX_SNAPSHOT_BYTES = 128 * MiB;
+/** How long a version can be shown and compared after it was last seen, and how much room all of them may take. */
+export const VERSION_KEPT_MS = 14 * DAY;
+export const MAX_SNAPSHOT_STORE_BYTES = 512 * MiB;
 export const MAX_CHANGES_AGE_MS = MINUTE;
 /** How many other worktrees are read to find overlaps. */
 export const MAX_OVERLAP_WORKTREES = 32;

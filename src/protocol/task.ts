@@ -11,28 +11,44 @@ export const ChangedFile = z.object({
   added: z.number(),
   removed: z.number(),
   binary: z.boolean(),
+  oldBlob: z.string().nullable().default(null).describe("Names its contents at the fork point"),
+  newBlob: z.string().nullable().default(null).describe("Names its contents in this version"),
+  size: z.number().nullable().default(null).describe("In bytes, for a binary or large file"),
+  large: z.boolean().default(false).describe("Too large to be read. It counts as binary"),
+  repository: z.boolean().default(false).describe("A git repository inside the worktree, which cannot be merged"),
 });
 export type ChangedFile = z.infer<typeof ChangedFile>;
 
 export const Overlap = z.object({ worktree: z.string(), branch: z.string().nullable(), paths: z.array(z.string()) });
 export type Overlap = z.infer<typeof Overlap>;
 
+const Version = z.string().min(1).max(200);
+/** Null from a host that is too old to name one. */
+const OwnVersion = Version.nullable().default(null).describe("Names these files, and the base that they would go to");
+
 export const ChangeSummary = z.object({
+  version: OwnVersion,
   base: z.string().nullable().describe("Null where there is none: the changes are then the uncommitted ones"),
-  ahead: z.number().describe("Commits that the base lacks"),
+  ahead: z.number().describe("Its own commits that the base lacks"),
   behind: z.number().describe("Commits of the base that it lacks"),
   dirty: z.boolean().describe("Whether it has uncommitted work"),
   merged: z.boolean().describe("Whether it has done work, and all of that is in the base"),
   conflicts: z.array(z.string()).describe("Files that would conflict with the base, uncommitted work included"),
   overlaps: z.array(Overlap).describe("Other worktrees that have changed some of the same files"),
-  changed: z.number().describe("How many files differ from the merge base"),
+  changed: z.number().describe("How many files differ from the fork point"),
   added: z.number().describe("Lines, in all of them"),
   removed: z.number(),
-  truncated: z.boolean().describe("Whether there are more files than are listed or counted"),
+  truncated: z.boolean().describe("Whether there are more files than are listed"),
 });
 export type ChangeSummary = z.infer<typeof ChangeSummary>;
 
-export const Changes = ChangeSummary.extend({ files: z.array(ChangedFile) });
+export const Changes = ChangeSummary.extend({
+  files: z.array(ChangedFile),
+  leftOut: z
+    .array(z.string())
+    .default([])
+    .describe("Copied files, and links to ignored folders, which are never committed"),
+});
 export type Changes = z.infer<typeof Changes>;
 
 export const SummaryOrError = z.object({
@@ -64,9 +80,27 @@ export const DiffQuery = z.object({
     .max(MAX_DIFF_CONTEXT)
     .optional()
     .describe("Unchanged lines around each change; 3 unless given"),
+  version: Version.optional().describe("An earlier version, instead of the present one"),
+  since: Version.optional().describe("Compare with this version's files, instead of the fork point's"),
+  side: z.enum(["old", "new"]).optional().describe("With `since`: `old` compares the two versions' fork points"),
 });
-export const Diff = z.object({ diff: z.string(), truncated: z.boolean() });
+export type DiffQuery = z.infer<typeof DiffQuery>;
+
+export const Diff = z.object({ diff: z.string(), truncated: z.boolean(), version: OwnVersion });
 export type Diff = z.infer<typeof Diff>;
+
+export const FileQuery = z.object({
+  path: Path.describe("From the repository's top"),
+  version: Version.optional().describe("An earlier version, instead of the present one"),
+  side: z.enum(["old", "new"]).optional().describe("`old` is the file at the fork point"),
+});
+export type FileQuery = z.infer<typeof FileQuery>;
+
+export const FileBytes = z.object({ version: Version, size: z.number(), base64: z.string() });
+export type FileBytes = z.infer<typeof FileBytes>;
+
+const expect = Version.optional().describe("Refuse unless this is still the worktree's `version`");
+const force = z.boolean().optional().describe("Go ahead although an agent is working there");
 
 const message = z
   .string()
@@ -79,6 +113,8 @@ const message = z
 export const Merge = z.strictObject({
   message: message.describe("For the commit of uncommitted work, and for the merge or squash"),
   squash: z.boolean().default(false),
+  expect,
+  force,
 });
 export type Merge = z.infer<typeof Merge>;
 
@@ -86,13 +122,22 @@ export const Merged = z.object({
   worktree: z.string(),
   branch: z.string(),
   base: z.string(),
-  commit: z.string().describe("Where the base is now"),
+  commit: z.string().describe("The commit of the base that holds the work"),
+  version: Version.nullable().default(null).describe("The version that was merged"),
+  already: z.boolean().default(false).describe("It had been merged before, so nothing was done"),
+  forwardedTo: z.string().nullable().default(null).describe("The upstream that the base was first brought up to"),
 });
 export type Merged = z.infer<typeof Merged>;
 
 export const Push = z.strictObject({
   message: message.describe("For the commit of uncommitted work"),
   remote: Name.optional(),
+  expect,
+  force,
+  lease: z
+    .boolean()
+    .optional()
+    .describe("After a rebase or an amend: replace the remote's commits, if they all came from this branch"),
 });
 export type Push = z.infer<typeof Push>;
 
@@ -101,6 +146,7 @@ export const Pushed = z.object({
   branch: z.string(),
   remote: z.string(),
   commit: z.string(),
+  version: Version.nullable().default(null).describe("The version that was pushed"),
   url: z
     .url({ protocol: /^https?$/ })
     .nullable()
@@ -108,12 +154,12 @@ export const Pushed = z.object({
 });
 export type Pushed = z.infer<typeof Pushed>;
 
-/** Comes with a `conflict` that the worktree's agent could mend. */
+/** Comes with a `conflict` that the worktree's agent could mend, or that a new look would. */
 export const Problem = z.object({
-  kind: z.enum(["conflict", "hook"]),
+  kind: z.enum(["conflict", "hook", "changed"]).describe("`changed`: it is no longer the version that was asked for"),
   files: z.array(z.string()).describe("Those that conflict"),
   output: z.string().describe("The end of what the hook printed"),
-  prompt: z.string().describe("A message that asks the agent to mend it"),
+  prompt: z.string().describe("A message that asks the agent to mend it. Empty for `changed`"),
 });
 export type Problem = z.infer<typeof Problem>;
 

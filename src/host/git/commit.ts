@@ -6,6 +6,7 @@ import type { ChildResult } from "../../common/programs/run.ts";
 import { YardError } from "../../protocol/errors.ts";
 import { CHANGE_DEADLINE_MS, type Git, type RawPath, shownPath, someOf } from "./git.ts";
 import { type Checkout, type Repository, unfinishedOperation } from "./repository.ts";
+import { Viewpoint } from "./snapshot.ts";
 
 const MAX_HOOK_OUTPUT_CHARS = 4000;
 /** A hook may leave a job behind that keeps git's output open. */
@@ -24,6 +25,14 @@ export async function settledBranch(checkout: Checkout): Promise<string> {
   if (operation) throw new YardError("conflict", operation);
   if (checkout.branch) return checkout.branch;
   throw new YardError("conflict", `${checkout.top} is on no branch. Run \`git switch -c NAME\` there first.`);
+}
+
+export async function requireVersion(repository: Repository, checkout: Checkout, expected?: string): Promise<void> {
+  if (expected === undefined) return;
+  await using viewpoint = await Viewpoint.open(repository, checkout);
+  if ((await viewpoint.snapshot()).version === expected) return;
+  const problem = { kind: "changed" as const, files: [], output: "", prompt: "" };
+  throw new YardError("conflict", `${checkout.branch} has changed since you looked. Look again.`, problem);
 }
 
 /** Entries of `git status`: two letters, a space and the path. */

@@ -104,8 +104,11 @@ export class Git {
 
   /** Of a symlink itself. Null if there is nothing there. */
   stat(path: RawPath): Promise<BigIntStats | null> {
-    const bytes = Buffer.concat([Buffer.from(`${this.cwd}/`), Buffer.from(path, "latin1")]);
-    return lstat(bytes, { bigint: true }).catch(() => null);
+    return lstat(this.fileOf(path), { bigint: true }).catch(() => null);
+  }
+
+  fileOf(path: RawPath): Buffer {
+    return Buffer.concat([Buffer.from(`${this.cwd}/`), Buffer.from(path, "latin1")]);
   }
 
   failure([command]: string[], result: ChildResult): YardError {

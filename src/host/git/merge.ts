@@ -10,12 +10,13 @@ import { conflictPrompt } from "../../common/prompts/conflict.ts";
 import { YardError } from "../../protocol/errors.ts";
 import { MAX_CHANGED_FILES } from "../../protocol/limits.ts";
 import type { Merge, Merged } from "../../protocol/task.ts";
-import { commitWithHooks, runWithHooks, settledBranch, statusOf, withWorkCommitted } from "./commit.ts";
+import { commitWithHooks, requireVersion, runWithHooks, settledBranch, statusOf, withWorkCommitted } from "./commit.ts";
 import { CHANGE_DEADLINE_MS, foldersOf, type Git, nulSeparated, type RawPath, shownPath, someOf } from "./git.ts";
 import { addNotes } from "./notes.ts";
 import { Observer } from "./observer.ts";
 import { type Checkout, type Repository, unfinishedOperation } from "./repository.ts";
-import { standingOf, trialCommit, trialMerge } from "./standing.ts";
+import { standingOf } from "./standing.ts";
+import { plainCommit, trialMerge } from "./trial.ts";
 import { addWorktree, freeFolder, removeEmptyParent } from "./worktrees.ts";
 
 const FROM_STDIN = ["--pathspec-from-file=-", "--pathspec-file-nul"];
@@ -33,6 +34,7 @@ export async function mergeWorktree(repository: Repository, task: Checkout, requ
     throw new YardError("conflict", "This is the project's own checkout, which has no base. Name a worktree's branch.");
   }
   const branch = await settledBranch(task);
+  await requireVersion(repository, task, request.expect);
   const standing = await standingOf(repository.git.in(task.top), repository, task);
   if (!standing.base) {
     throw new YardError(
@@ -43,7 +45,12 @@ export async function mergeWorktree(repository: Repository, task: Checkout, requ
   const { name: base, commit: baseCommit } = standing.base;
   const commit = await withWorkCommitted(repository, task, request.message, {
     async check(git) {
-      await requireCleanMerge(git, { branch, base }, baseCommit, await trialCommit(git, standing.head));
+      await requireCleanMerge(
+        git,
+        { branch, base },
+        baseCommit,
+        await plainCommit(git, await git.read(["write-tree"]), [standing.head]),
+      );
     },
     async finish(head) {
       if (head === standing.head && standing.contained) {
@@ -54,7 +61,7 @@ export async function mergeWorktree(repository: Repository, task: Checkout, requ
       return withBaseCheckedOut(repository, base, (target) => mergeInto(repository, target, plan));
     },
   });
-  return { worktree: task.id, branch, base, commit };
+  return { worktree: task.id, branch, base, commit, version: null, already: false, forwardedTo: null };
 }
 
 /** Returns the merged tree. */

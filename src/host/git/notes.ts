@@ -18,10 +18,18 @@ const WorktreeNotes = z
     worked: z.boolean(),
     /** Where its branch started, if that was made along with it. */
     madeAt: Commit,
-    /** git keeps no trace of a squash: `head` became the base's `commit`. */
+    /** The commit after which its own work begins. Null if all that the base lacks is its work. */
+    fork: Commit.nullable(),
+    /** If its base is a task's branch: that task's base, and so on down. */
+    under: z.array(z.string()),
+    /** Its commits up to `head` are in the base since `commit`. `version` is what yard merged. */
+    landed: z.object({ head: Commit, commit: Commit, version: Commit.optional() }),
+    /** What release 893edfd noted in place of `landed`, for a squash. */
     squashed: z.object({ head: Commit, commit: Commit }),
     /** The last set-up. `error` is null once it has succeeded. */
     setup: z.object({ terminal: z.string(), error: z.string().nullable() }),
+    /** The files that yard copied in, by their paths from the top. */
+    copied: z.record(z.string(), z.string()),
     notCopied: z.array(z.string()),
   })
   .partial();

@@ -7,7 +7,9 @@ import { join } from "node:path";
 import { makeTempFolder } from "../../common/home/files.ts";
 import type { Env } from "../../common/programs/run.ts";
 import { YardError } from "../../protocol/errors.ts";
+import { LARGE_FILE_BYTES } from "../../protocol/limits.ts";
 import { type Git, nulSeparated, OFFLINE, type RawPath } from "./git.ts";
+import { matchingTheirPointers } from "./lfs.ts";
 
 /** What each setting that names a program becomes, by its last word. */
 const HARMLESS: Record<string, string> = {
@@ -20,8 +22,8 @@ const HARMLESS: Record<string, string> = {
 const NAMES_PROGRAM = "^(filter\\..+\\.(clean|smudge|process|required)|merge\\..+\\.driver)$";
 /** A split index would be written beside the real one. */
 const FLAGS = ["-c", "core.splitIndex=false", "-c", "core.safecrlf=false", "-c", "core.fsync=none"];
-/** What `status` learns of the files is kept in the copied index, so that `diff` need not read them again. */
-const ENV = { ...OFFLINE, GIT_OPTIONAL_LOCKS: "1" };
+/** git loads a smaller file whole, and takes some twenty times its size to compare its lines. */
+const STREAM_LARGE_FILES = ["-c", `core.bigFileThreshold=${LARGE_FILE_BYTES}`];
 /** A submodule's own status would run its own filters. */
 const STATUS = ["status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules=dirty"];
 /** As `ls-files -z --debug` prints it. */
@@ -30,8 +32,13 @@ const INDEX_ENTRY = /([^\0]+)\0 {2}ctime: (\d+):(\d+)\n(?: {2}.*\n?){4}/g;
 export interface Uncommitted {
   /** Tracked or not. */
   paths: RawPath[];
-  untracked: RawPath[];
+  /** Those that the last commit lacks. */
+  added: RawPath[];
+  /** Those that are on the disk, and not in the index as they are. */
+  unstaged: RawPath[];
+  /** Those that are in the index, and not on the disk. */
   deleted: RawPath[];
+  unmerged: RawPath[];
 }
 
 export class Observer implements AsyncDisposable {
@@ -55,7 +62,11 @@ export class Observer implements AsyncDisposable {
       // Quoted, because a colon would split it.
       GIT_ALTERNATE_OBJECT_DIRECTORIES: JSON.stringify(join(commonDir, "objects")),
     };
-    const observer = new Observer(git.with({ ...ENV, ...env, ...own }, [...FLAGS, ...flags]), folder, flags.length > 0);
+    const observer = new Observer(
+      git.with({ ...OFFLINE, ...env, ...own }, [...FLAGS, ...STREAM_LARGE_FILES, ...flags]),
+      folder,
+      flags.length > 0,
+    );
     try {
       await Promise.all([mkdir(own.GIT_OBJECT_DIRECTORY), copyIndex(join(gitDir, "index"), own.GIT_INDEX_FILE)]);
     } catch (error) {
@@ -74,10 +85,13 @@ export class Observer implements AsyncDisposable {
       await this.git.read(["update-index", "--assume-unchanged", "-z", "--stdin"], nulSeparated(untouched));
       entries = await this.git.fields(STATUS);
     }
+    const having = (letters: RegExp): RawPath[] => entries.filter((entry) => letters.test(entry)).map(pathOf);
     return {
       paths: [...new Set(entries.map(pathOf))],
-      untracked: entries.filter((entry) => entry.startsWith("??")).map(pathOf),
-      deleted: entries.filter((entry) => entry.slice(0, 2).includes("D")).map(pathOf),
+      added: having(/^(\?\?|A.| A)/),
+      unstaged: having(/^(.[^ D]|UD)/),
+      deleted: having(/^[^U]D/),
+      unmerged: having(/^(U.|.U|AA|DD)/),
     };
   }
 
@@ -95,7 +109,11 @@ export class Observer implements AsyncDisposable {
 
   /** A git with another index, which starts out empty. */
   withNewIndex(): Git {
-    return this.git.with({ GIT_INDEX_FILE: join(this.#folder, crypto.randomUUID()) });
+    return this.git.with({ GIT_INDEX_FILE: this.newIndexFile() });
+  }
+
+  newIndexFile(): string {
+    return join(this.#folder, crypto.randomUUID());
   }
 
   [Symbol.asyncDispose](): Promise<void> {
@@ -119,7 +137,7 @@ export class Observer implements AsyncDisposable {
       const stats = filtered.has(path) ? await this.git.stat(path) : null;
       if (stats?.ctimeNs === BigInt(seconds + nanoseconds.padStart(9, "0"))) untouched.push(path);
     }
-    return untouched;
+    return [...untouched, ...(await matchingTheirPointers(this.git, [...filtered.difference(new Set(untouched))]))];
   }
 }
 

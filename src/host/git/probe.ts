@@ -2,7 +2,7 @@ import { lstat } from "node:fs/promises";
 import { join } from "node:path";
 import { OFFLINE } from "./git.ts";
 import type { Checkout, Repository } from "./repository.ts";
-import { forkOf } from "./standing.ts";
+import { roughFork } from "./standing.ts";
 
 /** Past this, hashing the files costs more than asking git about the whole worktree. */
 const MAX_HASHED_BYTES = 8 * 1024 * 1024;
@@ -16,12 +16,12 @@ const AWKWARD = /^"|[\r\n\ufffd]/;
 export async function mayHaveChanged(repository: Repository, checkout: Checkout, paths: string[]): Promise<boolean> {
   if (paths.some((path) => AWKWARD.test(path))) return true;
   const git = repository.git.in(checkout.top).with(OFFLINE);
-  const [{ fork }, stats] = await Promise.all([
-    forkOf(git, repository, checkout),
+  const [fork, stats] = await Promise.all([
+    roughFork(git, repository, checkout),
     Promise.all(paths.map((path) => lstat(join(checkout.top, path)).catch(() => null))),
   ]);
   const bytes = stats.reduce((sum, found) => sum + (found?.size ?? 0), 0);
-  if (bytes > MAX_HASHED_BYTES || stats.some((found) => found && !found.isFile())) return true;
+  if (!fork || bytes > MAX_HASHED_BYTES || stats.some((found) => found && !found.isFile())) return true;
 
   const answers = async (args: string[], lines: string[]): Promise<string[]> =>
     (await git.read(args, { input: Buffer.from(lines.map((line) => `${line}\n`).join("")) })).split("\n");

@@ -1,6 +1,6 @@
 import { YardError } from "../../protocol/errors.ts";
 import type { Push, Pushed } from "../../protocol/task.ts";
-import { refusalOf, runWithHooks, settledBranch, withWorkCommitted } from "./commit.ts";
+import { refusalOf, requireVersion, runWithHooks, settledBranch, withWorkCommitted } from "./commit.ts";
 import type { Git } from "./git.ts";
 import type { Checkout, Repository } from "./repository.ts";
 
@@ -8,6 +8,7 @@ import type { Checkout, Repository } from "./repository.ts";
 export async function pushWorktree(repository: Repository, checkout: Checkout, request: Push): Promise<Pushed> {
   const git = repository.git.in(checkout.top);
   const branch = await settledBranch(checkout);
+  await requireVersion(repository, checkout, request.expect);
   const remote = await remoteFor(git, branch, request.remote);
   return withWorkCommitted(repository, checkout, request.message, {
     async finish(commit) {
@@ -18,7 +19,14 @@ export async function pushWorktree(repository: Repository, checkout: Checkout, r
       if (!result.ok && /^!\t/m.test(result.stdout)) throw git.failure(args, result);
       if (!result.ok) throw await refusalOf(repository, git, checkout, args, result);
       const link = /^remote: .*?(https?:\/\/\S+)/m.exec(result.stderr)?.[1];
-      return { worktree: checkout.id, branch, remote, commit, url: link && URL.canParse(link) ? link : null };
+      return {
+        worktree: checkout.id,
+        branch,
+        remote,
+        commit,
+        version: null,
+        url: link && URL.canParse(link) ? link : null,
+      };
     },
   });
 }

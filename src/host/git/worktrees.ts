@@ -7,6 +7,7 @@ import { YardError } from "../../protocol/errors.ts";
 import { CHANGE_DEADLINE_MS, type Git } from "./git.ts";
 import { addNotes } from "./notes.ts";
 import type { Checkout, Repository } from "./repository.ts";
+import { originNotes } from "./standing.ts";
 import { checkOutSubmodules } from "./submodules.ts";
 
 /** Within the 255 bytes of a file name, in any script. */
@@ -41,8 +42,8 @@ export async function createWorktree(repository: Repository, name: string, from?
   try {
     await addWorktree(repository, top, branch, start);
     const checkout = await repository.checkout(top);
-    const worked = base !== null && !(await git.isAncestor(`refs/heads/${branch}`, `refs/heads/${base}`));
-    await addNotes(checkout, { base: base ?? undefined, worked, madeAt: start?.commit });
+    const origin = await originNotes(repository, branch, base, start?.tracks ? undefined : start?.commit);
+    await addNotes(checkout, { ...origin, madeAt: start?.commit });
     const own = await repository.own();
     if (own) await checkOutSubmodules(git.in(top), own.top);
     return checkout;

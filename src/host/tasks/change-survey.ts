@@ -27,6 +27,11 @@ export class ChangeSurvey {
   /** The latest of each worktree, by its top. */
   readonly #readings = new Map<string, Reading>();
   readonly #limit = pLimit(availableParallelism());
+  readonly #homeDir: string;
+
+  constructor(homeDir: string) {
+    this.#homeDir = homeDir;
+  }
 
   async changes(repository: Repository, checkout: Checkout): Promise<Changes> {
     const own = await this.#read(repository, checkout, 0);
@@ -46,7 +51,7 @@ export class ChangeSurvey {
     neighbours.push(...(await this.#neighbours(repository, wanted, neighbours, maxAgeMs)));
     return read.map(({ checkout, own }) => {
       if (typeof own === "string") return { changes: null, changesError: own };
-      const { files: _files, ...summary } = own;
+      const { files: _files, leftOut: _leftOut, ...summary } = own;
       return { changes: { ...summary, overlaps: overlapsOf(checkout, own, neighbours) }, changesError: null };
     });
   }
@@ -60,7 +65,7 @@ export class ChangeSurvey {
     const last = this.#readings.get(checkout.top);
     if (last && maxAgeMs > 0 && performance.now() - (last.endedAt ?? performance.now()) <= maxAgeMs)
       return last.changes;
-    const reading: Reading = { changes: this.#limit(readChanges, repository, checkout) };
+    const reading: Reading = { changes: this.#limit(readChanges, { repository, checkout, homeDir: this.#homeDir }) };
     this.#readings.set(checkout.top, reading);
     void Promise.allSettled([reading.changes]).then(() => {
       reading.endedAt = performance.now();

@@ -5,7 +5,7 @@ import { quote } from "../../common/programs/find.ts";
 import { messageOf, YardError } from "../../protocol/errors.ts";
 import type { HostHandlers } from "../../protocol/host.ts";
 import type { Worktree } from "../../protocol/project.ts";
-import { readDiff } from "../git/changes.ts";
+import { readDiff, readFileAt } from "../git/changes.ts";
 import { mergeWorktree } from "../git/merge.ts";
 import { readNotes } from "../git/notes.ts";
 import { pushWorktree } from "../git/push.ts";
@@ -29,6 +29,7 @@ export type WorktreeHandlers = Pick<
   | "changes"
   | "summaries"
   | "diff"
+  | "file"
   | "merge"
   | "push"
   | "removal"
@@ -39,7 +40,7 @@ export type WorktreeHandlers = Pick<
 export type LiveDirectories = () => Promise<Map<string, string[]>>;
 
 export function worktreeHandlers(account: Account, scripts: WorktreeScripts, live: LiveDirectories): WorktreeHandlers {
-  const survey = new ChangeSurvey();
+  const survey = new ChangeSurvey(account.homeDir);
 
   async function look(path: string): Promise<Repository> {
     const env = await account.env();
@@ -144,9 +145,15 @@ export function worktreeHandlers(account: Account, scripts: WorktreeScripts, liv
       return Object.fromEntries(summaries.map((summary, index) => [checkouts[index]?.id, summary]));
     },
 
-    async diff({ path, worktree, file, context }) {
+    async diff({ path, worktree, file, ...query }) {
       const repository = await look(path);
-      return readDiff(repository, await repository.checkout(worktree), file, context);
+      const checkout = await repository.checkout(worktree);
+      return readDiff({ repository, checkout, homeDir: account.homeDir }, { ...query, path: file });
+    },
+
+    async file({ path, worktree, query }) {
+      const repository = await look(path);
+      return readFileAt({ repository, checkout: await repository.checkout(worktree), homeDir: account.homeDir }, query);
     },
 
     merge: (params) => changeWithHooks(params, (repository, task) => mergeWorktree(repository, task, params.request)),

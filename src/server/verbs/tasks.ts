@@ -12,8 +12,13 @@ export const taskVerbs = {
 
   diff(call) {
     const { hostId, path } = findProject(call, call.id);
-    const { path: file, context } = call.input;
-    return call.fleet.call(hostId, "diff", { path, worktree: call.item, file, context }, call.signal);
+    const { path: file, ...query } = call.input;
+    return call.fleet.call(hostId, "diff", { ...query, path, worktree: call.item, file }, call.signal);
+  },
+
+  file(call) {
+    const { hostId, path } = findProject(call, call.id);
+    return call.fleet.call(hostId, "file", { path, worktree: call.item, query: call.input }, call.signal);
   },
 
   async merge(call) {

@@ -27,7 +27,7 @@ test("changes hold committed, staged, unstaged and new work, and not what the ba
     binary: false,
     ...rest,
   });
-  expect(await host.changes("task")).toEqual({
+  expect(await host.changes("task")).toMatchObject({
     ...{ base: "main", ahead: 1, behind: 1, dirty: true, merged: false, conflicts: [], overlaps: [] },
     ...{ changed: 5, added: 2, removed: 2, truncated: false },
     files: [
