@@ -34,11 +34,13 @@ const ROOMS: Record<string, string[]> = {
   "host/git": ["home", "programs", "prompts", "slices"],
   "host/agents": ["home", "programs"],
   "host/launch": ["host/agents", "host/git", "home", "programs", "text"],
-  "host/terminal": ["host/agents", "host/screen", "flow", "slices", "text"],
-  "host/scripting": ["host/agents", "host/screen", "host/terminal", "slices", "text", "widths"],
+  "host/terminal": ["host/screen", "flow", "slices", "text"],
+  "host/scripting": ["host/screen", "host/terminal", "slices", "text", "widths"],
+  "host/conversation": ["host/agents", "host/pty", "host/screen", "host/scripting", "host/terminal", "text"],
   "host/tasks": ["host/git", "host/launch", "host/terminal", "home", "programs"],
   host: [
     "host/agents",
+    "host/conversation",
     "host/git",
     "host/launch",
     "host/pty",
@@ -75,7 +77,7 @@ const ROOMS: Record<string, string[]> = {
 
   client: ["home"],
   "client/viewer": [],
-  browser: ["client/viewer", "pages", "themes", "xterm"],
+  browser: ["client/viewer", "conversation", "pages", "themes", "xterm"],
   cli: ["client", "client/viewer", "conversation", "forward", "home", "needs", "programs", "text", "widths", "xterm"],
 
   roles: [

@@ -14,9 +14,10 @@ const roles: Roles = {
 
 async function run(argv: string[]): Promise<number> {
   if (argv[0] === REPORT_COMMAND) {
-    // An agent's hook: whatever it printed, and any failure, would reach the agent's user or its model.
+    // An agent's hook: anything but an answer that it printed, and any failure, would reach the agent's user or its model.
     const { sendReport } = await import("./client/report.ts");
-    await sendReport(argv[1] ?? "", await Bun.stdin.bytes()).catch(() => {});
+    const answer = await sendReport(argv[1] ?? "", await Bun.stdin.bytes()).catch(() => null);
+    if (answer?.output) await Bun.write(Bun.stdout, JSON.stringify(answer.output));
     return 0;
   }
   if (argv[0] === CHECK_RENEWAL_COMMAND) {

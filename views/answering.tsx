@@ -1,6 +1,7 @@
 /** The ways to answer a terminal without typing into it: a question's choices, a few keys, and a reply box. */
 import type { JSX } from "hono/jsx/jsx-runtime";
-import type { Choice, Question } from "../src/protocol/agent.ts";
+import { CUT_QUESTION, leadOf } from "../src/common/conversation/wording.ts";
+import type { Choice, Field, Question } from "../src/protocol/agent.ts";
 import type { Terminal } from "../src/protocol/terminal.ts";
 import { ErrorSlot, posts } from "./parts.tsx";
 import { canDrive, fullNameOf, withQuery } from "./places.ts";
@@ -27,8 +28,85 @@ function ChoiceButton({ id, question, choice }: { id: string; question: Question
   );
 }
 
+export function QuestionText({ question }: { question: Question }): JSX.Element {
+  const text = isForm(question) ? leadOf(question) : question.text;
+  return (
+    <>
+      {text && (
+        <pre class="question">
+          <span>{text}</span>
+        </pre>
+      )}
+      {question.truncated && <p class="hint caveat cut">{CUT_QUESTION}</p>}
+    </>
+  );
+}
+
+/** Whether it needs more than its choices' buttons. */
+function isForm({ fields = [] }: Question): boolean {
+  return fields.length > 1 || fields.some(({ free, multiple }) => free || multiple);
+}
+
+/** Inputs are named by their field's place, since a field's id may be any text. */
+function FormField({ question, field, place }: { question: Question; field: Field; place: number }): JSX.Element {
+  const { text, options, multiple, free, optional } = field;
+  return (
+    <fieldset class="form-field stack">
+      <legend>
+        {text} {optional && <span class="hint">(optional)</span>}
+      </legend>
+      {options.map(({ id, label, description }) => (
+        <label class="option">
+          <input
+            type={multiple ? "checkbox" : "radio"}
+            name={multiple ? `pick ${place} ${id}` : `pick ${place}`}
+            value={id}
+          />
+          <span>
+            {label} {description && <span class="hint">{description}</span>}
+          </span>
+        </label>
+      ))}
+      {free && (
+        <input
+          type="text"
+          name={`text ${place}`}
+          aria-label={`Your own answer to: ${text}`}
+          placeholder={options.length > 0 ? "Or your own answer…" : "Your answer…"}
+          data-keep={`field ${question.id} ${place}`}
+        />
+      )}
+    </fieldset>
+  );
+}
+
+function Form({ id, question }: { id: string; question: Question }): JSX.Element {
+  const cancel = question.choices.find(({ effect }) => effect === "deny");
+  return (
+    // A refresh must not reset what has been ticked.
+    <form
+      id={`form-${question.id}`}
+      class="answers stack"
+      hx-morph-skip
+      {...posts(withQuery(`terminals/${id}/answer`, { question: question.id }))}
+    >
+      {question.fields?.map((field, place) => (
+        <FormField question={question} field={field} place={place} />
+      ))}
+      <div class="row wrap">
+        <button type="submit" class="button primary">
+          Submit
+        </button>
+        {cancel && <ChoiceButton id={id} question={question} choice={cancel} />}
+      </div>
+      <ErrorSlot />
+    </form>
+  );
+}
+
 export function Choices({ terminal: { id, question } }: { terminal: Terminal }): JSX.Element | null {
   if (!question?.choices.length) return null;
+  if (isForm(question)) return <Form id={id} question={question} />;
   const { once = [], always = [] } = Object.groupBy(question.choices, ({ effect }) =>
     effect === "allow_always" ? "always" : "once",
   );
@@ -48,7 +126,7 @@ export function Choices({ terminal: { id, question } }: { terminal: Terminal }):
 }
 
 /** Follows the refusal of an answer because someone else has control. */
-export function AnswerAnyway({ id, question, choice }: Record<"id" | "question" | "choice", string>): JSX.Element {
+export function AnswerAnyway({ id, question, choice }: { id: string; question: string; choice?: string }): JSX.Element {
   return (
     <button
       type="button"
@@ -141,9 +219,7 @@ export function QuestionPanel({ terminal }: { terminal: Terminal }): JSX.Element
       <details id={`details-${question.id}`} open>
         <summary>{fullNameOf(terminal)} asks</summary>
         <div class="stack">
-          <pre class="question">
-            <span>{question.text}</span>
-          </pre>
+          <QuestionText question={question} />
           <Choices terminal={terminal} />
           {takesReason(terminal) && <ReplyBox terminal={terminal} shown={question.id} />}
           <ErrorSlot />

@@ -4,7 +4,7 @@ import type { Reply } from "../src/protocol/agent.ts";
 import type { Share } from "../src/protocol/team.ts";
 import type { Terminal } from "../src/protocol/terminal.ts";
 import { isLive } from "../src/protocol/words.ts";
-import { Choices, Keys, ReplyBox } from "./answering.tsx";
+import { Choices, Keys, QuestionText, ReplyBox } from "./answering.tsx";
 import { Icon } from "./icon.tsx";
 import { ErrorSlot, opensTerminal, posts, TerminalLabel, Time } from "./parts.tsx";
 import { canRead, describePlace, fullNameOf, listed, placeOf } from "./places.ts";
@@ -136,11 +136,7 @@ function WaitingText({
   return (
     <>
       {lines && <Scrolling text={lines} label={`Screen of ${fullNameOf(terminal)}`} from="end" />}
-      {asked && (
-        <pre class="question">
-          <span>{asked}</span>
-        </pre>
-      )}
+      {question && <QuestionText question={question} />}
     </>
   );
 }

@@ -181,6 +181,7 @@ export function Pane({
         label={labelOf(terminal).main}
         idle-timeout={idleTimeoutOf(terminal, hosts)}
         reader={role}
+        agent={terminal.kind === "agent" ? "" : undefined}
         shared-by={terminal.access === "owner" ? undefined : terminal.ownerName}
         watch={terminal.access === "watch" ? "" : undefined}
         hx-morph-skip

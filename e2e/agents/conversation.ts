@@ -87,6 +87,7 @@ export function describeAgent(provider: string, options: Options) {
       });
       expect(world.heard()).toEqual(["--help me, say first"]);
       expect(world.models()).toEqual([options.model[1]]);
+      expect(readFileSync(`/proc/${first.pid}/cmdline`, "utf8")).not.toContain("say first");
       await first.close();
       const grep = await Bun.$`sh -c ${`grep -alF YARD_TERMINAL_ID=${first.id} /proc/[0-9]*/environ`}`
         .nothrow()
@@ -195,6 +196,57 @@ export function describeAgent(provider: string, options: Options) {
       });
       expect(readFileSync(inProject("renewed.txt"), "utf8")).toBe("x\n");
       expect(world.heard().slice(-2)).toEqual(["slowly say before", "run `echo x >> renewed.txt`"]);
+    });
+
+    slow("a message that begins with ! is prose, also from the agent's queue", async () => {
+      const shout = (word) => `!important: do not run \`touch ran\` yet, say ${word}`;
+      expect((await world.ask(agent, shout("alone"))).reply.text).toBe("answer-alone");
+      world.hold();
+      const first = world.ask(agent, "slowly say ahead");
+      await until(() => world.heard().includes("slowly say ahead"));
+      const queued = agent.send(shout("queued"));
+      await Promise.race([queued, agent.wait({ exit: true, timeoutMs: 2000 })]);
+      world.release();
+      await Promise.all([first, queued]);
+      expect((await world.settled(agent)).reply.text).toBe("answer-queued");
+      expect(existsSync(inProject("ran"))).toBe(false);
+    });
+
+    slow(
+      "a turn that is interrupted before the model answers has no reply, and the next message is taken",
+      async () => {
+        await world.ask(agent, "say earlier");
+        world.hold();
+        const cut = world.ask(agent, "two lines,\nslowly say never");
+        await until(() => world.heard().includes("two lines,\nslowly say never"));
+        await agent.send(["Escape"]);
+        // OpenCode asks for a second one.
+        if (provider === "opencode") await agent.send(["Escape"]);
+        expect(await cut).toMatchObject({ ending: "interrupted", outcome: null });
+        expect((await cut).reply).toBeUndefined();
+        world.release();
+        expect((await world.ask(agent, "say next")).reply.text).toBe("answer-next");
+        const { items } = await world.yard.client.terminals.conversation(agent.id, { last: 3 });
+        expect(items.map(({ message, reply, ending }) => [message, reply?.text, ending])).toEqual([
+          ["say earlier", "answer-earlier", "replied"],
+          ["two lines,\nslowly say never", undefined, "interrupted"],
+          ["say next", "answer-next", "replied"],
+        ]);
+        const found = await world.yard.client.search({ q: "answer-LENGTHY", terminal: agent.id });
+        expect(found.items.map(({ text }) => text.trim())).toEqual([expect.stringContaining("answer-lengthy")]);
+      },
+    );
+
+    slow("a question stays the same when the window becomes narrow", async () => {
+      const own = await start();
+      const { question } = await world.ask(own, "run `touch a-name-that-wraps-in-a-window-of-forty-columns.txt`");
+      using viewer = await own.attach();
+      viewer.send({ type: "resize", cols: 40, rows: 32 });
+      await until(async () => (await own.get()).cols === 40);
+      await own.wait({ quietMs: 800, timeoutMs: 3000 });
+      expect((await own.get()).question).toEqual(question);
+      expect((await world.answer(own, question, "allow")).reply.text).toBe("answer-ran");
+      await own.close();
     });
 
     slow("a message that is repeated with its key is delivered once", async () => {

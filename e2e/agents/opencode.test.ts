@@ -23,13 +23,13 @@ for (const [name, byHand] of [
         const command = `printf '%s' '${"a long argument ".repeat(80)}' >> long.txt`;
         const { question } = await ask(agent, `run \`${command}\``);
         await record(agent, `${name}-sidebar`);
-        expect(question.text).toBe(`${command}\n\nPermission required`);
-        const always = ({ choices }) => choices.find(({ effect }) => effect === "allow_always").id;
-        const { question: covers } = await answer(agent, question, always(question));
-        await record(agent, `${name}-always`);
-        expect(covers.text).toContain("printf *");
-        await expect(answer(agent, covers, "allow")).rejects.toMatchObject({ code: "invalid_request" });
-        expect((await answer(agent, covers, always(covers))).reply.text).toBe("answer-ran");
+        expect(question).toMatchObject({
+          text: expect.stringContaining(`${command}\n\nPermission required`),
+          truncated: false,
+        });
+        const always = question.choices.find(({ effect }) => effect === "allow_always");
+        expect(always.label).toContain("printf *");
+        expect((await answer(agent, question, always.id)).reply.text).toBe("answer-ran");
         expect(readFileSync(join(project.path, "long.txt"), "utf8")).toBe("a long argument ".repeat(80));
         await agent.close();
       });

@@ -145,8 +145,9 @@ test("a failed turn, command or program shows as failed, needs you, and is the e
   expect((await yard.cli(["wait", action.id, "--exit", "--check"])).exitCode).toBe(1);
   const shell = await yard.newShell();
   expect(await shell.send("false", { wait: { status: "done" } })).toMatchObject({ outcome: "failed" });
-  for (const failed of [agent, action, shell])
-    expect(await failed.get()).toMatchObject({ status: "done", outcome: "failed" });
+  for (const failed of [agent, shell]) expect(await failed.get()).toMatchObject({ status: "done", outcome: "failed" });
+  // Whoever waited for the action has its result.
+  expect(await action.get()).toMatchObject({ status: "idle", outcome: "failed" });
   expect(await shell.send("true", { wait: { status: "done" } })).toMatchObject({ outcome: "ok" });
 });
 

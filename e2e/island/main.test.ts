@@ -250,7 +250,7 @@ test("a selection is copied, and a program may write the clipboard but not read 
 test("only web links open, only with the modifier, and without an opener or referrer", async () => {
   const island = await newIsland();
   const link = (url, text) => String.raw`\e]8;;${url}\a${text}\e]8;;\a\r\n`;
-  const [plain, hidden] = [`${yard.url}/?plain`, `${yard.url}/?hidden`];
+  const [plain, hidden] = ["plain", "hidden"].map((name) => `${yard.url}/static/icon.svg?${name}`);
   await record(yard, shell, `${link("file:///etc/hostname", "a file")}${link(hidden, "the docs")}${plain}\\r\\n`);
   await island.shows("RECORDING");
   const opened = [];

@@ -173,12 +173,8 @@ test("a phone's card shows a long question whole, sets always apart, and types n
   ).toEqual([0, 0]);
   expect(await page.getByRole("group", { name: "Always" }).getByRole("button").allInnerTexts()).toEqual([CHOICES.a]);
 
-  for (const text of ["a", "Stop. Do not do that"]) {
-    await page.getByLabel("Reply to careful").fill(text);
-    await Promise.all([page.waitForResponse("**/reply"), page.keyboard.press("Enter")]);
-    await showsText(page, "nothing was typed");
-  }
-  await button(page, "Deny and say why").tap();
+  await page.getByLabel("Reply to careful").fill("Stop. Do not do that");
+  await page.keyboard.press("Enter");
   expect(await hears(agent, 2)).toEqual(["n", "Stop. Do not do that"]);
 });
 

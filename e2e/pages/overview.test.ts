@@ -184,7 +184,7 @@ test("an idle overview asks for nothing, and a long one is cut short with a way 
   page.on("request", (request) => requests.push(request.url()));
   await page.clock.runFor(10_000);
   await page.evaluate(() => fetch("api/v1/me"));
-  expect(requests.filter((url) => !url.includes("/ports?"))).toEqual([`${pages.yard.url}/api/v1/me`]);
+  expect(requests.filter((url) => !url.includes("/ports?"))).toEqual([expect.stringMatching(/\/api\/v1\/me$/)]);
 });
 
 test("limits, a lost server, a lost host and disabled terminals each say what to do", async () => {
@@ -233,7 +233,10 @@ test("bundles are cached for good, and the manifest leads to the overview and re
 test("under a sub-path, no page or action asks for anything outside it", async () => {
   await using yard = await startYard({ args: ["--public-url", "https://yard.invalid/team"] });
   const base = `${yard.url}/team/`;
-  await using page = await openDevice(pages.browser, yard.url + new URL(await yard.loginLink()).pathname);
+  await using page = await openDevice(
+    pages.browser,
+    (await yard.loginLink()).replace("https://yard.invalid", yard.url),
+  );
   const requests = [];
   page.on("request", (request) => requests.push(request.url()));
   await opened(page, () => button(page, "New shell").click());
@@ -267,7 +270,7 @@ test("on a phone, where a page may not notify, a service worker shows the notifi
   await ask(shell);
   const target = await until(() =>
     page.evaluate(async () => {
-      const registration = await navigator.serviceWorker.getRegistration("static/");
+      const registration = await navigator.serviceWorker.getRegistration("/static/");
       return (await registration?.getNotifications())?.[0]?.data;
     }),
   );

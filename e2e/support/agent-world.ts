@@ -14,6 +14,9 @@ const RECORDINGS = join(ROOT, "test/host/agents/recordings");
 
 export const TURN_OVER = { status: ["done", "needs_input", "idle"], timeoutMs: 45_000 };
 
+/** The message that makes the mock model take these steps. */
+export const doing = (...steps) => `do ${JSON.stringify(steps)}`;
+
 export type AgentWorld = Awaited<ReturnType<typeof startAgentWorld>>;
 
 /** `bin` is the folder that holds the agents' programs, and `binary` is the yard to start. */
@@ -54,6 +57,10 @@ export async function startAgentWorld(providers: string[], { bin = AGENTS, files
     models: () => lines("models.jsonl").map((line) => JSON.parse(line)),
     /** For each message that was heard, all of the user's that came with it. */
     conversations: () => lines("conversations.jsonl").map((line) => JSON.parse(line)),
+    /** `{message, reply}` for each reply that the model gave. */
+    replies: () => lines("replies.jsonl").map((line) => JSON.parse(line)),
+    /** `{message, result}` for each tool call that came back to it. */
+    results: () => lines("results.jsonl").map((line) => JSON.parse(line)),
     ownHookRuns: () => lines("own-hook-ran").length,
     /** The model holds its answers to "slowly" until `release`. */
     hold: () => writeFileSync(join(dir, "hold"), ""),
@@ -88,5 +95,6 @@ async function turnOver(agent: Shell, waiting) {
     throw Object.assign(error, { screen: await agent.screen() });
   });
   if (waited.reason === "status") return waited;
-  throw new Error(`The wait ended by ${waited.reason}, at ${waited.status}:\n${await agent.screen()}`);
+  const why = JSON.stringify(await agent.yard.client.terminals.explain(agent.id));
+  throw new Error(`The wait ended by ${waited.reason}, at ${waited.status}: ${why}\n${await agent.screen()}`);
 }

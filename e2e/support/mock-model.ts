@@ -7,30 +7,85 @@
  *   "… call `JSON`"     calls the tool `{name, input}`, then replies "answer-ran"
  *   "… recite FILE"     replies with the text of that file in DIRECTORY
  *   "… break down"      answers with HTTP 400
+ *   "… do [STEP, …]"    takes one step for each request, and replies "answer-ran" if they run out
  *   "… slowly …"        holds the reply for as long as the file `hold` exists
  *
- * It appends each message from the user to `heard.jsonl`, and the model that was asked for to `models.jsonl`.
- * `conversations.jsonl` gets all the messages from the user that each request held.
+ * A step is one of these. With `ms` it comes that much later, and with `hold` once no file has that name.
+ *
+ *   {"say": TEXT}                        replies with exactly this
+ *   {"run": COMMAND}
+ *   {"call": {name, input}}              or a list of them, all at once
+ *   {"spawn": [[STEP, …], …]}            one subagent for each list. Claude Code's wait unless `background` is set
+ *   {"plan": TEXT}                       Claude Code in plan mode asks to go ahead with this
+ *   {"fail": STATUS}                     answers with that status, or only so many `times` before the next step
+ *
+ * It appends to these files in DIRECTORY:
+ *
+ *   heard.jsonl           each message from the user, or to a subagent
+ *   models.jsonl          the model that was asked for
+ *   conversations.jsonl   all the messages from the user that each request held
+ *   replies.jsonl         {message, reply} for each reply
+ *   results.jsonl         {message, result} for each tool call that came back
+ *
  * Run it as `bun mock-model.ts PORT DIRECTORY`.
  */
-import { appendFileSync, existsSync, readFileSync } from "node:fs";
-import { join } from "node:path";
+import { appendFileSync, existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 
-const ORDER = /\b(?:say (\S+)|run `(.+)`\.?|call `(.+)`|recite (\S+)|break down)\s*$/;
+const ORDER = /\b(?:do (\[.*\])|say (\S+)|run `(.+)`\.?|call `(.+)`|recite (\S+)|break down)\s*$/;
+const ERROR_TYPES = { 429: "rate_limit_error", 529: "overloaded_error" };
 const [port, directory] = process.argv.slice(2);
+/** By the id of a tool call: the message that it serves, and the steps that follow it. */
+const calls = new Map();
+/** How often each failing step has failed, by its message and its place. */
+const failures = new Map();
 
-async function decide(texts, afterTool, hasTools, model) {
-  if (afterTool) return { text: "answer-ran" };
-  const message = texts.findLast((text) => ORDER.test(text));
-  // Agents also ask for titles and suggestions, without offering tools.
-  if (!message || !hasTools) return { text: "ok" };
-  appendFileSync(join(directory, "heard.jsonl"), `${JSON.stringify(message)}\n`);
-  appendFileSync(join(directory, "models.jsonl"), `${JSON.stringify(model)}\n`);
-  while (message.includes("slowly") && existsSync(join(directory, "hold"))) await Bun.sleep(25);
-  const [, word, command, tool, file] = message.match(ORDER);
-  if (command || tool) return { command, tool: tool && JSON.parse(tool) };
-  if (word || file) return { text: word ? `answer-${word}` : readFileSync(join(directory, file), "utf8") };
-  throw Response.json({ error: { type: "invalid_request_error", message: "The mock broke down" } }, { status: 400 });
+function note(name, value) {
+  appendFileSync(join(directory, `${name}.jsonl`), `${JSON.stringify(value)}\n`);
+}
+
+function stepsOf(message) {
+  const [, steps, word, run, call, file] = message.match(ORDER);
+  if (steps) return JSON.parse(steps);
+  if (run || call) return [{ run, call: call && JSON.parse(call) }];
+  if (word || file) return [{ say: word ? `answer-${word}` : readFileSync(join(directory, file), "utf8") }];
+  return [{ fail: 400 }];
+}
+
+/** `results` are those of the tool calls that the request ends with. `tools` makes calls in the agent's own terms. */
+async function decide({ texts, results, offered, model }, tools) {
+  let { message, steps } = calls.get(results.at(-1)?.id) ?? { steps: [] };
+  for (const { result } of results) note("results", { message, result });
+  if (results.length === 0) {
+    message = texts.findLast((text) => ORDER.test(text));
+    // Agents also ask for titles and suggestions, without offering tools.
+    if (!message || !offered?.length) return { text: "ok" };
+    note("heard", message);
+    note("models", model);
+    while (message.includes("slowly") && existsSync(join(directory, "hold"))) await Bun.sleep(25);
+    steps = stepsOf(message);
+  }
+  const failure = `${steps.length} ${message}`;
+  if (steps[0]?.fail && failures.get(failure) >= steps[0].times) steps = steps.slice(1);
+  const [{ say, run, call, spawn, background, plan, fail, ms = 0, hold } = { say: "answer-ran" }, ...rest] = steps;
+  await Bun.sleep(ms);
+  while (hold && existsSync(join(directory, hold))) await Bun.sleep(25);
+  if (fail) {
+    failures.set(failure, (failures.get(failure) ?? 0) + 1);
+    const error = { type: ERROR_TYPES[fail] ?? "invalid_request_error", message: "The mock broke down" };
+    throw Response.json({ type: "error", error }, { status: fail, headers: { "x-should-retry": "false" } });
+  }
+  if (say !== undefined) {
+    note("replies", { message, reply: say });
+    return { text: say };
+  }
+  const wanted =
+    spawn?.map((steps) => tools.spawn(`do ${JSON.stringify(steps)}`, background)) ??
+    call ??
+    (plan ? tools.plan(plan) : tools.run(run));
+  const made = [wanted].flat().map((tool) => ({ ...tool, id: crypto.randomUUID() }));
+  for (const { id } of made) calls.set(id, { message, steps: rest });
+  return { made };
 }
 
 function partsOf(message) {
@@ -46,68 +101,118 @@ function noteConversation(messages, tools) {
   const orders = messages
     .flatMap((message) => (message.role === "user" ? textsOf(message) : []))
     .filter((text) => ORDER.test(text));
-  if (tools?.length) appendFileSync(join(directory, "conversations.jsonl"), `${JSON.stringify(orders)}\n`);
+  if (tools?.length) note("conversations", orders);
+}
+
+/** The items at the end of a list that pass the test. */
+function trailing(items, test) {
+  return items.slice(items.findLastIndex((item) => !test(item)) + 1);
 }
 
 async function responses({ input, tools, model }) {
   noteConversation(input, tools);
-  const last = input.findLast((item) => item.role === "user" || item.type === "function_call_output");
-  const afterTool = last.type === "function_call_output";
-  const { text, command, tool } = await decide(textsOf(last), afterTool, tools?.length, model);
+  // Codex tells the model of a subagent's end in the user's name.
+  const told = input.filter(
+    (item) => item.type === "function_call_output" || (item.role === "user" && !/^<subagent/.test(textsOf(item)[0])),
+  );
+  const results = trailing(told, ({ role }) => !role)
+    .slice(-1)
+    .map(({ call_id, output }) => ({ id: call_id, result: output }));
+  const { text, made } = await decide(
+    { texts: textsOf(told.at(-1)), results, offered: tools, model },
+    {
+      run: (cmd) => ({
+        name: "exec_command",
+        input: { cmd, sandbox_permissions: "require_escalated", justification: "It writes outside the sandbox." },
+      }),
+      spawn: (message) => ({ name: "spawn_agent", input: { message } }),
+    },
+  );
   const id = crypto.randomUUID();
-  const call = {
-    cmd: command,
-    sandbox_permissions: "require_escalated",
-    justification: "It writes outside the sandbox.",
-  };
-  const { name, input: given } = tool ?? { name: "exec_command", input: call };
-  const item =
-    text === undefined
-      ? { type: "function_call", call_id: id, name, arguments: JSON.stringify(given) }
-      : { type: "message", role: "assistant", id, content: [{ type: "output_text", text }] };
+  const namespaceOf = (name) => tools.find((tool) => tool.tools?.some((inner) => inner.name === name))?.name;
+  const items = made?.map(({ id, name, input }) => ({
+    type: "function_call",
+    call_id: id,
+    name,
+    namespace: namespaceOf(name),
+    arguments: JSON.stringify(input),
+  })) ?? [{ type: "message", role: "assistant", id, content: [{ type: "output_text", text }] }];
   return [
     { type: "response.created", response: { id } },
-    { type: "response.output_item.done", item },
+    ...items.map((item) => ({ type: "response.output_item.done", item })),
     { type: "response.completed", response: { id, usage: { input_tokens: 1, output_tokens: 1, total_tokens: 2 } } },
   ];
 }
 
 async function messages({ messages, tools, model }) {
   noteConversation(messages, tools);
-  const last = messages.findLast((message) => message.role === "user");
-  const afterTool = partsOf(last).at(-1)?.type === "tool_result";
-  const { text, command, tool } = await decide(textsOf(last), afterTool, tools?.length, model);
-  const shell = tools?.find(({ name }) => /^(bash|shell)$/i.test(name));
-  const { name, input } = tool ?? { name: shell?.name, input: { command } };
+  const parts = trailing(messages, ({ role }) => role !== "assistant").flatMap(partsOf);
+  // Claude Code adds reminders after a tool's result. A message from its queue is one line of such a reminder.
+  const added = textsOf({ content: trailing(parts, ({ type }) => type !== "tool_result") });
+  const texts = added.flatMap((text) => (/^(<system-reminder>|The user sent)/.test(text) ? text.split("\n") : text));
+  const results = parts
+    .filter(({ type }) => type === "tool_result" && !texts.some((text) => ORDER.test(text)))
+    .map(({ tool_use_id, content }) => ({ id: tool_use_id, result: content }));
+  const named = (pattern) => tools.find(({ name }) => pattern.test(name))?.name;
+  const { text, made } = await decide(
+    { texts, results, offered: tools, model },
+    {
+      run: (command) => ({ name: named(/^(bash|shell)$/i), input: { command } }),
+      plan(text) {
+        const file = JSON.stringify(messages)
+          .match(/\/[\w/.-]+\/plans\/[\w-]+\.md/g)
+          .at(-1);
+        mkdirSync(dirname(file), { recursive: true });
+        writeFileSync(file, text);
+        return { name: "ExitPlanMode", input: {} };
+      },
+      spawn: (prompt, background = false) => ({
+        name: named(/^(agent|task|subagent)$/i),
+        input: {
+          description: "A part of the work",
+          prompt,
+          ...(named(/^Agent$/) ? { run_in_background: background } : { subagent_type: "general", agent: "general" }),
+        },
+      }),
+    },
+  );
   const id = crypto.randomUUID();
   const usage = { input_tokens: 1, output_tokens: 1 };
-  const [block, delta] =
-    text === undefined
-      ? [
-          { type: "tool_use", id, name, input: {} },
-          { type: "input_json_delta", partial_json: JSON.stringify(input) },
-        ]
-      : [
-          { type: "text", text: "" },
-          { type: "text_delta", text },
-        ];
+  const blocks = made?.map(({ id, name, input }) => [
+    { type: "tool_use", id, name, input: {} },
+    { type: "input_json_delta", partial_json: JSON.stringify(input) },
+  ]) ?? [
+    [
+      { type: "text", text: "" },
+      { type: "text_delta", text },
+    ],
+  ];
   return [
     { type: "message_start", message: { id, type: "message", role: "assistant", model, content: [], usage } },
-    { type: "content_block_start", index: 0, content_block: block },
-    { type: "content_block_delta", index: 0, delta },
-    { type: "content_block_stop", index: 0 },
-    { type: "message_delta", delta: { stop_reason: text === undefined ? "tool_use" : "end_turn" }, usage },
+    ...blocks.flatMap(([block, delta], index) => [
+      { type: "content_block_start", index, content_block: block },
+      { type: "content_block_delta", index, delta },
+      { type: "content_block_stop", index },
+    ]),
+    { type: "message_delta", delta: { stop_reason: made ? "tool_use" : "end_turn" }, usage },
     { type: "message_stop" },
   ];
 }
 
 async function contents({ contents, tools }, { params }) {
   const { parts } = contents.findLast((content) => content.role === "user");
-  const afterTool = parts.at(-1).functionResponse !== undefined;
-  const model = params.call.split(":")[0];
-  const { text, command, tool } = await decide(textsOf({ content: parts }), afterTool, tools?.length, model);
-  const { name, input: args } = tool ?? { name: "run_shell_command", input: { command } };
-  const chunks = text === undefined ? [{ functionCall: { name, args } }] : halves(text).map((text) => ({ text }));
+  // Gemini CLI may put a prefix before a call's id.
+  const results = trailing(parts, (part) => part.functionResponse).map(({ functionResponse: { id, response } }) => ({
+    id: id?.slice(-36),
+    result: response,
+  }));
+  const { text, made } = await decide(
+    { texts: textsOf({ content: parts }), results, offered: tools, model: params.call.split(":")[0] },
+    { run: (command) => ({ name: "run_shell_command", input: { command } }) },
+  );
+  const chunks =
+    made?.map(({ id, name, input }) => ({ functionCall: { id, name, args: input } })) ??
+    halves(text).map((text) => ({ text }));
   return chunks.map((part, index) => ({
     candidates: [
       { content: { role: "model", parts: [part] }, finishReason: index === chunks.length - 1 ? "STOP" : undefined },

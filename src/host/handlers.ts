@@ -4,6 +4,7 @@ import { quotePath } from "../common/programs/find.ts";
 import { YardError } from "../protocol/errors.ts";
 import type { HostHandlers, HostParams, HostResult } from "../protocol/host.ts";
 import type { LiveTerminal } from "../protocol/terminal.ts";
+import { explain } from "./conversation/explain.ts";
 import { branchesOf } from "./git/head.ts";
 import type { Account } from "./launch/account.ts";
 import { checkLaunch, listLaunches } from "./launch/launcher.ts";
@@ -46,17 +47,26 @@ export function hostHandlers({ account, roster, starter, calls, worktreeScripts 
     wait: (params, signal) => calls.run("wait", params, signal),
     exec: (params, signal) => calls.run("exec", params, signal),
     reply: ({ terminal }) => roster.scriptsOf(terminal).reply(),
-    conversation: () => ({ items: [], truncated: true }),
-    explain: ({ terminal }) => ({
-      status: roster.find(terminal).describe().status,
-      reason: "",
-      facts: {},
-      evidence: [],
-    }),
+    conversation({ terminal }) {
+      const { items, truncated } = roster.waiting.has(terminal)
+        ? { items: [], truncated: false }
+        : roster.resident(terminal).watchers.transcript;
+      return { items, truncated };
+    },
+    explain({ terminal, content }) {
+      const { terminal: found, watchers } = roster.resident(terminal);
+      return explain(found.scriptContext, watchers, content);
+    },
     screen: ({ terminal, ...query }) => roster.scriptsOf(terminal).read(query),
     previews: ({ terminals, lines }, signal) => preview(roster.known(terminals), lines, signal),
     ports: ({ terminals }) => listPorts(roster.known(terminals)),
-    search: ({ terminals, text, limit }, signal) => search(roster.known(terminals), text, limit, signal),
+    search: ({ terminals, text, limit }, signal) =>
+      search(
+        terminals.flatMap((id) => roster.residents.get(id) ?? []),
+        text,
+        limit,
+        signal,
+      ),
     upload: (params) => upload(roster, params),
     handoff: async ({ terminal }) => {
       roster.findLive(terminal);

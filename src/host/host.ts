@@ -179,8 +179,8 @@ export class TerminalHost implements HostEndpoint {
     this.#reports.close();
   }
 
-  #watch({ terminal, address }: Resident): void {
-    if (address) this.#reports.admit(address, terminal.watchers, terminal.ended);
+  #watch({ terminal, watchers, address }: Resident): void {
+    if (address) this.#reports.admit(address, watchers, terminal.ended);
     this.#expiry.watch(terminal, this.#settings.idleTimeoutMs);
     void terminal.ended.then(() => this.#expiry.forget(terminal));
   }

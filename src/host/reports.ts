@@ -11,8 +11,9 @@ import { serveSocket } from "../common/home/serve-socket.ts";
 import { Notice } from "../protocol/agent.ts";
 import { YardError } from "../protocol/errors.ts";
 import { MAX_REPORT_BYTES } from "../protocol/limits.ts";
+import type { Decision } from "./agents/provider.ts";
 import { providerNamed } from "./agents/providers.ts";
-import type { Watchers } from "./terminal/status/watchers.ts";
+import type { Watchers } from "./conversation/watchers.ts";
 
 export class Reports {
   readonly #dir: string;
@@ -66,20 +67,33 @@ export class Reports {
     }
     this.#server = serveSocket(this.#path, {
       maxRequestBodySize: MAX_REPORT_BYTES,
-      fetch: (request) => this.#take(request).then(() => Response.json({}), refusal),
+      fetch: (request, server) => {
+        // A question waits for a person.
+        server.timeout(request, 0);
+        return this.#take(request).then((output) => Response.json({ output }), refusal);
+      },
     });
     this.#server.unref();
   }
 
-  /** The path is /api/v1/reports/ and the name of a provider, or `notify`. */
-  async #take(request: Request): Promise<void> {
+  /** The path is /api/v1/reports/ and the name of a provider, or `notify`. A retry has the same `request` in its query. */
+  async #take(request: Request): Promise<unknown> {
     const watchers = this.#terminals.get(request.headers.get("authorization")?.replace("Bearer ", "") ?? "");
     if (!watchers) throw new YardError("terminal_ended", "The terminal that this program was started in has ended.");
-    const source = new URL(request.url).pathname.split("/").at(-1) ?? "";
+    const { pathname, searchParams } = new URL(request.url);
+    const source = pathname.split("/").at(-1) ?? "";
     const payload: unknown = await request.json();
     if (source === "notify") return watchers.notice(Notice.parse(payload));
-    const report = providerNamed(source)?.report?.(payload);
-    if (report) watchers.report(report);
+    const provider = providerNamed(source);
+    const report = provider?.report?.(payload);
+    const output = (decision: Decision): unknown => provider?.decide?.(payload, decision);
+    return report
+      ? watchers.report(report, {
+          request: searchParams.get("request") ?? crypto.randomUUID(),
+          hungUp: request.signal,
+          output,
+        })
+      : undefined;
   }
 }
 

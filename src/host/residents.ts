@@ -7,8 +7,11 @@ import { ENDED_SCREENS_KEPT } from "../protocol/limits.ts";
 import type { Pty, PtyEvents } from "../protocol/pty.ts";
 import { providerNamed } from "./agents/providers.ts";
 import { belongingOf } from "./belonging.ts";
+import { AgentMessenger } from "./conversation/messenger.ts";
+import { SavedWatchers } from "./conversation/saved.ts";
+import { followOpenSessions, SavedSessions } from "./conversation/sessions.ts";
+import { type AgentLaunch, Watchers } from "./conversation/watchers.ts";
 import type { Plan } from "./launch/plan.ts";
-import { followOpenSessions, SavedSessions } from "./open-sessions.ts";
 import { absentPty } from "./pty/absent.ts";
 import { SavedScripts } from "./scripting/progress.ts";
 import { Scripts } from "./scripting/scripts.ts";
@@ -21,7 +24,12 @@ import { SavedUploads, UploadFolder } from "./uploads.ts";
 const OUTPUT_EVENT_MS = 1000;
 
 export const SavedResident = z.object({
-  terminal: SavedTerminal,
+  terminal: SavedTerminal.extend({
+    agent: z
+      .object({ provider: z.string().optional(), reports: z.boolean().optional(), contested: z.boolean().optional() })
+      .optional(),
+    watchers: SavedWatchers,
+  }),
   address: z.string().nullable(),
   ender: z
     .object({
@@ -39,6 +47,7 @@ export type SavedResident = z.infer<typeof SavedResident>;
 
 export interface Resident {
   terminal: HostedTerminal;
+  watchers: Watchers;
   /** Where its agent reports. */
   address: string | null;
   ender?: Plan["ender"];
@@ -51,6 +60,28 @@ export interface Resident {
 
 /** `pty/libc.ts`'s, which loads only on Linux. */
 export type Adopt = typeof import("./pty/libc.ts").adopt;
+
+/** A terminal with its watchers and its scripts. */
+export function assemble(
+  options: Omit<TerminalOptions, "watch">,
+  agent: AgentLaunch | undefined,
+  saved?: Pick<SavedResident, "terminal" | "scripts">,
+): Pick<Resident, "terminal" | "watchers" | "scripts"> {
+  const terminal = new HostedTerminal({ ...options, watch: (program) => new Watchers(program, agent) });
+  const { scriptContext: context, watcher } = terminal;
+  const watchers = watcher as Watchers;
+  let messenger: AgentMessenger | undefined;
+  const scripts = new Scripts(context, (baselines, plain) => {
+    messenger = new AgentMessenger(context, watchers, baselines, plain);
+    return messenger;
+  });
+  if (saved) {
+    terminal.restore(saved.terminal, () => watchers.restore(saved.terminal.watchers));
+    scripts.restore(saved.scripts);
+  }
+  messenger?.deliverFirst();
+  return { terminal, watchers, scripts };
+}
 
 export class Residents {
   readonly #all = new Map<string, Resident>();
@@ -92,7 +123,7 @@ export class Residents {
   }
 
   add(
-    options: Omit<TerminalOptions, "clock" | "emit" | "printed">,
+    { agent, ...options }: Omit<TerminalOptions, "clock" | "emit" | "printed" | "watch"> & { agent?: AgentLaunch },
     { address, ender }: Pick<Resident, "address" | "ender">,
     saved?: SavedResident,
   ): Resident {
@@ -100,12 +131,21 @@ export class Residents {
       this.#printed.add(options.id);
       if (!this.#outputEvent.armed) this.#outputEvent.within(OUTPUT_EVENT_MS);
     };
-    const terminal = new HostedTerminal({ ...options, clock: this.#clock, emit: this.#emit, printed });
-    const [scripts, uploads] = [new Scripts(terminal.scriptContext), new UploadFolder(saved?.uploads)];
-    if (saved) terminal.restore(saved.terminal);
-    if (saved) scripts.restore(saved.scripts);
-    const saveSessions = followOpenSessions(terminal, options.agent?.provider, this.#clock, saved?.sessions);
-    const kept = { terminal, address, ender, scripts, uploads, saveSessions };
+    const { terminal, watchers, scripts } = assemble(
+      { ...options, clock: this.#clock, emit: this.#emit, printed },
+      agent,
+      saved,
+    );
+    const saveSessions = followOpenSessions(terminal, watchers, this.#clock, saved?.sessions);
+    const kept = {
+      terminal,
+      watchers,
+      address,
+      ender,
+      scripts,
+      uploads: new UploadFolder(saved?.uploads),
+      saveSessions,
+    };
     const resident = { ...kept, retired: this.#retire(kept, terminal.live) };
     this.#all.set(terminal.id, resident);
     return resident;
@@ -115,9 +155,11 @@ export class Residents {
   save(): SavedResident[] {
     const ids = new Set([...this.#ended, ...this.#all.keys()]);
     return Array.from(ids, (id) => {
-      const { terminal, address, ender, scripts, uploads, saveSessions } = this.#all.get(id) as Resident;
+      const { terminal, watchers, address, ender, scripts, uploads, saveSessions } = this.#all.get(id) as Resident;
+      const { provider, reports, contested } = watchers.launch ?? {};
+      const agent = watchers.launch && { provider: provider?.name, reports, contested };
       return {
-        terminal: terminal.save(),
+        terminal: { ...terminal.save(), agent, watchers: watchers.save() },
         address,
         ender,
         scripts: scripts.save(),

@@ -70,7 +70,7 @@ export class Starter {
     signal.throwIfAborted();
     if (this.stopping) throw new YardError("host_unreachable", "This host is stopping.");
 
-    const { cwd, shell, worktree, provider, reports, session, ender } = resolved;
+    const { cwd, shell, worktree, provider, reports, contested, prompt, session, ender } = resolved;
     const address = reportSocket.newAddress();
     if (address) env[REPORTS_VARIABLE] = address;
     const resident = roster.residents.add(
@@ -86,14 +86,12 @@ export class Starter {
         scrollback,
         keep,
         agent:
-          launch.kind === "agent"
-            ? { provider, reports: reports && address !== null, prompted: Boolean(launch.prompt?.trim()) }
-            : undefined,
+          launch.kind === "agent" ? { provider, reports: reports && address !== null, contested, prompt } : undefined,
         spawn: (events) => this.driver.spawn({ argv, cwd, env, cols, rows, ...belongingOf(id) }, events),
       },
       { address, ender },
     );
-    resident.terminal.watchers.tracker.noteSession(session);
+    resident.watchers.tracker.noteSession(session);
     roster.starting.delete(id);
     started(resident);
     return { terminal: resident.terminal, worktree };

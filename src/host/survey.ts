@@ -1,6 +1,7 @@
 /** Reading the screens of many terminals, in time slices. */
 import { slices } from "../common/slices/slices.ts";
 import type { HostResult } from "../protocol/host.ts";
+import type { Resident } from "./residents.ts";
 import type { HostedTerminal } from "./terminal/terminal.ts";
 
 const MAX_PREVIEW_LINE_CHARS = 500;
@@ -20,17 +21,22 @@ export async function preview(
 }
 
 export async function search(
-  terminals: HostedTerminal[],
+  terminals: Resident[],
   text: string,
   limit: number,
   signal: AbortSignal,
 ): Promise<HostResult<"search">> {
   const items: HostResult<"search">["items"] = [];
   let truncated = false;
-  const look = ({ id, screen }: HostedTerminal): void => {
+  const look = ({ terminal: { id, screen }, watchers }: Resident): void => {
     if (truncated) return;
     const room = limit - items.length;
-    const found = screen.search(text, room + 1);
+    const drawn = screen.search(text, room + 1);
+    // What is still on the screen is found there.
+    const said = watchers.transcript
+      .search(text)
+      .filter((match) => !drawn.some((line) => line.text.includes(match.text)));
+    const found = [...said, ...drawn];
     items.push(...found.slice(Math.max(0, found.length - room)).map((match) => ({ terminal: id, ...match })));
     truncated = found.length > room;
   };

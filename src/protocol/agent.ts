@@ -34,6 +34,8 @@ export type Field = z.infer<typeof Field>;
 
 export const Values = z
   .record(FieldId, z.union([z.array(Choice.shape.id).max(MAX_CHOICES), Text]))
+  .refine((values) => Object.keys(values).length <= MAX_FORM_FIELDS, `must be at most ${MAX_FORM_FIELDS} fields`)
+  .meta({ maxProperties: MAX_FORM_FIELDS })
   .describe("For each field's id: the ids of the options that are picked, or free text");
 export type Values = z.infer<typeof Values>;
 

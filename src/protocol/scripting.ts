@@ -88,7 +88,7 @@ export const AskedSend = z
     wait: AskedWait.optional(),
   })
   .refine((send) => (send.text === undefined) !== (send.keys === undefined), "give either text or keys");
-export const Send = AskedSend.safeExtend({ wait: Wait.optional() });
+export const Send = AskedSend.safeExtend({ wait: Wait.optional(), from: z.literal("yard").optional() });
 export type Send = z.infer<typeof Send>;
 
 export const Sent = Waited.partial().extend({

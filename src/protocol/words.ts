@@ -37,6 +37,10 @@ export function outcomeOfExit({
 /** How an agent's turn ended. Only `replied` has the outcome `ok`. */
 export const ENDINGS = ["replied", "failed", "interrupted", "not_taken", "unknown"] as const;
 
+export function outcomeOfEnding(ending: (typeof ENDINGS)[number]): "ok" | "failed" | null {
+  return ending === "replied" ? "ok" : ending === "failed" ? "failed" : null;
+}
+
 /** An agent's own ways of working: it only plans, or it edits files without asking. */
 export const MODES = ["plan", "edits"] as const;
 export type Mode = (typeof MODES)[number];

@@ -4,6 +4,7 @@ import type { Outage, Transport } from "../../client/viewer/transport.ts";
 import { type ErrorBody, YardError } from "../../protocol/errors.ts";
 import type { Uploaded } from "../../protocol/scripting.ts";
 import type { Terminal } from "../../protocol/terminal.ts";
+import { KEY_HEADER } from "../../protocol/words.ts";
 
 const LOOK_UP_TIMEOUT_MS = 4000;
 /** After an outage a browser may hold six dead connections, and a request on one hangs. Repeats use them up sooner. */
@@ -61,6 +62,25 @@ async function ask(url: URL, signal: AbortSignal): Promise<Terminal | Outage> {
   } catch {
     return "network";
   }
+}
+
+/** Whether it is an agent's terminal, or a shell in which one runs now. Null if the server does not say. */
+export async function showsAgent(url: URL): Promise<boolean | null> {
+  const found = await lookUp(url);
+  return typeof found === "string" ? null : found.kind === "agent" || found.agent !== null;
+}
+
+/** Rejects with a message for the user. A repeat with the same `key` is delivered once. */
+export async function sendMessage(url: URL, text: string, key: string, force: boolean): Promise<void> {
+  const headers = { "content-type": "application/json", [KEY_HEADER]: key };
+  const body: Partial<ErrorBody> = await fetch(`${url}/send`, {
+    method: "POST",
+    headers,
+    body: JSON.stringify({ text, force }),
+  })
+    .then((response) => response.json())
+    .catch(() => Promise.reject(new Error("The server did not answer. Send it again: it will not arrive twice.")));
+  if (body.error) throw new YardError(body.error.code, body.error.message.split("\n", 1)[0] ?? "");
 }
 
 interface UploadOptions {

@@ -1,6 +1,8 @@
 /** Everything that is sent to the terminal other than by pressing a key in it: replies, the key row, pastes and files. */
 import type { Terminal } from "@xterm/xterm";
+import { messageOf, YardError } from "../../protocol/errors.ts";
 import { SUBMIT_GAP_MS } from "../../protocol/limits.ts";
+import { sendMessage, showsAgent } from "./api.ts";
 import { HANDHELD } from "./device.ts";
 import { FileSender } from "./file-sender.ts";
 import { Keypad } from "./keypad.ts";
@@ -19,8 +21,12 @@ export class IslandInput {
   readonly #refused: () => void;
   /** A key from the key row must not come between a reply and its Enter. */
   #queue: Promise<unknown> = Promise.resolve();
+  #agent: boolean;
+  /** A message whose fate is not known. */
+  #unconfirmed: { text: string; key: string } | undefined;
 
-  constructor(term: Terminal, view: TerminalView, notices: Notices, pan: Pan, refused: () => void) {
+  constructor(term: Terminal, view: TerminalView, notices: Notices, pan: Pan, agent: boolean, refused: () => void) {
+    this.#agent = agent;
     this.#term = term;
     this.#view = view;
     this.#notices = notices;
@@ -82,6 +88,9 @@ export class IslandInput {
   /** Unless `anyway`, a reply is kept out of a line that was begun on another device. */
   async #reply(message: string, anyway: boolean): Promise<boolean> {
     this.#notices.hide("reply");
+    const { url, state } = this.#view;
+    if (message.trim() && state !== "offline") this.#agent = (await showsAgent(url)) ?? this.#agent;
+    if (message.trim() && this.#agent) return this.#message(message, anyway);
     const sent = await this.#inOrder(() => {
       if (anyway || !this.#view.control.unfinishedLine) return this.#submit(message);
       const actions = { "Add to it": () => void this.keypad.handOver((draft) => this.#reply(draft, true)) };
@@ -89,6 +98,23 @@ export class IslandInput {
       return false;
     });
     return sent === true;
+  }
+
+  /** Typed as keys, a message could answer a dialog that opens meanwhile. */
+  async #message(text: string, force: boolean): Promise<boolean> {
+    if (this.#unconfirmed?.text !== text) this.#unconfirmed = { text, key: crypto.randomUUID() };
+    try {
+      await sendMessage(this.#view.url, text, this.#unconfirmed.key, force);
+      this.#unconfirmed = undefined;
+      return true;
+    } catch (error) {
+      if (error instanceof YardError) this.#unconfirmed = undefined;
+      const anyway = () => void this.keypad.handOver((draft) => this.#reply(draft, true));
+      const actions: Record<string, () => void> =
+        error instanceof YardError && error.code === "controlled" && !force ? { "Send anyway": anyway } : {};
+      this.#notices.show("reply", { text: messageOf(error), actions, stay: "sticky" });
+      return false;
+    }
   }
 
   /** Types a message and submits it. Resolves to whether the text arrived. */

@@ -102,7 +102,9 @@ export class Island {
     });
     this.#search = new Search(term, pan, () => this.focus());
     this.#commands = new Commands(term, pan);
-    this.#input = new IslandInput(term, this.#view, notices, pan, () => this.#explainRefusal("watching"));
+    this.#input = new IslandInput(term, this.#view, notices, pan, host.hasAttribute("agent"), () =>
+      this.#explainRefusal("watching"),
+    );
     const { keypad } = this.#input;
     this.#clipboard = new Clipboard(term, box, notices, {
       driving: () => this.#view.control.driving,
@@ -321,7 +323,8 @@ export class Island {
       this.#wholeScreen = !this.#wholeScreen;
       this.#layout.update();
     };
-    const download = (): void => downloadHistory(this.#term, this.#host.getAttribute("label") ?? "");
+    const download = (): void =>
+      void downloadHistory(this.#term, this.#host.getAttribute("label") ?? "", this.#view.url);
     const actions: (BarAction | false | null | undefined)[] = [
       this.#term.hasSelection() && { label: "Copy", shortcut: "copy", run: () => void this.#clipboard.copySelection() },
       types && { label: "Paste", shortcut: "paste", run: () => void this.#clipboard.read() },

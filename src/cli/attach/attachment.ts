@@ -15,7 +15,7 @@ import { Display } from "./display.ts";
 import { WindowFocus } from "./focus.ts";
 import { Keyboard } from "./keyboard.ts";
 import type { LiveList } from "./live-list.ts";
-import { type Ending, escapeKey, type Scene } from "./scene.ts";
+import { escapeKey, type Scene, type SceneEnd } from "./scene.ts";
 import { ClientTransport } from "./transport.ts";
 
 export interface AttachFlags {
@@ -45,7 +45,7 @@ const ARROWS: Record<string, [right: number, down: number]> = { A: [0, -1], B: [
 
 /** Joins the keyboard, the connection and the display. */
 export class Attachment implements Scene {
-  readonly #ending = Promise.withResolvers<Ending>();
+  readonly #ending = Promise.withResolvers<SceneEnd>();
   readonly ended = this.#ending.promise;
   /** Set once the terminal has ended. */
   exit: ExitFrame | undefined;
@@ -186,7 +186,7 @@ export class Attachment implements Scene {
     await this.#transport.closed;
   }
 
-  #leave(ending: Ending, typedAhead = ""): void {
+  #leave(ending: SceneEnd, typedAhead = ""): void {
     this.#keyboard.stop(typedAhead);
     this.#ending.resolve(ending);
   }

@@ -14,7 +14,7 @@ import { type Columns, cut, formatTable } from "../table.ts";
 import { stateOf, statusOf, TERMINAL_COLUMNS } from "../terminal-table.ts";
 import { needCount } from "./bar.ts";
 import type { LiveList } from "./live-list.ts";
-import type { Ending, Scene } from "./scene.ts";
+import type { Scene, SceneEnd } from "./scene.ts";
 
 /** The alternate screen, with no cursor and no wrapping, and with pastes marked so that their newlines pick nothing. */
 const ENTER = "\x1b[?1049h\x1b[?25l\x1b[?7l\x1b[?2004h";
@@ -48,7 +48,7 @@ export interface PickerOptions {
 }
 
 export class Picker implements Scene {
-  readonly #ending = Promise.withResolvers<Ending>();
+  readonly #ending = Promise.withResolvers<SceneEnd>();
   readonly ended = this.#ending.promise;
   unread = "";
   readonly #list: LiveList;
@@ -177,7 +177,7 @@ export class Picker implements Scene {
     if (terminal) this.#end({ type: "chosen", terminal });
   }
 
-  #end(ending: Ending): void {
+  #end(ending: SceneEnd): void {
     this.#state = "over";
     this.#ending.resolve(ending);
   }

@@ -2,11 +2,11 @@ import type { Terminal } from "../../client/index.ts";
 import type { ExitFrame, GridSize } from "../../protocol/frames.ts";
 
 /** How a scene ends: with its terminal, or with where the user wants to go. */
-export type Ending = ExitFrame | { type: "detached" } | { type: "picker" } | { type: "chosen"; terminal: Terminal };
+export type SceneEnd = ExitFrame | { type: "detached" } | { type: "picker" } | { type: "chosen"; terminal: Terminal };
 
 /** What the window shows: one terminal, or the picker. */
 export interface Scene {
-  readonly ended: Promise<Ending>;
+  readonly ended: Promise<SceneEnd>;
   /** The input that followed the key which ended this scene, as latin1. It goes to the next scene. */
   readonly unread: string;
   read(bytes: Buffer): void;

@@ -22,6 +22,7 @@ export const CAPABILITIES: Record<
   "push.request.expect": "push one version only",
   "push.request.force": "push while an agent works",
   "push.request.lease": "push with a lease",
+  "send.request.from": "send a message of yard's own",
   conversation: "give an agent's conversation",
   explain: "explain a terminal's status",
 };

@@ -1,17 +1,10 @@
-import { join } from "node:path";
-import { z } from "zod";
-import { writeHomeFile } from "../../common/home/files.ts";
-import { quote } from "../../common/programs/find.ts";
-import { blockText, inputOf, type MenuStyle, readMenu, readNotice } from "./drawing.ts";
+import { addHooks, decide, homeOf, report } from "./claude-hooks.ts";
+import { blockText, inputOf, type MenuStyle, messageAt, readMenu, readNotice } from "./drawing.ts";
 import {
-  type Additions,
-  type AgentCommand,
-  type AgentReport,
   type AgentScreen,
   type AgentView,
   type Exchange,
   MODEL_SLOT,
-  PROMPT_SLOT,
   type Provider,
   SESSION_SLOT,
 } from "./provider.ts";
@@ -30,64 +23,22 @@ export const claude: Provider = {
   sessionVariables:
     "CLAUDECODE CLAUDE_PID CLAUDE_PROJECT_DIR CLAUDE_ENV_FILE CLAUDE_CODE_ENTRYPOINT CLAUDE_CODE_SSE_PORT " +
     "CLAUDE_CODE_SESSION_* CLAUDE_CODE_CHILD_SESSION CLAUDE_CODE_EXECPATH CLAUDE_CODE_MESSAGING_* CLAUDE_AGENT_SDK_VERSION",
-  prompt: ["--", PROMPT_SLOT],
   model: [`--model=${MODEL_SLOT}`],
   mode: (mode) => ({ args: [`--permission-mode=${{ plan: "plan", edits: "acceptEdits" }[mode]}`] }),
   resume: [`--resume=${SESSION_SLOT}`],
-  hasSession: (session, { env }) =>
-    holdsFile(env.CLAUDE_CONFIG_DIR || join(env.HOME ?? "", ".claude"), `projects/*/${session}.jsonl*`),
+  hasSession: (session, { env }) => holdsFile(homeOf(env), `projects/*/${session}.jsonl*`),
   titles: { busy: BUSY_TITLE },
   screen: { recognises, view, exchange },
   // Measured: about 300 ms. That also keeps a message's Enter from a dialog that has only just opened.
   dialogGuardMs: 500,
   queueKey: "Enter",
+  clearKey: "C-c",
+  keySettings: "~/.claude/keybindings.json",
+  announces: true,
   prepare: addHooks,
   report,
+  decide,
 };
-
-/** Claude Code merges these with the user's and the project's hooks. */
-async function addHooks({ argv, homeDir, reporter }: AgentCommand): Promise<Additions> {
-  // A second --settings would replace the first.
-  if (argv.some((word) => /^--settings(=|$)/.test(word))) return {};
-  const hook = [{ hooks: [{ type: "command", command: `${quote(...reporter)} 2>/dev/null; exit 0` }] }];
-  const hooks = Object.fromEntries(Hook.shape.hook_event_name.options.map((event) => [event, hook]));
-  const path = await writeHomeFile(join(homeDir, "agents"), "claude.json", JSON.stringify({ hooks }, null, 2));
-  return { args: ["--settings", path], reports: true };
-}
-
-const Hook = z.object({
-  hook_event_name: z.enum(["SessionStart", "UserPromptSubmit", "PermissionRequest", "Stop", "StopFailure"]),
-  session_id: z.string(),
-  source: z.string().optional(),
-  tool_input: z.looseObject({}).optional(),
-  last_assistant_message: z.string().nullish(),
-  error: z.string().optional(),
-  stop_hook_active: z.boolean().optional(),
-  background_tasks: z.array(z.object({ type: z.string() })).default([]),
-});
-
-function report(payload: unknown): AgentReport {
-  const hook = Hook.parse(payload);
-  const session = hook.session_id;
-  const reply = hook.last_assistant_message ?? hook.error ?? "";
-  switch (hook.hook_event_name) {
-    case "SessionStart":
-      return { type: "session", session, empty: hook.source === "startup" || hook.source === "clear" };
-    case "UserPromptSubmit":
-      return { type: "began", session };
-    case "PermissionRequest": {
-      const command = hook.tool_input?.command;
-      return { type: "asking", session, detail: typeof command === "string" ? command : undefined };
-    }
-    case "StopFailure":
-      return { type: "finished", session, reply, failed: true };
-    case "Stop": {
-      // A shell in the background may be a server that never ends, so only subagents keep the turn open.
-      const pending = hook.background_tasks.some(({ type }) => /agent|workflow/.test(type));
-      return { type: "finished", session, reply, continued: hook.stop_hook_active, pending };
-    }
-  }
-}
 
 function recognises({ lines, title }: AgentScreen): boolean {
   return (
@@ -105,10 +56,10 @@ function findBox(lines: string[]): { first: number; end: number } | null {
 
 const MENU: MenuStyle = {
   top: (above) => above.findLastIndex((line) => /^[─▔]{3}|\.{10}/.test(line)) + 1,
-  label(label) {
-    // This one opens a text field. "Deny and say why" does the same job.
-    return /^(\[.\] )?Type something/.test(label) ? null : label.replace(/ \((shift\+tab|esc)\)$/, "");
-  },
+  // Each of these opens a text field.
+  label: (label) =>
+    /^((\[.\] )?Type something|Tell Claude what)/.test(label) ? null : label.replace(/ \((shift\+tab|esc)\)$/, ""),
+  form: /\d\. (\[.\] )?Type something|Ready to submit your answers/,
 };
 
 function view(screen: AgentScreen): AgentView {
@@ -120,8 +71,7 @@ function view(screen: AgentScreen): AgentView {
     // An earlier message also has "❯" in front, in the first column. A tick in front marks the present setting.
     const menus = lines.map((line) => (line.startsWith("❯") ? "" : line.replace(/^( [❯ ] )✔/, "$1 ")));
     const dialog = readMenu(menus, MENU) ?? readNotice(lines, MENU.top);
-    const cut = lines.some((line) => /^ (↑ \d+ more lines|\(value cannot be shown)/.test(line));
-    return { input: null, busy, dialog: dialog && { ...dialog, cut } };
+    return { input: null, busy, dialog };
   }
   const lastBlock = lines.slice(0, box.first - 1).findLast((line) => /^\S/.test(line)) ?? "";
   const footer = lines.slice(box.end).join(" ");
@@ -129,6 +79,7 @@ function view(screen: AgentScreen): AgentView {
   const focused = cursor.line >= box.first && cursor.line < box.end;
   return {
     input: !focused ? null : lines[box.first]?.startsWith("!") ? "draft" : inputOf(screen, box.first, box.end, 2),
+    draft: lines[box.first]?.slice(2),
     busy:
       busy ||
       SPINNER.test(lastBlock) ||
@@ -144,15 +95,18 @@ function exchange(lines: string[]): Exchange | null {
   const history = lines
     .slice(0, box ? box.first - 1 : undefined)
     .filter((line, index, all) => index < all.length - 1 || !/^ {6}/.test(line));
-  const turn = history.slice(history.findLastIndex((line) => /^❯\s/.test(line)) + 1);
+  const at = history.findLastIndex((line) => /^❯\s/.test(line));
+  const message = messageAt(history, at, /^ {2}[^⎿]/);
+  const turn = history.slice(at + 1);
   const summary = turn.findLastIndex((line) => /^✻ /.test(line));
   const shown = summary < 0 ? turn : turn.slice(0, summary);
   const start = shown.findLastIndex((line) => /^[●⏺∷] /.test(line));
   if (start < 0 && summary < 0 && turn.some((line) => BANNER.test(line))) return null;
   const reply = blockText(shown.slice(Math.max(0, start)));
   if (summary < 0 && /⎿\s+(Interrupted ·|Rejected |User (rejected|declined))/.test(turn.join("\n"))) {
-    return { ending: "interrupted", reply, whole: true };
+    return { message, ending: "interrupted", reply: start < 0 ? "" : reply, whole: true };
   }
+  if (at >= 0 && start < 0 && summary < 0) return { message, ending: null, reply: "", whole: true };
   const failed = shown[start]?.startsWith("∷") && /^API Error|\/login|limit reached/i.test(reply);
-  return { ending: failed ? "failed" : "replied", reply, whole: start >= 0 };
+  return { message, ending: failed ? "failed" : "replied", reply, whole: start >= 0 };
 }

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { parse } from "smol-toml";
 import { z } from "zod";
 import { quote } from "../../common/programs/find.ts";
-import { blockText, inputOf, type MenuStyle, readMenu, readNotice } from "./drawing.ts";
+import { blockText, dialogText, inputOf, type MenuStyle, messageAt, readMenu, readNotice } from "./drawing.ts";
 import { offersFlag } from "./help.ts";
 import {
   type Additions,
@@ -11,18 +11,20 @@ import {
   type AgentReport,
   type AgentScreen,
   type AgentView,
+  type Dialog,
   type Exchange,
   MODEL_SLOT,
-  PROMPT_SLOT,
   type Provider,
   SESSION_SLOT,
 } from "./provider.ts";
 import { holdsFile } from "./saved.ts";
 
 const BUSY_TITLE = /^[\u2801-\u28ff]\s/;
+const ASKING_TITLE = /^\[ [!.] \] Action Required/;
 /** What the model writes is indented, so it cannot imitate what begins in the first column. */
 const RULE = /^─{3,}/;
 const BANNER = /^\W{0,4}>_ OpenAI Codex/;
+const FORM_HEADING = /^ {2}(Question|Field) \d+\/\d+( \(.*\))?$/;
 const STATUS_LINE = /^[•◦] (.*\(\d.* to interrupt|Queued follow-up|Messages to be submitted)/;
 /** Codex also runs `notify` for threads of its own, which write the title and a summary. */
 const HIDDEN_THREAD = /^(Generate a concise, single-line task title|Write a brief catch-up|Write a concise, faithful)/;
@@ -34,7 +36,6 @@ export const codex: Provider = {
   label: "Codex",
   npmPackage: "@openai/codex",
   sessionVariables: "CODEX_SANDBOX* CODEX_THREAD_ID CODEX_SESSION_ID CODEX_CI CODEX_MANAGED_*",
-  prompt: ["--", PROMPT_SLOT],
   model: [`--model=${MODEL_SLOT}`],
   // Only its /plan command enters its plan mode.
   mode: (mode) => (mode === "edits" ? { args: ["--sandbox=workspace-write"] } : null),
@@ -47,10 +48,12 @@ export const codex: Provider = {
     const [, lock, session] = THREAD_FILE.exec(path) ?? [];
     return session ? { session, empty: lock !== undefined } : null;
   },
-  titles: { busy: BUSY_TITLE, asking: /^\[ [!.] \] Action Required/ },
+  titles: { busy: BUSY_TITLE, asking: ASKING_TITLE },
   screen: { recognises, view, exchange },
   // Tab picks nothing in a dialog, and Codex holds dialogs back for a second after any typing.
   queueKey: "Tab",
+  clearKey: "C-c",
+  keySettings: "[tui.keymap] in ~/.codex/config.toml",
   isSharedServer: (argv) => argv.includes("app-server") && argv.includes("--managed-daemon"),
   async prepare(command): Promise<Additions> {
     const [daemon, notify] = await Promise.all([withoutDaemon(command), withNotify(command)]);
@@ -109,18 +112,29 @@ async function ownNotify({ argv, env }: AgentCommand): Promise<string[] | null> 
 const Notification = z.object({
   type: z.literal("agent-turn-complete"),
   "thread-id": z.string().optional(),
+  "turn-id": z.string().optional(),
+  /** A subagent's has none, and neither has any of an older version. */
+  client: z.string().optional(),
   "input-messages": z.array(z.string()),
   "last-assistant-message": z.string().nullish(),
 });
 
-function report(payload: unknown): AgentReport | null {
-  const {
-    "thread-id": session,
-    "input-messages": messages,
-    "last-assistant-message": reply,
-  } = Notification.parse(payload);
-  if (HIDDEN_THREAD.test(messages.at(-1) ?? "")) return null;
-  return { type: "finished", session, reply: reply ?? "", messages };
+function report(payload: unknown): AgentReport {
+  const { "thread-id": session, "turn-id": turn, client, ...said } = Notification.parse(payload);
+  const message = said["input-messages"].at(-1) ?? "";
+  // A turn's id is a version 7 UUID, which begins with the time at which it was made.
+  const [, high, low] = /^([\da-f]{8})-([\da-f]{4})-7/.exec(turn ?? "") ?? [];
+  const ageMs = high ? Date.now() - Number.parseInt(high + low, 16) : undefined;
+  const reply = said["last-assistant-message"] ?? "";
+  return {
+    type: "finished",
+    session,
+    turn,
+    reply,
+    message,
+    ageMs,
+    doubtful: client === undefined || HIDDEN_THREAD.test(message),
+  };
 }
 
 function recognises({ lines }: AgentScreen): boolean {
@@ -130,6 +144,8 @@ function recognises({ lines }: AgentScreen): boolean {
 /** The input box is the lowest line with "›" or, for a shell command, "!" in front. Menus hide the cursor. */
 function findBox({ lines, cursor }: AgentScreen): number {
   const first = lines.slice(0, cursor.line + 1).findLastIndex((line) => /^\S/.test(line));
+  // A form's text field has the cursor too, below the message that led to it.
+  if (lines.slice(first, cursor.line).some((line) => FORM_HEADING.test(line))) return -1;
   const numbered = /^› \d+\. /.test(lines[first] ?? "") && !RULE.test(lines[first - 1] ?? "");
   return cursor.visible && !numbered && /^[›!](\s|$)/.test(lines[first] ?? "") ? first : -1;
 }
@@ -137,12 +153,23 @@ function findBox({ lines, cursor }: AgentScreen): number {
 const MENU: MenuStyle = {
   /** Below the conversation, and set apart from it by two blank lines. */
   top(above) {
+    const form = above.findLastIndex((line) => FORM_HEADING.test(line));
     const history = above.findLastIndex((line) => /^\S|^ +>_ OpenAI/.test(line));
     const heading = above.findIndex((line, index) => index > history && /^ {2}\S/.test(line) && !above[index - 1]);
-    return heading < 0 ? history + 1 : heading;
+    return form > history ? form : heading < 0 ? history + 1 : heading;
   },
   label: (label) => label.replace(/ \((\w|esc)\)$/, ""),
+  // An MCP server's approval has the heading of a form.
+  form: /^ {2}(Question \d+\/|Field \d+\/\d+(?!.*Allow the .* MCP server to run tool))/ms,
 };
+
+/** The notes to an answer, or a field of an MCP server's form. */
+function readField({ lines, cursor }: AgentScreen): Dialog | null {
+  const top = lines.findLastIndex((line, index) => index < cursor.line && FORM_HEADING.test(line));
+  if (!cursor.visible || top < 0 || !/^ {2}› /.test(lines[cursor.line] ?? "") || cursor.col > 4) return null;
+  const choices = [{ id: "esc", label: "Cancel", effect: "deny" as const, keys: ["Escape"] }];
+  return { text: dialogText(lines.slice(top, cursor.line)), choices, form: true, typed: true };
+}
 
 function view(screen: AgentScreen): AgentView {
   const { lines, title } = screen;
@@ -151,7 +178,11 @@ function view(screen: AgentScreen): AgentView {
   if (first < 0) {
     // Earlier messages also have "›" in front, but only menus are numbered.
     const menus = lines.map((line) => (/^› (?!\d+\. )/.test(line) ? line.replace("›", "•") : line));
-    return { input: null, busy, dialog: readMenu(menus, MENU) ?? readNotice(lines, MENU.top) };
+    return {
+      input: null,
+      busy,
+      dialog: screen.cursor.visible ? readField(screen) : (readMenu(menus, MENU) ?? readNotice(lines, MENU.top)),
+    };
   }
   const below = lines.findIndex((line, index) => index > first && (RULE.test(line) || !line));
   const end = Math.max(below < 0 ? first + 1 : below, screen.cursor.line + 1);
@@ -163,6 +194,7 @@ function view(screen: AgentScreen): AgentView {
   if (bare && !history.some((line) => /^[›•■]/.test(line))) return { input: null, starting: true, busy, dialog: null };
   return {
     input: lines[first]?.startsWith("!") ? "draft" : inputOf(screen, first, end, 2),
+    draft: lines[first]?.slice(2),
     busy: busy || STATUS_LINE.test(lastBlock),
     dialog: null,
   };
@@ -172,13 +204,37 @@ function exchange(lines: string[]): Exchange | null {
   const box = lines.findLastIndex((line) => /^[›!](\s|$)/.test(line));
   const history = lines.slice(0, Math.max(0, box)).filter((line) => !RULE.test(line));
   // A message that has scrolled away stays pinned to the top, so only its bullet shows that a reply is whole.
-  const turn = history.slice(history.findLastIndex((line) => line.startsWith("› ")) + 1);
+  const at = history.findLastIndex((line) => line.startsWith("› "));
+  const message = messageAt(history, at, /^ {2}\S/);
+  const turn = history.slice(at + 1);
   const summary = turn.findLastIndex((line) => /^ {2}Worked for /.test(line));
   const start = turn.findLastIndex((line) => /^[•■] /.test(line));
-  if (start < 0 && summary < 0 && (turn.every((line) => !line) || turn.some((line) => BANNER.test(line)))) return null;
+  if (start < 0 && summary < 0) {
+    if (turn.some((line) => BANNER.test(line))) return null;
+    if (at >= 0 || turn.every((line) => !line))
+      return at < 0 ? null : { message, ending: null, reply: "", whole: true };
+  }
   const block = turn.slice(Math.max(0, start), summary > start ? summary : undefined);
   const tip = block.findIndex((line) => line.startsWith("  └ Tip: "));
-  const reply = blockText(tip < 0 ? block : block.slice(0, tip));
-  if (!turn[start]?.startsWith("■")) return { ending: "replied", reply, whole: start >= 0 };
-  return { ending: /^(Conversation|Model) interrupted/.test(reply) ? "interrupted" : "failed", reply, whole: true };
+  if (!turn[start]?.startsWith("■")) {
+    return { message, ending: "replied", reply: blockText(tip < 0 ? block : block.slice(0, tip)), whole: start >= 0 };
+  }
+  const reply = errorText(block);
+  return {
+    message,
+    ending: /^(Conversation|Model) interrupted/.test(reply) ? "interrupted" : "failed",
+    reply,
+    whole: true,
+  };
+}
+
+/** An error wraps to the first column, and may be the provider's JSON, whose message is what matters. */
+function errorText(block: string[]): string {
+  const end = block.indexOf("");
+  const text = block
+    .slice(0, end < 0 ? undefined : end)
+    .join(" ")
+    .slice(2)
+    .replace(/ +/g, " ");
+  return /"message": ?"((?:[^"\\]|\\.)+)"/.exec(text)?.[1]?.replace(/\\(["\\/])/g, "$1") ?? text;
 }

@@ -5,10 +5,13 @@ import type { AgentScreen, Dialog, DialogChoice } from "./provider.ts";
 const SELECTED = /^(\s*[❯›>●] +)\S/;
 const NUMBER = /^(\d+)\. +/;
 const KEY_HINT = /\b(enter|esc)\b/i;
+/** How agents say that a dialog leaves something out. */
+const ELISION = /[↑↓] \d+ more lines|\(value cannot be shown|\[… \d+ lines\]|\d+ (lines )?hidden|\S\.\.\.$|…$/m;
 const FAINT = /\x1b\[0(;1)?;2[;m]/;
 
 /** Any other yes may cover more than this request, so it counts as `allow_always`. */
-const ONCE = /^(yes(, (proceed|continue|(just |allow )?(this )?once))?|allow( once)?|approve|proceed)$/i;
+const ONCE =
+  /^(yes(, (proceed|continue|manually approve edits|(just |allow )?(this )?once))?|allow( once)?|approve|proceed)$/i;
 const YES = /^(yes|allow|always|approve|trust|accept|proceed)\b/i;
 const NO = /^(no|deny|reject|decline|cancel|don't|do not)\b/i;
 
@@ -23,6 +26,8 @@ export interface MenuStyle {
   label?(label: string): string | null;
   /** Its menus need no line of key hints: a frame has shown that this is a dialog. */
   hintless?: boolean;
+  /** What only a question of the model's own shows. */
+  form?: RegExp;
 }
 
 /**
@@ -70,15 +75,22 @@ export function readMenu(lines: string[], style: MenuStyle): Dialog | null {
 
   // A menu that is taller than the screen scrolls, and then begins with a later number.
   const skipped = numbered ? Number(NUMBER.exec(rows[first]?.trim() ?? "")?.[1]) - 1 : 0;
+  const above = rows.slice(0, first);
+  const top = style.top(above);
+  const form = style.form?.test(rows.slice(top).join("\n"));
   const choices = labels.flatMap((drawn, place): DialogChoice[] => {
     const plain = drawn.replace(/\s+/g, " ");
     const label = style.label ? style.label(plain) : plain;
     const index = skipped + place;
-    return label ? [{ id: String(index + 1), label, effect: effectOf(label), index }] : [];
+    // A description may follow in a column of its own: "Allow    Run the tool and continue".
+    const name = /^(.*?\S) {2,}\S/.exec(drawn)?.[1] ?? label ?? "";
+    return label ? [{ id: String(index + 1), label, effect: form ? "other" : effectOf(name), index }] : [];
   });
-  const above = rows.slice(0, first);
+  const text = dialogText(above.slice(top));
   return {
-    text: dialogText(above.slice(style.top(above))),
+    text,
+    form,
+    cut: ELISION.test(text) || (top === 0 && !style.hintless),
     choices: withEscape(choices, hints),
     selected: skipped + selected,
   };
@@ -127,4 +139,11 @@ export function blockText(lines: string[]): string {
     .join("\n")
     .replace(/^\n+/, "")
     .trimEnd();
+}
+
+/** The message whose first line is at `at`, after a mark of two columns, with the lines that `goesOn` matches. */
+export function messageAt(lines: string[], at: number, goesOn: RegExp): string | null {
+  if (at < 0) return null;
+  const end = lines.findIndex((line, index) => index > at && !goesOn.test(line));
+  return blockText(lines.slice(at, end < 0 ? undefined : end));
 }

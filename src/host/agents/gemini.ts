@@ -5,14 +5,13 @@
  * - Its hooks do not have the reply as it was written: "answer-hello", streamed in two parts, is "answer-hello er-hello".
  * - With `--session-id` it refuses to start again when it restarts itself, as it does after a change of settings.
  */
-import { blockText, type MenuStyle, readMenu } from "./drawing.ts";
+import { blockText, type MenuStyle, messageAt, readMenu } from "./drawing.ts";
 import {
   type AgentScreen,
   type AgentView,
   type Dialog,
   type Exchange,
   MODEL_SLOT,
-  PROMPT_SLOT,
   type Provider,
   SESSION_SLOT,
 } from "./provider.ts";
@@ -32,7 +31,6 @@ export const gemini: Provider = {
   label: "Gemini CLI",
   npmPackage: "@google/gemini-cli",
   sessionVariables: "GEMINI_CLI GEMINI_CLI_IDE_* GEMINI_CLI_NO_RELAUNCH",
-  prompt: [`--prompt-interactive=${PROMPT_SLOT}`],
   model: [`--model=${MODEL_SLOT}`],
   mode: (mode) => ({ args: [`--approval-mode=${{ plan: "plan", edits: "auto_edit" }[mode]}`] }),
   resume: [`--resume=${SESSION_SLOT}`],
@@ -61,6 +59,7 @@ function chromeTop(lines: string[], first: number): number {
 const MENU: MenuStyle = {
   top: () => 0,
   hintless: true,
+  form: /Enter a custom value/,
   // The first opens a text field, and the second an editor.
   label: (label) =>
     /^(Enter a custom value|Modify with external)/.test(label) ? null : label.replace(/ \(esc\)$/, ""),
@@ -74,7 +73,9 @@ function readDialog(lines: string[]): Dialog | null {
   const inside = lines.slice(top + 1, bottom).map((line) => line.replace(/^ ?│| *│$/g, ""));
   const dialog = readMenu(inside, MENU);
   // The command has a frame of its own, which goes only now so that no line of it is taken for a choice.
-  return dialog && { ...dialog, lingers: true, text: dialog.text.replace(/^│ ?| *│$/gm, "") };
+  return (
+    dialog && { ...dialog, lingers: true, cut: dialog.cut || top < 0, text: dialog.text.replace(/^│ ?| *│$/gm, "") }
+  );
 }
 
 function view(screen: AgentScreen): AgentView {
@@ -106,13 +107,19 @@ function view(screen: AgentScreen): AgentView {
 function exchange(lines: string[]): Exchange | null {
   const box = lines.findLastIndex((line) => MESSAGE.test(line));
   const history = lines.slice(0, chromeTop(lines, Math.max(0, box)));
-  const message = history.findLastIndex((line) => MESSAGE.test(line));
-  const turn = history.slice(message + 1);
+  const at = history.findLastIndex((line) => MESSAGE.test(line));
+  const message = messageAt(history, at, /^ {3}\S/);
+  const turn = history.slice(at + 1);
   const start = turn.findLastIndex((line) => /^([✦✕] |ℹ Request cancelled)/.test(line));
-  if (message < 0 && turn.some((line) => BANNER.test(line) || /^Tips for getting/.test(line))) return null;
-  if (message >= 0 && start < 0) return { ending: "replied", reply: "", whole: true };
+  if (at < 0 && turn.some((line) => BANNER.test(line) || /^Tips for getting/.test(line))) return null;
+  if (at >= 0 && start < 0) return { message, ending: null, reply: "", whole: true };
   const end = turn.findIndex((line, index) => index > start && /^ ?\S/.test(line));
   const reply = blockText(turn.slice(Math.max(0, start), end < 0 ? undefined : end));
   const mark = turn[start]?.[0];
-  return { ending: mark === "✕" ? "failed" : mark === "ℹ" ? "interrupted" : "replied", reply, whole: start >= 0 };
+  return {
+    message,
+    ending: mark === "✕" ? "failed" : mark === "ℹ" ? "interrupted" : "replied",
+    reply,
+    whole: start >= 0,
+  };
 }

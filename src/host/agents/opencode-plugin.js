@@ -13,65 +13,102 @@ const onScreen = process.env.YARD_OPENCODE_PID === String(process.pid);
 const hidden = new Set();
 /** By session: the texts of the turn's last step, and how that step ended. */
 const turns = new Map();
-/** The commands of tool calls that are under way. */
-const commands = new Map();
+/** By session: the message that its next turn answers. */
+const messages = new Map();
+/** The inputs of tool calls that are under way. */
+const inputs = new Map();
+/** By a permission's id: what takes its question back. */
+const asking = new Map();
 let sending = Promise.resolve();
 
-/** In order, and without starting a program, so that a report cannot arrive after the next message. */
-function report(body) {
+/** Resolves to the host's answer. It starts no program, and tries again while the host is being renewed. */
+async function post(body, signal) {
   const [, secret, unix] = /^(.*?):(.*)$/s.exec(process.env.YARD_REPORTS ?? "") ?? [];
   if (!onScreen || !unix) return;
+  const url = `http://localhost/api/v1/reports/opencode?request=${crypto.randomUUID()}`;
   const request = { unix, method: "POST", headers: { authorization: `Bearer ${secret}` }, body: JSON.stringify(body) };
-  const deadline = Date.now() + RENEWAL_MS;
-  const send = () =>
-    fetch("http://localhost/api/v1/reports/opencode", request).catch(
-      () => Date.now() < deadline && setTimeout(RETRY_MS).then(send),
-    );
-  sending = sending.then(send);
+  for (let tries = 0; tries < RENEWAL_MS / RETRY_MS && !signal?.aborted; tries++) {
+    try {
+      return await (await fetch(url, { ...request, signal, timeout: false })).json();
+    } catch {
+      await setTimeout(RETRY_MS);
+    }
+  }
+}
+
+/** In order, so that a report cannot arrive after the next message. */
+function report(body) {
+  sending = sending.then(() => post(body));
+}
+
+/** OpenCode shows its own dialog meanwhile, and takes whichever reply comes first. */
+async function ask({ id, sessionID }, question, reply) {
+  const withdraw = new AbortController();
+  asking.set(id, withdraw);
+  await sending;
+  const thread = hidden.has(sessionID) ? sessionID : undefined;
+  const answer = await post({ type: "asking", ...question, thread }, withdraw.signal);
+  asking.delete(id);
+  if (answer?.output) await reply(answer.output.reply).catch(() => {});
 }
 
 function begin(session) {
   if (hidden.has(session) || turns.has(session)) return;
-  turns.set(session, { texts: new Map() });
-  report({ type: "began", session });
+  const turn = crypto.randomUUID();
+  turns.set(session, { turn, texts: new Map() });
+  report({ type: "began", session, turn, message: messages.get(session) });
+  messages.delete(session);
 }
 
 function end(session, { error, replied }) {
-  const turn = turns.get(session);
+  const { turn, texts } = turns.get(session) ?? {};
   if (!turns.delete(session)) return;
-  if (error !== undefined) report({ type: "finished", session, reply: error, failed: true });
-  else if (replied) report({ type: "finished", session, reply: [...turn.texts.values()].join("\n\n") });
-  else report({ type: "interrupted", session });
+  if (error !== undefined) report({ type: "finished", session, turn, reply: error, failed: true });
+  else if (replied) report({ type: "finished", session, turn, reply: [...texts.values()].join("\n\n") });
+  else report({ type: "interrupted", session, turn });
 }
 
-function version1({ type, properties: { sessionID, info, status, part, error, metadata } = {} }) {
+function version1(client, { type, properties = {} }) {
+  const { sessionID, info, status, part, error } = properties;
   const turn = turns.get(sessionID);
   if (/^session\.(created|updated)$/.test(type) && info.parentID) hidden.add(info.id);
   else if (type === "message.updated" && info.summary === true) hidden.add(info.id);
   else if (type === "session.status" && status.type !== "idle") begin(sessionID);
-  else if (/^(permission|question)\.asked$/.test(type)) report({ type: "asking", detail: metadata?.command });
-  else if (/^(permission|question)\.replied$/.test(type)) report({ type: "began" });
+  else if (type === "permission.asked") {
+    const { id, permission, patterns, always, metadata } = properties;
+    const subject = metadata?.command ?? metadata?.diff ?? patterns.join("\n");
+    void ask(properties, { permission, subject, always }, (response) =>
+      client.postSessionIdPermissionsPermissionId({ path: { id: sessionID, permissionID: id }, body: { response } }),
+    );
+  } else if (type === "permission.replied") asking.get(properties.requestID)?.abort();
   else if (!turn) return;
   else if (type === "session.status") end(sessionID, turn);
   else if (type === "session.error" && error?.name !== "MessageAbortedError")
     turn.error = error?.data?.message ?? error?.name ?? "";
   else if (type !== "message.part.updated" || hidden.has(part.messageID)) return;
-  else if (part.type === "step-start") turns.set(sessionID, { texts: new Map() });
+  else if (part.type === "step-start") turns.set(sessionID, { turn: turn.turn, texts: new Map() });
   else if (part.type === "text" && part.time?.end) turn.texts.set(part.id, part.text);
   else if (part.type === "step-finish") turn.replied = part.reason !== "tool-calls";
 }
 
-function version2({ type, data: { sessionID, parentID, id, ordinal, text, input, source, error } = {} }) {
+function version2(permissions, { type, data = {} }) {
+  const { sessionID, parentID, id, ordinal, text, error } = data;
   const texts = turns.get(sessionID)?.texts;
   if (type === "session.created" && parentID) hidden.add(sessionID);
+  else if (type === "session.inbox.enqueued" && !texts) messages.set(sessionID, data.item?.payload?.text);
   else if (type === "session.execution.started") begin(sessionID);
   else if (type === "session.step.started") texts?.clear();
   else if (type === "session.text.ended") texts?.set(ordinal, text);
-  else if (type === "session.tool.called") commands.set(id, input?.command);
-  else if (/^session\.tool\.(success|failed)$/.test(type)) commands.delete(id);
-  else if (/^(permission\.asked|form\.created)$/.test(type))
-    report({ type: "asking", detail: commands.get(source?.id) });
-  else if (/^(permission|form)\.replied$/.test(type)) report({ type: "began" });
+  else if (type === "session.tool.called") inputs.set(id, data.input);
+  else if (/^session\.tool\.(success|failed)$/.test(type)) inputs.delete(id);
+  else if (type === "permission.asked") {
+    const input = inputs.get(data.source?.id);
+    const subject =
+      input?.command ?? [...data.resources, ...(input ? [JSON.stringify(input, null, 2)] : [])].join("\n");
+    void ask(data, { permission: data.action, subject, always: data.save }, (reply) =>
+      permissions.reply({ sessionID, requestID: id, reply, decision: reply }),
+    );
+  } else if (type === "permission.replied") asking.get(data.requestID)?.abort();
   else if (type === "session.execution.succeeded") end(sessionID, { replied: true });
   else if (type === "session.execution.failed") end(sessionID, { error: error?.message ?? "" });
   else if (type === "session.execution.interrupted") end(sessionID, {});
@@ -79,11 +116,16 @@ function version2({ type, data: { sessionID, parentID, id, ordinal, text, input,
 
 export default {
   id: "yard",
-  server: async () => ({ event: async ({ event }) => version1(event) }),
-  setup({ event: events }) {
+  server: async ({ client }) => ({
+    event: async ({ event }) => version1(client, event),
+    async "chat.message"({ sessionID }, { parts }) {
+      if (!turns.has(sessionID)) messages.set(sessionID, parts.find((part) => part.text && !part.synthetic)?.text);
+    },
+  }),
+  setup({ event: events, permission }) {
     const stop = new AbortController();
     const follow = async () => {
-      for await (const event of events.subscribe({ signal: stop.signal })) version2(event);
+      for await (const event of events.subscribe({ signal: stop.signal })) version2(permission, event);
     };
     follow().catch(() => {});
     return () => stop.abort();

@@ -138,7 +138,7 @@ function readQuestion({ rows }: Panel, below: string[]): Dialog | null {
   if (/enter submit/.test(hints) && first < 0)
     choices.push({ id: "submit", label: "Submit", effect: "other", keys: ["Enter"] });
   choices.push({ id: "esc", label: "Cancel", effect: "deny", keys: ["Escape"] });
-  return { text: dialogText(rows.slice(0, first < 0 ? at : first)), choices };
+  return { text: dialogText(rows.slice(0, first < 0 ? at : first)), choices, form: true };
 }
 
 /** A turn ends in a line of figures, such as "Build · the model · 2.3s". Version 1 leaves out the time if it broke off. */
@@ -150,15 +150,30 @@ function exchange(all: string[]): Exchange | null {
   const panel = lowestPanel(history);
   const paragraphs = dialogText(history.slice(Math.max(1, panel.end))).split("\n\n");
   const figures = paragraphs.pop()?.replace(/\s+/g, " ") ?? "";
-  if (!figures.includes(" · ")) return null;
+  if (!figures.includes(" · "))
+    return panel.end > 0 ? { message: lastMessage(history), ending: null, reply: "", whole: true } : null;
   const reply = paragraphs.join("\n\n");
   const whole = panel.end > 0;
-  if (figures.endsWith("· interrupted")) return { ending: "interrupted", reply, whole: true };
+  const message = lastMessage(history);
+  if (figures.endsWith("· interrupted")) return { message, ending: "interrupted", reply, whole: true };
   if (figures.startsWith("▣") && !/· [\d. hm]+m?s$|· \d+h/.test(figures)) {
     // Its error is a panel. That of a tool call begins with a symbol.
     const error = reply ? "" : dialogText(panel.rows);
-    return /^\w/.test(error) ? { ending: "failed", reply: error, whole } : { ending: "interrupted", reply, whole };
+    return {
+      message,
+      whole,
+      ...(/^\w/.test(error) ? { ending: "failed", reply: error } : { ending: "interrupted", reply }),
+    };
   }
   const failed = !figures.includes("tok/s") && !figures.startsWith("▣") && paragraphs.at(-1)?.startsWith("Error: ");
-  return { ending: failed ? "failed" : "replied", reply, whole };
+  return { message, ending: failed ? "failed" : "replied", reply, whole };
+}
+
+/** Tool calls and errors are panels too, so the message is the first panel after the figures of the turn before. */
+function lastMessage(history: string[]): string | null {
+  const { top } = lowestPanel(history);
+  const before = history.findLastIndex((line, index) => index < top && !BAR.test(line) && /\S · \S/.test(line));
+  const first = history.findIndex((line, index) => index > before && BAR.test(line));
+  const end = history.findIndex((line, index) => index > first && !BAR.test(line));
+  return first < 0 ? null : dialogText(lowestPanel(history.slice(0, end < 0 ? undefined : end)).rows);
 }

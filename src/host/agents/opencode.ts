@@ -2,17 +2,32 @@ import { dirname, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { z } from "zod";
 import { writeHomeFile } from "../../common/home/files.ts";
+import type { Choice } from "../../protocol/agent.ts";
 import { offersFlag } from "./help.ts";
 import plugin from "./opencode-plugin.js" with { type: "text" };
 import { opencodeScreen } from "./opencode-screen.ts";
-import { type Additions, type AgentCommand, MODEL_SLOT, PROMPT_SLOT, type Provider, SESSION_SLOT } from "./provider.ts";
+import {
+  type Additions,
+  type AgentCommand,
+  type AgentReport,
+  MODEL_SLOT,
+  type Provider,
+  SESSION_SLOT,
+} from "./provider.ts";
 
-const session = z.string().optional();
+const text = z.string().optional();
+const ids = { session: text, turn: text };
 const Report = z.discriminatedUnion("type", [
-  z.object({ type: z.literal("began"), session }),
-  z.object({ type: z.literal("interrupted"), session }),
-  z.object({ type: z.literal("asking"), detail: z.string().optional() }),
-  z.object({ type: z.literal("finished"), session, reply: z.string(), failed: z.boolean().optional() }),
+  z.object({ type: z.literal("began"), ...ids, message: text }),
+  z.object({ type: z.literal("interrupted"), ...ids }),
+  z.object({
+    type: z.literal("asking"),
+    permission: text,
+    subject: text,
+    always: z.array(z.string()).default([]),
+    thread: text,
+  }),
+  z.object({ type: z.literal("finished"), ...ids, reply: z.string(), failed: z.boolean().optional() }),
 ]);
 
 export const opencode: Provider = {
@@ -20,7 +35,6 @@ export const opencode: Provider = {
   label: "OpenCode",
   npmPackage: "opencode-ai",
   sessionVariables: "OPENCODE OPENCODE_PID OPENCODE_SESSION_ID YARD_OPENCODE_PID",
-  prompt: [`--prompt=${PROMPT_SLOT}`],
   model: [`--model=${MODEL_SLOT}`],
   mode(mode, env) {
     const own = Bun.JSONC.parse(env.OPENCODE_CONFIG_CONTENT || "{}") as { permission?: object | string };
@@ -32,8 +46,26 @@ export const opencode: Provider = {
   screen: opencodeScreen,
   isSharedServer: ([program = "", ...args]) => /opencode[^/]*$/.test(program) && args.includes("--service"),
   prepare,
-  report: (payload) => Report.parse(payload),
+  announces: true,
+  report,
+  decide: (_, { choice }) => ({ reply: { 1: "once", 2: "always" }[choice ?? ""] ?? "reject" }),
 };
+
+function report(payload: unknown): AgentReport | null {
+  const said = Report.parse(payload);
+  if (said.type !== "asking") return said;
+  const { permission, subject, always, thread } = said;
+  if (permission === undefined) return null;
+  const choices: Choice[] = [
+    { id: "1", label: "Allow once", effect: "allow" },
+    ...(always.length > 0
+      ? [{ id: "2", label: `Always allow ${always.join(", ")}`, effect: "allow_always" as const }]
+      : []),
+    { id: "3", label: "Reject", effect: "deny" },
+  ];
+  const text = `${subject}\n\nPermission required: ${permission}`;
+  return { type: "asking", ask: { kind: "permission", text, choices, thread } };
+}
 
 /**
  * OpenCode adds the plugins of inline configuration to those of the user's files. Version 2 has no flag for the model,

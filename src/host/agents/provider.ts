@@ -1,5 +1,5 @@
 import type { Env } from "../../common/programs/run.ts";
-import type { Choice } from "../../protocol/agent.ts";
+import type { Choice, Question, Turn, Values } from "../../protocol/agent.ts";
 import type { Mode } from "../../protocol/words.ts";
 
 /** Stands for the first prompt in a list of arguments. */
@@ -11,8 +11,9 @@ export const SESSION_SLOT = "{session}";
 export interface AgentCommand {
   argv: string[];
   env: Env;
+  cwd: string;
   homeDir: string;
-  /** A command that passes its standard input to the provider's `report`. It prints nothing and never fails. */
+  /** A command that passes its standard input to the provider's `report`, and prints what `decide` gives. It never fails. */
   reporter: string[];
   model?: string;
 }
@@ -24,27 +25,51 @@ export interface Additions {
   reports?: boolean;
   /** They choose the model, in a version that lacks the provider's arguments for it. */
   setsModel?: boolean;
+  /** The user has a hook that may answer a request first, and yard is not told when it does. */
+  contested?: boolean;
 }
 
-/** One thing that an agent says of itself. */
-export type AgentReport = {
+/** A question as its agent sent it, on a connection that stays open for the answer. */
+export interface Ask extends Omit<Question, "id"> {
+  /** The subagent that asks. */
+  thread?: string;
+  /** The agent draws no dialog for it until that connection is let go. */
+  undrawn?: boolean;
+  /** Denying it ends the turn, with no report. */
+  denialEnds?: boolean;
+}
+
+/** A choice's id, or a form's values that have been checked against its fields. */
+export type Decision = { choice: string; values?: undefined } | { choice?: undefined; values: Values };
+
+export interface Finished {
+  type: "finished";
   session?: string;
-} /** `empty` is whether nothing has been said in the conversation yet, so that there is nothing to resume. */ & (
-  | { type: "session"; empty?: boolean }
-  | { type: "began" | "interrupted" }
-  /** `detail` is what the agent wants to run, in full. Its dialog may show only one end of that. */
-  | { type: "asking"; detail?: string }
-  | {
-      type: "finished";
-      reply: string;
-      failed?: boolean;
-      /** The turn went on after the report before this one, which this one replaces. */
-      continued?: boolean;
-      /** The agent will go on by itself when work that it started in the background is done. */
-      pending?: boolean;
-      /** The messages that the turn answered, where the agent names them. */
-      messages?: string[];
-    }
+  turn?: string;
+  reply: string;
+  failed?: boolean;
+  cause?: Turn["cause"];
+  /** The subagents that are still at work. */
+  helpers?: string[];
+  /** For an agent that does not announce its turns: the message that it answered. */
+  message?: string;
+  /** For the same: how long ago that turn began. */
+  ageMs?: number;
+  /** It may be a subagent's, so it counts only if it names a message of an open turn. */
+  doubtful?: boolean;
+}
+
+/** One thing that an agent says of itself. `turn` is the agent's own id for a turn of its main thread. */
+export type AgentReport = { session?: string } & (
+  | /** `empty`: nothing has been said in the conversation yet, so there is nothing to resume. */
+  { type: "session"; empty?: boolean }
+  /** `helper` is the subagent whose end made the agent prompt itself. */
+  | { type: "began"; turn?: string; message?: string; helper?: string }
+  /** The tool calls of a thread are over, and it goes back to its model with whatever messages are queued. */
+  | { type: "step"; turn?: string; thread?: string }
+  | { type: "interrupted"; turn?: string }
+  | { type: "asking"; ask: Ask }
+  | Finished
 );
 
 /** What a file that an agent holds open says of a conversation. */
@@ -81,6 +106,10 @@ export interface Dialog {
   arrows?: [string, string];
   /** It says that it does not show all that it asks about. */
   cut?: boolean;
+  /** Its choices are a model's or a server's own, so none of them is a permission. */
+  form?: boolean;
+  /** It is a text field, which Enter submits. */
+  typed?: boolean;
   /** Once it is answered, it may be drawn in another form before it closes. That is no new question. */
   lingers?: boolean;
   /** The text that may be sent to it, such as "yes" to `Continue? [y/N]`. Any other is refused. */
@@ -91,6 +120,8 @@ export interface Dialog {
 export interface AgentView {
   /** Null unless its input box has the keyboard. `draft` is text in that box, as opposed to a placeholder. */
   input: "empty" | "draft" | null;
+  /** The first line of that text. */
+  draft?: string;
   /** It has drawn itself, but takes no message yet. */
   starting?: boolean;
   /** It looks at rest, but also looks so between two steps of starting, such as before its question about the folder. */
@@ -101,7 +132,10 @@ export interface AgentView {
 
 /** The last turn, as far as the screen shows it. */
 export interface Exchange {
-  ending: "replied" | "failed" | "interrupted";
+  /** The message as it is drawn. Null once it has left the screen. */
+  message: string | null;
+  /** Null while nothing stands below the message. */
+  ending: "replied" | "failed" | "interrupted" | null;
   reply: string;
   /** False when the reply begins above what is kept. */
   whole: boolean;
@@ -124,8 +158,6 @@ export interface Provider {
   npmPackage: string;
   /** The variables by which it tells its own children that they run under it. `*` stands for any ending. */
   sessionVariables: string;
-  /** The arguments that give a first prompt and keep the session open. */
-  prompt: string[];
   /** The arguments that choose a model. */
   model: string[];
   /** What starts it in one of its own modes. Null for a mode in which it cannot be started. */
@@ -138,7 +170,9 @@ export interface Provider {
   sessionFile?(path: string): SessionFile | null;
   /** How its title begins while it works, and while it asks. */
   titles?: { busy: RegExp; asking?: RegExp };
-  screen?: ScreenReader;
+  screen: ScreenReader;
+  /** With `prepare`'s additions, it reports the beginning of each turn and sends its questions. */
+  announces?: boolean;
   /** For how long it ignores keys after it has drawn a dialog. */
   dialogGuardMs?: number;
   /**
@@ -151,10 +185,16 @@ export interface Provider {
    * that opens at the same moment. For any other, yard holds the message until the turn is over.
    */
   queueKey?: string;
+  /** The key that empties its input box. */
+  clearKey?: string;
+  /** Where the user may have given Enter another meaning. */
+  keySettings?: string;
   /** Whether this command line is a background server that its sessions share, so that no terminal may end it. */
   isSharedServer?(argv: string[]): boolean;
   /** What this one launch adds. */
   prepare?(command: AgentCommand): Promise<Additions>;
   /** Reads what a hook gave to `reporter`. Null for what says nothing about the conversation on the screen. */
   report?(payload: unknown): AgentReport | null;
+  /** The answer to a payload that `report` read as `asking`. */
+  decide?(payload: unknown, decision: Decision): unknown;
 }

@@ -21,13 +21,13 @@ const MAX_LEFT_OUT = 100;
 export type OwnChanges = Omit<Changes, "overlaps">;
 
 /** Where a look happens, and the YARD_HOME in which its snapshot is kept. */
-export interface Look {
+export interface Looking {
   repository: Repository;
   checkout: Checkout;
   homeDir: string;
 }
 
-export function readChanges(look: Look): Promise<OwnChanges> {
+export function readChanges(look: Looking): Promise<OwnChanges> {
   return looking(look, async (viewpoint, git) => {
     const snapshot = await viewpoint.snapshot();
     const { version, standing } = snapshot;
@@ -55,7 +55,7 @@ export function readChanges(look: Look): Promise<OwnChanges> {
 }
 
 /** `path` is a file or a folder. A renamed file is shown against its old self. */
-export function readDiff(look: Look, { path, context = 3, since, side, ...query }: DiffQuery): Promise<Diff> {
+export function readDiff(look: Looking, { path, context = 3, since, side, ...query }: DiffQuery): Promise<Diff> {
   return looking(look, async (viewpoint, git) => {
     const version = await versionOf(viewpoint, query.version);
     const ends = since
@@ -73,7 +73,7 @@ export function readDiff(look: Look, { path, context = 3, since, side, ...query 
   });
 }
 
-export function readFileAt(look: Look, { path, side, ...query }: FileQuery): Promise<FileBytes> {
+export function readFileAt(look: Looking, { path, side, ...query }: FileQuery): Promise<FileBytes> {
   requireInside(path);
   return looking(look, async (viewpoint, git) => {
     const version = await versionOf(viewpoint, query.version);
@@ -91,7 +91,7 @@ export function readFileAt(look: Look, { path, side, ...query }: FileQuery): Pro
   });
 }
 
-async function looking<T>(look: Look, read: (viewpoint: Viewpoint, git: Git) => Promise<T>): Promise<T> {
+async function looking<T>(look: Looking, read: (viewpoint: Viewpoint, git: Git) => Promise<T>): Promise<T> {
   const { repository, checkout, homeDir } = look;
   await using viewpoint = await Viewpoint.open(repository, checkout, await snapshotStore(homeDir, repository));
   try {

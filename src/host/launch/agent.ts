@@ -26,6 +26,7 @@ export interface AgentRequest {
   /** The manifest's way to do that. */
   resumeTemplate: string[] | undefined;
   env: Env;
+  cwd: string;
   homeDir: string;
 }
 
@@ -42,15 +43,17 @@ export async function equipAgent(plan: Plan, request: AgentRequest): Promise<Pla
   const setting = {
     argv: plan.argv,
     env: { ...env, ...plan.env, ...mode.env },
+    cwd: plan.cwd ?? request.cwd,
     homeDir,
     reporter,
     model: request.model,
   };
   const resume = await resumeArguments(request, provider, setting);
   const added = posix ? await provider?.prepare?.(setting).catch(() => undefined) : undefined;
-  const first = prompt?.trim()
-    ? promptArguments(prompt, template ?? provider?.prompt ?? [PROMPT_SLOT], !!provider)
-    : [];
+  // Other accounts can read a process's arguments, so a built-in agent's first prompt is typed like any other.
+  const inArguments = template !== undefined || !provider;
+  const text = prompt?.trim() && (inArguments ? prompt : typeable(prompt));
+  const first = text && inArguments ? promptArguments(text, template ?? [PROMPT_SLOT], !!provider) : [];
   return {
     ...plan,
     argv: [
@@ -66,6 +69,8 @@ export async function equipAgent(plan: Plan, request: AgentRequest): Promise<Pla
     env: { ...plan.env, ...mode.env, ...added?.env },
     provider,
     reports: added?.reports,
+    contested: added?.contested,
+    prompt: text ? { text, inArguments } : undefined,
     session: resume.length > 0 ? request.session : undefined,
   };
 }
@@ -118,6 +123,13 @@ async function resumeArguments(
 
 function startsWithSession(word: string): boolean {
   return word.startsWith(SESSION_SLOT);
+}
+
+/** A terminal takes no control character as text. */
+function typeable(prompt: string): string {
+  return Bun.stripANSI(prompt)
+    .replace(/\r\n?/g, "\n")
+    .replace(/[^\P{Cc}\n\t]/gu, "");
 }
 
 function promptArguments(prompt: string, template: string[], known: boolean): string[] {

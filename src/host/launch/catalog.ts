@@ -60,6 +60,7 @@ export class Catalog {
           session,
           resumeTemplate: own?.resume,
           env: this.#env,
+          cwd: this.#place.cwd,
           homeDir,
         });
       }

@@ -12,6 +12,10 @@ export interface Plan {
   provider?: Provider;
   /** Its hooks are in place, so it reports the end of each turn. */
   reports?: boolean;
+  /** A hook of the user's may answer its requests first. */
+  contested?: boolean;
+  /** Its first message, which yard types unless it is among the arguments. */
+  prompt?: { text: string; inArguments: boolean };
   /** The conversation that it continues. */
   session?: string;
   cwd?: string;

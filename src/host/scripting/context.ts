@@ -1,7 +1,6 @@
 import { YardError } from "../../protocol/errors.ts";
 import type { Actor } from "../../protocol/host.ts";
 import { TYPING_GUARD_MS } from "../../protocol/limits.ts";
-import { type Clock, pause } from "../terminal/clock.ts";
 import type { ScriptContext } from "../terminal/terminal.ts";
 
 export function assertLive({ output }: ScriptContext): void {
@@ -28,16 +27,4 @@ export function assertMayDrive(context: ScriptContext, actor: Actor, force: bool
 
 export function bracketPaste(text: string): string {
   return `\x1b[200~${text}\x1b[201~`;
-}
-
-const POLL_MS = 15;
-
-/** Resolves to whether `test` passed in time. For conditions that no single event announces. */
-export async function poll(clock: Clock, ms: number, test: () => boolean): Promise<boolean> {
-  const giveUpAt = clock.now() + ms;
-  while (!test()) {
-    if (clock.now() >= giveUpAt) return false;
-    await pause(clock, POLL_MS);
-  }
-  return true;
 }

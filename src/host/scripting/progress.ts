@@ -4,7 +4,6 @@ import { z } from "zod";
 import { Choice } from "../../protocol/agent.ts";
 import { SavedTime } from "../../protocol/saved.ts";
 import type { Line } from "../screen/screen.ts";
-import { SavedTurn } from "../terminal/status/saved-status.ts";
 
 const SavedText = z.object({ text: z.string(), prompt: z.string(), echo: z.enum(["kernel", "program", "none"]) });
 
@@ -47,8 +46,8 @@ const SavedWait = z.object({
   startedAt: z.number(),
   endsAt: z.number(),
   afterSend: z.boolean(),
-  /** The turn that the call's own message began. `current` if it is still the agent's. */
-  turn: z.union([SavedTurn, z.literal("current")]).optional(),
+  /** The turn that the call's own message began. */
+  turnId: z.string().optional(),
 });
 export type SavedWait = z.infer<typeof SavedWait>;
 

@@ -1,4 +1,4 @@
-import type { Outcome, Question, Reply } from "../../protocol/agent.ts";
+import type { Reply } from "../../protocol/agent.ts";
 import { messageOf, PartlyDone, YardError } from "../../protocol/errors.ts";
 import type { Actor } from "../../protocol/host.ts";
 import type {
@@ -13,16 +13,14 @@ import type {
   Wait,
   Waited,
 } from "../../protocol/scripting.ts";
-import type { Status } from "../../protocol/words.ts";
-import { Turn } from "../terminal/status/turn.ts";
+import { outcomeOfEnding, type Status } from "../../protocol/words.ts";
 import type { ScriptContext } from "../terminal/terminal.ts";
-import { AgentSender } from "./agent-sender.ts";
-import { answerQuestion } from "./answer.ts";
 import { type Baseline, Baselines } from "./baseline.ts";
-import { assertLive, bracketPaste, poll } from "./context.ts";
+import { assertLive, bracketPaste } from "./context.ts";
 import { Deadline } from "./deadline.ts";
 import { Executor } from "./exec.ts";
 import type { SentText } from "./guess/echo.ts";
+import type { Messenger } from "./messenger.ts";
 import { compilePattern, type Pattern } from "./pattern.ts";
 import { Progress, type SavedScripts, type SavedWait } from "./progress.ts";
 import { OutputReader } from "./reader.ts";
@@ -34,20 +32,13 @@ const DELIVERY_MS = 60_000;
 /** Each wait reads all the output. The server holds each caller to a small share of this. */
 const MAX_WAITS = 4096;
 
-/** How long a message waits for the agent to end the turn in which it was denied something. */
-const DENIAL_MS = 2000;
-
-interface TurnFacts {
-  outcome: Outcome;
-  question: Question | null;
-  reply?: Reply;
-}
+type TurnFacts = Pick<Waited, "outcome" | "ending" | "question" | "reply">;
 
 /** Adds to a wait's end what the program said. `turn` is the one that the call's own message began. */
-type Completion = (end: WaitEnd, turn?: Turn) => Waited;
+type Completion = (end: WaitEnd, turn?: string) => Waited;
 
 interface WaitAfterInput extends Delivery {
-  result(signal: AbortSignal, leftMs?: number, turn?: Turn): Promise<Partial<Waited> & { offset: number }>;
+  result(signal: AbortSignal, leftMs?: number, turn?: string): Promise<Partial<Waited> & { offset: number }>;
 }
 
 /** The verbs by which scripts drive one terminal. */
@@ -56,31 +47,31 @@ export class Scripts {
   readonly #watched: WaitContext;
   readonly #baselines: Baselines;
   readonly #sender: Sender;
-  readonly #agentSender: AgentSender;
+  readonly #messenger: Messenger;
   readonly #executor: Executor;
   /** What the open waits read. */
   readonly #reading = new Set<OutputReader>();
 
-  constructor(context: ScriptContext) {
+  constructor(context: ScriptContext, messenger: (baselines: Baselines, plain: Sender) => Messenger) {
     const { output, tracker, prompt } = context;
     this.#context = context;
     const orderly = (): boolean =>
-      prompt?.phase === "drawing" || prompt?.phase === "ready" || context.watchers.agent !== null;
+      prompt?.phase === "drawing" || prompt?.phase === "ready" || context.watcher.agentName !== null;
     this.#watched = { output, tracker, orderly, capacity: context.scrollback + output.screen.rows };
     this.#baselines = new Baselines(output.screen);
     this.#sender = new Sender(context, this.#baselines);
-    this.#agentSender = new AgentSender(context, this.#baselines, this.#sender);
+    this.#messenger = messenger(this.#baselines, this.#sender);
     this.#executor = new Executor(context, (sent) => this.#announce(sent));
   }
 
   save(): SavedScripts {
-    return { baselines: this.#baselines.save(), sender: this.#sender.save(), agentSender: this.#agentSender.save() };
+    return { baselines: this.#baselines.save(), sender: this.#sender.save(), agentSender: this.#messenger.save() };
   }
 
   restore({ baselines, sender, agentSender }: SavedScripts): void {
     this.#baselines.restore(baselines);
     this.#sender.restore(sender);
-    this.#agentSender.restore(agentSender);
+    this.#messenger.restore(agentSender);
   }
 
   async send(actor: Actor, request: Send, signal: AbortSignal, progress = new Progress()): Promise<Sent> {
@@ -92,7 +83,7 @@ export class Scripts {
     }
     const after = await this.#waitAfterInput(wait, held, progress);
     const deadline = held.use(new Deadline(this.#context.output.clock, wait?.timeoutMs ?? DELIVERY_MS, signal));
-    const { pasted, turn } = await this.#agentSender.send(actor, request, after, deadline);
+    const { pasted, turn } = await this.#messenger.send({ actor, request, delivery: after, deadline });
     progress.note(() => ({ pasted }));
     return { ...(await after.result(signal, deadline.leftMs, turn)), pasted };
   }
@@ -108,13 +99,10 @@ export class Scripts {
     const after = await this.#waitAfterInput(message === undefined ? wait : undefined, held, progress);
     const deciding = (): void => after.begin(this.#baselines.take());
     const answering = { actor, request, signal, deciding, decided: after.written };
-    const choice = earlier.choice ?? (await answerQuestion(this.#context, answering));
+    const choice = earlier.choice ?? (await this.#messenger.answer(answering));
     progress.note(() => ({ choice }));
     if (message === undefined) return { ...(await after.result(signal)), choice };
     try {
-      // Claude Code and Codex end their turn at a denial, and would drop a message that they had queued.
-      const { output, watchers } = this.#context;
-      await poll(output.clock, DENIAL_MS, () => !watchers.agent?.turn || watchers.tracker.state === "asking");
       const { pasted: _, ...sent } = await this.send(actor, { text: message, force, wait }, signal, progress);
       return { ...sent, choice };
     } catch (error) {
@@ -143,6 +131,8 @@ export class Scripts {
   reply(): Reply {
     const { last, atRest } = this.#context.tracker;
     if (last.reply) return last.reply;
+    if (atRest && last.ending)
+      throw new YardError("conflict", `The last turn has no reply: its ending is ${last.ending}.`);
     const cause = atRest ? "No agent has ended a turn in this terminal" : "The agent has not ended its turn yet";
     throw new YardError("conflict", `${cause}, so there is no reply. Wait for one, or read the screen.`);
   }
@@ -192,12 +182,9 @@ export class Scripts {
     };
   }
 
-  #noteWait(progress: Progress, waiting: OpenWait, turn?: Turn): void {
-    const { watchers } = this.#context;
+  #noteWait(progress: Progress, waiting: OpenWait, turnId?: string): void {
     progress.ending = () => waiting.ending;
-    progress.note(() => ({
-      wait: { ...waiting.save(), turn: turn && turn === watchers.agent?.turn ? "current" : turn?.save() },
-    }));
+    progress.note(() => ({ wait: { ...waiting.save(), turnId } }));
   }
 
   /** Goes on with a wait that the host's last program began. */
@@ -208,8 +195,7 @@ export class Scripts {
     for (const text of later) reader.expect(text);
     const waiting = held.use(new OpenWait(this.#watched, request, await this.#admit(request, true), reader));
     const complete = this.#noteResults(held);
-    const current = this.#context.watchers.agent?.turn ?? undefined;
-    const turn = saved.turn === "current" ? current : saved.turn && Turn.restore(saved.turn);
+    const turn = saved.turnId;
     waiting.watchStatus(saved.afterSend);
     this.#noteWait(progress, waiting, turn);
     return complete(await waiting.start(signal, saved.endsAt - saved.startedAt, saved.startedAt), turn);
@@ -219,8 +205,8 @@ export class Scripts {
   #noteResults(held: DisposableStack): Completion {
     const { tracker } = this.#context;
     const now = (): TurnFacts => {
-      const { outcome, question, atRest, last } = tracker;
-      return { outcome, question, ...(atRest && last.reply && { reply: last.reply }) };
+      const { outcome, ending, question, atRest, last } = tracker;
+      return { outcome, ending, question, ...(atRest && last.reply && { reply: last.reply }) };
     };
     const first = new Map<Status, TurnFacts>();
     const listener = (status: Status): void => void first.getOrInsertComputed(status, now);
@@ -229,8 +215,10 @@ export class Scripts {
     return (end, turn) => {
       const current = end.reason !== "status" || end.status === tracker.status;
       const facts = (current ? null : first.get(end.status)) ?? now();
-      const own = facts.reply && turn?.firstResult;
-      return { ...this.#remember(end), ...facts, ...(own?.reply && { outcome: own.outcome, reply: own.reply }) };
+      const { ending, reply } = this.#messenger.turn(turn) ?? {};
+      const own = ending &&
+        end.reason !== "exit" && { outcome: outcomeOfEnding(ending), ending, reply: reply ?? undefined };
+      return { ...this.#remember(end), ...facts, ...own };
     };
   }
 

@@ -90,7 +90,12 @@ export class Sender {
   }
 
   /** Resolves to whether the text was sent as a bracketed paste. */
-  async send(actor: Actor, request: Send, delivery: Delivery, deadline: Deadline): Promise<boolean> {
+  async send(
+    actor: Actor,
+    request: Send,
+    delivery: Delivery,
+    deadline: Pick<Deadline, "signal" | "beginTyping">,
+  ): Promise<boolean> {
     const { signal } = deadline;
     const { input, output, prompt } = this.#context;
     const text = checkedText(request.text ?? "");
@@ -154,12 +159,12 @@ export class Sender {
     );
   }
 
-  /** Keeps text out of a line that a person has begun. A built-in agent's input box is read by `AgentSender`. */
+  /** Keeps text out of a line that a person has begun. A built-in agent's input box is read by its messenger. */
   #claimLine(hasText: boolean, actor: Actor, force: boolean): void {
-    const { input, output, prompt, watchers } = this.#context;
+    const { input, output, prompt, watcher } = this.#context;
     if (prompt?.vacant) {
       input.draft.clear();
-    } else if (!hasText || watchers.agent) {
+    } else if (!hasText || watcher.agentName) {
       return;
     } else if (!(force && actor.owner)) {
       // At a marked prompt, a line recalled with Up or continued after an open quote counts too.

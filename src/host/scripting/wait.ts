@@ -3,7 +3,7 @@ import type { Wait, Waited } from "../../protocol/scripting.ts";
 import type { Status } from "../../protocol/words.ts";
 import { Alarm, type Clock } from "../terminal/clock.ts";
 import type { Brake, TerminalOutput } from "../terminal/output.ts";
-import type { StatusTracker } from "../terminal/status/tracker.ts";
+import type { StatusTracker } from "../terminal/status.ts";
 import type { Pattern } from "./pattern.ts";
 import type { SavedWait } from "./progress.ts";
 import type { OutputReader, TextSource } from "./reader.ts";
@@ -26,7 +26,7 @@ const ANSWER_DRAWN_MS = 150;
 const LONGEST_ANSWER_DRAWING_MS = 1000;
 
 /** Why a wait ended, and what was printed until then. */
-export type WaitEnd = Omit<Waited, "outcome" | "question" | "reply">;
+export type WaitEnd = Omit<Waited, "outcome" | "ending" | "question" | "reply">;
 
 export interface WaitContext {
   output: TerminalOutput;

@@ -8,7 +8,6 @@ import { SavedInput } from "./input.ts";
 import { SavedOutput } from "./output.ts";
 import { Marks, SavedPrompt } from "./prompt.ts";
 import { SavedRing } from "./ring.ts";
-import { SavedWatchers } from "./status/saved-status.ts";
 import { SavedViewers } from "./viewers/viewers.ts";
 
 export const SavedTerminal = z.object({
@@ -25,9 +24,6 @@ export const SavedTerminal = z.object({
     scrollback: z.number(),
     keep: z.boolean(),
   }),
-  agent: z
-    .object({ provider: z.string().optional(), reports: z.boolean().optional(), prompted: z.boolean() })
-    .optional(),
   pid: z.number(),
   /** Null if its driver cannot hand one over. */
   pty: SavedPty.nullable(),
@@ -43,6 +39,5 @@ export const SavedTerminal = z.object({
   input: SavedInput,
   prompt: SavedPrompt.nullable(),
   viewers: SavedViewers,
-  watchers: SavedWatchers,
 });
 export type SavedTerminal = z.infer<typeof SavedTerminal>;

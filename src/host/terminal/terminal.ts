@@ -14,11 +14,11 @@ import { TerminalOutput } from "./output.ts";
 import { OutputSaver } from "./output-saver.ts";
 import { FIRST_PROMPT_MS, type Marks, Prompt } from "./prompt.ts";
 import type { SavedTerminal } from "./saved-terminal.ts";
-import type { StatusTracker } from "./status/tracker.ts";
-import { type AgentLaunch, Watchers } from "./status/watchers.ts";
+import type { StatusTracker } from "./status.ts";
 import { ViewerCommands } from "./viewers/commands.ts";
 import type { Control } from "./viewers/control.ts";
 import { Viewers } from "./viewers/viewers.ts";
+import type { WatchedProgram, Watcher } from "./watcher.ts";
 
 export interface TerminalOptions {
   id: string;
@@ -31,10 +31,9 @@ export interface TerminalOptions {
   colors?: Colors;
   scrollback: number;
   keep: boolean;
-  /** Set when yard starts an agent. */
-  agent?: AgentLaunch;
   clock: Clock;
   spawn(events: PtyEvents): Pty;
+  watch(program: WatchedProgram): Watcher;
   emit(event: HostEvent): void;
   /** Called for every slice of output. */
   printed(): void;
@@ -51,7 +50,7 @@ export interface ScriptContext {
   prompt: Prompt | null;
   /** It was started as an agent. */
   agent: boolean;
-  watchers: Watchers;
+  watcher: Watcher;
   scrollback: number;
   exit(): PtyExit;
 }
@@ -61,7 +60,7 @@ export class HostedTerminal {
   readonly id: string;
   readonly kind: Kind;
   readonly screen: Screen;
-  readonly watchers: Watchers;
+  readonly watcher: Watcher;
   readonly outputSaver: OutputSaver;
   state: State = "running";
   readonly #options: TerminalOptions;
@@ -94,7 +93,7 @@ export class HostedTerminal {
     this.#news = new News(clock, () => this.describe(), options.emit);
     this.#heading = new Heading(options.cwd, clock, {
       systemCwd: () => (this.live ? this.#pty.cwd() : null),
-      retitled: (title) => this.watchers.title(title),
+      retitled: (title) => this.watcher.title(title),
       changed: () => this.#news.soon(),
     });
     this.screen = new Screen(
@@ -104,7 +103,7 @@ export class HostedTerminal {
         title: (title) => this.#heading.retitle(title),
         cwd: (path) => this.#heading.reportCwd(path),
         mark: (mark) => this.#mark(mark),
-        alert: (alert) => this.watchers.alert(alert),
+        alert: (alert) => this.watcher.alert(alert),
       },
     );
     this.screen.colors = options.colors;
@@ -125,22 +124,21 @@ export class HostedTerminal {
       },
     );
     this.outputSaver = new OutputSaver(this.#output, this.#viewers.sizes);
-    this.watchers = new Watchers(
-      {
-        screen: this.screen,
-        clock,
-        agent: this.kind === "agent",
-        atPrompt: () => this.#atPrompt,
-        worksSilently: () => this.#worksSilently,
-        readsLines: () => this.#pty.lineMode()?.canonical === true,
-      },
-      options.agent,
-      { watched: () => this.#viewers.watched, changed: () => this.#news.next() },
-    );
+    this.watcher = options.watch({
+      screen: this.screen,
+      clock,
+      agent: this.kind === "agent",
+      atPrompt: () => this.#atPrompt,
+      worksSilently: () => this.#worksSilently,
+      readsLines: () => this.#pty.lineMode()?.canonical === true,
+      attended: () => this.#viewers.control.holder?.visible === true,
+      watched: () => this.#viewers.watched,
+      changed: () => this.#news.next(),
+    });
     this.#output.listen(() => {
       if (this.#output.ended) return;
       this.#viewers.offer();
-      this.watchers.output(this.#output.lastAt);
+      this.watcher.output(this.#output.lastAt);
       this.#heading.printed();
       options.printed();
     });
@@ -164,7 +162,7 @@ export class HostedTerminal {
       tracker: this.#tracker,
       prompt: this.#prompt,
       agent: this.kind === "agent",
-      watchers: this.watchers,
+      watcher: this.watcher,
       scrollback: this.#options.scrollback,
       exit: () => this.#exit,
     };
@@ -208,11 +206,10 @@ export class HostedTerminal {
   }
 
   save(): SavedTerminal {
-    const { id, kind, cwd, shell, marks, scrollback, agent } = this.#options;
+    const { id, kind, cwd, shell, marks, scrollback } = this.#options;
     const { cols, rows, colors } = this.screen;
     return {
       options: { id, kind, cwd, shell, marks, cols, rows, colors, scrollback, keep: this.#keep },
-      agent: agent && { ...agent, provider: agent.provider?.name },
       pid: this.#pty.pid,
       pty: this.#pty.save?.() ?? null,
       state: this.state,
@@ -225,12 +222,11 @@ export class HostedTerminal {
       input: this.#input.save(),
       prompt: this.#prompt?.save() ?? null,
       viewers: this.#viewers.save(),
-      watchers: this.watchers.save(),
     };
   }
 
   /** For a new terminal that was made with `saved.options`. */
-  restore(saved: SavedTerminal): void {
+  restore(saved: SavedTerminal, restoreWatcher: () => void): void {
     ({ state: this.state, endedAt: this.#endedAt, usedAt: this.#usedAt } = saved);
     this.#ptyExit = saved.exit;
     this.#heading.restore(saved);
@@ -241,7 +237,7 @@ export class HostedTerminal {
     this.#input.restore(saved.input);
     if (saved.prompt) this.#prompt?.restore(saved.prompt);
     this.#viewers.restore(saved.viewers);
-    this.watchers.restore(saved.watchers);
+    restoreWatcher();
     if (saved.exit && this.live) this.#finish(saved.exit);
     else if (saved.exit) this.#retire(saved.exit);
   }
@@ -263,9 +259,10 @@ export class HostedTerminal {
       ...this.#exit,
       status: this.#tracker.status,
       outcome: this.#tracker.outcome,
+      ending: this.#tracker.ending,
       question: this.#tracker.question,
       attentionAt: this.#tracker.attentionAt,
-      agent: this.watchers.agent?.provider.name ?? null,
+      agent: this.watcher.agentName,
       session: this.#tracker.session,
       sessionEmpty: this.#tracker.sessionEmpty || undefined,
       ...this.#viewers.control.asked,
@@ -288,6 +285,7 @@ export class HostedTerminal {
 
   seen(): void {
     this.#tracker.seen();
+    this.watcher.viewersChanged();
   }
 
   attach(options: AttachOptions, port: ViewerPort): ViewerHandle {
@@ -314,7 +312,7 @@ export class HostedTerminal {
   }
 
   get #tracker(): StatusTracker {
-    return this.watchers.tracker;
+    return this.watcher.tracker;
   }
 
   get #atPrompt(): boolean {
@@ -344,6 +342,7 @@ export class HostedTerminal {
 
   #onControlChange(): void {
     this.#takeControllersColors();
+    this.watcher.viewersChanged();
     const asked = this.#viewers.control.asked !== undefined;
     if (asked || this.#controlWasAsked) this.#news.soon();
     this.#controlWasAsked = asked;
@@ -353,7 +352,7 @@ export class HostedTerminal {
     if (cols === this.screen.cols && rows === this.screen.rows) return;
     this.screen.resize(cols, rows);
     this.#pty.resize(cols, rows);
-    this.watchers.touched();
+    this.watcher.touched("resize");
     this.#viewers.resize({ cols, rows });
     this.#news.soon();
   }
@@ -363,17 +362,17 @@ export class HostedTerminal {
     this.#output.redrawNow();
     if (!this.live) return;
     if (!stroke) {
-      this.watchers.touched();
+      this.watcher.touched("pointer");
       return;
     }
-    this.watchers.written(stroke);
+    this.watcher.written(stroke);
     this.#prompt?.written(stroke);
   }
 
   #mark(mark: Mark): void {
     const event = this.#prompt?.mark(mark);
-    if (event === "began") this.watchers.commandBegan();
-    else if (event) this.watchers.commandFinished(this.#prompt?.command?.exitCode ?? null);
+    if (event === "began") this.watcher.commandBegan();
+    else if (event) this.watcher.commandFinished(this.#prompt?.command?.exitCode ?? null);
   }
 
   #finish(exit: PtyExit): void {
@@ -387,7 +386,7 @@ export class HostedTerminal {
     this.#endedAt = new Date().toISOString();
     const outcome: Outcome = this.state !== "exited" ? null : outcomeOfExit(exit);
     const notable = this.state === "exited" && (this.kind !== "shell" || outcome === "failed");
-    this.watchers.stop();
+    this.watcher.stop();
     this.#tracker.apply({ type: "exited", outcome, notable });
     this.#news.now();
     this.#retire(exit);

@@ -1,8 +1,8 @@
 /** Screens of the real agents. `RECORD=1 scripts/test e2e/agents` makes them again. */
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { agentScreen } from "../../../src/host/conversation/follower.ts";
 import { Screen } from "../../../src/host/screen/screen.ts";
-import { agentScreen } from "../../../src/host/terminal/status/agent-watcher.ts";
 
 export function recording(name) {
   return JSON.parse(readFileSync(join(import.meta.dir, "recordings", `${name}.json`), "utf8"));

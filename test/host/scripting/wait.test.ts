@@ -1,6 +1,5 @@
 import { beforeAll, expect, test } from "bun:test";
 import { compilePattern } from "../../../src/host/scripting/pattern.ts";
-import { Sent, Waited } from "../../../src/protocol/scripting.ts";
 import { rig } from "../terminal/rig.ts";
 
 beforeAll(() => compilePattern("loaded before the clock is faked"));
@@ -181,16 +180,6 @@ test("since counts from an earlier offset, without the echo of the send that gav
     "ld\nhi\n",
     "invalid_request",
   ]);
-});
-
-test("a wait's result from a host that does not say whether it guessed counts as guessed", () => {
-  const waited = { reason: "quiet", text: "", offset: 0, status: "idle", truncated: false };
-  const results = [
-    Waited.parse(waited),
-    Sent.parse({ ...waited, pasted: false }),
-    Sent.parse({ offset: 0, pasted: false }),
-  ];
-  expect(results.map(({ guessed }) => guessed)).toEqual([true, true, undefined]);
 });
 
 test("a wait says why it ended", async () => {

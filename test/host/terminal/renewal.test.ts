@@ -4,7 +4,7 @@ import { until } from "../../../e2e/support/poll.ts";
 import { seeded } from "../../../e2e/support/random.ts";
 import { openMemoryFile } from "../../../src/host/pty/exec.ts";
 import { readState, writeState } from "../../../src/host/renewal/state-file.ts";
-import { SavedTerminal } from "../../../src/host/terminal/saved-terminal.ts";
+import { SavedResident } from "../../../src/host/residents.ts";
 import { RING_BYTES } from "../../../src/protocol/limits.ts";
 import { anyOutput, cutUp, seeds } from "../screen/streams.ts";
 import { rig } from "./rig.ts";
@@ -13,11 +13,11 @@ const MARKS = { shell: "bash", secret: "s", loaders: { bash: "", zsh: "", fish: 
 const mark = (kind) => `\x1b]133;${kind};yard=s\x1b\\`;
 
 /** The same terminal in a host's next program. */
-function renewed({ terminal, clock }) {
+function renewed({ terminal, clock, save }) {
   const fd = openMemoryFile();
-  writeState(fd, terminal.save());
+  writeState(fd, save());
   terminal.outputSaver.forget();
-  const saved = SavedTerminal.parse(readState(fd));
+  const saved = SavedResident.pick({ terminal: true, scripts: true }).parse(readState(fd));
   closeSync(fd);
   return rig({ saved, time: clock.time });
 }

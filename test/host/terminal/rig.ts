@@ -1,6 +1,5 @@
-import { Scripts } from "../../../src/host/scripting/scripts.ts";
-import { HostedTerminal } from "../../../src/host/terminal/terminal.ts";
-import { Exec, ScreenQuery, Send, Wait } from "../../../src/protocol/scripting.ts";
+import { assemble } from "../../../src/host/residents.ts";
+import { Answer, Exec, ScreenQuery, Send, Wait } from "../../../src/protocol/scripting.ts";
 
 export const OWNER = { id: "owner", name: "owner", owner: true, canDrive: true };
 export const MEMBER = { id: "member", name: "member", owner: false, canDrive: true };
@@ -45,10 +44,11 @@ export function rig({
   scrollback = 100,
   cols = 80,
   rows = 24,
-  prompted = false,
+  prompt,
   provider,
   reports = false,
-  /** What `terminal.save()` gave in another rig, and when. */
+  contested = false,
+  /** What `save()` gave in another rig, and when. */
   saved,
   time = 0,
 } = {}) {
@@ -81,20 +81,18 @@ export function rig({
     cwd: () => null,
     close: async () => program.exit({ exitCode: null, signal: "SIGHUP" }),
   };
-  const terminal = new HostedTerminal({
+  const options = {
     ...{ id: "t", kind, cwd: "/", shell: null, marks, cols, rows, scrollback, keep: false, clock },
-    ...saved?.options,
-    agent: prompted || provider ? { prompted, provider, reports } : undefined,
+    ...saved?.terminal.options,
     spawn(given) {
       program = given;
       return pty;
     },
     emit: (event) => events.push(event),
     printed() {},
-  });
-
-  if (saved) terminal.restore(saved);
-  const scripts = new Scripts(terminal.scriptContext);
+  };
+  const agent = prompt || provider ? { provider, reports, contested, prompt } : undefined;
+  const { terminal, watchers, scripts } = assemble(options, agent, saved);
 
   function attach(actor = OWNER, { room = Number.POSITIVE_INFINITY, ...options } = {}) {
     const viewer = {
@@ -142,6 +140,8 @@ export function rig({
     clock,
     pty,
     terminal,
+    watchers,
+    save: () => ({ terminal: { ...terminal.save(), watchers: watchers.save() }, scripts: scripts.save() }),
     events,
     attach,
     written: () => pty.writes.map(({ text }) => text),
@@ -158,6 +158,7 @@ export function rig({
       return count;
     },
     send: (request, actor = OWNER, signal = open) => track(scripts.send(actor, Send.parse(request), signal)),
+    answer: (request) => track(scripts.answer(OWNER, Answer.parse(request), open)),
     wait: (request, signal = open) => track(scripts.wait(Wait.parse(request), signal)),
     exec: (command) => track(scripts.exec(OWNER, Exec.parse({ command }), open)),
     read: () => track(scripts.read(ScreenQuery.parse({}))),

@@ -73,8 +73,10 @@ test("an agent that falls silent on a question needs input", async () => {
 
 test("an agent started with a prompt works until it has answered, through the lulls of its start-up", async () => {
   const steps = [9000, report("idle"), 5000, report("working"), 9000, report("done")];
-  expect(await statuses(rig({ prompted: true }), ...steps)).toBe(`${"working ".repeat(5)}done`);
-  expect(await statuses(rig({ prompted: true }), "an answer", 2000)).toBe("working done");
+  expect(await statuses(rig({ prompt: { text: "hello", inArguments: true } }), ...steps)).toBe(
+    `${"working ".repeat(5)}done`,
+  );
+  expect(await statuses(rig({ prompt: { text: "hello", inArguments: true } }), "an answer", 2000)).toBe("working done");
 });
 
 test("done lasts until someone looks", async () => {

@@ -24,7 +24,7 @@ import type { Typist } from "./typists.ts";
 
 const ACK_WINDOW = { leastBytes: ACK_WINDOW_BYTES, mostBytes: MAX_OUTPUT_WINDOW_BYTES, nearMs: NEAR_MS };
 
-export type Snapshot = Extract<ServerFrame, { type: "snapshot" }>;
+export type SnapshotFrame = Extract<ServerFrame, { type: "snapshot" }>;
 
 export class Viewer {
   readonly info: ViewerInfo;
@@ -87,7 +87,7 @@ export class Viewer {
     this.port.frame({ type: "resume", offset });
   }
 
-  resync(snapshot: Snapshot): void {
+  resync(snapshot: SnapshotFrame): void {
     this.#start(snapshot.offset, this.#sizes.next);
     this.port.frame(snapshot);
   }

@@ -19,7 +19,7 @@ import { Announcer } from "./announcer.ts";
 import { Control, type ControlEvents, SavedControl } from "./control.ts";
 import { SavedSizes, Sizes } from "./sizes.ts";
 import { SavedTypists, Typists } from "./typists.ts";
-import { type Snapshot, Viewer } from "./viewer.ts";
+import { type SnapshotFrame, Viewer } from "./viewer.ts";
 
 /** Output this soon after the last belongs to a burst, and its tail waits this long. Well under a display frame. */
 const BURST_MS = 2;
@@ -70,7 +70,7 @@ export class Viewers implements Brake {
   #crowdAt = NEVER;
   #crowdOffset = 0;
   #resyncAt = NEVER;
-  #snapshot: WeakRef<Snapshot> | null = null;
+  #snapshot: WeakRef<SnapshotFrame> | null = null;
   #exit: ExitFrame | null = null;
 
   constructor(output: TerminalOutput, size: ScreenSize, events: ViewersEvents) {
@@ -252,16 +252,16 @@ export class Viewers implements Brake {
     else this.#recheck.within(early);
   }
 
-  #sharedSnapshot(): Snapshot | null {
+  #sharedSnapshot(): SnapshotFrame | null {
     return this.#snapshot?.deref() ?? null;
   }
 
-  #takeSnapshot(): Snapshot {
+  #takeSnapshot(): SnapshotFrame {
     const { screen } = this.#output;
     const { cols, rows } = this.sizes.current;
     const began = this.#clock.now();
     const data = screen.snapshot();
-    const snapshot: Snapshot = { type: "snapshot", offset: screen.offset - screen.pendingBytes, cols, rows, data };
+    const snapshot: SnapshotFrame = { type: "snapshot", offset: screen.offset - screen.pendingBytes, cols, rows, data };
     this.#resyncAt = began + (this.#clock.now() - began) * RESYNC_SHARE;
     this.#snapshot = new WeakRef(snapshot);
     return snapshot;

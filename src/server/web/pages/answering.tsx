@@ -1,9 +1,10 @@
 /** Answering from a card. Each action names what was on show, and reaches the terminal only while that still is. */
-import { AnswerAnyway, CARD_KEYS, isAgent, takesReason } from "../../../../views/answering.tsx";
+import { AnswerAnyway, CARD_KEYS } from "../../../../views/answering.tsx";
 import type { WaitingContent } from "../../../../views/card.tsx";
 import { ErrorMessage } from "../../../../views/error.tsx";
 import { Once } from "../../../common/link/once.ts";
 import { CLOSED_EVENT, ERROR_HEADER } from "../../../common/pages/headers.ts";
+import type { Question, Values } from "../../../protocol/agent.ts";
 import { YardError } from "../../../protocol/errors.ts";
 import type { Terminal } from "../../../protocol/terminal.ts";
 import { isLive } from "../../../protocol/words.ts";
@@ -77,11 +78,6 @@ async function reply({ visit, id, key, fields }: PageRequest): Promise<unknown> 
   if (fields.deny || force === "deny") {
     return visit.call("answer", { id, key, input: { question: shown, choice: "deny", message, force: forced } });
   }
-  // `send` lets one character through, which a dialog may take for a hotkey.
-  if (terminal.question && isAgent(terminal) && (terminal.agent || terminal.question.choices.length > 0)) {
-    const orDeny = takesReason(terminal) ? ", or press “Deny and say why”" : "";
-    throw new YardError("awaiting_answer", `A question is open, so nothing was typed. Answer it first${orDeny}.`);
-  }
   if (!forced && isLive(terminal.state)) await requireStillShown(visit, terminal, shown);
   return visit.call("send", { id, key, input: { text: message, force: forced } });
 }
@@ -93,13 +89,32 @@ async function pressKey({ visit, id, item, key, fields }: PageRequest): Promise<
   return visit.call("send", { id, key, input: { keys: [item], wait: REACTION } });
 }
 
+/** What a form of `views/answering.tsx` says. The host refuses it if the question is another by now. */
+function valuesOf(question: Question | null, given: PageRequest["fields"]): Values {
+  const values = question?.fields?.map(({ id, text: asked }, place): [string, Values[string]] => {
+    const picked = Object.entries(given).flatMap(([name, value]) =>
+      `${name} `.startsWith(`pick ${place} `) ? (value ?? []) : [],
+    );
+    const text = given[`text ${place}`];
+    const labels =
+      question.fields?.[place]?.options.filter(({ id }) => picked.includes(id)).map(({ label }) => label) ?? [];
+    if (!text && picked.length === 0 && !question.fields?.[place]?.optional)
+      throw new YardError("invalid_request", `Answer this first: ${asked}`);
+    // Free text takes the place of options, so those that are ticked as well go before it.
+    return [id, text ? [...labels, text].join(", ") : picked];
+  });
+  return Object.fromEntries(values ?? []);
+}
+
 export const answeringRoutes: PageRoutes = {
   "POST /terminals/:id/reply": (asked) => atMostOnce(asked, () => reply(asked)),
   "POST /terminals/:id/keys/:item": (asked) => atMostOnce(asked, () => pressKey(asked)),
 
-  async "POST /terminals/:id/answer"({ visit, id, key, fields: { question = "", choice = "", force } }) {
+  async "POST /terminals/:id/answer"({ visit, id, key, fields }) {
+    const { question = "", choice, force } = fields;
     try {
-      await visit.call("answer", { id, key, input: { question, choice, force: force !== undefined } });
+      const values = choice ? undefined : valuesOf((await visit.call("getTerminal", { id })).question, fields);
+      await visit.call("answer", { id, key, input: { question, choice, values, force: force !== undefined } });
       return done();
     } catch (error) {
       const { code, message } = refusal(error);

@@ -5,21 +5,32 @@
  *   report (`yard notify`, an agent's title)  >  alert (bell, OSC 9, 777)  >  shell mark  >  output, silence
  */
 
-import type { Outcome, Reply } from "../../../protocol/agent.ts";
-import type { Status } from "../../../protocol/words.ts";
-import { dialogText } from "../../agents/drawing.ts";
-import type { Dialog } from "../../agents/provider.ts";
-import type { Screen } from "../../screen/screen.ts";
-import { Alarm, type Clock, NEVER } from "../clock.ts";
-import type { Stroke } from "../input.ts";
-import type { SavedProgramWatcher } from "./saved-status.ts";
-import { FIRST_MESSAGE_MS, type StatusEvent, type StatusTracker } from "./tracker.ts";
+import type { Outcome, Reply } from "../../protocol/agent.ts";
+import type { Status } from "../../protocol/words.ts";
+import { dialogText } from "../agents/drawing.ts";
+import type { Dialog } from "../agents/provider.ts";
+import { Alarm, NEVER } from "../terminal/clock.ts";
+import type { Stroke } from "../terminal/input.ts";
+import type { StatusEvent, StatusTracker, TurnResult } from "../terminal/status.ts";
+import type { WatchedProgram } from "../terminal/watcher.ts";
+import { questionOf } from "./questions.ts";
+import type { SavedProgramWatcher } from "./saved.ts";
+import type { Posed } from "./state.ts";
 
 const ACTIVITY = 0;
 const MARK = 1;
 const ALERT = 2;
 const REPORT = 3;
 
+const EVIDENCE = [
+  "its output and its silence",
+  "its shell's marks",
+  "a bell or a notification",
+  "its own report or title",
+];
+
+/** How long an agent may seem at rest before it takes on the message that it was started with. */
+const FIRST_MESSAGE_MS = 15_000;
 /** Silence after which a program counts as having finished. Spinners and progress bars are quicker. */
 const QUIET_MS = 2000;
 /** Output or a bell this soon after a keystroke or a resize is the program's reaction to it. */
@@ -35,19 +46,6 @@ const DIALOG_LINES = 15;
 const YES_OR_NO = /([[(]y(es)?\/no?[\])]|\(Y\)es\/\(N\)o)/i;
 /** The last line of a menu, as in an agent's first-run questions. */
 const MENU_HINT = /enter (?:to )?(?:confirm|continue|select)/i;
-
-export interface WatchedProgram {
-  screen: Screen;
-  clock: Clock;
-  /** It was started as an agent, so its turns have replies. */
-  agent: boolean;
-  /** Whether a shell with marks is between commands. */
-  atPrompt(): boolean;
-  /** Whether silence means work: a shell's command that is not waiting for keys. */
-  worksSilently(): boolean;
-  /** Whether the kernel collects input into lines, so that the program gets nothing before Enter. */
-  readsLines(): boolean;
-}
 
 export interface ProgramReport {
   status: Status;
@@ -70,11 +68,18 @@ export class ProgramWatcher {
   #work: { at: number; row: number | null; requested: boolean };
   /** The prompt at which a key was typed that may or may not have answered it. */
   #prompt: { row: number; text: string; dialog: Dialog | null } | null = null;
+  /** That of the open question. */
+  #dialog: Dialog | null = null;
   #activeAt = NEVER;
   #touchedAt = NEVER;
 
   /** `prompted` is for an agent that was given its first message as it started. */
-  constructor(program: WatchedProgram, tracker: StatusTracker, prompted: boolean) {
+  constructor(
+    program: WatchedProgram,
+    tracker: StatusTracker,
+    prompted: boolean,
+    private readonly ended: (result: TurnResult) => void,
+  ) {
     this.#program = program;
     this.#tracker = tracker;
     this.#work = { at: program.clock.now(), row: 0, requested: prompted };
@@ -91,6 +96,7 @@ export class ProgramWatcher {
       title: this.#title,
       work: this.#work,
       prompt: this.#prompt,
+      dialog: this.#dialog,
       activeAt: this.#activeAt,
       touchedAt: this.#touchedAt,
       quiet: this.#quiet.save(),
@@ -101,8 +107,18 @@ export class ProgramWatcher {
   restore(saved: SavedProgramWatcher): void {
     ({ reportsWork: this.reportsWork, rank: this.#rank, title: this.#title, work: this.#work } = saved);
     ({ prompt: this.#prompt, activeAt: this.#activeAt, touchedAt: this.#touchedAt } = saved);
+    this.#dialog = saved.dialog ?? null;
     this.#quiet.restore(saved.quiet);
     this.#titleSettled.restore(saved.titleSettled);
+  }
+
+  get posed(): Posed | null {
+    const { question } = this.#tracker;
+    return question && this.#dialog && { question, dialog: this.#dialog };
+  }
+
+  get reason(): string {
+    return `yard reads no agent's screen here. The status rests on ${EVIDENCE[this.#rank]}.`;
   }
 
   /** Whether it works, and will say itself when that is over. */
@@ -125,7 +141,7 @@ export class ProgramWatcher {
   }
 
   written(stroke: Stroke): void {
-    const { state, open } = this.#tracker;
+    const { state } = this.#tracker;
     const submits = stroke === "enter" || stroke === "lines";
     this.#touchedAt = submits ? NEVER : this.#program.clock.now();
     if (submits || stroke === "interrupt") this.#prompt = null;
@@ -134,7 +150,7 @@ export class ProgramWatcher {
       this.#apply({ type: "rested" }, ACTIVITY);
     } else if (state === "asking" && stroke === "text") {
       if (this.#program.readsLines()) return;
-      this.#prompt = { ...this.#cursorLine(), dialog: open?.dialog ?? null };
+      this.#prompt = { ...this.#cursorLine(), dialog: this.posed?.dialog ?? null };
       this.#begin(ACTIVITY, true);
     } else if (state === "asking" ? stroke !== "navigation" : submits) {
       // A program may report nothing about a refusal or a local command, so silence can end this.
@@ -164,7 +180,7 @@ export class ProgramWatcher {
   alert(kind: "bell" | "notification"): void {
     const reaction = kind === "bell" && this.#program.clock.now() - this.#touchedAt < REACTION_MS;
     const reported = (this.reportsWork || this.#rank === REPORT) && this.#tracker.status !== "working";
-    if (!reaction && !reported && this.#title === null && !this.#tracker.open) this.#ask(ALERT);
+    if (!reaction && !reported && this.#title === null && !this.posed) this.#ask(ALERT);
   }
 
   /** What a built-in agent's title says, where its screen is not one that yard knows. */
@@ -193,7 +209,7 @@ export class ProgramWatcher {
     const outcome = exitCode === null || exitCode === INTERRUPTED ? null : exitCode === 0 ? "ok" : "failed";
     const { state, last } = this.#tracker;
     // What `yard notify` said stands, unless the command went on to fail or its question has lost its reader.
-    const reported = this.#rank > MARK && state !== "working" && !this.#tracker.open;
+    const reported = this.#rank > MARK && state !== "working" && !this.posed;
     const overruled = outcome === "failed" && state === "ready" && last.outcome !== "failed";
     this.reset();
     if (!reported || overruled) this.#finish(MARK, outcome, overruled ? (last.reply ?? undefined) : undefined);
@@ -223,12 +239,19 @@ export class ProgramWatcher {
 
   #ask(rank: number, dialog = this.#yesOrNo()): void {
     this.#quiet.within(QUIET_MS);
-    this.#apply({ type: "asked", dialog }, rank);
+    this.#pose(dialog, rank);
+  }
+
+  #pose(dialog: Dialog | null, rank: number): void {
+    this.#dialog = dialog;
+    this.#apply({ type: "asked", question: dialog && questionOf(`q_${crypto.randomUUID().slice(-12)}`, dialog) }, rank);
   }
 
   #finish(rank: number, outcome: Outcome, reply = this.#screenReply()): void {
     this.#work = { ...this.#work, row: null, requested: false };
-    this.#apply({ type: "finished", outcome, reply }, rank);
+    const ending = !this.#program.agent ? undefined : outcome === "ok" ? "replied" : (outcome ?? "unknown");
+    this.ended({ outcome, ending, reply });
+    this.#apply({ type: "finished", outcome, ending, reply }, rank);
   }
 
   #conclude(rank: number): void {
@@ -244,7 +267,7 @@ export class ProgramWatcher {
 
   #checkQuiet(): void {
     const { clock, agent } = this.#program;
-    const { state, status, open } = this.#tracker;
+    const { state, status, question } = this.#tracker;
     const silentMs = clock.now() - this.#activeAt;
     const quietMs = state === "starting" && this.reportsWork ? FIRST_MESSAGE_MS : QUIET_MS;
     if (silentMs < quietMs) {
@@ -254,11 +277,11 @@ export class ProgramWatcher {
     const prompt = this.#prompt;
     this.#prompt = null;
     // The bell may have come before the question's text.
-    const late = state === "asking" && !open ? this.#yesOrNo() : null;
+    const late = state === "asking" && !question ? this.#yesOrNo() : null;
     const dialog = agent && this.#rank <= MARK ? (this.#yesOrNo() ?? this.#menu()) : late;
-    if (dialog) this.#apply({ type: "asked", dialog }, Math.max(this.#rank, ALERT));
+    if (dialog) this.#pose(dialog, Math.max(this.#rank, ALERT));
     else if (this.#rank > MARK) return;
-    else if (prompt && this.#onlyEchoed(prompt)) this.#apply({ type: "asked", dialog: prompt.dialog }, ALERT);
+    else if (prompt && this.#onlyEchoed(prompt)) this.#pose(prompt.dialog, ALERT);
     else if (status === "working" && !this.#program.worksSilently()) this.#conclude(ACTIVITY);
   }
 
@@ -293,7 +316,7 @@ export class ProgramWatcher {
       const id = hint[2] ? word : word.charAt(0);
       return { id, label, effect, keys: [...id, ...(readsLine || hint[2] ? ["Enter"] : [])] };
     };
-    return { text, choices: [choice("yes", "Yes", "allow"), choice("no", "No", "deny")], accepts: /^(yes|no)$/i };
+    return { text, choices: [choice("yes", "Yes", "allow"), choice("no", "No", "deny")], accepts: /^(yes|no|.)$/i };
   }
 
   #menu(): Dialog | null {
@@ -301,7 +324,7 @@ export class ProgramWatcher {
   }
 
   #unreadDialog(): Dialog {
-    return { text: dialogText(this.#lastLines(DIALOG_LINES).split("\n")), choices: [] };
+    return { text: dialogText(this.#lastLines(DIALOG_LINES).split("\n")), choices: [], cut: true };
   }
 
   /** What an agent printed between its message and its next prompt. */

@@ -1,12 +1,14 @@
 /**
  * Follows which conversation an agent is in by the names of the files that it holds open. Codex reports its thread only
  * when a turn ends, which would leave a first turn without a session, and one after /clear with the session before.
+ * The same files show its subagents, of which it reports only the ends.
  */
 import { z } from "zod";
-import type { Provider, SessionFile } from "./agents/provider.ts";
-import { openFilesOf, readProcesses } from "./pty/processes.ts";
-import { Alarm, type Clock } from "./terminal/clock.ts";
-import type { HostedTerminal } from "./terminal/terminal.ts";
+import type { SessionFile } from "../agents/provider.ts";
+import { openFilesOf, readProcesses } from "../pty/processes.ts";
+import { Alarm, type Clock } from "../terminal/clock.ts";
+import type { HostedTerminal } from "../terminal/terminal.ts";
+import type { Watchers } from "./watchers.ts";
 
 const LOOK_MS = 500;
 /** Finding the agent's process reads the whole process table, so one that shows no such file is given up on. */
@@ -18,22 +20,25 @@ export type SavedSessions = z.infer<typeof SavedSessions>;
 /** Returns the function that saves what it knows for the host's next program. */
 export function followOpenSessions(
   terminal: HostedTerminal,
-  provider: Provider | undefined,
+  watchers: Watchers,
   clock: Clock,
   saved?: SavedSessions,
 ): () => SavedSessions {
-  const { sessionFile } = provider ?? {};
+  const { sessionFile } = watchers.launch?.provider ?? {};
   if (!sessionFile || process.platform !== "linux") return () => undefined;
-  const { pty, output, tracker, watchers } = terminal.scriptContext;
+  const { pty, output, tracker } = terminal.scriptContext;
   const filesOf = (pid: number): SessionFile[] => openFilesOf(pid).flatMap((path) => sessionFile(path) ?? []);
   let holder: number | undefined;
   let searches = 0;
   let known = saved?.known && new Set(saved.known);
   /** Whether it has been at its input box since the last look. A conversation that opens in mid-turn is a subagent's. */
   let rested = saved?.rested ?? false;
-  const isResting = (): boolean => !watchers.agent?.view.busy && tracker.state !== "asking";
+  const isResting = (): boolean => !watchers.agent?.state.view.busy && tracker.state !== "asking";
 
-  const alarm = new Alarm(clock, () => {
+  /** The conversations that have a transcript file. */
+  let written: Set<string> | undefined;
+
+  const look = (): void => {
     if (!terminal.live) return;
     if (holder === undefined && searches++ < MAX_SEARCHES) holder = family(pty.pid).find((pid) => filesOf(pid).length);
     if (holder === undefined) return;
@@ -46,7 +51,14 @@ export function followOpenSessions(
     if (session && (opened || used)) tracker.noteSession(session, !used);
     known = new Set(ids);
     rested = isResting();
-  });
+    const now = new Set(files.filter(({ empty }) => !empty).map(({ session }) => session));
+    for (const id of now.symmetricDifference(written ?? now)) {
+      if (id !== tracker.session) watchers.agent?.note({ type: "helper", id, running: now.has(id) });
+    }
+    written = now;
+  };
+  const alarm = new Alarm(clock, look);
+  watchers.beforeEnd = look;
   output.listen(() => {
     rested ||= isResting();
     if (!alarm.armed && terminal.live) alarm.within(LOOK_MS);

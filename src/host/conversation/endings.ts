@@ -1,0 +1,117 @@
+/**
+ * When a turn is over, and how. A turn has `replied` only by the agent's report, or by its own message on the screen with a
+ * reply below it. The delays here say how long yard waits for a better proof. None of them is a proof.
+ */
+import type { Exchange } from "../agents/provider.ts";
+import { lasted, type OpenTurn, type Result, type State, type Step, squeeze } from "./state.ts";
+import { announces, end, forget, isDrawn } from "./turns.ts";
+
+/** Between two steps of its work, an agent is at rest for a moment. */
+const REST_MS = 250;
+/** A command for the agent itself, or an Escape, that has shown no work by now has started none. */
+const LOCAL_MS = 1500;
+/** How long a report may follow the screen. Codex starts a program for it, which a busy machine delays. */
+const REPORT_MS = 5000;
+/** How long an agent may take to announce a message. Claude Code first runs the user's hooks. */
+const ANNOUNCE_MS = 15_000;
+/** A subagent that fails reports nothing. */
+const HELPER_MS = 15 * 60_000;
+
+export function endTurns(step: Step): void {
+  const { state } = step;
+  const { busy, dialog, starting } = state.view;
+  const resting = !busy && !dialog && !starting && state.held.length === 0;
+  for (const turn of state.turns) {
+    const verdict = resting
+      ? verdictOn(step, turn)
+      : turn.passed && !turn.lingers && turn.helpers.length === 0 && turn.result;
+    if (verdict === "none") forget(state, turn);
+    else if (verdict) end(step, turn, verdict);
+  }
+}
+
+/** `none` is for work on the screen that turns out to have been no turn. */
+function verdictOn(step: Step, turn: OpenTurn): Result | "none" | false {
+  const { state } = step;
+  const { sentAt, result, message } = turn;
+  if (sentAt === null) return wait(state, "Its first prompt is typed once it can take one.");
+  const { exchange, view, traits } = state;
+  const after = <T>(ms: number, verdict: T): T | false =>
+    lasted(step, Math.max(state.since, sentAt, state.heardAt ?? sentAt), ms) && verdict;
+  const own = ownExchange(state, turn);
+  const unreplied = (ending: Result["ending"]): Result => ({ ending, reply: null });
+
+  if (result) {
+    if (turn.helpers.length > 0) {
+      wait(state, "It has replied, and a subagent is still at work.");
+      return lasted(step, state.heardAt ?? sentAt, HELPER_MS) && { ...result, ending: "unknown" };
+    }
+    // The user's own Stop hook made it go on, and that was interrupted.
+    if (turn.interrupted && own?.ending === "interrupted") return unreplied("interrupted");
+    const certain = turn.worked && view.input && !turn.lingers && !turn.absorbed;
+    return certain ? result : after(REST_MS, result);
+  }
+
+  wait(state, "It is at rest, with no proof yet of how its turn ended.");
+  const announced = turn.key !== undefined || turn.behind !== undefined;
+  const command = !announced && message?.startsWith("/") === true;
+  if (own?.ending && !(command && announces(state))) {
+    const reported =
+      own.ending === "replied" ? traits.reports || !turn.worked : own.ending === "failed" && announces(state);
+    return after(reported ? REPORT_MS : REST_MS, fromScreen(own, own.ending));
+  }
+  if (message === null && !announced) return after(REST_MS, "none");
+
+  const inBox = view.input === "draft" && holds(view.draft, message);
+  if (turn.interrupted) return after(inBox ? REST_MS : LOCAL_MS, unreplied("interrupted"));
+  if (inBox) return after(announced ? REST_MS : command ? LOCAL_MS : REPORT_MS, unreplied("not_taken"));
+  // A reply whose message was never seen may be this turn's.
+  const likely =
+    turn.worked && exchange?.ending && !Bun.deepEquals(exchange, turn.before) && !turn.passed ? exchange : null;
+  if (command)
+    return after(
+      likely && traits.reports && !announces(state) ? REPORT_MS : LOCAL_MS,
+      likely && !traits.reports ? fromScreen(likely, "unknown") : unreplied("not_taken"),
+    );
+  if (announces(state) && !announced) return after(ANNOUNCE_MS, unreplied("not_taken"));
+  if (likely && !isDrawn({ message: turn.before?.message ?? null }, likely.message ?? ""))
+    return after(REPORT_MS, fromScreen(likely, "unknown"));
+  return (turn.passed || (announced && view.input !== null)) && after(REPORT_MS, unreplied("unknown"));
+}
+
+function wait(state: State, reason: string): false {
+  state.reason = reason;
+  return false;
+}
+
+/** The screen's last exchange, if it is this turn's. */
+function ownExchange({ exchange, turns, traits, last }: State, turn: OpenTurn): Exchange | null {
+  if (!exchange) return null;
+  if (turn.message !== null) return turn.shown ? exchange : null;
+  // A person's turn, whose message yard has not been told. A spinner may also be the end of the turn before.
+  const earlier = traits.reports && last && exchange.ending === "replied" && isDrawn(last, exchange.message ?? "");
+  return turns.length === 1 && !earlier && !Bun.deepEquals(exchange, turn.before) ? exchange : null;
+}
+
+/** Whether the input box has this message, as after a hook has blocked it. */
+export function holds(draft: string | undefined, message: string | null): boolean {
+  const shown = squeeze(draft ?? "");
+  return (
+    message !== null &&
+    (draft === undefined || /^\[Pasted/.test(shown) || (shown !== "" && squeeze(message).includes(shown)))
+  );
+}
+
+function fromScreen({ reply: text, whole }: Exchange, ending: Result["ending"]): Result {
+  if (ending === "interrupted") return { ending, reply: null };
+  const passing = /\b429\b|rate.?limit|too many requests/i.test(text)
+    ? "rate_limit"
+    : /\b(529|503)\b|overloaded|high demand/i.test(text)
+      ? "overloaded"
+      : undefined;
+  return {
+    ending,
+    reply: { text, source: "screen", truncated: !whole },
+    cause: ending === "failed" ? passing : undefined,
+  };
+}

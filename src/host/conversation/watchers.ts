@@ -1,0 +1,393 @@
+/**
+ * Gives a terminal's evidence to the watcher that is in charge. That is a Follower while the screen is a built-in agent's,
+ * whether yard started it or someone typed its name into a shell, and the ProgramWatcher at all other times.
+ */
+
+import { utf8Tail } from "../../common/text/tail.ts";
+import { type Notice, type Reply, SessionId, type Turn } from "../../protocol/agent.ts";
+import { MAX_TEXT_BYTES } from "../../protocol/limits.ts";
+import type { AgentReport, AgentView, Decision, Provider } from "../agents/provider.ts";
+import { PROVIDERS, providerNamed } from "../agents/providers.ts";
+import type { Alert } from "../screen/screen.ts";
+import { Alarm, NEVER } from "../terminal/clock.ts";
+import type { Stroke } from "../terminal/input.ts";
+import { StatusTracker, type TurnResult } from "../terminal/status.ts";
+import type { WatchedProgram, Watcher } from "../terminal/watcher.ts";
+import { agentScreen, Follower } from "./follower.ts";
+import { initialState } from "./machine.ts";
+import { ProgramWatcher } from "./program-watcher.ts";
+import { Requests } from "./requests.ts";
+import { type SavedWatchers, savedState } from "./saved.ts";
+import type { Effect, Posed, State, Traits } from "./state.ts";
+import { Transcript } from "./transcript.ts";
+
+/** How soon after output a screen is checked for being an agent's. */
+const RECOGNISE_MS = 100;
+/** An agent that has drawn nothing familiar and has been silent this long is a version that yard cannot read. */
+const UNFAMILIAR_MS = 5000;
+/** A screen with neither a box nor a dialog may be in the middle of being drawn. */
+const REDRAW_MS = 1000;
+
+/** How yard started an agent. */
+export interface AgentLaunch {
+  /** Left out for a user's own agent. */
+  provider?: Provider;
+  /** Whether the provider's hooks are in place. */
+  reports?: boolean;
+  contested?: boolean;
+  /** Its first message. */
+  prompt?: { text: string; inArguments: boolean };
+}
+
+/** The connection on which a report came. */
+export interface Line {
+  request: string;
+  hungUp: AbortSignal;
+  output(decision: Decision): unknown;
+}
+
+export class Watchers implements Watcher {
+  readonly tracker: StatusTracker;
+  readonly program: ProgramWatcher;
+  readonly requests: Requests;
+  readonly transcript = new Transcript();
+  agent: Follower | null = null;
+  /** The prompt that it was started with, until that has been typed. */
+  firstPrompt: string | undefined;
+  /** Called before a report of a turn's end is read. */
+  beforeEnd = (): void => {};
+  readonly #watched: WatchedProgram;
+  readonly #review: Alarm;
+  readonly #waiting = new Set<() => void>();
+  /** The agent that was last seen in this command, which may no longer show its name. */
+  #known: Provider | undefined;
+  #title = "";
+  #outputAt = NEVER;
+  #stopped = false;
+
+  constructor(
+    watched: WatchedProgram,
+    readonly launch: AgentLaunch | undefined,
+  ) {
+    const { provider, prompt } = launch ?? {};
+    this.#watched = watched;
+    this.#known = provider;
+    this.tracker = new StatusTracker(launch ? "starting" : "ready", {
+      watched: watched.watched,
+      changed: () => {
+        watched.changed();
+        this.wake();
+      },
+    });
+    this.program = new ProgramWatcher(watched, this.tracker, prompt !== undefined, (result) =>
+      this.#programEnded(result),
+    );
+    this.requests = new Requests(watched.clock, (request) => this.agent?.note({ type: "withdrawn", request }));
+    this.#review = new Alarm(watched.clock, () => this.#reviewCharge());
+    if (prompt && !prompt.inArguments) this.firstPrompt = prompt.text;
+    if (provider) this.#follow(provider);
+    if (prompt?.inArguments) this.submitted({ message: prompt.text });
+    if (launch && !prompt && !this.agent) this.program.output(watched.clock.now());
+  }
+
+  get agentName(): string | null {
+    return this.agent?.provider.name ?? null;
+  }
+
+  get posed(): Posed | null {
+    return this.agent ? this.agent.state.posed : this.program.posed;
+  }
+
+  save(): SavedWatchers {
+    const { agent, transcript, firstPrompt } = this;
+    return {
+      tracker: this.tracker.save(),
+      program: this.program.save(),
+      agent: agent && { provider: agent.provider.name, recognised: agent.recognised, state: agent.state },
+      transcript: { items: transcript.items, truncated: transcript.truncated },
+      firstPrompt,
+      review: this.#review.save(),
+      known: this.#known?.name,
+      title: this.#title,
+      outputAt: this.#outputAt,
+    };
+  }
+
+  /** An agent that this release does not know is followed as any other program is. */
+  restore(saved: SavedWatchers): void {
+    const provider = providerNamed(saved.agent?.provider ?? "");
+    const state = provider && savedState(saved, this.#traits(provider), newPrefix());
+    const { open, question = open?.question } = saved.tracker;
+    this.#unfollow();
+    if (state) this.#follow(provider, state);
+    if (this.agent) this.agent.recognised = saved.agent?.recognised === true;
+    for (const { request } of state?.held ?? []) this.requests.expect(request);
+    this.agent?.output();
+    Object.assign(this.transcript, saved.transcript ?? { truncated: saved.tracker.last.reply !== null });
+    this.firstPrompt = saved.firstPrompt;
+    this.tracker.restore({ ...saved.tracker, question });
+    this.program.restore({ dialog: open?.dialog, ...saved.program });
+    this.#review.restore(saved.review);
+    this.#known = providerNamed(saved.known ?? "");
+    ({ title: this.#title, outputAt: this.#outputAt } = saved);
+  }
+
+  /** Resolves to whether `test` passed in time. It is tried again whenever anything is learnt of the program. */
+  until(test: () => boolean, ms: number, signal?: AbortSignal): Promise<boolean> {
+    if (test() || this.#stopped || ms <= 0 || signal?.aborted) return Promise.resolve(test());
+    return new Promise((resolve) => {
+      const settle = (): void => {
+        this.#waiting.delete(retry);
+        signal?.removeEventListener("abort", settle);
+        cancel?.();
+        resolve(test());
+      };
+      const retry = (): void => void ((this.#stopped || test()) && settle());
+      const cancel = Number.isFinite(ms) ? this.#watched.clock.after(ms, settle) : null;
+      this.#waiting.add(retry);
+      signal?.addEventListener("abort", settle);
+    });
+  }
+
+  wake(): void {
+    for (const retry of this.#waiting) retry();
+  }
+
+  async settledView(agent: Follower): Promise<AgentView> {
+    agent.look();
+    await this.until(() => !agent.drawing && Boolean(agent.state.view.input ?? agent.state.view.dialog), REDRAW_MS);
+    return agent.state.view;
+  }
+
+  /** yard has pressed Enter on a message. `id` is that of the first prompt's turn. */
+  submitted(sent: Pick<Turn, "from"> & { message: string; id?: string }): void {
+    const first = this.firstPrompt === sent.message;
+    if (first) this.firstPrompt = undefined;
+    if (this.agent) this.agent.note({ type: "submitted", ...sent });
+    else if (this.#watched.agent) {
+      const open = this.transcript.items.at(-1);
+      if (open?.ending === null) this.transcript.note({ ...open, ending: "unknown" });
+      this.transcript.note({
+        id: `m_${newPrefix()}`,
+        message: sent.message,
+        from: sent.from,
+        reply: null,
+        ending: null,
+      });
+    }
+  }
+
+  output(now: number): void {
+    this.#outputAt = now;
+    if (this.agent) this.agent.output();
+    else this.program.output(now);
+    // Every built-in agent asks for bracketed pastes, which floods and most other commands do not.
+    if (!this.#review.armed && (this.agent || this.#watched.screen.modes.bracketedPaste) && !this.#watched.atPrompt()) {
+      this.#review.within(RECOGNISE_MS);
+    }
+  }
+
+  touched(cause: "resize" | "pointer"): void {
+    this.program.touched();
+    // A click may answer a dialog.
+    this.agent?.note({ type: cause === "resize" ? "resized" : "attended" });
+  }
+
+  viewersChanged(): void {
+    if (this.agent?.state.held.length && this.#watched.attended()) this.agent.note({ type: "attended" });
+  }
+
+  written(stroke: Stroke): void {
+    if (this.agent) this.tracker.seen();
+    else this.program.written(stroke);
+    this.agent?.note({ type: "key", stroke });
+  }
+
+  title(title: string): void {
+    this.#title = title;
+    const shows = (sign: "asking" | "busy"): boolean => PROVIDERS.some(({ titles }) => titles?.[sign]?.test(title));
+    if (!this.agent) this.program.title(shows("asking") ? "asking" : shows("busy") ? "busy" : null);
+  }
+
+  /** Anything can print these, so they carry no more than a status, and a screen that yard can read outranks them. */
+  alert(alert: Alert): void {
+    if (alert.kind === "progress" || this.agent?.recognised) return;
+    if (alert.kind === "status") this.#unfollow();
+    if (alert.kind === "status") this.program.report({ status: alert.status });
+    else if (!this.agent) this.program.alert(alert.kind);
+  }
+
+  commandBegan(): void {
+    this.#forget();
+    this.program.commandBegan();
+  }
+
+  commandFinished(exitCode: number | null): void {
+    if (this.agent) this.program.commandBegan();
+    this.#forget();
+    this.program.commandFinished(exitCode);
+  }
+
+  /** From `yard notify`. */
+  notice({ status, reply, failed, session, question }: Notice): void {
+    this.tracker.noteSession(session);
+    if (this.agent?.recognised) {
+      if (reply !== undefined || failed) this.#noteReply(this.agent, reply ?? "", failed);
+      return;
+    }
+    this.#unfollow();
+    const choices = question?.choices.map((choice) => ({
+      ...choice,
+      keys: [...choice.id, ...(question.enter ? ["Enter"] : [])],
+    }));
+    const dialog = question && choices && { text: question.text, choices, accepts: choices.length ? undefined : /./s };
+    this.program.report({ status, failed, dialog, reply: reply === undefined ? undefined : replyOf(reply) });
+  }
+
+  /** From the hooks of the agent that yard started. For a question, it resolves to the hook's output. */
+  report(report: AgentReport, line?: Line): Promise<unknown> | undefined {
+    const { agent, program } = this;
+    if (!agent) {
+      if (report.type === "finished" && report.doubtful) return;
+      this.#noteSession(report.session, report.type === "session" && report.empty);
+      if (report.type === "asking")
+        program.report({ status: "needs_input", dialog: { text: report.ask.text, choices: [] } });
+      if (report.type === "began") program.report({ status: "working" });
+      if (report.type === "interrupted") program.report({ status: "idle" });
+      if (report.type !== "finished") return;
+      program.report({
+        status: report.helpers?.length ? "working" : "done",
+        reply: replyOf(report.reply),
+        failed: report.failed,
+      });
+      return;
+    }
+    agent.look();
+    if (report.type === "finished") this.beforeEnd();
+    if (report.type !== "asking") return void agent.note({ type: "report", report });
+    const answer = line && this.requests.hold(line.request, line.output, line.hungUp);
+    if (!answer) return;
+    agent.note({ type: "asked", request: line.request, ask: report.ask });
+    this.viewersChanged();
+    return answer;
+  }
+
+  stop(): void {
+    this.#stopped = true;
+    this.#unfollow();
+    this.#review.cancel();
+    this.program.reset();
+    const open = this.transcript.items.at(-1);
+    if (open?.ending === null) this.transcript.note({ ...open, ending: "unknown" });
+    this.wake();
+  }
+
+  /** The user's own hook speaks of the turn that is open. */
+  #noteReply(agent: Follower, reply: string, failed: boolean | undefined): void {
+    const { key, message } = agent.state.turns[0] ?? {};
+    agent.note({
+      type: "report",
+      report: { type: "finished", turn: key, message: message ?? undefined, reply, failed },
+    });
+  }
+
+  #noteSession(session: string | undefined, empty: boolean | undefined): void {
+    this.tracker.noteSession(SessionId.safeParse(session).data, empty);
+  }
+
+  #programEnded({ ending, reply }: TurnResult): void {
+    const open = this.transcript.items.findLast((turn) => turn.ending === null);
+    if (ending && (open || reply))
+      this.transcript.note({ id: `m_${newPrefix()}`, message: null, ...open, reply, ending });
+  }
+
+  #carryOut(effects: Effect[]): void {
+    for (const effect of effects) {
+      if (effect.type === "turn") this.transcript.note(effect.turn);
+      else if (effect.type === "session") this.#noteSession(effect.session, effect.empty);
+      else if (effect.type === "release") this.requests.release(effect.request);
+      else this.tracker.apply(effect.event);
+    }
+    this.wake();
+  }
+
+  #reviewCharge(): void {
+    const { screen, clock } = this.#watched;
+    const { agent } = this;
+    if (!agent) {
+      this.#recognise();
+      return;
+    }
+    const { input, dialog } = agent.state.view;
+    // One that was typed into a shell without marks has ended when it has given the screen back.
+    const suspect = !agent.recognised || (!this.launch && !input && !dialog && !screen.modes.altScreen);
+    if (!suspect) return;
+    const leftMs = this.#outputAt + (agent.recognised ? RECOGNISE_MS * 5 : UNFAMILIAR_MS) - clock.now();
+    if (leftMs > 0) {
+      this.#review.within(Math.min(leftMs, RECOGNISE_MS));
+    } else if (screen.read({ lines: 1, format: "text" }).text.trim()) {
+      this.#unfollow();
+      this.program.output(this.#outputAt);
+    }
+  }
+
+  #recognise(): void {
+    if (this.#watched.atPrompt()) return;
+    const screen = agentScreen(this.#watched.screen, this.#title);
+    for (const provider of PROVIDERS) {
+      if (provider !== this.#known && !provider.screen.recognises(screen)) continue;
+      const view = provider.screen.view(screen);
+      if (!view.input && !view.dialog && !view.starting) continue;
+      this.#follow(provider);
+      this.agent?.look();
+      this.#watched.changed();
+      return;
+    }
+  }
+
+  #traits({ announces, dialogGuardMs }: Provider): Traits {
+    const { reports = false, contested = false } = this.launch ?? {};
+    return { reports, announces: reports && announces === true, contested, dialogGuardMs };
+  }
+
+  #follow(provider: Provider, saved?: State): void {
+    const { screen, clock } = this.#watched;
+    const state = saved ?? initialState(this.#traits(provider), newPrefix(), clock.now());
+    if (!saved && this.firstPrompt !== undefined) {
+      const turn = { id: `m_${state.prefix}`, message: this.firstPrompt };
+      state.turns = [{ ...turn, sentAt: null, before: null, helpers: [] }];
+      this.transcript.note({ ...turn, reply: null, ending: null });
+    }
+    this.#known = provider;
+    this.program.reset();
+    this.agent = new Follower(provider, state, {
+      screen,
+      clock,
+      title: () => this.#title,
+      stepped: (effects) => this.#carryOut(effects),
+    });
+  }
+
+  #unfollow(): void {
+    const { agent } = this;
+    if (!agent) return;
+    this.agent = null;
+    agent.stop();
+    this.requests.releaseAll();
+    this.#watched.changed();
+  }
+
+  #forget(): void {
+    this.#unfollow();
+    this.#known = undefined;
+    this.#title = "";
+  }
+}
+
+function replyOf(text: string): Reply {
+  return { ...utf8Tail(text, MAX_TEXT_BYTES), source: "agent" };
+}
+
+function newPrefix(): string {
+  return crypto.randomUUID().slice(-10);
+}
