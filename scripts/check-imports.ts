@@ -37,7 +37,7 @@ const ROOMS: Record<string, string[]> = {
   "host/terminal": ["host/screen", "flow", "slices", "text"],
   "host/scripting": ["host/screen", "host/terminal", "slices", "text", "widths"],
   "host/conversation": ["host/agents", "host/pty", "host/screen", "host/scripting", "host/terminal", "text"],
-  "host/tasks": ["host/git", "host/launch", "host/terminal", "home", "programs"],
+  "host/tasks": ["host/git", "host/launch", "host/terminal", "home", "programs", "prompts"],
   host: [
     "host/agents",
     "host/conversation",
@@ -60,7 +60,17 @@ const ROOMS: Record<string, string[]> = {
   "server/fleet": ["server/audit", "server/store", "link"],
   "server/access": ["server/audit", "server/fleet", "server/store"],
   "server/attention": ["server/access", "server/fleet", "server/store", "needs"],
-  "server/verbs": ["server/access", "server/attention", "server/audit", "server/fleet", "server/store", "link"],
+  "server/verbs": [
+    "server/access",
+    "server/attention",
+    "server/audit",
+    "server/backlog",
+    "server/fleet",
+    "server/store",
+    "link",
+    "prompts",
+  ],
+  "server/backlog": ["server/store"],
   "server/web": [
     "server/access",
     "server/verbs",

@@ -3,6 +3,7 @@ import type { JSX } from "hono/jsx/jsx-runtime";
 import { CUT_QUESTION, leadOf } from "../src/common/conversation/wording.ts";
 import type { Choice, Field, Question } from "../src/protocol/agent.ts";
 import type { Terminal } from "../src/protocol/terminal.ts";
+import { Icon } from "./icon.tsx";
 import { ErrorSlot, posts } from "./parts.tsx";
 import { canDrive, fullNameOf, withQuery } from "./places.ts";
 
@@ -172,7 +173,7 @@ export function takesReason(terminal: Terminal): boolean {
   return isAgent(terminal) && Boolean(terminal.question?.choices.some(({ effect }) => effect === "deny"));
 }
 
-export function ReplyBox({ terminal, shown }: AnsweringProps): JSX.Element {
+export function ReplyBox({ terminal, shown, attaches }: AnsweringProps & { attaches?: boolean }): JSX.Element {
   const { id } = terminal;
   const denies = takesReason(terminal);
   return (
@@ -184,6 +185,12 @@ export function ReplyBox({ terminal, shown }: AnsweringProps): JSX.Element {
       {...posts(`terminals/${id}/reply`)}
     >
       <div class="row">
+        {attaches && !terminal.parked && (
+          <label class="button attach" title="Add a picture or a file">
+            <Icon name="add" />
+            <input type="file" class="sr-only" multiple aria-label="Add a picture or a file" />
+          </label>
+        )}
         <textarea
           id={`draft-${id}`}
           name="text"

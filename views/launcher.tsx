@@ -120,7 +120,9 @@ export function Launcher(props: LauncherProps): JSX.Element {
                   placeholder={project.worktrees.find(({ main }) => main)?.branch ?? "HEAD"}
                 />
               </Field>
-              <p class="hint">It gets a worktree of its own. A branch that does not exist yet is created.</p>
+              <p class="hint">
+                It gets a worktree of its own. With an agent and a prompt it is a task, whose branch may be left blank.
+              </p>
             </div>
           )}
           {inUse && <BranchInUse {...inUse} from={form.from} />}

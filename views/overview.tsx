@@ -1,10 +1,13 @@
 import type { Child } from "hono/jsx";
 import type { JSX } from "hono/jsx/jsx-runtime";
+import type { Task } from "../src/protocol/backlog.ts";
+import type { Page } from "../src/protocol/common.ts";
 import type { Project } from "../src/protocol/project.ts";
 import type { Host, Share } from "../src/protocol/team.ts";
 import type { Terminal } from "../src/protocol/terminal.ts";
 import { LOCAL_HOST } from "../src/protocol/words.ts";
 import { defaultHost, HostNotice, HostProblem, isUsable, opensShell } from "./availability.tsx";
+import { BacklogList } from "./backlog.tsx";
 import { Card, WaitingCard, type WaitingContent } from "./card.tsx";
 import { Icon } from "./icon.tsx";
 import { Empty, ErrorSlot, IconButton, Item, opensDialog, opensTerminal, PageHead, Time } from "./parts.tsx";
@@ -32,13 +35,14 @@ export interface OverviewProps {
   previews: Record<string, string>;
   shares: Share[];
   query: string | undefined;
+  tasks: Page<Task>;
   results: Child;
 }
 
 export function Overview(props: OverviewProps): JSX.Element {
   const { admin, hosts, projects, waiting, places, ended, interrupted, previews, shares, query, results } = props;
   const host = defaultHost(hosts);
-  const empty = places.length === 0 && waiting.cards.length === 0;
+  const empty = places.length === 0 && waiting.cards.length === 0 && props.tasks.items.length === 0;
   const usable = new Set(hosts.filter(isUsable).map(({ id }) => id));
   const troubled = hosts.filter(
     ({ id, state, canOpen, enabled }) => canOpen && (state === "unreachable" || (id === LOCAL_HOST && !enabled)),
@@ -53,6 +57,7 @@ export function Overview(props: OverviewProps): JSX.Element {
         {results}
       </div>
       {(host || !empty) && troubled.map((host) => <HostNotice host={host} />)}
+      <BacklogList tasks={props.tasks.items} more={props.tasks.next !== null} />
       {waiting.cards.length > 0 && (
         <section id="waiting" class="stack" aria-labelledby="waiting-title">
           <h2 id="waiting-title" class="section-head row">

@@ -38,6 +38,7 @@ const ENDING_LOOKS: Partial<Record<Ending, Look>> = {
 export function lookOf(terminal: Terminal): Look {
   const { state, status, outcome, ending, reachable, exitCode, signal, controlRequests, cutOff } = terminal;
   if (isLive(state) && !reachable) return { mark: "unreachable", words: "Unreachable" };
+  if (terminal.parked) return { mark: "idle", words: "Parked" };
   switch (state) {
     case "starting":
       return { mark: "working", words: "Starting" };

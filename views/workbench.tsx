@@ -5,7 +5,7 @@ import { needsYou } from "../src/common/needs/needs.ts";
 import type { Host, Share } from "../src/protocol/team.ts";
 import type { Terminal } from "../src/protocol/terminal.ts";
 import { isLive } from "../src/protocol/words.ts";
-import { QuestionPanel } from "./answering.tsx";
+import { isAgent, QuestionPanel } from "./answering.tsx";
 import { opensShell } from "./availability.tsx";
 import { MenuButton } from "./document.tsx";
 import { Icon } from "./icon.tsx";
@@ -84,6 +84,11 @@ export function Workbench({ terminal, beside, tabs, hosts, shares, task, changes
           <IconButton id="new" icon="add" label="New shell" data-shortcut="newTerminal" {...opensShell(place.ids)} />
         )}
         <span class="push" />
+        {isAgent(terminal) && (
+          <a id="to-conversation" class="button quiet" href={`${at}/conversation`}>
+            Chat
+          </a>
+        )}
         {task && (
           <button
             id="changes"

@@ -240,9 +240,7 @@ export function describeAgent(provider: string, options: Options) {
     slow("a question stays the same when the window becomes narrow", async () => {
       const own = await start();
       const { question } = await world.ask(own, "run `touch a-name-that-wraps-in-a-window-of-forty-columns.txt`");
-      using viewer = await own.attach();
-      viewer.send({ type: "resize", cols: 40, rows: 32 });
-      await until(async () => (await own.get()).cols === 40);
+      await world.resize(own, 40);
       await own.wait({ quietMs: 800, timeoutMs: 3000 });
       expect((await own.get()).question).toEqual(question);
       expect((await world.answer(own, question, "allow")).reply.text).toBe("answer-ran");

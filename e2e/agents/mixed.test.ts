@@ -31,11 +31,8 @@ async function mix(provider) {
       () => yard.killAndRestartServer().then(() => yard.hostReachable()),
       resize,
     ])();
-  async function resize() {
-    const cols = random.pick([70, 100, 140]);
-    using viewer = await agent.attach();
-    viewer.send({ type: "resize", cols, rows: 32 });
-    await until(async () => (await agent.get()).cols === cols);
+  function resize() {
+    return world.resize(agent, random.pick([70, 100, 140]));
   }
   async function held(text) {
     world.hold();

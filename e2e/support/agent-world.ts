@@ -3,8 +3,10 @@ import { existsSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileS
 import { join, resolve } from "node:path";
 import { writeFiles } from "../../test/host/launch/files.ts";
 import { AGENTS, MODEL_PORT, SETTINGS } from "./agents.ts";
+import { until } from "./poll.ts";
 import { Running } from "./processes.ts";
 import { addTrustedProject } from "./projects.ts";
+import { Viewer } from "./viewer.ts";
 import { BINARY, type Shell, startYard } from "./yard.ts";
 
 /** Codex refuses a home in the temporary directory. */
@@ -66,6 +68,13 @@ export async function startAgentWorld(providers: string[], { bin = AGENTS, files
     hold: () => writeFileSync(join(dir, "hold"), ""),
     release: () => rmSync(join(dir, "hold"), { force: true }),
     start: (provider, input = {}) => yard.newShell({ kind: "agent", provider, project: project.id, ...input }),
+    /** The server's port is in the namespace, so this goes by its Unix socket. */
+    async resize(agent: Shell, cols) {
+      using viewer = new Viewer(`ws+unix://${yard.home}/yard.sock:/api/v1/terminals/${agent.id}/attach`, {});
+      await viewer.until(() => viewer.frames.some(({ type }) => type === "snapshot"));
+      viewer.send({ type: "resize", cols, rows: 32 });
+      await until(async () => (await agent.get()).cols === cols);
+    },
     /** Sends a message, and resolves once the turn is over or the agent asks. */
     ask: (agent: Shell, text) => turnOver(agent, agent.send(text, { wait: TURN_OVER })),
     settled: (agent: Shell) => turnOver(agent, agent.wait(TURN_OVER)),

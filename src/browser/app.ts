@@ -2,6 +2,7 @@
 import "htmx.org";
 import "./time.ts";
 import { startAttention } from "./attention.ts";
+import { startConversation } from "./conversation.ts";
 import { startCopyButtons } from "./copy.ts";
 import { startDialogs } from "./dialog.ts";
 import { startDrafts } from "./drafts.ts";
@@ -30,6 +31,7 @@ startSearch();
 startDrawer();
 startViewport();
 startCopyButtons();
+startConversation();
 startDialogs();
 startRequests();
 startRepeats();

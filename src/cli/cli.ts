@@ -13,6 +13,7 @@ import { addRunning } from "./commands/running.ts";
 import { addScripting } from "./commands/scripting.ts";
 import { addServe } from "./commands/serve.ts";
 import { addServer } from "./commands/server.ts";
+import { addTasks } from "./commands/tasks.ts";
 import { addTeam } from "./commands/team.ts";
 import { addTerminals } from "./commands/terminals.ts";
 import { bodyOf, EXIT, Exit, exitCodeOf } from "./exit.ts";
@@ -30,7 +31,12 @@ const PARTS: { heading: string; add(program: Command, roles: Roles): void; names
   { heading: "Terminals:", add: addResume, names: ["resume"] },
   { heading: "Scripting:", add: addScripting, names: ["send", "read", "wait", "answer", "exec", "events"] },
   { heading: "Scripting:", add: addConversation, names: ["reply", "log", "explain"] },
-  { heading: "Projects:", add: addProjects, names: ["project", "worktree", "diff", "launches"] },
+  { heading: "Tasks:", add: addTasks, names: ["tasks", "task"] },
+  {
+    heading: "Projects:",
+    add: addProjects,
+    names: ["project", "worktree", "diff", "check", "undo", "run", "launches"],
+  },
   { heading: "Team:", add: addTeam, names: ["share", "user", "token", "device", "host"] },
   { heading: "Team:", add: addAudit, names: ["audit"] },
   { heading: "Other:", add: addIntegrations, names: ["mcp", "notify", "completion", "--version"] },

@@ -33,9 +33,12 @@ export const WORKTREE_COLUMNS: Columns<ListedWorktree> = {
       .map(([name, port]) => `${name}=${port}`)
       .join(" "),
   PATH: (row) => row.path,
-  NOTES: ({ setup, notCopied, changes, changesError }) => ({
+  NOTES: ({ setup, notCopied, changes, changesError, check, doing, unready }) => ({
     text: [
       ...(setup === "running" || setup === "failed" ? [`set-up ${setup}`] : []),
+      ...(doing ? [doing] : []),
+      ...(unready ? ["not ready"] : []),
+      ...(check && check.state !== "none" ? [`check ${check.state}`] : []),
       ...notCopied.slice(0, 1).map((file) => `not copied: ${file}${notCopied.length > 1 ? " and more" : ""}`),
       ...(changes ? remarksOn(changes, OVERLAPS_IN_ROW) : []),
       ...(changesError ? [changesError] : []),

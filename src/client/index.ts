@@ -21,6 +21,7 @@ export type {
   Reply,
   Turn,
 } from "../protocol/agent.ts";
+export type { Task } from "../protocol/backlog.ts";
 export type { Page } from "../protocol/common.ts";
 export { type ErrorCode, YardError } from "../protocol/errors.ts";
 export type { ListeningPort } from "../protocol/ports.ts";
@@ -40,12 +41,15 @@ export type {
   ChangedFile,
   ChangeSummary,
   Changes,
+  Checked,
+  Checkpoint,
   Diff,
   ListedWorktree,
   Merged,
   Problem,
   Pushed,
   Removal,
+  Synced,
 } from "../protocol/task.ts";
 export type { Host, Login, Share, Token, UnusedLoginLink, User } from "../protocol/team.ts";
 export type { Terminal } from "../protocol/terminal.ts";
@@ -104,13 +108,29 @@ export interface Client {
     reject: BareCall<"POST /projects/:id/reject">;
     remove: BareCall<"DELETE /projects/:id">;
   };
+  tasks: {
+    add: Call<"POST /tasks">;
+    list: Call<"GET /tasks">;
+    get: BareCall<"GET /tasks/:id">;
+    wait: Call<"POST /tasks/:id/wait">;
+    retry: BareCall<"POST /tasks/:id/retry">;
+    discard: BareCall<"DELETE /tasks/:id">;
+    /** For `startedBy`: the agent's terminal on this server in which this process runs, if any. */
+    ownTerminal(): Promise<string | undefined>;
+  };
   worktrees: {
+    markReviewed: Call<"POST /projects/:id/worktrees/:item/reviewed">;
     create: Call<"POST /projects/:id/worktrees">;
     list: Call<"GET /projects/:id/worktrees">;
     setUp: BareCall<"POST /projects/:id/worktrees/:item/setup">;
     changes: BareCall<"GET /projects/:id/worktrees/:item/changes">;
     diff: Call<"GET /projects/:id/worktrees/:item/diff">;
     file: Call<"GET /projects/:id/worktrees/:item/file">;
+    checkpoints: BareCall<"GET /projects/:id/worktrees/:item/checkpoints">;
+    undo: Call<"POST /projects/:id/worktrees/:item/undo">;
+    check: Call<"POST /projects/:id/worktrees/:item/check">;
+    sync: Call<"POST /projects/:id/worktrees/:item/sync">;
+    restore: Call<"POST /projects/:id/restore">;
     merge: Call<"POST /projects/:id/worktrees/:item/merge">;
     push: Call<"POST /projects/:id/worktrees/:item/push">;
     removal: BareCall<"GET /projects/:id/worktrees/:item/removal">;
@@ -198,18 +218,42 @@ export function createClient(options: ClientOptions = {}): Client {
       reject: bare("POST /projects/:id/reject"),
       remove: bare("DELETE /projects/:id"),
     },
+    tasks: {
+      add: call("POST /tasks"),
+      list: call("GET /tasks"),
+      get: bare("GET /tasks/:id"),
+      wait: long("POST /tasks/:id/wait"),
+      retry: bare("POST /tasks/:id/retry"),
+      discard: bare("DELETE /tasks/:id"),
+      async ownTerminal() {
+        const id = process.env.YARD_TERMINAL_ID;
+        const own = id ? await bare("GET /terminals/:id")(id).catch(() => null) : null;
+        return own?.kind === "agent" ? own.id : undefined;
+      },
+    },
     worktrees: {
+      markReviewed: call("POST /projects/:id/worktrees/:item/reviewed"),
       create: call("POST /projects/:id/worktrees"),
       list: call("GET /projects/:id/worktrees"),
       setUp: bare("POST /projects/:id/worktrees/:item/setup"),
       changes: bare("GET /projects/:id/worktrees/:item/changes"),
       diff: call("GET /projects/:id/worktrees/:item/diff"),
       file: call("GET /projects/:id/worktrees/:item/file"),
-      merge: call("POST /projects/:id/worktrees/:item/merge"),
-      push: call("POST /projects/:id/worktrees/:item/push"),
+      checkpoints: bare("GET /projects/:id/worktrees/:item/checkpoints"),
+      undo: call("POST /projects/:id/worktrees/:item/undo"),
+      check: call("POST /projects/:id/worktrees/:item/check"),
+      sync: call("POST /projects/:id/worktrees/:item/sync"),
+      restore: call("POST /projects/:id/restore"),
+      merge: long("POST /projects/:id/worktrees/:item/merge"),
+      push: long("POST /projects/:id/worktrees/:item/push"),
       removal: bare("GET /projects/:id/worktrees/:item/removal"),
-      remove: (id, item, { signal, close, deleteBranch, teardown } = {}) =>
-        call("DELETE /projects/:id/worktrees/:item")(id, item, { close, deleteBranch, teardown }, { signal }),
+      remove: (id, item, { signal, close, deleteBranch, teardown, discard, force } = {}) =>
+        call("DELETE /projects/:id/worktrees/:item")(
+          id,
+          item,
+          { close, deleteBranch, teardown, discard, force },
+          { signal },
+        ),
       prune: call("POST /projects/:id/prune"),
     },
     users: { create: call("POST /users"), list: call("GET /users"), remove: bare("DELETE /users/:id") },

@@ -13,6 +13,7 @@ import { listPorts } from "./ports.ts";
 import type { Roster } from "./roster.ts";
 import type { Starter } from "./starter.ts";
 import { preview, search } from "./survey.ts";
+import { Journal } from "./tasks/journal.ts";
 import type { WorktreeScripts } from "./tasks/worktree-scripts.ts";
 import type { WorktreeHandlers } from "./tasks/worktrees.ts";
 import type { HostedTerminal } from "./terminal/terminal.ts";
@@ -31,6 +32,8 @@ export function hostHandlers({ account, roster, starter, calls, worktreeScripts 
     act(terminal);
     return terminal.describe();
   };
+  const worktrees = () => import("./tasks/worktrees.ts");
+  const journal = new Journal(account.homeDir, async (entry) => (await worktrees()).finishStep(account, entry));
   const own = roster.waiting.inFrontOf<Omit<HostHandlers, keyof WorktreeHandlers>>({
     create: (params, signal) => starter.create(params, signal),
     checkLaunch: (params) => {
@@ -41,6 +44,7 @@ export function hostHandlers({ account, roster, starter, calls, worktreeScripts 
     update: ({ terminal, keep }) => after(terminal, (found) => found.keep(keep)),
     seen: ({ terminal }) => after(terminal, (found) => found.seen()),
     close: ({ terminal }) => roster.close(terminal),
+    park: ({ terminal }) => roster.park(terminal),
     activity: ({ terminal }) => ({ job: roster.find(terminal).hasJob }),
     send: (params, signal) => calls.run("send", params, signal),
     answer: (params, signal) => calls.run("answer", params, signal),
@@ -73,12 +77,12 @@ export function hostHandlers({ account, roster, starter, calls, worktreeScripts 
       return (await import("./launch/handoff.ts")).handOff(terminal, account);
     },
     inspect: async (params) => (await import("./launch/inspect.ts")).inspectProject(account, params),
+    steps: (params) => journal.untold(params),
     branches: ({ checkouts }) => branchesOf(checkouts),
     launches: ({ place }) => listLaunches(account, place),
   });
   return withTheRest(own, async () => {
-    const { worktreeHandlers } = await import("./tasks/worktrees.ts");
-    return worktreeHandlers(account, worktreeScripts, () => roster.liveDirectories());
+    return (await worktrees()).worktreeHandlers(account, worktreeScripts, journal, () => roster.liveUses());
   });
 }
 

@@ -83,7 +83,11 @@ export class TerminalHost implements HostEndpoint {
     this.#account = new Account(() => this.#settings, options.home.dir, options.env);
     this.#reports = new Reports(options.home.dir);
     this.#expiry = new Expiry(this.#clock);
-    this.#residents = new Residents(this.#clock, (event) => this.#emit(event));
+    this.#residents = new Residents(
+      this.#clock,
+      (event) => this.#emit(event),
+      () => this.#account.loginEnv("recent"),
+    );
     this.#waiting = new WaitingLaunches(this.#clock, (event) => this.#emit(event));
     const [account, worktreeScripts] = [this.#account, this.#worktreeScripts];
     const roster = new Roster(this.#residents, this.#waiting);
@@ -95,9 +99,28 @@ export class TerminalHost implements HostEndpoint {
   }
 
   info(): HostInfo {
-    const { enableShell, workspace, maxTerminals, idleTimeoutMs, pty = this.#starter.driver.name } = this.#settings;
+    const {
+      enableShell,
+      workspace,
+      maxTerminals,
+      idleTimeoutMs,
+      maxWorking,
+      parkAfterMs,
+      pty = this.#starter.driver.name,
+    } = this.#settings;
     const { pid, platform } = process;
-    return { version: VERSION, pid, platform, pty, enableShell, workspace, maxTerminals, idleTimeoutMs };
+    return {
+      version: VERSION,
+      pid,
+      platform,
+      pty,
+      enableShell,
+      workspace,
+      maxTerminals,
+      idleTimeoutMs,
+      maxWorking,
+      parkAfterMs,
+    };
   }
 
   terminals(): LiveTerminal[] {

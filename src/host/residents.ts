@@ -1,7 +1,7 @@
 /** The terminals that a host holds, live and ended, each with what the host keeps beside it. */
 
 import { z } from "zod";
-import { runChild } from "../common/programs/run.ts";
+import { type Env, runChild } from "../common/programs/run.ts";
 import type { HostEvent } from "../protocol/host.ts";
 import { ENDED_SCREENS_KEPT } from "../protocol/limits.ts";
 import type { Pty, PtyEvents } from "../protocol/pty.ts";
@@ -15,6 +15,7 @@ import type { Plan } from "./launch/plan.ts";
 import { absentPty } from "./pty/absent.ts";
 import { SavedScripts } from "./scripting/progress.ts";
 import { Scripts } from "./scripting/scripts.ts";
+import { SavedRecorder, TurnRecorder } from "./tasks/turn-recorder.ts";
 import { Alarm, type Clock } from "./terminal/clock.ts";
 import { SavedTerminal } from "./terminal/saved-terminal.ts";
 import { HostedTerminal, type TerminalOptions } from "./terminal/terminal.ts";
@@ -26,7 +27,12 @@ const OUTPUT_EVENT_MS = 1000;
 export const SavedResident = z.object({
   terminal: SavedTerminal.extend({
     agent: z
-      .object({ provider: z.string().optional(), reports: z.boolean().optional(), contested: z.boolean().optional() })
+      .object({
+        provider: z.string().optional(),
+        reports: z.boolean().optional(),
+        contested: z.boolean().optional(),
+        resumable: z.boolean().optional(),
+      })
       .optional(),
     watchers: SavedWatchers,
   }),
@@ -42,6 +48,7 @@ export const SavedResident = z.object({
   scripts: SavedScripts,
   uploads: SavedUploads,
   sessions: SavedSessions,
+  recorder: SavedRecorder.optional(),
 });
 export type SavedResident = z.infer<typeof SavedResident>;
 
@@ -53,6 +60,8 @@ export interface Resident {
   ender?: Plan["ender"];
   scripts: Scripts;
   uploads: UploadFolder;
+  /** Set in a worktree. */
+  recorder?: TurnRecorder;
   saveSessions(): SavedSessions;
   /** Resolves when it has ended and what it left has been cleared away. */
   retired: Promise<void>;
@@ -92,9 +101,11 @@ export class Residents {
   readonly #outputEvent: Alarm;
   readonly #clock: Clock;
   readonly #emit: (event: HostEvent) => void;
+  readonly #gitEnv: () => Promise<Env>;
   #clearing = 0;
 
-  constructor(clock: Clock, emit: (event: HostEvent) => void) {
+  constructor(clock: Clock, emit: (event: HostEvent) => void, gitEnv: () => Promise<Env>) {
+    this.#gitEnv = gitEnv;
     this.#clock = clock;
     this.#emit = emit;
     this.#outputEvent = new Alarm(clock, () => {
@@ -110,6 +121,7 @@ export class Residents {
   /** What a renewal would cut short right now. */
   get unfinished(): string | null {
     if (this.#clearing > 0) return "a terminal's remains are being cleared away";
+    if (this.#all.values().some(({ recorder }) => recorder?.pending)) return "a checkpoint is being made";
     const busy = this.terminals().find(({ unfinished }) => unfinished);
     return busy ? `the terminal ${busy.id} ${busy.unfinished}` : null;
   }
@@ -124,7 +136,7 @@ export class Residents {
 
   add(
     { agent, ...options }: Omit<TerminalOptions, "clock" | "emit" | "printed" | "watch"> & { agent?: AgentLaunch },
-    { address, ender }: Pick<Resident, "address" | "ender">,
+    { address, ender, recorder: recording }: Pick<SavedResident, "address" | "ender" | "recorder">,
     saved?: SavedResident,
   ): Resident {
     const printed = (): void => {
@@ -136,6 +148,13 @@ export class Residents {
       agent,
       saved,
     );
+    const recorder = recording && new TurnRecorder(recording, options.id, this.#gitEnv);
+    if (recorder) {
+      watchers.transcript.listener = (turn) => recorder.turn(turn);
+      watchers.beforeMessage = () => recorder.beforeMessage();
+      // An agent may begin before yard has typed anything.
+      if (!saved && agent && !watchers.firstPrompt) recorder.rebase();
+    }
     const saveSessions = followOpenSessions(terminal, watchers, this.#clock, saved?.sessions);
     const kept = {
       terminal,
@@ -144,6 +163,7 @@ export class Residents {
       ender,
       scripts,
       uploads: new UploadFolder(saved?.uploads),
+      recorder,
       saveSessions,
     };
     const resident = { ...kept, retired: this.#retire(kept, terminal.live) };
@@ -155,9 +175,11 @@ export class Residents {
   save(): SavedResident[] {
     const ids = new Set([...this.#ended, ...this.#all.keys()]);
     return Array.from(ids, (id) => {
-      const { terminal, watchers, address, ender, scripts, uploads, saveSessions } = this.#all.get(id) as Resident;
-      const { provider, reports, contested } = watchers.launch ?? {};
-      const agent = watchers.launch && { provider: provider?.name, reports, contested };
+      const { terminal, watchers, address, ender, scripts, uploads, recorder, saveSessions } = this.#all.get(
+        id,
+      ) as Resident;
+      const { provider, reports, contested, resumable } = watchers.launch ?? {};
+      const agent = watchers.launch && { provider: provider?.name, reports, contested, resumable };
       return {
         terminal: { ...terminal.save(), agent, watchers: watchers.save() },
         address,
@@ -165,6 +187,7 @@ export class Residents {
         scripts: scripts.save(),
         uploads: uploads.save(),
         sessions: saveSessions(),
+        recorder: recorder?.saved,
       };
     });
   }

@@ -5,6 +5,7 @@ import type { LiveTerminal } from "../protocol/terminal.ts";
 import type { Resident, Residents } from "./residents.ts";
 import type { Scripts } from "./scripting/scripts.ts";
 import type { WaitingLaunches } from "./tasks/waiting-launches.ts";
+import type { LiveUse } from "./tasks/worktrees.ts";
 import type { HostedTerminal } from "./terminal/terminal.ts";
 
 export class Roster {
@@ -67,11 +68,28 @@ export class Roster {
     return terminal.describe();
   }
 
-  /** The directories that each live terminal uses, by its id. Waits for the terminals that are being launched. */
-  async liveDirectories(): Promise<Map<string, string[]>> {
+  /** Null unless the agent can be ended with nothing lost. */
+  async park(id: string): Promise<LiveTerminal | null> {
+    const { terminal, watchers, recorder } = this.resident(id);
+    await recorder?.settled;
+    const { tracker, launch, agent } = watchers;
+    const resumable = launch?.resumable && tracker.session !== null && !tracker.sessionEmpty;
+    const busy =
+      !tracker.atRest || terminal.inUse || agent?.state.view.input === "draft" || terminal.scriptContext.pty.hasJobs();
+    return resumable && !busy ? this.close(id) : null;
+  }
+
+  /** Where each live terminal is. Waits for the terminals that are being launched. */
+  async liveUses(): Promise<LiveUse[]> {
     await Promise.allSettled(this.starting.values());
-    const waiting = this.waiting.live().map(({ id, cwd }) => ({ id, directories: [cwd] }));
+    const waiting = this.waiting.live().map(({ id, cwd }) => ({ id, directories: [cwd], inTurn: false }));
     const running = this.residents.terminals().filter(({ live }) => live);
-    return new Map([...waiting, ...running].map(({ id, directories }) => [id, directories]));
+    return [
+      ...waiting,
+      ...running.map(({ id, directories, kind }) => {
+        const { watchers, recorder } = this.resident(id);
+        return { id, directories, recorder, inTurn: (kind === "agent" || watchers.agent !== null) && watchers.inTurn };
+      }),
+    ];
   }
 }

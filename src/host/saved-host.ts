@@ -11,6 +11,8 @@ export const SavedHost = z.object({
     workspace: z.string(),
     maxTerminals: z.number(),
     idleTimeoutMs: z.number(),
+    maxWorking: z.number().optional(),
+    parkAfterMs: z.number().optional(),
     scrollback: z.number(),
     pty: z.enum(PTY_DRIVERS).optional(),
     defaultShell: z.string().optional(),

@@ -70,7 +70,7 @@ export class Starter {
     signal.throwIfAborted();
     if (this.stopping) throw new YardError("host_unreachable", "This host is stopping.");
 
-    const { cwd, shell, worktree, provider, reports, contested, prompt, session, ender } = resolved;
+    const { cwd, shell, project, worktree, provider, reports, contested, resumable, prompt, session, ender } = resolved;
     const address = reportSocket.newAddress();
     if (address) env[REPORTS_VARIABLE] = address;
     const resident = roster.residents.add(
@@ -86,12 +86,27 @@ export class Starter {
         scrollback,
         keep,
         agent:
-          launch.kind === "agent" ? { provider, reports: reports && address !== null, contested, prompt } : undefined,
+          launch.kind === "agent"
+            ? { provider, reports: reports && address !== null, contested, resumable, prompt }
+            : undefined,
         spawn: (events) => this.driver.spawn({ argv, cwd, env, cols, rows, ...belongingOf(id) }, events),
       },
-      { address, ender },
+      {
+        address,
+        ender,
+        recorder:
+          project && worktree?.main === false && !params.script
+            ? { project, path: worktree.path, open: [] }
+            : undefined,
+      },
     );
     resident.watchers.tracker.noteSession(session);
+    const earlier = roster.residents.get(params.continues ?? "")?.watchers.transcript;
+    if (session)
+      Object.assign(resident.watchers.transcript, {
+        items: [...(earlier?.items ?? [])],
+        truncated: earlier?.truncated ?? true,
+      });
     roster.starting.delete(id);
     started(resident);
     return { terminal: resident.terminal, worktree };

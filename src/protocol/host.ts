@@ -4,10 +4,11 @@
  */
 import { z } from "zod";
 import { Conversation, Explanation, Reply } from "./agent.ts";
+import { TaskChanges } from "./backlog.ts";
 import type { Colors } from "./colors.ts";
 import type { AttachQuery, ClientFrame, ServerFrame } from "./frames.ts";
 import { TerminalPorts } from "./ports.ts";
-import { Inspection, LaunchOption, Worktree, WorktreeIdentity } from "./project.ts";
+import { Inspection, LaunchOption, Worktree, WorktreeCheck, WorktreeIdentity } from "./project.ts";
 import type { PtyDriverName } from "./pty.ts";
 import { Renewed, type RenewRequest } from "./renewal.ts";
 import {
@@ -27,6 +28,8 @@ import {
 import type { AuditDetail } from "./server.ts";
 import {
   Changes,
+  Checked,
+  Checkpoint,
   Diff,
   FileBytes,
   type FileQuery,
@@ -36,6 +39,9 @@ import {
   Pushed,
   RemovalFacts,
   SummaryOrError,
+  type Sync,
+  Synced,
+  type Undo,
 } from "./task.ts";
 import { Activity, type Launch, LiveTerminal } from "./terminal.ts";
 
@@ -56,6 +62,8 @@ export interface HostSettings {
   /** 0 is never. */
   idleTimeoutMs: number;
   scrollback: number;
+  maxWorking?: number;
+  parkAfterMs?: number;
   /** Left out for the platform's default. */
   pty?: PtyDriverName;
   /** SHELL_BIN, else $SHELL, of whoever gave these settings. */
@@ -90,6 +98,8 @@ export const HostInfo = z.object({
   workspace: z.string(),
   maxTerminals: z.number(),
   idleTimeoutMs: z.number(),
+  maxWorking: z.number().optional(),
+  parkAfterMs: z.number().optional(),
 });
 export type HostInfo = z.infer<typeof HostInfo>;
 
@@ -135,7 +145,25 @@ interface InWorktree {
   worktree: string;
 }
 
-export type WorktreeScript = "setup" | "teardown";
+export type WorktreeScript = "setup" | "teardown" | "check";
+
+/** Names a merge, push or removal, and who asked for it. */
+const StepOrder = z.object({
+  id: z.string(),
+  project: z.string(),
+  user: z.object({ id: z.string(), name: z.string() }).nullable(),
+});
+export type StepOrder = z.infer<typeof StepOrder>;
+
+const DoneStep = StepOrder.extend({
+  what: z.enum(["merged", "pushed", "removed"]),
+  detail: z.record(z.string(), z.union([z.string(), z.boolean(), z.null()])),
+});
+export type DoneStep = z.infer<typeof DoneStep>;
+
+interface Trusted {
+  trustedHash: string | null;
+}
 
 export interface HostParams {
   create: {
@@ -154,6 +182,8 @@ export interface HostParams {
     loginVariables?: Record<string, string>;
     /** The conversation that an agent is to continue. */
     session?: string;
+    /** The ended terminal whose turns it takes over. */
+    continues?: string;
   };
   /** Only a local host takes this from its server. */
   renew: RenewRequest;
@@ -164,6 +194,8 @@ export interface HostParams {
   update: On & { keep: boolean };
   /** Resolves when every process is gone. */
   close: On;
+  /** Closes an agent that rests, can be resumed, and has no viewer, draft or job. Otherwise the answer is null. */
+  park: On;
   activity: On;
   /** Someone has looked: `done` becomes `idle`. */
   seen: On;
@@ -206,14 +238,33 @@ export interface HostParams {
   changes: InWorktree;
   /** `worktrees` are ids. */
   summaries: { path: string; worktrees: string[]; maxAgeMs: number };
-  diff: InWorktree & { file?: string; context?: number; version?: string; since?: string; side?: "old" | "new" };
+  diff: InWorktree & {
+    file?: string;
+    context?: number;
+    version?: string;
+    since?: string;
+    side?: "old" | "new";
+    turn?: number;
+  };
   file: InWorktree & { query: FileQuery };
-  merge: InWorktree & { request: Merge };
-  push: InWorktree & { request: Push };
+  /** Notes which version is about to be checked in this terminal, unless there is no check or a script is running. */
+  beginCheck: InWorktree & Trusted & On;
+  checkTogether: Trusted & { path: string; worktrees: string[] };
+  /** Throws unless a task could start so. With `avoid`, the branch gets a name that is not taken. */
+  planTask: { place: Place; branch: string; avoid?: string[]; launch?: Launch; from?: string };
+  inspectTask: InWorktree;
+  checkpoints: InWorktree;
+  undo: InWorktree & { request: Undo };
+  sync: InWorktree & { request: Sync };
+  merge: InWorktree & Trusted & { request: Merge; step: StepOrder };
+  push: InWorktree & { request: Push; step: StepOrder };
+  restoreWorktree: Trusted & { path: string; branch: string };
+  /** Those that have happened and are not audited. `told` are now. With `wait`, those under way end first. */
+  steps: { told?: string[]; wait?: boolean };
   /** Unless `intent` is "look", the repository's filters may run. */
   removal: InWorktree & { trustedHash: string | null; intent: "look" | "remove" | "remove-without-teardown" };
   /** "if-untouched" deletes a branch that was made with the worktree and never used. */
-  removeWorktree: InWorktree & { branch?: "keep" | "delete" | "if-untouched" };
+  removeWorktree: InWorktree & { branch?: "keep" | "delete" | "if-untouched" | "discard"; step?: StepOrder };
 }
 
 /** The server checks every answer, because a remote host is another person's machine. */
@@ -224,6 +275,7 @@ export const HOST_RESULTS = {
   describe: z.array(LiveTerminal),
   update: LiveTerminal,
   close: LiveTerminal,
+  park: LiveTerminal.nullable(),
   activity: Activity,
   seen: LiveTerminal,
   send: Sent,
@@ -250,6 +302,21 @@ export const HOST_RESULTS = {
   summaries: z.record(z.string(), SummaryOrError),
   diff: Diff,
   file: FileBytes,
+  beginCheck: z.object({
+    worktree: Worktree,
+    hasCheck: z.boolean(),
+    begins: z.boolean(),
+    fixAttempts: z.number(),
+    limitMs: z.number(),
+  }),
+  planTask: z.object({ branch: z.string(), exists: z.boolean() }),
+  inspectTask: z.object({ worktree: z.string(), changes: TaskChanges, merged: z.boolean(), check: WorktreeCheck }),
+  checkTogether: Checked,
+  checkpoints: z.array(Checkpoint),
+  undo: z.object({ checkpoint: Checkpoint, worktree: Worktree }),
+  sync: Synced,
+  restoreWorktree: Worktree,
+  steps: z.array(DoneStep),
   merge: Merged,
   push: Pushed,
   removal: RemovalFacts,

@@ -201,3 +201,15 @@ export const DEFAULT_SHARE_MS = HOUR;
 export const MAX_SHARE_MS = 30 * DAY;
 export const FAILED_LOGINS_PER_MINUTE = 20;
 export const DEFAULT_AUDIT_RETENTION_MS = 90 * DAY;
+
+export const DISCARDED_KEPT_MS = 30 * 24 * HOUR;
+/** Of one worktree. Earlier ones are dropped. */
+export const MAX_CHECKPOINTS = 200;
+export const MAX_CHECKED_TOGETHER = 32;
+/** A check that runs for longer is taken to hang, unless yard.toml gives it longer. */
+export const DEFAULT_CHECK_MS = HOUR / 2;
+/** How often a failed check goes back to a task's agent. */
+export const DEFAULT_FIX_ATTEMPTS = 2;
+export const DEFAULT_MAX_WORKING = 3;
+export const DEFAULT_PARK_AFTER_MS = HOUR / 6;
+export const MAX_QUEUED_TASKS = 1000;

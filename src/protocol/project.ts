@@ -21,6 +21,7 @@ export const WorktreeSteps = z.object({
   copy: z.array(z.string()),
   setup: z.string().nullable(),
   teardown: z.string().nullable(),
+  check: z.string().nullable().optional(),
   ports: z.array(z.string()),
 });
 
@@ -44,6 +45,13 @@ export const WorktreeIdentity = z.object({
 });
 export type WorktreeIdentity = z.infer<typeof WorktreeIdentity>;
 
+export const WorktreeCheck = z.object({
+  state: z.enum(["none", "running", "passed", "failed", "stale"]).describe("`stale`: the files have changed since"),
+  version: z.string().nullable().describe("The one that was checked"),
+  terminal: z.string().nullable().describe("Where it ran"),
+});
+export type WorktreeCheck = z.infer<typeof WorktreeCheck>;
+
 export const Worktree = WorktreeIdentity.extend({
   base: z.string().nullable().describe("The branch that it merges into"),
   ports: z.record(z.string(), z.number()).describe("Its own value for each of yard.toml's `ports`"),
@@ -51,6 +59,13 @@ export const Worktree = WorktreeIdentity.extend({
   setupTerminal: z.string().nullable().describe("Where its last set-up ran"),
   setupError: z.string().nullable(),
   notCopied: z.array(z.string()).describe("Files that should have been copied in, and why they were not"),
+  unready: z
+    .boolean()
+    .optional()
+    .describe("Making it is under way or was cut short. The next launch or set-up completes it"),
+  doing: z.string().optional().describe("What a merge, push or removal of it is busy with"),
+  check: WorktreeCheck.optional(),
+  sandbox: z.boolean().optional(),
 });
 export type Worktree = z.infer<typeof Worktree>;
 
@@ -91,6 +106,7 @@ export type AddProject = z.infer<typeof AddProject>;
 
 export const UpdateProject = z.strictObject({ name: Name });
 export const TrustProject = z.strictObject({ manifestHash: z.string().min(1).max(200) });
+export const RestoreWorktree = z.strictObject({ branch: Name });
 export const CreateWorktree = z.strictObject({
   branch: Name,
   from: Name.optional().describe("Where a new branch starts"),

@@ -1,6 +1,7 @@
 /** The JSON API under `/api/v1`: one row for each verb. The server, its OpenAPI document and the client's types read it. */
 import { z } from "zod";
 import { Conversation, Explanation, Reply } from "./agent.ts";
+import { AddTask, Task, TaskQuery, WaitTask } from "./backlog.ts";
 import { PageQuery, pageOf } from "./common.ts";
 import { PushSetup, Subscribe } from "./notifications.ts";
 import { ListeningPort } from "./ports.ts";
@@ -12,6 +13,7 @@ import {
   Project,
   ProjectDetail,
   ProjectQuery,
+  RestoreWorktree,
   TrustProject,
   UpdateProject,
   Worktree,
@@ -41,6 +43,8 @@ import {
 import { AuditEntry, AuditQuery, Me, PruneAudit, Pruned, ServerStatus, Stop } from "./server.ts";
 import {
   Changes,
+  Checked,
+  Checkpoint,
   Diff,
   DiffQuery,
   FileBytes,
@@ -54,6 +58,11 @@ import {
   Pushed,
   Removal,
   RemoveWorktree,
+  Reviewed,
+  RunCheck,
+  Sync,
+  Synced,
+  Undo,
   WorktreeQuery,
 } from "./task.ts";
 import {
@@ -136,12 +145,25 @@ export const ROUTES = {
   trustProject: { at: "POST /projects/:id/trust", summary: "Trust the files that were reviewed", body: TrustProject, returns: ProjectDetail },
   rejectProject: { at: "POST /projects/:id/reject", summary: "Refuse or withdraw trust", returns: ProjectDetail },
   removeProject: { at: "DELETE /projects/:id", summary: "Forget a project; its files stay", returns: Project },
+  addTask: { at: "POST /tasks", summary: "Queue a brief for an agent, on a branch of its own", body: AddTask, returns: Task, creates: true },
+  listTasks: { at: "GET /tasks", summary: "List tasks: those that need you first, then the ready ones", query: TaskQuery, returns: pageOf(Task) },
+  getTask: { at: "GET /tasks/:id", summary: "Describe a task, by its id or its branch", returns: Task },
+  waitTask: { at: "POST /tasks/:id/wait", summary: "Wait until a task is ready, needs you or is over, or the time is up", body: WaitTask, returns: Task },
+  retryTask: { at: "POST /tasks/:id/retry", summary: "Go on with a task that needs you", returns: Task },
+  discardTask: { at: "DELETE /tasks/:id", summary: "Cancel a task, and discard its worktree", returns: Task },
+
   createWorktree: { at: "POST /projects/:id/worktrees", summary: "Create a git worktree for a branch", body: CreateWorktree, returns: Worktree, creates: true },
   listWorktrees: { at: "GET /projects/:id/worktrees", summary: "List a project's git worktrees and, if asked, what each has changed", query: WorktreeQuery, returns: pageOf(ListedWorktree) },
   setUpWorktree: { at: "POST /projects/:id/worktrees/:item/setup", summary: "Copy the ignored files that a worktree lacks, and start its set-up again", returns: Worktree },
   changes: { at: "GET /projects/:id/worktrees/:item/changes", summary: "List all that differs from the fork point: committed, uncommitted or new", returns: Changes },
   diff: { at: "GET /projects/:id/worktrees/:item/diff", summary: "Read those changes as a unified diff", query: DiffQuery, returns: Diff },
   file: { at: "GET /projects/:id/worktrees/:item/file", summary: "Read one file of a version, or of its fork point", query: FileQuery, returns: FileBytes },
+  markReviewed: { at: "POST /projects/:id/worktrees/:item/reviewed", summary: "Note the version that you have seen whole, for `since=review`", body: Reviewed, returns: Reviewed },
+  checkpoints: { at: "GET /projects/:id/worktrees/:item/checkpoints", summary: "List the turns that changed a worktree's files", returns: z.object({ items: z.array(Checkpoint) }) },
+  undo: { at: "POST /projects/:id/worktrees/:item/undo", summary: "Put a worktree's files and branch back, in a way that can itself be undone", body: Undo, returns: Checkpoint },
+  check: { at: "POST /projects/:id/worktrees/:item/check", summary: "Start the project's check in a worktree, or run it on several merged", body: RunCheck, returns: Checked },
+  sync: { at: "POST /projects/:id/worktrees/:item/sync", summary: "Fetch, and bring the base into a worktree's branch", body: Sync, returns: Synced },
+  restoreWorktree: { at: "POST /projects/:id/restore", summary: "Bring back a worktree that was discarded", body: RestoreWorktree, returns: Worktree, creates: true },
   merge: { at: "POST /projects/:id/worktrees/:item/merge", summary: "Merge or squash a worktree's branch into its base, whole or not at all", body: Merge, returns: Merged },
   push: { at: "POST /projects/:id/worktrees/:item/push", summary: "Push a worktree's branch", body: Push, returns: Pushed },
   removal: { at: "GET /projects/:id/worktrees/:item/removal", summary: "Say what removing a worktree would lose, and what stands in the way", returns: Removal },

@@ -3,6 +3,7 @@ import { z } from "zod";
 import { Duration, PageQuery, Ref, Timestamp } from "./common.ts";
 import type { Host } from "./team.ts";
 import type { Terminal } from "./terminal.ts";
+import type { TaskState } from "./words.ts";
 import { ROLES, SCOPES } from "./words.ts";
 
 export const Health = z.object({
@@ -78,4 +79,6 @@ export type YardEvent =
   /** No longer visible to this caller. */
   | { type: "hidden"; id: string }
   | { type: "host"; host: Host; removed: boolean }
-  | { type: "project"; id: string };
+  | { type: "project"; id: string }
+  /** Added, or changed. */
+  | { type: "task"; id: string; state: TaskState };

@@ -1,8 +1,8 @@
 /** What a worktree has changed, and the steps that finish its task. Paths are relative to the repository's top. */
 import { z } from "zod";
-import { Flag, Name, PageQuery, Path } from "./common.ts";
-import { MAX_CHANGES_AGE_MS, MAX_COMMIT_MESSAGE_CHARS, MAX_DIFF_CONTEXT } from "./limits.ts";
-import { Worktree } from "./project.ts";
+import { Flag, Name, PageQuery, Path, Timestamp } from "./common.ts";
+import { MAX_CHANGES_AGE_MS, MAX_CHECKED_TOGETHER, MAX_COMMIT_MESSAGE_CHARS, MAX_DIFF_CONTEXT } from "./limits.ts";
+import { Worktree, WorktreeCheck } from "./project.ts";
 
 export const ChangedFile = z.object({
   path: z.string(),
@@ -81,8 +81,11 @@ export const DiffQuery = z.object({
     .optional()
     .describe("Unchanged lines around each change; 3 unless given"),
   version: Version.optional().describe("An earlier version, instead of the present one"),
-  since: Version.optional().describe("Compare with this version's files, instead of the fork point's"),
+  since: Version.optional().describe(
+    "Compare with this version's files, instead of the fork point's. `review` is the one that you last marked as reviewed",
+  ),
   side: z.enum(["old", "new"]).optional().describe("With `since`: `old` compares the two versions' fork points"),
+  turn: z.coerce.number<number>().int().min(1).optional().describe("Only what this checkpoint's turn changed"),
 });
 export type DiffQuery = z.infer<typeof DiffQuery>;
 
@@ -113,6 +116,7 @@ const message = z
 export const Merge = z.strictObject({
   message: message.describe("For the commit of uncommitted work, and for the merge or squash"),
   squash: z.boolean().default(false),
+  check: z.boolean().optional().describe("False skips the project's check of the merged files"),
   expect,
   force,
 });
@@ -154,11 +158,67 @@ export const Pushed = z.object({
 });
 export type Pushed = z.infer<typeof Pushed>;
 
+export const Reviewed = z.strictObject({ version: Version });
+
+export const Sync = z.strictObject({
+  fetch: z.boolean().default(true).describe("Fetch the base's remote first"),
+  force,
+});
+export type Sync = z.infer<typeof Sync>;
+
+export const Synced = z.object({
+  worktree: z.string(),
+  branch: z.string(),
+  base: z.string().describe("The base, or its upstream if the base is merely behind that"),
+  commit: z.string(),
+  moved: z.boolean().describe("False if the branch had it all already"),
+});
+export type Synced = z.infer<typeof Synced>;
+
+export const Checkpoint = z.object({
+  number: z.number(),
+  at: Timestamp,
+  kind: z.enum(["turn", "undo"]),
+  turn: z.string().nullable().describe("The turn's id in its terminal's conversation"),
+  terminal: z.string().nullable(),
+  changed: z.number().describe("How many files"),
+  added: z.number().describe("Lines"),
+  removed: z.number(),
+});
+export type Checkpoint = z.infer<typeof Checkpoint>;
+
+export const Undo = z.strictObject({
+  to: z
+    .number()
+    .int()
+    .min(0)
+    .optional()
+    .describe("Go back to this checkpoint, of which 0 is before the first. Otherwise the last is taken back"),
+  force,
+});
+export type Undo = z.infer<typeof Undo>;
+
+export const RunCheck = z.strictObject({
+  with: z
+    .array(Name)
+    .min(1)
+    .max(MAX_CHECKED_TOGETHER)
+    .optional()
+    .describe("Other worktrees: check them all, merged into the base"),
+});
+
+export const Checked = WorktreeCheck.extend({
+  output: z.string().optional().describe("Of a check of several: the end of what it printed, or the conflict"),
+});
+export type Checked = z.infer<typeof Checked>;
+
 /** Comes with a `conflict` that the worktree's agent could mend, or that a new look would. */
 export const Problem = z.object({
-  kind: z.enum(["conflict", "hook", "changed"]).describe("`changed`: it is no longer the version that was asked for"),
+  kind: z
+    .enum(["conflict", "hook", "check", "changed"])
+    .describe("`changed`: it is no longer the version that was asked for"),
   files: z.array(z.string()).describe("Those that conflict"),
-  output: z.string().describe("The end of what the hook printed"),
+  output: z.string().describe("The end of what the hook or the check printed"),
   prompt: z.string().describe("A message that asks the agent to mend it. Empty for `changed`"),
 });
 export type Problem = z.infer<typeof Problem>;
@@ -167,6 +227,7 @@ export type Problem = z.infer<typeof Problem>;
 export const RemovalFacts = z.object({
   worktree: Worktree,
   obstacle: z.string().nullable().describe("Why it cannot be removed, apart from its terminals"),
+  discardable: z.boolean().default(false).describe("Whether `discard` would remove it all the same"),
   unmerged: z.string().nullable().describe("Why its branch cannot be deleted"),
   ignored: z.array(z.string()).describe("The first of the ignored files and folders, which are deleted with it"),
   ignoredCount: z.number(),
@@ -185,12 +246,17 @@ export const RemoveWorktree = z.object({
   close: Flag.default(false).describe("Close its terminals first"),
   deleteBranch: Flag.default(false).describe("Delete its branch too; nothing at all is done if that is unmerged"),
   teardown: Flag.default(true).describe("Run the project's teardown"),
+  discard: Flag.optional().describe(
+    "Also with unmerged or uncommitted work, and with its branch. All is kept for 30 days",
+  ),
+  force: Flag.optional().describe("Close an agent that is in mid-turn too"),
 });
 export type RemoveWorktree = z.infer<typeof RemoveWorktree>;
 
 export const PruneWorktrees = z.strictObject({
   close: z.boolean().default(false).describe("Close their terminals first"),
   deleteBranch: z.boolean().default(false),
+  force,
   dryRun: z.boolean().default(false).describe("Only say what would be done"),
 });
 

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { Ending, Outcome, Question } from "./agent.ts";
+import { Ending, Outcome, Question, Turn } from "./agent.ts";
 import { Flag, Name, NameWarning, PageQuery, Path, Ref, Timestamp } from "./common.ts";
 import { DEFAULT_COLS, DEFAULT_ROWS, MAX_COLS, MAX_ROWS, MIN_COLS, MIN_ROWS } from "./limits.ts";
 import { AGENT_CAPTURE, KINDS, MODES, SHARINGS, SHELLS, STATES, STATUSES } from "./words.ts";
@@ -11,6 +11,8 @@ const Color = z.string().regex(/^#[0-9a-f]{6}$/i, "must be a colour as #rrggbb")
 export const WindowColors = z
   .object({ foreground: Color, background: Color, ansi: z.array(Color).length(16).optional() })
   .describe("Those of the window that shows the terminal, for programs that ask");
+
+export const Model = z.string().regex(/^[\w][\w.:@/+[\]-]{0,199}$/, "must be a model's name, such as opus");
 
 const shell = {
   kind: z.literal("shell"),
@@ -25,10 +27,7 @@ const database = { kind: z.literal("database"), database: Name };
 const agent = {
   kind: z.literal("agent"),
   provider: Name,
-  model: z
-    .string()
-    .regex(/^[\w][\w.:@/+[\]-]{0,199}$/, "must be a model's name, such as opus")
-    .optional(),
+  model: Model.optional(),
   mode: z.enum(MODES).optional().describe("The agent's own mode: it only plans, or edits files without asking"),
   prompt: z
     .string()
@@ -105,6 +104,10 @@ export const LiveTerminal = z.object({
   outcome: Outcome,
   ending: Ending.optional(),
   question: Question.nullable(),
+  turn: Turn.pick({ id: true, ending: true, cause: true, from: true })
+    .extend({ untyped: z.literal(true).optional().describe("It is the first prompt, which the agent has yet to take") })
+    .optional()
+    .describe("Its agent's open or last turn, without what was said"),
   attentionAt: Timestamp.optional().describe("When it last asked something, or came to a result that nobody saw"),
   agent: z.string().nullable().describe("The built-in agent that it shows now, however that was started"),
   session: z.string().nullable().describe("The agent's own id for its conversation"),
@@ -140,6 +143,7 @@ export const Terminal = LiveTerminal.omit({ controlAskedOf: true }).extend({
   createdAt: Timestamp,
   resumedFrom: z.string().nullable().describe("The ended terminal whose place it took"),
   resumedAs: z.string().nullable().describe("The terminal that took its place"),
+  parked: z.literal(true).optional().describe("It is a task's agent, ended to make room. A message resumes it"),
   cutOff: z.literal(true).optional().describe("The agent was stopped in mid-turn, and has begun no turn since"),
   offered: z.boolean().describe("It ended with its host, and has been neither resumed nor dismissed"),
   model: z.string().optional(),

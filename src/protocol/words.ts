@@ -45,6 +45,10 @@ export function outcomeOfEnding(ending: (typeof ENDINGS)[number]): "ok" | "faile
 export const MODES = ["plan", "edits"] as const;
 export type Mode = (typeof MODES)[number];
 
+export const FINAL_TASK_STATES = ["merged", "discarded"] as const;
+export const TASK_STATES = ["queued", "working", "checking", "ready", "needs_you", ...FINAL_TASK_STATES] as const;
+export type TaskState = (typeof TASK_STATES)[number];
+
 export const EFFECTS = ["allow", "allow_always", "deny", "other"] as const;
 
 export const SHARINGS = ["private", "watch", "drive"] as const;

@@ -54,11 +54,17 @@ function HandOver({ task, changes, problem, tried }: FinishProps & { problem: Pr
     <form id="hand-over" class="to-agent stack" {...posts(`${addressOf(task)}/hand-over`)}>
       <Notice>
         <p role="alert">
-          <strong>{kind === "hook" ? "A git hook refused." : `It conflicts with ${changes.base}.`}</strong>{" "}
+          <strong>
+            {kind === "hook"
+              ? "A git hook refused."
+              : kind === "check"
+                ? "The check fails on the merged files."
+                : `It conflicts with ${changes.base}.`}
+          </strong>{" "}
           {tried ? "Nothing was changed." : "It cannot be merged until that is resolved."}
         </p>
         {(output || files.length > 0) && (
-          <section class="excerpt" tabindex={0} aria-label={kind === "hook" ? "What it printed" : "Conflicting files"}>
+          <section class="excerpt" tabindex={0} aria-label={output ? "What it printed" : "Conflicting files"}>
             <pre>
               <span>{output || files.join("\n")}</span>
             </pre>
@@ -82,20 +88,33 @@ function HandOver({ task, changes, problem, tried }: FinishProps & { problem: Pr
 export function Finish({ task, changes, problem, form = {} }: FinishProps): JSX.Element {
   const at = addressOf(task);
   const { base, dirty } = changes;
-  const shown = problem ?? foreseen(task, changes);
+  const changed = problem?.kind === "changed";
+  const shown = (changed ? undefined : problem) ?? foreseen(task, changes);
   const working = task.agents.filter(({ status }) => status === "working" || status === "needs_input");
   return (
     <Sheet title={`Finish ${branchOf(task.worktree)}`}>
       <p class="summary">
         <Summary changes={changes} />
       </p>
-      {shown && <HandOver task={task} changes={changes} problem={shown} tried={problem !== undefined} />}
+      {changed && (
+        <Notice>
+          <p role="alert">
+            <strong>It has changed since you looked, so nothing was done.</strong> <a href={at}>Review it again</a>
+          </p>
+        </Notice>
+      )}
+      {shown && <HandOver task={task} changes={changes} problem={shown} tried={shown === problem} />}
       {working.length > 0 && (
         <Notice>
           <p>{listed(working.map(({ name }) => name))} has not finished its turn, so the work may be half done.</p>
+          <label class="row">
+            <input type="checkbox" name="force" form="finish" /> Go ahead all the same
+          </label>
         </Notice>
       )}
       <form id="finish" class="finish stack" {...postsPatiently(`${at}/finish`)}>
+        {/* After a refusal it stays the one that was seen: only a new look gives another. */}
+        <input type="hidden" name="expect" value={form.expect ?? changes.version ?? ""} />
         {base ? (
           <fieldset class="stack" aria-label="How to merge">
             <Choice
@@ -122,7 +141,14 @@ export function Finish({ task, changes, problem, form = {} }: FinishProps): JSX.
           label={dirty ? "Commit message" : "Commit message (optional)"}
           hint={dirty ? "The uncommitted work is committed with it first. Your git hooks run." : "Your git hooks run."}
         >
-          <textarea name="message" rows={3} maxlength={MAX_COMMIT_MESSAGE_CHARS} required={dirty} autofocus={!shown}>
+          <textarea
+            name="message"
+            data-keep={`commit ${at}`}
+            rows={3}
+            maxlength={MAX_COMMIT_MESSAGE_CHARS}
+            required={dirty}
+            autofocus={!shown}
+          >
             {form.message}
           </textarea>
         </Field>

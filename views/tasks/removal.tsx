@@ -13,15 +13,17 @@ export function lossesOf({ terminals, ignored, ignoredCount }: Removal): string 
 interface RemovalProps {
   at: string;
   removal: Removal;
+  inTurn: boolean;
   /** What the form held, if it is being asked again. */
   form?: Record<string, string | undefined>;
 }
 
-export function RemovalSheet({ at, removal, form, children }: PropsWithChildren<RemovalProps>): JSX.Element {
+export function RemovalSheet({ at, removal, form, inTurn, children }: PropsWithChildren<RemovalProps>): JSX.Element {
   const { worktree, terminals, otherTerminals, ignored, ignoredCount, teardown, unmerged } = removal;
   const name = branchOf(worktree);
   const others = `Other people have ${counted(otherTerminals, "live terminal")} in it. Ask them to close theirs.`;
-  const obstacle = removal.obstacle ?? (otherTerminals > 0 ? others : null);
+  const discards = removal.obstacle !== null && removal.discardable;
+  const obstacle = (discards ? null : removal.obstacle) ?? (otherTerminals > 0 ? others : null);
   const unnamed = ignoredCount - ignored.length;
   return (
     <Sheet title={`Remove the worktree of ${name}?`}>
@@ -65,7 +67,23 @@ export function RemovalSheet({ at, removal, form, children }: PropsWithChildren<
             {teardown && (
               <Choice name="teardown" checked={!form || "teardown" in form} label="Tear down first" hint={teardown} />
             )}
-            {worktree.branch && (
+            {discards && (
+              <Notice>
+                <p>
+                  <Prose text={removal.obstacle ?? ""} />
+                </p>
+              </Notice>
+            )}
+            {(discards || unmerged) && (
+              <Choice
+                name="discard"
+                checked={false}
+                label="Discard its work and its branch"
+                hint="For 30 days, yard worktree restore brings them back."
+              />
+            )}
+            {inTurn && <Choice name="force" checked={false} label="End its agent's turn" hint="It has not finished." />}
+            {worktree.branch && !discards && (
               <Choice
                 name="deleteBranch"
                 checked={!unmerged && (!form || "deleteBranch" in form)}

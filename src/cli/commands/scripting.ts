@@ -122,7 +122,7 @@ async function read(ref: string, flags: JsonFlag & { lines?: number; ansi?: bool
   else printText(safeColoured(screen.text));
 }
 
-async function exec(
+export async function exec(
   ref: string,
   words: string[],
   flags: JsonFlag & { timeout: number; force?: boolean; idempotencyKey?: string },

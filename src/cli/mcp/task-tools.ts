@@ -1,12 +1,63 @@
 import type { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
 import { z } from "zod";
-import type { Client } from "../../client/index.ts";
+import type { Client, Task } from "../../client/index.ts";
 import { MAX_REPLY_CHARS, reply } from "./replies.ts";
 import { addTool, EFFECTS } from "./toolbox.ts";
 
 const LISTED_FILES = 100;
+/** Below the minute after which many clients give up on a call. */
+const WAIT_MS = 50_000;
 
 export function addTaskTools(server: McpServer, client: Client): void {
+  const task = z.string().describe("A task's id or branch");
+  const described = ({ reply: last, prompt: _, ...facts }: Task) =>
+    reply(facts, { text: last?.text ?? "", truncated: last?.truncated ?? false });
+
+  addTool(server, "tasks_add", {
+    title: "Hand a brief to another agent",
+    description:
+      "Queue a task: another agent works on the brief in a worktree of its own, which starts from the last commit of your " +
+      "branch, and the project's check runs on its work. Only the user can merge it.",
+    effect: EFFECTS.opens,
+    input: {
+      project: z.string().describe("A project's id or name"),
+      prompt: z.string().describe("The whole brief. Its first line is the title"),
+      provider: z.string().describe("The agent, such as claude or codex"),
+      after: task.optional().describe("Start only once this task is merged"),
+    },
+    run: async (input, options) =>
+      described(await client.tasks.add({ ...input, startedBy: await client.tasks.ownTerminal() }, options)),
+  });
+
+  addTool(server, "tasks_list", {
+    title: "List the open tasks",
+    description:
+      "List the open tasks with their states and checks: those that need the user first, then the ready ones.",
+    effect: EFFECTS.reads,
+    input: { project: z.string().optional().describe("Only this project's") },
+    async run({ project }, options) {
+      const { items, next } = await client.tasks.list({ project, limit: LISTED_FILES }, options);
+      const tasks = items.map(({ id, title, branch, state, reason, check }) => ({
+        id,
+        title,
+        branch,
+        state,
+        reason,
+        check: check.state,
+      }));
+      return reply({ tasks, more: next !== null });
+    },
+  });
+
+  addTool(server, "tasks_wait", {
+    title: "Wait for a task",
+    description:
+      "Wait until a task is ready or needs the user, or the time is up, and give its state and its agent's last reply.",
+    effect: EFFECTS.reads,
+    input: { task, timeoutMs: z.number().int().min(0).default(WAIT_MS) },
+    run: async ({ task: id, timeoutMs }, options) => described(await client.tasks.wait(id, { timeoutMs }, options)),
+  });
+
   addTool(server, "worktrees_changes", {
     title: "See what a branch changed",
     description:

@@ -57,6 +57,8 @@ export function hostSettings({ values, sources }: LoadedSettings, cwd: string): 
     maxTerminals: values.max_terminals,
     maxTerminalsFixed: sources.max_terminals === "flag" || sources.max_terminals === "variable",
     idleTimeoutMs: values.idle_timeout,
+    maxWorking: values.max_working,
+    parkAfterMs: values.park_after,
     scrollback: values.scrollback,
     pty: values.pty,
     defaultShell: configuredShell(),

@@ -7,6 +7,8 @@ import {
   DEFAULT_AUDIT_RETENTION_MS,
   DEFAULT_IDLE_TIMEOUT_MS,
   DEFAULT_MAX_TERMINALS,
+  DEFAULT_MAX_WORKING,
+  DEFAULT_PARK_AFTER_MS,
   DEFAULT_PORT,
   DEFAULT_SCROLLBACK_LINES,
   MAX_SCROLLBACK_LINES,
@@ -20,6 +22,8 @@ export interface SettingValues {
   enable_shell: boolean;
   workspace?: string;
   max_terminals: number;
+  max_working: number;
+  park_after: number;
   idle_timeout: number;
   scrollback: number;
   pty?: PtyDriverName;
@@ -111,6 +115,8 @@ const TABLE: { [K in SettingKey]-?: Setting<NonNullable<SettingValues[K]>> } = {
   enable_shell: { ...onOrOff, about: "allow terminals on this machine", variable: "ENABLE_TERMINAL_SHELL" },
   workspace: { takes: "<dir>", parse: path, about: "where terminals outside any project start (default: the current directory)" },
   max_terminals: { takes: "<count>", parse: wholeNumber(1), default: DEFAULT_MAX_TERMINALS, live: true, about: "how many may be live at once" },
+  max_working: { takes: "<count>", parse: wholeNumber(1), default: DEFAULT_MAX_WORKING, live: true, about: "how many tasks may be at work at once" },
+  park_after: { ...duration, default: DEFAULT_PARK_AFTER_MS, live: true, about: "end a task's resting agent after this long; 0 for only when its terminal is needed" },
   idle_timeout: { ...duration, default: DEFAULT_IDLE_TIMEOUT_MS, live: true, about: "close a terminal unused for this long; 0 for never" },
   scrollback: { takes: "<lines>", parse: wholeNumber(0, MAX_SCROLLBACK_LINES), default: DEFAULT_SCROLLBACK_LINES, live: true, about: "history kept for each terminal" },
   pty: { takes: "<driver>", choices: PTY_DRIVERS, parse: (text) => PTY_DRIVERS.find((name) => name === text) ?? refuse(PTY_DRIVERS.join(" or ")), about: "the PTY driver; libc where it loads" },

@@ -91,7 +91,7 @@ async function collect(
   stop: AbortSignal,
   options: Pick<ChildOptions, "encoding" | "maxChars"> & { isEnough?(text: string): boolean } = {},
 ): Promise<string> {
-  const { isEnough, encoding, maxChars = MAX_OUTPUT_CHARS } = options;
+  const { isEnough, encoding } = options;
   const reader = stream.getReader();
   const decoder = new StringDecoder(encoding);
   stop.addEventListener("abort", () => void reader.cancel().catch(() => {}));
@@ -99,7 +99,9 @@ async function collect(
   while (!isEnough?.(text)) {
     const { value } = await reader.read().catch(() => ({ value: undefined }));
     if (!value) break;
-    if (text.length <= maxChars) text += decoder.write(value);
+    text += decoder.write(value);
+    // Without a limit of the caller's, the end is kept: that is where a program says why it failed.
+    if (options.maxChars === undefined && text.length > 2 * MAX_OUTPUT_CHARS) text = text.slice(-MAX_OUTPUT_CHARS);
   }
   return text;
 }

@@ -103,7 +103,10 @@ function exchange(lines: string[]): Exchange | null {
   const start = shown.findLastIndex((line) => /^[●⏺∷] /.test(line));
   if (start < 0 && summary < 0 && turn.some((line) => BANNER.test(line))) return null;
   const reply = blockText(shown.slice(Math.max(0, start)));
-  if (summary < 0 && /⎿\s+(Interrupted ·|Rejected |User (rejected|declined))/.test(turn.join("\n"))) {
+  if (
+    summary < 0 &&
+    /⎿\s+(Interrupted ·|Rejected |User (rejected|declined))|^● Declined to answer/m.test(turn.join("\n"))
+  ) {
     return { message, ending: "interrupted", reply: start < 0 ? "" : reply, whole: true };
   }
   if (at >= 0 && start < 0 && summary < 0) return { message, ending: null, reply: "", whole: true };

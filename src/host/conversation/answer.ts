@@ -53,8 +53,9 @@ export async function answerQuestion(
   if (!connection) throw new YardError("busy", "The agent does not listen for the answer. Answer it in its terminal.");
   connection.decide(values ? { values } : { choice: choice.id });
   answering.deciding();
-  watchers.agent?.note({ type: "decided", request: id, denied: choice.effect === "deny" });
+  // First, so that a wait hears of the next question.
   answering.decided();
+  watchers.agent?.note({ type: "decided", request: id, denied: choice.effect === "deny" });
   return choice;
 }
 

@@ -54,6 +54,7 @@ export class AgentMessenger implements Messenger {
   /** When a script last pressed keys, which may have cleared that box. */
   #pressedAt = NEVER;
   #clearedAt = NEVER;
+  #submitted = false;
 
   constructor(
     private readonly context: ScriptContext,
@@ -68,6 +69,7 @@ export class AgentMessenger implements Messenger {
 
   restore(saved: SavedMessenger): void {
     ({ draftedAt: this.#draftedAt, pressedAt: this.#pressedAt } = saved);
+    this.#submitted = this.watchers.firstPrompt === undefined;
   }
 
   turn(id: string | undefined): Turn | undefined {
@@ -113,8 +115,8 @@ export class AgentMessenger implements Messenger {
       if (request.keys?.some((key) => [...key].length === 1)) this.#draftedAt = this.#pressedAt;
       return this.#typePlainly(sending);
     }
-    const mayWait = context.agent && (watchers.tracker.state === "starting" || watchers.program.reportsWork);
-    if (!mayWait && !watchers.agent && !watchers.posed && this.#line.length === 0) return this.#typePlainly(sending);
+    if (!context.agent && !watchers.agent && !watchers.posed && this.#line.length === 0)
+      return this.#typePlainly(sending);
 
     assertMayDrive(context, actor, request.force);
     const waitingChars = this.#line.reduce((sum, message) => sum + message.text.length, text.length);
@@ -130,8 +132,12 @@ export class AgentMessenger implements Messenger {
     try {
       for (;;) {
         await this.#awaitAgent(message);
+        // A command is no turn, and a note before it would make it one.
+        const note =
+          message.request.submit === false || message.text.startsWith("/") ? undefined : await watchers.beforeMessage();
+        if (note) message.text = `${note}\n\n${message.text}`;
         const { agent } = watchers;
-        if (!agent) return await this.#typePlainly(message);
+        if (!agent) return await this.#typePlainly({ ...message, request: { ...message.request, text: message.text } });
         const delivered = await this.context.input.hold(message.text.length, (write) =>
           this.#paste(agent, write, message),
         );
@@ -261,6 +267,9 @@ export class AgentMessenger implements Messenger {
         : new PartlyDone("busy", `The agent has opened another screen. ${fate}`);
     }
     baseline.typed = screen.linesFrom(screen.top).map((line) => line.text);
+    // What runs before its first message, such as its MCP servers, is no job that it was given.
+    if (context.agent && !this.#submitted) context.pty.excuseHelpers();
+    this.#submitted = true;
     const entered = write(encodeKey((busy && agent.provider.queueKey) || "Enter", false));
     watchers.submitted({ message: text, from: request.from, id: message.first });
     const turn = message.first || agent.state.turns.at(-1)?.id;

@@ -14,7 +14,7 @@ const LOOK_MS = 500;
 /** Finding the agent's process reads the whole process table, so one that shows no such file is given up on. */
 const MAX_SEARCHES = 60;
 
-export const SavedSessions = z.object({ known: z.array(z.string()).optional(), rested: z.boolean() }).optional();
+export const SavedSessions = z.object({ known: z.array(z.string()).optional() }).optional();
 export type SavedSessions = z.infer<typeof SavedSessions>;
 
 /** Returns the function that saves what it knows for the host's next program. */
@@ -31,9 +31,8 @@ export function followOpenSessions(
   let holder: number | undefined;
   let searches = 0;
   let known = saved?.known && new Set(saved.known);
-  /** Whether it has been at its input box since the last look. A conversation that opens in mid-turn is a subagent's. */
-  let rested = saved?.rested ?? false;
-  const isResting = (): boolean => !watchers.agent?.state.view.busy && tracker.state !== "asking";
+  /** A conversation that opens in mid-turn is a subagent's, unless the turn is a command such as /clear. */
+  const inTurn = (): boolean => watchers.agent?.state.turns.some(({ message }) => !message?.startsWith("/")) ?? false;
 
   /** The conversations that have a transcript file. */
   let written: Set<string> | undefined;
@@ -45,12 +44,11 @@ export function followOpenSessions(
     const files = filesOf(holder);
     // The ids sort by age.
     const ids = files.map(({ session }) => session).sort();
-    const opened = tracker.session === null || (known && rested) ? ids.find((id) => !known?.has(id)) : undefined;
+    const opened = tracker.session === null || (known && !inTurn()) ? ids.find((id) => !known?.has(id)) : undefined;
     const session = opened ?? tracker.session;
     const used = files.some((file) => file.session === session && !file.empty);
     if (session && (opened || used)) tracker.noteSession(session, !used);
     known = new Set(ids);
-    rested = isResting();
     const now = new Set(files.filter(({ empty }) => !empty).map(({ session }) => session));
     for (const id of now.symmetricDifference(written ?? now)) {
       if (id !== tracker.session) watchers.agent?.note({ type: "helper", id, running: now.has(id) });
@@ -60,11 +58,10 @@ export function followOpenSessions(
   const alarm = new Alarm(clock, look);
   watchers.beforeEnd = look;
   output.listen(() => {
-    rested ||= isResting();
     if (!alarm.armed && terminal.live) alarm.within(LOOK_MS);
   });
   if (saved) alarm.within(LOOK_MS);
-  return () => ({ known: known && [...known], rested });
+  return () => ({ known: known && [...known] });
 }
 
 /** Parents before their children, which may be agents of their own. */

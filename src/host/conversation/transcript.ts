@@ -9,6 +9,8 @@ const CONTEXT_CHARS = 200;
 export class Transcript implements Conversation {
   items: Turn[] = [];
   truncated = false;
+  /** Hears of each turn as it begins and as it ends. */
+  listener = (_: Turn): void => {};
 
   find(id: string | undefined): Turn | undefined {
     return this.items.findLast((turn) => turn.id === id);
@@ -18,6 +20,7 @@ export class Transcript implements Conversation {
     const known = this.find(turn.id);
     const noted = { ...turn, at: known?.at ?? new Date().toISOString() };
     this.items = known ? this.items.map((other) => (other === known ? noted : other)) : [...this.items, noted];
+    this.listener(noted);
     const size = ({ message, reply }: Turn): number => (message?.length ?? 0) + (reply?.text.length ?? 0);
     let chars = this.items.reduce((sum, item) => sum + size(item), 0);
     while (this.items.length > MAX_CONVERSATION_TURNS || (chars > MAX_CONVERSATION_CHARS && this.items.length > 1)) {

@@ -53,7 +53,7 @@ export function noteSubmitted(step: Step, { message, from, id }: Extract<Evidenc
   const { state, now } = step;
   const first = state.turns.find((turn) => turn.id === id);
   const next = (!state.view.busy && state.turns.every((turn) => turn === first)) || undefined;
-  if (first) Object.assign(first, { sentAt: now, next, before: state.exchange });
+  if (first) Object.assign(first, { message, sentAt: now, next, before: state.exchange });
   else openTurn(step, { message, from, next });
 }
 

@@ -6,6 +6,7 @@
 import { utf8Tail } from "../../common/text/tail.ts";
 import { type Notice, type Reply, SessionId, type Turn } from "../../protocol/agent.ts";
 import { MAX_TEXT_BYTES } from "../../protocol/limits.ts";
+import type { LiveTerminal } from "../../protocol/terminal.ts";
 import type { AgentReport, AgentView, Decision, Provider } from "../agents/provider.ts";
 import { PROVIDERS, providerNamed } from "../agents/providers.ts";
 import type { Alert } from "../screen/screen.ts";
@@ -35,6 +36,8 @@ export interface AgentLaunch {
   /** Whether the provider's hooks are in place. */
   reports?: boolean;
   contested?: boolean;
+  /** yard knows how to continue its conversation. */
+  resumable?: boolean;
   /** Its first message. */
   prompt?: { text: string; inArguments: boolean };
 }
@@ -56,6 +59,8 @@ export class Watchers implements Watcher {
   firstPrompt: string | undefined;
   /** Called before a report of a turn's end is read. */
   beforeEnd = (): void => {};
+  /** Awaited before a message is typed. It may give a note that goes before the message. */
+  beforeMessage = async (): Promise<string | undefined> => undefined;
   readonly #watched: WatchedProgram;
   readonly #review: Alarm;
   readonly #waiting = new Set<() => void>();
@@ -92,6 +97,23 @@ export class Watchers implements Watcher {
 
   get agentName(): string | null {
     return this.agent?.provider.name ?? null;
+  }
+
+  /** An agent that is only starting has begun no work. */
+  get inTurn(): boolean {
+    return this.agent
+      ? this.agent.state.turns.length > 0
+      : this.tracker.state === "working" || this.tracker.state === "asking";
+  }
+
+  get turn(): LiveTerminal["turn"] {
+    const open = this.agent?.state.turns[0];
+    const { id, ending, cause, from } = open
+      ? { ...open, ending: null, cause: undefined }
+      : (this.transcript.items.at(-1) ?? {});
+    return id === undefined
+      ? undefined
+      : { id, ending: ending ?? null, cause, from, untyped: this.firstPrompt === undefined ? undefined : true };
   }
 
   get posed(): Posed | null {
@@ -161,8 +183,9 @@ export class Watchers implements Watcher {
 
   /** yard has pressed Enter on a message. `id` is that of the first prompt's turn. */
   submitted(sent: Pick<Turn, "from"> & { message: string; id?: string }): void {
-    const first = this.firstPrompt === sent.message;
+    const first = this.firstPrompt !== undefined && sent.message.endsWith(this.firstPrompt);
     if (first) this.firstPrompt = undefined;
+    this.#watched.changed();
     if (this.agent) this.agent.note({ type: "submitted", ...sent });
     else if (this.#watched.agent) {
       const open = this.transcript.items.at(-1);
@@ -303,8 +326,10 @@ export class Watchers implements Watcher {
 
   #carryOut(effects: Effect[]): void {
     for (const effect of effects) {
-      if (effect.type === "turn") this.transcript.note(effect.turn);
-      else if (effect.type === "session") this.#noteSession(effect.session, effect.empty);
+      if (effect.type === "turn") {
+        this.transcript.note(effect.turn);
+        this.#watched.changed();
+      } else if (effect.type === "session") this.#noteSession(effect.session, effect.empty);
       else if (effect.type === "release") this.requests.release(effect.request);
       else this.tracker.apply(effect.event);
     }

@@ -2,6 +2,7 @@
 import { YardError } from "../../protocol/errors.ts";
 import { LARGE_FILE_BYTES, MAX_CHANGED_FILES, MAX_DIFF_BYTES } from "../../protocol/limits.ts";
 import type { ChangedFile, Changes, Diff, DiffQuery, FileBytes, FileQuery } from "../../protocol/task.ts";
+import { endsOfCheckpoint } from "./checkpoints.ts";
 import { type Git, type RawPath, shownPath } from "./git.ts";
 import { explainMissingObjects } from "./partial-clone.ts";
 import type { Checkout, Repository } from "./repository.ts";
@@ -55,12 +56,14 @@ export function readChanges(look: Looking): Promise<OwnChanges> {
 }
 
 /** `path` is a file or a folder. A renamed file is shown against its old self. */
-export function readDiff(look: Looking, { path, context = 3, since, side, ...query }: DiffQuery): Promise<Diff> {
+export function readDiff(look: Looking, { path, context = 3, since, side, turn, ...query }: DiffQuery): Promise<Diff> {
   return looking(look, async (viewpoint, git) => {
     const version = await versionOf(viewpoint, query.version);
-    const ends = since
-      ? [await versionOf(viewpoint, since), version].map((each) => sideOf(each, side))
-      : [sideOf(version, "old"), version];
+    const ends = turn
+      ? await endsOfCheckpoint(git, look.checkout, turn)
+      : since
+        ? [await versionOf(viewpoint, since), version].map((each) => sideOf(each, side))
+        : [sideOf(version, "old"), version];
     const pathspecs = path === undefined ? [] : await pathspecsOf(git, ends, path);
     const args = [...DIFF, `--unified=${context}`, ...ends, "--", ...pathspecs];
     const result = await git.run(args, { maxChars: MAX_DIFF_BYTES, encoding: "latin1" });

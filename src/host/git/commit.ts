@@ -1,132 +1,106 @@
-/** What merging and pushing share: committing uncommitted work, and running the user's hooks. */
-import { join, resolve } from "node:path";
-import { exists } from "../../common/home/real-paths.ts";
-import { isProgram } from "../../common/programs/find.ts";
-import type { ChildResult } from "../../common/programs/run.ts";
+/** What merging and pushing share: one version of a worktree's work, as a commit. */
 import { YardError } from "../../protocol/errors.ts";
-import { CHANGE_DEADLINE_MS, type Git, type RawPath, shownPath, someOf } from "./git.ts";
+import { type Git, shownPath, someOf } from "./git.ts";
+import { COMMIT_HOOKS, HOOKED, hookRefusal, hooksOf, ownCommit, runCommitHooks } from "./hooks.ts";
+import { copiedAmong } from "./left-out.ts";
 import { type Checkout, type Repository, unfinishedOperation } from "./repository.ts";
-import { Viewpoint } from "./snapshot.ts";
+import { type Snapshot, Viewpoint } from "./snapshot.ts";
+import { treeOf } from "./trial.ts";
 
-const MAX_HOOK_OUTPUT_CHARS = 4000;
-/** A hook may leave a job behind that keeps git's output open. */
-const HOOK_LINGER_MS = 1000;
-const GIT_SAYS_REFUSED = /^(Not committing merge;|Auto-merging |error: failed to push some refs).*\n/gm;
-/** The hooks that can refuse each command. */
-const HOOKS: Record<string, string[]> = {
-  commit: ["pre-commit", "prepare-commit-msg", "commit-msg"],
-  merge: ["pre-merge-commit", "prepare-commit-msg", "commit-msg"],
-  push: ["pre-push"],
-};
+export interface Work {
+  branch: string;
+  snapshot: Snapshot;
+  /** Of all that the snapshot holds. */
+  tree: string;
+  /** Runs the hooks, if any work is uncommitted. Resolves to a commit of it all, to which the branch has not moved. */
+  commit(): Promise<string>;
+}
 
 /** The branch of a checkout that is fit to be merged or pushed. */
-export async function settledBranch(checkout: Checkout): Promise<string> {
-  const operation = await unfinishedOperation(checkout);
+export async function settledBranch(git: Git, checkout: Checkout): Promise<string> {
+  const operation = await unfinishedOperation(git, checkout);
   if (operation) throw new YardError("conflict", operation);
   if (checkout.branch) return checkout.branch;
   throw new YardError("conflict", `${checkout.top} is on no branch. Run \`git switch -c NAME\` there first.`);
 }
 
-export async function requireVersion(repository: Repository, checkout: Checkout, expected?: string): Promise<void> {
-  if (expected === undefined) return;
-  await using viewpoint = await Viewpoint.open(repository, checkout);
-  if ((await viewpoint.snapshot()).version === expected) return;
+export function changedSince(branch: string, cause = "has changed since you looked"): YardError {
   const problem = { kind: "changed" as const, files: [], output: "", prompt: "" };
-  throw new YardError("conflict", `${checkout.branch} has changed since you looked. Look again.`, problem);
+  return new YardError("conflict", `${branch} ${cause}, so nothing was done. Look at it again.`, problem);
 }
 
-/** Entries of `git status`: two letters, a space and the path. */
-export function statusOf(git: Git): Promise<RawPath[]> {
-  return git.fields(["status", "--porcelain", "-z", "--no-renames", "-uall", "--ignore-submodules=dirty"]);
-}
-
-/**
- * Runs `finish` once all the worktree's work is committed. If anything throws, the branch and the index are put back,
- * so the work is uncommitted again. `check` sees the work staged, before any hook has run.
- */
-export async function withWorkCommitted<T>(
+/** Throws unless it is the version that was asked for, and all of it can be committed. */
+export async function workOf(
   repository: Repository,
   checkout: Checkout,
-  message: string | undefined,
-  steps: { check?(git: Git): Promise<void>; finish(head: string): Promise<T> },
-): Promise<T> {
-  const git = repository.git.in(checkout.top);
-  const before = await git.read(["rev-parse", "HEAD"]);
-  const uncommitted = (await statusOf(git)).map((entry) => shownPath(entry.slice(3)));
-  if (uncommitted.length === 0) return steps.finish(before);
-  if (message === undefined) {
-    throw new YardError(
-      "conflict",
-      `${checkout.branch} has uncommitted work (${someOf(uncommitted)}). Give a message (-m) to commit it with.`,
+  { expect, message }: { expect?: string; message?: string },
+): Promise<Work> {
+  const git = repository.gitIn(checkout);
+  const branch = await settledBranch(git, checkout);
+  await using viewpoint = await Viewpoint.open(repository, checkout);
+  const snapshot = await viewpoint.snapshot();
+  const { version, uncommitted, repositories, unmerged, standing } = snapshot;
+  const named = (paths: string[]): string => someOf(paths.map(shownPath));
+  const refuse = (cause: string): YardError => new YardError("conflict", `${branch} ${cause}`);
+  if (expect !== undefined && expect !== version) throw changedSince(branch);
+  if (unmerged.length > 0)
+    throw refuse(`has unresolved conflicts (${named(unmerged)}). Resolve them and run \`git add\`.`);
+  if (repositories.length > 0) {
+    throw refuse(
+      `holds a git repository of its own (${named(repositories)}), whose files git would leave out. Delete its .git folder, or make it a submodule.`,
     );
   }
-  const index = await git.read(["write-tree"]);
-  let head = before;
-  try {
-    await git.read(["add", "--all"], { deadlineMs: CHANGE_DEADLINE_MS });
-    await steps.check?.(git);
-    // What was staged may have been undone in the files.
-    if (!(await git.run(["diff-index", "--cached", "--quiet", "HEAD"])).ok) {
-      await commitWithHooks(repository, git, checkout, ["commit", "--quiet", "--message", message]);
-      head = await git.read(["rev-parse", "HEAD"]);
-    }
-    return await steps.finish(head);
-  } catch (error) {
-    // A commit that someone has made on top since then stays, and so does the one beneath it.
-    if ((await git.run(["update-ref", "-m", "yard: undo", "HEAD", before, head])).ok) {
-      await git.read(["read-tree", "--reset", index]);
-    }
-    throw error;
+  if (standing.ahead > 0) {
+    const added = await git.fields([
+      "log",
+      "--format=",
+      "--name-only",
+      "--no-renames",
+      "--diff-filter=A",
+      "-z",
+      standing.head,
+      "--not",
+      ...standing.foreign,
+      "--",
+    ]);
+    const copied = await copiedAmong(repository, checkout, added);
+    if (copied.length > 0)
+      throw refuse(
+        `has commits with files that yard copied in (${named(copied)}). Take them out of those commits first.`,
+      );
   }
-}
-
-/** Runs a command that makes a commit. It has succeeded if HEAD moved, whatever the hooks after that went on to do. */
-export async function commitWithHooks(repository: Repository, git: Git, task: Checkout, args: string[]): Promise<void> {
-  if (!(await git.ask(["var", "GIT_COMMITTER_IDENT"]))) {
-    throw new YardError("conflict", "git does not know who you are. Set user.name and user.email with `git config`.");
+  if (uncommitted.length > 0 && message === undefined) {
+    throw refuse(`has uncommitted work (${named(uncommitted)}). Give a message (-m) to commit it with.`);
   }
-  const before = await git.commitOf("HEAD");
-  const result = await runWithHooks(repository, git, args).catch((error: Error) => error);
-  if ((await git.commitOf("HEAD")) !== before) return;
-  throw result instanceof Error ? result : await refusalOf(repository, git, task, args, result);
+  const tree = await viewpoint.storedTree(snapshot);
+  if (!tree) throw changedSince(branch, "changed while it was being read");
+
+  async function commit(): Promise<string> {
+    if (!tree || tree === (await treeOf(git, standing.head))) return standing.head;
+    const hooks = await hooksOf(repository, git);
+    if (!(await hooks.has(COMMIT_HOOKS.commit))) return ownCommit(git, tree, [standing.head], message ?? "");
+    await using staging = await Viewpoint.open(repository, checkout);
+    const staged = hooks.git.with({ GIT_INDEX_FILE: await staging.indexOf(tree) });
+    const refusal = (output: string): YardError => hookRefusal(`the commit of ${branch}`, output);
+    const text = await runCommitHooks({ ...hooks, git: staged }, "commit", message ?? "", refusal);
+    const hooked = await staged.read(["write-tree"]);
+    if (hooked !== tree && expect !== undefined) throw changedSince(branch, "was changed by a git hook");
+    return ownCommit(git, hooked, [standing.head], text);
+  }
+  return { branch, snapshot, tree, commit };
 }
 
-export async function runWithHooks(repository: Repository, git: Git, args: string[]): Promise<ChildResult> {
-  const { own, used } = await hookFolders(repository, git);
-  const hooked = git.withHooks().with({}, own === used ? [] : ["-c", `core.hooksPath=${used}`]);
-  return hooked.run(args, { deadlineMs: CHANGE_DEADLINE_MS, lingerMs: HOOK_LINGER_MS });
+export async function requireUnmoved(git: Git, { branch, snapshot }: Work): Promise<void> {
+  if ((await git.commitOf(`refs/heads/${branch}`)) !== snapshot.standing.head)
+    throw changedSince(branch, "got another commit meanwhile");
 }
 
-/** git does not say that a hook refused, so one is blamed if the command has any. */
-export async function refusalOf(
-  repository: Repository,
-  git: Git,
-  task: Checkout,
-  args: string[],
-  result: ChildResult,
-): Promise<YardError> {
-  const [command = ""] = args;
-  const { used } = await hookFolders(repository, git);
-  const present = await Promise.all((HOOKS[command] ?? []).map((hook) => isProgram(join(used, hook))));
-  if (result.exitCode !== 1 || !present.includes(true)) return git.failure(args, result);
-  const printed = Bun.stripANSI(result.stdout + result.stderr).replace(GIT_SAYS_REFUSED, "");
-  const output = printed.trim().slice(-MAX_HOOK_OUTPUT_CHARS).toWellFormed();
-  const said = output ? `It printed:\n\n${output}` : "It printed nothing.";
-  const what = `A git hook refused the ${command} of ${task.branch}`;
-  const prompt = `${what}. Mend what it objects to, in this worktree, without bypassing or changing the hook. ${said}`;
-  return new YardError("conflict", `${what}, so nothing was changed. ${said}`, {
-    kind: "hook",
-    files: [],
-    output,
-    prompt,
-  });
-}
-
-/** husky keeps its hooks in an ignored folder that a new worktree lacks. The project's own are used then. */
-async function hookFolders(repository: Repository, git: Git): Promise<{ own: string; used: string }> {
-  const folderOf = async (where: Git): Promise<string> =>
-    resolve(where.cwd, await where.withHooks().read(["rev-parse", "--git-path", "hooks"]));
-  const own = await folderOf(git);
-  if (await exists(own)) return { own, used: own };
-  return { own, used: await folderOf(git.in((await repository.own())?.top ?? repository.top)) };
+/** Moves the branch to the commit of its uncommitted work, unless it has moved by itself. No file is touched. */
+export async function adoptCommit(repository: Repository, checkout: Checkout, from: string, to: string): Promise<void> {
+  const git = repository.gitIn(checkout);
+  if (from === to || !checkout.branch) return;
+  await git.run(["update-ref", "-m", "commit: by yard", `refs/heads/${checkout.branch}`, to, from]);
+  if ((await git.commitOf("HEAD")) !== to) return;
+  await git.run(["reset", "--quiet", "--mixed", to]);
+  await (await hooksOf(repository, git)).git.run(["hook", "run", "--ignore-missing", "post-commit"], HOOKED);
 }

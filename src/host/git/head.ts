@@ -18,7 +18,7 @@ function worktreeAround(directory: string, id: string): string | undefined {
   return dirname(directory) === directory ? undefined : worktreeAround(dirname(directory), id);
 }
 
-async function gitDirAbove(directory: string): Promise<string | undefined> {
+export async function gitDirAbove(directory: string): Promise<string | undefined> {
   const link = join(directory, ".git");
   const found = await stat(link).catch(() => null);
   if (found?.isDirectory()) return link;

@@ -1,6 +1,6 @@
 /** Copying ignored files, such as .env, from the project's own checkout into a worktree. */
 import { constants } from "node:fs";
-import { copyFile, lstat, mkdir, readlink, rm, symlink, writeFile } from "node:fs/promises";
+import { copyFile, cp, lstat, mkdir, readlink, rm, symlink, writeFile } from "node:fs/promises";
 import { dirname, isAbsolute, join, relative } from "node:path";
 import pLimit from "p-limit";
 import { makeTempFolder } from "../../common/home/files.ts";
@@ -11,10 +11,14 @@ import { CHANGE_DEADLINE_MS, type Git } from "./git.ts";
 const PARALLEL_COPIES = 16;
 
 /**
- * Copies what matches `patterns`, in .gitignore syntax, and is ignored. Nothing is overwritten. Returns the files that
- * it left out, each with the reason. `git` runs in the folder that they come from.
+ * Copies what matches `patterns`, in .gitignore syntax, and is ignored. Nothing is overwritten. `left` are the files
+ * that it left out, each with the reason. `git` runs in the folder that they come from.
  */
-export async function copyIgnoredFiles(git: Git, patterns: string[], target: string): Promise<string[]> {
+export async function copyIgnoredFiles(
+  git: Git,
+  patterns: string[],
+  target: string,
+): Promise<{ copied: string[]; left: string[] }> {
   const source = git.cwd;
   const left: string[] = [];
   const safe: string[] = [];
@@ -32,7 +36,7 @@ export async function copyIgnoredFiles(git: Git, patterns: string[], target: str
       throw new YardError("launch_failed", `${path} could not be copied into the worktree: ${messageOf(error)}`);
     });
   });
-  return left.sort();
+  return { copied: safe.filter((path) => ignoredThere.has(path)), left: left.sort() };
 }
 
 /** git is told that the folder is a repository's top and has no index, so that patterns start from there. */
@@ -45,8 +49,8 @@ async function matching(git: Git, patterns: string[]): Promise<string[]> {
   const listed = await rooted.read(["ls-files", "-z", "-oi", "--exclude-from", file], {
     deadlineMs: CHANGE_DEADLINE_MS,
   });
-  // A name that ends in a slash is another repository.
-  return listed.split("\0").filter((path) => path && !path.endsWith("/"));
+  // A name that ends in a slash is another repository, which is copied whole.
+  return listed.split("\0").filter(Boolean);
 }
 
 async function ignoredAmong(git: Git, paths: string[]): Promise<string[]> {
@@ -62,6 +66,8 @@ async function ignoredAmong(git: Git, paths: string[]): Promise<string[]> {
 /** A symlink stays one, and leads to the worktree's own file. */
 async function copy(from: string, to: string): Promise<void> {
   await mkdir(dirname(to), { recursive: true });
+  if (from.endsWith("/"))
+    return cp(from, to, { recursive: true, verbatimSymlinks: true, mode: constants.COPYFILE_FICLONE });
   if (!(await lstat(from)).isSymbolicLink()) {
     return copyFile(from, to, constants.COPYFILE_EXCL | constants.COPYFILE_FICLONE);
   }

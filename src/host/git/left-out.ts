@@ -1,5 +1,5 @@
 /** New files of a worktree that are no part of its work, although git would add them. */
-import { copyFile, mkdir, readFile, rm } from "node:fs/promises";
+import { copyFile, lstat, mkdir, readFile, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { makeTempFolder } from "../../common/home/files.ts";
 import { foldersOf, type Git, nulSeparated, type RawPath, shownPath } from "./git.ts";
@@ -13,7 +13,10 @@ const MAX_COMPARED_BYTES = 1024n * 1024n;
 export async function copiedAmong(repository: Repository, checkout: Checkout, paths: RawPath[]): Promise<RawPath[]> {
   if (paths.length === 0) return [];
   const { copied, notCopied } = await readNotes(checkout);
-  if (copied) return paths.filter((path) => Object.hasOwn(copied, shownPath(path)));
+  if (copied)
+    return paths.filter((path) =>
+      [path, ...foldersOf(path).map((folder) => `${folder}/`)].some((name) => Object.hasOwn(copied, shownPath(name))),
+    );
   // Release 893edfd did not note them. They are known by their originals.
   const own = notCopied && (await repository.own());
   if (!own) return [];
@@ -26,6 +29,23 @@ export async function copiedAmong(repository: Repository, checkout: Checkout, pa
     if (theirs && ours?.equals(theirs)) found.push(path);
   }
   return found;
+}
+
+/** Empty for anything but a small file. */
+export async function hashOf(file: string): Promise<string> {
+  const stats = await lstat(file, { bigint: true }).catch(() => null);
+  return stats?.isFile() && stats.size <= MAX_COMPARED_BYTES ? Bun.SHA256.hash(await readFile(file), "base64") : "";
+}
+
+/** The copied files that are now neither as they were copied, nor as their originals are. */
+export async function editedCopies(repository: Repository, checkout: Checkout): Promise<string[]> {
+  const [{ copied = {} }, own] = await Promise.all([readNotes(checkout), repository.own()]);
+  const edited: string[] = [];
+  for (const [path, hash] of Object.entries(copied)) {
+    const now = hash && (await hashOf(join(checkout.top, path)));
+    if (now && now !== hash && now !== (own && (await hashOf(join(own.top, path))))) edited.push(path);
+  }
+  return edited;
 }
 
 /**

@@ -1,80 +1,138 @@
 /**
- * Merging a worktree's branch into its base, whole or not at all. The merge is first tried in the object store, which
- * finds conflicts and tells which files it will write. Then git makes it for real where the base is checked out, so
- * that hooks see what they would see in the user's own `git merge`.
+ * Merging one version of a worktree into its base. The merge commit is made in the object store, and hooked and checked in
+ * the landing worktree. The base then moves by fast-forward, which git refuses if anything is in the way. So there is
+ * nothing to undo, and "merged" means that the base holds that very commit.
  */
-import { rm } from "node:fs/promises";
-import { join } from "node:path";
-import { exists } from "../../common/home/real-paths.ts";
+import { statfs } from "node:fs/promises";
+import { causeOf } from "../../common/programs/run.ts";
 import { conflictPrompt } from "../../common/prompts/conflict.ts";
 import { YardError } from "../../protocol/errors.ts";
 import { MAX_CHANGED_FILES } from "../../protocol/limits.ts";
 import type { Merge, Merged } from "../../protocol/task.ts";
-import { commitWithHooks, requireVersion, runWithHooks, settledBranch, statusOf, withWorkCommitted } from "./commit.ts";
-import { CHANGE_DEADLINE_MS, foldersOf, type Git, nulSeparated, type RawPath, shownPath, someOf } from "./git.ts";
-import { addNotes } from "./notes.ts";
-import { Observer } from "./observer.ts";
+import { type Base, commitsOf, holds, readBase } from "./base.ts";
+import { adoptCommit, requireUnmoved, type Work, workOf } from "./commit.ts";
+import { type Git, shownPath, someOf } from "./git.ts";
+import { COMMIT_HOOKS, HOOKED, hookRefusal, hooksOf, ownCommit, runCommitHooks } from "./hooks.ts";
+import { stageLanding } from "./landing.ts";
+import { addNotes, readNotes } from "./notes.ts";
 import { type Checkout, type Repository, unfinishedOperation } from "./repository.ts";
-import { standingOf } from "./standing.ts";
-import { plainCommit, trialMerge } from "./trial.ts";
-import { addWorktree, freeFolder, removeEmptyParent } from "./worktrees.ts";
+import { plainCommit, treeOf, trialApply, trialMerge } from "./trial.ts";
 
-const FROM_STDIN = ["--pathspec-from-file=-", "--pathspec-file-nul"];
-const LITERALLY = { GIT_LITERAL_PATHSPECS: "1" };
+/** How often a merge is made again because the base moved while its hooks ran. */
+const MAX_ROUNDS = 5;
+/** With less room than this on the disk, the files are measured before git begins to write them. */
+const AMPLE_BYTES = 2 ** 30;
 
-interface MergePlan extends Merge {
-  task: Checkout;
-  branch: string;
-  base: string;
+/** A merge whose commit exists, and is about to go into the base. */
+export interface Landing extends Merged {
+  /** The branch's commit before and after its uncommitted work was committed. */
+  from: string;
   head: string;
 }
 
-export async function mergeWorktree(repository: Repository, task: Checkout, request: Merge): Promise<Merged> {
+export interface MergeSteps {
+  /** Copies files into the landing worktree and sets it up, where that is due. */
+  furnish(landing: Checkout, tree: string): Promise<void>;
+  /** Throws unless the project's check passes there. Left out if there is none to run. */
+  check?(landing: Checkout, branch: string, base: string): Promise<void>;
+  /** Resolves once this will be remembered after a crash. */
+  aboutToLand(landing: Landing): Promise<void>;
+  doing(what: string): void;
+}
+
+export async function mergeWorktree(
+  repository: Repository,
+  task: Checkout,
+  request: Merge,
+  steps: MergeSteps,
+): Promise<Merged> {
   if (task.main) {
     throw new YardError("conflict", "This is the project's own checkout, which has no base. Name a worktree's branch.");
   }
-  const branch = await settledBranch(task);
-  await requireVersion(repository, task, request.expect);
-  const standing = await standingOf(repository.git.in(task.top), repository, task);
-  if (!standing.base) {
+  const git = repository.gitIn(task);
+  const repeated = await mergedBefore(git, task, request.expect);
+  if (repeated) return repeated;
+  const work = await workOf(repository, task, request);
+  const { branch, snapshot } = work;
+  const { head: from, fork, contained } = snapshot.standing;
+  let base = snapshot.standing.base;
+  if (!base) {
     throw new YardError(
       "conflict",
       `${branch} has no base. Switch the project's own checkout to the branch to merge into.`,
     );
   }
-  const { name: base, commit: baseCommit } = standing.base;
-  const commit = await withWorkCommitted(repository, task, request.message, {
-    async check(git) {
-      await requireCleanMerge(
-        git,
-        { branch, base },
-        baseCommit,
-        await plainCommit(git, await git.read(["write-tree"]), [standing.head]),
-      );
-    },
-    async finish(head) {
-      if (head === standing.head && standing.contained) {
-        throw new YardError("conflict", `There is nothing to merge: ${base} has all that is on ${branch}.`);
-      }
-      const plan = { ...request, task, branch, base, head };
-      await requireCleanMerge(repository.git, plan, baseCommit, head);
-      return withBaseCheckedOut(repository, base, (target) => mergeInto(repository, target, plan));
-    },
-  });
-  return { worktree: task.id, branch, base, commit, version: null, already: false, forwardedTo: null };
+  if (contained && work.tree === (await treeOf(git, from))) {
+    throw new YardError("conflict", `There is nothing to merge: ${base.name} has all that is on ${branch}.`);
+  }
+  // Before any hook runs. The commit is as good as the one that they will make.
+  const draft = snapshot.uncommitted.length > 0 ? await plainCommit(git, work.tree, [from]) : from;
+  let tree = await mergedTree(git, work, base, draft);
+  steps.doing("committing its work");
+  const head = await work.commit();
+
+  for (let round = 0; round < MAX_ROUNDS && base; round++) {
+    if (round > 0 || (await treeOf(git, head)) !== work.tree) tree = await mergedTree(git, work, base, head);
+    const commit = await makeCommit(
+      repository,
+      git,
+      { work, base, head, tree, request, rooted: await holds(git, [base.tip], fork) },
+      steps,
+    );
+    await requireUnmoved(git, work);
+    const forwardedTo = base.tip === base.commit ? null : (base.upstream?.name ?? null);
+    const merged = {
+      worktree: task.id,
+      branch,
+      base: base.name,
+      commit,
+      version: snapshot.version,
+      already: false,
+      forwardedTo,
+    };
+    await steps.aboutToLand({ ...merged, from, head });
+    steps.doing(`moving ${base.name}`);
+    if (await fastForward(repository, base, commit, branch)) {
+      await finishLanding(repository, task, { ...merged, from, head });
+      return merged;
+    }
+    base = await readBase(git, base.name);
+  }
+  throw new YardError(
+    "busy",
+    `The base kept moving while ${branch} was being merged, so nothing was changed. Try again.`,
+  );
 }
 
-/** Returns the merged tree. */
-async function requireCleanMerge(
-  git: Git,
-  { branch, base }: Pick<MergePlan, "branch" | "base">,
-  ours: string,
-  theirs: string,
-): Promise<string> {
-  const { tree, conflicts } = await trialMerge(git, ours, theirs);
-  if (conflicts.length === 0) return tree;
+/** What follows once the base holds the commit. It may be done twice, and never throws: the merge has happened. */
+export async function finishLanding(
+  repository: Repository,
+  task: Checkout,
+  { from, head, commit, version, base }: Landing,
+): Promise<void> {
+  await addNotes(task, { worked: true, landed: { head, commit, version: version ?? undefined, base } }).catch(() => {});
+  await adoptCommit(repository, task, from, head).catch(() => {});
+}
+
+/** For a caller whose answer was lost. */
+async function mergedBefore(git: Git, task: Checkout, version: string | undefined): Promise<Merged | null> {
+  const { landed } = version ? await readNotes(task) : {};
+  const base = landed?.base && landed.version === version && (await readBase(git, landed.base));
+  if (!base || !version || !(await holds(git, commitsOf(base), landed.commit))) return null;
+  return {
+    worktree: task.id,
+    branch: task.branch ?? "",
+    base: base.name,
+    commit: landed.commit,
+    version,
+    already: true,
+    forwardedTo: null,
+  };
+}
+
+export function conflictError(branch: string, base: string, conflicts: string[]): YardError {
   const what = `${branch} conflicts with ${base} in ${someOf(conflicts)}`;
-  throw new YardError("conflict", `${what}, so nothing was changed. Merge ${base} into ${branch} first.`, {
+  return new YardError("conflict", `${what}, so nothing was changed. Merge ${base} into ${branch} first.`, {
     kind: "conflict",
     files: conflicts.slice(0, MAX_CHANGED_FILES),
     output: "",
@@ -82,123 +140,144 @@ async function requireCleanMerge(
   });
 }
 
-async function withBaseCheckedOut<T>(
+/** The name under which git has the base's tip. */
+export function tipName({ name, commit, tip, upstream }: Base): string {
+  return tip === commit ? name : (upstream?.name ?? name);
+}
+
+async function mergedTree(git: Git, { branch, snapshot }: Work, base: Base, head: string): Promise<string> {
+  const { fork, rooted } = snapshot.standing;
+  const { tree, conflicts } = rooted
+    ? await trialMerge(git, base.tip, head)
+    : await trialApply(git, base.tip, fork, head);
+  if (conflicts.length > 0) throw conflictError(branch, tipName(base), conflicts);
+  return tree;
+}
+
+interface Plan {
+  work: Work;
+  base: Base;
+  head: string;
+  tree: string;
+  request: Merge;
+  /** The base holds all that the work builds on. */
+  rooted: boolean;
+}
+
+/** Always a merge commit, so that the task can be reverted as one, unless merge.ff says otherwise. */
+async function makeCommit(repository: Repository, git: Git, plan: Plan, steps: MergeSteps): Promise<string> {
+  const { work, base, head, tree, request } = plan;
+  const { branch } = work;
+  // A merge commit would mark commits as merged whose changes it leaves out.
+  const squash = request.squash || !plan.rooted;
+  const setting = squash ? null : await git.ask(["config", "merge.ff"]);
+  const forwards = setting !== null && !/^(false|no|off|0)$/i.test(setting) && (await git.isAncestor(base.tip, head));
+  if (setting === "only" && !forwards) {
+    throw new YardError(
+      "conflict",
+      `merge.ff is "only", and ${branch} lacks commits of ${base.name}. Rebase it first, or squash it.`,
+    );
+  }
+  const kind = squash ? "commit" : "merge";
+  let message = request.message ?? (squash ? await squashMessage(git, work, head) : `Merge branch '${branch}'`);
+  const places = [git, repository.git];
+  const hooked =
+    !forwards &&
+    (
+      await Promise.all(places.map(async (place) => (await hooksOf(repository, place)).has(COMMIT_HOOKS[kind])))
+    ).includes(true);
+  if (hooked || steps.check) {
+    steps.doing("making the landing worktree ready");
+    const landing = await stageLanding(repository, base.tip, tree, squash || forwards ? undefined : head);
+    await steps.furnish(landing, tree);
+    steps.doing("running the git hooks");
+    if (hooked) message = await hookMerge(repository, landing, plan, kind, message);
+    await steps.check?.(landing, branch, tipName(base));
+  }
+  return forwards ? head : ownCommit(git, tree, squash ? [base.tip] : [base.tip, head], message);
+}
+
+async function hookMerge(
   repository: Repository,
-  base: string,
-  work: (target: Checkout) => Promise<T>,
-): Promise<T> {
-  const existing = await repository.onBranch(base);
-  if (existing) return work(existing);
-  const top = await freeFolder(repository, `merging-${base}`);
-  await addWorktree(repository, top, base);
-  try {
-    return await work(await repository.checkout(top));
-  } finally {
-    await repository.git.run(["worktree", "remove", "--force", "--", top], { deadlineMs: CHANGE_DEADLINE_MS });
-    await removeEmptyParent(repository, top);
-  }
+  landing: Checkout,
+  { work, base, tree }: Plan,
+  kind: "commit" | "merge",
+  message: string,
+): Promise<string> {
+  const git = repository.gitIn(landing).with({ YARD_BRANCH: base.name });
+  const advice = {
+    person:
+      `It ran on the merged files in ${landing.top}. If it passes for your own merge, give that worktree what it lacks with ` +
+      "copy or setup in yard.toml. It is on no branch: YARD_BRANCH names the base. ",
+    agent: `It ran on the merged files, so first merge ${tipName(base)} into this branch. Then mend what it objects to`,
+  };
+  const refuse = (output: string): YardError => hookRefusal(`the merge of ${work.branch}`, output, advice);
+  const text = await runCommitHooks(await hooksOf(repository, git), kind, message, refuse);
+  const changed = await git.fields(["diff-index", "--cached", "--name-only", "-z", tree]);
+  if (changed.length > 0)
+    throw refuse(
+      `It changed ${someOf(changed.map(shownPath))}, which nobody has reviewed. Run it on the branch first.`,
+    );
+  return text;
 }
 
-/** Uncommitted work in `target` stays as it is, staged or not, and out of the merge. Returns the base's new commit. */
-async function mergeInto(repository: Repository, target: Checkout, plan: MergePlan): Promise<string> {
-  const operation = await unfinishedOperation(target);
+async function squashMessage(git: Git, { branch, snapshot }: Work, head: string): Promise<string> {
+  const own = [head, "--not", ...snapshot.standing.foreign, "--"];
+  const log = await git.read(["rev-list", "--reverse", "--no-merges", "--no-commit-header", "--format=%B%x00", ...own]);
+  const messages = log.split("\0").flatMap((each) => each.trim() || []);
+  const subjects = messages.map((each) => `- ${each.split("\n")[0]}`).join("\n");
+  return messages.length === 1 ? (messages[0] as string) : `Squash branch '${branch}'\n\n${subjects}`;
+}
+
+/** False if the base is no longer where the commit was made for. */
+async function fastForward(repository: Repository, base: Base, commit: string, branch: string): Promise<boolean> {
+  const ref = `refs/heads/${base.name}`;
+  const unmoved = async (): Promise<boolean> => (await repository.git.commitOf(ref)) === base.commit;
+  repository.forgetListing();
+  const target = await repository.onBranch(base.name);
+  if (!target) {
+    const args = ["update-ref", "-m", `merge ${branch}: by yard`, ref, commit, base.commit];
+    const result = await repository.git.run(args);
+    if (result.ok || !(await unmoved())) return result.ok;
+    throw repository.git.failure(args, result);
+  }
+  const git = repository
+    .gitIn(target)
+    .with({ GIT_REFLOG_ACTION: `merge ${branch}` }, ["-c", "submodule.recurse=false"]);
+  const [operation, hooks] = await Promise.all([
+    unfinishedOperation(git, target),
+    hooksOf(repository, git),
+    requireRoom(git, base.commit, commit),
+  ]);
   if (operation) throw new YardError("conflict", operation);
-  const git = repository.git.in(target.top);
-  const before = await git.read(["rev-parse", "HEAD"]);
-  const tree = await requireCleanMerge(git, plan, before, plan.head);
-  const written = await git.fields(["diff-tree", "-r", "--name-only", "-z", before, tree]);
-  const status = await statusOf(git);
-  await using observer = await Observer.open(git, target.gitDir, repository.commonDir, true);
-  const edited = [...status.map((entry) => entry.slice(3)), ...(await observer.hiddenEdits())];
-  await requireRoom(git, plan, edited, written, tree);
-
-  const index = await git.read(["write-tree"]);
-  const staged = status.filter((entry) => !/^[ ?]/.test(entry)).map((entry) => entry.slice(3));
-  try {
-    if (staged.length > 0) await git.read(["read-tree", "--reset", before]);
-    await (plan.squash ? squash : merge)(repository, git, plan);
-  } catch (error) {
-    await undo(git, target, { before, tree, written, index });
-    throw error;
-  }
-  // From here on the merge has happened, and nothing may throw: that would take the task's commit back.
-  if (staged.length > 0)
-    await git.with(LITERALLY).run(["reset", "--quiet", index, ...FROM_STDIN], nulSeparated(staged));
-  const commit = (await git.commitOf("HEAD")) ?? "";
-  const squashed = plan.squash ? { head: plan.head, commit } : undefined;
-  await addNotes(plan.task, { worked: true, squashed }).catch(() => {});
-  return commit;
-}
-
-/** git itself would overwrite ignored files, and would have begun by the time that it noticed some of the others. */
-async function requireRoom(
-  git: Git,
-  plan: MergePlan,
-  edited: RawPath[],
-  written: RawPath[],
-  tree: string,
-): Promise<void> {
-  const willWrite = new Set(written);
-  const inTheWay = new Set(edited.filter((path) => willWrite.has(path)));
-  const added = await git.fields(["diff-tree", "-r", "--name-only", "--diff-filter=A", "-z", "HEAD", tree]);
-  const folders = added.flatMap(foldersOf).filter((folder) => !willWrite.has(folder));
-  for (const path of new Set([...added, ...folders])) {
-    const found = await git.stat(path);
-    if (found && !found.isDirectory()) inTheWay.add(path);
-    else if (found && willWrite.has(path)) {
-      for (const inside of await git.with(LITERALLY).fields(["ls-files", "-oz", "--", shownPath(path)]))
-        inTheWay.add(inside);
-    }
-  }
-  if (inTheWay.size === 0) return;
-  const files = someOf([...inTheWay].map(shownPath));
+  if ((await git.ask(["rev-parse", "HEAD", "--symbolic-full-name", "HEAD"])) !== `${base.commit}\n${ref}`) return false;
+  const args = ["merge", "--quiet", "--ff-only", "--no-overwrite-ignore", "--no-autostash", "--no-squash", commit];
+  const result = await hooks.git
+    .with({}, ["-c", "submodule.recurse=false"])
+    .run(args, HOOKED)
+    .catch((error: Error) => error);
+  if (await git.isAncestor(commit, ref)) return true;
+  if (result instanceof Error) throw result;
+  if (!(await unmoved())) return false;
+  const files = Array.from(result.stderr.matchAll(/^\t(.+)$/gm), ([, file]) => file as string);
   throw new YardError(
     "conflict",
-    `Merging ${plan.branch} would overwrite uncommitted work in ${git.cwd} (${files}), so nothing was changed. Commit, stash or move it first.`,
+    files.length > 0
+      ? `Merging ${branch} would overwrite uncommitted work in ${git.cwd} (${someOf(files)}), so nothing was changed. Commit, stash or move it first.`
+      : `git would not move ${base.name} in ${git.cwd}: ${causeOf(result)}.`,
   );
 }
 
-/** Always a merge commit, so that the hooks run and the task can be reverted as one, unless merge.ff says otherwise. */
-async function merge(repository: Repository, git: Git, { task, branch, head, message }: MergePlan): Promise<void> {
-  const fastForward = (await git.ask(["config", "merge.ff"])) === null ? ["--no-ff"] : [];
-  const flags = ["--quiet", "--no-edit", "--no-autostash", "--no-squash", "--commit", ...fastForward];
-  await commitWithHooks(repository, git, task, ["merge", ...flags, "-m", message ?? `Merge branch '${branch}'`, head]);
-}
-
-async function squash(repository: Repository, git: Git, { task, branch, head, message }: MergePlan): Promise<void> {
-  const log = await git.read([
-    "rev-list",
-    "--reverse",
-    "--no-merges",
-    "--no-commit-header",
-    "--format=%B%x00",
-    head,
-    "^HEAD",
-  ]);
-  const messages = log.split("\0").flatMap((each) => each.trim() || []);
-  const subjects = messages.map((each) => `- ${each.split("\n")[0]}`).join("\n");
-  const described = messages.length === 1 ? log.replace("\0", "") : `Squash branch '${branch}'\n\n${subjects}`;
-  const args = ["merge", "--quiet", "--squash", "--ff", "--no-autostash", head];
-  const staged = await runWithHooks(repository, git, args);
-  if (!staged.ok) throw git.failure(args, staged);
-  await commitWithHooks(repository, git, task, ["commit", "--quiet", "--message", message ?? described]);
-}
-
-/** Puts back only the files that the merge wrote. `git merge --abort` would also reset whatever a hook had staged. */
-async function undo(
-  git: Git,
-  { gitDir }: Checkout,
-  { before, tree, written, index }: { before: string; tree: string; written: RawPath[]; index: string },
-): Promise<void> {
-  // If git refused at the outset, the files may hold an edit that was saved a moment ago.
-  const began =
-    (await exists(join(gitDir, "MERGE_HEAD"))) || !(await git.run(["diff-index", "--cached", "--quiet", before])).ok;
-  await git.run(["merge", "--quit"]);
-  await rm(join(gitDir, "SQUASH_MSG"), { force: true });
-  if (began && written.length > 0) {
-    await git.read(["read-tree", "--reset", tree]);
-    const options = { ...nulSeparated(written), deadlineMs: CHANGE_DEADLINE_MS };
-    await git.with(LITERALLY).read(["restore", "--source", before, "--staged", "--worktree", ...FROM_STDIN], options);
-  }
-  await git.read(["read-tree", "--reset", index]);
+/** On a full disk, git would stop with half of the files written. */
+async function requireRoom(git: Git, from: string, to: string): Promise<void> {
+  const { bavail, bsize } = await statfs(git.cwd);
+  if (bavail * bsize > AMPLE_BYTES) return;
+  const entries = await git.fields(["diff-tree", "-r", "--diff-filter=d", "-z", from, to]);
+  const input = Buffer.from(entries.flatMap((entry, at) => (at % 2 ? [] : `${entry.split(" ")[3]}\n`)).join(""));
+  const sizes = (await git.read(["cat-file", "--batch-check=%(objectsize)"], { input })).split("\n");
+  // The index is written twice over.
+  const index = 2 * Bun.file(await git.read(["rev-parse", "--path-format=absolute", "--git-path", "index"])).size;
+  const needed = sizes.reduce((sum, size) => sum + (Number(size) || 0) + bsize, index + 16 * bsize);
+  if (needed > bavail * bsize)
+    throw new YardError("conflict", `The disk of ${git.cwd} has no room for the merged files, so nothing was changed.`);
 }

@@ -17,9 +17,10 @@ const HARMLESS: Record<string, string> = {
   smudge: "",
   process: "",
   required: "false",
+  enabled: "false",
   driver: "git merge-file %A %O %B",
 };
-const NAMES_PROGRAM = "^(filter\\..+\\.(clean|smudge|process|required)|merge\\..+\\.driver)$";
+const NAMES_PROGRAM = "^(filter\\..*\\.(clean|smudge|process|required)|merge\\..*\\.driver|hook\\..*\\.command)$";
 /** A split index would be written beside the real one. */
 const FLAGS = ["-c", "core.splitIndex=false", "-c", "core.safecrlf=false", "-c", "core.fsync=none"];
 /** git loads a smaller file whole, and takes some twenty times its size to compare its lines. */
@@ -112,6 +113,10 @@ export class Observer implements AsyncDisposable {
     return this.git.with({ GIT_INDEX_FILE: this.newIndexFile() });
   }
 
+  get indexFile(): string {
+    return join(this.#folder, "index");
+  }
+
   newIndexFile(): string {
     return join(this.#folder, crypto.randomUUID());
   }
@@ -141,7 +146,7 @@ export class Observer implements AsyncDisposable {
   }
 }
 
-/** Overrides every filter and merge driver that is configured. `-c` could not name one whose name holds "=". */
+/** Overrides every filter, merge driver and hook that is configured. `-c` could not name one whose name holds "=". */
 async function withoutPrograms(git: Git): Promise<{ env: Env; flags: string[] }> {
   const keys = (await git.ask(["config", "-z", "--name-only", "--get-regexp", NAMES_PROGRAM]))?.split("\0") ?? [];
   if (keys.some((key) => key.includes("\ufffd"))) {
@@ -149,7 +154,10 @@ async function withoutPrograms(git: Git): Promise<{ env: Env; flags: string[] }>
   }
   return {
     env: Object.fromEntries(Object.entries(HARMLESS).map(([word, value]) => [`YARD_GIT_${word}`, value])),
-    flags: keys.filter(Boolean).map((key) => `--config-env=${key}=YARD_GIT_${key.split(".").at(-1)}`),
+    flags: keys
+      .filter(Boolean)
+      .map((key) => key.replace(/\.command$/, ".enabled"))
+      .map((key) => `--config-env=${key}=YARD_GIT_${key.split(".").at(-1)}`),
   };
 }
 

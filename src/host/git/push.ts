@@ -1,34 +1,70 @@
+import { causeOf } from "../../common/programs/run.ts";
 import { YardError } from "../../protocol/errors.ts";
 import type { Push, Pushed } from "../../protocol/task.ts";
-import { refusalOf, requireVersion, runWithHooks, settledBranch, withWorkCommitted } from "./commit.ts";
+import { adoptCommit, requireUnmoved, workOf } from "./commit.ts";
 import type { Git } from "./git.ts";
+import { HOOKED, hookRefusal, hooksOf, tailOf } from "./hooks.ts";
+import { addNotes } from "./notes.ts";
 import type { Checkout, Repository } from "./repository.ts";
 
-/** Pushes the branch under its own name, never by force, and makes it track the remote's. */
+/** Pushes one version under the branch's own name, and makes the branch track the remote's. */
 export async function pushWorktree(repository: Repository, checkout: Checkout, request: Push): Promise<Pushed> {
-  const git = repository.git.in(checkout.top);
-  const branch = await settledBranch(checkout);
-  await requireVersion(repository, checkout, request.expect);
+  const git = repository.gitIn(checkout);
+  const work = await workOf(repository, checkout, request);
+  const { branch, snapshot } = work;
   const remote = await remoteFor(git, branch, request.remote);
-  return withWorkCommitted(repository, checkout, request.message, {
-    async finish(commit) {
-      const ref = `refs/heads/${branch}`;
-      const args = ["push", "--porcelain", "--set-upstream", "--", remote, `${ref}:${ref}`];
-      const result = await runWithHooks(repository, git, args);
-      // A line for the ref means that the hook let it through, and the remote refused.
-      if (!result.ok && /^!\t/m.test(result.stdout)) throw git.failure(args, result);
-      if (!result.ok) throw await refusalOf(repository, git, checkout, args, result);
-      const link = /^remote: .*?(https?:\/\/\S+)/m.exec(result.stderr)?.[1];
-      return {
-        worktree: checkout.id,
-        branch,
-        remote,
-        commit,
-        version: null,
-        url: link && URL.canParse(link) ? link : null,
-      };
-    },
-  });
+  const ref = `refs/heads/${branch}`;
+  const lease = request.lease ? await leaseOn(git, remote, branch) : [];
+  const commit = await work.commit();
+  await requireUnmoved(git, work);
+  const hooks = await hooksOf(repository, git);
+  const args = ["push", "--porcelain", ...lease, "--", remote, `${commit}:${ref}`];
+  const result = await hooks.git.run(args, HOOKED);
+  // A line for the ref means that the hook let it through.
+  const refused = /^!\t.*\t(.*)$/m.exec(result.stdout)?.[1];
+  if (refused)
+    throw new YardError(
+      "conflict",
+      whyRefused(refused, `${remote}/${branch}`) ?? `${remote} refused ${branch}: ${causeOf(result)}.`,
+    );
+  if (result.exitCode === 1 && (await hooks.has(["pre-push"]))) {
+    throw hookRefusal(`the push of ${branch}`, tailOf(result).replace(/\n?error: failed to push some refs.*$/, ""));
+  }
+  if (!result.ok) throw git.failure(args, result);
+
+  await adoptCommit(repository, checkout, snapshot.standing.head, commit);
+  for (const [key, value] of Object.entries({ remote, merge: ref }))
+    await git.run(["config", `branch.${branch}.${key}`, value]);
+  if (!checkout.main) await addNotes(checkout, { pushed: { remote, commit } }).catch(() => {});
+  const link = /^remote: .*?(https?:\/\/\S+)/m.exec(result.stderr)?.[1];
+  return {
+    worktree: checkout.id,
+    branch,
+    remote,
+    commit,
+    version: snapshot.version,
+    url: link && URL.canParse(link) ? link : null,
+  };
+}
+
+function whyRefused(summary: string, theirs: string): string | null {
+  if (summary.includes("non-fast-forward")) {
+    return `${theirs} has commits that the branch lacks, so nothing was pushed. After a rebase or an amend, push with --lease. Otherwise pull them first.`;
+  }
+  return /fetch first|stale info/.test(summary)
+    ? `Someone else has pushed to ${theirs}, so nothing was pushed. Pull their commits first.`
+    : null;
+}
+
+/** git's own lease trusts whatever was last fetched. This one holds only for commits that the branch itself has had. */
+async function leaseOn(git: Git, remote: string, branch: string): Promise<string[]> {
+  const theirs = await git.commitOf(`refs/remotes/${remote}/${branch}`);
+  if (!theirs) return [];
+  const had = await git.read(["rev-list", "--walk-reflogs", `refs/heads/${branch}`, "--"]);
+  const input = Buffer.from(`${theirs}\n^refs/heads/${branch}\n${had.replace(/^(?=.)/gm, "^")}\n`);
+  if (!(await git.read(["rev-list", "-1", "--stdin"], { input })))
+    return [`--force-with-lease=refs/heads/${branch}:${theirs}`];
+  throw new YardError("conflict", whyRefused("stale info", `${remote}/${branch}`) as string);
 }
 
 /** Only a remote's name is taken: an address could name any program as its transport. */

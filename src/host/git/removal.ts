@@ -1,58 +1,124 @@
 /** Removing a worktree, and finding out first what would go with it. */
+import { rm } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import { exists, isWithin } from "../../common/home/real-paths.ts";
 import { YardError } from "../../protocol/errors.ts";
 import type { RemovalFacts } from "../../protocol/task.ts";
+import { dropCheckpoints } from "./checkpoints.ts";
+import { keepDiscarded } from "./discard.ts";
 import { CHANGE_DEADLINE_MS, type Git, OFFLINE, shownPath, someOf } from "./git.ts";
+import { copiedAmong, editedCopies, linksToIgnoredFolders } from "./left-out.ts";
 import { readNotes } from "./notes.ts";
 import { Observer } from "./observer.ts";
 import { type Checkout, type Repository, unfinishedOperation } from "./repository.ts";
 import { standingOf } from "./standing.ts";
 import { populatedSubmodules } from "./submodules.ts";
-import { removeEmptyParent } from "./worktrees.ts";
+import { fillWorktree, removeEmptyParent } from "./worktrees.ts";
 
 const IGNORED_SHOWN = 100;
 /** The refs that outlive a worktree. Those under refs/bisect and refs/worktree do not. */
 const SHARED_REFS = ["--branches", "--tags", "--remotes"];
 
-type Losses = Pick<RemovalFacts, "obstacle" | "unmerged" | "ignored" | "ignoredCount">;
+type Losses = Pick<RemovalFacts, "obstacle" | "discardable" | "unmerged" | "ignored" | "ignoredCount">;
 
 /** `runFilters` is for when the removal has been asked for. Without it, this only looks. */
 export async function lossesOf(repository: Repository, checkout: Checkout, runFilters: boolean): Promise<Losses> {
+  if (checkout.unfilled)
+    return {
+      obstacle: null,
+      discardable: true,
+      unmerged: await whyBranchStays(repository, checkout, repository.git.in(checkout.top)),
+      ignored: [],
+      ignoredCount: 0,
+    };
   const { top, gitDir } = checkout;
   await using observer = await Observer.open(repository.git.in(top), gitDir, repository.commonDir, runFilters);
   const listed = await observer.git.fields(["ls-files", "-z", "-oi", "--exclude-standard", "--directory"]);
+  const lasting = await obstacleTo(repository, checkout, observer, runFilters);
   return {
-    obstacle: await obstacleTo(repository, checkout, observer, runFilters),
+    obstacle: lasting ?? (await unsavedWork(repository, checkout, observer)),
+    discardable: lasting === null,
     unmerged: await whyBranchStays(repository, checkout, observer.git),
     ignored: listed.slice(0, IGNORED_SHOWN).map(shownPath),
     ignoredCount: listed.length,
   };
 }
 
-/** `branch` says what becomes of the branch. "if-untouched" deletes one that was made with the worktree and never used. */
+/** The branch of a worktree that is about to go, if that is to go too. */
+export interface Doomed {
+  branch: string;
+  tip: string;
+}
+
+/**
+ * `branch` says what becomes of the branch. "if-untouched" deletes one that was made with the worktree and never used, and
+ * "discard" any, once all the work is kept. `aboutToRemove` resolves once the step will be remembered after a crash.
+ */
 export async function removeWorktree(
   repository: Repository,
   checkout: Checkout,
-  branch: "keep" | "delete" | "if-untouched",
+  fate: "keep" | "delete" | "if-untouched" | "discard",
+  aboutToRemove: (doomed: Doomed | null) => Promise<void> = async () => {},
 ): Promise<void> {
   const { git } = repository;
-  const { obstacle, unmerged } = await lossesOf(repository, checkout, true);
-  const refusal = obstacle ?? (branch === "delete" ? unmerged : null);
+  const { top, branch, gitDir } = checkout;
+  const tip = branch && (await git.commitOf(`refs/heads/${branch}`));
+  const { obstacle, discardable, unmerged } = await lossesOf(repository, checkout, true);
+  const refusal = fate === "discard" ? !discardable && obstacle : (obstacle ?? (fate === "delete" && unmerged));
   if (refusal) throw new YardError("conflict", refusal);
-  const untouched = (await readNotes(checkout)).madeAt === (await git.in(checkout.top).commitOf("HEAD"));
-  // git refuses a worktree with submodules, however clean they are.
-  const hasSubmodules =
-    (await exists(join(checkout.gitDir, "modules"))) || (await populatedSubmodules(git.in(checkout.top))).length > 0;
-  await git.read(["worktree", "remove", ...(hasSubmodules ? ["--force"] : []), "--", checkout.top], {
-    deadlineMs: CHANGE_DEADLINE_MS,
-  });
-  await removeEmptyParent(repository, checkout.top);
-  if (checkout.branch && (branch === "delete" || (branch === "if-untouched" && untouched))) {
-    await git.read(["branch", "-D", "--", checkout.branch]);
-  }
+  if (fate === "discard")
+    await keepDiscarded(repository, checkout.unfilled ? await fillWorktree(repository, checkout) : checkout);
+  const goes = fate === "if-untouched" ? (await readNotes(checkout)).madeAt === tip : fate !== "keep";
+  const doomed = branch && tip && goes ? { branch, tip } : null;
+  await aboutToRemove(doomed);
+  // Without --force git looks once more for uncommitted work. But it then refuses submodules, and files that yard leaves out.
+  const plain =
+    fate !== "discard" &&
+    !checkout.unfilled &&
+    !(await exists(join(gitDir, "modules"))) &&
+    (await populatedSubmodules(git.in(top))).length === 0 &&
+    !(await git.in(top).ask(["ls-files", "-o", "--exclude-standard"]));
+  const args = ["worktree", "remove", ...(plain ? [] : ["--force", "--force"]), "--", top];
+  const result = await git.run(args, { deadlineMs: CHANGE_DEADLINE_MS });
+  if (await exists(gitDir)) throw git.failure(args, result);
+  await finishRemoval(repository, checkout, doomed);
 }
 
+/** What follows once git has dropped the worktree's record. It may be done twice. */
+export async function finishRemoval(repository: Repository, checkout: Checkout, doomed: Doomed | null): Promise<void> {
+  const { git } = repository;
+  // git leaves the folder if a program writes into it meanwhile.
+  await rm(checkout.top, { recursive: true, force: true, maxRetries: 10 }).catch(() => {});
+  await removeEmptyParent(repository, checkout.top);
+  await dropCheckpoints(git, checkout);
+  // A commit that was made meanwhile keeps the branch.
+  if (!doomed || !(await git.run(["update-ref", "-d", `refs/heads/${doomed.branch}`, doomed.tip])).ok) return;
+  await git.run(["config", "--remove-section", `branch.${doomed.branch}`]);
+}
+
+/** What a discard would keep. */
+async function unsavedWork(repository: Repository, checkout: Checkout, observer: Observer): Promise<string | null> {
+  const { top, gitDir } = checkout;
+  const operation = await unfinishedOperation(observer.git, checkout);
+  if (operation) return operation;
+  const { paths, added } = await observer.uncommitted();
+  const stats = await Promise.all(added.slice(0, IGNORED_SHOWN).map((path) => observer.git.stat(path)));
+  const links = await linksToIgnoredFolders(
+    observer.git,
+    gitDir,
+    added.filter((_, at) => stats[at]?.isSymbolicLink()),
+  );
+  const leftOut = new Set([...links, ...(await copiedAmong(repository, checkout, added))]);
+  const unsaved = [
+    ...paths.filter((path) => !leftOut.has(path)).map(shownPath),
+    ...(await editedCopies(repository, checkout)),
+  ];
+  if (unsaved.length > 0) return `${top} has uncommitted work (${someOf(unsaved)}). Commit it first, or add --discard.`;
+  const loose = await observer.git.ask(["rev-list", "-1", "HEAD", "--not", ...SHARED_REFS]);
+  return loose ? `${top} has commits that no branch holds. Run \`git switch -c NAME\` there first.` : null;
+}
+
+/** What even a discard would lose, or may not touch. */
 async function obstacleTo(
   repository: Repository,
   checkout: Checkout,
@@ -64,9 +130,10 @@ async function obstacleTo(
   if (locked) return `${top} is locked. Run \`git worktree unlock\` on it first.`;
   const inner = (await repository.matching((other) => isWithin(top, other.top))).find((other) => other.top !== top);
   if (inner) return `The worktree ${inner.top} lies inside ${top}. Remove that one first.`;
-  const unsaved = (await unfinishedOperation(checkout)) ?? (await uncommittedWork(observer));
-  if (unsaved) return unsaved;
-  if (await observer.git.ask(["rev-list", "-1", "HEAD", "--glob=refs/worktree", "--not", ...SHARED_REFS])) {
+  const hidden = await observer.hiddenEdits();
+  if (hidden.length > 0)
+    return `${top} has uncommitted work (${someOf(hidden.map(shownPath))}) that git is told to overlook. Commit or revert it first.`;
+  if (await observer.git.ask(["rev-list", "-1", "--glob=refs/worktree", "--not", ...SHARED_REFS])) {
     return `${top} has commits that no branch holds. Run \`git switch -c NAME\` there first.`;
   }
   const git = repository.git.in(top);
@@ -99,7 +166,7 @@ async function workInSubmodules(parent: Git, original: string, runFilters: boole
     const gitDir = await git.read(["rev-parse", "--absolute-git-dir"]);
     await using observer = await Observer.open(git, gitDir, gitDir, runFilters);
     const unsaved =
-      (await unfinishedOperation({ gitDir, top: git.cwd })) ??
+      (await unfinishedOperation(git, { gitDir, top: git.cwd })) ??
       (await uncommittedWork(observer)) ??
       (await workInSubmodules(git, join(original, path), runFilters));
     if (unsaved) return unsaved;
@@ -126,5 +193,5 @@ async function whyBranchStays(repository: Repository, checkout: Checkout, git: G
   const cause = standing?.base
     ? `has ${standing.ahead === 1 ? "a commit" : `${standing.ahead} commits`} that ${standing.base.name} lacks`
     : "has no base that holds its commits";
-  return `${branch} is not merged: it ${cause}. Merge it first, or keep the branch.`;
+  return `${branch} is not merged: it ${cause}. Merge it first, keep the branch, or add --discard.`;
 }

@@ -8,10 +8,14 @@ import { slices } from "../../common/slices/slices.ts";
 import { NotFound, YardError } from "../../protocol/errors.ts";
 import type { WorktreeIdentity } from "../../protocol/project.ts";
 import { Git } from "./git.ts";
-import { worktreeId } from "./head.ts";
+import { gitDirAbove, worktreeId } from "./head.ts";
 
 /** By the repository's common directory. */
 const lock = new AsyncLock();
+
+/** Why git holds a worktree locked: it is yard's landing worktree, or its files have yet to be checked out. */
+export const LANDING_REASON = "yard runs hooks and checks on merged files here";
+export const UNFILLED_REASON = "yard is making it: ";
 
 /** How many worktrees' files are read at a time. Thousands of reads at once would hold up every terminal. */
 export const FOLDERS_AT_ONCE = 32;
@@ -34,10 +38,15 @@ export interface Checkout extends WorktreeIdentity {
   top: string;
   gitDir: string;
   locked: boolean;
+  /** Its files have not all been checked out. */
+  unfilled?: boolean;
 }
 
 /** A checkout as git lists it, before its folder has been looked at. */
 type Listed = Omit<Checkout, "gitDir">;
+
+/** The repository keeps its files in another folder than the project. */
+class Elsewhere extends YardError {}
 
 /** The git repository around a project. */
 export class Repository {
@@ -52,6 +61,7 @@ export class Repository {
   readonly #gitDir: string;
   #ownBranch: Promise<string | null> | undefined;
   #listing: Promise<Listed[]> | undefined;
+  #landing: Listed | undefined;
 
   private constructor(git: Git, project: string, commonDir: string, gitDir: string, bare: boolean) {
     this.git = git;
@@ -74,7 +84,10 @@ export class Repository {
     const top = bare ? project : resolve(toplevel);
     if (!bare && !(found.ok && isWithin(top, project))) {
       const cause = found.ok ? `its files are kept in ${top}` : causeOf(found);
-      throw new YardError("invalid_request", `Worktrees need a git repository, and git says of ${project}: ${cause}.`);
+      throw new (found.ok ? Elsewhere : YardError)(
+        "invalid_request",
+        `Worktrees need a git repository, and git says of ${project}: ${cause}.`,
+      );
     }
     return new Repository(git.in(top), project, commonDir, gitDir, bare);
   }
@@ -83,9 +96,24 @@ export class Repository {
     return Repository.open(project, env).catch(() => null);
   }
 
-  /** Changes to one repository go one at a time: git's own locks fail instead of waiting. */
-  locked<T>(change: () => Promise<T>): Promise<T> {
-    return lock.acquire(this.commonDir, () => {
+  /** As `find`, but null only where there is no repository. One that cannot be read is an error. */
+  static async ofProject(project: string, env: Env): Promise<Repository | null> {
+    return Repository.open(project, env).catch(async (error: unknown) => {
+      if ((await gitDirAbove(project)) && !(error instanceof Elsewhere)) throw error;
+      return null;
+    });
+  }
+
+  gitIn({ top }: Pick<Checkout, "top">): Git {
+    return this.git.in(top);
+  }
+
+  /**
+   * Changes to one part go one at a time, since git's own locks fail instead of waiting. A part is a worktree's id,
+   * `landing`, or `list` for adding and removing worktrees. They are taken in that order.
+   */
+  locked<T>(part: string, change: () => Promise<T>): Promise<T> {
+    return lock.acquire(`${this.commonDir} ${part}`, () => {
       this.forgetListing();
       return change();
     });
@@ -161,6 +189,17 @@ export class Repository {
     throw noSuchWorktree(ref);
   }
 
+  /** Undefined also if its folder has been deleted. */
+  async landing(): Promise<Checkout | undefined> {
+    await this.#list();
+    return (await this.#verify(this.#landing ? [this.#landing] : []))[0];
+  }
+
+  async landingRecord(): Promise<string | undefined> {
+    await this.#list();
+    return this.#landing?.top;
+  }
+
   /** The folder that git still holds this branch for, though it has been deleted. */
   async deletedFolderOf(branch: string): Promise<string | undefined> {
     const top = (await this.#list()).find((listed) => listed.branch === branch)?.top;
@@ -184,7 +223,11 @@ export class Repository {
       if (!top || /^bare$/m.test(record) || [this.top, this.commonDir].includes(resolve(top))) return;
       const branch = record.match(/^branch refs\/heads\/(.+)$/m)?.[1] ?? null;
       const main = this.bare && branch !== null && branch === ownBranch;
-      const each = { ...this.#describe(resolve(top), branch), main, locked: /^locked\b/m.test(record) };
+      const each = { ...this.#describe(resolve(top), branch), main, ...lockOf(/^locked\b ?"?(.*)/m.exec(record)?.[1]) };
+      if (record.includes(`\nlocked ${LANDING_REASON}`)) {
+        this.#landing = each;
+        return;
+      }
       lastSeen.set(each.id, each.path);
       listed.push(each);
     });
@@ -217,7 +260,10 @@ export class Repository {
     if (!named || (await realPath(dirname(resolve(gitDir, named.trimEnd())))) !== top) return undefined;
     const branch = await branchOf(this.git.in(top), gitDir);
     const main = this.bare && branch !== null && branch === (await this.ownBranch());
-    return { ...this.#describe(top, branch), main, locked: await exists(join(gitDir, "locked")), gitDir };
+    const reason = await readFile(join(gitDir, "locked"), "utf8").catch(() => undefined);
+    return reason?.startsWith(LANDING_REASON)
+      ? undefined
+      : { ...this.#describe(top, branch), main, ...lockOf(reason), gitDir };
   }
 
   #describe(top: string, branch: string | null): Omit<Listed, "main" | "locked"> {
@@ -238,6 +284,10 @@ export class Repository {
   }
 }
 
+function lockOf(reason: string | undefined): Pick<Checkout, "locked" | "unfilled"> {
+  return reason?.startsWith(UNFILLED_REASON) ? { locked: false, unfilled: true } : { locked: reason !== undefined };
+}
+
 export function noSuchWorktree(ref: string): YardError {
   const message = `"${ref}" is not one of this project's worktrees. See them with \`yard worktree ls\`.`;
   return isAbsolute(ref)
@@ -246,9 +296,15 @@ export function noSuchWorktree(ref: string): YardError {
 }
 
 /** A sentence about the merge, rebase or the like that is under way there. Null if none is. */
-export async function unfinishedOperation({ gitDir, top }: Pick<Checkout, "gitDir" | "top">): Promise<string | null> {
+export async function unfinishedOperation(
+  git: Git,
+  { gitDir, top }: Pick<Checkout, "gitDir" | "top">,
+): Promise<string | null> {
+  const reftable = await exists(join(gitDir, "reftable"));
   for (const [file, operation] of Object.entries(OPERATIONS)) {
-    if (await exists(join(gitDir, file))) return `A ${operation} is under way in ${top}. Finish or abort it first.`;
+    const inTable = reftable && file.endsWith("_HEAD") && (await git.commitOf(file));
+    if (inTable || (await exists(join(gitDir, file))))
+      return `A ${operation} is under way in ${top}. Finish or abort it first.`;
   }
   return null;
 }

@@ -64,6 +64,11 @@ export class Viewpoint implements AsyncDisposable {
   }
 
   static async open(repository: Repository, checkout: Checkout, store?: string): Promise<Viewpoint> {
+    if (checkout.unfilled)
+      throw new YardError(
+        "busy",
+        `The files of ${checkout.top} have not all been checked out. \`yard worktree setup\` completes it.`,
+      );
     const observer = await Observer.open(repository.git.in(checkout.top), checkout.gitDir, repository.commonDir);
     return new Viewpoint(observer, repository, checkout, store);
   }
@@ -80,15 +85,21 @@ export class Viewpoint implements AsyncDisposable {
 
   /**
    * The snapshot's tree with its large files read and the repository's filters run, as git-lfs and git-crypt need.
-   * Null if a file has changed since. The viewpoint must have no store.
+   * Null if a file has changed since. Without `withLarge`, large files are as last committed. The viewpoint must have no store.
    */
-  async storedTree({ tree, read, large, repositories, version }: Snapshot): Promise<string | null> {
+  async storedTree(
+    { tree, read, large, repositories, version, standing }: Snapshot,
+    withLarge = true,
+  ): Promise<string | null> {
     const attributes =
       read.length > 0 ? await this.git.fields(["check-attr", "-z", "--stdin", "filter"], nulSeparated(read)) : [];
-    const paths = [...large.keys(), ...read.filter((_, at) => attributes[at * 3 + 2] !== "unspecified")];
-    if (paths.length + repositories.length === 0) return tree;
-    const git = this.#repository.git
-      .in(this.#checkout.top)
+    const paths = [
+      ...(withLarge ? large.keys() : []),
+      ...read.filter((_, at) => attributes[at * 3 + 2] !== "unspecified"),
+    ];
+    if (paths.length + large.size + repositories.length === 0) return tree;
+    const git = this.#repository
+      .gitIn(this.#checkout)
       .with({ GIT_INDEX_FILE: this.#observer.newIndexFile() }, [
         "-c",
         "core.splitIndex=false",
@@ -98,9 +109,32 @@ export class Viewpoint implements AsyncDisposable {
     await git.read(["read-tree", tree]);
     await git.read(REMOVE, nulSeparated(repositories));
     await git.read(UPDATE, { ...nulSeparated(paths), ...SLOW });
+    if (!withLarge && large.size > 0) {
+      const reset = [
+        "reset",
+        "--quiet",
+        "--no-refresh",
+        standing.head,
+        "--pathspec-from-file=-",
+        "--pathspec-file-nul",
+      ];
+      await git.with({ GIT_LITERAL_PATHSPECS: "1" }).read(reset, nulSeparated([...large.keys()]));
+    }
     const stored = await git.read(WRITE_TREE);
+    if (paths.length === 0) return stored;
     await using again = await Viewpoint.open(this.#repository, this.#checkout);
     return (await again.snapshot()).version === version ? stored : null;
+  }
+
+  /** Makes the copied index hold this tree, and returns its file. Unchanged files need not be read again. */
+  async indexOf(tree: string): Promise<string> {
+    const { indexFile } = this.#observer;
+    const git = this.#repository
+      .gitIn(this.#checkout)
+      .with({ GIT_INDEX_FILE: indexFile }, ["-c", "core.splitIndex=false"]);
+    await git.read(["read-tree", "--reset", tree]);
+    await git.run(["update-index", "-q", "--ignore-submodules", "--refresh"], SLOW);
+    return indexFile;
   }
 
   [Symbol.asyncDispose](): Promise<void> {
@@ -159,24 +193,6 @@ export class Viewpoint implements AsyncDisposable {
     const entries = standIns.map(([path], at) => `100644 ${ids[at]}\t${path}`);
     await this.git.read(["update-index", "--add", "--replace", "-z", "--index-info"], nulSeparated(entries));
   }
-}
-
-/**
- * A commit in the repository of all the worktree's work, on top of its last commit, which is the answer if there is no
- * other. Copied files are left out, and so are repositories inside it. Put it under refs/yard/ to keep it.
- */
-export async function commitSnapshot(
-  repository: Repository,
-  checkout: Checkout,
-  message: string,
-): Promise<{ commit: string; snapshot: Snapshot }> {
-  await using viewpoint = await Viewpoint.open(repository, checkout);
-  const snapshot = await viewpoint.snapshot();
-  const { head } = snapshot.standing;
-  if (snapshot.uncommitted.length === 0) return { commit: head, snapshot };
-  const tree = await viewpoint.storedTree(snapshot);
-  if (!tree) throw new YardError("busy", `Files in ${checkout.top} changed while they were being read. Try again.`);
-  return { commit: await plainCommit(viewpoint.git, tree, [head], message), snapshot };
 }
 
 /** Each file over the limit for one, and then the largest until the rest are within the limit for all. */

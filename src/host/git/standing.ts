@@ -46,9 +46,10 @@ export async function originNotes(
   branch: string,
   base: string | null,
   start?: string,
+  tip = `refs/heads/${branch}`,
 ): Promise<WorktreeNotes> {
   const tips = base && !start && (await readBase(repository.git, base));
-  const worked = tips ? !(await holds(repository.git, commitsOf(tips), `refs/heads/${branch}`)) : false;
+  const worked = tips ? !(await holds(repository.git, commitsOf(tips), tip)) : false;
   const lower =
     base === null || base === (await repository.ownBranch()) ? undefined : await worktreeOf(repository, base);
   return { base: base ?? undefined, worked, fork: start ?? null, under: lower && basesBelow(await readNotes(lower)) };

@@ -1,12 +1,12 @@
 /** Making a branch's worktree. */
-import { rmdir } from "node:fs/promises";
+import { readFile, rename, rm, rmdir, symlink } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { exists, isWithin, realPath } from "../../common/home/real-paths.ts";
 import { causeOf } from "../../common/programs/run.ts";
 import { YardError } from "../../protocol/errors.ts";
 import { CHANGE_DEADLINE_MS, type Git } from "./git.ts";
-import { addNotes } from "./notes.ts";
-import type { Checkout, Repository } from "./repository.ts";
+import { addNotes, type WorktreeNotes } from "./notes.ts";
+import { type Checkout, type Repository, UNFILLED_REASON } from "./repository.ts";
 import { originNotes } from "./standing.ts";
 import { checkOutSubmodules } from "./submodules.ts";
 
@@ -27,50 +27,123 @@ export async function findWorktree(repository: Repository, name: string): Promis
   return repository.onBranch((await splitRemote(repository.git, name)).branch);
 }
 
-/** Checks out a local branch, tracks a remote one, or starts a new one at `from` (else the project's HEAD). */
-export async function createWorktree(repository: Repository, name: string, from?: string): Promise<Checkout> {
+/**
+ * Checks out a local branch, tracks a remote one, or starts a new one at `from` (else the project's HEAD). git notes the
+ * worktree and its lock in one step, and the lock's reason holds the notes. So `fillWorktree` can go on after a crash.
+ */
+export async function createWorktree(
+  repository: Repository,
+  name: string,
+  from?: string,
+  given: WorktreeNotes = {},
+): Promise<Checkout> {
   const { git } = repository;
   const { branch, remote } = await splitRemote(git, name);
   await checkBranchName(git, branch);
-  const taken = await repository.onBranch(branch);
-  if (taken) {
-    throw new YardError("conflict", `${branch} is already checked out in ${taken.top}. Use that worktree.`);
-  }
-  const start = await startOf(git, branch, remote, from);
-  const base = (from && (await localBranchOf(git, from))) || (await repository.ownBranch());
-  const top = await freeFolder(repository, branch);
+  const [start, top] = await repository.locked("list", async () => {
+    const taken = await repository.onBranch(branch);
+    if (taken) throw new YardError("conflict", `${branch} is already checked out in ${taken.top}. Use that worktree.`);
+    const start = await startOf(git, branch, remote, from);
+    const base = (from && (await localBranchOf(git, from))) || (await repository.ownBranch());
+    const origin = await originNotes(
+      repository,
+      branch,
+      base,
+      start?.tracks ? undefined : start?.commit,
+      start?.commit,
+    );
+    const notes = { ...origin, madeAt: start?.commit, unready: true, sandbox: given.sandbox };
+    const top = await freeFolder(repository, branch);
+    // Only this branch's record is dropped: another missing folder may be on a disk that is not mounted.
+    const deleted = await repository.deletedFolderOf(branch);
+    if (deleted) await git.run(["worktree", "remove", "--", deleted]);
+    const args = start
+      ? [start.tracks ? "--track" : "--no-track", "-b", branch, "--", top, start.tracks ?? start.commit]
+      : ["--", top, branch];
+    const added = await git.run([
+      "worktree",
+      "add",
+      "--quiet",
+      "--no-checkout",
+      "--lock",
+      "--reason",
+      UNFILLED_REASON + JSON.stringify(notes),
+      ...args,
+    ]);
+    if (!added.ok) throw new YardError("conflict", `git could not create a worktree for ${branch}: ${causeOf(added)}.`);
+    return [start, top] as const;
+  });
   try {
-    await addWorktree(repository, top, branch, start);
+    repository.forgetListing();
     const checkout = await repository.checkout(top);
-    const origin = await originNotes(repository, branch, base, start?.tracks ? undefined : start?.commit);
-    await addNotes(checkout, { ...origin, madeAt: start?.commit });
-    const own = await repository.own();
-    if (own) await checkOutSubmodules(git.in(top), own.top);
-    return checkout;
+    return await repository.locked(checkout.id, () => fillWorktree(repository, checkout));
   } catch (error) {
-    await git.run(["worktree", "remove", "--force", "--", top], { deadlineMs: CHANGE_DEADLINE_MS });
+    await git.run(["worktree", "remove", "--force", "--force", "--", top], { deadlineMs: CHANGE_DEADLINE_MS });
     await removeEmptyParent(repository, top);
     if (start && (await git.commitOf(`refs/heads/${branch}`)) === start.commit) await git.run(["branch", "-D", branch]);
     throw error;
   }
 }
 
-export async function addWorktree(
+/** Throws if no worktree could be made so. With `avoid`, the branch gets a name that neither they nor any ref has. */
+export async function planBranch(
   repository: Repository,
-  top: string,
-  branch: string,
-  start?: BranchStart,
-): Promise<void> {
+  wanted: { branch: string; avoid?: string[]; from?: string },
+): Promise<{ branch: string; exists: boolean }> {
   const { git } = repository;
-  // Only this branch's record is dropped: another missing folder may be on a disk that is not mounted.
-  const deleted = await repository.deletedFolderOf(branch);
-  if (deleted) await git.run(["worktree", "remove", "--", deleted]);
-  const args = start
-    ? [start.tracks ? "--track" : "--no-track", "-b", branch, "--", top, start.tracks ?? start.commit]
-    : ["--", top, branch];
-  const added = await git.run(["worktree", "add", "--quiet", ...args], { deadlineMs: CHANGE_DEADLINE_MS });
+  const { avoid, from } = wanted;
+  let { branch, remote } = await splitRemote(git, wanted.branch);
+  await checkBranchName(git, branch);
+  if (avoid) {
+    const refs = await git.read([
+      "for-each-ref",
+      "--format=%(refname)",
+      ...["heads", "tags", "remotes/*"].map((kind) => `refs/${kind}/${branch}*`),
+      `refs/heads/${branch}*/**`,
+    ]);
+    const taken = new Set([
+      ...avoid,
+      ...refs.split("\n").map((ref) => ref.replace(/^refs\/(heads|tags|remotes\/[^/]+)\//, "").split("/")[0]),
+    ]);
+    for (let number = 2; taken.has(branch); number++) branch = `${wanted.branch}-${number}`;
+  } else if ((await repository.ownBranch()) === branch) {
+    throw new YardError(
+      "conflict",
+      `${branch} is checked out in the project's own folder. Name another branch, or none.`,
+    );
+  }
+  const start = await startOf(git, branch, remote, from);
+  return { branch, exists: !start || start.tracks !== undefined };
+}
+
+/** Checks out the files of a worktree that lacks them. Call it under the worktree's lock. */
+export async function fillWorktree(repository: Repository, checkout: Checkout): Promise<Checkout> {
+  const lock = join(checkout.gitDir, "locked");
+  const reason = await readFile(lock, "utf8").catch(() => "");
+  if (!reason.startsWith(UNFILLED_REASON)) return { ...checkout, unfilled: undefined };
+  const git = repository.git.in(checkout.top);
+  await addNotes(checkout, JSON.parse(reason.slice(UNFILLED_REASON.length)));
+  await shareKeys(repository, checkout);
+  // A git that an earlier host started may still hold its index's lock.
+  const index = join(checkout.gitDir, `index-${crypto.randomUUID()}`);
+  const args = ["read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD"];
+  const filled = await git
+    .with({ GIT_INDEX_FILE: index }, ["-c", "core.splitIndex=false"])
+    .run(args, { deadlineMs: CHANGE_DEADLINE_MS });
+  if (!filled.ok)
+    throw new YardError("conflict", `git could not create a worktree for ${checkout.branch}: ${causeOf(filled)}.`);
+  await rename(index, join(checkout.gitDir, "index"));
+  const own = await repository.own();
+  if (own) await checkOutSubmodules(git, own.top);
+  await rm(lock);
   repository.forgetListing();
-  if (!added.ok) throw new YardError("conflict", `git could not create a worktree for ${branch}: ${causeOf(added)}.`);
+  return { ...checkout, unfilled: undefined };
+}
+
+/** git-crypt looks for its keys in each worktree's own git directory. */
+export async function shareKeys({ commonDir }: Repository, { gitDir }: Checkout): Promise<void> {
+  const [keys, link] = [join(commonDir, "git-crypt"), join(gitDir, "git-crypt")];
+  if ((await exists(keys)) && !(await exists(link))) await symlink(keys, link);
 }
 
 export async function freeFolder(repository: Repository, branch: string): Promise<string> {
@@ -149,7 +222,7 @@ async function startOf(git: Git, branch: string, remote?: string, from?: string)
   );
 }
 
-/** Among those already fetched: yard never fetches. */
+/** Among those already fetched. */
 async function remoteBranch(git: Git, branch: string): Promise<string | undefined> {
   const listed = await git.read(["for-each-ref", "--format=%(refname)", `refs/remotes/*/${branch}`]);
   const refs = listed.split("\n").filter(Boolean);

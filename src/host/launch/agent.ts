@@ -69,6 +69,7 @@ export async function equipAgent(plan: Plan, request: AgentRequest): Promise<Pla
     env: { ...plan.env, ...mode.env, ...added?.env },
     provider,
     reports: added?.reports,
+    resumable: (request.resumeTemplate ?? provider?.resume) !== undefined,
     contested: added?.contested,
     prompt: text ? { text, inArguments } : undefined,
     session: resume.length > 0 ? request.session : undefined,

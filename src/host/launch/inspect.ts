@@ -16,7 +16,13 @@ export async function inspectProject(account: Account, params: HostParams["inspe
   const error = (fault ?? compose.fault)?.message ?? null;
   const line = (command?: string[]): string | null => (command ? quote(...command) : null);
   const worktreeSteps = worktree
-    ? { ...worktree, setup: line(worktree.setup), teardown: line(worktree.teardown) }
+    ? {
+        copy: worktree.copy,
+        ports: worktree.ports,
+        setup: line(worktree.setup),
+        teardown: line(worktree.teardown),
+        check: line(worktree.check),
+      }
     : null;
   return { path, name, manifestHash: hash, files: params.brief ? [] : files, error, git, worktreeSteps };
 }

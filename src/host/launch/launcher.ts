@@ -20,6 +20,8 @@ export interface ResolvedLaunch extends Plan {
   env: Env;
   /** The shell's name, when `argv` starts a shell on this host. */
   shell: string | null;
+  /** The project's own directory. */
+  project: string | null;
   worktree: Checkout | null;
 }
 
@@ -40,7 +42,14 @@ export async function resolveLaunch(
   });
   const finish = (plan: Plan, env: Env, shell: string | null): ResolvedLaunch => {
     const { cwd = place.cwd } = plan;
-    const launched = { ...plan, cwd, env: { ...env, ...plan.env }, shell, worktree: place.worktree };
+    const launched = {
+      ...plan,
+      cwd,
+      env: { ...env, ...plan.env },
+      shell,
+      project: place.project,
+      worktree: place.worktree,
+    };
     return process.platform === "win32" ? { ...launched, ...withoutBatchFile(launched) } : launched;
   };
   if (launch.kind === "shell") {

@@ -1,12 +1,15 @@
 import { z } from "zod";
 import { CommandWords, checkToml, expecting, Scalar, Text, table, Words } from "../../common/home/toml.ts";
 import { Name } from "../../protocol/common.ts";
+import { DURATION_HINT, parseDuration } from "../../protocol/duration.ts";
 import { MODEL_SLOT, PROMPT_SLOT, SESSION_SLOT } from "../agents/provider.ts";
 
 export const MANIFEST_FILE = "yard.toml";
 
 const CLIENTS = ["psql", "mysql", "mariadb", "redis-cli", "mongosh", "sqlite3"] as const;
 const MAX_PORTS = 32;
+const MAX_FIX_ATTEMPTS = 20;
+const MAX_CHECK_MS = 86_400_000;
 
 function named<Entry extends z.ZodType>(entry: Entry): z.ZodType<Map<string, z.infer<Entry>>> {
   const message = "must be tables with plain names, such as [actions.console]";
@@ -49,6 +52,15 @@ const ManifestWorktree = table({
   copy: z.array(Text, expecting('a list of patterns, such as [".env"]')).default([]),
   setup: runnable.command.optional(),
   teardown: runnable.command.optional(),
+  check: runnable.command.optional(),
+  check_timeout: Text.transform(parseDuration)
+    .pipe(z.number(`must be ${DURATION_HINT}`).min(1, "must not be 0").max(MAX_CHECK_MS, "may be at most 24h"))
+    .optional(),
+  fix_attempts: z
+    .int(expecting("a number, such as 2"))
+    .min(0, "must not be negative")
+    .max(MAX_FIX_ATTEMPTS, `may be at most ${MAX_FIX_ATTEMPTS}`)
+    .optional(),
   ports: z
     .array(
       z.string(expecting('a variable\'s name in quotes, such as "PORT"')).regex(/^[A-Za-z_]\w*$/, {

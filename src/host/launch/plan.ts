@@ -14,6 +14,7 @@ export interface Plan {
   reports?: boolean;
   /** A hook of the user's may answer its requests first. */
   contested?: boolean;
+  resumable?: boolean;
   /** Its first message, which yard types unless it is among the arguments. */
   prompt?: { text: string; inArguments: boolean };
   /** The conversation that it continues. */

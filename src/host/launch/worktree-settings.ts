@@ -1,8 +1,11 @@
 /** What a worktree gets from its project: copied files, ports and variables. */
 
+import { rm } from "node:fs/promises";
+import { dirname, join, relative } from "node:path";
 import type { Env } from "../../common/programs/run.ts";
 import { copyIgnoredFiles } from "../git/ignored-files.ts";
-import { addNotes } from "../git/notes.ts";
+import { hashOf } from "../git/left-out.ts";
+import { addNotes, readNotes } from "../git/notes.ts";
 import type { Checkout, Repository } from "../git/repository.ts";
 import type { Account } from "./account.ts";
 import { readDefinition, readIncludes } from "./definition.ts";
@@ -11,6 +14,7 @@ import { changedSinceTrusted, composeProjectName, type ResolvedPlace } from "./p
 import { assignPorts, readPorts } from "./ports.ts";
 
 const MAX_NOT_COPIED = 100;
+const MAX_NOTED_COPIES = 200;
 
 /** yard.toml's [worktree], if it has one. Throws if that cannot be obeyed, since leaving it out would go unnoticed. */
 export async function trustedSettings(
@@ -20,33 +24,50 @@ export async function trustedSettings(
 ): Promise<ManifestWorktree | undefined> {
   const { hash, files, manifest, fault } = await readDefinition(project, await account.env());
   const text = files.find(({ path }) => path === MANIFEST_FILE)?.text ?? "";
-  if (fault && /^\s*\[\s*worktree\b/m.test(text)) throw fault;
+  if (fault && /^[^#\n]*(worktree|sandbox)/im.test(text)) throw fault;
   if (manifest.worktree && hash !== trustedHash) throw changedSinceTrusted();
   return manifest.worktree;
 }
 
-/** Copies the listed ignored files that the worktree lacks, and assigns its ports. */
+/** Copies the listed ignored files that the worktree lacks, and assigns its ports. With `afresh`, single files are copied again. */
 export async function furnish(
   repository: Repository,
   checkout: Checkout,
   settings: ManifestWorktree | undefined,
   homeDir: string,
+  afresh = false,
 ): Promise<void> {
   const own = await repository.own();
   const notCopied: string[] = [];
+  const { copied = {} } = await readNotes(checkout);
+  for (const path of afresh ? Object.keys(copied) : [])
+    if (!path.endsWith("/")) await rm(join(checkout.top, path), { force: true });
   for (const folder of own ? new Set([own.top, own.path]) : []) {
     const isProject = folder === own?.path;
     const patterns = [...(await readIncludes(folder)), ...(isProject ? (settings?.copy ?? []) : [])];
     if (!patterns.some((pattern) => pattern.trim())) continue;
     const target = isProject ? checkout.path : checkout.top;
-    notCopied.push(...(await copyIgnoredFiles(repository.git.in(folder), patterns, target)));
+    const result = await copyIgnoredFiles(repository.git.in(folder), patterns, target);
+    notCopied.push(...result.left);
+    for (const path of summarised(result.copied)) {
+      copied[join(relative(checkout.top, target), path)] = await hashOf(join(target, path));
+    }
   }
   // A set-up that yard.toml no longer has must not stay on record as failed.
   await addNotes(checkout, {
     notCopied: notCopied.slice(0, MAX_NOT_COPIED),
-    ...(!settings?.setup && { setup: undefined }),
+    copied,
+    ...(!settings?.setup && { setup: undefined, unready: undefined }),
   });
   await assignPorts(homeDir, checkout.path, settings?.ports ?? []);
+}
+
+/** Where there are very many, as in node_modules, the deepest are named by their folders. */
+function summarised(paths: string[]): string[] {
+  const depthOf = (path: string): number => path.replace(/\/$/, "").split("/").length;
+  const deepest = paths.reduce((most, path) => Math.max(most, depthOf(path)), 1);
+  if (paths.length <= MAX_NOTED_COPIES || deepest === 1) return paths;
+  return summarised([...new Set(paths.map((path) => (depthOf(path) === deepest ? `${dirname(path)}/` : path)))]);
 }
 
 /** For every terminal in a linked worktree. While yard.toml awaits review, the ports stay those that it had. */

@@ -7,7 +7,11 @@ export async function rehearse(saved: SavedHost): Promise<void> {
   await Promise.all([loadPtyDriver(saved.settings.pty), import("../pty/libc.ts")]);
   const clock = { now: () => saved.now, after: () => () => {} };
   for (const resident of saved.terminals) {
-    const { terminal } = new Residents(clock, () => {}).restore(resident);
+    const { terminal } = new Residents(
+      clock,
+      () => {},
+      async () => ({}),
+    ).restore(resident);
     terminal.describe();
     terminal.screen.redraw();
     terminal.scriptContext.output.ring.view(0, 0);

@@ -34,7 +34,7 @@ export class ChangeSurvey {
   }
 
   async changes(repository: Repository, checkout: Checkout): Promise<Changes> {
-    const own = await this.#read(repository, checkout, 0);
+    const own = await this.read(repository, checkout, 0);
     const neighbours = await this.#neighbours(repository, [checkout], asNeighbour(checkout, own), 0);
     return { ...own, overlaps: overlapsOf(checkout, own, neighbours) };
   }
@@ -44,7 +44,7 @@ export class ChangeSurvey {
     const read = await Promise.all(
       wanted.map(async (checkout) => ({
         checkout,
-        own: await this.#read(repository, checkout, maxAgeMs).catch(messageOf),
+        own: await this.read(repository, checkout, maxAgeMs).catch(messageOf),
       })),
     );
     const neighbours = read.flatMap(({ checkout, own }) => (typeof own === "string" ? [] : asNeighbour(checkout, own)));
@@ -61,7 +61,7 @@ export class ChangeSurvey {
     this.#readings.clear();
   }
 
-  #read(repository: Repository, checkout: Checkout, maxAgeMs: number): Promise<OwnChanges> {
+  read(repository: Repository, checkout: Checkout, maxAgeMs: number): Promise<OwnChanges> {
     const last = this.#readings.get(checkout.top);
     if (last && maxAgeMs > 0 && performance.now() - (last.endedAt ?? performance.now()) <= maxAgeMs)
       return last.changes;
@@ -100,7 +100,7 @@ export class ChangeSurvey {
     const recent = dated.sort((a, b) => b.usedAt - a.usedAt).slice(0, MAX_OVERLAP_WORKTREES);
     const read = recent.map(async ({ checkout }) =>
       (await this.#limit(mayHaveChanged, repository, checkout, paths))
-        ? asNeighbour(checkout, await this.#read(repository, checkout, maxAgeMs))
+        ? asNeighbour(checkout, await this.read(repository, checkout, maxAgeMs))
         : [],
     );
     return (await Promise.allSettled(read)).flatMap((each) => (each.status === "fulfilled" ? each.value : []));

@@ -15,7 +15,7 @@ export interface RunningScript {
 
 export const SavedWorktreeScripts = z.array(
   z.object({
-    script: z.enum(["setup", "teardown"]).optional(),
+    script: z.enum(["setup", "teardown", "check"]).optional(),
     terminal: z.string(),
     /** The id of its worktree. */
     id: z.string(),
@@ -37,7 +37,7 @@ export interface StartedTerminal {
   worktree: Checkout | null;
 }
 
-/** The set-ups and teardowns that are running, one at most in each worktree. */
+/** The set-ups, checks and teardowns that are running, one at most in each worktree. */
 export class WorktreeScripts {
   /** By the worktree's id. */
   readonly #running = new Map<string, Entry>();
@@ -65,6 +65,10 @@ export class WorktreeScripts {
     }
   }
 
+  runningIn(worktree: string): RunningScript | undefined {
+    return this.#running.get(worktree);
+  }
+
   setupOf(worktree: string | undefined): RunningScript | undefined {
     const running = this.#running.get(worktree ?? "");
     return running?.script === "setup" ? running : undefined;
@@ -88,7 +92,7 @@ export class WorktreeScripts {
     if (this.count >= MAX_WORKTREE_SCRIPTS) {
       throw new YardError(
         "limit_reached",
-        `${this.count} worktrees are being set up or torn down. Wait for one to finish.`,
+        `${this.count} worktrees are being set up, checked or torn down. Wait for one to finish.`,
       );
     }
     const started = start();
@@ -102,7 +106,7 @@ export class WorktreeScripts {
       .then((each) => {
         entry.started = each.terminal;
         saved.checkout = each.worktree;
-        return follow(each, script === "setup");
+        return script === "check" ? followCheck(each) : follow(each, script === "setup");
       })
       .catch(messageOf)
       .then((cause) => {
@@ -120,7 +124,8 @@ export class WorktreeScripts {
 async function follow({ terminal, worktree }: StartedTerminal, isSetup: boolean): Promise<string | null> {
   const { addNotes } = await import("../git/notes.ts");
   const note = async (error: string | null): Promise<void> => {
-    if (isSetup && worktree) await addNotes(worktree, { setup: { terminal: terminal.id, error } }).catch(() => {});
+    if (isSetup && worktree)
+      await addNotes(worktree, { setup: { terminal: terminal.id, error }, unready: undefined }).catch(() => {});
   };
   const name = worktree?.branch ?? worktree?.id;
   const retry = `run it again with \`yard worktree setup ${name}\``;
@@ -135,4 +140,19 @@ async function follow({ terminal, worktree }: StartedTerminal, isSetup: boolean)
   const error = ok ? null : `The set-up of ${name} ${how}. See why with \`yard read ${terminal.id}\`, and ${retry}.`;
   await note(error);
   return error;
+}
+
+/** Its result shows on its worktree, so the terminal needs nobody's attention. One that hangs is ended. */
+async function followCheck({ terminal, worktree }: StartedTerminal): Promise<null> {
+  const { addNotes, readNotes } = await import("../git/notes.ts");
+  const { check } = worktree ? await readNotes(worktree) : {};
+  const timer = check && setTimeout(() => void terminal.close("expired"), check.endsAt - Date.now());
+  await terminal.ended;
+  clearTimeout(timer);
+  terminal.seen();
+  const { state, exitCode } = terminal.describe();
+  // One that someone has closed has no result.
+  const passed = state === "terminated" ? undefined : state === "exited" && exitCode === 0;
+  if (worktree && check?.terminal === terminal.id) await addNotes(worktree, { check: { ...check, passed } });
+  return null;
 }

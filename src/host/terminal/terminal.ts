@@ -185,6 +185,11 @@ export class HostedTerminal {
     return this.#pty.hasForegroundJob() === true || this.#pty.hasJobs();
   }
 
+  /** Someone is attached or waiting, or has begun to write. */
+  get inUse(): boolean {
+    return !this.#viewers.empty || this.#tracker.listeners.size > 0 || this.#input.taken || this.#input.draft.personal;
+  }
+
   /** For how long nobody has been attached, waited, read or written. 0 for a terminal that never expires. */
   get idleMs(): number {
     const awaited = this.#tracker.listeners.size > 0;
@@ -261,6 +266,7 @@ export class HostedTerminal {
       outcome: this.#tracker.outcome,
       ending: this.#tracker.ending,
       question: this.#tracker.question,
+      turn: this.watcher.turn,
       attentionAt: this.#tracker.attentionAt,
       agent: this.watcher.agentName,
       session: this.#tracker.session,

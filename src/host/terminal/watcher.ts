@@ -1,4 +1,5 @@
 /** What a terminal is handed to follow its program's status. */
+import type { LiveTerminal } from "../../protocol/terminal.ts";
 import type { Alert, Screen } from "../screen/screen.ts";
 import type { Clock } from "./clock.ts";
 import type { Stroke } from "./input.ts";
@@ -23,6 +24,7 @@ export interface Watcher {
   readonly tracker: StatusTracker;
   /** The built-in agent whose screen it reads now. */
   readonly agentName: string | null;
+  readonly turn: LiveTerminal["turn"];
   output(now: number): void;
   written(stroke: Stroke): void;
   /** The program is about to repaint for a reason that is no work of its own. */

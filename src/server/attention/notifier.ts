@@ -11,6 +11,7 @@ import { LOCAL_HOST } from "../../protocol/words.ts";
 import type { ChangeBus } from "../fleet/change-bus.ts";
 import type { Fleet } from "../fleet/fleet.ts";
 import type { Store } from "../store/store.ts";
+import type { TaskRow } from "../store/tasks.ts";
 import type { TerminalRow } from "../store/terminals.ts";
 import { type PushSettings, WebPush } from "./web-push.ts";
 
@@ -48,6 +49,43 @@ export class Notifier {
     changes.listen((change) => change.type === "terminal" && this.#changed(change.row), { output: false });
   }
 
+  /** That it is ready or stuck, unless that is over in a moment. Its title is part of the brief, so its branch names it. */
+  tellOfTask(task: TaskRow): void {
+    const { id, state, stateAt, branch, projectId: project, projectName, ownerName, ownerId, terminalId } = task;
+    // One press sets them all going, so one notice is enough.
+    const key = task.run.need === "host" ? `${ownerId} ${task.hostId}` : id;
+    const wanted = (): boolean => task.stateAt === stateAt;
+    const tell = (): void => {
+      this.#settling.delete(key);
+      if (!wanted()) return;
+      const message = `${branch} ${state === "ready" ? "is ready" : "needs you"}`;
+      const [status, outcome] = state === "ready" ? (["done", "ok"] as const) : (["needs_input", null] as const);
+      const url = `${this.#settings.publicUrl ?? this.#settings.url}/`;
+      this.#settings.onAttention({
+        id: terminalId ?? id,
+        name: branch,
+        project,
+        projectName,
+        branch,
+        ownerName,
+        status,
+        outcome,
+        url,
+        message,
+      });
+      const payload = {
+        terminal: "",
+        event: `${id} ${stateAt}`,
+        title: message,
+        body: projectName.slice(0, MAX_PLACE_CHARS).toWellFormed(),
+      };
+      for (const subscription of this.#store.subscriptions.ofUser(ownerId))
+        void this.push.deliver(subscription, payload, wanted);
+    };
+    clearTimeout(this.#settling.get(key)?.timer);
+    this.#settling.set(key, { event: state, timer: setTimeout(tell, ATTENTION_SETTLE_MS).unref() });
+  }
+
   #changed(row: TerminalRow): void {
     const facts = this.#fleet.states.of(row);
     const event = eventOf(facts);
@@ -71,7 +109,9 @@ export class Notifier {
     this.#record(id, event);
     const looking = (): boolean => this.onlookers.values().some(({ terminal, visible }) => visible && terminal === id);
     const wanted = (): boolean => eventOf(this.#fleet.states.of(row)) === event && !looking();
-    if (!wanted()) return;
+    // A task says when it is ready or stuck, which is not after each turn.
+    const ofTask = this.#fleet.states.of(row).status === "done" && this.#store.tasks.ofTerminal(id)?.state;
+    if (!wanted() || (ofTask && ofTask !== "merged" && ofTask !== "discarded")) return;
     const facts = this.#fleet.states.of(row);
     const { name, projectId: project, projectName, branch, ownerName } = row;
     const { status, outcome } = facts;

@@ -1,5 +1,7 @@
+import type { DoneStep } from "../../protocol/host.ts";
 import type { HostRow } from "../store/hosts.ts";
 import type { ProjectRow } from "../store/projects.ts";
+import type { TaskRow } from "../store/tasks.ts";
 import type { TerminalRow } from "../store/terminals.ts";
 
 /** A change, before it is narrowed to what one caller may see. */
@@ -8,7 +10,10 @@ export type Change =
   | { type: "terminal"; row: TerminalRow; before?: TerminalRow; statusChanged?: boolean }
   | { type: "output"; rows: TerminalRow[] }
   | { type: "host"; row: HostRow; removed: boolean }
-  | { type: "project"; row: ProjectRow };
+  | { type: "project"; row: ProjectRow }
+  | { type: "task"; row: TaskRow }
+  /** One of its worktrees has been merged, pushed, removed or otherwise changed by yard. */
+  | { type: "step"; row: ProjectRow; what: DoneStep["what"] | "changed"; detail: DoneStep["detail"] };
 
 export class ChangeBus {
   /** Each listener, and whether it wants `output` changes, which are frequent and cost a query each. */

@@ -25,6 +25,10 @@ export class Projects {
     return this.#select(or(eq(projects.id, ref), eq(projects.name, ref), eq(projects.path, ref)), reach, 100);
   }
 
+  byId(id: string): ProjectRow | undefined {
+    return this.#select(eq(projects.id, id), {}, 1)[0];
+  }
+
   list(query: PageQuery, reach: ProjectReach): Page<ProjectRow> {
     return page(projects.seq, query, (after, limit) => this.#select(after, reach, limit));
   }

@@ -2,10 +2,21 @@
 
 import { sql } from "drizzle-orm";
 import { index, integer, sqliteTable, text, uniqueIndex } from "drizzle-orm/sqlite-core";
+import type { AddTask, TaskChanges, TaskNeed } from "../../protocol/backlog.ts";
 import type { HostProcess, WorktreeScript } from "../../protocol/host.ts";
-import type { ProjectFile } from "../../protocol/project.ts";
+import type { ProjectFile, WorktreeCheck } from "../../protocol/project.ts";
 import type { AuditDetail } from "../../protocol/server.ts";
-import { KINDS, type Mode, ROLES, SCOPES, SHARINGS, type ShellName, STATES } from "../../protocol/words.ts";
+import {
+  KINDS,
+  type Mode,
+  ROLES,
+  SCOPES,
+  SHARINGS,
+  type ShellName,
+  STATES,
+  TASK_STATES,
+  type TaskState,
+} from "../../protocol/words.ts";
 
 /** `seq` orders and pages a table; `id` is what callers see. */
 const record = () => ({
@@ -183,4 +194,91 @@ export const audit = sqliteTable(
     index("audit_reader").on(table.readerId),
     index("audit_user").on(table.userId),
   ],
+);
+
+/** The state that a task's last turn or check led to. */
+export interface Verdict {
+  state: TaskState;
+  need?: TaskNeed;
+  /** In yard's own words: nothing that a terminal printed. */
+  reason?: string;
+}
+
+export interface TaskPlan extends Pick<AddTask, "from" | "after" | "model" | "mode" | "startedBy"> {
+  /** Its branch was there before it. */
+  joined?: boolean;
+}
+
+/** How far a task has got. */
+export interface TaskRun {
+  verdict: Verdict;
+  need?: TaskNeed;
+  /** The host's process when it was added, or last told to go on. */
+  hostPid?: number;
+  /** Its terminal has an id, and may or may not have been opened. */
+  launching?: boolean;
+  /** Its agent has had the brief. */
+  taken?: boolean;
+  parked?: boolean;
+  /** The last turn that has been dealt with. */
+  turn?: string;
+  /** A message of yard's own that is to be sent. */
+  message?: { kind: "retry" | "check" | "base"; key: string };
+  retries?: number;
+  retryAt?: number;
+  fixes?: number;
+  fixAttempts?: number;
+  /** How many checks have been started since the last turn or edit. `again` asks for one more of the same version. */
+  checks?: number;
+  again?: boolean;
+  worktree?: string;
+  check?: WorktreeCheck;
+  changes?: TaskChanges;
+  /** The tasks with which it fails, and their versions then. */
+  clash?: { with: string[]; versions: string[] };
+}
+
+/** `name` is the title. */
+export const tasks = sqliteTable(
+  "tasks",
+  {
+    ...record(),
+    projectId: text()
+      .notNull()
+      .references(() => projects.id, { onDelete: "cascade" }),
+    ownerId: text()
+      .notNull()
+      .references(() => users.id),
+    branch: text().notNull(),
+    provider: text().notNull(),
+    state: text({ enum: TASK_STATES }).notNull(),
+    reason: text(),
+    stateAt: integer().notNull(),
+    terminalId: text(),
+    plan: text({ mode: "json" }).$type<TaskPlan>().notNull(),
+    run: text({ mode: "json" }).$type<TaskRun>().notNull(),
+    /** Until the task is merged or discarded. It is last, so that reading the others does not page through it. */
+    brief: text(),
+  },
+  (table) => [
+    index("tasks_state").on(table.state),
+    index("tasks_branch").on(table.branch),
+    index("tasks_terminal").on(table.terminalId),
+  ],
+);
+
+/** The version of a worktree that each person last saw whole. */
+export const reviews = sqliteTable(
+  "reviews",
+  {
+    userId: text()
+      .notNull()
+      .references(() => users.id),
+    projectId: text()
+      .notNull()
+      .references(() => projects.id, { onDelete: "cascade" }),
+    worktree: text().notNull(),
+    version: text().notNull(),
+  },
+  (table) => [uniqueIndex("reviews_own").on(table.userId, table.projectId, table.worktree)],
 );

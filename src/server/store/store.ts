@@ -6,6 +6,7 @@ import { type Db, openDatabase, storageError } from "./database.ts";
 import { Hosts } from "./hosts.ts";
 import { Projects } from "./projects.ts";
 import { Subscriptions } from "./subscriptions.ts";
+import { Tasks } from "./tasks.ts";
 import { Terminals } from "./terminals.ts";
 import { Users } from "./users.ts";
 
@@ -20,6 +21,7 @@ export class Store {
   terminals!: Terminals;
   credentials!: Credentials;
   subscriptions!: Subscriptions;
+  tasks!: Tasks;
   audit!: Audit;
   #db!: Db;
   readonly #migrationsFolder: string;
@@ -56,6 +58,7 @@ export class Store {
     this.terminals = new Terminals(this.#db);
     this.credentials = new Credentials(this.#db);
     this.subscriptions = new Subscriptions(this.#db);
+    this.tasks = new Tasks(this.#db);
     this.audit = new Audit(this.#db);
   }
 

@@ -31,6 +31,7 @@ import { unseenEnds } from "./unseen-ends.ts";
 import { userVerbs } from "./users.ts";
 import { type Admission, admitViewer } from "./viewers.ts";
 import { waitVerbs } from "./waits.ts";
+import { changeVerbs } from "./worktree-changes.ts";
 import { removalVerbs } from "./worktree-removal.ts";
 import { worktreeVerbs } from "./worktrees.ts";
 
@@ -48,6 +49,7 @@ const VERBS: VerbTable = {
   ...shareVerbs,
   ...projectVerbs,
   ...worktreeVerbs,
+  ...changeVerbs,
   ...taskVerbs,
   ...removalVerbs,
   ...userVerbs,

@@ -1,11 +1,13 @@
 import type { z } from "zod";
 import type { Once } from "../../common/link/once.ts";
+import type { Reply } from "../../protocol/agent.ts";
 import type { InputSchema, Output, Verb } from "../../protocol/routes.ts";
 import type { AccessWatch } from "../access/access-watch.ts";
 import type { Caller } from "../access/caller.ts";
 import type { GivenQuestions } from "../access/given-questions.ts";
 import type { Quotas } from "../access/quotas.ts";
 import type { Notifier, NotifierSettings } from "../attention/notifier.ts";
+import type { Backlog } from "../backlog/backlog.ts";
 import type { ChangeBus } from "../fleet/change-bus.ts";
 import type { Fleet } from "../fleet/fleet.ts";
 import type { Store } from "../store/store.ts";
@@ -33,6 +35,9 @@ export interface Context {
   /** Each project's manifest hash when its files were last read. */
   readonly seenHashes: Map<string, string>;
   readonly once: Once;
+  readonly backlog: Backlog;
+  /** The last reply of each task's agent, which outlasts its parking. */
+  readonly replies: Map<string, Reply>;
   /** The open forwards of each user. */
   readonly forwards: Map<string, Set<object>>;
 }

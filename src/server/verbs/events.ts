@@ -4,6 +4,7 @@ import { accessTo, mayRead } from "../access/terminal-access.ts";
 import type { Change } from "../fleet/change-bus.ts";
 import type { CallerContext } from "./context.ts";
 import { hostView } from "./hosts.ts";
+import { maySee } from "./tasks.ts";
 import { terminalView } from "./terminal-view.ts";
 
 /** Tells the caller of the changes that they may see, until they lose any access. Returns the function that stops it. */
@@ -52,6 +53,10 @@ function eventsOf(context: CallerContext, change: Change): YardEvent[] {
     }
     case "host":
       return caller.user ? [{ type: "host", host: hostView(context, change.row), removed: change.removed }] : [];
+    case "step":
+      return [];
+    case "task":
+      return maySee(context, change.row) ? [{ type: "task", id: change.row.id, state: change.row.state }] : [];
     case "project": {
       const { id, hostOwnerId } = change.row;
       const visible = mayOpenOn(caller, { ownerId: hostOwnerId }) && (caller.projectId ?? id) === id;

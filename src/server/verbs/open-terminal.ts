@@ -57,12 +57,12 @@ export async function openTerminal(context: CallerContext, request: NewTerminalR
   });
 
   const loginVariables = hostId === LOCAL_HOST ? context.caller.loginVariables : undefined;
-  const { terminal, worktree } = await link
-    .call("create", { id, ...params, loginVariables })
-    .catch((error: unknown) => {
-      abandon(context, id, error);
-      throw error;
-    });
+  const { terminal, worktree } = await withRoom(context, hostId, () =>
+    link.call("create", { id, ...params, loginVariables }),
+  ).catch((error: unknown) => {
+    abandon(context, id, error);
+    throw error;
+  });
   const where = { cwd: terminal.cwd, worktreeId: worktree?.id ?? null, branch: worktree?.branch ?? null };
   store.eventually(() => store.terminals.update(id, where));
   const row = { ...reread(context, id), ...where };
@@ -71,15 +71,17 @@ export async function openTerminal(context: CallerContext, request: NewTerminalR
   return row;
 }
 
-/** The worktree's set-up or teardown, in a terminal of the caller's that goes by the script's and the branch's names. */
+/** The worktree's set-up, check or teardown, in a terminal of the caller's that goes by the script's and the branch's names. */
 export function openScriptTerminal(
   context: CallerContext,
   project: ProjectRow,
   worktree: Worktree,
   script: WorktreeScript,
+  id?: string,
 ): Promise<TerminalRow> {
   requireEnabled(context);
   return openTerminal(context, {
+    id,
     hostId: project.hostId,
     project,
     script,
@@ -89,6 +91,15 @@ export function openScriptTerminal(
     name: [...`${script} ${worktree.branch ?? worktree.id}`].slice(0, MAX_NAME_CHARS).join(""),
     launch: { kind: "action", action: script },
     place: { ...placeOf(project), worktree: worktree.id },
+  });
+}
+
+/** At the host's limit, a task's resting agent gives up its terminal. */
+export function withRoom<T>(context: Context, hostId: string, open: () => Promise<T>): Promise<T> {
+  return open().catch(async (error: unknown) => {
+    if (!(error instanceof YardError && error.code === "limit_reached" && (await context.backlog.makeRoom(hostId))))
+      throw error;
+    return withRoom(context, hostId, open);
   });
 }
 

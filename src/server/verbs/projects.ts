@@ -90,6 +90,9 @@ export const projectVerbs = {
     const names = call.store.terminals.live({ projectId: row.id }).map(({ name }) => name);
     if (names.length > 0)
       throw new YardError("conflict", `Terminals are open in this project: ${names.join(", ")}. Close them first.`);
+    const { length } = call.backlog.tasks.filter(({ projectId }) => projectId === row.id);
+    if (length > 0)
+      throw new YardError("conflict", `This project has open tasks (${length}). Merge or discard them first.`);
     call.store.projects.remove(row.id);
     call.accessWatch.recheck();
     record(call.store, user, "project.removed", { project: row.id, name: row.name });

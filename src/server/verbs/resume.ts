@@ -68,7 +68,7 @@ function findEnded(context: CallerContext, ref: string): TerminalRow {
   return offered ?? findTerminal(context, found.id, "own");
 }
 
-function resume(context: CallerContext, id: string, input: Resume): Promise<Terminal> {
+export function resume(context: CallerContext, id: string, input: Resume): Promise<Terminal> {
   return resumeLock.acquire(id, async () => {
     const { store, fleet, changes } = context;
     // Only its host can say whether it has ended.
@@ -93,6 +93,7 @@ function resume(context: CallerContext, id: string, input: Resume): Promise<Term
       session,
       script: old.request?.script,
       replaces: old,
+      continues: session && store.tasks.ofTerminal(old.id) ? old.id : undefined,
       cols: input.cols ?? old.cols,
       rows: input.rows ?? old.rows,
       colors: input.colors,

@@ -15,6 +15,8 @@ import type { TerminalRow } from "../store/terminals.ts";
 import { askHost, readFromHost } from "./ask-host.ts";
 import type { VerbCall, VerbTable } from "./context.ts";
 import { keyed } from "./keyed.ts";
+import { resume } from "./resume.ts";
+import { latestTerminal } from "./task-world.ts";
 import { cameBack, ticketFor } from "./ticket.ts";
 import { withTimeout } from "./waits.ts";
 
@@ -22,8 +24,9 @@ import { withTimeout } from "./waits.ts";
 const UNANSWERED: ErrorCode[] = ["forbidden", "host_unreachable", "server_unreachable", "internal"];
 
 export const scriptingVerbs = {
-  send(call) {
-    const { text = "", keys = [], force } = call.input;
+  async send(given) {
+    const { text = "", keys = [], force } = given.input;
+    const call = text ? { ...given, id: await awake(given, findTerminal(given, given.id, "drive")) } : given;
     const detail = { bytes: Buffer.byteLength(text), keys: keys.length, force };
     return drive(call, "send", "terminal.sent", detail);
   },
@@ -85,6 +88,16 @@ export const scriptingVerbs = {
     return call.fleet.call(LOCAL_HOST, "handoff", { terminal: row.id });
   },
 } satisfies Partial<VerbTable>;
+
+/** A message to a task's agent goes to the terminal that it has now, and brings back one that is parked. */
+async function awake(call: VerbCall, row: TerminalRow): Promise<string> {
+  const latest = latestTerminal(call, row.id) ?? row;
+  const task = call.store.tasks.ofTerminal(latest.id) ?? call.store.tasks.ofTerminal(row.id);
+  if (!task || cameBack(call)) return row.id;
+  return task.run.parked && !isLive(call.fleet.states.of(latest).state)
+    ? (await resume(call, latest.id, { fresh: false })).id
+    : latest.id;
+}
 
 function findRunning(call: VerbCall, need: "drive" | "own"): TerminalRow {
   const row = findTerminal(call, call.id, need);

@@ -6,7 +6,7 @@ import { iso } from "../store/time.ts";
 import type { CallerContext } from "./context.ts";
 
 /** A terminal's record and live facts, as far as the caller may see them. */
-export function terminalView({ fleet, caller }: CallerContext, row: TerminalRow): Terminal {
+export function terminalView({ fleet, caller, store }: CallerContext, row: TerminalRow): Terminal {
   const access = accessTo(caller, row) ?? "none";
   const { id, controlRequests, controlAskedOf, ...facts } = fleet.states.of(row);
   const target = row.target ?? undefined;
@@ -34,6 +34,12 @@ export function terminalView({ fleet, caller }: CallerContext, row: TerminalRow)
     createdAt: iso(row.createdAt),
     resumedFrom: row.resumedFrom,
     resumedAs: row.resumedAs,
+    parked:
+      (row.kind === "agent" &&
+        facts.state === "terminated" &&
+        !row.resumedAs &&
+        store.tasks.ofTerminal(row.id)?.run.parked) ||
+      undefined,
     cutOff: (row.turn === "cut" && (!isLive(facts.state) || facts.status === "idle")) || undefined,
     offered: row.offered && !row.resumedAs && !isLive(facts.state),
     model: row.request?.model,

@@ -12,12 +12,15 @@ import { Quotas } from "../access/quotas.ts";
 import { newId } from "../access/secrets.ts";
 import { Notifier } from "../attention/notifier.ts";
 import { prune } from "../audit/trail.ts";
+import { Backlog } from "../backlog/backlog.ts";
 import { ChangeBus } from "../fleet/change-bus.ts";
 import { Fleet } from "../fleet/fleet.ts";
 import type { Store } from "../store/store.ts";
 import type { UserRow } from "../store/users.ts";
 import { CallerVerbs } from "./caller-verbs.ts";
 import type { Context, ServerProcess } from "./context.ts";
+import { auditLeftSteps } from "./steps.ts";
+import { followTasks, taskWorld } from "./task-world.ts";
 
 /** The server's rules, below every transport. */
 export class Verbs {
@@ -30,7 +33,14 @@ export class Verbs {
     const owner = store.users.admins()[0] ?? store.transaction(() => createOwner(store, local.ownerName));
     const changes = new ChangeBus();
     this.fleet = new Fleet(store, changes, local.settings);
+    const replies: Context["replies"] = new Map();
+    const backlog = new Backlog(
+      taskWorld(() => this.#context, replies),
+      (id) => store.tasks.matching(id)[0],
+    );
     this.#context = {
+      backlog,
+      replies,
       store,
       changes,
       server,
@@ -44,6 +54,8 @@ export class Verbs {
       once: new Once(),
       forwards: new Map(),
     };
+    followTasks(this.#context, backlog);
+    auditLeftSteps(this.#context);
   }
 
   /** Throws `unauthorized`. `signal` aborts when the caller hangs up. */

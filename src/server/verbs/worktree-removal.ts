@@ -11,8 +11,8 @@ import type { ProjectRow } from "../store/projects.ts";
 import type { TerminalRow } from "../store/terminals.ts";
 import type { CallerContext, VerbTable } from "./context.ts";
 import { openScriptTerminal } from "./open-terminal.ts";
+import { asStep } from "./steps.ts";
 import { close } from "./terminals.ts";
-import { reportWorktree } from "./worktree-report.ts";
 
 export const removalVerbs = {
   async removal(call) {
@@ -23,7 +23,7 @@ export const removalVerbs = {
 
   async removeWorktree(call) {
     const project = findTrustedProject(call, call.id, requireFullScope);
-    return finish(call, project, await requireRemovable(call, project, call.item, call.input), call.input);
+    return removeWorktree(call, project, call.item, call.input);
   },
 
   async pruneWorktrees(call) {
@@ -82,23 +82,46 @@ async function requireRemovable(
   const names = own.map(({ name }) => name).join(", ");
   const live = own.length === 1 ? "A terminal is" : `${own.length} terminals are`;
   const refusals = [
-    facts.obstacle,
-    request.deleteBranch && facts.unmerged,
+    !(request.discard && facts.discardable) && facts.obstacle,
+    request.deleteBranch && !request.discard && facts.unmerged,
     own.length > 0 && !request.close && `${live} still live in ${path} (${names}). Close first, or add --close.`,
   ].filter(Boolean);
   if (refusals.length > 0) throw new YardError("conflict", refusals.join(" "));
-  return facts;
+  const working = !request.force && own.find((row) => isInTurn(context, row));
+  if (!working) return facts;
+  throw new YardError(
+    "busy",
+    `${working.name} is in mid-turn in ${path}. Wait for it, or add --force to end its turn.`,
+  );
+}
+
+function isInTurn({ fleet }: CallerContext, row: TerminalRow): boolean {
+  const { agent, status } = fleet.states.of(row);
+  return (row.kind === "agent" || agent !== null) && (status === "working" || status === "needs_input");
+}
+
+export async function removeWorktree(
+  context: CallerContext,
+  project: ProjectRow,
+  ref: string,
+  request: RemoveWorktree,
+): Promise<Worktree> {
+  return finish(context, project, await requireRemovable(context, project, ref, request), request);
 }
 
 async function finish(
   context: CallerContext,
   project: ProjectRow,
   facts: RemovalFacts,
-  { teardown, deleteBranch }: RemoveWorktree,
+  { teardown, deleteBranch, discard }: RemoveWorktree,
 ): Promise<Worktree> {
   await Promise.all(closable(context, facts).map((row) => close(context, row)));
   if (teardown && facts.teardown) await tearDown(context, project, facts.worktree);
-  return remove(context, project, facts.worktree.id, deleteBranch);
+  const branch = discard ? "discard" : deleteBranch ? "delete" : "keep";
+  const where = { path: project.path, worktree: facts.worktree.id };
+  return asStep(context, project, (step) =>
+    context.fleet.call(project.hostId, "removeWorktree", { ...where, branch, step }),
+  );
 }
 
 async function tearDown(context: CallerContext, project: ProjectRow, worktree: Worktree): Promise<void> {
@@ -112,16 +135,4 @@ async function tearDown(context: CallerContext, project: ProjectRow, worktree: W
     "conflict",
     `The teardown ${how}, so ${worktree.path} stays. See \`yard read ${terminal}\`; --no-teardown removes it without.`,
   );
-}
-
-async function remove(
-  context: CallerContext,
-  project: ProjectRow,
-  ref: string,
-  deleteBranch: boolean,
-): Promise<Worktree> {
-  const params = { path: project.path, worktree: ref, branch: deleteBranch ? ("delete" as const) : undefined };
-  const worktree = await context.fleet.call(project.hostId, "removeWorktree", params);
-  reportWorktree(context, project, "removed", worktree, { branchDeleted: deleteBranch });
-  return worktree;
 }

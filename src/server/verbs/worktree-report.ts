@@ -8,10 +8,12 @@ import type { CallerContext } from "./context.ts";
 export function reportWorktree(
   { store, caller, changes }: CallerContext,
   project: ProjectRow,
-  what: "created" | "setup" | "merged" | "pushed" | "removed",
+  what: "created" | "setup" | "checked" | "synced" | "undone" | "restored" | "removed",
   { id, branch }: Pick<Worktree, "id" | "branch">,
   detail: AuditDetail = {},
 ): void {
   record(store, caller.user, `worktree.${what}`, { project: project.id, worktree: id, branch, ...detail });
+  if (what === "synced" || what === "undone")
+    changes.publish({ type: "step", row: project, what: "changed", detail: { branch } });
   changes.publish({ type: "project", row: project });
 }

@@ -11,7 +11,7 @@ import { position } from "../store/paging.ts";
 import type { ProjectRow } from "../store/projects.ts";
 import type { TerminalRow } from "../store/terminals.ts";
 import type { CallerContext, VerbTable } from "./context.ts";
-import { type NewTerminalRequest, openScriptTerminal, openTerminal, reread } from "./open-terminal.ts";
+import { type NewTerminalRequest, openScriptTerminal, openTerminal, reread, withRoom } from "./open-terminal.ts";
 import { close } from "./terminals.ts";
 import { reportWorktree } from "./worktree-report.ts";
 
@@ -37,9 +37,28 @@ export const worktreeVerbs = {
 
   async createWorktree(call) {
     const project = findTrustedProject(call, call.id, requireWriting);
-    return withBranchLock(project, call.input, () =>
-      withNewWorktree(call, project, call.input, (worktree) => setUp(call, project, worktree)),
-    );
+    return withBranchLock(project, call.input, async () => {
+      const [found] = await call.fleet.call(project.hostId, "worktrees", {
+        path: project.path,
+        branch: call.input.branch,
+      });
+      if (found?.unready) return complete(call, project, found, (worktree) => setUp(call, project, worktree));
+      return withNewWorktree(call, project, call.input, (worktree) => setUp(call, project, worktree));
+    });
+  },
+
+  async restoreWorktree(call) {
+    const project = findTrustedProject(call, call.id, requireFullScope);
+    const { hostId, path, manifestHash: trustedHash } = project;
+    return withBranchLock(project, call.input, async () => {
+      const worktree = await call.fleet.call(hostId, "restoreWorktree", {
+        path,
+        trustedHash,
+        branch: call.input.branch,
+      });
+      reportWorktree(call, project, "restored", worktree);
+      return setUp(call, project, worktree);
+    });
   },
 
   async setUpWorktree(call) {
@@ -72,6 +91,7 @@ export function launchOnBranch(
   return withBranchLock(project, wanted, async () => {
     const found = await findOnBranch(context, project, wanted.branch);
     if (!found) return withNewWorktree(context, project, wanted, setUpAndLaunch);
+    if (found.unready) return complete(context, project, found, setUpAndLaunch);
     // A shell starts without another try, so that someone can go in and mend the cause.
     if (found.setup === "failed" && request.launch.kind !== "shell") return setUpAndLaunch(found);
     return openTerminal(context, requestIn(found));
@@ -129,6 +149,17 @@ async function withNewWorktree<T>(
   }
 }
 
+/** For a worktree whose making was cut short, perhaps before it was audited. */
+function complete<T>(
+  context: CallerContext,
+  project: ProjectRow,
+  worktree: Worktree,
+  use: (worktree: Worktree) => Promise<T>,
+): Promise<T> {
+  reportWorktree(context, project, "created", worktree);
+  return use(worktree);
+}
+
 /** When the link drops, the host may well have done what was asked. */
 function isRefusal(error: unknown): boolean {
   return !(error instanceof YardError && error.code === "host_unreachable");
@@ -144,7 +175,10 @@ async function setUp(
   const link = await context.fleet.link(project.hostId);
   const { worktree, hasSetup } = await prepare(context, project, made.id);
   if (!hasSetup) return worktree;
-  if (request) await link.call("checkLaunch", { launch: request.launch, place: request.place });
+  if (request)
+    await withRoom(context, project.hostId, () =>
+      link.call("checkLaunch", { launch: request.launch, place: request.place }),
+    );
   return runSetup(context, project, worktree);
 }
 
@@ -155,5 +189,5 @@ function prepare({ fleet }: CallerContext, { hostId, path, manifestHash }: Proje
 async function runSetup(context: CallerContext, project: ProjectRow, worktree: Worktree): Promise<Worktree> {
   const terminal = await openScriptTerminal(context, project, worktree, "setup");
   reportWorktree(context, project, "setup", worktree, { terminal: terminal.id });
-  return { ...worktree, setup: "running", setupTerminal: terminal.id, setupError: null };
+  return { ...worktree, unready: undefined, setup: "running", setupTerminal: terminal.id, setupError: null };
 }

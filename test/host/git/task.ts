@@ -17,7 +17,8 @@ export async function shop(files = {}, { profile = "" } = {}) {
   const host = machine({ env: { PATH }, settings: { enableShell: true }, profile: `PATH=$PATH:${PATH}\n${profile}` });
   writeFiles(host.home, { ".gitconfig": GITCONFIG });
   const project = await host.repository(files);
-  const call = (name, params) => host.handlers[name]({ ...project, ...params });
+  const call = (name, params) =>
+    host.handlers[name]({ ...project, step: { id: crypto.randomUUID(), project: "p", user: null }, ...params });
   return {
     ...host,
     ...project,

@@ -6,7 +6,7 @@ import { worktreeAddress } from "../../../../views/tasks/task.ts";
 import { REMOVED_EVENT } from "../../../common/pages/review.ts";
 import { YardError } from "../../../protocol/errors.ts";
 import type { Problem } from "../../../protocol/task.ts";
-import { done, html, type PageRequest, type PageRoutes, refusal } from "./responses.tsx";
+import { done, html, listAll, type PageRequest, type PageRoutes, refusal } from "./responses.tsx";
 import { findTask, sendToAgent } from "./task.ts";
 
 async function askToRemove(
@@ -14,9 +14,15 @@ async function askToRemove(
   notice?: Child,
   form?: PageRequest["fields"],
 ): Promise<Response> {
-  const removal = await visit.call("removal", { id, item });
+  const [removal, agents] = await Promise.all([
+    visit.call("removal", { id, item }),
+    listAll(visit, "listTerminals", { project: id, kind: "agent", state: "live" }),
+  ]);
+  const inTurn = agents.some(
+    ({ worktree, status }) => worktree === item && (status === "working" || status === "needs_input"),
+  );
   return html(
-    <RemovalSheet at={worktreeAddress(id, item)} removal={removal} form={form}>
+    <RemovalSheet at={worktreeAddress(id, item)} removal={removal} form={form} inTurn={inTurn}>
       {notice}
     </RemovalSheet>,
   );
@@ -48,14 +54,22 @@ function finishing(step: (asked: PageRequest, message?: string) => Promise<Respo
     });
 }
 
-async function push({ visit, id, item }: PageRequest, message?: string): Promise<Response> {
-  return html(<PushedSheet {...(await visit.call("push", { id, item, input: { message } }))} />);
+function proofOf({ expect, force }: PageRequest["fields"]): { expect?: string; force?: true } {
+  return { expect, force: force === undefined ? undefined : true };
+}
+
+async function push({ visit, id, item, fields }: PageRequest, message?: string): Promise<Response> {
+  return html(<PushedSheet {...(await visit.call("push", { id, item, input: { message, ...proofOf(fields) } }))} />);
 }
 
 async function merge(asked: PageRequest, message?: string): Promise<Response> {
   const { visit, id, item, fields } = asked;
   const squash = fields.method === "squash";
-  const { branch, base, commit } = await visit.call("merge", { id, item, input: { message, squash } });
+  const { branch, base, commit } = await visit.call("merge", {
+    id,
+    item,
+    input: { message, squash, ...proofOf(fields) },
+  });
   const outcome = (
     <Outcome>
       {squash ? "Squashed" : "Merged"} {branch} into {base} as <code>{commit.slice(0, 9)}</code>.
@@ -77,7 +91,13 @@ async function remove(asked: PageRequest): Promise<Response> {
   const removal = fields.losses ? await visit.call("removal", { id, item }) : undefined;
   if (removal && lossesOf(removal) !== fields.losses) return askToRemove(asked, <LossesChanged />, fields);
   const teardown = !removal?.teardown || "teardown" in fields;
-  const input = { close: removal !== undefined, deleteBranch: "deleteBranch" in fields, teardown };
+  const input = {
+    close: removal !== undefined,
+    deleteBranch: "deleteBranch" in fields,
+    teardown,
+    force: "force" in fields || undefined,
+    discard: "discard" in fields || undefined,
+  };
   const started = new Date().toISOString();
   try {
     await visit.call("removeWorktree", { id, item, input });

@@ -7,6 +7,7 @@ import type { Terminal } from "../../../protocol/terminal.ts";
 import type { Kind } from "../../../protocol/words.ts";
 import {
   askAgain,
+  goTo,
   html,
   listAll,
   type PageRequest,
@@ -92,6 +93,24 @@ async function start({ request, visit, key, fields }: PageRequest): Promise<Term
   return visit.call("createTerminal", { key, input: { ...input, branch: branch.trim(), from } });
 }
 
+/** An agent with a prompt on a new branch is a task. */
+async function addTask({ visit, key, fields }: PageRequest): Promise<boolean> {
+  const { project, prompt, worktree, join, mode, launch = "" } = fields;
+  if (worktree !== NEW_WORKTREE || !prompt || join || !launch.startsWith("agent:")) return false;
+  const [branch, from, model] = [fields.branch, fields.from, fields.model].map((value) => value?.trim());
+  const input = {
+    project,
+    prompt: prompt.replaceAll("\r\n", "\n"),
+    provider: launch.slice("agent:".length),
+    branch,
+    from,
+    model,
+    mode,
+  };
+  await visit.call("addTask", { key, input });
+  return true;
+}
+
 /** The worktree that a "new" branch has already, unless the reader has agreed to join it. */
 async function findInUse({ visit, fields }: PageRequest): Promise<InUse | undefined> {
   const { project, branch = "" } = fields;
@@ -111,6 +130,7 @@ export const launchRoutes: PageRoutes = {
   "POST /launch": (asked) => launcher(asked),
   async "POST /terminals"(asked) {
     const inUse = await findInUse(asked);
-    return inUse ? askAgain(await launcher(asked, inUse)) : raise(OPENED_EVENT, await start(asked));
+    if (inUse) return askAgain(await launcher(asked, inUse));
+    return (await addTask(asked)) ? goTo(asked.visit, "") : raise(OPENED_EVENT, await start(asked));
   },
 };

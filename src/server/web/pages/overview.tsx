@@ -4,6 +4,7 @@ import { PREVIEW_LINES } from "../../../../views/preview.ts";
 import { canResume } from "../../../../views/resume.tsx";
 import { needsYou } from "../../../common/needs/needs.ts";
 import { REFRESH_HEADER } from "../../../common/pages/headers.ts";
+import { MAX_PAGE_ITEMS } from "../../../protocol/limits.ts";
 import type { Terminal } from "../../../protocol/terminal.ts";
 import { isLive } from "../../../protocol/words.ts";
 import { waitingContent } from "./answering.tsx";
@@ -23,6 +24,7 @@ import { searchResults } from "./search.tsx";
 const CARDS = 60;
 const MIN_CARDS_PER_PLACE = 4;
 const WAITING_CARDS = 12;
+const TASK_ROWS = 20;
 const ENDED_ROWS = 8;
 const INTERRUPTED_ROWS = 30;
 
@@ -62,7 +64,8 @@ function overview(asked: PageRequest): Promise<Response> {
     const places = groups.map((place) => ({ ...place, ...firstCards(place.terminals, room(place.key, each)) }));
 
     const ids = places.flatMap(({ shown }) => shown.filter(canRead).map(({ id }) => id));
-    const [cards, hosts, previews, shares, results] = await Promise.all([
+    const [tasks, cards, hosts, previews, shares, results] = await Promise.all([
+      visit.call("listTasks", { input: { limit: fields.all === "tasks" ? MAX_PAGE_ITEMS : TASK_ROWS } }),
       Promise.all(
         waiting.shown.map(async (terminal) => ({
           terminal,
@@ -79,11 +82,12 @@ function overview(asked: PageRequest): Promise<Response> {
     ]);
     return {
       title: "Overview",
-      follows: ["terminal", "status", "output", "hidden", "host", "project"],
+      follows: ["terminal", "status", "output", "hidden", "host", "project", "task"],
       content: (
         <Overview
           admin={visit.me.role === "admin"}
           query={fields.q}
+          tasks={tasks}
           projects={projects}
           hosts={hosts}
           waiting={{ cards, more: waiting.more }}

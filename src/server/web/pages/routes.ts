@@ -6,6 +6,7 @@ import { KEY_HEADER } from "../../../protocol/words.ts";
 import { mayBeLong, readFields } from "../body.ts";
 import type { Web } from "../context.ts";
 import { answeringRoutes } from "./answering.tsx";
+import { conversationRoutes } from "./conversation.tsx";
 import { errorPage } from "./error.tsx";
 import { finishRoutes } from "./finish.tsx";
 import { launchRoutes } from "./launcher.tsx";
@@ -16,6 +17,7 @@ import { type PageRoutes, refusal } from "./responses.tsx";
 import { resumeRoutes } from "./resume.tsx";
 import { reviewRoutes } from "./review.tsx";
 import { settingsRoutes } from "./settings.tsx";
+import { taskRoutes } from "./tasks.tsx";
 import { terminalActionRoutes } from "./terminal-actions.tsx";
 import { workbenchRoutes } from "./workbench.tsx";
 
@@ -24,6 +26,8 @@ export const PAGE_ROUTES: PageRoutes = {
   ...workbenchRoutes,
   ...terminalActionRoutes,
   ...answeringRoutes,
+  ...conversationRoutes,
+  ...taskRoutes,
   ...launchRoutes,
   ...resumeRoutes,
   ...portRoutes,

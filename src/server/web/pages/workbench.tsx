@@ -4,6 +4,7 @@ import { SwitcherOptions } from "../../../../views/switcher.tsx";
 import { taskAddressOf } from "../../../../views/tasks/task.ts";
 import { GuestBar, Pane, Stage, Workbench } from "../../../../views/workbench.tsx";
 import { needsYou } from "../../../common/needs/needs.ts";
+import { REFRESH_HEADER } from "../../../common/pages/headers.ts";
 import type { Host } from "../../../protocol/team.ts";
 import type { Terminal } from "../../../protocol/terminal.ts";
 import type { Visit } from "../context.ts";
@@ -58,7 +59,10 @@ async function tabsOf(
 export const workbenchRoutes: PageRoutes = {
   async "GET /terminals/:id"(asked) {
     const { visit, id, fields } = asked;
-    const terminal = await readable(visit, id);
+    const found = await readable(visit, id);
+    // Opening a parked agent brings it back. Otherwise its page offers to, and says what is in the way.
+    const wakes = found.parked && !asked.request.headers.has(REFRESH_HEADER);
+    const terminal = wakes ? await visit.call("resumeTerminal", { id: found.id, input: {} }).catch(() => found) : found;
     // The page's script reads ids from the address, so a name is only a way in.
     if (terminal.id !== id) {
       return new Response(null, { status: 303, headers: { location: `${visit.base}terminals/${terminal.id}` } });

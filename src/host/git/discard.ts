@@ -1,0 +1,92 @@
+/** Keeping a worktree's work when it is thrown away, and bringing it back. */
+import { cp, mkdir, rm } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import { exists } from "../../common/home/real-paths.ts";
+import { YardError } from "../../protocol/errors.ts";
+import { DISCARDED_KEPT_MS } from "../../protocol/limits.ts";
+import { shownPath } from "./git.ts";
+import { capture, dropKept, type Kept, keep, listKept, moveFiles, stagedCommits } from "./keep.ts";
+import { editedCopies } from "./left-out.ts";
+import { addNotes, readNotes, type WorktreeNotes } from "./notes.ts";
+import type { Checkout, Repository } from "./repository.ts";
+import { treeOf } from "./trial.ts";
+import { createWorktree } from "./worktrees.ts";
+
+interface Discarded {
+  at: number;
+  branch: string;
+  notes: WorktreeNotes;
+}
+
+/** For what must not be committed, or cannot be: copied files that were edited, and repositories inside the worktree. */
+function folderOf({ commonDir }: Repository, at: number): string {
+  return join(commonDir, "yard-discarded", String(at));
+}
+
+export async function keepDiscarded(repository: Repository, checkout: Checkout): Promise<void> {
+  const { git } = repository;
+  const old = (await listKept<Discarded>(git, "discarded")).filter(
+    ({ note }) => Date.now() - note.at > DISCARDED_KEPT_MS,
+  );
+  await forget(repository, old);
+
+  const { tree, head, snapshot } = await capture(repository, checkout, true);
+  const { base, madeAt, fork, under, worked, landed, sandbox, copied } = await readNotes(checkout);
+  const note = {
+    at: Date.now(),
+    branch: checkout.branch ?? checkout.id,
+    notes: { base, madeAt, fork, under, worked, landed, sandbox, copied },
+  };
+  for (const path of [...(await editedCopies(repository, checkout)), ...snapshot.repositories.map(shownPath)]) {
+    const copy = join(folderOf(repository, note.at), path);
+    await mkdir(dirname(copy), { recursive: true, mode: 0o700 });
+    await cp(join(checkout.top, path), copy, { recursive: true, verbatimSymlinks: true });
+  }
+  // In the middle of a rebase, the branch has commits that HEAD lacks.
+  const tip = checkout.branch ? await git.commitOf(`refs/heads/${checkout.branch}`) : null;
+  await keep(
+    git,
+    `discarded/${note.at}`,
+    tree,
+    [tip ?? head, head, ...(await stagedCommits(repository, checkout, head))],
+    note,
+  );
+}
+
+/** The last that was discarded under this name, with its uncommitted work uncommitted again. */
+export async function restoreDiscarded(
+  repository: Repository,
+  branch: string,
+  furnish: (checkout: Checkout) => Promise<void>,
+): Promise<Checkout> {
+  const { git } = repository;
+  const all = await listKept<Discarded>(git, "discarded");
+  const kept = all.findLast(({ note }) => note.branch === branch);
+  if (!kept) {
+    const names = [...new Set(all.map(({ note }) => note.branch))].join(", ");
+    throw new YardError(
+      "not_found",
+      `No discarded worktree is called ${branch}. ${names ? `These are kept: ${names}.` : "Each is kept for 30 days."}`,
+    );
+  }
+  const [head = ""] = kept.parents;
+  const present = await git.commitOf(`refs/heads/${branch}`);
+  if (present && present !== head) {
+    throw new YardError(
+      "conflict",
+      `There is another branch called ${branch} by now. Rename it with \`git branch -m\`, then restore this one.`,
+    );
+  }
+  const checkout = await createWorktree(repository, branch, present ? undefined : head, kept.note.notes);
+  const folder = folderOf(repository, kept.note.at);
+  if (await exists(folder)) await cp(folder, checkout.top, { recursive: true, verbatimSymlinks: true });
+  await addNotes(checkout, kept.note.notes);
+  await furnish(checkout);
+  await moveFiles(repository, checkout, await treeOf(git, head), kept.tree);
+  return checkout;
+}
+
+async function forget(repository: Repository, kept: Kept<Discarded>[]): Promise<void> {
+  await dropKept(repository.git, kept);
+  for (const { note } of kept) await rm(folderOf(repository, note.at), { recursive: true, force: true });
+}

@@ -1,0 +1,56 @@
+/** The worktree that yard keeps for running hooks and checks on merged files. It is on no branch, and is not listed. */
+import { rm, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { CHANGE_DEADLINE_MS } from "./git.ts";
+import { type Checkout, LANDING_REASON, type Repository } from "./repository.ts";
+import { checkOutSubmodules } from "./submodules.ts";
+import { freeFolder, shareKeys } from "./worktrees.ts";
+
+const SLOW = { deadlineMs: CHANGE_DEADLINE_MS };
+
+/** With HEAD at `tip`, and `tree` in its index and its files, as in the middle of a merge. Call it under the landing lock. */
+export async function stageLanding(
+  repository: Repository,
+  tip: string,
+  tree: string,
+  merging?: string,
+): Promise<Checkout> {
+  const landing = (await repository.landing()) ?? (await addLanding(repository, tip));
+  const git = repository.git
+    .in(landing.top)
+    .with({}, ["-c", "core.sparseCheckout=false", "-c", "submodule.recurse=false"]);
+  // Whatever an earlier host or a hook left here is nobody's work.
+  for (const name of ["index.lock", "MERGE_HEAD"]) await rm(join(landing.gitDir, name), { force: true });
+  await git.read(["update-ref", "--no-deref", "HEAD", tip]);
+  await git.read(["read-tree", "--reset", "-u", tree], SLOW);
+  await git.read(["clean", "--quiet", "-ffd"], SLOW);
+  const own = await repository.own();
+  if (own) await checkOutSubmodules(git, own.top);
+  if (merging) await writeFile(join(landing.gitDir, "MERGE_HEAD"), `${merging}\n`);
+  return landing;
+}
+
+async function addLanding(repository: Repository, tip: string): Promise<Checkout> {
+  await repository.locked("list", async () => {
+    const gone = await repository.landingRecord();
+    if (gone) await repository.git.run(["worktree", "remove", "--force", "--force", "--", gone], SLOW);
+    const top = await freeFolder(repository, "yard-landing");
+    await repository.git.read([
+      "worktree",
+      "add",
+      "--quiet",
+      "--detach",
+      "--no-checkout",
+      "--lock",
+      "--reason",
+      LANDING_REASON,
+      "--",
+      top,
+      tip,
+    ]);
+  });
+  repository.forgetListing();
+  const landing = (await repository.landing()) as Checkout;
+  await shareKeys(repository, landing);
+  return landing;
+}

@@ -1,0 +1,154 @@
+/** The list for coming back: each task with its state, and its next step as one press. */
+import type { JSX } from "hono/jsx/jsx-runtime";
+import type { Task } from "../src/protocol/backlog.ts";
+import { Cancel, ErrorSlot, opensDialog, posts, postsPatiently, Sheet, Time } from "./parts.tsx";
+import { withQuery } from "./places.ts";
+import { Badge, type Look } from "./status.tsx";
+import { worktreeAddress } from "./tasks/task.ts";
+
+const LOOKS: Record<Task["state"], Look> = {
+  needs_you: { mark: "asking", words: "Needs you" },
+  ready: { mark: "good", words: "Ready" },
+  checking: { mark: "working", words: "Checking" },
+  working: { mark: "working", words: "Working" },
+  queued: { mark: "idle", words: "Queued" },
+  merged: { mark: "good", words: "Merged" },
+  discarded: { mark: "ended", words: "Discarded" },
+};
+export const CHECK_WORDS = {
+  none: "Unchecked",
+  running: "Check running",
+  passed: "Check passed",
+  failed: "Check failed",
+  stale: "Check out of date",
+};
+
+function NextStep({ task }: { task: Task }): JSX.Element | null {
+  const { id, state, need, project, worktree, terminal } = task;
+  if (state === "ready" && worktree) {
+    return (
+      <a class="button small primary" href={worktreeAddress(project, worktree)}>
+        Review
+      </a>
+    );
+  }
+  if ((need === "question" || need === "unchanged") && terminal) {
+    return (
+      <a class="button small primary" href={`terminals/${terminal}/conversation`}>
+        {need === "question" ? "Answer" : "Reply"}
+      </a>
+    );
+  }
+  if (state !== "needs_you") return null;
+  return (
+    <button type="button" class="button small primary" {...posts(`tasks/${id}/retry`)}>
+      {need === "host" ? "Go on" : "Retry"}
+    </button>
+  );
+}
+
+function TaskRow({ task, rival }: { task: Task; rival: Task | undefined }): JSX.Element {
+  const { id, title, state, reason, need, check, changes, reply, terminal, breaksWith, project, worktree } = task;
+  return (
+    <li id={`task-${id}`} class={`task-row stack ${state}`}>
+      <div class="row">
+        <h3 class="clip">{terminal ? <a href={`terminals/${terminal}/conversation`}>{title}</a> : title}</h3>
+        <span class="push" />
+        <Badge {...LOOKS[state]} />
+      </div>
+      {state !== "ready" && reason && <p>{reason}</p>}
+      {need !== "together" && breaksWith.length > 0 && (
+        <p class="clash">It breaks together with {breaksWith.join(", ")}.</p>
+      )}
+      {reply && state !== "working" && <p class="hint last-reply">{reply.text}</p>}
+      <div class="row wrap">
+        <span class="hint task-facts">
+          <span>
+            {task.projectName} / {task.branch}
+          </span>
+          <span>
+            {task.provider}
+            {task.parked && ", parked"}
+            {task.startedBy && `, for ${task.startedBy}`}
+          </span>
+          <Time at={task.since} />
+          {check.terminal && state !== "working" ? (
+            <a href={`terminals/${check.terminal}`}>{CHECK_WORDS[check.state]}</a>
+          ) : (
+            state === "ready" && <span>{CHECK_WORDS.none}</span>
+          )}
+          {changes && changes.changed > 0 && worktree && (
+            <a href={worktreeAddress(project, worktree)}>
+              +{changes.added} −{changes.removed}
+            </a>
+          )}
+          {rival && worktree && (
+            <a href={withQuery(`${worktreeAddress(project, worktree)}/against`, { other: rival.branch })}>
+              Compare with {rival.branch}
+            </a>
+          )}
+        </span>
+        <span class="push" />
+        <button
+          type="button"
+          class="button small quiet"
+          aria-label={`Discard ${title}`}
+          {...opensDialog(`tasks/${id}/discard`)}
+        >
+          Discard…
+        </button>
+        <NextStep task={task} />
+      </div>
+      <ErrorSlot />
+    </li>
+  );
+}
+
+export function BacklogList({ tasks, more }: { tasks: Task[]; more: boolean }): JSX.Element | null {
+  if (tasks.length === 0) return null;
+  return (
+    <section id="backlog" class="stack" aria-labelledby="backlog-heading">
+      <h2 id="backlog-heading" class="section-head row">
+        Tasks
+      </h2>
+      <ul id="tasks" class="tasks" data-keeps-order>
+        {tasks.map((task) => (
+          <TaskRow
+            task={task}
+            rival={tasks.find(
+              (other) =>
+                other !== task &&
+                other.title === task.title &&
+                other.project === task.project &&
+                other.changes?.changed,
+            )}
+          />
+        ))}
+      </ul>
+      {more && <a href="?all=tasks">Show all tasks</a>}
+    </section>
+  );
+}
+
+export function ConfirmDiscard({ task: { id, title, branch, terminal } }: { task: Task }): JSX.Element {
+  return (
+    <Sheet title="Discard this task?">
+      <p class="plain-text">{title}</p>
+      <p>
+        Its brief is deleted.{" "}
+        {terminal && (
+          <>
+            Its agent is closed, and its worktree removed. For 30 days, <code>yard worktree restore {branch}</code>{" "}
+            brings its work back.
+          </>
+        )}
+      </p>
+      <footer class="row">
+        <Cancel label="Keep it" />
+        <button type="button" class="button danger" {...postsPatiently(`tasks/${id}/discard`)}>
+          Discard
+        </button>
+      </footer>
+    </Sheet>
+  );
+}
