@@ -22,7 +22,10 @@ export const doing = (...steps) => `do ${JSON.stringify(steps)}`;
 export type AgentWorld = Awaited<ReturnType<typeof startAgentWorld>>;
 
 /** `bin` is the folder that holds the agents' programs, and `binary` is the yard to start. */
-export async function startAgentWorld(providers: string[], { bin = AGENTS, files = {}, binary = BINARY } = {}) {
+export async function startAgentWorld(
+  providers: string[],
+  { bin = AGENTS, files = {}, binary = BINARY, args = [] } = {},
+) {
   for (const provider of providers) {
     if (!existsSync(join(bin, provider))) throw new Error(`${bin}/${provider} is missing: run scripts/test.`);
   }
@@ -38,7 +41,7 @@ export async function startAgentWorld(providers: string[], { bin = AGENTS, files
   // First for the server and for the login shell, so that no other installation can be picked.
   const PATH = `${bin}:${process.env.PATH}`;
   const wrap = ["nsenter", `--net=/proc/${model.process.pid}/ns/net`];
-  const yard = undo.use(await startYard({ parent: PARENT, env: { PATH }, wrap, binary }));
+  const yard = undo.use(await startYard({ parent: PARENT, env: { PATH }, wrap, binary, args }));
   const project = await addTrustedProject(yard, "café shop", files);
   const ownHook = `echo ran >>${dir}/own-hook-ran`;
   const config = Object.assign({}, ...providers.map((name) => SETTINGS[name](project.path, ownHook)));

@@ -19,6 +19,8 @@
  *   {"plan": TEXT}                       Claude Code in plan mode asks to go ahead with this
  *   {"fail": STATUS}                     answers with that status, or only so many `times` before the next step
  *
+ * While the file `unsandboxed` exists, Codex is not asked to leave its own sandbox.
+ *
  * It appends to these files in DIRECTORY:
  *
  *   heard.jsonl           each message from the user, or to a subagent
@@ -44,6 +46,13 @@ function note(name, value) {
   appendFileSync(join(directory, `${name}.jsonl`), `${JSON.stringify(value)}\n`);
 }
 
+/** For a message that gives no order: `orders.json` has the steps for each text that it may hold. */
+function standingOrder(message) {
+  const file = join(directory, "orders.json");
+  const orders = existsSync(file) ? JSON.parse(readFileSync(file, "utf8")) : {};
+  return Object.entries(orders).find(([text]) => message.includes(text))?.[1];
+}
+
 function stepsOf(message) {
   const [, steps, word, run, call, file] = message.match(ORDER);
   if (steps) return JSON.parse(steps);
@@ -57,13 +66,13 @@ async function decide({ texts, results, offered, model }, tools) {
   let { message, steps } = calls.get(results.at(-1)?.id) ?? { steps: [] };
   for (const { result } of results) note("results", { message, result });
   if (results.length === 0) {
-    message = texts.findLast((text) => ORDER.test(text));
+    message = texts.findLast((text) => ORDER.test(text) || standingOrder(text));
     // Agents also ask for titles and suggestions, without offering tools.
     if (!message || !offered?.length) return { text: "ok" };
     note("heard", message);
     note("models", model);
     while (message.includes("slowly") && existsSync(join(directory, "hold"))) await Bun.sleep(25);
-    steps = stepsOf(message);
+    steps = ORDER.test(message) ? stepsOf(message) : standingOrder(message);
   }
   const failure = `${steps.length} ${message}`;
   if (steps[0]?.fail && failures.get(failure) >= steps[0].times) steps = steps.slice(1);
@@ -123,7 +132,9 @@ async function responses({ input, tools, model }) {
     {
       run: (cmd) => ({
         name: "exec_command",
-        input: { cmd, sandbox_permissions: "require_escalated", justification: "It writes outside the sandbox." },
+        input: existsSync(join(directory, "unsandboxed"))
+          ? { cmd }
+          : { cmd, sandbox_permissions: "require_escalated", justification: "It writes outside the sandbox." },
       }),
       spawn: (message) => ({ name: "spawn_agent", input: { message } }),
     },

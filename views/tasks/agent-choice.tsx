@@ -2,10 +2,10 @@ import type { JSX } from "hono/jsx/jsx-runtime";
 import { Icon } from "../icon.tsx";
 import { type Option, opensDialog, Select } from "../parts.tsx";
 import { withQuery } from "../places.ts";
-import type { Task } from "./task.ts";
+import type { OpenWorktree } from "./task.ts";
 
 /** The end of a form that sends to the worktree's agent. Of several, the reader chooses: yard does not guess. */
-export function SendToAgent({ task, verb }: { task: Task; verb: string }): JSX.Element {
+export function SendToAgent({ task, verb }: { task: OpenWorktree; verb: string }): JSX.Element {
   const { project, worktree, agents } = task;
   const [first] = agents;
   if (!first) {

@@ -21,7 +21,7 @@ import {
 import { listed } from "../places.ts";
 import { SendToAgent } from "./agent-choice.tsx";
 import { Summary } from "./summary.tsx";
-import { addressOf, branchOf, type Task } from "./task.ts";
+import { addressOf, branchOf, type OpenWorktree } from "./task.ts";
 
 /** Says that a step has been done. */
 export function Outcome({ children }: PropsWithChildren): JSX.Element {
@@ -34,7 +34,7 @@ export function Outcome({ children }: PropsWithChildren): JSX.Element {
 }
 
 interface FinishProps {
-  task: Task;
+  task: OpenWorktree;
   changes: ChangeSummary;
   /** From the step that was just refused. */
   problem?: Problem;
@@ -42,7 +42,7 @@ interface FinishProps {
   form?: Record<string, string | undefined>;
 }
 
-function foreseen({ worktree }: Task, { base, conflicts }: ChangeSummary): Problem | undefined {
+function foreseen({ worktree }: OpenWorktree, { base, conflicts }: ChangeSummary): Problem | undefined {
   if (!base || conflicts.length === 0) return undefined;
   const prompt = conflictPrompt(branchOf(worktree), base, listed(conflicts));
   return { kind: "conflict", files: conflicts, output: "", prompt };

@@ -9,10 +9,10 @@ import { SendToAgent } from "./agent-choice.tsx";
 import { type FileChange, FileList, FileSection } from "./changed-file.tsx";
 import { Setup } from "./setup.tsx";
 import { GivenPorts, Summary } from "./summary.tsx";
-import { addressOf, branchOf, counted, type Task } from "./task.ts";
+import { addressOf, branchOf, counted, type OpenWorktree } from "./task.ts";
 
 export interface ReviewProps {
-  task: Task;
+  task: OpenWorktree;
   changes: Changes;
   /** The first of `changes.files`, or all of them. */
   files: FileChange[];
@@ -78,7 +78,7 @@ function Head({ task, changes }: ReviewProps): JSX.Element {
   );
 }
 
-function Comments({ task }: { task: Task }): JSX.Element {
+function Comments({ task }: { task: OpenWorktree }): JSX.Element {
   return (
     <form id="review-comments" class="review-comments to-agent" data-actions {...posts(`${addressOf(task)}/comments`)}>
       <ErrorSlot />

@@ -1,7 +1,7 @@
 import type { Project, Worktree } from "../../src/protocol/project.ts";
 import type { Terminal } from "../../src/protocol/terminal.ts";
 
-export interface Task {
+export interface OpenWorktree {
   project: Project;
   worktree: Worktree;
   /** The live ones that the reader may type to, oldest first. */
@@ -12,7 +12,7 @@ export function worktreeAddress(project: string, worktree: string): string {
   return `projects/${project}/worktrees/${worktree}`;
 }
 
-export function addressOf({ project, worktree }: Task): string {
+export function addressOf({ project, worktree }: OpenWorktree): string {
   return worktreeAddress(project.id, worktree.id);
 }
 

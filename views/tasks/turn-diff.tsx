@@ -2,11 +2,11 @@
 import type { JSX } from "hono/jsx/jsx-runtime";
 import type { Diff } from "../../src/protocol/task.ts";
 import { PageHead } from "../parts.tsx";
-import { addressOf, type Task } from "./task.ts";
+import { addressOf, type OpenWorktree } from "./task.ts";
 
 const KINDS: Record<string, string> = { "+": "added", "-": "removed", "@": "hunk" };
 
-export function TurnDiff({ task, title, diff, truncated }: Diff & { task: Task; title: string }): JSX.Element {
+export function TurnDiff({ task, title, diff, truncated }: Diff & { task: OpenWorktree; title: string }): JSX.Element {
   const files = diff.split(/^diff --git /m).slice(1);
   return (
     <div class="page wide">

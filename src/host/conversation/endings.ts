@@ -3,7 +3,7 @@
  * reply below it. The delays here say how long yard waits for a better proof. None of them is a proof.
  */
 import type { Exchange } from "../agents/provider.ts";
-import { lasted, type OpenTurn, type Result, type State, type Step, squeeze } from "./state.ts";
+import { type AgentState, lasted, type OpenTurn, type Result, type Step, squeeze } from "./state.ts";
 import { announces, end, forget, isDrawn } from "./turns.ts";
 
 /** Between two steps of its work, an agent is at rest for a moment. */
@@ -81,13 +81,13 @@ function verdictOn(step: Step, turn: OpenTurn): Result | "none" | false {
   return (turn.passed || (announced && view.input !== null)) && after(REPORT_MS, unreplied("unknown"));
 }
 
-function wait(state: State, reason: string): false {
+function wait(state: AgentState, reason: string): false {
   state.reason = reason;
   return false;
 }
 
 /** The screen's last exchange, if it is this turn's. */
-function ownExchange({ exchange, turns, traits, last }: State, turn: OpenTurn): Exchange | null {
+function ownExchange({ exchange, turns, traits, last }: AgentState, turn: OpenTurn): Exchange | null {
   if (!exchange) return null;
   if (turn.message !== null) return turn.shown ? exchange : null;
   // A person's turn, whose message yard has not been told. A spinner may also be the end of the turn before.

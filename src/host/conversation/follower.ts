@@ -4,7 +4,7 @@ import type { AgentScreen, AgentView, Provider } from "../agents/provider.ts";
 import type { Screen } from "../screen/screen.ts";
 import { Alarm, type Clock } from "../terminal/clock.ts";
 import { advance } from "./machine.ts";
-import type { Effect, Evidence, State } from "./state.ts";
+import type { AgentState, Effect, Evidence } from "./state.ts";
 
 /** A look follows output by this much, so that one repaint costs one look. */
 const LOOK_MS = 20;
@@ -36,7 +36,7 @@ export class Follower {
 
   constructor(
     readonly provider: Provider,
-    public state: State,
+    public state: AgentState,
     followed: Followed,
   ) {
     this.#followed = followed;
@@ -93,7 +93,7 @@ export class Follower {
   }
 }
 
-function describe(evidence: Evidence, { sign }: State): string {
+function describe(evidence: Evidence, { sign }: AgentState): string {
   if (evidence.type === "screen") return `screen: ${sign.split(" ", 1)[0]}`;
   if (evidence.type === "report") return `report: ${evidence.report.type}`;
   return evidence.type === "key" ? `key: ${evidence.stroke}` : evidence.type;

@@ -7,7 +7,7 @@ import type { Stroke } from "../terminal/input.ts";
 import type { StatusEvent } from "../terminal/status.ts";
 import { endTurns } from "./endings.ts";
 import { noteKey, noteRequest, pose, signOf } from "./questions.ts";
-import { type Effect, type Evidence, lasted, type State, type Step, type Traits } from "./state.ts";
+import { type AgentState, type Effect, type Evidence, lasted, type Step, type Traits } from "./state.ts";
 import { announces, end, noteHelper, noteReport, noteShown, noteSubmitted, openTurn } from "./turns.ts";
 
 /** An input box counts once it has been up this long: agents draw their first screen in several steps. */
@@ -17,7 +17,7 @@ const UNSETTLED_MS = 5000;
 /** An agent redraws its dialog for a new size within this long. */
 const RESIZE_MS = 1500;
 
-export function initialState(traits: Traits, prefix: string, now: number): State {
+export function initialState(traits: Traits, prefix: string, now: number): AgentState {
   return {
     traits,
     prefix,
@@ -42,10 +42,10 @@ export function initialState(traits: Traits, prefix: string, now: number): State
 }
 
 export function advance(
-  before: State,
+  before: AgentState,
   evidence: Evidence,
   now: number,
-): { state: State; effects: Effect[]; wakeAt: number | null } {
+): { state: AgentState; effects: Effect[]; wakeAt: number | null } {
   const step: Step = {
     state: { ...before, turns: before.turns.map((turn) => ({ ...turn })) },
     now,

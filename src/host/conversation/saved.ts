@@ -5,7 +5,7 @@ import { SavedAlarm, SavedTime } from "../../protocol/saved.ts";
 import type { AgentView, Dialog, Exchange } from "../agents/provider.ts";
 import { SavedTracker } from "../terminal/status.ts";
 import { initialState } from "./machine.ts";
-import type { State, Traits } from "./state.ts";
+import type { AgentState, Traits } from "./state.ts";
 
 // It holds whatever a screen reader found, of any length, so the API's limits do not apply to it.
 const SavedDialog: z.ZodType<Dialog> = z.looseObject({
@@ -49,7 +49,7 @@ export const SavedWatchers = z.object({
   }),
   program: SavedProgramWatcher,
   agent: z
-    .union([Following.extend({ state: z.custom<State>((value) => typeof value === "object") }), ReleasedAgent])
+    .union([Following.extend({ state: z.custom<AgentState>((value) => typeof value === "object") }), ReleasedAgent])
     .nullable(),
   transcript: Conversation.optional(),
   firstPrompt: z.string().optional(),
@@ -60,11 +60,11 @@ export const SavedWatchers = z.object({
 });
 export type SavedWatchers = z.infer<typeof SavedWatchers>;
 
-export function savedState({ agent, tracker }: SavedWatchers, traits: Traits, prefix: string): State | null {
+export function savedState({ agent, tracker }: SavedWatchers, traits: Traits, prefix: string): AgentState | null {
   if (!agent || "state" in agent) return agent?.state ?? null;
   const { view, sign, turn } = agent;
   const { open } = tracker;
-  const state: State = {
+  const state: AgentState = {
     ...initialState(traits, prefix, sign.since),
     phase: open?.question.id ?? (tracker.state === "ready" || tracker.state === "starting" ? tracker.state : "working"),
     started: tracker.state !== "starting",

@@ -63,7 +63,7 @@ export interface Posed {
   dialog?: Dialog;
 }
 
-export interface State {
+export interface AgentState {
   traits: Traits;
   /** Ids are this and a count, so that no two terminals share one. */
   prefix: string;
@@ -122,7 +122,7 @@ export type Effect =
 
 /** One step's working copy of the state, with what the step has produced so far. */
 export interface Step {
-  state: State;
+  state: AgentState;
   now: number;
   effects: Effect[];
   wakeAt: number | null;
@@ -135,7 +135,7 @@ export function lasted(step: Step, since: number, ms: number): boolean {
   return false;
 }
 
-export function newId(state: State, kind: "m" | "q"): string {
+export function newId(state: AgentState, kind: "m" | "q"): string {
   return `${kind}_${state.prefix}${(++state.count).toString(36)}`;
 }
 

@@ -2,7 +2,7 @@
 import { utf8Tail } from "../../common/text/tail.ts";
 import { MAX_TEXT_BYTES } from "../../protocol/limits.ts";
 import type { AgentReport, Finished } from "../agents/provider.ts";
-import { type Evidence, newId, type OpenTurn, type Result, type State, type Step, squeeze } from "./state.ts";
+import { type AgentState, type Evidence, newId, type OpenTurn, type Result, type Step, squeeze } from "./state.ts";
 
 const OVER_KEPT = 64;
 /** A long message may be drawn only in part. This much of its beginning tells it from another. */
@@ -11,7 +11,7 @@ const DRAWN_CHARS = 60;
 const CLOCK_SLACK_MS = 50;
 
 /** The user's settings may have turned hooks off, so this holds only once one has been heard. */
-export function announces({ traits, heardAt }: State): boolean {
+export function announces({ traits, heardAt }: AgentState): boolean {
   return traits.announces && heardAt !== null;
 }
 
@@ -31,7 +31,7 @@ export function end(step: Step, turn: OpenTurn, result: Result): void {
   record(step, turn, result);
 }
 
-export function forget(state: State, turn: OpenTurn): void {
+export function forget(state: AgentState, turn: OpenTurn): void {
   state.turns = state.turns.filter((other) => other !== turn);
   noteOver(state, turn.key);
 }
@@ -45,7 +45,7 @@ function markOf(message: string): string {
   return `said ${Bun.hash(squeeze(message))}`;
 }
 
-function noteOver(state: State, id: string | undefined): void {
+function noteOver(state: AgentState, id: string | undefined): void {
   if (id && !state.over.includes(id)) state.over = [...state.over, id].slice(-OVER_KEPT);
 }
 
@@ -160,7 +160,7 @@ function ownersOfNew(step: Step, key: string, { message, ageMs, doubtful }: Fini
 }
 
 /** The messages in the agent's queue become the turn with this id. */
-function takeQueue(state: State, key: string, may = (_: OpenTurn): boolean => true): OpenTurn[] {
+function takeQueue(state: AgentState, key: string, may = (_: OpenTurn): boolean => true): OpenTurn[] {
   const queued = state.turns.filter(
     (turn) => turn.behind !== undefined && turn.behind !== key && !turn.absorbed && may(turn),
   );
@@ -170,7 +170,7 @@ function takeQueue(state: State, key: string, may = (_: OpenTurn): boolean => tr
 }
 
 /** The turn that has no id yet and has this message, or else one that must be the next to begin. */
-function unclaimed({ turns, over }: State, message: string | undefined, mayInfer: boolean): OpenTurn | undefined {
+function unclaimed({ turns, over }: AgentState, message: string | undefined, mayInfer: boolean): OpenTurn | undefined {
   const open = turns.filter((turn) => turn.sentAt !== null && turn.key === undefined && turn.behind === undefined);
   const same = message === undefined ? open[0] : open.find((turn) => says(turn, message));
   const late = message !== undefined && over.includes(markOf(message));
@@ -188,7 +188,7 @@ function claim(step: Step, turn: OpenTurn, message: string | undefined, place: P
   if (place.key !== undefined) pass(step.state, turn);
 }
 
-function pass({ turns }: State, later: OpenTurn): void {
+function pass({ turns }: AgentState, later: OpenTurn): void {
   for (const turn of turns.slice(0, turns.indexOf(later))) turn.passed = true;
 }
 
@@ -205,7 +205,7 @@ export function isDrawn({ message, next }: Pick<OpenTurn, "message" | "next">, d
   return sent.slice(0, DRAWN_CHARS) === shown.slice(0, DRAWN_CHARS) || (next === true && shown.endsWith(sent));
 }
 
-export function noteShown(state: State): void {
+export function noteShown(state: AgentState): void {
   const { exchange, turns } = state;
   const drawn = exchange?.message;
   if (!drawn) return;

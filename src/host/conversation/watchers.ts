@@ -19,8 +19,8 @@ import { initialState } from "./machine.ts";
 import { ProgramWatcher } from "./program-watcher.ts";
 import { Requests } from "./requests.ts";
 import { type SavedWatchers, savedState } from "./saved.ts";
-import type { Effect, Posed, State, Traits } from "./state.ts";
-import { Transcript } from "./transcript.ts";
+import type { AgentState, Effect, Posed, Traits } from "./state.ts";
+import { TurnLog } from "./turn-log.ts";
 
 /** How soon after output a screen is checked for being an agent's. */
 const RECOGNISE_MS = 100;
@@ -43,7 +43,7 @@ export interface AgentLaunch {
 }
 
 /** The connection on which a report came. */
-export interface Line {
+export interface ReportLine {
   request: string;
   hungUp: AbortSignal;
   output(decision: Decision): unknown;
@@ -53,7 +53,7 @@ export class Watchers implements Watcher {
   readonly tracker: StatusTracker;
   readonly program: ProgramWatcher;
   readonly requests: Requests;
-  readonly transcript = new Transcript();
+  readonly transcript = new TurnLog();
   agent: Follower | null = null;
   /** The prompt that it was started with, until that has been typed. */
   firstPrompt: string | undefined;
@@ -268,7 +268,7 @@ export class Watchers implements Watcher {
   }
 
   /** From the hooks of the agent that yard started. For a question, it resolves to the hook's output. */
-  report(report: AgentReport, line?: Line): Promise<unknown> | undefined {
+  report(report: AgentReport, line?: ReportLine): Promise<unknown> | undefined {
     const { agent, program } = this;
     if (!agent) {
       if (report.type === "finished" && report.doubtful) return;
@@ -375,7 +375,7 @@ export class Watchers implements Watcher {
     return { reports, announces: reports && announces === true, contested, dialogGuardMs };
   }
 
-  #follow(provider: Provider, saved?: State): void {
+  #follow(provider: Provider, saved?: AgentState): void {
     const { screen, clock } = this.#watched;
     const state = saved ?? initialState(this.#traits(provider), newPrefix(), clock.now());
     if (!saved && this.firstPrompt !== undefined) {

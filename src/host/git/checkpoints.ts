@@ -144,5 +144,5 @@ async function withRulesOf(
   const extra = new Set(await git.fields(["diff-tree", "-r", "--name-only", "--diff-filter=D", "-z", tree, target]));
   const ignored = (await own.fields(["ls-files", "-ci", "--exclude-standard", "-z"])).filter((path) => extra.has(path));
   await own.read(["update-index", "--force-remove", "-z", "--stdin"], nulSeparated(ignored));
-  return own.read(["write-tree"]);
+  return await own.read(["write-tree"]);
 }

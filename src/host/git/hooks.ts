@@ -26,11 +26,11 @@ export interface Hooks {
 }
 
 /** husky keeps its hooks in an ignored folder that a new worktree lacks. The project's own are used then. */
-export async function hooksOf(repository: Repository, git: Git): Promise<Hooks> {
+export async function hooksOf(repository: Repository, git: Git, plain = git): Promise<Hooks> {
   const folderOf = async (where: Git): Promise<string> =>
     resolve(where.cwd, await where.withHooks().read(["rev-parse", "--git-path", "hooks"]));
-  const own = await folderOf(git);
-  const used = (await exists(own)) ? own : await folderOf(git.in((await repository.own())?.top ?? repository.top));
+  const own = await folderOf(plain);
+  const used = (await exists(own)) ? own : await folderOf(plain.in((await repository.own())?.top ?? repository.top));
   return {
     git: git.withHooks().with({}, own === used ? [] : ["-c", `core.hooksPath=${used}`]),
     async has(names) {
@@ -77,7 +77,7 @@ export async function runCommitHooks(
     const result = await hooks.git.with({ GIT_EDITOR: ":" }).run(args, HOOKED);
     if (!result.ok) throw refuse(tailOf(result));
   }
-  return readFile(file, "utf8");
+  return await readFile(file, "utf8");
 }
 
 /** In the user's name, and signed if their commits are. */

@@ -1,7 +1,8 @@
 /** The worktree that yard keeps for running hooks and checks on merged files. It is on no branch, and is not listed. */
-import { rm, writeFile } from "node:fs/promises";
+import { mkdir, rm, symlink, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { CHANGE_DEADLINE_MS } from "./git.ts";
+import { exists } from "../../common/home/real-paths.ts";
+import { CHANGE_DEADLINE_MS, type Git } from "./git.ts";
 import { type Checkout, LANDING_REASON, type Repository } from "./repository.ts";
 import { checkOutSubmodules } from "./submodules.ts";
 import { freeFolder, shareKeys } from "./worktrees.ts";
@@ -28,6 +29,22 @@ export async function stageLanding(
   if (own) await checkOutSubmodules(git, own.top);
   if (merging) await writeFile(join(landing.gitDir, "MERGE_HEAD"), `${merging}\n`);
   return landing;
+}
+
+/**
+ * A git for hooks, to which the landing worktree seems to be on `branch`, as in the user's own merge. It has a git
+ * directory of its own that the repository does not list, so the branch is checked out nowhere. With a reftable, HEAD is no file.
+ */
+export async function seemingOn(repository: Repository, landing: Checkout, branch: string): Promise<Git> {
+  const git = repository.gitIn(landing);
+  if (await exists(join(landing.gitDir, "reftable"))) return git;
+  const own = join(landing.gitDir, "seeming");
+  await rm(own, { recursive: true, force: true });
+  await mkdir(own);
+  await writeFile(join(own, "commondir"), `${repository.commonDir}\n`);
+  await writeFile(join(own, "HEAD"), `ref: refs/heads/${branch}\n`);
+  for (const name of ["MERGE_HEAD", "modules", "git-crypt"]) await symlink(join("..", name), join(own, name));
+  return git.with({ GIT_DIR: own, GIT_WORK_TREE: landing.top, GIT_INDEX_FILE: join(landing.gitDir, "index") });
 }
 
 async function addLanding(repository: Repository, tip: string): Promise<Checkout> {

@@ -61,7 +61,7 @@ export async function linksToIgnoredFolders(git: Git, gitDir: string, links: Raw
     const rules = `${folder}/.gitignore`;
     if ((await git.stat(rules))?.isFile()) await copyFile(join(git.cwd, shownPath(rules)), join(top, shownPath(rules)));
   }
-  return ignoredAmong(git.in(top).with({ GIT_DIR: gitDir, GIT_WORK_TREE: top }), links);
+  return await ignoredAmong(git.in(top).with({ GIT_DIR: gitDir, GIT_WORK_TREE: top }), links);
 }
 
 /** "./" keeps a name that begins with a colon from being read as a pathspec's magic. */

@@ -13,7 +13,7 @@ import { type Base, commitsOf, holds, readBase } from "./base.ts";
 import { adoptCommit, requireUnmoved, type Work, workOf } from "./commit.ts";
 import { type Git, shownPath, someOf } from "./git.ts";
 import { COMMIT_HOOKS, HOOKED, hookRefusal, hooksOf, ownCommit, runCommitHooks } from "./hooks.ts";
-import { stageLanding } from "./landing.ts";
+import { seemingOn, stageLanding } from "./landing.ts";
 import { addNotes, readNotes } from "./notes.ts";
 import { type Checkout, type Repository, unfinishedOperation } from "./repository.ts";
 import { plainCommit, treeOf, trialApply, trialMerge } from "./trial.ts";
@@ -204,15 +204,15 @@ async function hookMerge(
   kind: "commit" | "merge",
   message: string,
 ): Promise<string> {
-  const git = repository.gitIn(landing).with({ YARD_BRANCH: base.name });
+  const git = await seemingOn(repository, landing, base.name);
   const advice = {
     person:
       `It ran on the merged files in ${landing.top}. If it passes for your own merge, give that worktree what it lacks with ` +
-      "copy or setup in yard.toml. It is on no branch: YARD_BRANCH names the base. ",
+      "copy or setup in yard.toml. ",
     agent: `It ran on the merged files, so first merge ${tipName(base)} into this branch. Then mend what it objects to`,
   };
   const refuse = (output: string): YardError => hookRefusal(`the merge of ${work.branch}`, output, advice);
-  const text = await runCommitHooks(await hooksOf(repository, git), kind, message, refuse);
+  const text = await runCommitHooks(await hooksOf(repository, git, repository.gitIn(landing)), kind, message, refuse);
   const changed = await git.fields(["diff-index", "--cached", "--name-only", "-z", tree]);
   if (changed.length > 0)
     throw refuse(

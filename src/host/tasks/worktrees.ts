@@ -16,6 +16,7 @@ import { type Checkout, Repository } from "../git/repository.ts";
 import { syncWorktree } from "../git/sync.ts";
 import { createWorktree, fillWorktree, findWorktree, planBranch } from "../git/worktrees.ts";
 import type { Account } from "../launch/account.ts";
+import { readDefinition } from "../launch/definition.ts";
 import { checkLaunch } from "../launch/launcher.ts";
 import { projectDirectory } from "../launch/place.ts";
 import { furnish, trustedSettings } from "../launch/worktree-settings.ts";
@@ -226,23 +227,22 @@ export function worktreeHandlers(
         0,
       );
       const [described] = await describe.all(repository, [checkout], MAX_CHANGES_AGE_MS);
+      const { manifest } = await readDefinition(repository.project, await account.env());
+      const fixAttempts = manifest.worktree?.fix_attempts ?? DEFAULT_FIX_ATTEMPTS;
       const check = described?.check as WorktreeCheck;
       return {
         worktree: checkout.id,
         changes: { version, changed, added, removed, dirty, behind, base },
         merged,
         check,
+        fixAttempts,
       };
     },
 
     async beginCheck(params) {
       const { repository, checkout } = await look(params);
       const { settings } = await trusted(repository, params.trustedHash);
-      const {
-        check: command,
-        check_timeout: limitMs = DEFAULT_CHECK_MS,
-        fix_attempts = DEFAULT_FIX_ATTEMPTS,
-      } = settings ?? {};
+      const { check: command, check_timeout: limitMs = DEFAULT_CHECK_MS } = settings ?? {};
       const begins = command !== undefined && !scripts.runningIn(checkout.id);
       if (begins) {
         const { version } = await survey.read(repository, checkout, 0);
@@ -254,8 +254,6 @@ export function worktreeHandlers(
         worktree: await describe.one(repository, checkout),
         hasCheck: command !== undefined,
         begins,
-        fixAttempts: fix_attempts,
-        limitMs,
       };
     },
 

@@ -223,9 +223,9 @@ export class Course {
     }
   }
 
-  async #judge({ changes, check }: Inspected): Promise<void> {
+  async #judge({ changes, check, fixAttempts }: Inspected): Promise<void> {
     const { task, world } = this;
-    const { fixes = 0, fixAttempts = 0, checks = 0, again } = task.run;
+    const { fixes = 0, checks = 0, again } = task.run;
     const own = check.version === changes.version && !again;
     if (check.state === "running") return;
     if (changes.changed === 0)
@@ -258,7 +258,7 @@ export class Course {
       });
     }
     const started = await world.startCheck(task);
-    if (started) this.note({ ...started, checks: checks + 1, again: undefined });
+    if (started) this.note({ check: started, checks: checks + 1, again: undefined });
     else
       this.note({
         verdict: { state: "ready", reason: "It is unchecked: the project has no check." },

@@ -20,6 +20,7 @@ export interface Inspected {
   changes: TaskChanges;
   merged: boolean;
   check: WorktreeCheck;
+  fixAttempts: number;
 }
 
 export interface World {
@@ -47,6 +48,6 @@ export interface World {
   /** Null if its worktree is gone. */
   inspect(task: TaskRow): Promise<Inspected | null>;
   /** Null if the project has no check. */
-  startCheck(task: TaskRow): Promise<{ check: WorktreeCheck; fixAttempts: number } | null>;
+  startCheck(task: TaskRow): Promise<WorktreeCheck | null>;
   checkTogether(tasks: TaskRow[]): Promise<Checked>;
 }

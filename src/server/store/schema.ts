@@ -227,7 +227,6 @@ export interface TaskRun {
   retries?: number;
   retryAt?: number;
   fixes?: number;
-  fixAttempts?: number;
   /** How many checks have been started since the last turn or edit. `again` asks for one more of the same version. */
   checks?: number;
   again?: boolean;

@@ -77,7 +77,6 @@ export function taskWorld(contextOf: () => Context, replies: Map<string, Reply>)
     terminal(id) {
       const context = contextOf();
       const row = latestTerminal(context, id);
-      // A launch that never reached its host has left a record, and no more.
       return row && context.fleet.states.of(row);
     },
 
@@ -148,17 +147,16 @@ export function taskWorld(contextOf: () => Context, replies: Map<string, Reply>)
     async inspect({ hostId, projectId, branch }) {
       const { fleet, store } = contextOf();
       const path = store.projects.byId(projectId)?.path ?? "";
-      const seen = await fleet.call(hostId, "inspectTask", { path, worktree: branch }).catch((error: unknown) => {
+      return fleet.call(hostId, "inspectTask", { path, worktree: branch }).catch((error: unknown) => {
         if (error instanceof NotFound) return null;
         throw error;
       });
-      return seen;
     },
 
     async startCheck(task) {
       const { call, project } = asOwner(task);
-      const { worktree, hasCheck, fixAttempts } = await startCheck(call, project, task.branch);
-      return hasCheck && worktree.check ? { check: worktree.check, fixAttempts } : null;
+      const { worktree, hasCheck } = await startCheck(call, project, task.branch);
+      return (hasCheck && worktree.check) || null;
     },
 
     checkTogether(tasks) {

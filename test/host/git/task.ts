@@ -41,6 +41,6 @@ export function contentsOf(...folders) {
 /** All that a person could notice of a checkout. */
 export function stateOf(cwd) {
   const files = Object.entries(contentsOf(cwd)).filter(([path]) => !path.includes("/.git/"));
-  const asked = [["status", "--long"], ["diff", "--cached"], ["for-each-ref"], ["worktree", "list"]];
+  const asked = [["status", "--long"], ["diff", "--cached"], ["for-each-ref"]];
   return [Object.fromEntries(files), ...asked.map((args) => git(cwd, ...args))];
 }

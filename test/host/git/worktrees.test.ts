@@ -162,7 +162,7 @@ test("a folder that holds .bare and its worktrees is a project", async () => {
   await call("prepareWorktree", { worktree: "task" });
   expect(existsSync(join(path, "task/.env"))).toBe(true);
   commit(join(path, "task"), { done: "" });
-  await call("merge", { worktree: "task", request: {} });
+  await call("merge", { worktree: "task", request: {}, step: { id: "1", project: "p", user: null } });
   await call("removeWorktree", { worktree: "task", branch: "delete" });
   expect([readdirSync(path).sort(), existsSync(join(path, "main/done"))]).toEqual([[".bare", ".git", "main"], true]);
 });

@@ -85,11 +85,6 @@ test("an agent on yard's own PATH is found when the profile replaces PATH or fai
 });
 
 test.each([
-  ["claude", "--dangerously-skip-permissions now", "<--><--dangerously-skip-permissions now>"],
-  ["claude", "update", "<--><update >"],
-  ["codex", "fix $(it)\n'now'", "<--><fix $(it)\n'now'>"],
-  ["gemini", "--yolo", "<--prompt-interactive=--yolo>"],
-  ["opencode", "$& run", "<--prompt=$& run>"],
   ["plain", "--help", "< --help>"],
   ["plain", "fix it", "<fix it>"],
   ["templated", "fix it", "<--message><fix it>"],
@@ -103,6 +98,19 @@ test.each([
   const project = await host.project({ "yard.toml": Bun.TOML.stringify({ agents }) });
   expect(await outputOf(await host.resolve({ kind: "agent", provider, prompt }, { project }))).toEndWith(ending);
 });
+
+test.each(["claude", "codex", "gemini", "opencode"])(
+  "the first prompt for %s is typed, and is in no argument",
+  async (provider) => {
+    using host = machine();
+    writeFiles(host.bin, { [provider]: PRINT_ARGUMENTS });
+    const { argv, prompt } = await host.resolve({ kind: "agent", provider, prompt: "a \x1b[1msecret\r\nplan" });
+    expect([argv.join(" ").includes("secret"), prompt]).toEqual([
+      false,
+      { text: "a secret\nplan", inArguments: false },
+    ]);
+  },
+);
 
 test("status reporting is added for one launch, beside the user's own configuration", async () => {
   using host = machine({ env: { OPENCODE_CONFIG_CONTENT: '{"model": "m", "plugin": ["mine"]}' } });

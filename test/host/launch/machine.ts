@@ -5,8 +5,9 @@ import { branchesOf } from "../../../src/host/git/head.ts";
 import { Account } from "../../../src/host/launch/account.ts";
 import { inspectProject } from "../../../src/host/launch/inspect.ts";
 import { listLaunches, resolveLaunch } from "../../../src/host/launch/launcher.ts";
+import { Journal } from "../../../src/host/tasks/journal.ts";
 import { WorktreeScripts } from "../../../src/host/tasks/worktree-scripts.ts";
-import { worktreeHandlers } from "../../../src/host/tasks/worktrees.ts";
+import { finishStep, worktreeHandlers } from "../../../src/host/tasks/worktrees.ts";
 import { writeFiles, writeRepository } from "./files.ts";
 
 const INSTALLED = ["sh", "bash", "env", "git", "locale", "tty", "sleep", "id", "nice", "sqlite3"];
@@ -21,7 +22,12 @@ export function machine({ env = {}, settings = {}, profile = "" } = {}) {
   const state = join(dir, "state");
   const account = new Account(() => ({ workspace, ...settings }), state, { PATH: bin, HOME: home, ...env });
   const handlers = {
-    ...worktreeHandlers(account, new WorktreeScripts(), async () => new Map()),
+    ...worktreeHandlers(
+      account,
+      new WorktreeScripts(),
+      new Journal(account.homeDir, (entry) => finishStep(account, entry)),
+      async () => [],
+    ),
     inspect: (params) => inspectProject(account, params),
     branches: ({ checkouts }) => branchesOf(checkouts),
     launches: ({ place }) => listLaunches(account, place),

@@ -2,7 +2,7 @@
 import type { JSX } from "hono/jsx/jsx-runtime";
 import { Review, ReviewIsland, UnreadableReview } from "../../../../views/tasks/review.tsx";
 import { SlotContent } from "../../../../views/tasks/summary.tsx";
-import { addressOf, branchOf, type Task, worktreeAddress } from "../../../../views/tasks/task.ts";
+import { addressOf, branchOf, type OpenWorktree, worktreeAddress } from "../../../../views/tasks/task.ts";
 import { ERROR_HEADER, REFRESH_HEADER, type SlotAnswer } from "../../../common/pages/headers.ts";
 import type { FileHunks } from "../../../common/pages/review.ts";
 import { MAX_DIFF_CONTEXT } from "../../../protocol/limits.ts";
@@ -13,7 +13,7 @@ import { findTask, sendToAgent } from "./task.ts";
 /** More than this many are drawn only on request. */
 const FIRST_FILES = 300;
 
-async function review({ visit, fields }: PageRequest, task: Task): Promise<JSX.Element> {
+async function review({ visit, fields }: PageRequest, task: OpenWorktree): Promise<JSX.Element> {
   const where = { id: task.project.id, item: task.worktree.id };
   const [changes, diff] = await Promise.all([visit.call("changes", where), visit.call("diff", where)]);
   const files = withPatches(changes.files.slice(0, fields.all ? undefined : FIRST_FILES), diff);

@@ -1,11 +1,11 @@
 /** What the Changes page and the Finish dialog both need to know of the worktree in their address. */
 import { canDrive } from "../../../../views/places.ts";
-import type { Task } from "../../../../views/tasks/task.ts";
+import type { OpenWorktree } from "../../../../views/tasks/task.ts";
 import { YardError } from "../../../protocol/errors.ts";
 import { listAll, type PageRequest } from "./responses.tsx";
 
 /** `item` is an id, or a branch that someone typed into the address. */
-export async function findTask({ visit, id, item }: PageRequest): Promise<Task> {
+export async function findTask({ visit, id, item }: PageRequest): Promise<OpenWorktree> {
   const worktrees = await listAll(visit, "listWorktrees", { id });
   const projects = visit.knownProjects();
   const project = projects.find((each) => each.id === id) ?? (await visit.call("getProject", { id }));
@@ -17,7 +17,10 @@ export async function findTask({ visit, id, item }: PageRequest): Promise<Task> 
 }
 
 /** Sends `text` to the agent that the form names, if that works in this worktree. Returns the agent. */
-export async function sendToAgent(asked: PageRequest, key: string | undefined): Promise<Task["agents"][number]> {
+export async function sendToAgent(
+  asked: PageRequest,
+  key: string | undefined,
+): Promise<OpenWorktree["agents"][number]> {
   const { visit, id, item, fields } = asked;
   if (!fields.agent) throw new YardError("invalid_request", "Choose the agent to send this to.");
   if (!fields.text) throw new YardError("invalid_request", "Write something first.");

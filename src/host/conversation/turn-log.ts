@@ -6,7 +6,7 @@ import type { LineMatch } from "../../protocol/scripting.ts";
 /** A match in a long line is given with this much on either side. */
 const CONTEXT_CHARS = 200;
 
-export class Transcript implements Conversation {
+export class TurnLog implements Conversation {
   items: Turn[] = [];
   truncated = false;
   /** Hears of each turn as it begins and as it ends. */
