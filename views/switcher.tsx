@@ -10,6 +10,7 @@ import { describePlace, type PlaceIds, placeOf, withQuery } from "./places.ts";
 import { resumeVerb } from "./resume.tsx";
 import { SECTIONS } from "./settings/section.tsx";
 import { lookOf, Mark } from "./status.tsx";
+import { opensFinish } from "./tasks/finish.tsx";
 import { taskAddressOf } from "./tasks/task.ts";
 
 const PAGES: [href: string, icon: IconName, label: string][] = [
@@ -108,7 +109,7 @@ function TaskActions({ terminals, projects }: Pick<OptionsProps, "terminals" | "
                 type="button"
                 data-words="merge squash push remove"
                 {...OPTION}
-                {...opensDialog(`${at}/finish`)}
+                {...opensFinish(at)}
               >
                 <Icon name="merge" />
                 <span class="clip">Finish {describePlace(place)}…</span>

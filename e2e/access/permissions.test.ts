@@ -87,6 +87,18 @@ const TABLE: Record<string, string> = {
   "POST /projects/:id/worktrees/:item/setup":   "401  ok   404   ok    403   403   403   403   404   401",
   "POST /projects/:id/worktrees/:item/merge":   "401  ok   404   ok    403   403   403   403   404   401",
   "POST /projects/:id/worktrees/:item/push":    "401  ok   404   ok    403   403   403   403   404   401",
+  "GET /projects/:id/worktrees/:item/checkpoints": "401 ok  404  ok    403   403   ok    ok    404   401",
+  "POST /projects/:id/worktrees/:item/reviewed": "401 ok   404   ok    403   403   403   403   404   401",
+  "POST /projects/:id/worktrees/:item/check":   "401  ok   404   ok    403   403   ok    403   404   401",
+  "POST /projects/:id/worktrees/:item/undo":    "401  404  404   404   403   403   403   403   404   401",
+  "POST /projects/:id/worktrees/:item/sync":    "401  ok   404   ok    403   403   403   403   404   401",
+  "POST /projects/:id/restore":                 "401  ok   404   ok    403   403   403   403   404   401",
+  "POST /tasks":                           "401  ok   404   ok    403   403   ok    403   404   401",
+  "GET /tasks":                            "401  ok   ok    ok    403   403   ok    ok    ok    401",
+  "GET /tasks/:id":                        "401  ok   404   ok    403   403   ok    ok    404   401",
+  "POST /tasks/:id/wait":                  "401  ok   404   ok    403   403   ok    ok    404   401",
+  "POST /tasks/:id/retry":                 "401  ok   404   ok    403   403   ok    403   404   401",
+  "DELETE /tasks/:id":                     "401  ok   404   ok    403   403   ok    403   404   401",
   "POST /projects/:id/prune":                   "401  ok   404   ok    403   403   403   403   404   401",
   "DELETE /projects/:id/worktrees/:item":  "401  ok   404   ok    403   403   403   403   404   401",
   "DELETE /projects/:id":                  "401  ok   404   ok    403   403   403   403   404   401",
@@ -141,6 +153,8 @@ beforeAll(async () => {
   owner = await yard.addUser("terminal owner");
   host = await yard.addHost("theirs", { owner: owner.id });
   project = await addProject("shop");
+  writeSettings(host.machine, '[agents.idler]\ncommand = ["true"]');
+  await owner.client.tasks.add({ project: project.id, provider: "idler", prompt: "First" });
   const task = await owner.client.worktrees.create(project.id, { branch: "task" });
   await Bun.$`git init -q --bare ../origin.git && git remote add origin ../origin.git`.cwd(task.path);
   terminal = (await owner.client.terminals.create({ kind: "shell", project: project.id, name: "secret-name" })).id;
@@ -170,6 +184,10 @@ async function login() {
   return { id: (await owner.client.logins.list({})).items[0].id };
 }
 
+/** It stays queued, behind a task that is never merged. */
+const brief = () => ({ project: project.id, provider: "idler", prompt: "Wait", after: "first" });
+const queued = () => owner.client.tasks.add(brief());
+
 /** What a route needs beyond the one terminal and project. Anything that it would use up is made afresh. */
 const REQUESTS: Record<string, () => Promise<{ id?: string; item?: string; query?: string; body?: unknown }>> = {
   "GET /search": async () => ({ query: "q=x" }),
@@ -197,6 +215,18 @@ const REQUESTS: Record<string, () => Promise<{ id?: string; item?: string; query
   "DELETE /projects/:id/worktrees/:item": async () => ({
     item: (await owner.client.worktrees.create(project.id, { branch: `doomed-${count++}` })).id,
   }),
+  "POST /projects/:id/worktrees/:item/reviewed": async () => ({ body: { version: "0".repeat(40) } }),
+  "POST /projects/:id/restore": async () => {
+    const { branch, path } = await owner.client.worktrees.create(project.id, { branch: `dropped-${count++}` });
+    await Bun.write(join(path, "work"), "");
+    await owner.client.worktrees.remove(project.id, branch, { discard: true });
+    return { body: { branch } };
+  },
+  "POST /tasks": async () => ({ body: brief() }),
+  "GET /tasks/:id": queued,
+  "POST /tasks/:id/wait": async () => ({ ...(await queued()), body: { timeoutMs: 0 } }),
+  "POST /tasks/:id/retry": queued,
+  "DELETE /tasks/:id": queued,
   "POST /users": async () => ({ body: { name: `invited ${count++}` } }),
   "DELETE /users/:id": async () => ({ id: (await yard.addUser(`leaving ${count++}`)).id }),
   "POST /tokens": async () => ({ body: { user: owner.id } }),

@@ -10,11 +10,15 @@ const ROOT = resolve(import.meta.dir, "../..");
 
 describeNeeding("network namespaces", "the guide", () => {
   test("its commands install yard, merge an agent's work and give a phone a login link", async () => {
-    const blocks = [...readFileSync(join(ROOT, "docs/guide.md"), "utf8").matchAll(/```sh\n(.*?)```/gs)];
+    const guide = readFileSync(join(ROOT, "docs/guide.md"), "utf8");
+    const blocks = [...guide.matchAll(/```sh\n(.*?)```/gs)];
     await using world = await startAgentWorld(["claude"]);
     const { yard } = world;
     await yard.cli(["stop", "--all"]);
-    const shop = writeRepository(join(yard.userHome, "code/shop"), { "README.md": "A shop\n" });
+    const shop = writeRepository(join(yard.userHome, "code/shop"), {
+      Makefile: "test:\n\ttest -s CHANGELOG.md\n",
+      "yard.toml": /```toml\n(.*?)```/s.exec(guide)[1],
+    });
     const identity = "[user]\nname = Tests\nemail = tests@example.test\n";
     writeFiles(yard.userHome, { ...SETTINGS.claude(shop), ".gitconfig": identity });
     mkdirSync(join(yard.workspace, "dist"));
@@ -24,7 +28,9 @@ describeNeeding("network namespaces", "the guide", () => {
     const script = blocks.map(([, commands]) => commands).join("");
     const printed = await Bun.$`${world.wrap} bash -euc ${script} 2>&1`.cwd(yard.workspace).env(env).nothrow().text();
 
-    expect(printed).toMatch(/:7420\/login\/.*CHANGELOG\.md.*answer-ran.*\+# Changes.*laptop\.example\.com\/login\//s);
+    expect(printed).toMatch(
+      /:7420\/login\/.*CHANGELOG\.md.*answer-ran.*check passed.*\+# Changes.*laptop\.example\.com\/login\//s,
+    );
     expect(readFileSync(join(shop, "CHANGELOG.md"), "utf8")).toBe("# Changes\n");
     expect(await Bun.$`git status --short; git branch --format='%(refname:short)'`.cwd(shop).text()).toBe("main\n");
     expect(existsSync(`${shop}.worktrees/changelog`)).toBe(false);

@@ -26,7 +26,7 @@ test("every kind of change is shown as text, with colours and changed words, uni
   commit(task.path, { "cart.ts": EDITED });
   writeFiles(task.path, {
     [odd]: `${MARKUP}\u202e\n`,
-    "logo.png": "\0\x01",
+    "logo.bin": "\0\x01",
     "big.txt": numbered(600),
     "a.lock": "x\n",
   });
@@ -38,7 +38,7 @@ test("every kind of change is shown as text, with colours and changed words, uni
   expect(await page.locator("#review-head .summary").innerText()).toMatch(/\+603 −2\s+8 files\s+1 ahead\s+uncommitted/);
   expect(await page.getByRole("navigation", { name: "Changed files" }).getByRole("button").count()).toBe(8);
   await showsText(fileOn(page, "new.txt"), "old.txt →");
-  await showsText(fileOn(page, "logo.png"), "A binary file was added");
+  await showsText(fileOn(page, "logo.bin"), "A binary file was added");
   await showsText(fileOn(page, "run.sh"), "100644 → 100755");
   await showsText(fileOn(page, "gone.txt").locator(".line.removed"), "bye");
   await fileOn(page, odd).locator(".hljs-name").first().waitFor();
@@ -146,6 +146,45 @@ test("on a phone, the reader chooses among two agents, and a refused comment is 
   await button(page, "Send anyway").tap();
   await until(async () => (await second.heard()).endsWith("Too long.\n"));
   expect([await first.heard(), await second.heard()]).toEqual(["", expect.stringContaining("cart.ts:16\n")]);
+});
+
+test("a comment keeps to its own line through an edit and a rename, and Finish merges only what was shown", async () => {
+  const project = await taskProject(pages.yard, { "cart.ts": CART });
+  const twice = (second) => `${CART}return null;\nbetween\n${second}\n`;
+  const task = await project.task("twins", { "cart.ts": twice("return null;") });
+  await using page = await pages.open(task.changes);
+  await commentOn(fileOn(page, "cart.ts"), "line 33", "Not null.");
+  await page.locator("#review-head h1").click({ position: { x: 300, y: 5 }, force: true });
+  rmSync(join(task.path, "cart.ts"));
+  writeFiles(task.path, { "basket.ts": `// new\n${twice("return 0;")}` });
+  await lookAgain(page);
+  await showsText(fileOn(page, "basket.ts").locator(".comment"), /Line 34.*changed/is);
+
+  await page.goto(`${pages.yard.url}/projects/${project.id}`);
+  writeFiles(task.path, { unseen: "x\n" });
+  await button(page, "Finish twins").click();
+  await showsText(page.locator("#dialog"), "It has changed since you looked");
+  await showsText(page.locator("#dialog"), "1 comment has not been sent");
+  await page.getByLabel("Commit message").fill("work");
+  await button(page, "Merge into main").click();
+  await page.getByRole("dialog").filter({ hasText: "Merge all the same?" }).last().getByRole("button").last().click();
+  await showsText(page.locator("#dialog"), "so nothing was done");
+  expect((await pages.yard.client.worktrees.changes(project.id, "twins")).merged).toBe(false);
+
+  await pages.yard.client.worktrees.remove(project.id, "twins", { discard: true });
+  const again = await project.task("twins", { "cart.ts": twice("return null;") });
+  await page.goto(pages.yard.url + again.changes);
+  await showsText(page, "between");
+  expect(await page.locator(".comment").count()).toBe(0);
+});
+
+test("a changed image is shown before and after", async () => {
+  await using page = await pages.open("/");
+  const square = (side) => page.screenshot({ clip: { x: 0, y: 0, width: side, height: side } });
+  const project = await taskProject(pages.yard, { "logo.png": await square(16) });
+  const task = await project.task("logo", { "logo.png": await square(24) });
+  await page.goto(pages.yard.url + task.changes);
+  await showsText(fileOn(page, "logo.png"), /Before 16 × 16\s*After 24 × 24/);
 });
 
 test("a guest, and a member who may only drive the agent, get none of a task's pages", async () => {

@@ -65,7 +65,7 @@ export const Worktree = WorktreeIdentity.extend({
     .describe("Making it is under way or was cut short. The next launch or set-up completes it"),
   doing: z.string().optional().describe("What a merge, push or removal of it is busy with"),
   check: WorktreeCheck.optional(),
-  sandbox: z.boolean().optional(),
+  createdAt: z.string().optional().describe("Tells it from an earlier worktree of the same name"),
 });
 export type Worktree = z.infer<typeof Worktree>;
 

@@ -66,7 +66,10 @@ export function FileList({ files, conflicts }: { files: FileChange[]; conflicts:
 }
 
 /** What there is to say of a file that has no lines to show. */
-function noteOn({ binary, status, added, removed, mode }: FileChange): string | null {
+function noteOn({ binary, large, repository, image, status, added, removed, mode }: FileChange): string | null {
+  if (repository) return "It is a git repository of its own, which cannot be merged.";
+  if (large) return `A file too large to show was ${status}.`;
+  if (binary && image) return null;
   if (binary) return `A binary file was ${status}.`;
   if (added + removed > 0) return null;
   if (status === "renamed") return "It was renamed, and its contents are the same.";
@@ -74,7 +77,7 @@ function noteOn({ binary, status, added, removed, mode }: FileChange): string | 
 }
 
 export function FileSection({ file, changes }: { file: FileChange; changes: Changes }): JSX.Element {
-  const { path, from, version, hunks, fold, readAt, mode } = file;
+  const { path, from, digest, hunks, fold, image, mode } = file;
   const [folder, name] = folderAndName(path);
   const others = changes.overlaps.filter(({ paths }) => paths.includes(path) || paths.includes(from ?? path));
   const note = noteOn(file);
@@ -83,7 +86,7 @@ export function FileSection({ file, changes }: { file: FileChange; changes: Chan
       id={idOf(path)}
       class="change"
       aria-label={path}
-      data-file={JSON.stringify({ path, version, hunks, fold, readAt } satisfies ReviewedFile)}
+      data-file={JSON.stringify({ path, digest, hunks, fold, image } satisfies ReviewedFile)}
       data-status={file.status}
     >
       <header class="row">
@@ -95,7 +98,7 @@ export function FileSection({ file, changes }: { file: FileChange; changes: Chan
             <span class="muted">{folder}</span>
             {name}
           </h3>
-          {!note && <LineCounts {...file} />}
+          {file.added + file.removed > 0 && <LineCounts {...file} />}
           {mode && <span class="tag">mode {mode}</span>}
           {changes.conflicts.includes(path) && <span class="remark tone-danger">conflicts with {changes.base}</span>}
           {others.length > 0 && <span class="remark tone-warn">also changed in {listed(others.map(branchOf))}</span>}

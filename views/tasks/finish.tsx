@@ -3,6 +3,7 @@ import type { PropsWithChildren } from "hono/jsx";
 import type { JSX } from "hono/jsx/jsx-runtime";
 import { conflictPrompt } from "../../src/common/prompts/conflict.ts";
 import { MAX_COMMIT_MESSAGE_CHARS } from "../../src/protocol/limits.ts";
+import type { Worktree } from "../../src/protocol/project.ts";
 import type { ChangeSummary, Problem } from "../../src/protocol/task.ts";
 import type { Terminal } from "../../src/protocol/terminal.ts";
 import { Icon } from "../icon.tsx";
@@ -22,6 +23,16 @@ import { listed } from "../places.ts";
 import { SendToAgent } from "./agent-choice.tsx";
 import { Summary } from "./summary.tsx";
 import { addressOf, branchOf, type OpenWorktree } from "./task.ts";
+
+/** The page's script adds the version that this browser last showed. */
+export function opensFinish(at: string): Record<string, string> {
+  return { ...opensDialog(`${at}/finish`), "data-finishes": at };
+}
+
+/** Warns of comments that this browser has not sent. Its form asks the question in `data-unsent` first. */
+export function Unsent({ at, worktree }: { at: string; worktree: Worktree }): JSX.Element {
+  return <yard-unsent class="notice" task={at} identity={worktree.createdAt ?? ""} hidden />;
+}
 
 /** Says that a step has been done. */
 export function Outcome({ children }: PropsWithChildren): JSX.Element {
@@ -88,8 +99,8 @@ function HandOver({ task, changes, problem, tried }: FinishProps & { problem: Pr
 export function Finish({ task, changes, problem, form = {} }: FinishProps): JSX.Element {
   const at = addressOf(task);
   const { base, dirty } = changes;
-  const changed = problem?.kind === "changed";
-  const shown = (changed ? undefined : problem) ?? foreseen(task, changes);
+  const changed = problem?.kind === "changed" || (form.expect ?? changes.version) !== changes.version;
+  const shown = (problem?.kind === "changed" ? undefined : problem) ?? foreseen(task, changes);
   const working = task.agents.filter(({ status }) => status === "working" || status === "needs_input");
   return (
     <Sheet title={`Finish ${branchOf(task.worktree)}`}>
@@ -99,7 +110,8 @@ export function Finish({ task, changes, problem, form = {} }: FinishProps): JSX.
       {changed && (
         <Notice>
           <p role="alert">
-            <strong>It has changed since you looked, so nothing was done.</strong> <a href={at}>Review it again</a>
+            <strong>It has changed since you looked{problem && ", so nothing was done"}.</strong>{" "}
+            <a href={`${at}/changes`}>Review it again</a>
           </p>
         </Notice>
       )}
@@ -112,7 +124,8 @@ export function Finish({ task, changes, problem, form = {} }: FinishProps): JSX.
           </label>
         </Notice>
       )}
-      <form id="finish" class="finish stack" {...postsPatiently(`${at}/finish`)}>
+      <form id="finish" class="finish stack" data-unsent="Merge all the same?" {...postsPatiently(`${at}/finish`)}>
+        <Unsent at={at} worktree={task.worktree} />
         {/* After a refusal it stays the one that was seen: only a new look gives another. */}
         <input type="hidden" name="expect" value={form.expect ?? changes.version ?? ""} />
         {base ? (

@@ -3,6 +3,7 @@ import type { PropsWithChildren } from "hono/jsx";
 import type { JSX } from "hono/jsx/jsx-runtime";
 import type { Removal } from "../../src/protocol/task.ts";
 import { Cancel, Choice, ErrorSlot, Notice, opensTerminal, Prose, postsPatiently, Sheet } from "../parts.tsx";
+import { Unsent } from "./finish.tsx";
 import { branchOf, counted } from "./task.ts";
 
 /** Stands for what the question names, so that an answer to it removes nothing more. */
@@ -28,7 +29,13 @@ export function RemovalSheet({ at, removal, form, inTurn, children }: PropsWithC
   return (
     <Sheet title={`Remove the worktree of ${name}?`}>
       {children}
-      <form id="remove-worktree" class="finish stack" {...postsPatiently(`${at}/remove`)}>
+      <form
+        id="remove-worktree"
+        class="finish stack"
+        data-unsent="Delete them with the worktree?"
+        {...postsPatiently(`${at}/remove`)}
+      >
+        <Unsent at={at} worktree={worktree} />
         <input type="hidden" name="losses" value={lossesOf(removal)} />
         <dl class="facts losses">
           <dt>Deletes</dt>

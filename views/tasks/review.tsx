@@ -3,10 +3,11 @@ import type { PropsWithChildren } from "hono/jsx";
 import type { JSX } from "hono/jsx/jsx-runtime";
 import type { Changes } from "../../src/protocol/task.ts";
 import { Icon } from "../icon.tsx";
-import { Empty, ErrorSlot, IconButton, opensDialog, opensTerminal, Prose, posts } from "../parts.tsx";
+import { Empty, ErrorSlot, IconButton, opensTerminal, Prose, posts } from "../parts.tsx";
 import { lookOf, Mark } from "../status.tsx";
 import { SendToAgent } from "./agent-choice.tsx";
 import { type FileChange, FileList, FileSection } from "./changed-file.tsx";
+import { opensFinish } from "./finish.tsx";
 import { Setup } from "./setup.tsx";
 import { GivenPorts, Summary } from "./summary.tsx";
 import { addressOf, branchOf, counted, type OpenWorktree } from "./task.ts";
@@ -66,7 +67,7 @@ function Head({ task, changes }: ReviewProps): JSX.Element {
           <Icon name="external" />
         </a>
         {!worktree.main && (
-          <button type="button" class="button" aria-label={`Finish ${name}`} {...opensDialog(`${at}/finish`)}>
+          <button type="button" class="button" aria-label={`Finish ${name}`} {...opensFinish(at)}>
             <Icon name="merge" />
             Finish…
           </button>
@@ -83,6 +84,7 @@ function Comments({ task }: { task: OpenWorktree }): JSX.Element {
     <form id="review-comments" class="review-comments to-agent" data-actions {...posts(`${addressOf(task)}/comments`)}>
       <ErrorSlot />
       <p id="review-status" class="hint" role="status" hx-morph-skip />
+      <IconButton icon="close" label="Close this notice" class="small" data-review="quieten" />
       <div class="row wrap">
         <button type="button" class="button quiet" data-review="copy" aria-label="Copy comments">
           Copy
@@ -102,7 +104,13 @@ export function Review(props: ReviewProps): JSX.Element {
   return (
     <>
       <Head {...props} />
-      <div id="review-body" class="review-body" data-repeats>
+      <div
+        id="review-body"
+        class="review-body"
+        data-version={changes.version}
+        data-identity={task.worktree.createdAt ?? ""}
+        data-repeats
+      >
         {files.length > 0 && (
           <details id="review-list" class="file-list">
             <summary class="row">

@@ -6,6 +6,7 @@ import { Icon } from "../icon.tsx";
 import { newTaskAddress } from "../launcher.tsx";
 import { ErrorSlot, Field, IconButton, Item, opensDialog, postsPatiently, Submit, TextInput } from "../parts.tsx";
 import { withQuery } from "../places.ts";
+import { opensFinish } from "./finish.tsx";
 import { Setup } from "./setup.tsx";
 import { GivenPorts, SummarySlot } from "./summary.tsx";
 import { branchOf, worktreeAddress } from "./task.ts";
@@ -38,7 +39,7 @@ function Row({ project, worktree }: { project: ProjectDetail; worktree: Worktree
         Changes
       </a>
       {!main && (
-        <button type="button" class="button small" aria-label={`Finish ${name}`} {...opensDialog(`${at}/finish`)}>
+        <button type="button" class="button small" aria-label={`Finish ${name}`} {...opensFinish(at)}>
           Finish…
         </button>
       )}

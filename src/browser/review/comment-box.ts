@@ -1,14 +1,16 @@
 /** The box in which a comment is written. It is saved with every key, so there is nothing to confirm. */
 import { h, setText } from "../island/dom.ts";
-import { type Comment, numbersOf } from "./comments.ts";
+import { type Comment, numbersOf, type Placed } from "./comments.ts";
 import type { Notes } from "./notes.ts";
 
+const DOUBTS = { changed: "changed since", unknown: "may have moved" };
+
 /** With `named`, for a box that stands outside its file's section. */
-function titleOf({ path, anchor, outdated }: Comment, named: boolean): string {
+function titleOf({ path, anchor, doubt }: Placed, named: boolean): string {
   if (!anchor) return named ? path : "Whole file";
   const lines = `${anchor.removed ? "Removed line" : "Line"}${anchor.first === anchor.last ? "" : "s"}`;
   const where = named ? `${path}:${numbersOf(anchor)}` : `${lines} ${numbersOf(anchor).replace("-", "–")}`;
-  return outdated ? `${where}, changed since` : where;
+  return doubt ? `${where}, ${DOUBTS[doubt]}` : where;
 }
 
 export class CommentBox {
@@ -33,11 +35,11 @@ export class CommentBox {
     });
   }
 
-  show(comment: Comment, named = false): void {
+  show(comment: Placed, named = false): void {
     const title = titleOf(comment, named);
     setText(this.#title, title);
     setText(this.#quote, comment.anchor?.quote.join("\n") ?? "");
-    this.#quote.hidden = !comment.anchor || !(comment.outdated || named);
+    this.#quote.hidden = !comment.anchor || !(comment.doubt || named);
     this.area.ariaLabel = `Comment: ${title}`;
     if (this.area.value !== comment.text) this.area.value = comment.text;
   }

@@ -8,26 +8,25 @@ import { confirm } from "../dialog.ts";
 import { all, errorSlot } from "../dom.ts";
 import { h, setText } from "../island/dom.ts";
 import { fetchPart, paced } from "../paced.ts";
+import { Carrier } from "./carrier.ts";
 import { type CommentBox, matchBoxes } from "./comment-box.ts";
-import { messageOf, type Range } from "./comments.ts";
+import { type Comment, counted, messageOf, type Placed, type Range } from "./comments.ts";
 import { FileView, type ReviewContext } from "./file-view.ts";
 import { forgetNotes, Notes } from "./notes.ts";
 import { startPicking } from "./picking.ts";
 import { startSending } from "./sending.ts";
+import { startUnsent } from "./unsent.ts";
+import { followWriting } from "./writing.ts";
 
 const LAYOUT_KEY = "yard.review-layout";
 /** From this width the file list stands beside the files, and lines may stand side by side. As in review.css. */
 const WIDE_PX = 896;
 
-function counted(count: number): string {
-  return count === 1 ? "1 comment" : `${count} comments`;
-}
-
 class YardReview extends HTMLElement {
   readonly #ended = new AbortController();
   readonly #views = new Map<Element, FileView>();
-  /** The boxes of comments whose files are not listed. */
-  readonly #strays = new Map<string, CommentBox>();
+  /** Where each comment stands, by its id. While the server is asked about a newer version, where it stood before. */
+  #placed = new Map<string, Placed>();
   readonly #problem = h("p", { class: "review-problem", role: "status", "hx-morph-skip": "" });
   readonly #sizes = new ResizeObserver(() => this.#layOut());
   readonly #near = new IntersectionObserver(
@@ -39,10 +38,13 @@ class YardReview extends HTMLElement {
   readonly #context: ReviewContext;
   readonly #want = paced(() => this.#load(), this.#ended.signal);
   #seen = "";
+  /** Newer changes, which wait while a comment is being written so that its lines hold still. */
+  #held: { text: string; version: string | undefined } | undefined;
   #all = false;
   #wide: boolean | undefined;
   /** What the last action did, until the comments change again. */
   #outcome = "";
+  #hintRead = false;
 
   constructor() {
     super();
@@ -51,17 +53,18 @@ class YardReview extends HTMLElement {
       this.#outcome = "";
       this.#showNotes();
     };
-    this.#context = { task, notes: new Notes(task, changed, this.#ended.signal), split: false };
+    const notes = new Notes(task, changed, this.#ended.signal);
+    const carrier = new Carrier(task, () => this.#showNotes());
+    this.#context = { task, notes, carrier, boxes: new Map(), split: false };
   }
 
   connectedCallback(): void {
     const { signal } = this.#ended;
-    const { notes } = this.#context;
+    const { notes, carrier } = this.#context;
     startPicking(this, (inside) => this.#viewOf(inside), signal);
-    const prepare = (): void => {
-      for (const view of this.#views.values()) view.updateNow();
-    };
-    startSending(notes, { prepare, sent: (count) => this.#report(`Sent ${counted(count)}.`) }, signal);
+    followWriting(this, () => void (this.#held && this.#show(this.#held.text)), signal);
+    const current = (): Promise<Placed[]> => carrier.placeNow(notes.written, (comment) => this.#placeOf(comment));
+    startSending(notes, { current, sent: (count) => this.#report(`Sent ${counted(count)}.`) }, signal);
     this.addEventListener("click", ({ target }) => {
       const control = (target as Element).closest<HTMLButtonElement>("[data-review]");
       if (control) void this.#act(control);
@@ -87,18 +90,41 @@ class YardReview extends HTMLElement {
     this.#problem.remove();
     if ("problem" in answer) {
       const stale = this.querySelector("#review-head") ? " These changes may be out of date." : "";
-      setText(this.#problem, answer.problem + stale);
+      const close = h("button", { type: "button", class: "button quiet small", "data-review": "dismiss" }, "Dismiss");
+      this.#problem.replaceChildren(h("span", {}, answer.problem + stale), ...(stale ? [close] : []));
       this.querySelector(":scope > .loading")?.remove();
       return this.append(this.#problem);
     }
     if (!answer.text || !this.isConnected) return;
     this.#seen = answer.etag;
-    await htmx.swap({ text: answer.text, sourceElement: this, target: this, swap: "innerMorph" });
+    await (this.hasAttribute("data-writing") ? this.#hold(answer.text) : this.#show(answer.text));
+  }
+
+  async #show(text: string): Promise<void> {
+    this.#held = undefined;
+    await htmx.swap({ text, sourceElement: this, target: this, swap: "innerMorph" });
     this.#adopt();
+  }
+
+  /** Shows all of it but the files. */
+  async #hold(text: string): Promise<void> {
+    const parts = new DOMParser().parseFromString(text, "text/html");
+    this.#held = { text, version: parts.getElementById("review-body")?.dataset.version };
+    for (const id of ["review-head", "review-comments"]) {
+      const [part, target] = [parts.getElementById(id), this.querySelector(`#${id}`)];
+      if (part && target) await htmx.swap({ text: part.outerHTML, sourceElement: this, target, swap: "outerMorph" });
+    }
+    this.#showNotes();
+  }
+
+  get #drawn(): DOMStringMap {
+    return this.querySelector<HTMLElement>("#review-body")?.dataset ?? {};
   }
 
   /** Takes up the sections that the server has drawn. */
   #adopt(): void {
+    const { identity, version = "" } = this.#drawn;
+    if (identity !== undefined) this.#context.notes.open(identity, version);
     for (const section of this.#views.keys()) {
       if (!section.isConnected) this.#views.delete(section);
     }
@@ -108,9 +134,10 @@ class YardReview extends HTMLElement {
     this.#layOut();
     this.#near.disconnect();
     for (const view of this.#views.values()) {
-      view.update();
+      view.update(version);
       this.#near.observe(view.section);
     }
+    this.#context.carrier.keepOnly(new Set([version, ...[...this.#views.values()].map((view) => view.shownVersion)]));
     this.#showNotes();
   }
 
@@ -126,11 +153,24 @@ class YardReview extends HTMLElement {
     for (const view of this.#views.values()) view.draw();
   }
 
+  #placeOf(comment: Comment): Placed {
+    return { ...comment, ...this.#placed.get(comment.id), text: comment.text };
+  }
+
   #showNotes(): void {
-    const { notes } = this.#context;
+    const { notes, carrier, boxes } = this.#context;
+    const { version } = this.#drawn;
+    if (version === undefined) return;
     const views = new Map([...this.#views.values()].map((view) => [view.path, view]));
-    for (const view of views.values()) view.showNotes();
-    const written = Map.groupBy(notes.written, ({ path }) => path);
+    const place = (comment: Comment): Placed =>
+      carrier.place(comment, { version, digest: views.get(comment.path)?.digest }) ?? this.#placeOf(comment);
+    this.#placed = new Map(notes.comments.map((comment) => [comment.id, place(comment)]));
+    const pathOf = (comment: Comment): string => this.#placeOf(comment).path;
+    matchBoxes(boxes, notes.comments, notes);
+    const byPath = Map.groupBy(notes.comments, pathOf);
+    for (const [path, view] of views) view.showComments(byPath.get(path) ?? []);
+
+    const written = Map.groupBy(notes.written, pathOf);
     for (const row of all<HTMLButtonElement>('[data-review="jump"]', this)) {
       const marks = row.querySelector(".marks") as HTMLElement;
       const count = written.get(row.value)?.length;
@@ -143,20 +183,19 @@ class YardReview extends HTMLElement {
     const viewed = [...views.values()].filter((view) => view.viewed).length;
     this.#say("#review-progress", `${viewed} viewed`);
 
-    const strays = notes.comments.filter(({ path }) => !views.has(path));
     const holder = this.querySelector("#review-strays");
-    matchBoxes(this.#strays, strays, notes);
-    for (const comment of strays) {
-      const box = this.#strays.get(comment.id) as CommentBox;
-      box.show(comment, true);
+    for (const comment of notes.comments.filter((each) => !views.has(pathOf(each)))) {
+      const box = boxes.get(comment.id) as CommentBox;
+      box.show(this.#placeOf(comment), true);
       if (box.element.parentElement !== holder) holder?.append(box.element);
     }
 
     const count = notes.written.length;
     this.toggleAttribute("data-commented", count > 0);
     const waiting = count > 0 && `${counted(count)} not ${notes.attempt ? "known to be sent" : "sent yet"}.`;
-    const hint = views.size > 0 ? "Press a line's number to comment on it." : "";
-    this.#say("#review-status", [this.#outcome, waiting].filter(Boolean).join(" ") || hint);
+    const newer = this.#held && this.#held.version !== version && "Newer changes show when you leave the box.";
+    const hint = views.size > 0 && !this.#hintRead ? "Press a line's number to comment on it." : "";
+    this.#say("#review-status", [this.#outcome, waiting, newer].filter(Boolean).join(" ") || hint);
   }
 
   #say(selector: string, text: string): void {
@@ -197,8 +236,14 @@ class YardReview extends HTMLElement {
         return this.#want("now");
       case "reload":
         return this.#want("now");
+      case "dismiss":
+        return control.closest(".review-problem")?.remove();
+      case "quieten":
+        this.#hintRead = true;
+        errorSlot(control).replaceChildren();
+        return this.#report("");
       case "copy":
-        return navigator.clipboard.writeText(messageOf(notes.written)).then(
+        return navigator.clipboard.writeText(messageOf(notes.written.map((each) => this.#placeOf(each)))).then(
           () => this.#report("Copied."),
           () => errorSlot(control).replaceChildren("The browser refused the clipboard."),
         );
@@ -219,5 +264,8 @@ class YardReview extends HTMLElement {
 
 export function startReview(): void {
   customElements.define("yard-review", YardReview);
-  document.addEventListener(REMOVED_EVENT, (event) => forgetNotes((event as CustomEvent).detail.task));
+  startUnsent();
+  document.addEventListener(REMOVED_EVENT, (event) => {
+    for (const task of (event as CustomEvent).detail.tasks) forgetNotes(task);
+  });
 }

@@ -3,10 +3,13 @@ import type { FileHunks, ReviewedFile } from "../../common/pages/review.ts";
 import { all } from "../dom.ts";
 import { h } from "../island/dom.ts";
 import { fetchPart } from "../paced.ts";
+import { ignorePresses } from "../presses.ts";
+import type { Carrier } from "./carrier.ts";
 import { coloursOf } from "./colouring.ts";
 import type { Piece } from "./colours.ts";
-import { type CommentBox, matchBoxes } from "./comment-box.ts";
-import { anchorAt, type Comment, locate, type Range } from "./comments.ts";
+import type { CommentBox } from "./comment-box.ts";
+import { anchorAt, type Comment, type Range, rangeOf } from "./comments.ts";
+import { drawImages } from "./images.ts";
 import { type DiffLine, parseLines } from "./lines.ts";
 import type { Notes } from "./notes.ts";
 import { action, drawRows, paintRows } from "./rows.ts";
@@ -21,6 +24,9 @@ const FOLDS = { generated: "This file is generated.", large: "This diff is large
 export interface ReviewContext {
   task: string;
   notes: Notes;
+  carrier: Carrier;
+  /** By their comments' ids. A box outlives its file's section, as when the file is renamed. */
+  boxes: Map<string, CommentBox>;
   split: boolean;
 }
 
@@ -28,11 +34,13 @@ export class FileView {
   readonly section: HTMLElement;
   readonly #context: ReviewContext;
   readonly #body: HTMLElement;
-  readonly #boxes = new Map<string, CommentBox>();
-  /** What the lines on show belong to. */
+  /** What the server last said of the file, and in which version. */
   #file: ReviewedFile;
-  /** The section's `data-file` when it was last taken. */
-  #taken = "";
+  #version = "";
+  /** What is on show. It lags behind the two above while newer lines load. */
+  #shown = { version: "", digest: "" };
+  #comments: Comment[] = [];
+  #images: HTMLElement | undefined;
   /** Null until they are loaded. */
   #lines: DiffLine[] | null = null;
   #spans: Piece[][] | null = null;
@@ -46,7 +54,7 @@ export class FileView {
   /** Runs of unchanged lines that the reader has opened, by their numbers. */
   readonly #revealed: Range[] = [];
   #limit = PAGE_LINES;
-  /** Where each comment was last found. */
+  /** The rows of each comment. */
   #ranges = new Map<string, Range>();
   /** The reader's own choice, which overrules "viewed". */
   #collapsed: boolean | undefined;
@@ -56,37 +64,42 @@ export class FileView {
     this.#context = context;
     this.#body = section.querySelector(".diff") as HTMLElement;
     this.#file = JSON.parse(section.dataset.file ?? "");
-    this.#body.addEventListener("focusout", () => setTimeout(() => this.update()));
   }
 
   get path(): string {
     return this.#file.path;
   }
 
+  get digest(): string {
+    return this.#file.digest;
+  }
+
+  get shownVersion(): string {
+    return this.#shown.version;
+  }
+
   get viewed(): boolean {
-    return this.#context.notes.isViewed(this.path, this.#file.version);
+    return this.#context.notes.isViewed(this.path, this.#shown.digest);
   }
 
   get comments(): Comment[] {
-    return this.#context.notes.comments.filter(({ path }) => path === this.path);
+    return this.#comments;
   }
 
-  /** Takes what the server last said of the file, though not from under someone who is writing a comment on it. */
-  update(): void {
-    if (!this.#body.querySelector("textarea:focus")) this.updateNow();
-  }
-
-  updateNow(): void {
-    const { file = "" } = this.section.dataset;
-    if (file === this.#taken) return;
-    this.#taken = file;
-    this.#file = JSON.parse(file);
+  /** Takes what the server has drawn of the file in this version. */
+  update(version: string): void {
+    const file: ReviewedFile = JSON.parse(this.section.dataset.file ?? "");
+    const same = this.#version !== "" && file.digest === this.digest;
+    [this.#file, this.#version] = [file, version];
+    if (same) {
+      if (this.#shown.digest === file.digest) this.#shown.version = version;
+      return;
+    }
     this.#loading = null;
-    const { hunks } = this.#file;
-    if (hunks !== null && this.#extent !== "whole") this.#take({ hunks, truncated: false });
+    const { hunks } = file;
+    if (hunks !== null && (this.#extent !== "whole" || !this.#hasContext)) this.#take({ hunks, truncated: false });
     else if (this.#extent !== "none") void this.load(this.#extent);
-    else if (this.comments.length > 0) void this.load("hunks");
-    else this.draw();
+    else this.#take(null);
   }
 
   /** It has come near the screen. */
@@ -101,24 +114,34 @@ export class FileView {
     this.#loading = mine;
     this.#extent = extent;
     if (!this.#lines) this.draw();
-    const query = new URLSearchParams({ path: this.path, ...(extent === "whole" && { whole: "on" }) });
+    const query = new URLSearchParams({ path: this.path, version: this.#version });
+    if (extent === "whole") query.set("whole", "on");
     const answer = await fetchPart(`${this.#context.task}/hunks?${query}`);
     if (this.#loading !== mine) return;
     this.#loading = null;
     if ("text" in answer) return this.#take(JSON.parse(answer.text));
     this.#lines = null;
-    this.#body.replaceChildren(note(answer.problem, action("load", "button small", "Try again")));
-    this.showNotes();
+    this.#replaceRows([note(answer.problem, action("load", "button small", "Try again"))]);
   }
 
-  #take({ hunks, truncated }: FileHunks): void {
-    const lines = parseLines(hunks);
-    const same = JSON.stringify(lines) === JSON.stringify(this.#lines);
-    this.#truncated = truncated;
-    if (!same) [this.#lines, this.#spans] = [lines, null];
-    this.#followComments(lines);
+  /** With null, the lines are left until they are asked for. */
+  #take(loaded: FileHunks | null): void {
+    const { digest, image } = this.#file;
+    if (digest !== this.#shown.digest) {
+      // A tick that is on its way was meant for the lines that are about to go.
+      if (this.#shown.digest) ignorePresses(this.#viewedBox);
+      this.#images = image && drawImages(this.#context.task, this.#version, image);
+    }
+    this.#shown = { version: this.#version, digest };
+    const lines = loaded && parseLines(loaded.hunks);
+    this.#truncated = loaded?.truncated ?? false;
+    if (JSON.stringify(lines) !== JSON.stringify(this.#lines)) [this.#lines, this.#spans] = [lines, null];
     this.draw();
     this.#colour();
+  }
+
+  get #viewedBox(): HTMLInputElement {
+    return this.section.querySelector(".viewed input") as HTMLInputElement;
   }
 
   #colour(): void {
@@ -133,35 +156,33 @@ export class FileView {
     });
   }
 
-  /** Gives each comment the numbers that its lines have now. */
-  #followComments(lines: DiffLine[]): void {
-    for (const { id, anchor, outdated = false } of this.comments) {
-      if (!anchor) continue;
-      const range = locate(lines, anchor);
-      // Its lines may only have dropped out of the diff.
-      if (!range && this.#extent !== "whole" && this.#hasContext) return void this.load("whole");
-      const now = range ? anchorAt(lines, range) : anchor;
-      if (outdated !== !range || JSON.stringify(now) !== JSON.stringify(anchor))
-        this.#context.notes.edit(id, { anchor: now, outdated: !range });
-    }
-  }
-
   get #hasContext(): boolean {
     return this.section.dataset.status === "modified" || this.section.dataset.status === "renamed";
   }
 
   draw(): void {
-    const focused = this.#body.querySelector<HTMLElement>("textarea:focus");
     const split = this.#context.split && this.#hasContext;
     this.#body.classList.toggle("split", split);
-    this.#body.replaceChildren(...(this.#lines ? this.#rows(this.#lines, split) : [this.#placeholder()]));
+    this.#findRanges();
+    const rows = this.#lines ? this.#rows(this.#lines, split) : [this.#placeholder()];
+    this.#replaceRows(this.#images ? [this.#images, ...rows] : rows);
     // One stop for Tab in each file. The arrows go on from there.
     this.#body.querySelector(".gutter")?.removeAttribute("tabindex");
     this.#body.style.setProperty("--digits", String(String(this.#lines?.at(-1)?.new ?? 0).length));
     if (this.#spans) paintRows(this.#body, this.#spans);
-    this.#ranges.clear();
-    this.showNotes();
-    focused?.focus({ preventScroll: true });
+  }
+
+  /** The rows go round a box that is being typed in: taking it out of the page would close a phone's keyboard. */
+  #replaceRows(rows: HTMLElement[]): void {
+    const held = this.#body.querySelector<HTMLElement>(".comment:focus-within");
+    if (held) {
+      const line = `[data-line="${this.#ranges.get(held.dataset.comment ?? "")?.[1]}"]`;
+      const after = rows.findIndex((row) => row.matches(line) || row.querySelector(line)) + 1;
+      for (const child of [...this.#body.children]) if (child !== held) child.remove();
+      held.before(...rows.slice(0, after));
+      held.after(...rows.slice(after));
+    } else this.#body.replaceChildren(...rows);
+    this.#showNotes();
   }
 
   #placeholder(): HTMLElement {
@@ -171,7 +192,7 @@ export class FileView {
   }
 
   #rows(lines: DiffLine[], split: boolean): HTMLElement[] {
-    const commented = this.comments.flatMap(({ anchor }) => [(anchor && locate(lines, anchor)) || [-1, -1]] as Range[]);
+    const commented = [...this.#ranges.values()];
     const within = (ranges: Range[], at: number): boolean => ranges.some(([from, to]) => from <= at && at <= to);
     const shown = lines.map(
       (line, index) =>
@@ -206,48 +227,71 @@ export class FileView {
 
   setViewed(viewed: boolean): void {
     this.#collapsed = undefined;
-    this.#context.notes.setViewed(this.path, viewed ? this.#file.version : null);
+    this.#context.notes.setViewed(this.path, viewed ? this.#shown.digest : null);
   }
 
   setCollapsed(collapsed = !this.#body.hidden): void {
     this.#collapsed = collapsed;
-    this.showNotes();
+    this.#showNotes();
   }
 
   /** Begins a comment on these lines, or on the whole file. With `extend`, the one being written grows to take them in. */
   comment(range: Range | null, extend = false): void {
-    const { notes } = this.#context;
+    const { notes, boxes } = this.#context;
     const last = this.comments.at(-1);
-    const begun = extend && last === notes.comments.at(-1) && this.#ranges.get(last?.id ?? "");
+    const begun = extend && last?.id === notes.comments.at(-1)?.id && this.#ranges.get(last?.id ?? "");
     const wanted: Range | null = begun && range ? [Math.min(begun[0], range[0]), Math.max(begun[1], range[1])] : range;
     const anchor = wanted && anchorAt(this.#lines ?? [], wanted);
     const id = begun && last ? last.id : crypto.randomUUID();
-    if (wanted) this.#ranges.set(id, wanted);
+    const place = { path: this.path, anchor, on: { ...this.#shown } };
     this.#collapsed = false;
-    if (begun) notes.edit(id, { anchor });
-    else notes.add({ id, path: this.path, text: "", anchor });
-    this.#boxes.get(id)?.area.focus();
+    if (begun) notes.edit(id, place);
+    else notes.add({ id, text: "", ...place });
+    boxes.get(id)?.area.focus();
   }
 
-  /** Shows the "viewed" mark and the comments as they are now. A box that is in its place is left alone. */
-  showNotes(): void {
-    const { viewed, comments } = this;
+  /** Shows the "viewed" mark, and these comments on their lines. */
+  showComments(comments: Comment[]): void {
+    const hadAny = this.#comments.length > 0;
+    this.#comments = comments;
+    const before = new Map(this.#ranges);
+    this.#findRanges();
+    const hidden = ([id, [, to]]: [string, Range]): boolean =>
+      before.get(id)?.[1] !== to && !this.#body.querySelector(`[data-line="${to}"]`);
+    if ([...this.#ranges].some(hidden)) this.draw();
+    else this.#showNotes(hadAny);
+  }
+
+  /** Loads more of the file if a comment is on lines that have not been. */
+  #findRanges(): void {
+    const lines = this.#lines;
+    this.#ranges = new Map();
+    let missing = false;
+    for (const comment of this.#comments) {
+      const anchor = this.#context.carrier.place(comment, this.#shown)?.anchor;
+      const range = anchor && lines && rangeOf(lines, anchor);
+      if (range) this.#ranges.set(comment.id, range);
+      else missing ||= anchor?.ends !== undefined;
+    }
+    if (!missing || this.#loading) return;
+    if (!lines && this.#extent === "none") void this.load("hunks");
+    else if (lines && this.#extent !== "whole" && this.#hasContext) void this.load("whole");
+  }
+
+  /** A box that is in its place is left alone. */
+  #showNotes(marked = false): void {
+    const { viewed } = this;
     this.#body.hidden = this.#collapsed ?? viewed;
     this.section.querySelector(".fold")?.setAttribute("aria-expanded", String(!this.#body.hidden));
-    (this.section.querySelector(".viewed input") as HTMLInputElement).checked = viewed;
-    if (comments.length + this.#boxes.size === 0) return;
-    matchBoxes(this.#boxes, comments, this.#context.notes);
-    const ranges = new Map<string, Range>();
-    for (const comment of comments) {
-      const { id, anchor } = comment;
-      const range = this.#ranges.get(id) ?? (anchor && this.#lines && locate(this.#lines, anchor));
-      if (range) ranges.set(id, range);
-      const box = this.#boxes.get(id) as CommentBox;
-      box.show(comment);
-      this.#place(box.element, range?.[1]);
+    this.#viewedBox.checked = viewed;
+    for (const comment of this.#comments) {
+      const box = this.#context.boxes.get(comment.id);
+      const placed = this.#context.carrier.place(comment, this.#shown);
+      if (!box || (!placed && box.element.parentElement === this.#body)) continue;
+      box.show(placed ?? comment);
+      this.#place(box.element, this.#ranges.get(comment.id)?.[1]);
     }
-    this.#ranges = ranges;
-    this.markLines();
+    if (marked || this.#comments.length > 0) this.markLines();
   }
 
   #place(box: HTMLElement, index: number | undefined): void {
@@ -258,7 +302,9 @@ export class FileView {
     if (box.parentElement === this.#body && above === row) return;
     let before = row ? row.nextElementSibling : this.#body.firstElementChild;
     while (before?.matches(".comment")) before = before.nextElementSibling;
+    const focused = box.querySelector<HTMLElement>(":focus");
     this.#body.insertBefore(box, before);
+    focused?.focus({ preventScroll: true });
   }
 
   /** Marks the lines that have comments, and those of `dragged`. */

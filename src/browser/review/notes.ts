@@ -3,9 +3,13 @@ import { plainAddress } from "../dom.ts";
 import { showToast } from "../toast.ts";
 import type { Comment } from "./comments.ts";
 
-interface Kept {
+export interface Kept {
+  /** Tells this worktree from an earlier one that had the same branch, and so the same address. */
+  identity?: string;
+  /** The version that the Changes page last showed. */
+  looked?: string;
   comments: Comment[];
-  /** Each viewed file's path, with the version that was viewed. */
+  /** Each viewed file's path, with the digest that it had. */
   viewed: [string, string][];
   /** The last send whose outcome is unknown. Sending again repeats it under the same key, so it arrives once. */
   attempt?: { comments: Pick<Comment, "id" | "text">[]; key: string; text: string };
@@ -19,22 +23,46 @@ export function forgetNotes(task: string): void {
   localStorage.removeItem(keyOf(task));
 }
 
+/** With `identity`, nothing that was kept for another worktree. */
+export function readNotes(task: string, identity?: string): Kept {
+  const none = { comments: [], viewed: [], identity };
+  try {
+    const kept: Kept = { ...none, ...JSON.parse(localStorage.getItem(keyOf(task)) ?? "{}") };
+    return identity === undefined || kept.identity === identity ? kept : none;
+  } catch {
+    return none;
+  }
+}
+
+export function writtenOf({ comments }: Kept): Comment[] {
+  return comments.filter(({ text }) => text.trim());
+}
+
+/** Empty until `open` says which worktree the page shows. */
 export class Notes {
-  readonly #key: string;
+  readonly #task: string;
   #kept: Kept = { comments: [], viewed: [] };
   readonly #changed: () => void;
 
   /** `changed` hears of every change, in this tab or another, until `signal` aborts. */
   constructor(task: string, changed: () => void, signal: AbortSignal) {
-    this.#key = keyOf(task);
+    this.#task = task;
     this.#changed = changed;
-    this.#read();
     const hear = ({ key }: StorageEvent): void => {
-      if (key !== this.#key) return;
-      this.#read();
+      const { identity } = this.#kept;
+      if (key !== keyOf(task) || identity === undefined) return;
+      this.#kept = readNotes(task, identity);
       changed();
     };
     addEventListener("storage", hear, { signal });
+  }
+
+  /** The page shows this version of this worktree. */
+  open(identity: string, version: string): void {
+    if (identity !== this.#kept.identity) this.#kept = readNotes(this.#task, identity);
+    if (version === this.#kept.looked) return;
+    this.#kept.looked = version;
+    this.#store();
   }
 
   get comments(): Comment[] {
@@ -43,21 +71,21 @@ export class Notes {
 
   /** Those with something in them. */
   get written(): Comment[] {
-    return this.comments.filter(({ text }) => text.trim());
+    return writtenOf(this.#kept);
   }
 
   get attempt(): Kept["attempt"] {
     return this.#kept.attempt;
   }
 
-  isViewed(path: string, version: string): boolean {
-    return this.#kept.viewed.some(([viewed, at]) => viewed === path && at === version);
+  isViewed(path: string, digest: string): boolean {
+    return this.#kept.viewed.some(([viewed, at]) => viewed === path && at === digest);
   }
 
-  /** A null `version` takes the mark away. */
-  setViewed(path: string, version: string | null): void {
+  /** A null `digest` takes the mark away. */
+  setViewed(path: string, digest: string | null): void {
     const others = this.#kept.viewed.filter(([viewed]) => viewed !== path);
-    this.save({ viewed: version === null ? others : [...others, [path, version]] });
+    this.save({ viewed: digest === null ? others : [...others, [path, digest]] });
   }
 
   /** Drops any comment that was begun and left empty. */
@@ -75,20 +103,16 @@ export class Notes {
 
   save(changes: Partial<Kept>): void {
     this.#kept = { ...this.#kept, ...changes };
-    try {
-      if (this.comments.length + this.#kept.viewed.length === 0) localStorage.removeItem(this.#key);
-      else localStorage.setItem(this.#key, JSON.stringify(this.#kept));
-    } catch {
-      showToast("This browser refuses to store your comments, so a reload would lose them. Send or copy them first.");
-    }
+    this.#store();
     this.#changed();
   }
 
-  #read(): void {
+  #store(): void {
     try {
-      this.#kept = { comments: [], viewed: [], ...JSON.parse(localStorage.getItem(this.#key) ?? "{}") };
+      localStorage.setItem(keyOf(this.#task), JSON.stringify(this.#kept));
     } catch {
-      // What this page holds is all there is.
+      if (this.comments.length === 0) return;
+      showToast("This browser refuses to store your comments, so a reload would lose them. Send or copy them first.");
     }
   }
 }

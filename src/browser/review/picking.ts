@@ -1,4 +1,4 @@
-/** Choosing the lines to comment on: a click, a drag or Shift on the numbers; two taps; or the arrows and Enter. */
+/** Choosing the lines to comment on: a click, a drag or Shift on the numbers; taps on two lines; or the arrows and Enter. */
 import { all } from "../dom.ts";
 import type { Range } from "./comments.ts";
 import type { FileView } from "./file-view.ts";
@@ -50,9 +50,11 @@ export function startPicking(
   root.addEventListener(
     "click",
     (event) => {
-      const gutter = gutterOf(event);
-      const view = gutter && viewOf(gutter);
-      const line = lineAt(gutter);
+      // A finger may land anywhere on the line, unless it is selecting text.
+      const whole = touched && getSelection()?.isCollapsed !== false;
+      const pressed = whole ? (event.target as Element).closest("[data-line]") : gutterOf(event);
+      const view = pressed && viewOf(pressed);
+      const line = lineAt(pressed);
       view?.comment([line, line], event.shiftKey || (touched && view.comments.at(-1)?.text === ""));
     },
     { signal },

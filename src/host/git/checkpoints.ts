@@ -2,7 +2,8 @@
  * A checkpoint is a commit of a worktree's files after a turn that changed them, or after an undo. Its first parent is a
  * commit of the files before that, whose own parent is where the branch stood.
  */
-import { basename } from "node:path";
+import { lstat } from "node:fs/promises";
+import { basename, join } from "node:path";
 import { YardError } from "../../protocol/errors.ts";
 import { MAX_CHECKPOINTS } from "../../protocol/limits.ts";
 import type { Checkpoint } from "../../protocol/task.ts";
@@ -111,7 +112,8 @@ export async function undo(repository: Repository, checkout: Checkout, to: numbe
   if (!checkpoint)
     throw new YardError("conflict", `${checkout.branch} is in that state already, so there is nothing to undo.`);
   try {
-    await moveFiles(repository, checkout, await withRulesOf(repository, checkout, before, target.tree), target.tree);
+    const present = await withRulesOf(repository, checkout, before, target.tree);
+    await moveFiles(repository, checkout, present, await withoutIgnored(repository, checkout, before, target.tree));
   } catch (error) {
     if ((await capture(repository, checkout, false)).tree === before.tree)
       await dropKept(git, [await find(git, checkout, checkpoint.number)]);
@@ -143,6 +145,24 @@ async function withRulesOf(
   await moveFiles(repository, checkout, tree, await own.read(["write-tree"]));
   const extra = new Set(await git.fields(["diff-tree", "-r", "--name-only", "--diff-filter=D", "-z", tree, target]));
   const ignored = (await own.fields(["ls-files", "-ci", "--exclude-standard", "-z"])).filter((path) => extra.has(path));
+  await own.read(["update-index", "--force-remove", "-z", "--stdin"], nulSeparated(ignored));
+  return await own.read(["write-tree"]);
+}
+
+/** The target less its files that are on disk but ignored at present, which no checkpoint would keep. */
+async function withoutIgnored(
+  repository: Repository,
+  checkout: Checkout,
+  { tree }: Captured,
+  target: string,
+): Promise<string> {
+  const git = repository.gitIn(checkout);
+  const added = await git.fields(["diff-tree", "-r", "--name-only", "--diff-filter=A", "-z", tree, target]);
+  const found = await Promise.all(added.map((path) => lstat(join(checkout.top, path)).catch(() => null)));
+  const ignored = added.filter((_, at) => found[at]?.isDirectory() === false);
+  if (ignored.length === 0) return target;
+  await using viewpoint = await Viewpoint.open(repository, checkout);
+  const own = git.with({ GIT_INDEX_FILE: await viewpoint.indexOf(target) });
   await own.read(["update-index", "--force-remove", "-z", "--stdin"], nulSeparated(ignored));
   return await own.read(["write-tree"]);
 }

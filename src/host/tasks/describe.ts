@@ -1,4 +1,6 @@
 /** A worktree as the API shows it. */
+import { stat } from "node:fs/promises";
+import { join } from "node:path";
 import pLimit from "p-limit";
 import type { Worktree, WorktreeCheck } from "../../protocol/project.ts";
 import { readNotes, type WorktreeNotes } from "../git/notes.ts";
@@ -47,6 +49,8 @@ export class Describer {
         notCopied: notes.notCopied ?? [],
         unready: (!running && (unfilled || notes.unready)) || undefined,
         doing: this.doing.get(id),
+        // git writes this file once, when it adds the worktree.
+        createdAt: (await stat(join(checkout.gitDir, "commondir")).catch(() => null))?.mtime.toISOString(),
         check: await this.#check(repository, checkout, notes, script?.terminal, maxAgeMs),
         sandbox: notes.sandbox,
       };

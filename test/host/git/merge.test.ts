@@ -110,7 +110,11 @@ test.each(WAYS)(
     expect(git(host.path, "log", "-1", "--format=%s", "main")).toBe("on main");
     expect(git(host.path, "diff", "main", "task")).toBe("");
     expect(readFileSync(join(host.path, "a"), "utf8")).toBe("1\n");
-    expect(git(host.path, "worktree", "list").split("\n")).toHaveLength(2);
+    expect(git(host.path, "worktree", "list").split("\n")).toEqual([
+      expect.any(String),
+      expect.any(String),
+      expect.stringContaining("yard-landing"),
+    ]);
   },
 );
 

@@ -41,7 +41,9 @@ async function askToFinish(asked: PageRequest, problem?: Problem): Promise<Respo
   if (changes.base && changes.ahead === 0 && !changes.dirty) {
     return askToRemove(asked, <p>It has no changes, so there is nothing to merge.</p>);
   }
-  return html(<Finish task={task} changes={changes} problem={problem} form={fields} />);
+  // What the browser saw under this name may have been an earlier worktree.
+  const another = fields.identity !== undefined && fields.identity !== task.worktree.createdAt;
+  return html(<Finish task={task} changes={changes} problem={problem} form={another ? {} : fields} />);
 }
 
 /** A step that takes the commit message. If it meets a problem that an agent could mend, the dialog offers that. */
@@ -109,7 +111,7 @@ async function remove(asked: PageRequest): Promise<Response> {
   // The worktree's own pages have nothing left to show.
   const project = `${visit.base}projects/${id}`;
   const stays = [visit.base, project].includes(URL.parse(request.headers.get("hx-current-url") ?? "")?.pathname ?? "");
-  const removed = { [REMOVED_EVENT]: { task: worktreeAddress(id, item) } };
+  const removed = { [REMOVED_EVENT]: { tasks: [worktreeAddress(id, item)] } };
   return done({ "hx-trigger": JSON.stringify(removed), ...(!stays && { "hx-redirect": project }) });
 }
 

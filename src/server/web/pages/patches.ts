@@ -1,6 +1,7 @@
 /** Shares a worktree's diff out among its files, and decides which of them come with the page. */
 import { parsePatch } from "diff";
 import type { FileChange } from "../../../../views/tasks/changed-file.tsx";
+import type { FileEdits } from "../../../common/pages/review.ts";
 import type { ChangedFile, Diff } from "../../../protocol/task.ts";
 
 /** A file beyond either of these is folded. */
@@ -14,9 +15,12 @@ const GENERATED_PATH =
 /** Go's convention and Meta's, in a comment among a file's first lines. */
 const GENERATED_HEAD = /^@@ -\S+ \+1\b.*\n(?:.*\n){0,4}[+ ]\W+(Code generated .* DO NOT EDIT|@generated\b)/;
 
+/** Not SVG, which is text and may hold a script. */
+export const IMAGE_PATH = /\.(png|jpe?g|gif|webp|avif|bmp|ico)$/i;
+
 interface Patch {
-  /** With its headers, which hold the hash of a binary file. */
-  text: string;
+  /** Its path on the old side. */
+  from: string;
   hunks: string;
   /** Such as "100644 → 100755". */
   mode: string | null;
@@ -30,11 +34,11 @@ export function patchesByPath(diff: string): Map<string, Patch> {
     // Without the `---` and `+++` lines, from which jsdiff would take a name with its last spaces trimmed.
     const [header] = parsePatch(text.split(/^--- /m, 1).join());
     if (!header) continue;
-    const { isDelete, oldFileName, newFileName, oldMode, newMode } = header;
+    const { isCreate, isDelete, oldFileName, newFileName, oldMode, newMode } = header;
     const path = (isDelete ? oldFileName : newFileName)?.slice("b/".length) ?? "";
     const first = patches.get(path);
     patches.set(path, {
-      text: (first?.text ?? "") + text,
+      from: first?.from ?? (isCreate ? path : (oldFileName?.slice("a/".length) ?? path)),
       hunks: (first?.hunks ?? "") + text.slice(start),
       mode: oldMode && newMode ? `${oldMode} → ${newMode}` : null,
     });
@@ -55,12 +59,20 @@ export function withPatches(files: ChangedFile[], { diff, truncated }: Diff): Fi
   return files.map((file) => {
     const patch = patches.get(file.path);
     const fold = foldOf(file, patch?.hunks);
-    if (!patch) {
-      const hunks = file.added + file.removed === 0 ? "" : null;
-      return { ...file, fold, hunks, mode: null, version: `${file.added}-${file.removed}`, readAt: Date.now() };
-    }
+    const shown = { ...file, fold, digest: `${file.oldBlob}-${file.newBlob}`, image: imageOf(file) };
+    if (!patch) return { ...shown, hunks: file.added + file.removed === 0 ? "" : null, mode: null };
     if (!fold) room -= patch.hunks.length;
-    const hunks = patch.hunks && (fold || room < 0) ? null : patch.hunks;
-    return { ...file, fold, hunks, mode: patch.mode, version: Bun.hash(patch.text).toString(36) };
+    return { ...shown, hunks: patch.hunks && (fold || room < 0) ? null : patch.hunks, mode: patch.mode };
   });
+}
+
+function imageOf({ path, from, status, binary, large }: ChangedFile): FileChange["image"] {
+  if (!binary || large || !IMAGE_PATH.test(path)) return undefined;
+  return { old: status === "added" ? undefined : (from ?? path), new: status === "deleted" ? undefined : path };
+}
+
+/** What a diff between two versions did to the file that had this path in the earlier one. */
+export function editsOf(diff: string, path: string): FileEdits {
+  const [now = path, patch] = [...patchesByPath(diff)].find(([, { from }]) => from === path) ?? [];
+  return { path: now, hunks: patch?.hunks ?? "" };
 }
