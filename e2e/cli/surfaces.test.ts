@@ -135,6 +135,9 @@ test.concurrent("by default MCP reaches agents and no shell", async () => {
     agents_create: false,
     worktrees_changes: true,
     agents_reply: true,
+    tasks_add: false,
+    tasks_list: true,
+    tasks_wait: true,
     agents_conversation: true,
     terminals_wait_any: true,
   });

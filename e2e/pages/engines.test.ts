@@ -133,6 +133,7 @@ describe.each(ENGINE_NAMES)("in %s", (name) => {
       await engine.press("Send", "#review-comments");
       await until(async () => /cart\.ts:2\n.*Too long\./s.test(await agent.heard()));
 
+      await yard.client.terminals.close(agent.id);
       await engine.press(`Finish ${layout}`);
       await engine.find("dialog[open] :focus");
       await engine.type("Add up");

@@ -167,7 +167,7 @@ test("a comment keeps to its own line through an edit and a rename, and Finish m
   await showsText(page.locator("#dialog"), "1 comment has not been sent");
   await page.getByLabel("Commit message").fill("work");
   await button(page, "Merge into main").click();
-  await page.getByRole("dialog").filter({ hasText: "Merge all the same?" }).last().getByRole("button").last().click();
+  await button(page.getByRole("alertdialog"), "Merge").click();
   await showsText(page.locator("#dialog"), "so nothing was done");
   expect((await pages.yard.client.worktrees.changes(project.id, "twins")).merged).toBe(false);
 

@@ -130,8 +130,9 @@ function describeHost(release: Release, host: "local" | "remote") {
       await action.shows(`in-${worktree.path}`);
       await until(async () => (await action.get()).state === "exited");
       expect(await action.get()).toMatchObject({ exitCode: 3, branch: "fix", hostName: host });
-      await yard.client.worktrees.remove(project, worktree.id);
-      expect(existsSync(worktree.path)).toBe(false);
+      // The server has renewed its local host. The remote one could take unmerged work for merged, and says what to do.
+      const removed = await yard.client.worktrees.remove(project, worktree.id).catch((error) => error.code);
+      expect([removed === "host_outdated", existsSync(worktree.path)]).toEqual(Array(2).fill(host === "remote"));
 
       const onBranch = () => yard.newShell({ project, branch: "other" });
       expect((await onBranch()).created.worktree).toBe((await onBranch()).created.worktree);

@@ -1,6 +1,7 @@
 /** A yard, a mock model and a project, in a network namespace that has only loopback: for the real agent CLIs. */
 import { existsSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
+import type { Waited } from "../../src/protocol/scripting.ts";
 import { writeFiles } from "../../test/host/launch/files.ts";
 import { AGENTS, MODEL_PORT, SETTINGS } from "./agents.ts";
 import { until } from "./poll.ts";
@@ -14,10 +15,10 @@ const PARENT = "/var/tmp";
 const ROOT = resolve(import.meta.dir, "../..");
 const RECORDINGS = join(ROOT, "test/host/agents/recordings");
 
-export const TURN_OVER = { status: ["done", "needs_input", "idle"], timeoutMs: 45_000 };
+export const TURN_OVER = { status: ["done" as const, "needs_input" as const, "idle" as const], timeoutMs: 45_000 };
 
 /** The message that makes the mock model take these steps. */
-export const doing = (...steps) => `do ${JSON.stringify(steps)}`;
+export const doing = (...steps: object[]) => `do ${JSON.stringify(steps)}`;
 
 export type AgentWorld = Awaited<ReturnType<typeof startAgentWorld>>;
 
@@ -35,7 +36,7 @@ export async function startAgentWorld(
   const mock = [process.execPath, join(import.meta.dir, "mock-model.ts"), String(MODEL_PORT), dir];
   const isolated = ["unshare", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"];
   const model = new Running([...isolated, ...mock], { cwd: dir, env: { PATH: process.env.PATH } });
-  undo.defer(() => model.end());
+  undo.defer(async () => void (await model.end()));
   await model.prints(/listening/);
 
   // First for the server and for the login shell, so that no other installation can be picked.
@@ -44,9 +45,10 @@ export async function startAgentWorld(
   const yard = undo.use(await startYard({ parent: PARENT, env: { PATH }, wrap, binary, args }));
   const project = await addTrustedProject(yard, "café shop", files);
   const ownHook = `echo ran >>${dir}/own-hook-ran`;
-  const config = Object.assign({}, ...providers.map((name) => SETTINGS[name](project.path, ownHook)));
+  const config = Object.assign({}, ...providers.map((name) => SETTINGS[name]?.(project.path, ownHook)));
   writeFiles(yard.userHome, { ".profile": `PATH='${PATH}'`, ...config });
-  const lines = (name) => (existsSync(join(dir, name)) ? readFileSync(join(dir, name), "utf8").trim().split("\n") : []);
+  const lines = (name: string) =>
+    existsSync(join(dir, name)) ? readFileSync(join(dir, name), "utf8").trim().split("\n") : [];
   const kept = undo.move();
 
   return {
@@ -70,25 +72,25 @@ export async function startAgentWorld(
     /** The model holds its answers to "slowly" until `release`. */
     hold: () => writeFileSync(join(dir, "hold"), ""),
     release: () => rmSync(join(dir, "hold"), { force: true }),
-    start: (provider, input = {}) => yard.newShell({ kind: "agent", provider, project: project.id, ...input }),
+    start: (provider: string, input = {}) => yard.newShell({ kind: "agent", provider, project: project.id, ...input }),
     /** The server's port is in the namespace, so this goes by its Unix socket. */
-    async resize(agent: Shell, cols) {
+    async resize(agent: Shell, cols: number) {
       using viewer = new Viewer(`ws+unix://${yard.home}/yard.sock:/api/v1/terminals/${agent.id}/attach`, {});
       await viewer.until(() => viewer.frames.some(({ type }) => type === "snapshot"));
       viewer.send({ type: "resize", cols, rows: 32 });
       await until(async () => (await agent.get()).cols === cols);
     },
     /** Sends a message, and resolves once the turn is over or the agent asks. */
-    ask: (agent: Shell, text) => turnOver(agent, agent.send(text, { wait: TURN_OVER })),
+    ask: (agent: Shell, text: string) => turnOver(agent, agent.send(text, { wait: TURN_OVER })),
     settled: (agent: Shell) => turnOver(agent, agent.wait(TURN_OVER)),
-    answer: (agent: Shell, { id }, choice, rest = {}) =>
+    answer: (agent: Shell, { id }: { id: string }, choice: string, rest = {}) =>
       turnOver(agent, yard.client.terminals.answer(agent.id, { question: id, choice, wait: TURN_OVER, ...rest })),
     /** With RECORD=1, keeps the screen for the tests in test/host/agents. */
-    async record(agent: Shell, name) {
+    async record(agent: Shell, name: string) {
       if (!process.env.RECORD) return;
       await agent.wait({ quietMs: 1500, timeoutMs: 4000 });
       const socket = new WebSocket(`ws+unix://${yard.home}/yard.sock:/api/v1/terminals/${agent.id}/attach?watch=1`);
-      const { cols, rows, data } = await new Promise((resolve) => {
+      const { cols, rows, data } = await new Promise<{ cols: number; rows: number; data: string }>((resolve) => {
         socket.onmessage = (message) => /^\{"type":"snapshot"/.test(message.data) && resolve(JSON.parse(message.data));
       });
       socket.close();
@@ -102,7 +104,7 @@ export async function startAgentWorld(
   };
 }
 
-async function turnOver(agent: Shell, waiting) {
+async function turnOver(agent: Shell, waiting: Promise<Partial<Waited>>) {
   const waited = await waiting.catch(async (error) => {
     throw Object.assign(error, { screen: await agent.screen() });
   });

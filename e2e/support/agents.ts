@@ -1,14 +1,14 @@
 import { resolve } from "node:path";
 
 /** Where scripts/test puts real CLIs. */
-export const toolsBin = (folder) => resolve(import.meta.dir, "../../.tools", folder, "node_modules/.bin");
+export const toolsBin = (folder: string) => resolve(import.meta.dir, "../../.tools", folder, "node_modules/.bin");
 export const AGENTS = toolsBin("agents");
 /** The mock model's, inside a network namespace. */
 export const MODEL_PORT = 8099;
 const MODEL_URL = `http://127.0.0.1:${MODEL_PORT}`;
 
 /** Each agent's settings for a user who has been through its first run, and who has a hook of their own. */
-export const SETTINGS = {
+export const SETTINGS: Record<string, (project: string, ownHook?: string) => Record<string, string>> = {
   codex: (project, ownHook = "true") => ({
     ".codex/config.toml": Bun.TOML.stringify({
       model: "mock",

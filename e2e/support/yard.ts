@@ -246,7 +246,7 @@ export class Shell {
   readonly pid: number;
 
   constructor(
-    private readonly yard: Yard,
+    readonly yard: Yard,
     readonly created: Terminal,
   ) {
     this.id = created.id;

@@ -180,7 +180,8 @@ async function live(yard, name, history) {
       .filter(({ action, detail }) => action === "worktree.merged" && detail.project === id)
       .map(({ detail }) => detail.commit);
   await until(async () => merges.every(Set.prototype.has, new Set(await audited())));
-  expect(new Set(await audited()).size).toBe((await audited()).length);
+  const entries = await audited();
+  expect(entries).toEqual([...new Set(entries)]);
 }
 
 test(

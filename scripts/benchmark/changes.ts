@@ -1,36 +1,13 @@
 /** A worktree's `changes` beside git's own way to the same answer. */
-import { appendFileSync, mkdirSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { appendFileSync } from "node:fs";
 import { type Field, interleave } from "./contenders.ts";
 import { figure, median, type Row, spread, timed, times } from "./figures.ts";
-
-const FILES_IN_FOLDER = 40;
-const LINES_IN_FILE = 40;
-/** git reads a file again for as long as the index is no newer, to the second. */
-const SETTLE_MS = 1100;
-const IDENTITY = ["-c", "user.name=bench", "-c", "user.email=bench@example.invalid"];
+import { fileAt, largeRepository, SETTLE_MS } from "./repository.ts";
 
 export async function changes(field: Field): Promise<Row[]> {
-  const { client, env } = field.yard.yard;
+  const { client } = field.yard.yard;
   const files = field.size(20_000, 4000);
-  const git = async (cwd: string, ...args: string[]): Promise<void> => {
-    const child = Bun.spawn(["git", ...IDENTITY, ...args], { cwd, env, stdout: "pipe" });
-    await child.stdout.bytes();
-    if ((await child.exited) !== 0) throw new Error(`git ${args.join(" ")} failed.`);
-  };
-  const fileAt = (top: string, at: number): string => join(top, `src/${Math.floor(at / FILES_IN_FOLDER)}/${at}.ts`);
-
-  const path = join(field.dir, "large");
-  for (let at = 0; at < files; at++) {
-    mkdirSync(dirname(fileAt(path, at)), { recursive: true });
-    writeFileSync(fileAt(path, at), `export const value = ${at};\n`.repeat(LINES_IN_FILE));
-  }
-  await git(path, "init", "-qb", "main");
-  await git(path, "add", ".");
-  await git(path, "-c", "gc.auto=0", "commit", "-qm", "start");
-  await git(path, "repack", "-qad");
-  const { id, manifestHash } = await client.projects.add({ path });
-  await client.projects.trust(id, { manifestHash });
+  const { id, path, git } = await largeRepository(field, "large", files);
 
   /** Of the changed files, spread over the tree, a tenth are new and the rest edited. */
   const task = async (branch: string, changed: number, first: number): Promise<string> => {

@@ -3,12 +3,15 @@ import { availableParallelism, cpus, loadavg, release, tmpdir, totalmem } from "
 import { join } from "node:path";
 import { Command, InvalidArgumentError } from "commander";
 import { VERSION } from "../../src/protocol/version.ts";
+import { agents } from "./agents.ts";
+import { backlog } from "./backlog.ts";
 import { changes } from "./changes.ts";
 import { type Field, TMUX, TTYD, TtydContender, YardContender } from "./contenders.ts";
 import { echo, echoBeforeCrowd, echoBesideFlood } from "./echo.ts";
 import { calls, drivers, rest } from "./extras.ts";
 import { farKey, farLog, farReload, farVisit } from "./far.ts";
 import { type Row, shortfalls, tables } from "./figures.ts";
+import { finishing } from "./finishing.ts";
 import { history } from "./history.ts";
 import { interrupt } from "./interrupt.ts";
 import { load } from "./load.ts";
@@ -32,6 +35,9 @@ const MEASURES: Record<string, (field: Field) => Promise<Row[]>> = {
   history,
   scale,
   changes,
+  finishing,
+  backlog,
+  agents,
   renewal,
   calls,
   rest,

@@ -93,6 +93,14 @@ for program in starship geckodriver; do
     echo "$program is missing, so its tests will fail. Install it, or micromamba so that it can be fetched." >&2
 done
 
+# The git tests run a second time on this one. Only git itself goes into new-git, which is put on PATH for that.
+if [ ! -x "$ROOT/.tools/new-git/git" ]; then
+  echo "Fetching the current git into .tools/" >&2
+  micromamba create -q -y -p "$ROOT/.tools/git" -c conda-forge git >&2 &&
+    mkdir -p "$ROOT/.tools/new-git" && ln -sf ../git/bin/git "$ROOT/.tools/new-git/git" ||
+    echo "The current git is missing, so its tests will fail. Install micromamba so that it can be fetched." >&2
+fi
+
 # The real agent CLIs stay off PATH: their tests run them in a network namespace, against a mock model.
 fetch_agents() {
   folder=$ROOT/.tools/$1

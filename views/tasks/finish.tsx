@@ -124,7 +124,13 @@ export function Finish({ task, changes, problem, form = {} }: FinishProps): JSX.
           </label>
         </Notice>
       )}
-      <form id="finish" class="finish stack" data-unsent="Merge all the same?" {...postsPatiently(`${at}/finish`)}>
+      <form
+        id="finish"
+        class="finish stack"
+        data-unsent="Merge all the same?"
+        data-verb="Merge"
+        {...postsPatiently(`${at}/finish`)}
+      >
         <Unsent at={at} worktree={task.worktree} />
         {/* After a refusal it stays the one that was seen: only a new look gives another. */}
         <input type="hidden" name="expect" value={form.expect ?? changes.version ?? ""} />

@@ -33,6 +33,7 @@ export function RemovalSheet({ at, removal, form, inTurn, children }: PropsWithC
         id="remove-worktree"
         class="finish stack"
         data-unsent="Delete them with the worktree?"
+        data-verb="Remove"
         {...postsPatiently(`${at}/remove`)}
       >
         <Unsent at={at} worktree={worktree} />

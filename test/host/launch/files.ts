@@ -2,7 +2,7 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 
 /** A text that begins with `#!` becomes executable. */
-export function writeFiles(dir, files) {
+export function writeFiles(dir: string, files: Record<string, string | Uint8Array>) {
   mkdirSync(dir, { recursive: true });
   for (const [name, content] of Object.entries(files)) {
     const path = join(dir, name);
@@ -12,7 +12,7 @@ export function writeFiles(dir, files) {
   return dir;
 }
 
-export function git(cwd, ...args) {
+export function git(cwd: string, ...args: string[]) {
   const identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid", "-c", "init.defaultBranch=main"];
   const env = { PATH: process.env.PATH, GIT_CONFIG_NOSYSTEM: "1" };
   const result = Bun.spawnSync(["git", ...identity, ...args], { cwd, env });
@@ -20,7 +20,7 @@ export function git(cwd, ...args) {
   return result.stdout.toString().trim();
 }
 
-export function writeRepository(dir, files = {}) {
+export function writeRepository(dir: string, files = {}) {
   writeFiles(dir, { "README.md": "hello\n", ...files });
   git(dir, "init");
   git(dir, "add", ".");

@@ -54,7 +54,7 @@ test("in a program that edits its own input, Enter is timed from when the text s
 });
 
 test("sends and keystrokes never interleave, while replies to queries pass", async () => {
-  const t = rig();
+  const t = rig({ kind: "action" });
   const viewer = t.attach();
   t.send({ text: "first" });
   t.send({ text: "second", force: true });
