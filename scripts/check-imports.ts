@@ -72,6 +72,7 @@ const ROOMS: Record<string, string[]> = {
   ],
   "server/backlog": ["server/store"],
   "server/web": [
+    "common/forward",
     "server/access",
     "server/verbs",
     "views",

@@ -27,7 +27,7 @@ function NextStep({ task }: { task: Task }): JSX.Element | null {
   const { id, state, need, project, worktree, terminal } = task;
   if (state === "ready" && worktree) {
     return (
-      <a class="button small primary" href={worktreeAddress(project, worktree)}>
+      <a class="button small primary" href={`${worktreeAddress(project, worktree)}/changes`}>
         Review
       </a>
     );
@@ -50,7 +50,7 @@ function NextStep({ task }: { task: Task }): JSX.Element | null {
 function TaskRow({ task, rival }: { task: Task; rival: Task | undefined }): JSX.Element {
   const { id, title, state, reason, need, check, changes, reply, terminal, breaksWith, project, worktree } = task;
   return (
-    <li id={`task-${id}`} class={`task-row stack ${state}`}>
+    <li id={`task-${id}`} class={`task-row stack ${state}`} data-urgent={state === "needs_you" ? "" : undefined}>
       <div class="row">
         <h3 class="clip">{terminal ? <a href={`terminals/${terminal}/conversation`}>{title}</a> : title}</h3>
         <span class="push" />
@@ -78,7 +78,7 @@ function TaskRow({ task, rival }: { task: Task; rival: Task | undefined }): JSX.
             state === "ready" && <span>{CHECK_WORDS.none}</span>
           )}
           {changes && changes.changed > 0 && worktree && (
-            <a href={worktreeAddress(project, worktree)}>
+            <a href={`${worktreeAddress(project, worktree)}/changes`}>
               +{changes.added} −{changes.removed}
             </a>
           )}

@@ -152,7 +152,11 @@ export function WaitingCard({
   const takesReply = isLive(state) && (!controlRequests || status === "needs_input");
   const tone = status === "needs_input" || controlRequests ? " asking" : outcome === "failed" ? " failed" : "";
   return (
-    <article id={`waiting-${id}`} class={`card${tone}`}>
+    <article
+      id={`waiting-${id}`}
+      class={`card${tone}`}
+      data-urgent={terminal.status === "needs_input" ? "" : undefined}
+    >
       <Header terminal={terminal} />
       <div id={`text-${id}`} class="card-text">
         <WaitingText terminal={terminal} content={content} />

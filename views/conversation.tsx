@@ -82,6 +82,8 @@ export interface ConversationProps {
   check: WorktreeCheck | undefined;
   task: string | undefined;
   shown: string;
+  /** Beside its terminal, whose page has the heading and the question already. */
+  beside: boolean;
 }
 
 export function ConversationPage({
@@ -92,6 +94,7 @@ export function ConversationPage({
   check,
   task,
   shown,
+  beside,
 }: ConversationProps): JSX.Element {
   const { id, question, state, status, parked } = terminal;
   const { items = [], truncated } = typeof conversation === "string" ? {} : conversation;
@@ -99,17 +102,21 @@ export function ConversationPage({
   const writes = canDrive(terminal) && (isLive(state) || parked);
   return (
     <div id="conversation" class="page conversation" data-terminal={id}>
-      <PageHead title={terminal.name}>
-        <Badge {...lookOf(terminal)} />
-        <a class="button" href={`terminals/${id}`}>
-          Terminal
-        </a>
-      </PageHead>
-      <div class="row wrap hint">
-        <span class="clip">{describePlace(placeOf(terminal))}</span>
-        {task && <SummarySlot at={task} brief />}
-        <PortsSlot terminal={terminal} />
-      </div>
+      {!beside && (
+        <>
+          <PageHead title={terminal.name}>
+            <Badge {...lookOf(terminal)} />
+            <a class="button" href={`terminals/${id}`}>
+              Terminal
+            </a>
+          </PageHead>
+          <div class="row wrap hint">
+            <span class="clip">{describePlace(placeOf(terminal))}</span>
+            {task && <SummarySlot at={task} brief />}
+            <PortsSlot terminal={terminal} />
+          </div>
+        </>
+      )}
       {earlier > 0 ? (
         <a href={`terminals/${id}/conversation?all=1`}>Show {earlier} earlier turns</a>
       ) : (
@@ -136,7 +143,7 @@ export function ConversationPage({
       <div id="latest" class="stack">
         {last?.kind === "undo" && task && (
           <p class="row wrap hint">
-            Its files have been put back.
+            The last change to its files was an undo.
             <button type="button" class="button small quiet" {...posts(`${task}/undo?last=${last.number}`)}>
               Take that back
             </button>
@@ -157,7 +164,7 @@ export function ConversationPage({
             )}
           </p>
         )}
-        {question && (
+        {question && !beside && (
           <section id={`asks-${question.id}`} class="asks stack" aria-label="Question">
             <QuestionText question={question} />
             {canDrive(terminal) && <Choices terminal={terminal} />}
@@ -166,7 +173,7 @@ export function ConversationPage({
         )}
         <ErrorSlot />
       </div>
-      {writes && (
+      {writes && !(beside && question) && (
         <div id="composer" class="composer">
           <ReplyBox terminal={terminal} shown={shown} attaches />
         </div>

@@ -39,7 +39,7 @@ function factsOf(terminal: Terminal): [name: string, value: Child][] {
 }
 
 function Listening(props: PortsProps): JSX.Element | null {
-  const { terminal, ports, yardName } = props;
+  const { terminal, ports } = props;
   if (!ports[0]) return null;
   return (
     <div class="divided stack">
@@ -47,7 +47,7 @@ function Listening(props: PortsProps): JSX.Element | null {
       <p class="row wrap">
         <PortTags {...props} room={Infinity} />
       </p>
-      {!yardName && <Copyable text={`yard forward ${terminal} ${ports[0].port}`} what="the forward command" />}
+      <Copyable text={`yard forward ${terminal} ${ports[0].port}`} what="the forward command" />
     </div>
   );
 }

@@ -227,8 +227,8 @@ export function TerminalLabel({ terminal }: { terminal: Terminal }): JSX.Element
 }
 
 /** The attributes of a link that the terminal page follows without loading. */
-export function opensTerminal({ id }: Pick<Terminal, "id">): Record<string, string> {
-  return { href: `terminals/${id}`, "data-terminal": id };
+export function opensTerminal({ id, kind }: Pick<Terminal, "id"> & Partial<Terminal>): Record<string, string> {
+  return { href: `terminals/${id}`, "data-terminal": id, ...(kind === "agent" && { "data-agent": "" }) };
 }
 
 export function formatBytes(bytes: number): string {

@@ -197,7 +197,8 @@ describeAgent("claude", {
       const { session } = await agent.get();
       expect((await ask(agent, "/clear")).reply).toBeUndefined();
       expect((await agent.get()).session).not.toBe(session);
-      await ask(agent, "/help");
+      await ask(agent, "say earlier");
+      expect((await ask(agent, "/help")).question).toBeNull();
       await expect(agent.send("say lost")).rejects.toMatchObject({
         code: "busy",
         message: expect.stringContaining("Escape"),

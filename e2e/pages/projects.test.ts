@@ -100,8 +100,9 @@ test("a worktree is created, and removed only once it is clean", async () => {
   const { path } = (await pages.yard.client.worktrees.list(project.id, {})).items.find(({ main }) => !main);
   writeFiles(path, { "unsaved.txt": "work" });
   await button(page, "Remove draft").click();
-  await showsText(dialog.getByRole("alert"), /uncommitted/);
-  expect(await button(dialog, "Remove").count()).toBe(0);
+  await showsText(dialog, /uncommitted/);
+  await button(dialog, "Remove").click();
+  expect(await Bun.file(join(path, "unsaved.txt")).exists()).toBe(true);
   await button(dialog, "Keep it").click();
   await Bun.file(join(path, "unsaved.txt")).delete();
   await button(page, "Remove draft").click();

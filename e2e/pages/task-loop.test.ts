@@ -52,7 +52,7 @@ describeNeeding("network namespaces", "a real agent in Chromium", () => {
       await dialog.getByLabel("Branch", { exact: true }).fill(branch);
       await dialog.locator('[name="prompt"]').fill(`run \`${command}\``);
       await button(dialog, "Start").click();
-      await page.waitForURL("**/terminals/*");
+      await showsText(page.locator("#backlog"), `/ ${branch}`);
     }
     await page.goto(yard.url);
     const cardOf = (branch) => page.locator("#waiting-cards article", { hasText: `/ ${branch}` });

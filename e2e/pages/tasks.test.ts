@@ -4,7 +4,7 @@ import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { commit, stateOf } from "../../test/host/git/task.ts";
 import { git, writeFiles } from "../../test/host/launch/files.ts";
-import { button, gone, MARKUP, showsText, usePages } from "../support/pages.ts";
+import { button, MARKUP, showsText, usePages } from "../support/pages.ts";
 import { until } from "../support/poll.ts";
 import { taskProject } from "../support/tasks.ts";
 
@@ -101,29 +101,6 @@ test("cards follow a worktree's changes, and a hidden page asks for none", async
   await showsText(summary, "+1 −0");
 });
 
-test("a port is a link, never under yard's own host name, and only where the browser is on its machine", async () => {
-  const host = await pages.yard.addHost("far");
-  const [near, far] = [await pages.yard.newShell(), await pages.yard.newShell({ host: host.id })];
-  await using page = await pages.open();
-  const server = `Bun.serve({ hostname: "127.0.0.1", port: 0, fetch: (r) => new Response("cookie: " + r.headers.get("cookie")) })`;
-  for (const shell of [near, far]) await shell.send(`${process.execPath} -e '${server}'`);
-  const portOf = (shell) => until(async () => (await pages.yard.client.terminals.ports(shell.id)).items[0]?.port);
-  const [nearPort, farPort] = [await portOf(near), await portOf(far)];
-
-  await showsText(page.locator(`#card-${far.id}`), `:${farPort}`);
-  expect(await page.locator(`#card-${far.id} a.port`).count()).toBe(0);
-  const opening = page.context().waitForEvent("page");
-  await page.getByRole("link", { name: `Open port ${nearPort}` }).click();
-  await showsText(await opening, "cookie: null");
-
-  await page.goto(`${pages.yard.url}/terminals/${far.id}`);
-  await showsText(page.locator(".context"), `:${farPort}`);
-  await button(page, "Details").click();
-  await showsText(page.getByRole("dialog"), `yard forward ${far.id} ${farPort}`);
-  await far.send(["C-c"], { force: true });
-  await gone(page.locator(".context .port"));
-});
-
 test("Finish hands a hook's refusal to the agent, pushes, squashes, and removes only what it named", async () => {
   const teardown = ["sh", "-c", '[ ! -e "$YARD_PROJECT_DIR/stuck" ]'];
   const project = await taskProject(pages.yard, { ".gitignore": "*.env\nstuck\n" }, { worktree: { teardown } });
@@ -137,13 +114,13 @@ test("Finish hands a hook's refusal to the agent, pushes, squashes, and removes 
 
   await using page = await pages.open(task.changes);
   const dialog = page.getByRole("dialog");
-  const finish = async () => {
+  const finish = async (typed = "") => {
     await button(page, "Finish feature").click();
     // Before the dialog has come.
-    await page.keyboard.insertText("Add a");
+    if (typed) await page.keyboard.insertText(typed);
     await dialog.getByLabel("Squash").check();
   };
-  await finish();
+  await finish("Add a");
   await dialog.getByLabel("Squash").press("Enter");
   await showsText(dialog, `lint: ${MARKUP}`);
   expect([stateOf(project.path), stateOf(task.path)]).toEqual(before);

@@ -15,6 +15,7 @@ import { finishing } from "./finishing.ts";
 import { history } from "./history.ts";
 import { interrupt } from "./interrupt.ts";
 import { load } from "./load.ts";
+import { reading } from "./reading.ts";
 import { renewal } from "./renewal.ts";
 import { idle, scale } from "./scale.ts";
 import { logs, redraws } from "./throughput.ts";
@@ -38,6 +39,7 @@ const MEASURES: Record<string, (field: Field) => Promise<Row[]>> = {
   finishing,
   backlog,
   agents,
+  reading,
   renewal,
   calls,
   rest,

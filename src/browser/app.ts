@@ -1,4 +1,5 @@
 /** The script of every page. It listens on the document, so markup that htmx swaps in needs no wiring. */
+import { startAsides } from "./asides.ts";
 import "htmx.org";
 import "./time.ts";
 import { startAttention } from "./attention.ts";
@@ -41,6 +42,7 @@ startKeys();
 startStage();
 startReview();
 startBeside();
+startAsides();
 startSlots();
 startNotifications();
 startPreferences();

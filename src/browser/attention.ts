@@ -4,6 +4,7 @@ import { REFRESHED_EVENT } from "./live.ts";
 import { notify, withdraw } from "./notifications.ts";
 import { isShown } from "./stage.ts";
 import { isLeader } from "./stream.ts";
+import { showToast } from "./toast.ts";
 
 function countIcon(count: number, failed: boolean): string {
   const svg =
@@ -43,6 +44,9 @@ export function startAttention(): void {
     navigator.setAppBadge?.(count).catch(() => {});
 
     for (const [key, { value: id, dataset, textContent, title }] of now) {
+      const card = known.has(key) ? undefined : document.querySelector(`#waiting-${id}[data-urgent]`);
+      const { top = 0, bottom = 1 } = card?.getBoundingClientRect() ?? {};
+      if (top > innerHeight || bottom < 0) showToast(`${textContent} ${dataset.need}.`);
       if (known.has(key) || !isLeader() || (document.hasFocus() && isShown(id))) continue;
       void notify(id, `${textContent} ${dataset.need}`, title, "own" in dataset);
     }

@@ -20,8 +20,6 @@ async function attach(area: HTMLTextAreaElement, files: File[]): Promise<void> {
 }
 
 export function startConversation(): void {
-  const page = document.getElementById("conversation");
-  if (!page) return;
   const box = (): HTMLTextAreaElement | null => document.querySelector("#composer textarea");
   on("change", "#composer input[type=file]", (input: HTMLInputElement) => {
     const area = box();
@@ -34,6 +32,8 @@ export function startConversation(): void {
     (area: HTMLTextAreaElement, event) => void attach(area, [...(event.clipboardData?.files ?? [])]),
   );
 
+  const page = document.getElementById("conversation");
+  if (!page) return;
   let atEnd = !location.hash;
   const latest = document.getElementById("latest");
   // A long reply is read from its start.

@@ -1,5 +1,6 @@
 /** Acts on the page's shortcuts, and shows them: `<yard-keys name>` one, `<yard-shortcuts>` all. */
 import { openDialog } from "./dialog.ts";
+import { on } from "./dom.ts";
 import { matchShortcut, SHORTCUTS, type ShortcutName, shortcutKeys } from "./island/shortcuts.ts";
 import { stepTab } from "./stage.ts";
 
@@ -41,6 +42,13 @@ function act(name: ShortcutName): void {
 }
 
 export function startKeys(): void {
+  // These choices act at once, so an arrow only moves among them, and Space chooses.
+  on("keydown", 'form[hx-trigger="change"] input[type=radio]', (radio: HTMLInputElement, event) => {
+    if (!event.key.startsWith("Arrow")) return;
+    event.preventDefault();
+    const radios = [...(radio.form?.querySelectorAll<HTMLElement>("input[type=radio]") ?? [])];
+    radios[radios.indexOf(radio) + (/Up|Left/.test(event.key) ? -1 : 1)]?.focus();
+  });
   customElements.define("yard-keys", YardKeys);
   customElements.define("yard-shortcuts", YardShortcuts);
   // A guest has one terminal, and nowhere to go from it.

@@ -11,7 +11,7 @@ import { acceptDrops } from "./drops.ts";
 import type { YardTerminal } from "./island/element.ts";
 import { REFRESHED_EVENT, refresh } from "./live.ts";
 import { openSwitcher } from "./switcher.ts";
-import { endTypeahead, startTypeahead } from "./typeahead.ts";
+import { endTypeahead, lineOver, startTypeahead } from "./typeahead.ts";
 
 interface Layout {
   active: string;
@@ -94,16 +94,26 @@ async function focusActive(): Promise<void> {
   if (!matchMedia("(pointer: coarse)").matches) islandOf(layout.active)?.focus();
 }
 
+/** Set while keys are being dropped, until they are held for another terminal. */
+let dropping: Promise<void> | undefined;
+
 /** While the next terminal is on its way, keys that are meant for it must not reach this one. */
 function holdKeys(): void {
+  if (dropping) endTypeahead();
+  dropping = undefined;
   startTypeahead();
   if (!document.activeElement?.closest("dialog")) (document.activeElement as HTMLElement).blur();
 }
 
 /** The next terminal did not come, and neither may what was typed for it. */
-function dropHeldKeys(): Promise<void> {
+async function dropHeldKeys(): Promise<void> {
+  const own = lineOver();
+  dropping = own;
+  await own;
+  if (dropping !== own) return;
+  dropping = undefined;
   endTypeahead();
-  return focusActive();
+  if (document.activeElement === document.body) await focusActive();
 }
 
 async function show(next: Layout, entry: "push" | "replace"): Promise<void> {
@@ -123,7 +133,7 @@ async function show(next: Layout, entry: "push" | "replace"): Promise<void> {
   arrange();
   refresh();
   if (!paneOf(next.active)?.contains(document.activeElement)) await focusActive();
-  if (goal === next) endTypeahead(islandOf(next.active)?.term);
+  if (goal === next) endTypeahead(dropping ? undefined : islandOf(next.active)?.term);
 }
 
 export async function openTerminal(id: string, { beside, created }: Opening = {}): Promise<void> {

@@ -1,7 +1,7 @@
 /**
  * Edits a refresh before it is shown, so that lists stay where the pointer left them. A row that was just acted on
  * keeps its place and size for a moment, faded if it is gone. In a `data-keeps-order` list, new rows go after those on
- * show. Both need ids: on the row, and on each of its ancestors that a refresh may take away with it.
+ * show, and `data-urgent` ones rise while nothing is being pressed or written. Both need ids: on the row, and on each of its ancestors that a refresh may take away with it.
  */
 import { all } from "./dom.ts";
 import { showToast } from "./toast.ts";
@@ -50,10 +50,23 @@ function keep(element: HTMLElement, next: DocumentFragment): void {
   nextParent.insertBefore(copy, nextParent.children[[...parent.children].indexOf(element)] ?? null);
 }
 
-function keepOrder(list: HTMLElement, next: DocumentFragment): void {
+let pressedAt = 0;
+addEventListener(
+  "pointerdown",
+  () => {
+    pressedAt = Date.now();
+  },
+  { capture: true },
+);
+
+function keepOrder(list: HTMLElement, next: DocumentFragment, released: () => void): void {
   const shown = [...list.children].flatMap(({ id }) => next.getElementById(id) ?? []);
   const nextList = next.getElementById(list.id);
   nextList?.prepend(...shown.filter((row) => row.parentElement === nextList));
+  if (!nextList?.querySelector(":scope > :not([data-urgent]) ~ [data-urgent]")) return;
+  const writing = list.contains(document.activeElement) && document.activeElement?.matches("textarea, input");
+  if (writing || Date.now() - pressedAt < HOLD_MS) setTimeout(released, HOLD_MS);
+  else nextList.prepend(...nextList.querySelectorAll(":scope > [data-urgent]"));
 }
 
 /** `released` is called when a row that was kept may go. */
@@ -62,7 +75,7 @@ export function steadied(refresh: string, released: () => void): string {
   template.innerHTML = refresh;
   const next = template.content;
   if (!next.getElementById("content")) return refresh;
-  for (const list of all("[data-keeps-order]")) keepOrder(list, next);
+  for (const list of all("[data-keeps-order]")) keepOrder(list, next, released);
   for (const [row, at] of actedOn) {
     if (!row.isConnected || Date.now() - at > EFFECT_MS) actedOn.delete(row);
     else if (!next.getElementById(row.id)) keepForAMoment(row, next, released);

@@ -4,6 +4,8 @@ import type { Terminal } from "@xterm/xterm";
 /** Function keys are left to the browser. */
 const NAMED_KEY = /^(?:Enter|Tab|Backspace|Delete|Escape|Home|End|Page(?:Up|Down)|Arrow\w+)$/;
 
+const PAUSE_MS = 1500;
+
 let typed: ((term: Terminal) => void)[] = [];
 
 function inField({ target }: Event): boolean {
@@ -44,4 +46,17 @@ export function endTypeahead(term?: Terminal): void {
   const pending = typed;
   typed = [];
   if (term) for (const type of pending) type(term);
+}
+
+/** Resolves when the line ends, the typing pauses or something is pressed. */
+export async function lineOver(): Promise<void> {
+  const over = new AbortController();
+  let pause = setTimeout(() => over.abort(), PAUSE_MS);
+  const pressed = ({ key }: KeyboardEvent): void => {
+    clearTimeout(pause);
+    pause = setTimeout(() => over.abort(), key === "Enter" || key === "Escape" ? 0 : PAUSE_MS);
+  };
+  addEventListener("keydown", pressed, { signal: over.signal });
+  addEventListener("pointerdown", () => over.abort(), { signal: over.signal });
+  await new Promise((resolve) => over.signal.addEventListener("abort", resolve));
 }

@@ -6,8 +6,9 @@ import { serverSentEvents } from "../client/events.ts";
 import { type Client, createClient, type Host, type ServerStatus, YardError } from "../client/index.ts";
 import { openSocket } from "../client/socket.ts";
 import { configuredShell } from "../common/home/load-settings.ts";
+import { previewOrigins } from "../common/home/preview-url.ts";
 import { messageOf } from "../protocol/errors.ts";
-import { LOCAL_HOST } from "../protocol/words.ts";
+import { LOCAL_HOST, PREVIEW_HEALTH_PATH } from "../protocol/words.ts";
 import { EXIT, Exit } from "./exit.ts";
 import { everything } from "./lists.ts";
 import { type JsonFlag, print, printJson, safe, styled, type TextStyle } from "./output.ts";
@@ -105,6 +106,15 @@ async function tryEventStream({ endpoint }: Client): Promise<string> {
   throw new Error("An event was held back, so lists will not update.");
 }
 
+function tryPreviews(origin: string): Promise<string> {
+  const socket = new WebSocket(origin.replace("*", "0-doctor").replace("http", "ws") + PREVIEW_HEALTH_PATH);
+  return new Promise<string>((resolve, reject) => {
+    socket.onmessage = () => resolve(origin);
+    socket.onclose = () => reject(new Error(`${origin} does not lead to yard's previews.`));
+    setTimeout(() => socket.close(), FIRST_EVENT_MS).unref();
+  }).finally(() => socket.close());
+}
+
 async function* checkAddress(name: string, url: string): AsyncGenerator<Check> {
   // These routes need no login, so no token is sent to an address that may not be yard.
   const visitor = createClient({ url, token: "" });
@@ -135,6 +145,10 @@ async function* runChecks(): AsyncGenerator<Check> {
   yield* checkHosts(client, server);
   if (server.publicUrl) yield* checkAddress("public URL", server.publicUrl);
   else yield* checkAddress("URL", socket ? server.url : api);
+  for (const origin of server.previewUrl ? previewOrigins(server.previewUrl) : []) {
+    const advice = "Have the proxy pass that address on to yard, with its Host header and WebSockets.";
+    yield await attempt("previews", () => tryPreviews(origin), advice);
+  }
 }
 
 export async function doctor({ json }: JsonFlag): Promise<void> {

@@ -45,7 +45,8 @@ export async function restart(roles: Roles, flags: Flags, unset: string[]): Prom
   const server = running.find(({ role }) => role === "server");
   const hosts = running.filter(({ role }) => role === "host");
   if (!server && (await localStatus())) {
-    const wayOut = "Run `yard stop`, then `yard start` with its flags.";
+    const wayOut =
+      "Run `yard stop --all` with its own executable, which ends its terminals, and then `yard start` with its flags.";
     throw new Exit(EXIT.failed, `The running server has no control socket, so it cannot restart itself. ${wayOut}`);
   }
 

@@ -16,6 +16,7 @@ export type Health = z.infer<typeof Health>;
 export const ServerStatus = z.object({
   url: z.string().describe("The loopback address"),
   publicUrl: z.string().nullable(),
+  previewUrl: z.string().nullable().optional(),
   version: z.string(),
   serverPid: z.number(),
   hostPid: z.number().nullable(),

@@ -100,3 +100,6 @@ export const CHECK_PASSED = "This yard can take over.";
 
 /** Names, for clients with an emulator of their own, how the host's behaves: Unicode 18 widths, and a resize keeps all text. */
 export const EMULATION = 2;
+
+/** Under a preview's origin. It needs no login, and takes a WebSocket too. */
+export const PREVIEW_HEALTH_PATH = "/.yard/health";

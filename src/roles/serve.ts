@@ -3,6 +3,7 @@ import { userInfo } from "node:os";
 import { lockKeeper, takeLock } from "../common/home/lock.ts";
 import { findHome, type Home } from "../common/home/paths.ts";
 import { prepareHome } from "../common/home/prepare.ts";
+import { previewOrigins } from "../common/home/preview-url.ts";
 import { lockHolder, restartingServer } from "../common/home/processes.ts";
 import { COULD_START } from "../common/home/serve-command.ts";
 import { LocalHost, localHostPid, lostSocket } from "../common/link/local-host.ts";
@@ -34,6 +35,12 @@ export async function serve(flags: Flags, mode: ServeMode): Promise<void> {
   const settings = new RunningSettings("server", flags);
   const { values } = settings;
   const publicUrl = values.public_url === undefined ? null : new URL(values.public_url);
+  const origins = values.preview_url ? previewOrigins(values.preview_url) : [];
+  if (publicUrl && origins.includes(publicUrl.origin))
+    throw new YardError(
+      "invalid_request",
+      "preview_url must have another name or port than public_url, or a project's page could act in yard.",
+    );
   const home = findHome();
   prepareHome(home);
   if (mode.check) return check(home, values.port, mode.lastPort);
@@ -44,6 +51,7 @@ export async function serve(flags: Flags, mode: ServeMode): Promise<void> {
   const surroundings = {
     url: "",
     publicUrl: values.public_url ?? null,
+    previewUrl: values.preview_url ?? null,
     enableShell: values.enable_shell,
     report,
     onAttention: (event: AttentionEvent) => runAttentionHook(values.on_attention ?? [], event),
@@ -75,7 +83,7 @@ export async function serve(flags: Flags, mode: ServeMode): Promise<void> {
   });
 
   // The port comes first, so that a start that fails leaves no host behind.
-  const app = await App.create(verbs, { homeDir: home.dir, publicUrl, report });
+  const app = await App.create(verbs, { homeDir: home.dir, publicUrl, previewOrigins: origins, report });
   const tcp = listenOnPort((port) => app.listen({ port }), values.port, mode.lastPort);
   surroundings.url = `http://127.0.0.1:${tcp.port}`;
   surviveBugs();

@@ -19,7 +19,7 @@ export interface AuditProps {
   page: Page<AuditEntry>;
   /** The one terminal that the page is narrowed to. */
   terminal: Terminal | undefined;
-  stints: Stint[];
+  stints: Stint[] | null;
   /** The terminals that the reader can narrow it to. */
   visible: Set<string>;
 }
@@ -31,11 +31,13 @@ function sameSecond(a: string, b: string): boolean {
   return a.split(".")[0] === b.split(".")[0];
 }
 
-function Drivers({ stints }: { stints: Stint[] }): JSX.Element {
+function Drivers({ stints }: { stints: Stint[] | null }): JSX.Element {
   return (
     <section id="drivers" class="stack">
       <h2>Who drove it</h2>
-      {stints.length === 0 ? (
+      {!stints ? (
+        <p class="muted">Only its owner and administrators may see that. The entries below are your own.</p>
+      ) : stints.length === 0 ? (
         <p class="muted">The trail shows nobody in control of it, and no input from a script.</p>
       ) : (
         <ul class="records">
@@ -54,7 +56,7 @@ function Drivers({ stints }: { stints: Stint[] }): JSX.Element {
           ))}
         </ul>
       )}
-      {stints.length > STINTS_SHOWN && <p class="hint">Earlier ones are in the entries below.</p>}
+      {stints && stints.length > STINTS_SHOWN && <p class="hint">Earlier ones are in the entries below.</p>}
     </section>
   );
 }

@@ -17,11 +17,14 @@ interface TeamProps {
 }
 
 /** The sentence of a question that names the terminals which a removal ends. */
-function ending(affected: Terminal[]): string {
-  const terminals = affected.filter(({ state }) => isLive(state));
-  if (terminals.length === 0) return "";
+function ending(affected: Terminal[], until: string): string {
+  const live = affected.filter(({ state }) => isLive(state));
+  const away = live.filter(({ reachable }) => !reachable).map(fullNameOf);
+  const left = away.length > 0 ? ` ${listed(away)} cannot be reached, and the jobs there run on, until ${until}.` : "";
+  const terminals = live.filter(({ reachable }) => reachable);
+  if (terminals.length === 0) return left;
   const [count, them] = terminals.length === 1 ? ["1 terminal", "it"] : [`${terminals.length} terminals`, "them"];
-  return ` This ends ${count} and kills every job in ${them}: ${listed(terminals.map(fullNameOf))}.`;
+  return ` This ends ${count} and kills every job in ${them}: ${listed(terminals.map(fullNameOf))}.${left}`;
 }
 
 function removingUser(
@@ -31,14 +34,20 @@ function removingUser(
   const own = hosts.filter(({ owner }) => owner === id).map((host) => host.name);
   const heir = hosts.find((host) => host.id === LOCAL_HOST)?.ownerName;
   const passing = own.length > 0 ? ` ${heir} becomes the owner of ${listed(own)}.` : "";
-  return `Remove ${name}?${ending(terminals.filter(({ owner }) => owner === id))} Their logins, tokens and guest links stop working.${passing}`;
+  return `Remove ${name}?${ending(
+    terminals.filter(({ owner }) => owner === id),
+    "the host is back",
+  )} Their logins, tokens and guest links stop working.${passing}`;
 }
 
 function removingHost({ id, name }: Host, me: Me, terminals: Terminal[], projects: Project[]): string {
   const own = projects.filter(({ host }) => host === id).map(({ label }) => label);
   const forgetting = own.length > 0 ? ` yard forgets its projects, ${listed(own)}; their files stay.` : "";
   const unseen = me.role === "admin" ? "" : " Any private terminals of administrators on it end too.";
-  return `Remove ${name}?${ending(terminals.filter(({ host }) => host === id))}${unseen}${forgetting} To join again it needs a new token.`;
+  return `Remove ${name}?${ending(
+    terminals.filter(({ host }) => host === id),
+    "you stop yard on that machine",
+  )}${unseen}${forgetting} To join again it needs a new token.`;
 }
 
 const HOST_LOOKS: Record<Host["state"], Look> = {

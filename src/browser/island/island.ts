@@ -245,9 +245,11 @@ export class Island {
     const standing = takeStanding(id);
     if (standing) control.restore(standing);
     this.#fitted = standing?.fitted ?? false;
+    if (standing?.lostKeys)
+      this.#notices.show("unsent", { text: "What you typed while offline was not sent.", stay: "sticky" });
     const save = (): void => {
       const { memory } = control;
-      if (memory) saveStanding(id, { ...memory, fitted: this.#fitted });
+      if (memory) saveStanding(id, { ...memory, fitted: this.#fitted, lostKeys: this.#view.owesKeys });
     };
     addEventListener("pagehide", save, { signal });
   }

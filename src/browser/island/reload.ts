@@ -1,12 +1,14 @@
 /** Keeps a viewer's control state across a reload. Session storage belongs to one tab, so other tabs keep their own. */
 import type { ControlMemory } from "../../client/viewer/control.ts";
 
-/** A page that returns later than this starts afresh. */
+/** A page that returns later than this starts afresh, unless it has lost keys to tell of. */
 const RELOAD_MS = 30_000;
 
 export interface ViewerStanding extends ControlMemory {
   /** Whether driving includes setting the size. */
   fitted: boolean;
+  /** The keys themselves are not kept: they may be a password. */
+  lostKeys: boolean;
 }
 
 const keyOf = (terminal: string): string => `yard.standing.${terminal}`;
@@ -24,7 +26,7 @@ export function takeStanding(terminal: string): ViewerStanding | undefined {
   try {
     const saved = JSON.parse(sessionStorage.getItem(keyOf(terminal)) ?? "{}");
     sessionStorage.removeItem(keyOf(terminal));
-    return Date.now() - saved.at < RELOAD_MS ? saved : undefined;
+    return saved.lostKeys || Date.now() - saved.at < RELOAD_MS ? saved : undefined;
   } catch {
     return undefined;
   }

@@ -1,25 +1,20 @@
-import { SearchAddon } from "@xterm/addon-search";
-import type { IMarker, Terminal } from "@xterm/xterm";
+import type { Terminal } from "@xterm/xterm";
 import { fingerprint, type SoughtMatch } from "../../common/pages/sought-match.ts";
 import { MATCH_CONTEXT_CHARS } from "../../protocol/limits.ts";
 import { CoveredHistory } from "./covered-history.ts";
 import { TOUCH } from "./device.ts";
 import { button, h, iconButton, setText } from "./dom.ts";
-import { lineAt, linesOf } from "./lines.ts";
+import { type CellPosition, linesOf } from "./lines.ts";
+import { Matches } from "./matches.ts";
 import type { Pan } from "./pan.ts";
 import { matchShortcut } from "./shortcuts.ts";
-import { searchColors } from "./theme.ts";
-
-const HIGHLIGHT_LIMIT = 1000;
-
-type Direction = "findNext" | "findPrevious";
 
 /** The find box. It searches upwards, because the newest output is what people look for. */
 export class Search {
   readonly element: HTMLElement;
   readonly #term: Terminal;
   readonly #pan: Pan;
-  readonly #addon = new SearchAddon({ highlightLimit: HIGHLIGHT_LIMIT });
+  readonly #matches: Matches;
   readonly #covered: CoveredHistory;
   readonly #input = h("input", {
     type: "text",
@@ -32,24 +27,22 @@ export class Search {
   readonly #count = h("span", { class: "island-count", "aria-live": "polite" });
   readonly #matchCase = this.#toggle("Aa", "Match case");
   readonly #regex = this.#toggle(".*", "Regular expression");
-  /** The current match, as a line and a place in its text: a resize clears the selection and moves the rows. */
-  #current: { line: IMarker; offset: number } | undefined;
   #searched: "normal" | "alternate" | undefined;
 
   constructor(term: Terminal, pan: Pan, refocus: () => void) {
     this.#term = term;
     this.#pan = pan;
     this.#covered = new CoveredHistory(term, () => this.#stepCovered(-1));
-    term.loadAddon(this.#addon);
+    this.#matches = new Matches(term, (place) => setText(this.#count, this.#covered.place ?? place));
     const close = (): void => {
       this.element.hidden = true;
-      this.#addon.clearDecorations();
+      this.#matches.clear();
       pan.forget();
       refocus();
     };
     const steps = [
-      iconButton("up", "Older match", () => this.#step("findPrevious")),
-      iconButton("down", "Newer match", () => this.#step("findNext")),
+      iconButton("up", "Older match", () => this.#step(-1)),
+      iconButton("down", "Newer match", () => this.#step(1)),
     ];
     for (const step of steps) step.dataset.repeats = "";
     const controls = h(
@@ -64,27 +57,17 @@ export class Search {
     );
     this.element = h("div", { class: "island-search", hidden: "" }, controls, this.#covered.element);
 
-    this.#addon.onDidChangeResults(({ resultIndex, resultCount }) => {
-      const total = resultCount >= HIGHLIGHT_LIMIT ? `${HIGHLIGHT_LIMIT}+` : String(resultCount);
-      const place = resultIndex < 0 ? total : `${resultIndex + 1} of ${total}`;
-      setText(this.#count, resultCount === 0 ? "No results" : place);
-    });
     term.buffer.onBufferChange(() =>
       queueMicrotask(() => this.#searched === term.buffer.active.type || this.refresh()),
     );
-    term.onResize(() =>
-      queueMicrotask(() => {
-        const { line, offset = 0 } = this.#current ?? {};
-        if (!this.element.hidden && line && !line.isDisposed) this.#findFrom(line.line, offset);
-      }),
-    );
+    term.onResize(() => queueMicrotask(() => this.#reveal(this.#matches.again(true))));
     this.#input.addEventListener("input", () => this.#restart());
     this.element.addEventListener("keydown", (event) => {
       if (event.isComposing) return;
       if (event.key === "Escape") close();
       else if (matchShortcut(event) === "search") this.#input.select();
       else if (event.key === "Enter" && event.target === this.#input && !event.ctrlKey) {
-        this.#step(event.shiftKey ? "findNext" : "findPrevious");
+        this.#step(event.shiftKey ? 1 : -1);
       } else return;
       event.preventDefault();
       event.stopPropagation();
@@ -121,7 +104,7 @@ export class Search {
     if (!found) return false;
     if (found.buffer === active) {
       this.#covered.search(pattern);
-      this.#findFrom(found.row, found.offset);
+      this.#reveal(this.#matches.select(found.row, found.offset));
     } else {
       this.#covered.showRow(found.row);
       this.#showCoveredPlace();
@@ -151,11 +134,9 @@ export class Search {
   }
 
   #clear(): void {
-    this.#addon.clearDecorations();
+    this.#matches.clear();
     this.#term.clearSelection();
     this.#pan.forget();
-    this.#current?.line.dispose();
-    this.#current = undefined;
   }
 
   #restart(): void {
@@ -163,18 +144,18 @@ export class Search {
     this.#clear();
     this.#covered.search();
     setText(this.#count, "");
-    this.#step("findPrevious", true);
+    this.#step(-1, true);
   }
 
-  #step(direction: Direction, first: boolean = false): void {
+  #step(by: 1 | -1, first: boolean = false): void {
     if (!this.#input.value) return;
     try {
       if (first) this.#covered.search(this.#pattern());
-      const onScreen = !this.#covered.place && this.#find(direction);
-      if (!onScreen && this.#covered.count > 0) this.#stepCovered(direction === "findNext" ? 1 : -1);
+      const onScreen = !this.#covered.place && this.#reveal(this.#matches.step(this.#pattern(), by));
+      if (!onScreen && this.#covered.count > 0) this.#stepCovered(by);
     } catch (error) {
       if (!(error instanceof SyntaxError)) throw error;
-      this.#addon.clearDecorations();
+      this.#matches.clear();
       setText(this.#count, "Bad pattern");
     }
   }
@@ -189,39 +170,8 @@ export class Search {
     setText(this.#count, this.#covered.place ?? "");
   }
 
-  /** After being cleared, the addon searches from the start of the selection. */
-  #findFrom(row: number, offset: number): void {
-    const cell = lineAt(this.#term.buffer.active, row).cells[offset];
-    if (!cell) return;
-    this.#addon.clearDecorations();
-    this.#term.select(cell.col, cell.row, 1);
-    this.#find("findNext");
-  }
-
-  #find(direction: Direction): boolean {
-    const term = this.#term;
-    const { match, active, ruler } = searchColors();
-    const found = this.#addon[direction](this.#input.value, {
-      caseSensitive: this.#matchCase.ariaPressed === "true",
-      regex: this.#regex.ariaPressed === "true",
-      decorations: {
-        matchBackground: match,
-        matchOverviewRuler: ruler,
-        activeMatchBackground: active,
-        activeMatchBorder: ruler,
-        activeMatchColorOverviewRuler: ruler,
-      },
-    });
-    const selection = term.getSelectionPosition();
-    if (!found || !selection) return false;
-    const { start, end } = selection;
-    const buffer = term.buffer.active;
-    const { row, cells } = lineAt(buffer, start.y);
-    const offset = cells.findIndex((cell) => cell.row === start.y && cell.col === start.x);
-    this.#current?.line.dispose();
-    this.#current = { line: term.registerMarker(row - buffer.baseY - buffer.cursorY), offset };
-    const width = (end.y - start.y) * term.cols + end.x - start.x;
-    this.#pan.reveal({ row: start.y, col: start.x, width }, this.element);
-    return true;
+  #reveal(match: CellPosition | undefined): boolean {
+    if (match) this.#pan.reveal(match, this.element);
+    return match !== undefined;
   }
 }

@@ -106,6 +106,11 @@ export class TerminalView {
     });
   }
 
+  /** Keys are waiting for the connection, and would go with this page. */
+  get owesKeys(): boolean {
+    return this.control.holdsKeys || (this.state === "offline" && this.#connection.unconfirmed);
+  }
+
   get state(): IslandState {
     // A guest has no way to log in again.
     const shutOut = this.outage === "revoked" || (this.outage === "logged_out" && this.reader.role === "guest");

@@ -1,6 +1,8 @@
 /** Running things in a worktree, and taking a turn back. */
+
 import { type Command, Option } from "commander";
 import type { Checked, Checkpoint } from "../../client/index.ts";
+import { quote } from "../../common/programs/find.ts";
 import { formatDuration } from "../../protocol/duration.ts";
 import { DEFAULT_CHECK_MS, MAX_WAIT_MS } from "../../protocol/limits.ts";
 import { EXIT, Exit } from "../exit.ts";
@@ -77,7 +79,7 @@ async function run(ref: string, words: string[], flags: Flags & { timeout: numbe
   const { client, project, worktree } = await locate(ref, flags);
   const shell = await client.terminals.create({ kind: "shell", project, worktree });
   try {
-    await exec(shell.id, words, flags);
+    await exec(shell.id, words.length > 1 ? [quote(...words)] : words, flags);
   } finally {
     await client.terminals.close(shell.id);
   }

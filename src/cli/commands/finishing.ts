@@ -18,6 +18,12 @@ type FinishFlags = JsonFlag & ProjectFlag & { message?: string; handOver?: boole
 
 /** Passes a conflict, or a hook's or a check's refusal, on to the worktree's agent if asked to, and otherwise says that it can. */
 async function withHandOver<T>(named: NamedWorktree, flags: FinishFlags, step: Promise<T>): Promise<T> {
+  const interrupted = (): void => {
+    note("Its host goes on with this to the end. `yard worktree ls` shows how it came out.");
+    process.exit(130);
+  };
+  process.once("SIGINT", interrupted);
+  using _ = { [Symbol.dispose]: () => void process.off("SIGINT", interrupted) };
   try {
     return await withProgress(named, flags, step);
   } catch (error) {

@@ -43,12 +43,14 @@ function why({ reason, breaksWith, need }: Task): string {
     .join(" ");
 }
 
-function nextStep({ state, need, branch, changes, check }: Task): string | null {
+function nextStep({ state, need, branch, changes, check, breaksWith }: Task): string | null {
   if (state === "ready")
     return `yard diff ${branch}, then yard worktree merge ${branch}${changes?.dirty ? " -m TEXT" : ""}`;
   if (need === "question") return `yard answer ${branch}`;
   if (need === "unchanged") return `yard send ${branch} TEXT`;
-  if (need === "check" && check.terminal) return `yard read ${check.terminal}, then yard task retry ${branch}`;
+  if (need === "together" && breaksWith[0])
+    return `yard worktree merge ${breaksWith[0]}, then yard task retry ${branch}`;
+  if (need === "check" && check.terminal) return `yard check ${branch}, then yard task retry ${branch}`;
   return state === "needs_you" ? `yard task retry ${branch}` : null;
 }
 

@@ -26,7 +26,8 @@ async function list(flags: ListFlags & Input<"listTerminals"> & { all?: boolean 
     { limit: state === "live" || flags.all ? undefined : DEFAULT_PAGE_ITEMS, ...flags },
     async (paging) => {
       const page = await client.terminals.list({ ...paging, state, kind, host, project });
-      return page.next ? page : { ...page, items: [...page.items, ...unseen, ...interrupted] };
+      const once = new Map([...page.items, ...unseen, ...interrupted].map((each) => [each.id, each]));
+      return page.next ? page : { ...page, items: [...once.values()] };
     },
     TERMINAL_COLUMNS,
     state === "live" ? "No live terminals. `yard new` opens one; --all lists ended ones too." : "No terminals.",
@@ -143,7 +144,7 @@ export function addTerminals(program: Command): void {
       const client = createClient();
       const named = ref === undefined ? undefined : client.terminals.get(ref);
       const [terminal, { attach }] = await Promise.all([named, import("../attach/attach.ts")]);
-      await attach(client, terminal, flags);
+      await attach(client, terminal?.parked ? await client.terminals.resume(terminal.id, {}) : terminal, flags);
     });
   recordCommand(program, "show <terminal>", "Describe a terminal").action(show);
   recordCommand(program, "rename <terminal> <name>", "Rename a terminal").action(

@@ -151,6 +151,11 @@ export class ViewerConnection {
     return new Promise((resolve) => this.#deliveries.push(resolve));
   }
 
+  /** Input has been sent that the host has not confirmed. */
+  get unconfirmed(): boolean {
+    return this.#outbox.unconfirmedBytes > 0;
+  }
+
   ping(): void {
     if (!this.#write) return;
     this.#pinged = this.#outbox.sent;

@@ -105,6 +105,10 @@ export class ViewerControl {
     return this.#connected && this.#drove === true;
   }
 
+  get holdsKeys(): boolean {
+    return this.#held.length > 0;
+  }
+
   get waiting(): boolean {
     return this.requests.some(({ id }) => id === this.#ids.at(-1));
   }

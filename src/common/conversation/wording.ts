@@ -5,7 +5,7 @@ import type { Conversation, Ending, Question, Turn } from "../../protocol/agent.
 export const ENDING_NOTES: Record<Exclude<Ending, "replied">, string> = {
   failed: "The turn failed.",
   interrupted: "The turn was interrupted.",
-  not_taken: "The agent did not take the message, so its model never got it.",
+  not_taken: "It began no turn: the agent took it as a command of its own, or refused it.",
   unknown: "yard has no proof of how the turn ended. Look at the terminal.",
 };
 

@@ -1,4 +1,5 @@
 /** Every setting of `serve` and `host join`, once: its key in the file, its flag, its variable and its values. */
+
 import { homedir } from "node:os";
 import { resolve } from "node:path";
 import { DURATION_HINT, formatDuration, parseDuration } from "../../protocol/duration.ts";
@@ -16,6 +17,7 @@ import {
 import { PTY_DRIVERS, type PtyDriverName } from "../../protocol/pty.ts";
 import type { RoleName } from "../../protocol/roles.ts";
 import { isLoopback } from "./loopback.ts";
+import { previewOrigins } from "./preview-url.ts";
 import { parseServerUrl } from "./server-url.ts";
 
 export interface SettingValues {
@@ -29,6 +31,7 @@ export interface SettingValues {
   pty?: PtyDriverName;
   port: number;
   public_url?: string;
+  preview_url?: string;
   audit_retention: number;
   on_attention?: string[];
   push_services?: string[];
@@ -121,6 +124,7 @@ const TABLE: { [K in SettingKey]-?: Setting<NonNullable<SettingValues[K]>> } = {
   scrollback: { takes: "<lines>", parse: wholeNumber(0, MAX_SCROLLBACK_LINES), default: DEFAULT_SCROLLBACK_LINES, live: true, about: "history kept for each terminal" },
   pty: { takes: "<driver>", choices: PTY_DRIVERS, parse: (text) => PTY_DRIVERS.find((name) => name === text) ?? refuse(PTY_DRIVERS.join(" or ")), about: "the PTY driver; libc where it loads" },
   port: { takes: "<port>", parse: wholeNumber(0, 65_535), default: DEFAULT_PORT, only: "server", about: "on 127.0.0.1; 0 picks a free one" },
+  preview_url: { takes: "<url>", parse: (text) => previewOrigins(text) && text.trim(), only: "server", about: "where your proxy serves previews, such as https://*.preview.example.com" },
   public_url: { takes: "<url>", parse: publicUrl, only: "server", about: "the address of your TLS proxy, for a team or a phone" },
   audit_retention: { ...duration, default: DEFAULT_AUDIT_RETENTION_MS, only: "server", about: "how long the audit trail is kept; 0 for ever" },
   on_attention: { takes: "list", parse: String, only: "server", live: true, about: "a program and its arguments, run when a terminal starts to need you" },

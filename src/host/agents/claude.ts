@@ -68,8 +68,8 @@ function view(screen: AgentScreen): AgentView {
   // The title still spins for a moment under a dialog, and can be turned off.
   const busy = BUSY_TITLE.test(title);
   if (!box) {
-    // An earlier message also has "❯" in front, in the first column. A tick in front marks the present setting.
-    const menus = lines.map((line) => (line.startsWith("❯") ? "" : line.replace(/^( [❯ ] )✔/, "$1 ")));
+    // An earlier message has "❯" in the first column, and a reply "●". A tick in front marks the present setting.
+    const menus = lines.map((line) => (/^[❯●⏺]/.test(line) ? "" : line.replace(/^( [❯ ] )✔/, "$1 ")));
     const dialog = readMenu(menus, MENU) ?? readNotice(lines, MENU.top);
     return { input: null, busy, dialog };
   }

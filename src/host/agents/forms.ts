@@ -43,7 +43,12 @@ export function checkValues(fields: Field[], values: Values): void {
     } else if (typeof value === "string") {
       if (!free) refuse(id, `takes no free text, only ${ids.join(", ")}`);
     } else if (value?.some((picked) => !ids.includes(picked))) {
-      refuse(id, ids.length > 0 ? `has only the options ${ids.join(", ")}` : "takes only free text");
+      refuse(
+        id,
+        ids.length > 0
+          ? `has only the options ${ids.join(", ")}${free ? `. Give your own text as a string, or with --value ${id}=TEXT` : ""}`
+          : "takes only free text",
+      );
     } else if (!multiple && value?.length !== 1) refuse(id, "takes one option");
   }
 }

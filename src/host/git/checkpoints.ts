@@ -8,7 +8,7 @@ import { YardError } from "../../protocol/errors.ts";
 import { MAX_CHECKPOINTS } from "../../protocol/limits.ts";
 import type { Checkpoint } from "../../protocol/task.ts";
 import { settledBranch } from "./commit.ts";
-import { type Git, nulSeparated } from "./git.ts";
+import { type Git, nulSeparated, someOf } from "./git.ts";
 import {
   type Captured,
   capture,
@@ -22,7 +22,7 @@ import {
 } from "./keep.ts";
 import type { Checkout, Repository } from "./repository.ts";
 import { Viewpoint } from "./snapshot.ts";
-import { plainCommit, treeOf } from "./trial.ts";
+import { plainCommit, treeOf, trialApply } from "./trial.ts";
 
 type Note = Omit<Checkpoint, "number"> & { head: string };
 export type FilesAndHead = Pick<Captured, "tree" | "head">;
@@ -92,15 +92,38 @@ export async function endsOfCheckpoint(git: Git, checkout: Checkout, number: num
   return [`${commit}^`, commit];
 }
 
-/** Back to before the last checkpoint, or to checkpoint `to`, of which 0 is the state before the first. */
+/** The present state less what the last checkpoint changed. Whatever has been edited or committed since stays. */
+async function takenBack(git: Git, kept: Kept<Note>, present: FilesAndHead): Promise<FilesAndHead> {
+  const [earlier, head] = [
+    `${kept.commit}^`,
+    present.head === kept.note.head ? await git.read(["rev-parse", `${kept.commit}^^`]) : present.head,
+  ];
+  if (present.tree === kept.tree) return { tree: await treeOf(git, earlier), head };
+  const { tree, conflicts } = await trialApply(
+    git,
+    await plainCommit(git, present.tree, [present.head]),
+    kept.commit,
+    earlier,
+  );
+  if (conflicts.length === 0) return { tree, head };
+  throw new YardError(
+    "conflict",
+    `${someOf(conflicts)} has changed since, so nothing was undone. \`--to ${numberOf(kept) - 1}\` takes back the later changes too.`,
+  );
+}
+
+/** Takes back the last checkpoint, or goes back to checkpoint `to`, of which 0 is the state before the first. */
 export async function undo(repository: Repository, checkout: Checkout, to: number | undefined): Promise<Checkpoint> {
   const git = repository.gitIn(checkout);
   await settledBranch(git, checkout);
   const kept = await find(git, checkout, to === 0 ? 1 : to);
-  const target = to
-    ? { tree: kept.tree, head: kept.note.head }
-    : { tree: await treeOf(git, `${kept.commit}^`), head: await git.read(["rev-parse", `${kept.commit}^^`]) };
   const before = await capture(repository, checkout, false);
+  const target =
+    to === undefined
+      ? await takenBack(git, kept, before)
+      : to
+        ? { tree: kept.tree, head: kept.note.head }
+        : { tree: await treeOf(git, `${kept.commit}^`), head: await git.read(["rev-parse", `${kept.commit}^^`]) };
   const staged = await stagedCommits(repository, checkout, before.head);
   const checkpoint = await addCheckpoint(
     git,

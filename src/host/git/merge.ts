@@ -132,12 +132,16 @@ async function mergedBefore(git: Git, task: Checkout, version: string | undefine
 
 export function conflictError(branch: string, base: string, conflicts: string[]): YardError {
   const what = `${branch} conflicts with ${base} in ${someOf(conflicts)}`;
-  return new YardError("conflict", `${what}, so nothing was changed. Merge ${base} into ${branch} first.`, {
-    kind: "conflict",
-    files: conflicts.slice(0, MAX_CHANGED_FILES),
-    output: "",
-    prompt: conflictPrompt(branch, base, someOf(conflicts)),
-  });
+  return new YardError(
+    "conflict",
+    `${what}, so nothing was changed. Run \`git merge ${base}\` in its worktree, and resolve that.`,
+    {
+      kind: "conflict",
+      files: conflicts.slice(0, MAX_CHANGED_FILES),
+      output: "",
+      prompt: conflictPrompt(branch, base, someOf(conflicts)),
+    },
+  );
 }
 
 /** The name under which git has the base's tip. */

@@ -215,6 +215,8 @@ export function worktreeHandlers(
         open(account, place.project?.path ?? ""),
         launch && checkLaunch(account, { launch, place }),
       ]);
+      const { fault } = await readDefinition(repository.project, await account.env());
+      if (fault) throw fault;
       return planBranch(repository, wanted);
     },
 

@@ -121,6 +121,8 @@ export class HostedTerminal {
         audit: (action, user, detail) => options.emit({ type: "audit", terminal: id, action, user, detail }),
         changed: () => this.#onControlChange(),
         halfTyped: () => this.#halfTyped,
+        // Otherwise the next Enter would run the start of their line. Ctrl-Y brings it back.
+        displaced: () => void (this.#halfTyped && this.#input.type(Buffer.from("\x05\x15"), () => {})),
       },
     );
     this.outputSaver = new OutputSaver(this.#output, this.#viewers.sizes);

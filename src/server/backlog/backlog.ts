@@ -129,6 +129,10 @@ export class Backlog {
           : "This task does not need you, so there is nothing to retry.",
       );
     }
+    const partners = own.task.run.need === "together" ? (own.task.run.clash?.with ?? []) : [];
+    const open = partners.flatMap((other) => this.find(other) ?? []).find(({ state }) => state !== "merged");
+    if (open)
+      throw new YardError("conflict", `Merge ${open.branch} first. A retry then has this task's agent bring that in.`);
     if (hostPid === undefined)
       throw new YardError("host_unreachable", "Its host does not answer. Retry when it is back.");
     const restarted = own.task.run.hostPid !== hostPid;
@@ -280,6 +284,8 @@ export class Backlog {
     const ready = courses.filter(({ task }) => task.state === "ready" && task.run.check?.state === "passed");
     const group = ready
       .filter(({ task }) => task.run.changes?.base === ready[0]?.task.run.changes?.base)
+      // Of several attempts at one brief, only one will be merged.
+      .filter(({ task }, at, all) => all.findIndex((other) => other.task.name === task.name) === at)
       .slice(0, MAX_CHECKED_TOGETHER);
     const versions = new Map(group.map((course) => [course, versionOf(course.task)]));
     const merges = this.#merges.get(projectId) ?? 0;
@@ -310,7 +316,7 @@ export class Backlog {
         : `the present ${clash.task.task.run.changes?.base}`;
     const verdict = needs(
       "together",
-      `It passes alone, but not together with ${partner}.${others.length > 0 ? " Merge one, then retry the other." : " Retry has its agent mend that."}`,
+      `It passes alone, but not together with ${partner}.${others.length > 0 ? " Merge that first, then retry this." : " Retry has its agent mend that."}`,
     );
     clash.task.note({
       verdict,

@@ -27,7 +27,7 @@ import { meOf, serverVerbs } from "./server.ts";
 import { shareVerbs } from "./shares.ts";
 import { taskVerbs } from "./tasks.ts";
 import { terminalVerbs } from "./terminals.ts";
-import { unseenEnds } from "./unseen-ends.ts";
+import { lastEnded, unseenEnds } from "./unseen-ends.ts";
 import { userVerbs } from "./users.ts";
 import { type Admission, admitViewer } from "./viewers.ts";
 import { waitVerbs } from "./waits.ts";
@@ -83,6 +83,11 @@ export class CallerVerbs {
     return meOf(this.#context.caller);
   }
 
+  /** Tells one login or token from another. */
+  get credentialId(): string {
+    return this.#context.caller.credential?.id ?? "";
+  }
+
   async call<V extends Verb>(
     verb: V,
     { id = "", item = "", input = {}, body, key, ticket }: Arguments<V> = {},
@@ -120,6 +125,10 @@ export class CallerVerbs {
 
   knownProjects(): Project[] {
     return knownProjects(this.#context);
+  }
+
+  lastEnded(): Terminal[] {
+    return lastEnded(this.#context);
   }
 
   unseenEnds(): Terminal[] {

@@ -15,6 +15,7 @@ import type { UserRow } from "../store/users.ts";
 
 /** What the verbs know of the process around it. */
 export interface ServerProcess extends NotifierSettings {
+  previewUrl: string | null;
   readonly enableShell: boolean;
   localHostPid(): number | null;
   /** Stops starting the local host and, with `all`, ends it. The server then exits, after answering. */

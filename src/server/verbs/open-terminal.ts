@@ -1,4 +1,5 @@
 /** Giving a terminal its record and asking its host to start it, once the caller is known to be allowed. */
+
 import { YardError } from "../../protocol/errors.ts";
 import type { HostParams, WorktreeScript } from "../../protocol/host.ts";
 import { DEFAULT_COLS, DEFAULT_ROWS, MAX_NAME_CHARS } from "../../protocol/limits.ts";
@@ -15,6 +16,7 @@ import { record } from "../audit/trail.ts";
 import type { ProjectRow } from "../store/projects.ts";
 import type { TerminalRow } from "../store/terminals.ts";
 import type { CallerContext, Context } from "./context.ts";
+import { settleEnds } from "./unseen-ends.ts";
 
 export interface NewTerminalRequest extends Omit<HostParams["create"], "id"> {
   id?: string;
@@ -72,7 +74,7 @@ export async function openTerminal(context: CallerContext, request: NewTerminalR
 }
 
 /** The worktree's set-up, check or teardown, in a terminal of the caller's that goes by the script's and the branch's names. */
-export function openScriptTerminal(
+export async function openScriptTerminal(
   context: CallerContext,
   project: ProjectRow,
   worktree: Worktree,
@@ -80,6 +82,7 @@ export function openScriptTerminal(
   id?: string,
 ): Promise<TerminalRow> {
   requireEnabled(context);
+  if (script === "setup") await settleEnds(context, worktree.id);
   return openTerminal(context, {
     id,
     hostId: project.hostId,

@@ -17,6 +17,7 @@ import type { VerbCall, VerbTable } from "./context.ts";
 import { keyed } from "./keyed.ts";
 import { resume } from "./resume.ts";
 import { latestTerminal } from "./task-world.ts";
+import { isParked } from "./terminal-view.ts";
 import { cameBack, ticketFor } from "./ticket.ts";
 import { withTimeout } from "./waits.ts";
 
@@ -94,7 +95,7 @@ async function awake(call: VerbCall, row: TerminalRow): Promise<string> {
   const latest = latestTerminal(call, row.id) ?? row;
   const task = call.store.tasks.ofTerminal(latest.id) ?? call.store.tasks.ofTerminal(row.id);
   if (!task || cameBack(call)) return row.id;
-  return task.run.parked && !isLive(call.fleet.states.of(latest).state)
+  return !isLive(call.fleet.states.of(latest).state) && isParked(call.store, latest)
     ? (await resume(call, latest.id, { fresh: false })).id
     : latest.id;
 }

@@ -44,6 +44,7 @@ function statusOf({ fleet, server }: Context): ServerStatus {
   return {
     url: server.url,
     publicUrl: server.publicUrl,
+    previewUrl: server.previewUrl,
     version: VERSION,
     serverPid: process.pid,
     hostPid: hostReachable && host ? host.pid : server.localHostPid(),

@@ -255,7 +255,7 @@ function taskView(call: CallerContext, task: TaskRow, whole: boolean, clashes = 
     since: iso(task.stateAt),
     terminal: run.launching ? null : task.terminalId,
     parked: run.parked === true,
-    check: run.check ?? { state: "none", version: null, terminal: null },
+    check: (task.state !== "discarded" && run.check) || { state: "none", version: null, terminal: null },
     changes: run.changes ?? null,
     breaksWith: partners.flatMap((other) => call.backlog.find(other)?.branch ?? []),
     after: plan.after ?? null,

@@ -34,16 +34,18 @@ export function terminalView({ fleet, caller, store }: CallerContext, row: Termi
     createdAt: iso(row.createdAt),
     resumedFrom: row.resumedFrom,
     resumedAs: row.resumedAs,
-    parked:
-      (row.kind === "agent" &&
-        facts.state === "terminated" &&
-        !row.resumedAs &&
-        store.tasks.ofTerminal(row.id)?.run.parked) ||
-      undefined,
+    parked: (!isLive(facts.state) && isParked(store, row)) || undefined,
     cutOff: (row.turn === "cut" && (!isLive(facts.state) || facts.status === "idle")) || undefined,
     offered: row.offered && !row.resumedAs && !isLive(facts.state),
     model: row.request?.model,
     mode: row.request?.mode,
     ...(row.kind === "agent" ? { provider: target, capture: AGENT_CAPTURE } : target && { [row.kind]: target }),
   };
+}
+
+/** Of a terminal that has ended: whether it is the agent of a task that rests, and so comes back at a message. */
+export function isParked(store: CallerContext["store"], { id, kind, resumedAs, session }: TerminalRow): boolean {
+  const task = kind === "agent" && !resumedAs ? store.tasks.ofTerminal(id) : undefined;
+  const rests = task?.state === "ready" || ["check", "together", "unchanged"].includes(task?.run.need ?? "");
+  return task?.run.parked === true || (rests && session !== null);
 }

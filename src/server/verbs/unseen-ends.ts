@@ -1,8 +1,25 @@
-import { ENDED_SCREENS_KEPT } from "../../protocol/limits.ts";
+import { ENDED_SCREENS_KEPT, MAX_PAGE_ITEMS } from "../../protocol/limits.ts";
 import type { Terminal } from "../../protocol/terminal.ts";
 import { accessTo } from "../access/terminal-access.ts";
 import type { CallerContext } from "./context.ts";
 import { terminalView } from "./terminal-view.ts";
+
+/** The latest to end first. */
+export function lastEnded(context: CallerContext): Terminal[] {
+  const rows = context.store.terminals.lastEnded(MAX_PAGE_ITEMS).filter((row) => accessTo(context.caller, row));
+  return rows.slice(0, ENDED_SCREENS_KEPT).map((row) => terminalView(context, row));
+}
+
+/** What failed in a worktree needs nobody once that has been set up again or removed. */
+export async function settleEnds({ store, fleet }: CallerContext, worktree: string): Promise<void> {
+  for (const row of store.terminals.lastEnded(ENDED_SCREENS_KEPT)) {
+    if (row.worktreeId !== worktree || fleet.states.of(row).status !== "done") continue;
+    await fleet.call(row.hostId, "seen", { terminal: row.id }).then(
+      (facts) => fleet.states.update(row, facts),
+      () => {},
+    );
+  }
+}
 
 /** The terminals that ended by themselves while nobody looked, and that the caller could mark as seen. */
 export function unseenEnds(context: CallerContext): Terminal[] {

@@ -1,4 +1,5 @@
 /** Removing worktrees: close the terminals, tear down, remove. Whatever can be refused is refused before the first step. */
+
 import { messageOf, YardError } from "../../protocol/errors.ts";
 import { TEARDOWN_WAIT_MS } from "../../protocol/limits.ts";
 import type { Worktree } from "../../protocol/project.ts";
@@ -13,6 +14,7 @@ import type { CallerContext, VerbTable } from "./context.ts";
 import { openScriptTerminal } from "./open-terminal.ts";
 import { asStep } from "./steps.ts";
 import { close } from "./terminals.ts";
+import { settleEnds } from "./unseen-ends.ts";
 
 export const removalVerbs = {
   async removal(call) {
@@ -119,9 +121,11 @@ async function finish(
   if (teardown && facts.teardown) await tearDown(context, project, facts.worktree);
   const branch = discard ? "discard" : deleteBranch ? "delete" : "keep";
   const where = { path: project.path, worktree: facts.worktree.id };
-  return asStep(context, project, (step) =>
+  const removed = await asStep(context, project, (step) =>
     context.fleet.call(project.hostId, "removeWorktree", { ...where, branch, step }),
   );
+  await settleEnds(context, removed.id);
+  return removed;
 }
 
 async function tearDown(context: CallerContext, project: ProjectRow, worktree: Worktree): Promise<void> {

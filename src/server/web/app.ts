@@ -20,6 +20,7 @@ import { guard, harden, LOCAL_SOURCE, subPathOf } from "./guards.ts";
 import { loginRoutes } from "./login.ts";
 import { errorPage } from "./pages/error.tsx";
 import { pageRoutes } from "./pages/routes.ts";
+import { Previews } from "./previews/previews.ts";
 
 /** Routes refuse by their own limits, in words. Past this Bun cuts a body off with a bare 413. */
 const MAX_BODY_BYTES = 10 * MAX_UPLOAD_BYTES;
@@ -28,6 +29,7 @@ const LULL_LOOK_MS = 2;
 export interface AppOptions {
   homeDir: string;
   publicUrl: URL | null;
+  previewOrigins: string[];
   report(line: string): void;
 }
 
@@ -51,7 +53,12 @@ export class App {
 
   private constructor(verbs: Verbs, assets: Elysia, options: AppOptions) {
     this.#options = options;
-    const web = new Web(verbs, new CookieJar(options.homeDir), new FailedLogins());
+    const web = new Web(
+      verbs,
+      new CookieJar(options.homeDir),
+      new FailedLogins(),
+      new Previews(options.previewOrigins),
+    );
     this.#web = web;
     this.#routes
       .onError({ as: "global" }, ({ request, code, error }) =>
@@ -66,7 +73,11 @@ export class App {
   listen(address: { port: number } | { unix: string }): Server<SocketHandler> {
     const local = "unix" in address;
     const common = {
-      fetch: (request: Request, server: Server<SocketHandler>) => this.#answer(request, server, local),
+      fetch: (request: Request, server: Server<SocketHandler>) => {
+        const { previews } = this.#web;
+        const origin = !local && previews.originOf(request);
+        return origin ? previews.answer(request, server, origin) : this.#answer(request, server, local);
+      },
       // A message is compressed only when its `send` asks for that, and shares no context with another.
       websocket: { ...ACCEPTED_SOCKETS, perMessageDeflate: !local },
       maxRequestBodySize: MAX_BODY_BYTES,
@@ -102,7 +113,7 @@ export class App {
     } finally {
       this.#underWay -= counted;
     }
-    harden(response);
+    harden(response, this.#web.previews.sources);
     return response.headers.get("content-type")?.startsWith("text/html")
       ? compressedPage(original, response)
       : response;

@@ -7,6 +7,7 @@ import type { Verbs } from "../verbs/verbs.ts";
 import type { CookieJar, CookieScope } from "./cookies.ts";
 import type { FailedLogins } from "./failed-logins.ts";
 import type { RequestSource } from "./guards.ts";
+import type { Previews } from "./previews/previews.ts";
 
 /** A request that has passed the guards. */
 export interface GuardedRequest extends RequestSource {
@@ -18,6 +19,7 @@ export interface GuardedRequest extends RequestSource {
 export type Visit = CallerVerbs & {
   /** The path under which this visitor sees yard, with a slash at each end: the value for `<base href>`. */
   readonly base: string;
+  readonly portPreviews: Previews;
 };
 
 /** What every route is given. */
@@ -26,8 +28,10 @@ export class Web {
   readonly verbs: Verbs;
   readonly cookies: CookieJar;
   readonly failedLogins: FailedLogins;
+  readonly previews: Previews;
 
-  constructor(verbs: Verbs, cookies: CookieJar, failedLogins: FailedLogins) {
+  constructor(verbs: Verbs, cookies: CookieJar, failedLogins: FailedLogins, previews: Previews) {
+    this.previews = previews;
     this.verbs = verbs;
     this.cookies = cookies;
     this.failedLogins = failedLogins;
@@ -74,7 +78,7 @@ export class Web {
         "A write or a WebSocket made with the login cookie must carry this site's Origin header.",
       );
     }
-    return Object.assign(verbs, { base: this.base(request) });
+    return Object.assign(verbs, { base: this.base(request), portPreviews: this.previews });
   }
 
   /** False if the request does not ask for a WebSocket. */

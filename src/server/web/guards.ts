@@ -2,7 +2,7 @@
 import { isLoopback } from "../../common/home/loopback.ts";
 import { YardError } from "../../protocol/errors.ts";
 
-const FORWARDING_HEADER = /^(via|forwarded|x-real-ip|.*-(forwarded|forwarded-.*|client-ip|connecting-ip))$/;
+export const FORWARDING_HEADER = /^(via|forwarded|x-real-ip|.*-(forwarded|forwarded-.*|client-ip|connecting-ip))$/;
 
 /** xterm sets inline styles; nothing else is inline, and nothing comes from elsewhere. */
 const CONTENT_POLICY = [
@@ -84,8 +84,9 @@ export function subPathOf(path: string, publicUrl: URL | null): string {
   return path === subPath || path.startsWith(`${subPath}/`) ? subPath : "";
 }
 
-export function harden({ headers }: Response): void {
-  if (!headers.has("content-security-policy")) headers.set("content-security-policy", CONTENT_POLICY);
+export function harden({ headers }: Response, previews: string[]): void {
+  if (!headers.has("content-security-policy"))
+    headers.set("content-security-policy", `${CONTENT_POLICY}; frame-src 'self' ${previews.join(" ")}`);
   headers.set("x-content-type-options", "nosniff");
   // Not no-referrer, under which browsers send forms with the origin "null".
   headers.set("referrer-policy", "same-origin");

@@ -11,6 +11,8 @@ import type { Viewer } from "./viewer.ts";
 export interface ControlEvents {
   /** The controller or the requests have changed, and viewers must be told. */
   changed(): void;
+  /** Control has been taken from another person, who was the last to type. */
+  displaced(): void;
   audit(action: string, user: string | null, detail: AuditDetail): void;
 }
 
@@ -119,6 +121,8 @@ export class Control {
         this.#lineOver.within(waitMs);
         return;
       }
+      if (this.holder && this.holder.info.user !== user && this.lastTypist === this.holder.typist)
+        this.#events.displaced();
       this.#giveTo(viewer);
       this.#events.audit("control.taken", user, { viewer: id, from: controller?.user ?? null });
     } else if (!this.requests.includes(viewer)) {

@@ -79,7 +79,7 @@ export class Viewers implements Brake {
     this.#clock = output.clock;
     this.#scrollback = size.scrollback;
     this.sizes = new Sizes(size);
-    this.control = new Control(this.#clock, { changed: () => this.#announce(), audit: events.audit });
+    this.control = new Control(this.#clock, { ...events, changed: () => this.#announce() });
     this.#announcer = new Announcer(this.#viewers, this.control, this.#clock, () => events.halfTyped());
     this.#tail = new Alarm(this.#clock, () => this.#serveDirectly(false));
     this.#crowd = new Alarm(this.#clock, () => this.#serveAll());

@@ -100,8 +100,8 @@ function valuesOf(question: Question | null, given: PageRequest["fields"]): Valu
       question.fields?.[place]?.options.filter(({ id }) => picked.includes(id)).map(({ label }) => label) ?? [];
     if (!text && picked.length === 0 && !question.fields?.[place]?.optional)
       throw new YardError("invalid_request", `Answer this first: ${asked}`);
-    // Free text takes the place of options, so those that are ticked as well go before it.
-    return [id, text ? [...labels, text].join(", ") : picked];
+    // Free text takes the place of options, so where several may be chosen, those that are ticked go before it.
+    return [id, text ? [...(question.fields?.[place]?.multiple ? labels : []), text].join(", ") : picked];
   });
   return Object.fromEntries(values ?? []);
 }

@@ -1,8 +1,10 @@
 /** An agent's conversation, and what each of its turns changed. */
+import type { View } from "../../../../views/document.tsx";
 import { taskAddressOf } from "../../../../views/tasks/task.ts";
 import { YardError } from "../../../protocol/errors.ts";
+import type { Project } from "../../../protocol/project.ts";
 import { waitingContent } from "./answering.tsx";
-import { done, type PageRoutes, page, refusal } from "./responses.tsx";
+import { done, html, type PageRoutes, page, refusal } from "./responses.tsx";
 import { findTask } from "./task.ts";
 
 const SHOWN_TURNS = 50;
@@ -24,7 +26,7 @@ export const conversationRoutes: PageRoutes = {
     });
     // It holds the Markdown library, which a server that shows no conversation need not load.
     const { ConversationPage } = await import("../../../../views/conversation.tsx");
-    return page(asked, async ({ projects }) => {
+    const view = async (projects: Project[]): Promise<View> => {
       const task = taskAddressOf(terminal, projects);
       const where = task && project && worktree ? { id: project, item: worktree } : undefined;
       const [checkpoints, worktrees, waiting] = await Promise.all([
@@ -46,10 +48,14 @@ export const conversationRoutes: PageRoutes = {
             check={worktrees?.items[0]?.check}
             task={task}
             shown={waiting?.shown ?? "none"}
+            beside={fields.beside !== undefined}
           />
         ),
       };
-    });
+    };
+    return fields.beside
+      ? html(<div>{(await view(visit.knownProjects())).content}</div>)
+      : page(asked, ({ projects }) => view(projects));
   },
 
   async "GET /projects/:id/worktrees/:item/turns/:turn"(asked) {

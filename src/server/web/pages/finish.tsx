@@ -6,7 +6,7 @@ import { worktreeAddress } from "../../../../views/tasks/task.ts";
 import { REMOVED_EVENT } from "../../../common/pages/review.ts";
 import { YardError } from "../../../protocol/errors.ts";
 import type { Problem } from "../../../protocol/task.ts";
-import { done, html, listAll, type PageRequest, type PageRoutes, refusal } from "./responses.tsx";
+import { askAgain, done, html, listAll, type PageRequest, type PageRoutes, refusal } from "./responses.tsx";
 import { findTask, sendToAgent } from "./task.ts";
 
 async function askToRemove(
@@ -52,7 +52,7 @@ function finishing(step: (asked: PageRequest, message?: string) => Promise<Respo
     step(asked, asked.fields.message?.replaceAll("\r\n", "\n")).catch((error) => {
       const { problem } = refusal(error);
       if (!problem) throw error;
-      return askToFinish(asked, problem);
+      return askToFinish(asked, problem).then(askAgain);
     });
 }
 

@@ -93,10 +93,10 @@ async function start({ request, visit, key, fields }: PageRequest): Promise<Term
   return visit.call("createTerminal", { key, input: { ...input, branch: branch.trim(), from } });
 }
 
-/** An agent with a prompt on a new branch is a task. */
+/** An agent with a prompt on a new branch is a task, unless its terminal was given a name. */
 async function addTask({ visit, key, fields }: PageRequest): Promise<boolean> {
   const { project, prompt, worktree, join, mode, launch = "" } = fields;
-  if (worktree !== NEW_WORKTREE || !prompt || join || !launch.startsWith("agent:")) return false;
+  if (worktree !== NEW_WORKTREE || !prompt || join || fields.name || !launch.startsWith("agent:")) return false;
   const [branch, from, model] = [fields.branch, fields.from, fields.model].map((value) => value?.trim());
   const input = {
     project,

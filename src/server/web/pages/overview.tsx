@@ -39,9 +39,10 @@ function overview(asked: PageRequest): Promise<Response> {
     const held = heldTerminals(request);
     const offers = await visit.call("listTerminals", { input: { offered: true, limit: INTERRUPTED_ROWS } });
     const interrupted = { terminals: offers.items.filter(canResume).reverse(), more: offers.next !== null };
-    const ended = (await visit.call("listTerminals", { input: { state: "ended", limit: ENDED_ROWS } })).items.filter(
-      (terminal) => !terminal.resumedAs && !(terminal.offered && canResume(terminal)),
-    );
+    const ended = visit
+      .lastEnded()
+      .filter((terminal) => !terminal.resumedAs && !(terminal.offered && canResume(terminal)))
+      .slice(0, ENDED_ROWS);
     // A card in which a reply is being typed stays, even if its terminal has moved on or ended.
     const listed = new Set(terminals.map(({ id }) => id));
     const gone = await Promise.all(

@@ -139,11 +139,19 @@ export const settingsRoutes: PageRoutes = {
     const ended = await visit.call("listTerminals", { input: { state: "ended", limit: MAX_PAGE_ITEMS } });
     const visible = new Set([...terminals, ...ended.items].map(({ id }) => id));
     const terminal = fields.terminal ? await visit.call("getTerminal", { id: fields.terminal }) : undefined;
+    // Anyone else reads only their own entries, from which the others' turns at the keys cannot be told.
     const driving =
       terminal &&
+      (terminal.access === "owner" || me.role === "admin") &&
       (await visit.call("listAudit", { input: { terminal: terminal.id, only: "driving", limit: MAX_PAGE_ITEMS } }));
     return (
-      <Audit page={entries} stints={stintsOf(driving?.items ?? [])} me={me} terminal={terminal} visible={visible} />
+      <Audit
+        page={entries}
+        stints={driving ? stintsOf(driving.items) : null}
+        me={me}
+        terminal={terminal}
+        visible={visible}
+      />
     );
   }),
   "POST /settings/audit/prune": async ({ visit, fields }) =>

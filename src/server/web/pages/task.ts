@@ -13,6 +13,11 @@ export async function findTask({ visit, id, item }: PageRequest): Promise<OpenWo
   if (!worktree) throw new YardError("not_found", `${project.label} has no such worktree. It may have been removed.`);
   const live = await listAll(visit, "listTerminals", { project: project.id, kind: "agent", state: "live" });
   const agents = live.filter((agent) => agent.worktree === worktree.id && canDrive(agent)).reverse();
+  if (agents.length === 0 && worktree.branch) {
+    const [task] = (await visit.call("listTasks", { input: { project: project.id, branch: worktree.branch } })).items;
+    const ended = task?.terminal ? await visit.call("getTerminal", { id: task.terminal }) : undefined;
+    if (ended?.parked && canDrive(ended)) agents.push(ended);
+  }
   return { project, worktree, agents };
 }
 

@@ -1,0 +1,93 @@
+/** A task's turns of fate, with an agent that runs each message as a shell command. */
+import { afterEach, beforeEach, expect, test } from "bun:test";
+import { existsSync, readdirSync } from "node:fs";
+import { join } from "node:path";
+import { GITCONFIG } from "../../test/host/git/task.ts";
+import { git, writeFiles } from "../../test/host/launch/files.ts";
+import { until } from "../support/poll.ts";
+import { addTrustedProject } from "../support/projects.ts";
+import { startYard, type Yard } from "../support/yard.ts";
+
+const turn = 'yard notify working; sh -c "$line"; echo Done. | yard notify done --reply -';
+const doer = {
+  command: [
+    "sh",
+    "-c",
+    `yard notify idle --session s; line=$1; [ -n "$line" ] && { ${turn}; }; while read -r line; do ${turn}; done`,
+    "sh",
+  ],
+  resume: ["", "{session}"],
+};
+
+let yard: Yard;
+beforeEach(async () => {
+  yard = await startYard();
+  writeFiles(yard.userHome, { ".gitconfig": GITCONFIG });
+});
+afterEach(() => yard[Symbol.asyncDispose]());
+
+async function shop(worktree = { check: ["true"] }) {
+  const manifest = Bun.TOML.stringify({ worktree, agents: { doer, rival: doer } });
+  const { id, path } = await addTrustedProject(yard, "shop", { "yard.toml": manifest });
+  const add = (prompt, more) => yard.client.tasks.add({ project: id, provider: "doer", prompt, ...more });
+  const settled = async (task) => yard.client.tasks.wait((await task).id, { timeoutMs: 30_000 });
+  return { id, path, add, settled, cli: (...args) => yard.cli(args, { cwd: path }) };
+}
+
+test("a check that hangs is ended, and says so", async () => {
+  const { add, settled } = await shop({ check: ["sleep", "600"], check_timeout: "1s" });
+  expect(await settled(add("touch a"))).toMatchObject({ need: "check", reason: expect.stringContaining("hung") });
+});
+
+test("what cannot be queued is refused when it is added", async () => {
+  const { add } = await shop();
+  await expect(add("x".repeat(2 ** 20 + 1))).rejects.toMatchObject({ code: "too_large" });
+  await expect(add("x", { after: "nothing" })).rejects.toMatchObject({ code: "not_found" });
+  await expect(add("x", { branch: "self", after: "self" })).rejects.toThrow("itself");
+  await expect(add("x", { provider: "nobody" })).rejects.toThrow("nobody");
+  expect((await yard.client.tasks.list()).items).toEqual([]);
+});
+
+test("after a reboot the queue waits for one press, and a ready task's agent wakes at a message", async () => {
+  const { add, settled, cli } = await shop();
+  await cli("config", "max_working", "1");
+  const ready = await settled(add("touch a"));
+  const gate = join(yard.dir, "gate");
+  const waiting = [await add(`touch b; test -e ${gate} || sleep 600`), await add("touch c")];
+  await until(async () => (await yard.client.tasks.get(waiting[0].id)).state === "working");
+  await yard.cli(["stop", "--all"]);
+  writeFiles(yard.dir, { gate: "" });
+  await yard.startServer();
+  for (const { id } of waiting) await until(async () => (await yard.client.tasks.get(id)).state === "needs_you");
+
+  await cli("task", "retry", waiting[1].branch);
+  expect((await settled(waiting[1])).state).toBe("ready");
+  expect((await cli("send", ready.branch, "--wait", "touch more")).stdout).toBe("Done.\n");
+});
+
+test("two attempts at one brief are both ready, and a true pair must be merged in order", async () => {
+  const { id, add, settled } = await shop();
+  const attempts = [await settled(add("echo $$ > a")), await settled(add("echo $$ > a", { provider: "rival" }))];
+  const other = await add("echo other > a");
+  await until(async () => (await yard.client.tasks.get(other.id)).need === "together");
+  for (const task of attempts) expect((await yard.client.tasks.get(task.id)).state).toBe("ready");
+  await expect(yard.client.tasks.retry(other.id)).rejects.toThrow(`Merge ${attempts[0].branch} first`);
+  await yard.client.worktrees.merge(id, attempts[0].branch, { message: "first" });
+  await until(() => yard.client.tasks.retry(other.id));
+});
+
+test("undo leaves what was done since the turn, and `run` keeps its arguments", async () => {
+  const { add, settled, cli } = await shop();
+  const { branch } = await settled(add("echo turn > agents"));
+  const folder = (await cli("worktree", "path", branch)).stdout.trim();
+  await cli("run", branch, "--", "touch", "by hand", "loose");
+  git(folder, "add", "by hand");
+  git(folder, "commit", "-m", "mine");
+
+  expect((await cli("undo", branch)).exitCode).toBe(0);
+  expect(readdirSync(folder)).toEqual(expect.arrayContaining(["by hand", "loose"]));
+  expect([existsSync(join(folder, "agents")), git(folder, "log", "-1", "--format=%s")]).toEqual([false, "mine"]);
+  await cli("undo", branch);
+  writeFiles(folder, { agents: "edited\n" });
+  expect((await cli("undo", branch)).stderr).toContain("agents has changed since");
+});
