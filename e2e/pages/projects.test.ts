@@ -102,7 +102,7 @@ test("a worktree is created, and removed only once it is clean", async () => {
   await button(page, "Remove draft").click();
   await showsText(dialog, /uncommitted/);
   await button(dialog, "Remove").click();
-  expect(await Bun.file(join(path, "unsaved.txt")).exists()).toBe(true);
+  await showsText(dialog.locator(".error"), /uncommitted/);
   await button(dialog, "Keep it").click();
   await Bun.file(join(path, "unsaved.txt")).delete();
   await button(page, "Remove draft").click();

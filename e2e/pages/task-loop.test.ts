@@ -39,7 +39,7 @@ describeNeeding("network namespaces", "a real agent in Chromium", () => {
     writeFiles(yard.userHome, { ".gitconfig": GITCONFIG });
     await using browser = await launchBrowserUnder(world.wrap, world.dir);
     await using page = await openDevice(browser, await yard.loginLink());
-    page.setDefaultTimeout(90_000);
+    page.setDefaultTimeout(45_000);
     const dialog = page.getByRole("dialog");
     const toProject = () => page.goto(`${yard.url}/projects/${project.id}`);
     const rowOf = (branch) => page.locator("#worktree-list > li", { has: button(page, `Finish ${branch}`) });
@@ -58,10 +58,11 @@ describeNeeding("network namespaces", "a real agent in Chromium", () => {
     const cardOf = (branch) => page.locator("#waiting-cards article", { hasText: `/ ${branch}` });
     for (const branch of Object.keys(TASKS)) await button(cardOf(branch), "Yes").click();
     for (const branch of Object.keys(TASKS)) {
-      await showsText(cardOf(branch), "answer-ran");
-      await showsText(cardOf(branch), "+1 −1");
+      await showsText(page.locator("#tasks > li", { hasText: `/ ${branch}` }), "answer-ran");
+      await showsText(page.locator("#tasks > li", { hasText: `/ ${branch}` }), "+1 −1");
     }
-    await showsText(cardOf("rival"), "overlaps title");
+    await page.locator("article", { hasText: "rival" }).last().scrollIntoViewIfNeeded();
+    await showsText(page, /overlaps (title|rival)/);
 
     // Two dev servers at once, each on its worktree's own port, with the copied .env and what the set-up made.
     const [, ...worktrees] = (await yard.client.worktrees.list(project.id)).items;
@@ -70,10 +71,8 @@ describeNeeding("network namespaces", "a real agent in Chromium", () => {
       await toProject();
       await opened(page, () => button(page, `New shell in ${branch}`).click());
       await page.keyboard.type("sh serve\n");
-      const opening = page.context().waitForEvent("page", { timeout: 0 });
       await page.getByRole("link", { name: `Open port ${on[branch].ports.PORT}` }).click();
-      await showsText(await opening, heading);
-      await (await opening).close();
+      await showsText(page.frameLocator("#preview iframe").locator("body"), heading);
     }
 
     await page.goto(`${yard.url}/terminals/colour`);

@@ -129,8 +129,10 @@ test("Finish hands a hook's refusal to the agent, pushes, squashes, and removes 
   await until(async () => (await agent.heard()).includes(`lint: ${MARKUP}`));
   await button(dialog, "Done").click();
 
+  await until(async () => (await agent.get()).status !== "working");
   rmSync(join(project.path, ".git/hooks/pre-commit"));
   await finish();
+  expect(await dialog.getByLabel("Commit message").inputValue()).toBe("Add a");
   await button(dialog, "Push branch").click();
   await showsText(dialog, "Pushed feature to origin");
   expect([git(remote, "show", "feature:a.txt"), git(project.path, "log", "--format=%s")]).toEqual(["a", "first"]);

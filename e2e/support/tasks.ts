@@ -33,6 +33,8 @@ export async function taskProject(yard: Yard, files = {}, manifest = {}) {
     async agent(branch, name) {
       const agent = await yard.newShell({ kind: "agent", provider: "listener", project: project.id, branch, name });
       await until(async () => (await agent.get()).status === "idle");
+      // Its first snapshot is written by then.
+      await yard.client.worktrees.checkpoints(project.id, branch);
       const log = () => Bun.file(join(yard.userHome, agent.id)).text();
       return Object.assign(agent, { heard: async () => (await log().catch(() => "")).replace(/\x1b\[20[01]~/g, "") });
     },

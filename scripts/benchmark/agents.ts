@@ -28,9 +28,9 @@ function processesOf(terminals: (string | null)[]): number[] {
 export async function agents(field: Field): Promise<Row[]> {
   await using world = await startAgentWorld(["claude"]);
   const { yard, project, dir, config } = world;
-  // Claude Code starts all hooks of an event together, so these note when it started yard's.
+  // PreToolUse comes just before yard's hook. One on PermissionRequest itself could answer, so yard would wait for it.
   const stamp = (name: string) => [{ hooks: [{ type: "command", command: `date +%s%3N > ${join(dir, name)}` }] }];
-  const hooks = { PermissionRequest: stamp("asked"), Stop: stamp("stopped") };
+  const hooks = { PreToolUse: stamp("asked"), Stop: stamp("stopped") };
   const settings = { ...JSON.parse(config[".claude/settings.json"]), hooks };
   writeFiles(yard.userHome, { ".claude/settings.json": JSON.stringify(settings) });
   const since = (name: string): number => Date.now() - Number(readFileSync(join(dir, name), "utf8"));

@@ -1,5 +1,5 @@
 /** Merges, checkpoints and a huge file in a large repository, beside git's own times. */
-import { appendFileSync, rmSync, writeFileSync } from "node:fs";
+import { appendFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { type Field, interleave } from "./contenders.ts";
 import { figure, MB, median, type Row, repeat, residentMb, spread, timed, times } from "./figures.ts";
@@ -41,10 +41,9 @@ export async function finishing(field: Field): Promise<Row[]> {
   const checkpoints = await interleave(["git", "yard"] as const, rounds, async (way) => {
     if (way === "git") return timed(() => git(tops.yard, "status"));
     await terminals.send(agent.id, { text: "note", wait: { status: ["done"] } });
-    return timed(async () => {
-      if ((await worktrees.checkpoints(id, "yard")).items.length !== ++turns)
-        throw new Error("A turn left no checkpoint.");
-    });
+    await worktrees.checkpoints(id, "yard");
+    const kept = join(path, ".git/refs/yard/checkpoints", agent.worktree ?? "", String(++turns));
+    return statSync(kept).mtimeMs - statSync(join(field.yard.yard.userHome, "replied")).mtimeMs;
   });
   await terminals.close(agent.id);
 

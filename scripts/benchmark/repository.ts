@@ -9,7 +9,7 @@ const LINES_IN_FILE = 40;
 export const SETTLE_MS = 1100;
 /** One of the user's own agents, which adds each message to a file and says so. */
 const MANIFEST = `[agents.scribe]
-command = ["sh", "-c", 'yard notify idle; while read -r line; do yard notify working; echo "$line" >> notes; echo ok | yard notify done --reply -; done']
+command = ["sh", "-c", 'yard notify idle; while read -r line; do yard notify working; echo "$line" >> notes; touch ~/replied; echo ok | yard notify done --reply -; done']
 `;
 
 export interface LargeRepository {

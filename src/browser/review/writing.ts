@@ -21,6 +21,10 @@ export function followWriting(root: HTMLElement, ended: () => void, signal: Abor
   };
   addEventListener("mousedown", press, { signal, capture: true });
   for (const type of ["mouseup", "dragend", "keyup"]) addEventListener(type, release, { signal, capture: true });
+  const reveal = (): void => {
+    if (root.hasAttribute("data-writing")) document.activeElement?.scrollIntoView({ block: "nearest" });
+  };
+  visualViewport?.addEventListener("resize", () => requestAnimationFrame(reveal), { signal });
   root.addEventListener("focusin", check, { signal });
   root.addEventListener("focusout", () => setTimeout(check), { signal });
 }

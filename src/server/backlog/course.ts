@@ -40,6 +40,8 @@ export function needs(need: TaskNeed, reason: string): Verdict {
   return { state: "needs_you", need, reason };
 }
 
+export const HALTED = needs("host", "Its host has restarted. One retry sets all its tasks going again.");
+
 export class Course {
   /** It has a step left that could not be taken just now. */
   delayed: string | null = null;
@@ -124,6 +126,8 @@ export class Course {
   async #step(inspect: boolean): Promise<void> {
     const { task, world } = this;
     if (this.final) return;
+    if (task.run.launching && !this.agent && task.run.hostPid !== world.host(task.hostId)?.pid)
+      return this.note({ launching: undefined, verdict: HALTED }, null);
     if (task.run.launching) {
       if (!this.agent) await world.launch(task);
       this.note({ launching: undefined });
@@ -296,8 +300,7 @@ export class Course {
 
 function stopped({ state, failure }: LiveTerminal): Verdict {
   if (failure) return needs("start", failure);
-  if (state === "interrupted")
-    return needs("host", "Its host has restarted. One retry sets all its tasks going again.");
+  if (state === "interrupted") return HALTED;
   return needs(
     state === "failed" ? "start" : "stopped",
     state === "terminated" ? "Its agent was closed in mid-turn." : "Its agent has exited before it finished.",

@@ -2,7 +2,7 @@
 import { isLive } from "../../protocol/words.ts";
 import type { Verdict } from "../store/schema.ts";
 import type { TaskRow } from "../store/tasks.ts";
-import { type Course, needs } from "./course.ts";
+import { type Course, HALTED, needs } from "./course.ts";
 import type { HostRoom } from "./world.ts";
 
 export interface Planned {
@@ -39,7 +39,7 @@ export function planQueue(
     const pair = pairOf(task);
     const why =
       (task.run.hostPid !== host.pid &&
-        needs("host", "Its host has restarted. One retry sets all its tasks going again.")) ||
+        HALTED) ||
       (!task.run.taken && task.plan.after && behind(task, find(task.plan.after))) ||
       ((task.run.retryAt ?? 0) > now && task.run.verdict) ||
       (limited.has(task.provider) &&
