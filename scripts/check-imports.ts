@@ -37,7 +37,8 @@ const ROOMS: Record<string, string[]> = {
   "host/terminal": ["host/screen", "flow", "slices", "text"],
   "host/scripting": ["host/screen", "host/terminal", "slices", "text", "widths"],
   "host/conversation": ["host/agents", "host/pty", "host/screen", "host/scripting", "host/terminal", "text"],
-  "host/tasks": ["host/git", "host/launch", "host/terminal", "home", "programs", "prompts"],
+  "host/forge": ["host/git", "programs"],
+  "host/tasks": ["host/forge", "host/git", "host/launch", "host/terminal", "home", "programs", "prompts"],
   host: [
     "host/agents",
     "host/conversation",
@@ -60,7 +61,9 @@ const ROOMS: Record<string, string[]> = {
   "server/fleet": ["server/audit", "server/store", "link"],
   "server/access": ["server/audit", "server/fleet", "server/store"],
   "server/attention": ["server/access", "server/fleet", "server/store", "needs"],
+  "server/forge": ["server/store"],
   "server/verbs": [
+    "server/forge",
     "server/access",
     "server/attention",
     "server/audit",
@@ -89,7 +92,19 @@ const ROOMS: Record<string, string[]> = {
   client: ["home"],
   "client/viewer": [],
   browser: ["client/viewer", "conversation", "pages", "themes", "xterm"],
-  cli: ["client", "client/viewer", "conversation", "forward", "home", "needs", "programs", "text", "widths", "xterm"],
+  cli: [
+    "client",
+    "client/viewer",
+    "conversation",
+    "forward",
+    "home",
+    "needs",
+    "programs",
+    "prompts",
+    "text",
+    "widths",
+    "xterm",
+  ],
 
   roles: [
     "host",

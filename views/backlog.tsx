@@ -1,9 +1,11 @@
 /** The list for coming back: each task with its state, and its next step as one press. */
+
 import type { JSX } from "hono/jsx/jsx-runtime";
 import type { Task } from "../src/protocol/backlog.ts";
 import { Cancel, ErrorSlot, opensDialog, posts, postsPatiently, Sheet, Time } from "./parts.tsx";
 import { withQuery } from "./places.ts";
 import { Badge, type Look } from "./status.tsx";
+import { FeedbackButton, PullState } from "./tasks/pull-request.tsx";
 import { worktreeAddress } from "./tasks/task.ts";
 
 const LOOKS: Record<Task["state"], Look> = {
@@ -24,7 +26,22 @@ export const CHECK_WORDS = {
 };
 
 function NextStep({ task }: { task: Task }): JSX.Element | null {
-  const { id, state, need, project, worktree, terminal } = task;
+  const { id, state, need, project, worktree, terminal, pullRequest, changes } = task;
+  if (need === "forge" && worktree)
+    return <FeedbackButton at={worktreeAddress(project, worktree)} pull={pullRequest} />;
+  if (state === "ready" && worktree && pullRequest?.state === "open") {
+    if (!changes?.version || pullRequest.version === changes.version) return null;
+    const fix = { pr: "on", expect: changes.version, message: "Address the feedback" };
+    return (
+      <button
+        type="button"
+        class="button small primary"
+        {...postsPatiently(withQuery(`${worktreeAddress(project, worktree)}/push`, fix))}
+      >
+        Push the fix
+      </button>
+    );
+  }
   if (state === "ready" && worktree) {
     return (
       <a class="button small primary" href={`${worktreeAddress(project, worktree)}/changes`}>
@@ -82,6 +99,7 @@ function TaskRow({ task, rival }: { task: Task; rival: Task | undefined }): JSX.
               +{changes.added} −{changes.removed}
             </a>
           )}
+          <PullState pull={task.pullRequest} />
           {rival && worktree && (
             <a href={withQuery(`${worktreeAddress(project, worktree)}/against`, { other: rival.branch })}>
               Compare with {rival.branch}

@@ -1,6 +1,6 @@
 # Sourced after bun.sh. Gets the real programs that the tests run, and puts them on PATH. Fetches only what is missing.
 
-PATH=$PATH:/usr/sbin:/sbin:$ROOT/.tools/compose/bin:$ROOT/.tools/starship/bin:$ROOT/.tools/geckodriver/bin
+PATH=$PATH:/usr/sbin:/sbin:$ROOT/.tools/compose/bin:$ROOT/.tools/starship/bin:$ROOT/.tools/geckodriver/bin:$ROOT/.tools/gh/bin
 export PATH
 
 # Each row: a program on PATH or a file, and the Debian package that has it.
@@ -86,7 +86,7 @@ if [ "$(id -u)" = 0 ] && ! docker compose version >/dev/null 2>&1 && ! command -
     echo "Docker Compose is missing, so its tests will fail. Install it, or micromamba so that it can be fetched." >&2
 fi
 
-for program in starship geckodriver; do
+for program in starship geckodriver gh; do
   command -v $program >/dev/null && continue
   echo "Fetching $program into .tools/" >&2
   micromamba create -q -y -p "$ROOT/.tools/$program" -c conda-forge $program >&2 ||

@@ -1,4 +1,5 @@
 import type { ChangeSummary, ListedWorktree } from "../client/index.ts";
+import { pullLine } from "../common/prompts/feedback.ts";
 import type { Columns } from "./table.ts";
 
 /** More would push a row far past the edge of the window. `yard diff --stat` names them all. */
@@ -33,10 +34,11 @@ export const WORKTREE_COLUMNS: Columns<ListedWorktree> = {
       .map(([name, port]) => `${name}=${port}`)
       .join(" "),
   PATH: (row) => row.path,
-  NOTES: ({ setup, notCopied, changes, changesError, check, doing, unready }) => ({
+  NOTES: ({ setup, notCopied, changes, changesError, check, doing, unready, pushed, pullRequest }) => ({
     text: [
       ...(setup === "running" || setup === "failed" ? [`set-up ${setup}`] : []),
       ...(doing ? [doing] : []),
+      ...(pullRequest ? [pullLine(pullRequest)] : pushed ? [`pushed to ${pushed.remote}`] : []),
       ...(unready ? ["not ready"] : []),
       ...(check && check.state !== "none" ? [`check ${check.state}`] : []),
       ...notCopied.slice(0, 1).map((file) => `not copied: ${file}${notCopied.length > 1 ? " and more" : ""}`),

@@ -129,6 +129,9 @@ export interface Client {
     checkpoints: BareCall<"GET /projects/:id/worktrees/:item/checkpoints">;
     undo: Call<"POST /projects/:id/worktrees/:item/undo">;
     check: Call<"POST /projects/:id/worktrees/:item/check">;
+    pullRequest: Call<"GET /projects/:id/worktrees/:item/pull-request">;
+    feedback: Call<"GET /projects/:id/worktrees/:item/feedback">;
+    handOver: Call<"POST /projects/:id/worktrees/:item/feedback">;
     sync: Call<"POST /projects/:id/worktrees/:item/sync">;
     restore: Call<"POST /projects/:id/restore">;
     merge: Call<"POST /projects/:id/worktrees/:item/merge">;
@@ -242,6 +245,9 @@ export function createClient(options: ClientOptions = {}): Client {
       checkpoints: bare("GET /projects/:id/worktrees/:item/checkpoints"),
       undo: call("POST /projects/:id/worktrees/:item/undo"),
       check: call("POST /projects/:id/worktrees/:item/check"),
+      pullRequest: call("GET /projects/:id/worktrees/:item/pull-request"),
+      feedback: call("GET /projects/:id/worktrees/:item/feedback"),
+      handOver: call("POST /projects/:id/worktrees/:item/feedback"),
       sync: call("POST /projects/:id/worktrees/:item/sync"),
       restore: call("POST /projects/:id/restore"),
       merge: long("POST /projects/:id/worktrees/:item/merge"),

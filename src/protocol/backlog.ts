@@ -1,7 +1,9 @@
 /** Tasks: briefs that yard takes to checked work. */
+
 import { z } from "zod";
 import { Reply } from "./agent.ts";
 import { Name, PageQuery, Ref, Timestamp } from "./common.ts";
+import { PullRequest } from "./forge.ts";
 import { MAX_SEND_BYTES, MAX_WAIT_MS } from "./limits.ts";
 import { WorktreeCheck } from "./project.ts";
 import { Model } from "./terminal.ts";
@@ -17,7 +19,15 @@ export const AddTask = z.strictObject({
       message: "must be at most 1 MiB",
       params: { tooLarge: true },
     })
+    .optional()
     .describe("The brief. Its first line is the task's title"),
+  issue: z
+    .number()
+    .int()
+    .min(1)
+    .max(2 ** 31 - 1)
+    .optional()
+    .describe("Take this issue's title and text as the brief, before `prompt`. The pull request closes it"),
   provider: Name,
   branch: Name.optional().describe("By default a new one, named after the title"),
   from: Name.optional().describe("Where a new branch starts"),
@@ -40,6 +50,7 @@ export const NEEDS = [
   "start",
   "after",
   "host",
+  "forge",
 ] as const;
 export type TaskNeed = (typeof NEEDS)[number];
 
@@ -71,6 +82,7 @@ export const Task = z.object({
   check: WorktreeCheck,
   changes: TaskChanges.nullable().describe("As they were last seen"),
   breaksWith: z.array(z.string()).describe("The branches of ready tasks with which it fails the check, or conflicts"),
+  pullRequest: PullRequest.optional(),
   after: z.string().nullable(),
   startedBy: z.string().nullable().describe("The name of the agent that added it"),
   ownerName: z.string(),

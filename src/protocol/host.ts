@@ -2,10 +2,12 @@
  * What a server may ask of a host, and what a host tells it. Released shapes only ever gain optional fields:
  * a host outlives many servers.
  */
+
 import { z } from "zod";
 import { Conversation, Explanation, Reply } from "./agent.ts";
 import { TaskChanges } from "./backlog.ts";
 import type { Colors } from "./colors.ts";
+import { FeedbackItem, ForgeRepository, PullFacts } from "./forge.ts";
 import type { AttachQuery, ClientFrame, ServerFrame } from "./frames.ts";
 import { TerminalPorts } from "./ports.ts";
 import { Inspection, LaunchOption, Worktree, WorktreeCheck, WorktreeIdentity } from "./project.ts";
@@ -257,7 +259,18 @@ export interface HostParams {
   undo: InWorktree & { request: Undo };
   sync: InWorktree & { request: Sync };
   merge: InWorktree & Trusted & { request: Merge; step: StepOrder };
-  push: InWorktree & { request: Push; step: StepOrder };
+  push: InWorktree & { request: Omit<Push, "pr" | "title" | "body" | "draft">; step: StepOrder };
+  issue: { path: string; number: number };
+  pullText: InWorktree;
+  openPull: InWorktree & {
+    remote: string;
+    given: Pick<Push, "title" | "body" | "draft">;
+    usual: { title: string; body: string };
+  };
+  pulls: { path: string; repository: ForgeRepository; numbers: number[] };
+  feedback: { path: string; repository: ForgeRepository; number: number; given: string[] };
+  /** The forge has merged `head` as `commit`. */
+  pullMerged: InWorktree & { head: string; commit: string };
   restoreWorktree: Trusted & { path: string; branch: string };
   /** Those that have happened and are not audited. `told` are now. With `wait`, those under way end first. */
   steps: { told?: string[]; wait?: boolean };
@@ -323,6 +336,12 @@ export const HOST_RESULTS = {
   steps: z.array(DoneStep),
   merge: Merged,
   push: Pushed,
+  issue: z.object({ title: z.string(), body: z.string() }),
+  pullText: z.object({ worktree: z.string(), branch: z.string().nullable(), title: z.string(), body: z.string() }),
+  openPull: z.object({ repository: ForgeRepository, facts: PullFacts }),
+  pulls: z.array(PullFacts),
+  feedback: z.array(FeedbackItem),
+  pullMerged: z.null(),
   removal: RemovalFacts,
   removeWorktree: Worktree,
 } satisfies Record<keyof HostParams, z.ZodType>;

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { Flag, Name, NameWarning, PageQuery, Path, Ref, Timestamp } from "./common.ts";
+import { PullRequest } from "./forge.ts";
 import { KINDS } from "./words.ts";
 
 export const ProjectFile = z.object({ path: z.string().describe("Relative to the project"), text: z.string() });
@@ -65,6 +66,8 @@ export const Worktree = WorktreeIdentity.extend({
     .describe("Making it is under way or was cut short. The next launch or set-up completes it"),
   doing: z.string().optional().describe("What a merge, push or removal of it is busy with"),
   check: WorktreeCheck.optional(),
+  pushed: z.object({ remote: z.string(), commit: z.string() }).optional().describe("What yard last pushed"),
+  pullRequest: PullRequest.optional(),
   createdAt: z.string().optional().describe("Tells it from an earlier worktree of the same name"),
 });
 export type Worktree = z.infer<typeof Worktree>;

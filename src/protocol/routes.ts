@@ -1,8 +1,10 @@
 /** The JSON API under `/api/v1`: one row for each verb. The server, its OpenAPI document and the client's types read it. */
+
 import { z } from "zod";
 import { Conversation, Explanation, Reply } from "./agent.ts";
 import { AddTask, Task, TaskQuery, WaitTask } from "./backlog.ts";
-import { PageQuery, pageOf } from "./common.ts";
+import { Flag, PageQuery, pageOf } from "./common.ts";
+import { Feedback, HandedOver, HandOver, PullStanding } from "./forge.ts";
 import { PushSetup, Subscribe } from "./notifications.ts";
 import { ListeningPort } from "./ports.ts";
 import {
@@ -166,6 +168,9 @@ export const ROUTES = {
   restoreWorktree: { at: "POST /projects/:id/restore", summary: "Bring back a worktree that was discarded", body: RestoreWorktree, returns: Worktree, creates: true },
   merge: { at: "POST /projects/:id/worktrees/:item/merge", summary: "Merge or squash a worktree's branch into its base, whole or not at all", body: Merge, returns: Merged },
   push: { at: "POST /projects/:id/worktrees/:item/push", summary: "Push a worktree's branch", body: Push, returns: Pushed },
+  pullRequest: { at: "GET /projects/:id/worktrees/:item/pull-request", summary: "Say how a worktree's pull request stands, or what a new one would say", query: z.object({ refresh: Flag.optional().describe("Ask the forge now") }), returns: PullStanding },
+  feedback: { at: "GET /projects/:id/worktrees/:item/feedback", summary: "Read its failed jobs and unresolved comments that its agent has not been given", returns: Feedback },
+  handOver: { at: "POST /projects/:id/worktrees/:item/feedback", summary: "Give them to its agent", body: HandOver, returns: HandedOver },
   removal: { at: "GET /projects/:id/worktrees/:item/removal", summary: "Say what removing a worktree would lose, and what stands in the way", returns: Removal },
   removeWorktree: { at: "DELETE /projects/:id/worktrees/:item", summary: "Tear down and remove a worktree that holds no unsaved work", query: RemoveWorktree, returns: Worktree },
   pruneWorktrees: { at: "POST /projects/:id/prune", summary: "Remove every worktree that is merged", body: PruneWorktrees, returns: PrunedWorktrees },

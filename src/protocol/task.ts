@@ -1,6 +1,8 @@
 /** What a worktree has changed, and the steps that finish its task. Paths are relative to the repository's top. */
+
 import { z } from "zod";
 import { Flag, Name, PageQuery, Path, Timestamp } from "./common.ts";
+import { PULL_TEXT, PullRequest } from "./forge.ts";
 import { MAX_CHANGES_AGE_MS, MAX_CHECKED_TOGETHER, MAX_COMMIT_MESSAGE_CHARS, MAX_DIFF_CONTEXT } from "./limits.ts";
 import { Worktree, WorktreeCheck } from "./project.ts";
 
@@ -142,6 +144,8 @@ export const Push = z.strictObject({
     .boolean()
     .optional()
     .describe("After a rebase or an amend: replace the remote's commits, if they all came from this branch"),
+  pr: z.boolean().optional().describe("Open or update its pull request, through `gh`. This implies `lease`"),
+  ...PULL_TEXT,
 });
 export type Push = z.infer<typeof Push>;
 
@@ -155,6 +159,8 @@ export const Pushed = z.object({
     .url({ protocol: /^https?$/ })
     .nullable()
     .describe("The link that the remote offered, as for a pull request"),
+  pullRequest: PullRequest.optional(),
+  pullRequestError: z.string().optional().describe("Why it has none, although it was pushed"),
 });
 export type Pushed = z.infer<typeof Pushed>;
 

@@ -1,10 +1,11 @@
 /** The steps of the Finish dialog: merge or push, hand a problem over, remove. */
+
 import type { PropsWithChildren } from "hono/jsx";
 import type { JSX } from "hono/jsx/jsx-runtime";
 import { conflictPrompt } from "../../src/common/prompts/conflict.ts";
 import { MAX_COMMIT_MESSAGE_CHARS } from "../../src/protocol/limits.ts";
 import type { Worktree } from "../../src/protocol/project.ts";
-import type { ChangeSummary, Problem } from "../../src/protocol/task.ts";
+import type { ChangeSummary, Problem, Pushed } from "../../src/protocol/task.ts";
 import type { Terminal } from "../../src/protocol/terminal.ts";
 import { Icon } from "../icon.tsx";
 import {
@@ -15,12 +16,14 @@ import {
   Notice,
   opensDialog,
   opensTerminal,
+  Prose,
   posts,
   postsPatiently,
   Sheet,
 } from "../parts.tsx";
 import { listed } from "../places.ts";
 import { SendToAgent } from "./agent-choice.tsx";
+import { type Proposal, PullFields, PullState } from "./pull-request.tsx";
 import { Summary } from "./summary.tsx";
 import { addressOf, branchOf, type OpenWorktree } from "./task.ts";
 
@@ -47,6 +50,7 @@ export function Outcome({ children }: PropsWithChildren): JSX.Element {
 interface FinishProps {
   task: OpenWorktree;
   changes: ChangeSummary;
+  proposal?: Proposal;
   /** From the step that was just refused. */
   problem?: Problem;
   /** What that step's form held. */
@@ -96,7 +100,7 @@ function HandOver({ task, changes, problem, tried }: FinishProps & { problem: Pr
   );
 }
 
-export function Finish({ task, changes, problem, form = {} }: FinishProps): JSX.Element {
+export function Finish({ task, changes, problem, proposal, form = {} }: FinishProps): JSX.Element {
   const at = addressOf(task);
   const { base, dirty } = changes;
   const changed = problem?.kind === "changed" || (form.expect ?? changes.version) !== changes.version;
@@ -171,6 +175,7 @@ export function Finish({ task, changes, problem, form = {} }: FinishProps): JSX.
             {form.message}
           </textarea>
         </Field>
+        {proposal && base && <PullFields at={at} proposal={proposal} form={form} />}
         <ErrorSlot />
         <footer class="row wrap">
           <button type="button" class="button quiet aside" {...opensDialog(`${at}/remove`)}>
@@ -193,13 +198,22 @@ export function Finish({ task, changes, problem, form = {} }: FinishProps): JSX.
   );
 }
 
-export function PushedSheet(props: { branch: string; remote: string; url: string | null }): JSX.Element {
-  const { branch, remote, url } = props;
+export function PushedSheet(props: Pushed): JSX.Element {
+  const { branch, remote, pullRequest, pullRequestError } = props;
+  const url = pullRequest?.url ?? props.url;
   return (
     <Sheet title={`Finish ${branch}`}>
       <Outcome>
         Pushed {branch} to {remote}. The worktree stays until you remove it.
       </Outcome>
+      <PullState pull={pullRequest} />
+      {pullRequestError && (
+        <Notice>
+          <p role="alert">
+            No pull request was opened or updated. <Prose text={pullRequestError} />
+          </p>
+        </Notice>
+      )}
       <footer class="row wrap">
         <Cancel label="Done" />
         {url && (

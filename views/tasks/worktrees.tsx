@@ -1,4 +1,5 @@
 /** The worktrees on a project's page. */
+
 import type { JSX } from "hono/jsx/jsx-runtime";
 import type { ProjectDetail, Worktree } from "../../src/protocol/project.ts";
 import { opensShell } from "../availability.tsx";
@@ -7,6 +8,7 @@ import { newTaskAddress } from "../launcher.tsx";
 import { ErrorSlot, Field, IconButton, Item, opensDialog, postsPatiently, Submit, TextInput } from "../parts.tsx";
 import { withQuery } from "../places.ts";
 import { opensFinish } from "./finish.tsx";
+import { FeedbackButton, PullState } from "./pull-request.tsx";
 import { Setup } from "./setup.tsx";
 import { GivenPorts, SummarySlot } from "./summary.tsx";
 import { branchOf, worktreeAddress } from "./task.ts";
@@ -26,15 +28,20 @@ function Row({ project, worktree }: { project: ProjectDetail; worktree: Worktree
           {name} <GivenPorts ports={ports} />
         </>
       }
-      tags={[main && "main checkout"]}
+      tags={[
+        main && "main checkout",
+        worktree.pushed && !worktree.pullRequest && `pushed to ${worktree.pushed.remote}`,
+      ]}
       detail={
         <>
           <code data-volatile>{path}</code>
           <SummarySlot at={at} />
+          <PullState pull={worktree.pullRequest} />
           {hasSetup && <Setup at={at} worktree={worktree} />}
         </>
       }
     >
+      <FeedbackButton at={at} pull={worktree.pullRequest} />
       <a class="button small" href={`${at}/changes`} aria-label={`Changes in ${name}`}>
         Changes
       </a>

@@ -1,6 +1,9 @@
 /** Merging and pushing a worktree, and keeping it up with its base. */
+
 import type { Command } from "commander";
 import { type Problem, YardError } from "../../client/index.ts";
+import { feedbackText, pullLine } from "../../common/prompts/feedback.ts";
+import type { Push } from "../../protocol/task.ts";
 import { EXIT, Exit } from "../exit.ts";
 import { everything } from "../lists.ts";
 import {
@@ -11,7 +14,7 @@ import {
   type NamedWorktree,
   withProgress,
 } from "../named-worktree.ts";
-import { type JsonFlag, note, printJson, report } from "../output.ts";
+import { type JsonFlag, note, print, printJson, report, safeLines } from "../output.ts";
 import type { ProjectFlag } from "../place.ts";
 
 type FinishFlags = JsonFlag & ProjectFlag & { message?: string; handOver?: boolean; expect?: string; force?: boolean };
@@ -78,12 +81,38 @@ async function merge(refs: string[], flags: FinishFlags & { squash?: boolean; ch
   if (!flags.json) note(`To clear away: yard worktree remove ${refs.join(" ")} --close --delete-branch`);
 }
 
-async function push(ref: string, flags: FinishFlags & { remote?: string; lease?: boolean }): Promise<void> {
+type PushFlags = FinishFlags & Pick<Push, "remote" | "lease" | "pr" | "draft" | "title" | "body">;
+
+async function push(ref: string, flags: PushFlags): Promise<void> {
   const named = await locate(ref, flags);
-  const { message, remote, expect, force, lease } = flags;
-  const pushing = named.client.worktrees.push(named.project, named.worktree, { message, remote, expect, force, lease });
-  const pushed = await withHandOver(named, flags, pushing);
-  report(flags, pushed, `Pushed ${pushed.branch} to ${pushed.remote}.${pushed.url ? ` ${pushed.url}` : ""}`);
+  const { message, remote, expect, force, lease, pr, draft, title, body } = flags;
+  const request = { message, remote, expect, force, lease, pr, draft, title, body };
+  const pushed = await withHandOver(named, flags, named.client.worktrees.push(named.project, named.worktree, request));
+  const url = pushed.pullRequest?.url ?? pushed.url;
+  report(flags, pushed, `Pushed ${pushed.branch} to ${pushed.remote}.${url ? ` ${url}` : ""}`);
+  if (!pushed.pullRequestError) return;
+  note(`yard: No pull request was opened or updated. ${pushed.pullRequestError}`);
+  throw new Exit(EXIT.failed);
+}
+
+async function showPull(ref: string | undefined, flags: JsonFlag & ProjectFlag): Promise<void> {
+  const { client, project, worktree } = await locate(ref, flags);
+  const { pullRequest: pull } = await client.worktrees.pullRequest(project, worktree, { refresh: true });
+  if (!pull) throw new Exit(EXIT.notFound, "It has no pull request. Open one with `yard worktree push --pr`.");
+  report(flags, pull, `${pullLine(pull)} ${pull.url}`);
+  if (pull.error) note(pull.error);
+  if (pull.pending > 0 && !flags.json) note(`It has feedback: yard worktree feedback ${ref ?? ""}`);
+}
+
+async function feedback(ref: string | undefined, flags: FinishFlags): Promise<void> {
+  const { client, project, worktree } = await locate(ref, flags);
+  const { items } = await client.worktrees.feedback(project, worktree, undefined);
+  if (items.length === 0) return report(flags, { items }, "It has no feedback that its agent has not been given.");
+  if (!flags.json) print(safeLines(feedbackText(items)));
+  if (!flags.handOver)
+    return void (flags.json ? printJson({ items }) : note("To give this to its agent, add --hand-over."));
+  const handed = await client.worktrees.handOver(project, worktree, { items: items.map(({ id }) => id) });
+  report(flags, handed, "Given to its agent. Once it has finished, push again.");
 }
 
 async function sync(refs: string[], flags: FinishFlags & { all?: boolean; fetch: boolean }): Promise<void> {
@@ -129,5 +158,14 @@ export function addFinishing(command: (nameAndArgs: string, description: string)
   finishing("push <worktree>", "Push its branch, as for a pull request")
     .option("--remote <remote>", "instead of the branch's own, or origin")
     .option("--lease", "after a rebase or an amend: replace its own earlier commits, and nobody else's")
+    .option("--pr", "open or update its pull request, through gh")
+    .option("--draft", "with --pr: as a draft")
+    .option("--no-draft", "with --pr: ready for review")
+    .option("--title <text>", "with --pr: instead of the task's title")
+    .option("--body <text>", "with --pr: instead of the repository's template")
     .action(push);
+  command("pr [worktree]", "Ask the forge how its pull request stands").action(showPull);
+  command("feedback [worktree]", "Print its pull request's failed jobs and unresolved comments")
+    .option("--hand-over", "give them to its agent")
+    .action(feedback);
 }

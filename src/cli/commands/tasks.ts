@@ -1,10 +1,12 @@
 /** Handing over briefs, and coming back to them. */
+
 import { type Command, Option } from "commander";
 import { createClient, type Task } from "../../client/index.ts";
+import { pullLine } from "../../common/prompts/feedback.ts";
 import { MAX_SEND_BYTES, MAX_WAIT_MS } from "../../protocol/limits.ts";
 import { MODES, type Mode } from "../../protocol/words.ts";
 import { EXIT, Exit } from "../exit.ts";
-import { choice, duration, keyOption, recordCommand } from "../flags.ts";
+import { choice, duration, integer, keyOption, recordCommand } from "../flags.ts";
 import { readText } from "../input.ts";
 import { everything, type ListFlags, listCommand, printList } from "../lists.ts";
 import { type JsonFlag, note, print, printJson, report, safe, safeLines } from "../output.ts";
@@ -14,6 +16,7 @@ import { lineCounts } from "../worktree-table.ts";
 
 interface AddFlags extends JsonFlag, ProjectFlag {
   file?: string[];
+  issue?: number;
   agent?: string[];
   branch?: string;
   from?: string;
@@ -43,7 +46,12 @@ function why({ reason, breaksWith, need }: Task): string {
     .join(" ");
 }
 
-function nextStep({ state, need, branch, changes, check, breaksWith }: Task): string | null {
+function nextStep({ state, need, branch, changes, check, breaksWith, pullRequest }: Task): string | null {
+  if (need === "forge") return `yard worktree feedback ${branch}`;
+  if (state === "ready" && pullRequest?.state === "open")
+    return pullRequest.version === changes?.version
+      ? null
+      : `yard worktree push ${branch} --pr${changes?.dirty ? " -m TEXT" : ""}`;
   if (state === "ready")
     return `yard diff ${branch}, then yard worktree merge ${branch}${changes?.dirty ? " -m TEXT" : ""}`;
   if (need === "question") return `yard answer ${branch}`;
@@ -60,6 +68,7 @@ const COLUMNS: Columns<Task> = {
   FOR: since,
   CHECK: ({ check, state }) => (check.state !== "none" ? check.state : state === "ready" ? "unchecked" : null),
   CHANGES: ({ changes }) => (changes?.changed ? lineCounts(changes) : null),
+  PR: ({ pullRequest }) => (pullRequest ? pullLine(pullRequest) : null),
   TITLE: ({ title }) => title,
   WHY: (task) => (task.state === "ready" && task.breaksWith.length === 0 ? null : why(task)),
   REPLY: ({ reply }) => reply?.text.trim().replace(/\s+/g, " ").slice(0, REPLY_CHARS).toWellFormed() ?? null,
@@ -77,6 +86,7 @@ function show(task: Task, flags: JsonFlag): void {
     "Started by": task.startedBy,
     Check: check.state === "none" ? null : `${check.state}, in ${check.terminal}`,
     Changes: changes && `${changes.changed} ${changes.changed === 1 ? "file" : "files"}, ${lineCounts(changes)}`,
+    "Pull request": task.pullRequest && `${pullLine(task.pullRequest)} ${task.pullRequest.url}`,
     Next: nextStep(task),
   });
   if (prompt) print(`\nBrief:\n${safeLines(prompt.trimEnd())}`);
@@ -85,13 +95,16 @@ function show(task: Task, flags: JsonFlag): void {
 
 async function add(words: string[], flags: AddFlags): Promise<void> {
   const { file: files = [], branch, from, after, model, mode, idempotencyKey } = flags;
-  const briefs = words.length > 0 ? [words.join(" ")] : [];
+  const briefs: (string | undefined)[] = words.length > 0 ? [words.join(" ")] : [];
   // All are read before any is added, so that a bad file adds none.
   for (const file of files) {
     briefs.push(await readText(file, MAX_SEND_BYTES));
     if (!briefs.at(-1)?.trim()) throw new Exit(EXIT.usage, `${file} is empty, so no task was added.`);
   }
-  if (briefs.length === 0) throw new Exit(EXIT.usage, "Give the brief as text, or with --file.");
+  if (flags.issue && briefs.length > 1)
+    throw new Exit(EXIT.usage, "--issue makes one task. Give it one brief at most.");
+  if (flags.issue && briefs.length === 0) briefs.push(undefined);
+  if (briefs.length === 0) throw new Exit(EXIT.usage, "Give the brief as text, with --file or with --issue.");
   const client = createClient();
   const project = await projectRef(client, flags.project);
   const agents =
@@ -116,6 +129,7 @@ async function add(words: string[], flags: AddFlags): Promise<void> {
         const input = {
           project,
           prompt,
+          issue: flags.issue,
           provider,
           branch,
           from,
@@ -187,6 +201,11 @@ export function addTasks(program: Command): void {
   recordCommand(parent, "add [brief...]", "Queue a task for each brief, and print its branch")
     .option("-p, --project <project>", PROJECT_HELP)
     .option("-f, --file <files...>", "each holds one brief; - reads stdin")
+    .addOption(
+      new Option("--issue <number>", "take its title and text as the brief, through gh").argParser(
+        integer(1, 2 ** 31 - 1),
+      ),
+    )
     .option("--agent <agent>", "may be repeated, for several attempts (default: the only one installed)", several)
     .option("-b, --branch <branch>", "instead of one named after its first line")
     .option("--from <ref>", "where its branch starts")

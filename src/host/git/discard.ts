@@ -31,11 +31,11 @@ export async function keepDiscarded(repository: Repository, checkout: Checkout):
   await forget(repository, old);
 
   const { tree, head, snapshot } = await capture(repository, checkout, true);
-  const { base, madeAt, fork, under, worked, landed, sandbox, copied } = await readNotes(checkout);
+  const { base, madeAt, fork, under, worked, landed, copied } = await readNotes(checkout);
   const note = {
     at: Date.now(),
     branch: checkout.branch ?? checkout.id,
-    notes: { base, madeAt, fork, under, worked, landed, sandbox, copied },
+    notes: { base, madeAt, fork, under, worked, landed, copied },
   };
   for (const path of [...(await editedCopies(repository, checkout)), ...snapshot.repositories.map(shownPath)]) {
     const copy = join(folderOf(repository, note.at), path);
@@ -77,7 +77,7 @@ export async function restoreDiscarded(
       `There is another branch called ${branch} by now. Rename it with \`git branch -m\`, then restore this one.`,
     );
   }
-  const checkout = await createWorktree(repository, branch, present ? undefined : head, kept.note.notes);
+  const checkout = await createWorktree(repository, branch, present ? undefined : head);
   const folder = folderOf(repository, kept.note.at);
   if (await exists(folder)) await cp(folder, checkout.top, { recursive: true, verbatimSymlinks: true });
   await addNotes(checkout, kept.note.notes);

@@ -28,7 +28,6 @@ const WorktreeNotes = z
     pushed: z.object({ remote: z.string(), commit: Commit }),
     /** Its files are checked out, and the copying or the set-up has yet to begin. */
     unready: z.boolean(),
-    sandbox: z.boolean(),
     /** The last check. It has no `passed` until it has ended. */
     check: z.object({
       version: z.string(),

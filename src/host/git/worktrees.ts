@@ -5,7 +5,7 @@ import { exists, isWithin, realPath } from "../../common/home/real-paths.ts";
 import { causeOf } from "../../common/programs/run.ts";
 import { YardError } from "../../protocol/errors.ts";
 import { CHANGE_DEADLINE_MS, type Git } from "./git.ts";
-import { addNotes, type WorktreeNotes } from "./notes.ts";
+import { addNotes } from "./notes.ts";
 import { type Checkout, type Repository, UNFILLED_REASON } from "./repository.ts";
 import { originNotes } from "./standing.ts";
 import { checkOutSubmodules } from "./submodules.ts";
@@ -31,12 +31,7 @@ export async function findWorktree(repository: Repository, name: string): Promis
  * Checks out a local branch, tracks a remote one, or starts a new one at `from` (else the project's HEAD). git notes the
  * worktree and its lock in one step, and the lock's reason holds the notes. So `fillWorktree` can go on after a crash.
  */
-export async function createWorktree(
-  repository: Repository,
-  name: string,
-  from?: string,
-  given: WorktreeNotes = {},
-): Promise<Checkout> {
+export async function createWorktree(repository: Repository, name: string, from?: string): Promise<Checkout> {
   const { git } = repository;
   const { branch, remote } = await splitRemote(git, name);
   await checkBranchName(git, branch);
@@ -52,7 +47,7 @@ export async function createWorktree(
       start?.tracks ? undefined : start?.commit,
       start?.commit,
     );
-    const notes = { ...origin, madeAt: start?.commit, unready: true, sandbox: given.sandbox };
+    const notes = { ...origin, madeAt: start?.commit, unready: true };
     const top = await freeFolder(repository, branch);
     // Only this branch's record is dropped: another missing folder may be on a disk that is not mounted.
     const deleted = await repository.deletedFolderOf(branch);

@@ -52,7 +52,7 @@ export class Describer {
         // git writes this file once, when it adds the worktree.
         createdAt: (await stat(join(checkout.gitDir, "commondir")).catch(() => null))?.mtime.toISOString(),
         check: await this.#check(repository, checkout, notes, script?.terminal, maxAgeMs),
-        sandbox: notes.sandbox,
+        pushed: notes.pushed,
       };
     });
   }

@@ -1,10 +1,12 @@
 /** The host's answers about worktrees: making, reviewing, checking, merging and removing them. */
+
 import { exists, isWithin } from "../../common/home/real-paths.ts";
 import { quote } from "../../common/programs/find.ts";
 import { messageOf, YardError } from "../../protocol/errors.ts";
 import type { HostHandlers, HostParams } from "../../protocol/host.ts";
 import { DEFAULT_CHECK_MS, DEFAULT_FIX_ATTEMPTS, MAX_CHANGES_AGE_MS } from "../../protocol/limits.ts";
 import type { WorktreeCheck } from "../../protocol/project.ts";
+import { type ForgeHandlers, forgeHandlers } from "../forge/handlers.ts";
 import { readDiff, readFileAt } from "../git/changes.ts";
 import { listCheckpoints, undo } from "../git/checkpoints.ts";
 import { restoreDiscarded } from "../git/discard.ts";
@@ -27,29 +29,30 @@ import { checkTogether, landingSteps, type TrustedProject } from "./landing-step
 import type { TurnRecorder } from "./turn-recorder.ts";
 import type { WorktreeScripts } from "./worktree-scripts.ts";
 
-export type WorktreeHandlers = Pick<
-  HostHandlers,
-  | "worktrees"
-  | "worktreePage"
-  | "createWorktree"
-  | "restoreWorktree"
-  | "prepareWorktree"
-  | "changes"
-  | "summaries"
-  | "diff"
-  | "file"
-  | "planTask"
-  | "inspectTask"
-  | "beginCheck"
-  | "checkTogether"
-  | "checkpoints"
-  | "undo"
-  | "sync"
-  | "merge"
-  | "push"
-  | "removal"
-  | "removeWorktree"
->;
+export type WorktreeHandlers = ForgeHandlers &
+  Pick<
+    HostHandlers,
+    | "worktrees"
+    | "worktreePage"
+    | "createWorktree"
+    | "restoreWorktree"
+    | "prepareWorktree"
+    | "changes"
+    | "summaries"
+    | "diff"
+    | "file"
+    | "planTask"
+    | "inspectTask"
+    | "beginCheck"
+    | "checkTogether"
+    | "checkpoints"
+    | "undo"
+    | "sync"
+    | "merge"
+    | "push"
+    | "removal"
+    | "removeWorktree"
+  >;
 
 export interface LiveUse {
   id: string;
@@ -157,6 +160,11 @@ export function worktreeHandlers(
   }
 
   return {
+    ...forgeHandlers(
+      (path) => open(account, path),
+      () => account.loginEnv("recent"),
+    ),
+
     async worktrees({ path, branch }) {
       const repository = await ofProject(path);
       if (!repository) return [];

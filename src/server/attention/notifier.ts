@@ -50,7 +50,21 @@ export class Notifier {
   }
 
   /** That it is ready or stuck, unless that is over in a moment. Its title is part of the brief, so its branch names it. */
-  tellOfTask(task: TaskRow): void {
+  tellOfTask(
+    task: Pick<
+      TaskRow,
+      | "id"
+      | "state"
+      | "stateAt"
+      | "branch"
+      | "projectId"
+      | "projectName"
+      | "ownerName"
+      | "ownerId"
+      | "terminalId"
+      | "hostId"
+    > & { run: Pick<TaskRow["run"], "need"> },
+  ): void {
     const { id, state, stateAt, branch, projectId: project, projectName, ownerName, ownerId, terminalId } = task;
     // One press sets them all going, so one notice is enough.
     const key = task.run.need === "host" ? `${ownerId} ${task.hostId}` : id;

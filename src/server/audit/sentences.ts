@@ -112,6 +112,7 @@ const SENTENCES: Record<string, (words: Words, detail: Entry["detail"], entry: E
   "worktree.undone": (w, d) => `${w.who} put the files of ${worktree(d)} back in ${w.project}`,
   "worktree.restored": (w, d) => `${w.who} restored ${worktree(d)} in ${w.project}`,
   "worktree.merged": (w, d) => `${w.who} ${d.squash ? "squashed" : "merged"} ${d.branch} into ${d.base} in ${w.project}`,
+  "worktree.proposed": (w, d) => `${w.who} opened pull request #${d.number} for ${d.branch} of ${w.project}`,
   "worktree.pushed": (w, d) => `${w.who} pushed ${d.branch} of ${w.project} to ${d.remote}`,
   "worktree.removed": (w, d) => `${w.who} ${d.discarded ? "discarded" : "removed"} ${worktree(d)}${d.branchDeleted ? ", and the branch," : ""} from ${w.project}`,
   "server.stopped": (w, d) => `${w.who} stopped the server${d.all ? " and its terminals" : ""}`,

@@ -38,8 +38,7 @@ export function planQueue(
     const opens = !isLive(course.agent?.state ?? "exited");
     const pair = pairOf(task);
     const why =
-      (task.run.hostPid !== host.pid &&
-        HALTED) ||
+      (task.run.hostPid !== host.pid && HALTED) ||
       (!task.run.taken && task.plan.after && behind(task, find(task.plan.after))) ||
       ((task.run.retryAt ?? 0) > now && task.run.verdict) ||
       (limited.has(task.provider) &&

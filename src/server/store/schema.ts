@@ -3,6 +3,7 @@
 import { sql } from "drizzle-orm";
 import { index, integer, sqliteTable, text, uniqueIndex } from "drizzle-orm/sqlite-core";
 import type { AddTask, TaskChanges, TaskNeed } from "../../protocol/backlog.ts";
+import type { ForgeRepository, PullFacts } from "../../protocol/forge.ts";
 import type { HostProcess, WorktreeScript } from "../../protocol/host.ts";
 import type { ProjectFile, WorktreeCheck } from "../../protocol/project.ts";
 import type { AuditDetail } from "../../protocol/server.ts";
@@ -204,7 +205,7 @@ export interface Verdict {
   reason?: string;
 }
 
-export interface TaskPlan extends Pick<AddTask, "from" | "after" | "model" | "mode" | "startedBy"> {
+export interface TaskPlan extends Pick<AddTask, "from" | "after" | "model" | "mode" | "startedBy" | "issue"> {
   /** Its branch was there before it. */
   joined?: boolean;
 }
@@ -280,4 +281,32 @@ export const reviews = sqliteTable(
     version: text().notNull(),
   },
   (table) => [uniqueIndex("reviews_own").on(table.userId, table.projectId, table.worktree)],
+);
+
+export interface PullRun {
+  repository: ForgeRepository;
+  facts: PullFacts;
+  /** The ids of the feedback that its user has been told of, and that its agent has been given. */
+  told: string[];
+  given: string[];
+  version: string | null;
+  checkedAt: number;
+  error: string | null;
+}
+
+/** Each worktree's pull request. `userId` opened it. */
+export const pulls = sqliteTable(
+  "pulls",
+  {
+    projectId: text()
+      .notNull()
+      .references(() => projects.id, { onDelete: "cascade" }),
+    worktree: text().notNull(),
+    branch: text().notNull(),
+    userId: text()
+      .notNull()
+      .references(() => users.id),
+    run: text({ mode: "json" }).$type<PullRun>().notNull(),
+  },
+  (table) => [uniqueIndex("pulls_own").on(table.projectId, table.worktree)],
 );

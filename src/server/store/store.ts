@@ -5,6 +5,7 @@ import { Credentials } from "./credentials.ts";
 import { type Db, openDatabase, storageError } from "./database.ts";
 import { Hosts } from "./hosts.ts";
 import { Projects } from "./projects.ts";
+import { Pulls } from "./pulls.ts";
 import { Subscriptions } from "./subscriptions.ts";
 import { Tasks } from "./tasks.ts";
 import { Terminals } from "./terminals.ts";
@@ -22,6 +23,7 @@ export class Store {
   credentials!: Credentials;
   subscriptions!: Subscriptions;
   tasks!: Tasks;
+  pulls!: Pulls;
   audit!: Audit;
   #db!: Db;
   readonly #migrationsFolder: string;
@@ -59,6 +61,7 @@ export class Store {
     this.credentials = new Credentials(this.#db);
     this.subscriptions = new Subscriptions(this.#db);
     this.tasks = new Tasks(this.#db);
+    this.pulls = new Pulls(this.#db);
     this.audit = new Audit(this.#db);
   }
 

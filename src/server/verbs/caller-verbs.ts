@@ -20,6 +20,7 @@ import { launchVerbs } from "./launches.ts";
 import { notificationVerbs } from "./notifications.ts";
 import { portsOfMany, portVerbs } from "./ports.ts";
 import { knownProjects, projectVerbs } from "./projects.ts";
+import { pullVerbs } from "./pull-requests.ts";
 import { resumeVerbs } from "./resume.ts";
 import { scriptingVerbs } from "./scripting.ts";
 import { previews, searchVerbs } from "./search.ts";
@@ -50,6 +51,7 @@ const VERBS: VerbTable = {
   ...projectVerbs,
   ...worktreeVerbs,
   ...changeVerbs,
+  ...pullVerbs,
   ...taskVerbs,
   ...removalVerbs,
   ...userVerbs,

@@ -10,6 +10,7 @@ import type { Notifier, NotifierSettings } from "../attention/notifier.ts";
 import type { Backlog } from "../backlog/backlog.ts";
 import type { ChangeBus } from "../fleet/change-bus.ts";
 import type { Fleet } from "../fleet/fleet.ts";
+import type { PullWatch } from "../forge/watch.ts";
 import type { Store } from "../store/store.ts";
 import type { UserRow } from "../store/users.ts";
 
@@ -37,6 +38,7 @@ export interface Context {
   readonly seenHashes: Map<string, string>;
   readonly once: Once;
   readonly backlog: Backlog;
+  readonly pulls: PullWatch;
   /** The last reply of each task's agent, which outlasts its parking. */
   readonly replies: Map<string, Reply>;
   /** The open forwards of each user. */

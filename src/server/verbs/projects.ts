@@ -12,6 +12,7 @@ import type { ProjectRow } from "../store/projects.ts";
 import { iso } from "../store/time.ts";
 import type { CallerContext, VerbCall, VerbTable } from "./context.ts";
 import { projectNameWarning } from "./name-warnings.ts";
+import { withPull } from "./pull-view.ts";
 
 /** A list does not wait long to learn whether files have changed. */
 const LIST_INSPECT_MS = 2000;
@@ -62,7 +63,8 @@ export const projectVerbs = {
 
   async getProject(call) {
     const row = findProject(call, call.id);
-    return detail(call, row, await inspect(call, row));
+    const project = await detail(call, row, await inspect(call, row));
+    return { ...project, worktrees: project.worktrees.map((worktree) => withPull(call, row.id, worktree)) };
   },
 
   async trustProject(call) {

@@ -1,4 +1,5 @@
 /** Adding tasks, following them, and going on with one or dropping it. */
+
 import AsyncLock from "async-lock";
 import type { AddTask, Task } from "../../protocol/backlog.ts";
 import { NotFound, YardError } from "../../protocol/errors.ts";
@@ -11,10 +12,12 @@ import { newId } from "../access/secrets.ts";
 import { findTerminal, requireEnabled } from "../access/terminal-access.ts";
 import { record } from "../audit/trail.ts";
 import { position } from "../store/paging.ts";
+import type { ProjectRow } from "../store/projects.ts";
 import type { TaskRow } from "../store/tasks.ts";
 import { iso } from "../store/time.ts";
 import type { CallerContext, VerbCall, VerbTable } from "./context.ts";
 import { keyed } from "./keyed.ts";
+import { pullOf } from "./pull-view.ts";
 import { latestTerminal } from "./task-world.ts";
 import { close } from "./terminals.ts";
 import { removeWorktree } from "./worktree-removal.ts";
@@ -45,9 +48,9 @@ export const taskVerbs = {
         ...call.backlog.tasks,
         ...(["all", "merged", "discarded"].includes(state) ? call.store.tasks.finished(FINISHED_LISTED) : []),
       ]
-        .filter((task) => maySee(call, task) && (state === "open" || state === "all" || state === task.state))
+        .filter((task) => maySee(call, task) && (state === "open" || state === "all" || state === stateOf(call, task)))
         .filter((task) => (projectId ?? task.projectId) === task.projectId && (branch ?? task.branch) === task.branch)
-        .sort((a, b) => ORDER.indexOf(a.state) - ORDER.indexOf(b.state));
+        .sort((a, b) => ORDER.indexOf(stateOf(call, a)) - ORDER.indexOf(stateOf(call, b)));
     requireUser(call.caller);
     const start = cursor ? position(cursor) : 0;
     const ready = listed()
@@ -86,6 +89,11 @@ export const taskVerbs = {
 
   async retryTask(call) {
     const task = findOwnTask(call, call.id);
+    if (stateOf(call, task) !== task.state)
+      throw new YardError(
+        "conflict",
+        `Read its feedback with \`yard worktree feedback ${task.branch}\`, and add --hand-over.`,
+      );
     await call.backlog.hold(task.id, async () => call.backlog.retry(task));
     record(call.store, call.caller.user, "task.retried", {
       task: task.id,
@@ -129,7 +137,7 @@ function unlessMissing(error: unknown): void {
 
 async function add(call: VerbCall<AddTask>): Promise<Task> {
   const { store, backlog, caller, input, key } = call;
-  const { prompt, provider, model, mode } = input;
+  const { provider, model, mode, issue } = input;
   const id = newId("k", key && JSON.stringify([key, input]));
   const repeated = backlog.find(id);
   if (repeated) return taskView(call, repeated, true);
@@ -148,6 +156,7 @@ async function add(call: VerbCall<AddTask>): Promise<Task> {
   const starter = input.startedBy === undefined ? undefined : findTerminal(call, input.startedBy, "drive");
   const byAgent = starter?.kind === "agent" ? starter : undefined;
 
+  const prompt = await briefOf(call, project);
   const title = titleOf(prompt);
   const taken = backlog.tasks.flatMap(({ projectId, branch }) => (projectId === project.id ? branch : []));
   if (input.branch && taken.includes(input.branch))
@@ -160,7 +169,7 @@ async function add(call: VerbCall<AddTask>): Promise<Task> {
     launch: { kind: "agent", provider, model, mode },
     from: from && !taken.includes(from) ? from : undefined,
   });
-  const plan = { from, after: after?.id, model, mode, startedBy: byAgent?.name, joined: exists || undefined };
+  const plan = { from, after: after?.id, model, mode, issue, startedBy: byAgent?.name, joined: exists || undefined };
   const now = Date.now();
   const run = { verdict: { state: "queued" as const }, hostPid: call.fleet.about(project.hostId)?.pid };
   store.tasks.add({
@@ -182,6 +191,28 @@ async function add(call: VerbCall<AddTask>): Promise<Task> {
   backlog.add(task);
   call.changes.publish({ type: "task", row: task });
   return taskView(call, task, true);
+}
+
+async function briefOf(
+  { input: { issue, prompt }, caller, fleet }: VerbCall<AddTask>,
+  { hostId, path }: ProjectRow,
+): Promise<string> {
+  if (issue === undefined) {
+    if (prompt === undefined) throw new YardError("invalid_request", "prompt: give the brief, or an issue.");
+    return prompt;
+  }
+  // A stranger's text reaches an agent only at a person's word.
+  requireFullScope(caller);
+  const { title, body } = await fleet.call(hostId, "issue", { path, number: issue });
+  return [title, body.replaceAll("\r\n", "\n").trim(), prompt]
+    .filter(Boolean)
+    .join("\n\n")
+    .replace(/[^\P{Cc}\n\t]/gu, "");
+}
+
+/** A task that is ready needs you while its pull request has feedback that its agent has not been given. */
+function stateOf(call: CallerContext, { state, projectId, run }: TaskRow): TaskState {
+  return state === "ready" && pullOf(call, projectId, run.worktree)?.pending ? "needs_you" : state;
 }
 
 function titleOf(brief: string): string {
@@ -236,6 +267,7 @@ function isOwner({ user }: Caller, task: TaskRow): boolean {
 
 function taskView(call: CallerContext, task: TaskRow, whole: boolean, clashes = call.backlog.tasks): Task {
   const { id, run, plan } = task;
+  const state = stateOf(call, task);
   const reply = isOwner(call.caller, task) ? call.replies.get(id) : undefined;
   const partners = [
     ...(run.clash?.with ?? []),
@@ -249,9 +281,10 @@ function taskView(call: CallerContext, task: TaskRow, whole: boolean, clashes = 
     branch: task.branch,
     worktree: run.worktree ?? null,
     provider: task.provider,
-    state: task.state,
-    reason: task.reason,
-    need: run.need ?? null,
+    state,
+    reason: state === task.state ? task.reason : "Its pull request has failed jobs or unresolved comments.",
+    need: state === task.state ? (run.need ?? null) : "forge",
+    pullRequest: pullOf(call, task.projectId, run.worktree),
     since: iso(task.stateAt),
     terminal: run.launching ? null : task.terminalId,
     parked: run.parked === true,

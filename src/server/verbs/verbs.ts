@@ -15,10 +15,12 @@ import { prune } from "../audit/trail.ts";
 import { Backlog } from "../backlog/backlog.ts";
 import { ChangeBus } from "../fleet/change-bus.ts";
 import { Fleet } from "../fleet/fleet.ts";
+import { PullWatch } from "../forge/watch.ts";
 import type { Store } from "../store/store.ts";
 import type { UserRow } from "../store/users.ts";
 import { CallerVerbs } from "./caller-verbs.ts";
 import type { Context, ServerProcess } from "./context.ts";
+import { followPulls, pullWorld } from "./pull-requests.ts";
 import { auditLeftSteps } from "./steps.ts";
 import { followTasks, taskWorld } from "./task-world.ts";
 
@@ -40,6 +42,7 @@ export class Verbs {
     );
     this.#context = {
       backlog,
+      pulls: new PullWatch(pullWorld(() => this.#context)),
       replies,
       store,
       changes,
@@ -55,6 +58,7 @@ export class Verbs {
       forwards: new Map(),
     };
     followTasks(this.#context, backlog);
+    followPulls(this.#context);
     auditLeftSteps(this.#context);
   }
 

@@ -93,12 +93,6 @@ export const changeVerbs = {
     const params = { path: project.path, trustedHash: project.manifestHash, worktree: call.item, request: call.input };
     return asStep(call, project, (step) => call.fleet.call(project.hostId, "merge", { ...params, step }));
   },
-
-  push(call) {
-    const project = findTrustedProject(call, call.id, requireFullScope);
-    const params = { path: project.path, worktree: call.item, request: call.input };
-    return asStep(call, project, (step) => call.fleet.call(project.hostId, "push", { ...params, step }));
-  },
 } satisfies Partial<VerbTable>;
 
 async function idOf({ fleet }: CallerContext, { hostId, path }: ProjectRow, ref: string): Promise<string> {

@@ -1,4 +1,5 @@
 /** Listing and making a project's worktrees, setting them up, and starting terminals in them. */
+
 import AsyncLock from "async-lock";
 import type { ServerEnd } from "../../common/link/server-end.ts";
 import type { Page, PageQuery } from "../../protocol/common.ts";
@@ -12,6 +13,7 @@ import type { ProjectRow } from "../store/projects.ts";
 import type { TerminalRow } from "../store/terminals.ts";
 import type { CallerContext, VerbTable } from "./context.ts";
 import { type NewTerminalRequest, openScriptTerminal, openTerminal, reread, withRoom } from "./open-terminal.ts";
+import { withPull } from "./pull-view.ts";
 import { close } from "./terminals.ts";
 import { reportWorktree } from "./worktree-report.ts";
 
@@ -20,9 +22,10 @@ const branchLock = new AsyncLock();
 
 export const worktreeVerbs = {
   async listWorktrees(call) {
-    const { hostId, path } = findProject(call, call.id);
+    const { id, hostId, path } = findProject(call, call.id);
     const { changes, maxAgeMs } = call.input;
-    const page = await pageOfWorktrees(await call.fleet.link(hostId), path, call.input);
+    const listed = await pageOfWorktrees(await call.fleet.link(hostId), path, call.input);
+    const page = { ...listed, items: listed.items.map((worktree) => withPull(call, id, worktree)) };
     if (!changes || page.items.length === 0) return page;
     const summaries = await call.fleet
       .call(hostId, "summaries", { path, worktrees: page.items.map(({ id }) => id), maxAgeMs }, call.signal)

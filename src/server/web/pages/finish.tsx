@@ -1,6 +1,8 @@
 /** Finishing a task from a dialog, whose every step answers with the next. */
+
 import type { Child } from "hono/jsx";
 import { Finish, HandedOver, Outcome, PushedSheet } from "../../../../views/tasks/finish.tsx";
+import { FeedbackSheet } from "../../../../views/tasks/pull-request.tsx";
 import { LossesChanged, lossesOf, RemovalSheet, TeardownFailed } from "../../../../views/tasks/removal.tsx";
 import { worktreeAddress } from "../../../../views/tasks/task.ts";
 import { REMOVED_EVENT } from "../../../common/pages/review.ts";
@@ -43,7 +45,10 @@ async function askToFinish(asked: PageRequest, problem?: Problem): Promise<Respo
   }
   // What the browser saw under this name may have been an earlier worktree.
   const another = fields.identity !== undefined && fields.identity !== task.worktree.createdAt;
-  return html(<Finish task={task} changes={changes} problem={problem} form={another ? {} : fields} />);
+  const proposal = await visit.call("pullRequest", { id, item }).catch((error: unknown) => void refusal(error));
+  return html(
+    <Finish proposal={proposal} task={task} changes={changes} problem={problem} form={another ? {} : fields} />,
+  );
 }
 
 /** A step that takes the commit message. If it meets a problem that an agent could mend, the dialog offers that. */
@@ -61,7 +66,13 @@ function proofOf({ expect, force }: PageRequest["fields"]): { expect?: string; f
 }
 
 async function push({ visit, id, item, fields }: PageRequest, message?: string): Promise<Response> {
-  return html(<PushedSheet {...(await visit.call("push", { id, item, input: { message, ...proofOf(fields) } }))} />);
+  const text = "title" in fields && {
+    title: fields.title,
+    body: fields.body?.replaceAll("\r\n", "\n") ?? "",
+    draft: "draft" in fields,
+  };
+  const input = { message, ...proofOf(fields), ...(fields.pr && { pr: true, ...text }) };
+  return html(<PushedSheet {...(await visit.call("push", { id, item, input }))} />);
 }
 
 async function merge(asked: PageRequest, message?: string): Promise<Response> {
@@ -123,6 +134,14 @@ export const finishRoutes: PageRoutes = {
 
   "POST /projects/:id/worktrees/:item/hand-over": async (asked) =>
     html(<HandedOver agent={await sendToAgent(asked, asked.key)} />),
+
+  "GET /projects/:id/worktrees/:item/feedback": async ({ visit, id, item }) =>
+    html(<FeedbackSheet at={worktreeAddress(id, item)} {...(await visit.call("feedback", { id, item }))} />),
+
+  async "POST /projects/:id/worktrees/:item/feedback"({ visit, id, item, fields }) {
+    await visit.call("handOver", { id, item, input: { items: fields.items?.split(" ") ?? [] } });
+    return done();
+  },
 
   "GET /projects/:id/worktrees/:item/remove": (asked) => askToRemove(asked),
   "POST /projects/:id/worktrees/:item/remove": remove,

@@ -100,7 +100,9 @@ async function addTask({ visit, key, fields }: PageRequest): Promise<boolean> {
   const [branch, from, model] = [fields.branch, fields.from, fields.model].map((value) => value?.trim());
   const input = {
     project,
-    prompt: prompt.replaceAll("\r\n", "\n"),
+    ...(/^#\d+$/.test(prompt.trim())
+      ? { issue: Number(prompt.trim().slice(1)) }
+      : { prompt: prompt.replaceAll("\r\n", "\n") }),
     provider: launch.slice("agent:".length),
     branch,
     from,
