@@ -25,6 +25,9 @@ export const CHECK_WORDS = {
   stale: "Check out of date",
 };
 
+const spaced = (text: string): string => `${text} `;
+const WORDS_ONLY = { heading: spaced, paragraph: spaced, listItem: spaced, th: spaced, td: spaced };
+
 function NextStep({ task }: { task: Task }): JSX.Element | null {
   const { id, state, need, project, worktree, terminal, pullRequest, changes } = task;
   if (need === "forge" && worktree)
@@ -77,7 +80,7 @@ function TaskRow({ task, rival }: { task: Task; rival: Task | undefined }): JSX.
       {need !== "together" && breaksWith.length > 0 && (
         <p class="clash">It breaks together with {breaksWith.join(", ")}.</p>
       )}
-      {reply && state !== "working" && <p class="hint last-reply">{reply.text}</p>}
+      {reply && state !== "working" && <p class="hint last-reply">{Bun.markdown.render(reply.text, WORDS_ONLY)}</p>}
       <div class="row wrap">
         <span class="hint task-facts">
           <span>

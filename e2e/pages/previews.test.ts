@@ -21,7 +21,7 @@ async function inTab(page, link) {
 async function echoing(input = {}) {
   const shell = await pages.yard.newShell(input);
   const server = `Bun.serve({ hostname: "127.0.0.1", port: 0, async fetch(r) {
-    const headers = [["set-cookie", "own=1; Domain=localhost"], ["set-cookie", "yard_12345678_login=x"]];
+    const headers = [["set-cookie", "own=1; Domain=localhost"], ["set-cookie", "yard_12345678_login=x"], ["x-frame-options", "DENY"]];
     return new Response("got " + r.headers.get("cookie") + " " + (await r.text()).length, { headers }) } })`;
   const start = () =>
     shell.send(
@@ -94,6 +94,12 @@ test("a previewed page can neither read nor act in yard, and its server gets non
   expect((await page.context().cookies()).map(({ name }) => name)).not.toContain("yard_12345678_login");
   const stranger = await fetch(pages.yard.url, { headers: { host: new URL(tab.url()).host } });
   expect(stranger.status).toBe(401);
+});
+
+test("an app that forbids frames still shows beside its terminal", async () => {
+  await using page = await pages.open(`/terminals/${(await echoing()).id}`, ANY_ERRORS);
+  await page.locator(".context a.port").click();
+  await showsText(page.frameLocator("#preview iframe").locator("body"), "got");
 });
 
 test("a server that is down gives a page that says so, and the preview comes back with it", async () => {

@@ -68,7 +68,7 @@ beforeAll(async () => {
     await until(async () => (await yard.client.terminals.markSeen(each.id)).status === "idle");
   }
   await Promise.all([yard.addUser("member"), yard.client.hosts.create({ name: "build box" })]);
-  Object.assign(ids, { shop: shop.id, site: site.id, shell: shell.id, worktree: worktree.id });
+  Object.assign(ids, { shop: shop.id, site: site.id, shell: shell.id, agent: agent.id, worktree: worktree.id });
 });
 
 const click = (name) => async (page) => {
@@ -99,6 +99,7 @@ const SCENES = {
         .press("Control+Shift+K")
         .then(() => page.getByRole("option", { name: "Needs input: cart" }).waitFor()),
   },
+  conversation: { at: () => `/terminals/${ids.agent}/conversation` },
   projects: { at: () => "/projects" },
   review: { at: () => `/projects/${ids.site}`, compared: true },
   changes: {

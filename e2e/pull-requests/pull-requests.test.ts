@@ -151,6 +151,28 @@ test("an amended branch is pushed with a lease, but never over someone else's co
   expect(git(forge.bare, "rev-parse", "feature")).toBe(theirs);
 });
 
+test("work after a squash gets a pull request of its own, and what the forge would misread is refused", async () => {
+  await using world = await shop();
+  const { forge, cli, yard, project } = world;
+  const propose = (branch) => cli("worktree", "push", branch, "--pr", "-m", "Work");
+  const path = await world.branch("feature");
+  await propose("feature");
+  forge.comment(forge.pulls[0], "feature", 1, "a\u202eb\rc");
+  expect((await cli("worktree", "feedback", "feature")).stdout).toContain("a‹U+202E›b\n> c");
+  forge.merge(forge.pulls[0], "squash");
+  await cli("worktree", "pr", "feature");
+  expect((await propose("feature")).stderr).toContain("has nothing that main lacks");
+  writeFiles(path, { more: "work\n" });
+  expect((await propose("feature")).stderr).toContain("yard worktree sync feature");
+  await cli("worktree", "sync", "feature");
+  expect((await propose("feature")).stdout).toContain("/pull/2");
+  expect(git(forge.bare, "diff", "--name-only", "main...feature")).toBe("more");
+
+  git(project.path, "branch", "local");
+  writeFiles((await yard.client.worktrees.create(project.id, { branch: "upper", from: "local" })).path, { up: "" });
+  expect((await propose("upper")).stderr).toContain("is on no remote");
+});
+
 test("a rate limit stops the asking, and pushing works while gh is logged out", async () => {
   await using world = await shop();
   const { forge, cli, yard } = world;

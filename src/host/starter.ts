@@ -85,6 +85,7 @@ export class Starter {
         colors,
         scrollback,
         keep,
+        batch: params.script && true,
         agent:
           launch.kind === "agent"
             ? { provider, reports: reports && address !== null, contested, resumable, prompt }

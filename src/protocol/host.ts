@@ -262,6 +262,8 @@ export interface HostParams {
   push: InWorktree & { request: Omit<Push, "pr" | "title" | "body" | "draft">; step: StepOrder };
   issue: { path: string; number: number };
   pullText: InWorktree;
+  /** Throws unless a new pull request would show the changes that yard shows. */
+  checkProposal: InWorktree;
   openPull: InWorktree & {
     remote: string;
     given: Pick<Push, "title" | "body" | "draft">;
@@ -342,6 +344,7 @@ export const HOST_RESULTS = {
   pulls: z.array(PullFacts),
   feedback: z.array(FeedbackItem),
   pullMerged: z.null(),
+  checkProposal: z.null(),
   removal: RemovalFacts,
   removeWorktree: Worktree,
 } satisfies Record<keyof HostParams, z.ZodType>;

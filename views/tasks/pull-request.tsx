@@ -63,7 +63,10 @@ export function PullFields({
       <summary>Open a pull request instead</summary>
       <div class="stack">
         <Field label="Title">
-          <input type="text" name="title" value={form.title ?? title} maxlength={256} data-keep={`pull title ${at}`} />
+          {/* In an input, Enter would submit the form, which merges. */}
+          <textarea name="title" rows={1} maxlength={256} data-keep={`pull title ${at}`}>
+            {form.title ?? title}
+          </textarea>
         </Field>
         <Field label="Description">
           <textarea name="body" rows={5} data-keep={`pull body ${at}`}>
@@ -84,16 +87,14 @@ export function FeedbackSheet({ at, items }: { at: string; items: FeedbackItem[]
     <Sheet title="Feedback on the pull request">
       <form class="stack" {...postsPatiently(`${at}/feedback`)}>
         <p>
-          {items.length > 0
-            ? "Others wrote this. The agent gets it only if you say so."
-            : "There is none that its agent has not been given."}
+          {items.length > 0 ? "Others wrote this. The agent gets it only if you say so." : "There is no new feedback."}
         </p>
         {items.map(({ kind, subject, text }) => (
           <div class="stack">
             <h3 class="plain-text">
               {kind === "job" ? "Failed job" : "Comment on"} {subject}
             </h3>
-            <p class={`plain-text feedback ${kind}`}>{text}</p>
+            <p class={`plain-text feedback feedback-${kind}`}>{text}</p>
           </div>
         ))}
         <input type="hidden" name="items" value={items.map(({ id }) => id).join(" ")} />

@@ -107,7 +107,7 @@ async function showPull(ref: string | undefined, flags: JsonFlag & ProjectFlag):
 async function feedback(ref: string | undefined, flags: FinishFlags): Promise<void> {
   const { client, project, worktree } = await locate(ref, flags);
   const { items } = await client.worktrees.feedback(project, worktree, undefined);
-  if (items.length === 0) return report(flags, { items }, "It has no feedback that its agent has not been given.");
+  if (items.length === 0) return report(flags, { items }, "It has no new feedback.");
   if (!flags.json) print(safeLines(feedbackText(items)));
   if (!flags.handOver)
     return void (flags.json ? printJson({ items }) : note("To give this to its agent, add --hand-over."));

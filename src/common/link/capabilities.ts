@@ -37,6 +37,7 @@ export const CAPABILITIES: Record<
   restoreWorktree: "restore a worktree",
   steps: "say what it has finished",
   issue: "work with pull requests",
+  checkProposal: "work with pull requests",
   pullText: "work with pull requests",
   openPull: "work with pull requests",
   pulls: "work with pull requests",

@@ -4,7 +4,7 @@ import type { FeedbackItem, PullRequest } from "../../protocol/forge.ts";
 export function feedbackText(items: FeedbackItem[]): string {
   const parts = items.map(({ kind, subject, text }) => {
     const heading = `${kind === "job" ? "Failed job" : "Comment on"} ${subject.replace(/\s+/g, " ")}`;
-    return `${heading}\n${text.replace(/[^\P{Cc}\n\t]/gu, "").replace(/^/gm, "> ")}`;
+    return `${heading}\n${text.replace(/^/gm, "> ")}`;
   });
   return parts.join("\n\n");
 }

@@ -45,6 +45,13 @@ const JOBS_AND_REVIEWS = `latestReviews(first: 100) { nodes { state ${SAID} } }
     ... on CheckRun { id conclusion name databaseId summary checkSuite { workflowRun { id } } }
     ... on StatusContext { id state context description } } } } } } }`;
 
+/** So that a person reads what an agent would: characters that hide or reorder text are spelled out. */
+export function legible(text: string): string {
+  const spelled = (hidden: string): string =>
+    `‹U+${hidden.codePointAt(0)?.toString(16).toUpperCase().padStart(4, "0")}›`;
+  return text.replace(/\r\n?/g, "\n").replace(/(?![\n\t\u200c\u200d])[\p{Cc}\p{Cf}]/gu, spelled);
+}
+
 function quoted({ author, body }: Said): string {
   return `${author?.login ?? "Someone"}: ${body.trim().slice(0, MAX_TEXT_CHARS).toWellFormed()}`;
 }
@@ -54,7 +61,7 @@ function endOfLog(log: string): string {
   const lines = Bun.stripANSI(log)
     .replace(/^\ufeff?\d{4}-\S+Z /gm, "")
     .trimEnd()
-    .split(/\r?\n/);
+    .split(/\r\n?|\n/);
   const end = lines.findLastIndex((line) => line.startsWith("##[error]")) + 1 || lines.length;
   return lines
     .slice(Math.max(0, end - LOG_LINES), end)
@@ -107,5 +114,7 @@ export async function readFeedback(
     if (id && !isResolved)
       items.push({ id, kind: "comment", subject: path + place, text: comments.nodes.map(quoted).join("\n\n") });
   }
-  return items.filter(({ id }) => !given.has(id));
+  return items
+    .filter(({ id }) => !given.has(id))
+    .map((item) => ({ ...item, subject: legible(item.subject), text: legible(item.text) }));
 }

@@ -3,14 +3,19 @@ import type { Env } from "../../common/programs/run.ts";
 import { YardError } from "../../protocol/errors.ts";
 import type { HostHandlers, HostParams } from "../../protocol/host.ts";
 import { CHANGE_DEADLINE_MS, type Git } from "../git/git.ts";
+import { capture } from "../git/keep.ts";
 import { addNotes, readNotes } from "../git/notes.ts";
 import type { Checkout, Repository } from "../git/repository.ts";
 import { baseName } from "../git/standing.ts";
-import { readFeedback } from "./feedback.ts";
+import { treeOf } from "../git/trial.ts";
+import { legible, readFeedback } from "./feedback.ts";
 import { Gh } from "./gh.ts";
 import { openPull, readPulls } from "./pulls.ts";
 
-export type ForgeHandlers = Pick<HostHandlers, "issue" | "pullText" | "openPull" | "pulls" | "feedback" | "pullMerged">;
+export type ForgeHandlers = Pick<
+  HostHandlers,
+  "issue" | "pullText" | "checkProposal" | "openPull" | "pulls" | "feedback" | "pullMerged"
+>;
 
 const TEMPLATE = /^(\.github\/|docs\/)?pull_request_template(\.md|\.txt)?$/i;
 
@@ -41,12 +46,32 @@ export function forgeHandlers(open: (path: string) => Promise<Repository>, env: 
     async issue({ path, number }) {
       const gh = await ghIn(path);
       const fields = `issue(number: ${Number(number)}) { title body }`;
-      return (await gh.ask<{ issue: { title: string; body: string } }>(await gh.repository(), fields)).issue;
+      const { issue } = await gh.ask<{ issue: { title: string; body: string } }>(await gh.repository(), fields);
+      return { title: legible(issue.title), body: legible(issue.body) };
     },
 
     async pullText(params) {
       const { repository, checkout } = await look(params);
       return { ...(await usualText(repository, checkout)), worktree: checkout.id, branch: checkout.branch };
+    },
+
+    async checkProposal(params) {
+      const { repository, checkout } = await look(params);
+      const { branch } = checkout;
+      const { tree, snapshot } = await capture(repository, checkout, false);
+      const { base, fork, rooted } = snapshot.standing;
+      const refuse = (why: string): never => {
+        throw new YardError("conflict", `${why} Nothing was pushed.`);
+      };
+      if (!base) return refuse(`${branch} has no base to open a pull request against.`);
+      if (tree === (await treeOf(repository.git, fork))) refuse(`${branch} has nothing that ${base.name} lacks.`);
+      if (!(await repository.git.read(["for-each-ref", `refs/remotes/*/${base.name}`])))
+        refuse(`Its base, ${base.name}, is on no remote. Push that first.`);
+      if (!rooted)
+        refuse(
+          `${branch} builds on commits that ${base.name} lacks, which the forge would show as its own. Run \`yard worktree sync ${branch}\` first.`,
+        );
+      return null;
     },
 
     async openPull({ remote, given, usual, ...where }) {

@@ -59,7 +59,8 @@ function whyRefused(summary: string, theirs: string): string | null {
 /** git's own lease trusts whatever was last fetched. This one holds only for commits that the branch itself has had. */
 async function leaseOn(git: Git, remote: string, branch: string): Promise<string[]> {
   const theirs = await git.commitOf(`refs/remotes/${remote}/${branch}`);
-  if (!theirs) return [];
+  // A forge deletes a branch once it is merged.
+  if (!theirs || (await git.ask(["ls-remote", "--", remote, `refs/heads/${branch}`])) === "") return [];
   const had = await git.read(["rev-list", "--walk-reflogs", `refs/heads/${branch}`, "--"]);
   const input = Buffer.from(`${theirs}\n^refs/heads/${branch}\n${had.replace(/^(?=.)/gm, "^")}\n`);
   if (!(await git.read(["rev-list", "-1", "--stdin"], { input })))

@@ -24,7 +24,7 @@ export async function trustedSettings(
 ): Promise<ManifestWorktree | undefined> {
   const { hash, files, manifest, fault } = await readDefinition(project, await account.env());
   const text = files.find(({ path }) => path === MANIFEST_FILE)?.text ?? "";
-  if (fault && /^[^#\n]*(worktree|sandbox)/im.test(text)) throw fault;
+  if (fault && /^[^#\n]*worktree/im.test(text)) throw fault;
   if (manifest.worktree && hash !== trustedHash) throw changedSinceTrusted();
   return manifest.worktree;
 }

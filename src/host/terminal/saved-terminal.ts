@@ -23,6 +23,7 @@ export const SavedTerminal = z.object({
     colors: WindowColors.optional(),
     scrollback: z.number(),
     keep: z.boolean(),
+    batch: z.boolean().optional(),
   }),
   pid: z.number(),
   /** Null if its driver cannot hand one over. */

@@ -31,6 +31,8 @@ export interface TerminalOptions {
   colors?: Colors;
   scrollback: number;
   keep: boolean;
+  /** A set-up, check or teardown, which is at work until it exits. */
+  batch?: boolean;
   clock: Clock;
   spawn(events: PtyEvents): Pty;
   watch(program: WatchedProgram): Watcher;
@@ -74,6 +76,7 @@ export class HostedTerminal {
   readonly #news: News;
   readonly #ended = Promise.withResolvers<void>();
   #keep: boolean;
+  readonly #batch: boolean | undefined;
   #closingAs: State | null = null;
   #exit: PtyExit = { exitCode: null, signal: null };
   #endedAt: string | null = null;
@@ -89,6 +92,7 @@ export class HostedTerminal {
     this.#options = options;
     this.#clock = clock;
     this.#keep = options.keep;
+    this.#batch = options.batch;
     this.#usedAt = clock.now();
     this.#news = new News(clock, () => this.describe(), options.emit);
     this.#heading = new Heading(options.cwd, clock, {
@@ -216,7 +220,7 @@ export class HostedTerminal {
     const { id, kind, cwd, shell, marks, scrollback } = this.#options;
     const { cols, rows, colors } = this.screen;
     return {
-      options: { id, kind, cwd, shell, marks, cols, rows, colors, scrollback, keep: this.#keep },
+      options: { id, kind, cwd, shell, marks, cols, rows, colors, scrollback, keep: this.#keep, batch: this.#batch },
       pid: this.#pty.pid,
       pty: this.#pty.save?.() ?? null,
       state: this.state,
@@ -332,6 +336,7 @@ export class HostedTerminal {
 
   /** A shell's command is running, and has not taken the keyboard as an editor or another shell would. */
   get #worksSilently(): boolean {
+    if (this.#batch) return true;
     // sh prints no mark when a marked shell that it started has exited.
     if (this.#prompt?.marks.shell === null && this.#pty.hasForegroundJob() === false) return false;
     return this.#prompt?.phase === "running" && this.#pty.lineMode()?.canonical !== false;

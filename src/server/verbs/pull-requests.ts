@@ -24,7 +24,9 @@ export const pullVerbs = {
     const { pr, title, body, draft, ...request } = call.input;
     const given = { title, body, draft };
     if (!pr && Object.values(given).some((value) => value !== undefined))
-      throw new YardError("invalid_request", "title, body and draft are a pull request's. Add pr.");
+      throw new YardError("invalid_request", "A title, a body and a draft are a pull request's. Add --pr.");
+    if (pr && (await standing(call, project, call.item)).row?.run.facts.state !== "open")
+      await call.fleet.call(project.hostId, "checkProposal", { path: project.path, worktree: call.item });
     const params = { path: project.path, worktree: call.item, request: { ...request, lease: request.lease ?? pr } };
     const pushed = await asStep(call, project, (step) => call.fleet.call(project.hostId, "push", { ...params, step }));
     const known = call.pulls.find(project.id, pushed.worktree);
@@ -64,7 +66,7 @@ export const pullVerbs = {
     const row = await requirePull(call, project, call.item);
     return lock.acquire(`${project.id} ${row.worktree}`, async () => {
       const items = (await feedbackOf(call, project, row)).filter(({ id }) => call.input.items?.includes(id) ?? true);
-      if (items.length === 0) throw new YardError("conflict", "It has no feedback that its agent has not been given.");
+      if (items.length === 0) throw new YardError("conflict", "It has no new feedback.");
       const terminal = agentOf(call, row);
       const ids = items.map(({ id }) => id);
       // With this key, a repeat after a crash types nothing again.

@@ -204,10 +204,7 @@ async function briefOf(
   // A stranger's text reaches an agent only at a person's word.
   requireFullScope(caller);
   const { title, body } = await fleet.call(hostId, "issue", { path, number: issue });
-  return [title, body.replaceAll("\r\n", "\n").trim(), prompt]
-    .filter(Boolean)
-    .join("\n\n")
-    .replace(/[^\P{Cc}\n\t]/gu, "");
+  return [title, body.trim(), prompt].filter(Boolean).join("\n\n");
 }
 
 /** A task that is ready needs you while its pull request has feedback that its agent has not been given. */

@@ -40,6 +40,7 @@ export class FakeClock {
 /** A terminal on a PTY and a clock that the test plays. */
 export function rig({
   kind = "agent",
+  batch,
   marks = null,
   scrollback = 100,
   cols = 80,
@@ -82,7 +83,7 @@ export function rig({
     close: async () => program.exit({ exitCode: null, signal: "SIGHUP" }),
   };
   const options = {
-    ...{ id: "t", kind, cwd: "/", shell: null, marks, cols, rows, scrollback, keep: false, clock },
+    ...{ id: "t", kind, cwd: "/", shell: null, marks, cols, rows, scrollback, keep: false, batch, clock },
     ...saved?.terminal.options,
     spawn(given) {
       program = given;

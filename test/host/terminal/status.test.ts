@@ -26,6 +26,10 @@ test("without better evidence, output is work and silence ends it; an echo is ne
   expect(await statuses(rig(), ...steps)).toBe("working idle idle idle working working done idle");
 });
 
+test("a set-up that falls silent is still at work", async () => {
+  expect(await statuses(rig({ kind: "action", batch: true }), "installing", 60_000)).toBe("working working");
+});
+
 test("a shell's command works while silent, unless it waits for keys", async () => {
   const t = rig({ kind: "shell", marks: MARKS });
   t.pty.mode.canonical = true;

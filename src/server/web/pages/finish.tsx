@@ -67,7 +67,7 @@ function proofOf({ expect, force }: PageRequest["fields"]): { expect?: string; f
 
 async function push({ visit, id, item, fields }: PageRequest, message?: string): Promise<Response> {
   const text = "title" in fields && {
-    title: fields.title,
+    title: fields.title?.replace(/\s+/g, " "),
     body: fields.body?.replaceAll("\r\n", "\n") ?? "",
     draft: "draft" in fields,
   };

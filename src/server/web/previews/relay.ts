@@ -53,6 +53,12 @@ export async function relayRequest(request: Request, target: Target): Promise<Re
   for (const cookie of answer.headers.getSetCookie()) {
     if (!isYardCookie(nameOf(cookie))) headers.append("set-cookie", cookie.replace(/;\s*domain\s*=[^;]*/gi, ""));
   }
+  // Only yard's own pages have the cookie that opens a preview in a frame.
+  if (request.headers.get("sec-fetch-dest") === "iframe") {
+    headers.delete("x-frame-options");
+    const policy = headers.get("content-security-policy");
+    if (policy) headers.set("content-security-policy", policy.replace(/frame-ancestors[^;,]*;?/gi, ""));
+  }
   const own = new RegExp(`^http://(localhost|127\\.0\\.0\\.1):${target.port}(?=[/?#]|$)`);
   const location = headers.get("location");
   if (location) headers.set("location", location.replace(own, target.origin));
