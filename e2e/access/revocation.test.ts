@@ -102,7 +102,10 @@ test("an event stream tells a member only of terminals that they may see", async
 
   await yard.client.terminals.update(shared.id, { sharing: "watch" });
 
-  expect((await events.next()).value).toMatchObject({ type: "terminal", terminal: { id: shared.id, access: "watch" } });
+  let { value } = await events.next();
+  // Earlier tests have shared terminals with the team, which may still print.
+  for (; value.type === "output"; { value } = await events.next()) expect(value.terminals).not.toContain(unshared.id);
+  expect(value).toMatchObject({ type: "terminal", terminal: { id: shared.id, access: "watch" } });
   await events.return(undefined);
 });
 

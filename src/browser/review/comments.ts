@@ -6,7 +6,7 @@ import { type DiffLine, numberOf, pairLines, parseLines, visible } from "./lines
  * A row of a diff, counted in the new file alone, so that it stays the same when the base moves. A removed row has the
  * number of the line that follows it, and its place among the rows that were removed there.
  */
-export interface Point {
+export interface RowPlace {
   line: number;
   removed?: number;
 }
@@ -20,7 +20,7 @@ export interface Anchor {
   last: number;
   removed: boolean;
   /** Its first and last rows. Absent where they are not known. */
-  ends?: [Point, Point];
+  ends?: [RowPlace, RowPlace];
 }
 
 /** One file as a page showed it. */
@@ -52,7 +52,7 @@ const QUOTED_LINES = 12;
 const QUOTED_CHARS = 200;
 const DOUBTS = { changed: "changed since this was written", unknown: "may have moved since this was written" };
 
-function pointAt(lines: DiffLine[], index: number): Point {
+function pointAt(lines: DiffLine[], index: number): RowPlace {
   const { sign, new: line } = lines[index] as DiffLine;
   if (sign !== "-") return { line };
   return { line, removed: index - lines.findIndex((each) => each.new === line) };
@@ -72,7 +72,7 @@ export function anchorAt(lines: DiffLine[], [from, to]: Range): Anchor {
 }
 
 /** A removed row that is there no longer gives way to the line that followed it. */
-function indexOf(lines: DiffLine[], { line, removed }: Point): number {
+function indexOf(lines: DiffLine[], { line, removed }: RowPlace): number {
   const next = lines.findLastIndex((each) => each.new === line);
   if (removed === undefined || next < 0) return next;
   // git lists a run's removed rows first, so lines that were added at their place since stand between.
@@ -119,7 +119,7 @@ export function carry(comment: Comment, file: FileEdits | null): Placed {
   const edits = parseLines(file.hunks);
   const [from, to] = anchor.ends;
   const lastKept = to.removed === undefined ? to.line : to.line - 1;
-  const move = (point: Point): Point => ({ ...point, line: follow(edits, point.line) });
+  const move = (point: RowPlace): RowPlace => ({ ...point, line: follow(edits, point.line) });
   const numbers = !anchor.removed && { first: follow(edits, anchor.first), last: follow(edits, anchor.last) };
   return {
     ...comment,

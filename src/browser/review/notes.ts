@@ -3,7 +3,7 @@ import { plainAddress } from "../dom.ts";
 import { showToast } from "../toast.ts";
 import type { Comment } from "./comments.ts";
 
-export interface Kept {
+export interface KeptNotes {
   /** Tells this worktree from an earlier one that had the same branch, and so the same address. */
   identity?: string;
   /** The version that the Changes page last showed. */
@@ -24,24 +24,24 @@ export function forgetNotes(task: string): void {
 }
 
 /** With `identity`, nothing that was kept for another worktree. */
-export function readNotes(task: string, identity?: string): Kept {
+export function readNotes(task: string, identity?: string): KeptNotes {
   const none = { comments: [], viewed: [], identity };
   try {
-    const kept: Kept = { ...none, ...JSON.parse(localStorage.getItem(keyOf(task)) ?? "{}") };
+    const kept: KeptNotes = { ...none, ...JSON.parse(localStorage.getItem(keyOf(task)) ?? "{}") };
     return identity === undefined || kept.identity === identity ? kept : none;
   } catch {
     return none;
   }
 }
 
-export function writtenOf({ comments }: Kept): Comment[] {
+export function writtenOf({ comments }: KeptNotes): Comment[] {
   return comments.filter(({ text }) => text.trim());
 }
 
 /** Empty until `open` says which worktree the page shows. */
 export class Notes {
   readonly #task: string;
-  #kept: Kept = { comments: [], viewed: [] };
+  #kept: KeptNotes = { comments: [], viewed: [] };
   readonly #changed: () => void;
 
   /** `changed` hears of every change, in this tab or another, until `signal` aborts. */
@@ -74,7 +74,7 @@ export class Notes {
     return writtenOf(this.#kept);
   }
 
-  get attempt(): Kept["attempt"] {
+  get attempt(): KeptNotes["attempt"] {
     return this.#kept.attempt;
   }
 
@@ -101,7 +101,7 @@ export class Notes {
     this.save({ comments: this.comments.filter((each) => each.id !== id) });
   }
 
-  save(changes: Partial<Kept>): void {
+  save(changes: Partial<KeptNotes>): void {
     this.#kept = { ...this.#kept, ...changes };
     this.#store();
     this.#changed();

@@ -55,6 +55,8 @@ function verdictOn(step: Step, turn: OpenTurn): Result | "none" | false {
   wait(state, "It is at rest, with no proof yet of how its turn ended.");
   const announced = turn.key !== undefined || turn.behind !== undefined;
   const command = !announced && message?.startsWith("/") === true;
+  // Such as a spinner at start-up. What the screen shows by now is the later turn's.
+  if (message === null && !announced && turn.passed && traits.reports) return "none";
   // An agent that announces its turns reports a reply before it rests.
   if (turn.interrupted && announced && own?.ending === "replied") return after(LOCAL_MS, unreplied("interrupted"));
   if (own?.ending && !(command && announces(state))) {

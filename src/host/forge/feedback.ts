@@ -2,7 +2,7 @@
 import { messageOf } from "../../protocol/errors.ts";
 import type { FeedbackItem, ForgeRepository } from "../../protocol/forge.ts";
 import type { Gh } from "./gh.ts";
-import { asksForChanges, hasFailed, type Job, type Nodes, type Review } from "./pulls.ts";
+import { asksForChanges, hasFailed, type CiJob, type Nodes, type Review } from "./pulls.ts";
 
 const LOG_LINES = 60;
 const MAX_TEXT_CHARS = 6000;
@@ -24,7 +24,7 @@ interface Thread {
   comments: Nodes<Said>;
 }
 
-interface FailedJob extends Job {
+interface FailedJob extends CiJob {
   name?: string;
   context?: string;
   databaseId?: number;

@@ -7,7 +7,7 @@ export interface Nodes<T> {
   pageInfo: { hasNextPage: boolean; endCursor: string | null };
 }
 
-export interface Job {
+export interface CiJob {
   id: string;
   conclusion?: string | null;
   state?: string;
@@ -29,7 +29,7 @@ interface Pull {
   headRepositoryOwner: { login: string } | null;
   mergeCommit: { oid: string } | null;
   reviewDecision: keyof typeof REVIEWS | null;
-  commits: Nodes<{ commit: { statusCheckRollup: { state: string; contexts: Nodes<Job> } | null } }>;
+  commits: Nodes<{ commit: { statusCheckRollup: { state: string; contexts: Nodes<CiJob> } | null } }>;
   reviewThreads: Nodes<{ isResolved: boolean; comments: Nodes<{ id: string }> }>;
   latestReviews: Nodes<Review>;
 }
@@ -43,7 +43,7 @@ const FIELDS = `id number url state isDraft headRefOid headRepositoryOwner { log
   reviewThreads(last: 100) { nodes { isResolved comments(last: 1) { nodes { id } } } }
   latestReviews(first: 100) { nodes { id state body } }`;
 
-export function hasFailed({ conclusion, state }: Job): boolean {
+export function hasFailed({ conclusion, state }: CiJob): boolean {
   return FAILURES.includes(conclusion ?? state ?? "");
 }
 

@@ -302,3 +302,13 @@ test("a version whose screen yard cannot read still has its status and replies f
   t.report({ type: "finished", reply: "exact" });
   expect([t.status(), t.reply().text]).toEqual(["done", "exact"]);
 });
+
+test("a spinner before Codex's first message is no turn, and does not get that message's reply from the screen", async () => {
+  const t = play(codex);
+  await t.show("fresh");
+  await t.show("working", 100);
+  t.submit("one that has scrolled away");
+  t.notify("one that has scrolled away", "Reported");
+  await t.show("replied", 10_000);
+  expect(t.reply()).toMatchObject({ text: "Reported", source: "agent" });
+});

@@ -8,7 +8,7 @@ const HOP_HEADER = /^(connection|keep-alive|transfer-encoding|upgrade|te|expect|
 /** Neither end of a WebSocket can be held back, so one that has this much unsent is closed. */
 const MAX_UNSENT_BYTES = 16 * 1024 * 1024;
 
-export interface Target {
+export interface Upstream {
   /** The passage's. */
   socket: string;
   port: number;
@@ -20,7 +20,7 @@ function nameOf(cookie: string): string {
   return (cookie.split("=", 1)[0] as string).trim();
 }
 
-function inward({ headers }: Request, { port, origin }: Target): Headers {
+function inward({ headers }: Request, { port, origin }: Upstream): Headers {
   const passed = new Headers([...headers].filter(([name]) => !HOP_HEADER.test(name) && !FORWARDING_HEADER.test(name)));
   passed.set("host", `localhost:${port}`);
   for (const name of ["origin", "referer"]) {
@@ -37,7 +37,7 @@ function inward({ headers }: Request, { port, origin }: Target): Headers {
   return passed;
 }
 
-export async function relayRequest(request: Request, target: Target): Promise<Response> {
+export async function relayRequest(request: Request, target: Upstream): Promise<Response> {
   const { pathname, search } = new URL(request.url);
   const { method, body, signal } = request;
   const answer = await fetch(`http://localhost:${target.port}${pathname}${search}`, {
@@ -66,7 +66,7 @@ export async function relayRequest(request: Request, target: Target): Promise<Re
 }
 
 /** Bun ignores the response once the socket is open. */
-export async function relaySocket(request: Request, server: Server<SocketHandler>, target: Target): Promise<Response> {
+export async function relaySocket(request: Request, server: Server<SocketHandler>, target: Upstream): Promise<Response> {
   const { pathname, search } = new URL(request.url);
   const protocols = request.headers.get("sec-websocket-protocol")?.split(/, */);
   const headers = Object.fromEntries(inward(request, target));
