@@ -48,7 +48,9 @@ test("two Vite apps, one on a remote host, keep their own cookies and reload hot
   await showsText(other, "far 1");
 
   await page.goto(`${yard.url}/terminals/${far.id}`);
+  const connected = page.waitForEvent("console", (message) => message.text().includes("[vite] connected"));
   await page.locator(".context a.port").click();
+  await connected;
   const framed = page.frameLocator("#preview iframe").locator("h1");
   await showsText(framed, "far");
   writeFiles(yard.dir, { "far/word.js": 'export default "edited";' });

@@ -78,7 +78,7 @@ describeNeeding("network namespaces", "a real agent in Chromium", () => {
     await page.goto(`${yard.url}/terminals/colour`);
     await button(page, "Changes").click();
     await commentOn(fileOn(page, "style.css"), "line 1", "Why teal? say because");
-    await button(page, /^Send to claude/).click();
+    await button(page, "Send to colour").click();
     await showsText(page, "Sent 1 comment");
     await yard.client.terminals.wait("colour", { status: ["done", "idle"], timeoutMs: 90_000 });
     expect(await screenOf("colour")).toContain("answer-because");
@@ -104,7 +104,7 @@ describeNeeding("network namespaces", "a real agent in Chromium", () => {
     await button(dialog, "Merge into main").click();
     await showsText(dialog, "It conflicts with main. Nothing was changed.");
     expect([stateOf(project.path), stateOf(on.rival.path)]).toEqual(before);
-    await button(dialog, /^Hand over to claude/).click();
+    await button(dialog, "Hand over to rival").click();
     await showsText(dialog, "Handed over");
     await until(async () => (await screenOf("rival")).includes("rival conflicts with main in index.html"));
 

@@ -148,7 +148,7 @@ describe(`a host of release ${FIRST_RELEASE.name} is refused with the way out, a
     await using yard = await startYard({ binary: FIRST_RELEASE.binary });
     const shell = await yard.newShell();
     const restart = () => yard.cli(["restart"], { binary: BINARY });
-    expect(await restart()).toMatchObject({ exitCode: 1, stderr: expect.stringContaining("`yard stop`, then") });
+    expect(await restart()).toMatchObject({ exitCode: 1, stderr: expect.stringContaining("`yard stop --all`") });
 
     await upgradeServer(yard);
 
