@@ -178,7 +178,6 @@ export function Launcher(props: LauncherProps): JSX.Element {
               <textarea
                 data-keep="launch prompt"
                 id="launch-prompt"
-                placeholder="What to do. On a new branch, #7 alone takes that issue."
                 name="prompt"
                 rows={3}
                 placeholder="What should the agent do?"

@@ -2,7 +2,7 @@
 import { messageOf } from "../../protocol/errors.ts";
 import type { FeedbackItem, ForgeRepository } from "../../protocol/forge.ts";
 import type { Gh } from "./gh.ts";
-import { asksForChanges, hasFailed, type CiJob, type Nodes, type Review } from "./pulls.ts";
+import { asksForChanges, type CiJob, hasFailed, type Nodes, type Review } from "./pulls.ts";
 
 const LOG_LINES = 60;
 const MAX_TEXT_CHARS = 6000;

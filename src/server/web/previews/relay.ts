@@ -66,7 +66,11 @@ export async function relayRequest(request: Request, target: Upstream): Promise<
 }
 
 /** Bun ignores the response once the socket is open. */
-export async function relaySocket(request: Request, server: Server<SocketHandler>, target: Upstream): Promise<Response> {
+export async function relaySocket(
+  request: Request,
+  server: Server<SocketHandler>,
+  target: Upstream,
+): Promise<Response> {
   const { pathname, search } = new URL(request.url);
   const protocols = request.headers.get("sec-websocket-protocol")?.split(/, */);
   const headers = Object.fromEntries(inward(request, target));
