@@ -4,8 +4,8 @@ import { on } from "./dom.ts";
 import { h } from "./island/dom.ts";
 import { REFRESHED_EVENT } from "./live.ts";
 import { fetchPart } from "./paced.ts";
+import { NARROW } from "./review/beside.ts";
 
-const NARROW = "(width < 48rem)";
 /** All that an app needs, but for taking yard's own window elsewhere. */
 const ALLOWED =
   "allow-scripts allow-same-origin allow-forms allow-popups allow-popups-to-escape-sandbox allow-modals allow-downloads";

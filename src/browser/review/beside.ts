@@ -3,7 +3,7 @@ import { onAction } from "../dom.ts";
 import { REFRESHED_EVENT, refresh } from "../live.ts";
 
 /** On a phone there is room for one thing, so the button leads to the Changes page. */
-const NARROW = "(width < 48rem)";
+export const NARROW = "(width < 48rem)";
 
 function follow(): void {
   const button = document.getElementById("changes") as HTMLButtonElement | null;

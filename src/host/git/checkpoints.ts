@@ -168,8 +168,13 @@ async function withRulesOf(
   await moveFiles(repository, checkout, tree, await own.read(["write-tree"]));
   const extra = new Set(await git.fields(["diff-tree", "-r", "--name-only", "--diff-filter=D", "-z", tree, target]));
   const ignored = (await own.fields(["ls-files", "-ci", "--exclude-standard", "-z"])).filter((path) => extra.has(path));
-  await own.read(["update-index", "--force-remove", "-z", "--stdin"], nulSeparated(ignored));
-  return await own.read(["write-tree"]);
+  return await treeWithout(own, ignored);
+}
+
+/** `git` has a private index. */
+async function treeWithout(git: Git, paths: string[]): Promise<string> {
+  await git.read(["update-index", "--force-remove", "-z", "--stdin"], nulSeparated(paths));
+  return git.read(["write-tree"]);
 }
 
 /** The target less its files that are on disk but ignored at present, which no checkpoint would keep. */
@@ -185,7 +190,5 @@ async function withoutIgnored(
   const ignored = added.filter((_, at) => found[at]?.isDirectory() === false);
   if (ignored.length === 0) return target;
   await using viewpoint = await Viewpoint.open(repository, checkout);
-  const own = git.with({ GIT_INDEX_FILE: await viewpoint.indexOf(target) });
-  await own.read(["update-index", "--force-remove", "-z", "--stdin"], nulSeparated(ignored));
-  return await own.read(["write-tree"]);
+  return await treeWithout(git.with({ GIT_INDEX_FILE: await viewpoint.indexOf(target) }), ignored);
 }

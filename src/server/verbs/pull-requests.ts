@@ -13,6 +13,7 @@ import type { ProjectRow } from "../store/projects.ts";
 import type { PullRow } from "../store/pulls.ts";
 import type { TaskRow } from "../store/tasks.ts";
 import type { CallerContext, Context, VerbTable } from "./context.ts";
+import { realTime } from "./real-time.ts";
 import { scriptingVerbs } from "./scripting.ts";
 import { asStep } from "./steps.ts";
 
@@ -179,11 +180,7 @@ export function pullWorld(contextOf: () => Context): PullWorld {
     throw new YardError("not_found", "Its project has been removed.");
   };
   return {
-    now: Date.now,
-    after(ms, run) {
-      const timer = setTimeout(run, ms).unref();
-      return () => clearTimeout(timer);
-    },
+    ...realTime,
     async read(rows) {
       const [first] = rows as [PullRow];
       const { hostId, path } = projectOf(first);

@@ -21,6 +21,7 @@ import type { TaskRow } from "../store/tasks.ts";
 import type { TerminalRow } from "../store/terminals.ts";
 import type { CallerContext, Context } from "./context.ts";
 import { reread } from "./open-terminal.ts";
+import { realTime } from "./real-time.ts";
 import { resume } from "./resume.ts";
 import { startCheck } from "./worktree-changes.ts";
 import { launchOnBranch } from "./worktrees.ts";
@@ -52,11 +53,7 @@ export function taskWorld(contextOf: () => Context, replies: Map<string, Reply>)
   }
 
   return {
-    now: Date.now,
-    after(ms, run) {
-      const timer = setTimeout(run, ms).unref();
-      return () => clearTimeout(timer);
-    },
+    ...realTime,
     newTerminalId: () => newId("t"),
 
     host(id) {

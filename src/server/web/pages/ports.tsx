@@ -10,10 +10,10 @@ import { liveTerminals, type PageRequest, type PageRoutes } from "./responses.ts
 /** As many as fit on a card. */
 const SLOT_PORTS = 3;
 
-/** The host name in the browser's address, if that shows it to be on the server's machine. A proxy may rewrite `Host`. */
-export function nearbyName({ headers, url }: Request): string | null {
+/** Whether the browser's address shows it to be on the server's machine. A proxy may rewrite `Host`. */
+export function isNearby({ headers, url }: Request): boolean {
   const hostname = URL.parse(headers.get("hx-current-url") ?? headers.get("referer") ?? url)?.hostname ?? "";
-  return isLoopback(hostname) ? hostname : null;
+  return isLoopback(hostname);
 }
 
 export async function portsOf(
@@ -23,7 +23,7 @@ export async function portsOf(
   const found = await visit.ports(terminals.map(({ id }) => id));
   return terminals.map((terminal) => ({
     terminal: terminal.id,
-    opens: canDrive(terminal) && !visit.me.terminal && (visit.portPreviews.proxied || nearbyName(request) !== null),
+    opens: canDrive(terminal) && !visit.me.terminal && (visit.portPreviews.proxied || isNearby(request)),
     ...(found[terminal.id] ?? { ports: [], changing: false }),
   }));
 }

@@ -5,7 +5,7 @@ import { Rename } from "../../../../views/rename.tsx";
 import { ShareDialog } from "../../../../views/share.tsx";
 import { CLOSED_EVENT } from "../../../common/pages/headers.ts";
 import type { IssuedShare } from "../../../protocol/team.ts";
-import { nearbyName, portsOf } from "./ports.tsx";
+import { isNearby, portsOf } from "./ports.tsx";
 import { alreadyGone, done, html, listAll, type PageRequest, type PageRoutes, raise, warningOf } from "./responses.tsx";
 
 async function shareDialog({ visit, id }: PageRequest, issued?: IssuedShare): Promise<Response> {
@@ -22,7 +22,7 @@ export const terminalActionRoutes: PageRoutes = {
     const { request, visit, id } = asked;
     const terminal = await visit.call("getTerminal", { id });
     const { publicUrl } = await visit.call("status");
-    const nearby = nearbyName(request) !== null;
+    const nearby = isNearby(request);
     const [ports] = await portsOf(asked, [terminal]);
     const server = nearby || !publicUrl ? "" : `YARD_URL=${Bun.$.escape(publicUrl)} `;
     return html(
