@@ -56,7 +56,16 @@ describeNeeding("network namespaces", "a real agent in Chromium", () => {
     }
     await page.goto(yard.url);
     const cardOf = (branch) => page.locator("#waiting-cards article", { hasText: `/ ${branch}` });
-    for (const branch of Object.keys(TASKS)) await button(cardOf(branch), "Yes").click();
+    for (const branch of Object.keys(TASKS)) {
+      await cardOf(branch).waitFor();
+      // A press on a card that moves at that very moment is ignored.
+      await until(async () => {
+        await button(cardOf(branch), "Yes")
+          .click({ timeout: 2000 })
+          .catch(() => {});
+        return (await yard.client.terminals.get(branch)).status !== "needs_input";
+      });
+    }
     for (const branch of Object.keys(TASKS)) {
       await showsText(page.locator("#tasks > li", { hasText: `/ ${branch}` }), "answer-ran");
       await showsText(page.locator("#tasks > li", { hasText: `/ ${branch}` }), "+1 −1");

@@ -79,6 +79,10 @@ const failed = reports.flatMap((report) => report.failed);
 const skipped = reports.flatMap((report) => report.skipped);
 
 failed.unshift(...failedSteps);
+list(
+  "Causes",
+  reports.flatMap((report) => report.causes),
+);
 list("Skipped", skipped);
 list("Failed", failed);
 console.log(`\n${passed} passed, ${failed.length} failed, ${skipped.length} skipped`);

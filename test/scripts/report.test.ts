@@ -24,7 +24,8 @@ test("a skip needs an allowed reason, and CI allows none", async () => {
     passed: 1,
     failed: ["a.test.ts > a < b", "a.test.ts > is put off was skipped without an allowed reason"],
     skipped: ["a.test.ts > containers (needs root) > start"],
+    causes: [expect.stringContaining("a < b\nError: <skipped />")],
   });
   expect(readReport(xml, false).failed).toHaveLength(3);
-  expect(readReport(xml, true, true)).toEqual({ passed: 1, failed: ["a.test.ts > a < b"], skipped: [] });
+  expect(readReport(xml, true, true)).toMatchObject({ passed: 1, failed: ["a.test.ts > a < b"], skipped: [] });
 });

@@ -1,4 +1,4 @@
-import { and, desc, eq, inArray, lt, type SQL } from "drizzle-orm";
+import { and, desc, eq, inArray, lt, type SQL, sql } from "drizzle-orm";
 import type { Page, PageQuery } from "../../protocol/common.ts";
 import type { Db } from "./database.ts";
 import { ledByFirst, newestOnce, page } from "./paging.ts";
@@ -13,6 +13,8 @@ export interface AuditFilter {
   actions?: string[];
 }
 
+/** Far more than are added between a server's start and its first word with a host. */
+const RECENT_ENTRIES = 2000;
 const NAMED_TABLES = { users, hosts, projects, terminals, credentials };
 export type NamedTable = keyof typeof NAMED_TABLES;
 
@@ -38,6 +40,11 @@ export class Audit {
       );
       return newestOnce(rows, limit);
     });
+  }
+
+  hasStep(step: string): boolean {
+    const recent = sql`${audit.seq} > (select max(seq) from ${audit}) - ${RECENT_ENTRIES}`;
+    return this.#newest(and(recent, sql`${audit.detail} ->> 'step' = ${step}`), 1).length > 0;
   }
 
   hasViewed(userId: string, terminalId: string): boolean {

@@ -29,7 +29,9 @@ export function auditSteps({ store, fleet, changes }: Context, hostId: string): 
       if (project && project.hostId !== hostId) continue;
       told.push(id);
       if (!project) continue;
-      record(store, user, `worktree.${what}`, { ...detail, project: project.id });
+      // A server that died here has audited it, and has not told the host.
+      const step = Bun.SHA256.hash(id, "hex").slice(0, 12);
+      if (!store.audit.hasStep(step)) record(store, user, `worktree.${what}`, { ...detail, project: project.id, step });
       changes.publish({ type: "step", row: project, what, detail });
       changes.publish({ type: "project", row: project });
     }
