@@ -1,6 +1,7 @@
 /** Picks the role. Each is imported only when chosen, so a short command does not pay for the server. */
 import { messageOf } from "./protocol/errors.ts";
 import type { Roles } from "./protocol/roles.ts";
+import { INIT_ROLE, WARDEN_ROLE } from "./protocol/sandbox.ts";
 import { CHECK_RENEWAL_COMMAND, HOST_ROLE, RENEWAL_VARIABLE, REPORT_COMMAND } from "./protocol/words.ts";
 import { report } from "./roles/process.ts";
 
@@ -20,6 +21,8 @@ async function run(argv: string[]): Promise<number> {
     if (answer?.output) await Bun.write(Bun.stdout, JSON.stringify(answer.output));
     return 0;
   }
+  if (argv[0] === WARDEN_ROLE) return (await import("./host/sandbox/warden.ts")).runWarden(argv.slice(1));
+  if (argv[0] === INIT_ROLE) return (await import("./host/sandbox/init.ts")).runInit(argv.slice(1));
   if (argv[0] === CHECK_RENEWAL_COMMAND) {
     await (await import("./roles/renewed.ts")).checkRenewal();
     return 0;

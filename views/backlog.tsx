@@ -6,6 +6,7 @@ import { Cancel, ErrorSlot, opensDialog, posts, postsPatiently, Sheet, Time } fr
 import { withQuery } from "./places.ts";
 import { Badge, type Look } from "./status.tsx";
 import { FeedbackButton, PullState } from "./tasks/pull-request.tsx";
+import { RefusedHosts, SandboxTag } from "./tasks/sandbox.tsx";
 import { worktreeAddress } from "./tasks/task.ts";
 
 const LOOKS: Record<Task["state"], Look> = {
@@ -73,6 +74,7 @@ function TaskRow({ task, rival }: { task: Task; rival: Task | undefined }): JSX.
     <li id={`task-${id}`} class={`task-row stack ${state}`} data-urgent={state === "needs_you" ? "" : undefined}>
       <div class="row">
         <h3 class="clip">{terminal ? <a href={`terminals/${terminal}/conversation`}>{title}</a> : title}</h3>
+        <SandboxTag of={task} />
         <span class="push" />
         <Badge {...LOOKS[state]} />
       </div>
@@ -80,6 +82,7 @@ function TaskRow({ task, rival }: { task: Task; rival: Task | undefined }): JSX.
       {need !== "together" && breaksWith.length > 0 && (
         <p class="clash">It breaks together with {breaksWith.join(", ")}.</p>
       )}
+      {worktree && <RefusedHosts at={worktreeAddress(project, worktree)} hosts={task.refused} />}
       {reply && state !== "working" && <p class="hint last-reply">{Bun.markdown.render(reply.text, WORDS_ONLY)}</p>}
       <div class="row wrap">
         <span class="hint task-facts">

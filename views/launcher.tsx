@@ -20,6 +20,7 @@ import {
   TextInput,
 } from "./parts.tsx";
 import { withQuery } from "./places.ts";
+import { SandboxChoice } from "./tasks/sandbox.tsx";
 
 /** The choice of worktree that stands for "make one". No id looks like it. */
 export const NEW_WORKTREE = "+";
@@ -71,7 +72,7 @@ export function Launcher(props: LauncherProps): JSX.Element {
   const startsAtBranch = form.worktree === NEW_WORKTREE && !form.launch;
   const projectOptions = projects.filter((each) => each.host === host.id).map(({ id, label }): Option => [id, label]);
   return (
-    <Sheet title="Launch">
+    <Sheet title={form.worktree === NEW_WORKTREE && chosen?.kind === "agent" ? "New task" : "Launch"}>
       <form id="launcher" class="launcher" {...postsPatiently("terminals")}>
         <div class="stack">
           <div class="fields">
@@ -123,6 +124,7 @@ export function Launcher(props: LauncherProps): JSX.Element {
               <p class="hint">
                 It gets a worktree of its own. With an agent and a prompt it is a task, whose branch may be left blank.
               </p>
+              <SandboxChoice project={project} id="launch-sandbox" checked={"sandbox" in form} />
             </div>
           )}
           {inUse && <BranchInUse {...inUse} from={form.from} />}

@@ -3,6 +3,7 @@ import type { Share } from "../src/protocol/team.ts";
 import type { Terminal } from "../src/protocol/terminal.ts";
 import { IconButton, posts } from "./parts.tsx";
 import { fullNameOf } from "./places.ts";
+import { SandboxTag } from "./tasks/sandbox.tsx";
 
 export function CloseButton({ terminal }: { terminal: Terminal }): JSX.Element {
   const label = `Close ${fullNameOf(terminal)}`;
@@ -26,6 +27,7 @@ export function Tags({ terminal, shares }: { terminal: Terminal; shares: Share[]
   const [firstExpiry] = shares.flatMap((share) => (share.terminal === id ? share.expiresAt : [])).sort();
   return (
     <>
+      <SandboxTag of={terminal} />
       {keep && <span class="tag">Kept</span>}
       {sharing && (
         <span class="tag shared" data-expires={firstExpiry}>

@@ -95,6 +95,7 @@ const TABLE: Record<string, string> = {
   "GET /projects/:id/worktrees/:item/pull-request": "401 ok 404  ok    403   403   ok    ok    404   401",
   "GET /projects/:id/worktrees/:item/feedback":  "401 ok   404   ok    403   403   403   403   404   401",
   "POST /projects/:id/worktrees/:item/feedback": "401 ok   404   ok    403   403   403   403   404   401",
+  "POST /projects/:id/worktrees/:item/allow":   "401  ok   404   ok    403   403   403   403   404   401",
   "POST /projects/:id/restore":                 "401  ok   404   ok    403   403   403   403   404   401",
   "POST /tasks":                           "401  ok   404   ok    403   403   ok    403   404   401",
   "GET /tasks":                            "401  ok   ok    ok    403   403   ok    ok    ok    401",
@@ -219,6 +220,7 @@ const REQUESTS: Record<string, () => Promise<{ id?: string; item?: string; query
     item: (await owner.client.worktrees.create(project.id, { branch: `doomed-${count++}` })).id,
   }),
   "POST /projects/:id/worktrees/:item/reviewed": async () => ({ body: { version: "0".repeat(40) } }),
+  "POST /projects/:id/worktrees/:item/allow": async () => ({ body: { host: "example.test" } }),
   "POST /projects/:id/restore": async () => {
     const { branch, path } = await owner.client.worktrees.create(project.id, { branch: `dropped-${count++}` });
     await Bun.write(join(path, "work"), "");

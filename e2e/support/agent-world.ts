@@ -22,10 +22,13 @@ export const doing = (...steps: object[]) => `do ${JSON.stringify(steps)}`;
 
 export type AgentWorld = Awaited<ReturnType<typeof startAgentWorld>>;
 
-/** `bin` is the folder that holds the agents' programs, and `binary` is the yard to start. */
+/**
+ * `bin` is the folder that holds the agents' programs, and `binary` is the yard to start. With `uid`, yard runs as that user,
+ * and `prepare` is shell code that root runs first, in the namespace and with mounts of its own.
+ */
 export async function startAgentWorld(
   providers: string[],
-  { bin = AGENTS, files = {}, binary = BINARY, args = [] } = {},
+  { bin = AGENTS, files = {}, binary = BINARY, args = [], uid = 0, prepare = "true", env = {} } = {},
 ) {
   for (const provider of providers) {
     if (!existsSync(join(bin, provider))) throw new Error(`${bin}/${provider} is missing: run scripts/test.`);
@@ -34,7 +37,15 @@ export async function startAgentWorld(
   const dir = realpathSync(mkdtempSync(join(PARENT, "yard-model-")));
   undo.defer(() => rmSync(dir, { recursive: true, force: true }));
   const mock = [process.execPath, join(import.meta.dir, "mock-model.ts"), String(MODEL_PORT), dir];
-  const isolated = ["unshare", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"];
+  const isolated = [
+    "unshare",
+    "--net",
+    ...(uid ? ["--mount"] : []),
+    "sh",
+    "-c",
+    `ip link set lo up && ${prepare} && exec "$@"`,
+    "sh",
+  ];
   const model = new Running([...isolated, ...mock], { cwd: dir, env: { PATH: process.env.PATH } });
   undo.defer(async () => void (await model.end()));
   await model.prints(/listening/);
@@ -42,7 +53,17 @@ export async function startAgentWorld(
   // First for the server and for the login shell, so that no other installation can be picked.
   const PATH = `${bin}:${process.env.PATH}`;
   const wrap = ["nsenter", `--net=/proc/${model.process.pid}/ns/net`];
-  const yard = undo.use(await startYard({ parent: PARENT, env: { PATH }, wrap, binary, args }));
+  const asUser = [`--mount=/proc/${model.process.pid}/ns/mnt`, "--wd=.", `--setuid=${uid}`, `--setgid=${uid}`];
+  const yard = undo.use(
+    await startYard({
+      parent: PARENT,
+      env: { PATH, ...env },
+      wrap: uid ? [...wrap, ...asUser] : wrap,
+      binary,
+      args,
+      uid,
+    }),
+  );
   const project = await addTrustedProject(yard, "café shop", files);
   const ownHook = `echo ran >>${dir}/own-hook-ran`;
   const config = Object.assign({}, ...providers.map((name) => SETTINGS[name]?.(project.path, ownHook)));

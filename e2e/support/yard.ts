@@ -1,5 +1,5 @@
 /** Runs the compiled binary as a user would, in a world of its own. */
-import { existsSync, mkdirSync, mkdtempSync, realpathSync, rmSync } from "node:fs";
+import { chownSync, existsSync, mkdirSync, mkdtempSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { type Client, createClient, type Input, type Terminal } from "../../src/client/index.ts";
@@ -25,6 +25,8 @@ export interface YardOptions {
   /** Where its temporary directory goes. */
   parent?: string;
   binary?: string;
+  /** The id of the user that `wrap` runs it as. */
+  uid?: number;
 }
 
 export interface CliOptions {
@@ -52,6 +54,8 @@ export class Machine {
     this.userHome = join(this.dir, "home");
     this.workspace = join(this.dir, "work");
     for (const dir of [this.userHome, this.workspace]) mkdirSync(dir);
+    if (options.uid)
+      for (const dir of [this.dir, this.userHome, this.workspace]) chownSync(dir, options.uid, options.uid);
     const own = { HOME: this.userHome, YARD_HOME: join(this.dir, "state") };
     this.env = { PATH: process.env.PATH, SHELL: "/bin/bash", LANG: "C.UTF-8", ...own, ...options.env };
     undisposed.add(this);

@@ -5,6 +5,7 @@ export PATH
 
 # Each row: a program on PATH or a file, and the Debian package that has it.
 NEEDED='
+bwrap bubblewrap
 chromium chromium
 chromium-headless-shell chromium-headless-shell
 curl curl
@@ -18,6 +19,7 @@ jq jq
 less less
 lsof lsof
 nginx nginx
+npm npm
 node nodejs
 openssl openssl
 ps procps

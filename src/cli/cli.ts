@@ -1,6 +1,7 @@
 import { Command, CommanderError } from "commander";
-import { messageOf } from "../protocol/errors.ts";
+import { messageOf, YardError } from "../protocol/errors.ts";
 import type { Roles } from "../protocol/roles.ts";
+import { SANDBOX_VARIABLE } from "../protocol/sandbox.ts";
 import { VERSION } from "../protocol/version.ts";
 import { addAudit } from "./commands/audit.ts";
 import { addConversation } from "./commands/conversation.ts";
@@ -10,6 +11,7 @@ import { addPorts } from "./commands/ports.ts";
 import { addProjects } from "./commands/projects.ts";
 import { addResume } from "./commands/resume.ts";
 import { addRunning } from "./commands/running.ts";
+import { addSandbox } from "./commands/sandbox.ts";
 import { addScripting } from "./commands/scripting.ts";
 import { addServe } from "./commands/serve.ts";
 import { addServer } from "./commands/server.ts";
@@ -32,6 +34,7 @@ const PARTS: { heading: string; add(program: Command, roles: Roles): void; names
   { heading: "Scripting:", add: addScripting, names: ["send", "read", "wait", "answer", "exec", "events"] },
   { heading: "Scripting:", add: addConversation, names: ["reply", "log", "explain"] },
   { heading: "Tasks:", add: addTasks, names: ["tasks", "task"] },
+  { heading: "Tasks:", add: addSandbox, names: ["sandbox"] },
   {
     heading: "Projects:",
     add: addProjects,
@@ -84,7 +87,9 @@ export async function runCli(argv: string[], roles: Roles): Promise<number> {
     const usage = error instanceof CommanderError;
     if (usage && error.exitCode === 0) return 0;
     const failure = usage ? new Exit(EXIT.usage, error.message.replace(/^error: /, "")) : error;
-    if (!usage && messageOf(error)) note(`yard: ${messageOf(error)}`);
+    const walled = process.env[SANDBOX_VARIABLE] && error instanceof YardError && error.code === "server_unreachable";
+    if (walled) note("yard: This runs in a sandbox, from which only `yard notify` reaches yard.");
+    else if (!usage && messageOf(error)) note(`yard: ${messageOf(error)}`);
     const flags = argv.includes("--") ? argv.slice(0, argv.indexOf("--")) : argv;
     if (flags.includes("--json") && !hasPrinted()) printJson(bodyOf(failure));
     return exitCodeOf(failure);

@@ -7,6 +7,8 @@ import { type Client, createClient, type Host, type ServerStatus, YardError } fr
 import { openSocket } from "../client/socket.ts";
 import { configuredShell } from "../common/home/load-settings.ts";
 import { previewOrigins } from "../common/home/preview-url.ts";
+import { tryBubblewrap } from "../common/programs/bubblewrap.ts";
+import type { Env } from "../common/programs/run.ts";
 import { messageOf } from "../protocol/errors.ts";
 import { LOCAL_HOST, PREVIEW_HEALTH_PATH } from "../protocol/words.ts";
 import { EXIT, Exit } from "./exit.ts";
@@ -47,6 +49,11 @@ function checkSocket(socket: string): Check {
 function checkShellProgram(): Check {
   const shell = configuredShell() ?? (process.platform === "win32" ? "cmd" : "/bin/bash");
   return warnIf("shell", Bun.which(shell) ? null : `${shell} cannot be run. Set SHELL_BIN to a shell.`, shell);
+}
+
+async function checkSandbox(): Promise<Check> {
+  const advice = await tryBubblewrap(process.env as Env).then(() => null, messageOf);
+  return warnIf("sandbox", advice, "bubblewrap builds one");
 }
 
 async function tryShell(client: Client): Promise<string> {
@@ -137,11 +144,12 @@ async function* runChecks(): AsyncGenerator<Check> {
     server = await promptly(client.status);
   } catch (error) {
     yield { name: "server", result: "fail", detail: messageOf(error) };
-    if (socket) yield checkShellProgram();
+    if (socket) yield* [checkShellProgram(), await checkSandbox()];
     return;
   }
   yield warnIf("server", serverAdvice(server), `pid ${server.serverPid}, version ${server.version}`);
   if (socket) yield checkSocket(socket);
+  if (socket) yield await checkSandbox();
   yield* checkHosts(client, server);
   if (server.publicUrl) yield* checkAddress("public URL", server.publicUrl);
   else yield* checkAddress("URL", socket ? server.url : api);

@@ -23,7 +23,7 @@ function review(project: ProjectDetail): string[] {
   lines.push(heading("Once trusted, it can run:"), "  shells");
   const defined = project.launches.filter(({ kind, command }) => kind !== "shell" && command);
   lines.push(...defined.map(({ kind, name, command }) => safe(`  ${kind} ${name}: ${command}`)));
-  for (const script of ["setup", "teardown"] as const) {
+  for (const script of ["setup", "check", "teardown"] as const) {
     const command = project.worktreeSteps?.[script];
     if (command) lines.push(safe(`  each worktree's ${script}: ${command}`));
   }

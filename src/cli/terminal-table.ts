@@ -27,8 +27,9 @@ export function statusOf({
   return isLive(state) ? { text: status, style: STATUS_STYLE[status] } : null;
 }
 
-export function kindOf({ kind, provider, service, database, action, shell }: Terminal): string {
-  return `${kind} ${provider ?? service ?? database ?? action ?? basename(shell ?? "")}`.trim();
+export function kindOf({ kind, provider, service, database, action, shell, sandboxed }: Terminal): string {
+  const what = `${kind} ${provider ?? service ?? database ?? action ?? basename(shell ?? "")}`.trim();
+  return sandboxed ? `${what}, sandboxed` : what;
 }
 
 export const TERMINAL_COLUMNS = {

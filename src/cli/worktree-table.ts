@@ -9,6 +9,12 @@ export function lineCounts({ added, removed }: { added: number; removed: number 
   return `+${added} −${removed}`;
 }
 
+/** One line for each kind. */
+export function selfRunningLines({ selfRunning }: ChangeSummary): string[] {
+  const kinds = Map.groupBy(selfRunning, ({ what }) => what);
+  return Array.from(kinds, ([what, files]) => `Runs by itself (${what}): ${files.map(({ path }) => path).join(", ")}`);
+}
+
 /** What stands between the worktree and its base, in a few words each. */
 export function remarksOn({ dirty, merged, conflicts, overlaps }: ChangeSummary, maxOverlaps = Infinity): string[] {
   const files = (paths: string[]): string => (paths.length === 1 ? (paths[0] ?? "") : `${paths.length} files`);
@@ -34,8 +40,22 @@ export const WORKTREE_COLUMNS: Columns<ListedWorktree> = {
       .map(([name, port]) => `${name}=${port}`)
       .join(" "),
   PATH: (row) => row.path,
-  NOTES: ({ setup, notCopied, changes, changesError, check, doing, unready, pushed, pullRequest }) => ({
+  NOTES: ({
+    setup,
+    notCopied,
+    changes,
+    changesError,
+    check,
+    doing,
+    unready,
+    pushed,
+    pullRequest,
+    sandboxed,
+    refused,
+  }) => ({
     text: [
+      ...(sandboxed ? ["sandboxed"] : []),
+      ...(refused?.length ? [`refused ${refused.join(" and ")}`] : []),
       ...(setup === "running" || setup === "failed" ? [`set-up ${setup}`] : []),
       ...(doing ? [doing] : []),
       ...(pullRequest ? [pullLine(pullRequest)] : pushed ? [`pushed to ${pushed.remote}`] : []),

@@ -133,6 +133,7 @@ export interface Client {
     feedback: Call<"GET /projects/:id/worktrees/:item/feedback">;
     handOver: Call<"POST /projects/:id/worktrees/:item/feedback">;
     sync: Call<"POST /projects/:id/worktrees/:item/sync">;
+    allow: Call<"POST /projects/:id/worktrees/:item/allow">;
     restore: Call<"POST /projects/:id/restore">;
     merge: Call<"POST /projects/:id/worktrees/:item/merge">;
     push: Call<"POST /projects/:id/worktrees/:item/push">;
@@ -249,6 +250,7 @@ export function createClient(options: ClientOptions = {}): Client {
       feedback: call("GET /projects/:id/worktrees/:item/feedback"),
       handOver: call("POST /projects/:id/worktrees/:item/feedback"),
       sync: call("POST /projects/:id/worktrees/:item/sync"),
+      allow: call("POST /projects/:id/worktrees/:item/allow"),
       restore: call("POST /projects/:id/restore"),
       merge: long("POST /projects/:id/worktrees/:item/merge"),
       push: long("POST /projects/:id/worktrees/:item/push"),

@@ -13,7 +13,9 @@ const UNDER_AGENT = new RegExp(
   `^(${["YARD_TTY", ...PROVIDERS.map(({ sessionVariables }) => sessionVariables)].join(" ").replaceAll(" ", "|").replaceAll("*", "\\w*")})=`,
 );
 
-export function belongingOf(terminal: string): Belonging {
+export function belongingOf(terminal: string, sandboxed = false): Belonging {
+  // Nothing outlives a sandbox, and nothing in it leaves the tree.
+  if (sandboxed) return { enclosed: true };
   const own = `YARD_TERMINAL_ID=${terminal}`;
   return {
     spares: (argv) => isSharedServer(argv) || SHARED.test(argv[0] ?? ""),

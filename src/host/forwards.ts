@@ -4,6 +4,7 @@ import { Tunnel } from "../common/forward/tunnel.ts";
 import { CLOSE } from "../protocol/close-codes.ts";
 import { messageOf } from "../protocol/errors.ts";
 import type { ViewerHandle, ViewerPort } from "../protocol/host.ts";
+import type { Resident } from "./residents.ts";
 import type { HostedTerminal } from "./terminal/terminal.ts";
 
 /** A listener whose backlog is full lets a connection wait for minutes. */
@@ -22,9 +23,19 @@ function endingsOf(terminal: HostedTerminal): Set<() => void> {
   });
 }
 
+type Connect = (host: string, port: number) => Promise<Socket>;
+
 /** `terminal` is live. */
-export function forward(terminal: HostedTerminal, port: number, way: ViewerPort): ViewerHandle {
-  const tunnel = new Tunnel(way, { connect: () => connectWithin(terminal, port) });
+export function forward(
+  { terminal, sandbox }: Pick<Resident, "terminal" | "sandbox">,
+  port: number,
+  way: ViewerPort,
+): ViewerHandle {
+  const dial: Connect = sandbox
+    ? async (host, port) =>
+        (await import("./sandbox/reach.ts")).connectInside(sandbox, host, port, AbortSignal.timeout(CONNECT_MS))
+    : connectTo;
+  const tunnel = new Tunnel(way, { connect: () => connectWithin(terminal, port, dial) });
   let inputOwed = 0;
   // While the client reads nothing, its input is not credited either: each `open` may add a refusal to the queue.
   const repay = (): void => {
@@ -64,24 +75,25 @@ export function forward(terminal: HostedTerminal, port: number, way: ViewerPort)
 }
 
 /** Looks again for each connection: another program may have taken the port since the last one. */
-async function connectWithin(terminal: HostedTerminal, port: number): Promise<Socket> {
+async function connectWithin(terminal: HostedTerminal, port: number, dial: Connect): Promise<Socket> {
   const { ports } = await terminal.listening();
   const address = ports.find((each) => each.port === port)?.address;
   if (!address) {
     throw new Error(`Nothing in the terminal listens on port ${port} now. The forward goes on once something does.`);
   }
   try {
-    return await connectToListener(address, port);
+    return await connectToListener(address, port, dial);
   } catch (error) {
     throw new Error(`The host could not connect to port ${port} (${messageOf(error)}).`);
   }
 }
 
-async function connectToListener(address: string, port: number): Promise<Socket> {
-  if (address !== "::") return connectTo(address === "0.0.0.0" ? "127.0.0.1" : address, port);
-  return connectTo("::1", port).catch((error: NodeJS.ErrnoException) => {
-    // In a container without IPv6, Node still binds :: and there is no ::1.
-    if (error.code === "EADDRNOTAVAIL" || error.code === "ENETUNREACH") return connectTo("127.0.0.1", port);
+async function connectToListener(address: string, port: number, dial: Connect): Promise<Socket> {
+  if (address !== "::") return dial(address === "0.0.0.0" ? "127.0.0.1" : address, port);
+  return dial("::1", port).catch((error: NodeJS.ErrnoException) => {
+    // In a container without IPv6, Node still binds :: and there is no ::1. A sandbox has no other program's ports.
+    if (error.code === "EADDRNOTAVAIL" || error.code === "ENETUNREACH" || dial !== connectTo)
+      return dial("127.0.0.1", port);
     throw error;
   });
 }

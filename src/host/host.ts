@@ -146,7 +146,10 @@ export class TerminalHost implements HostEndpoint {
   }
 
   attach(options: AttachOptions, port: ViewerPort): ViewerHandle {
-    if (options.forward) return forward(this.#roster.findLive(options.terminal), options.forward, port);
+    if (options.forward) {
+      const { sandbox } = this.#roster.resident(options.terminal);
+      return forward({ terminal: this.#roster.findLive(options.terminal), sandbox }, options.forward, port);
+    }
     const join = (): ViewerHandle => this.#roster.find(options.terminal).attach(options, port);
     return this.#waiting.has(options.terminal) ? this.#waiting.attach(options.terminal, port, join) : join();
   }
@@ -203,7 +206,8 @@ export class TerminalHost implements HostEndpoint {
   }
 
   #watch({ terminal, watchers, address }: Resident): void {
-    if (address) this.#reports.admit(address, watchers, terminal.ended);
+    const refused = (): void => this.#emit({ type: "refused", terminal: terminal.id });
+    if (address) this.#reports.admit(address, { watchers, refused }, terminal.ended);
     this.#expiry.watch(terminal, this.#settings.idleTimeoutMs);
     void terminal.ended.then(() => this.#expiry.forget(terminal));
   }

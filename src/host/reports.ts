@@ -15,11 +15,17 @@ import type { Decision } from "./agents/provider.ts";
 import { providerNamed } from "./agents/providers.ts";
 import type { Watchers } from "./conversation/watchers.ts";
 
+interface Recipient {
+  watchers: Watchers;
+  /** Its sandbox has been refused another host. */
+  refused(): void;
+}
+
 export class Reports {
   readonly #dir: string;
   /** Named by process, since a local and a remote host may share a YARD_HOME. */
   readonly #path: string;
-  readonly #terminals = new Map<string, Watchers>();
+  readonly #terminals = new Map<string, Recipient>();
   #server: Bun.Server<undefined> | undefined;
 
   constructor(homeDir: string) {
@@ -43,9 +49,9 @@ export class Reports {
   }
 
   /** Takes the reports that are sent to this address, until `ended`. */
-  admit(address: string, watchers: Watchers, ended: Promise<void>): void {
+  admit(address: string, recipient: Recipient, ended: Promise<void>): void {
     const secret = address.slice(0, address.indexOf(":"));
-    this.#terminals.set(secret, watchers);
+    this.#terminals.set(secret, recipient);
     void ended.then(() => this.#terminals.delete(secret));
   }
 
@@ -76,12 +82,14 @@ export class Reports {
     this.#server.unref();
   }
 
-  /** The path is /api/v1/reports/ and the name of a provider, or `notify`. A retry has the same `request` in its query. */
+  /** The path is /api/v1/reports/ and the name of a provider, `notify` or `refused`. A retry has the same `request` in its query. */
   async #take(request: Request): Promise<unknown> {
-    const watchers = this.#terminals.get(request.headers.get("authorization")?.replace("Bearer ", "") ?? "");
-    if (!watchers) throw new YardError("terminal_ended", "The terminal that this program was started in has ended.");
+    const recipient = this.#terminals.get(request.headers.get("authorization")?.replace("Bearer ", "") ?? "");
+    if (!recipient) throw new YardError("terminal_ended", "The terminal that this program was started in has ended.");
     const { pathname, searchParams } = new URL(request.url);
     const source = pathname.split("/").at(-1) ?? "";
+    if (source === "refused") return recipient.refused();
+    const { watchers } = recipient;
     const payload: unknown = await request.json();
     if (source === "notify") return watchers.notice(Notice.parse(payload));
     const provider = providerNamed(source);

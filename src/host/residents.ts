@@ -1,5 +1,6 @@
 /** The terminals that a host holds, live and ended, each with what the host keeps beside it. */
 
+import { join } from "node:path";
 import { z } from "zod";
 import { type Env, runChild } from "../common/programs/run.ts";
 import type { HostEvent } from "../protocol/host.ts";
@@ -45,6 +46,7 @@ export const SavedResident = z.object({
       deadlineMs: z.number(),
     })
     .optional(),
+  sandbox: z.string().optional(),
   scripts: SavedScripts,
   uploads: SavedUploads,
   sessions: SavedSessions,
@@ -58,6 +60,8 @@ export interface Resident {
   /** Where its agent reports. */
   address: string | null;
   ender?: Plan["ender"];
+  /** The folder of its sandbox's sockets and uploads. */
+  sandbox?: string;
   scripts: Scripts;
   uploads: UploadFolder;
   /** Set in a worktree. */
@@ -136,7 +140,7 @@ export class Residents {
 
   add(
     { agent, ...options }: Omit<TerminalOptions, "clock" | "emit" | "printed" | "watch"> & { agent?: AgentLaunch },
-    { address, ender, recorder: recording }: Pick<SavedResident, "address" | "ender" | "recorder">,
+    { address, ender, sandbox, recorder: recording }: Pick<SavedResident, "address" | "ender" | "sandbox" | "recorder">,
     saved?: SavedResident,
   ): Resident {
     const printed = (): void => {
@@ -161,8 +165,9 @@ export class Residents {
       watchers,
       address,
       ender,
+      sandbox,
       scripts,
-      uploads: new UploadFolder(saved?.uploads),
+      uploads: new UploadFolder(saved?.uploads, sandbox && join(sandbox, "uploads")),
       recorder,
       saveSessions,
     };
@@ -175,7 +180,7 @@ export class Residents {
   save(): SavedResident[] {
     const ids = new Set([...this.#ended, ...this.#all.keys()]);
     return Array.from(ids, (id) => {
-      const { terminal, watchers, address, ender, scripts, uploads, recorder, saveSessions } = this.#all.get(
+      const { terminal, watchers, address, ender, sandbox, scripts, uploads, recorder, saveSessions } = this.#all.get(
         id,
       ) as Resident;
       const { provider, reports, contested, resumable } = watchers.launch ?? {};
@@ -184,6 +189,7 @@ export class Residents {
         terminal: { ...terminal.save(), agent, watchers: watchers.save() },
         address,
         ender,
+        sandbox,
         scripts: scripts.save(),
         uploads: uploads.save(),
         sessions: saveSessions(),
@@ -196,7 +202,7 @@ export class Residents {
   restore(saved: SavedResident, adopt?: Adopt): Resident {
     const { options, agent, pid, pty } = saved.terminal;
     const spawn = (events: PtyEvents): Pty =>
-      pty && adopt ? adopt(pty, belongingOf(options.id), events) : absentPty(pid);
+      pty && adopt ? adopt(pty, belongingOf(options.id, !!saved.sandbox), events) : absentPty(pid);
     const launch = agent && { ...agent, provider: providerNamed(agent.provider ?? "") };
     return this.add({ ...options, agent: launch, spawn }, saved, saved);
   }

@@ -65,14 +65,16 @@ export class Starter {
     const { id, launch, cols, rows, colors, keep } = params;
     const { scrollback, pty } = account.settings();
     const resolved = await resolveLaunch(account, params);
-    const { argv, env, marks } = await addMarks(resolved, account.homeDir);
+    const { marks, ...marked } = await addMarks(resolved, account.homeDir);
+    const address = reportSocket.newAddress();
+    if (address) marked.env[REPORTS_VARIABLE] = address;
+    const enclosed = await resolved.enclosure?.enclose(marked.argv, { cwd: resolved.cwd, env: marked.env });
+    const { argv, env } = enclosed ?? marked;
     this.driver = await loadPtyDriver(pty);
     signal.throwIfAborted();
     if (this.stopping) throw new YardError("host_unreachable", "This host is stopping.");
 
     const { cwd, shell, project, worktree, provider, reports, contested, resumable, prompt, session, ender } = resolved;
-    const address = reportSocket.newAddress();
-    if (address) env[REPORTS_VARIABLE] = address;
     const resident = roster.residents.add(
       {
         id,
@@ -90,11 +92,16 @@ export class Starter {
           launch.kind === "agent"
             ? { provider, reports: reports && address !== null, contested, resumable, prompt }
             : undefined,
-        spawn: (events) => this.driver.spawn({ argv, cwd, env, cols, rows, ...belongingOf(id) }, events),
+        spawn: (events) =>
+          this.driver.spawn(
+            { argv, cwd: enclosed ? "/" : cwd, env, cols, rows, ...belongingOf(id, !!enclosed) },
+            events,
+          ),
       },
       {
         address,
         ender,
+        sandbox: enclosed?.run,
         recorder:
           project && worktree?.main === false && !params.script
             ? { project, path: worktree.path, open: [] }

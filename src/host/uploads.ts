@@ -29,7 +29,9 @@ export class UploadFolder {
   #count = 0;
   #keptBytes = 0;
 
-  constructor(saved?: SavedUploads) {
+  /** `dir` is a folder that exists for as long as the terminal runs. */
+  constructor(saved?: SavedUploads, dir?: string) {
+    if (dir) this.#dir = Promise.resolve(dir);
     if (!saved) return;
     if (saved.dir) this.#dir = Promise.resolve(saved.dir);
     for (const [id, file] of saved.unfinished) this.#unfinished.set(id, file);

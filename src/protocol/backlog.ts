@@ -5,7 +5,7 @@ import { Reply } from "./agent.ts";
 import { Name, PageQuery, Ref, Timestamp } from "./common.ts";
 import { PullRequest } from "./forge.ts";
 import { MAX_SEND_BYTES, MAX_WAIT_MS } from "./limits.ts";
-import { WorktreeCheck } from "./project.ts";
+import { RefusedHosts, WantsSandbox, WorktreeCheck } from "./project.ts";
 import { Model } from "./terminal.ts";
 import { MODES, TASK_STATES } from "./words.ts";
 
@@ -36,6 +36,7 @@ export const AddTask = z.strictObject({
   ),
   model: Model.optional(),
   mode: z.enum(MODES).optional(),
+  sandbox: WantsSandbox,
   startedBy: Ref.optional().describe("The terminal of the agent that adds it, from whose branch it then starts"),
 });
 export type AddTask = z.infer<typeof AddTask>;
@@ -79,6 +80,8 @@ export const Task = z.object({
   since: Timestamp.describe("When it came into that state"),
   terminal: z.string().nullable().describe("Its agent's"),
   parked: z.boolean().describe("Its agent has been ended to make room. A message brings it back"),
+  sandboxed: z.boolean().optional(),
+  refused: RefusedHosts,
   check: WorktreeCheck,
   changes: TaskChanges.nullable().describe("As they were last seen"),
   breaksWith: z.array(z.string()).describe("The branches of ready tasks with which it fails the check, or conflicts"),

@@ -10,7 +10,7 @@ import type { Colors } from "./colors.ts";
 import { FeedbackItem, ForgeRepository, PullFacts } from "./forge.ts";
 import type { AttachQuery, ClientFrame, ServerFrame } from "./frames.ts";
 import { TerminalPorts } from "./ports.ts";
-import { Inspection, LaunchOption, Worktree, WorktreeCheck, WorktreeIdentity } from "./project.ts";
+import { Inspection, LaunchOption, RefusedHosts, Worktree, WorktreeCheck, WorktreeIdentity } from "./project.ts";
 import type { PtyDriverName } from "./pty.ts";
 import { Renewed, type RenewRequest } from "./renewal.ts";
 import {
@@ -234,7 +234,8 @@ export interface HostParams {
   worktrees: { path: string; branch?: string };
   /** `start` and the answer's `next` are places in git's list. `only` are ids. */
   worktreePage: { path: string; only?: string[]; start: number; limit: number };
-  createWorktree: { path: string; branch: string; from?: string };
+  createWorktree: { path: string; branch: string; from?: string; sandbox?: true };
+  allowHost: InWorktree & { host: string };
   /** Copies files into it and gives it its ports. */
   prepareWorktree: InWorktree & { trustedHash: string };
   changes: InWorktree;
@@ -253,7 +254,7 @@ export interface HostParams {
   beginCheck: InWorktree & Trusted & On;
   checkTogether: Trusted & { path: string; worktrees: string[] };
   /** Throws unless a task could start so. With `avoid`, the branch gets a name that is not taken. */
-  planTask: { place: Place; branch: string; avoid?: string[]; launch?: Launch; from?: string };
+  planTask: { place: Place; branch: string; avoid?: string[]; launch?: Launch; from?: string; sandbox?: boolean };
   inspectTask: InWorktree;
   checkpoints: InWorktree;
   undo: InWorktree & { request: Undo };
@@ -312,6 +313,7 @@ export const HOST_RESULTS = {
   worktrees: z.array(Worktree),
   worktreePage: z.object({ items: z.array(Worktree), next: z.number().int().min(0).nullable() }),
   createWorktree: Worktree,
+  allowHost: Worktree,
   prepareWorktree: z.object({ worktree: Worktree, hasSetup: z.boolean() }),
   changes: Changes,
   summaries: z.record(z.string(), SummaryOrError),
@@ -322,13 +324,14 @@ export const HOST_RESULTS = {
     hasCheck: z.boolean(),
     begins: z.boolean(),
   }),
-  planTask: z.object({ branch: z.string(), exists: z.boolean() }),
+  planTask: z.object({ branch: z.string(), exists: z.boolean(), sandboxed: z.boolean() }),
   inspectTask: z.object({
     worktree: z.string(),
     changes: TaskChanges,
     merged: z.boolean(),
     check: WorktreeCheck,
     fixAttempts: z.number(),
+    refused: RefusedHosts,
   }),
   checkTogether: Checked,
   checkpoints: z.array(Checkpoint),
@@ -367,6 +370,8 @@ export type HostEvent =
   | { type: "output"; terminals: string[] }
   /** The host has been told to stop, as at a shutdown, and is about to close its terminals. */
   | { type: "stopping" }
+  /** The sandbox of this terminal has been refused another host. */
+  | { type: "refused"; terminal: string }
   /** A change of control, as `control.<verb>`. */
   | { type: "audit"; terminal: string; action: string; user: string | null; detail: AuditDetail };
 

@@ -213,3 +213,5 @@ export const DEFAULT_FIX_ATTEMPTS = 2;
 export const DEFAULT_MAX_WORKING = 3;
 export const DEFAULT_PARK_AFTER_MS = HOUR / 6;
 export const MAX_QUEUED_TASKS = 1000;
+/** Of one sandbox. */
+export const MAX_REFUSED_HOSTS = 20;

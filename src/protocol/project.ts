@@ -1,6 +1,8 @@
 import { z } from "zod";
 import { Flag, Name, NameWarning, PageQuery, Path, Ref, Timestamp } from "./common.ts";
 import { PullRequest } from "./forge.ts";
+import { MAX_REFUSED_HOSTS } from "./limits.ts";
+import { HOST_HINT, HOST_PATTERN } from "./sandbox.ts";
 import { KINDS } from "./words.ts";
 
 export const ProjectFile = z.object({ path: z.string().describe("Relative to the project"), text: z.string() });
@@ -24,6 +26,7 @@ export const WorktreeSteps = z.object({
   teardown: z.string().nullable(),
   check: z.string().nullable().optional(),
   ports: z.array(z.string()),
+  sandbox: z.boolean().optional(),
 });
 
 /** A project's directory as its host reads it now. Reading runs nothing that the project defines. */
@@ -43,6 +46,7 @@ export const WorktreeIdentity = z.object({
   branch: z.string().nullable(),
   path: z.string(),
   main: z.boolean().describe("Whether this is the project's own checkout"),
+  sandboxed: z.boolean().optional().describe("Whether all that yard runs in it runs in a sandbox"),
 });
 export type WorktreeIdentity = z.infer<typeof WorktreeIdentity>;
 
@@ -52,6 +56,17 @@ export const WorktreeCheck = z.object({
   terminal: z.string().nullable().describe("Where it ran"),
 });
 export type WorktreeCheck = z.infer<typeof WorktreeCheck>;
+
+export const RefusedHosts = z
+  .array(z.string().max(2000))
+  .max(MAX_REFUSED_HOSTS)
+  .optional()
+  .describe("The hosts that its sandbox has asked for, and may not reach");
+export const WantsSandbox = z
+  .boolean()
+  .optional()
+  .describe("Sandbox the worktree, which must be new or sandboxed already");
+export const AllowHost = z.strictObject({ host: z.string().regex(HOST_PATTERN, `must be ${HOST_HINT}`) });
 
 export const Worktree = WorktreeIdentity.extend({
   base: z.string().nullable().describe("The branch that it merges into"),
@@ -68,6 +83,7 @@ export const Worktree = WorktreeIdentity.extend({
   check: WorktreeCheck.optional(),
   pushed: z.object({ remote: z.string(), commit: z.string() }).optional().describe("What yard last pushed"),
   pullRequest: PullRequest.optional(),
+  refused: RefusedHosts,
   createdAt: z.string().optional().describe("Tells it from an earlier worktree of the same name"),
 });
 export type Worktree = z.infer<typeof Worktree>;
@@ -113,6 +129,7 @@ export const RestoreWorktree = z.strictObject({ branch: Name });
 export const CreateWorktree = z.strictObject({
   branch: Name,
   from: Name.optional().describe("Where a new branch starts"),
+  sandbox: WantsSandbox,
 });
 export type CreateWorktree = z.infer<typeof CreateWorktree>;
 

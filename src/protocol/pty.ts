@@ -11,6 +11,8 @@ export interface Belonging {
   spares?(argv: string[]): boolean;
   /** A session that has lost its tie to the terminal is still part of it, if this is true of its NAME=VALUE pairs. */
   claims?(variables: string[]): boolean;
+  /** The first program is a sandbox's warden. Below it stand bubblewrap, the init, and then the terminal's own program. */
+  enclosed?: boolean;
 }
 
 export interface PtyOptions extends Belonging {

@@ -9,6 +9,7 @@ import { PushSetup, Subscribe } from "./notifications.ts";
 import { ListeningPort } from "./ports.ts";
 import {
   AddProject,
+  AllowHost,
   CreateWorktree,
   LaunchOption,
   LaunchQuery,
@@ -165,6 +166,7 @@ export const ROUTES = {
   undo: { at: "POST /projects/:id/worktrees/:item/undo", summary: "Put a worktree's files and branch back, in a way that can itself be undone", body: Undo, returns: Checkpoint },
   check: { at: "POST /projects/:id/worktrees/:item/check", summary: "Start the project's check in a worktree, or run it on several merged", body: RunCheck, returns: Checked },
   sync: { at: "POST /projects/:id/worktrees/:item/sync", summary: "Fetch, and bring the base into a worktree's branch", body: Sync, returns: Synced },
+  allowHost: { at: "POST /projects/:id/worktrees/:item/allow", summary: "Let a worktree's sandbox reach one more host", body: AllowHost, returns: Worktree },
   restoreWorktree: { at: "POST /projects/:id/restore", summary: "Bring back a worktree that was discarded", body: RestoreWorktree, returns: Worktree, creates: true },
   merge: { at: "POST /projects/:id/worktrees/:item/merge", summary: "Merge or squash a worktree's branch into its base, whole or not at all", body: Merge, returns: Merged },
   push: { at: "POST /projects/:id/worktrees/:item/push", summary: "Push a worktree's branch", body: Push, returns: Pushed },

@@ -40,6 +40,10 @@ export const ChangeSummary = z.object({
   changed: z.number().describe("How many files differ from the fork point"),
   added: z.number().describe("Lines, in all of them"),
   removed: z.number(),
+  selfRunning: z
+    .array(z.object({ path: z.string(), what: z.string() }))
+    .default([])
+    .describe("Changed files that some tool runs or obeys by itself, such as hooks, CI and agents' settings"),
   truncated: z.boolean().describe("Whether there are more files than are listed"),
 });
 export type ChangeSummary = z.infer<typeof ChangeSummary>;

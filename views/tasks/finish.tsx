@@ -24,6 +24,7 @@ import {
 import { listed } from "../places.ts";
 import { SendToAgent } from "./agent-choice.tsx";
 import { type Proposal, PullFields, PullState } from "./pull-request.tsx";
+import { SelfRunning } from "./sandbox.tsx";
 import { Summary } from "./summary.tsx";
 import { addressOf, branchOf, type OpenWorktree } from "./task.ts";
 
@@ -119,6 +120,7 @@ export function Finish({ task, changes, problem, proposal, form = {} }: FinishPr
           </p>
         </Notice>
       )}
+      <SelfRunning changes={changes} />
       {shown && <HandOver task={task} changes={changes} problem={shown} tried={shown === problem} />}
       {working.length > 0 && (
         <Notice>

@@ -8,6 +8,7 @@ import { lookOf, Mark } from "../status.tsx";
 import { SendToAgent } from "./agent-choice.tsx";
 import { type FileChange, FileList, FileSection } from "./changed-file.tsx";
 import { opensFinish } from "./finish.tsx";
+import { SandboxTag, SelfRunning } from "./sandbox.tsx";
 import { Setup } from "./setup.tsx";
 import { GivenPorts, Summary } from "./summary.tsx";
 import { addressOf, branchOf, counted, type OpenWorktree } from "./task.ts";
@@ -45,6 +46,7 @@ function Head({ task, changes }: ReviewProps): JSX.Element {
         </h1>
         <p class="summary">
           <Summary changes={changes} />
+          <SandboxTag of={worktree} />
           <GivenPorts ports={worktree.ports} />
         </p>
       </div>
@@ -124,6 +126,7 @@ export function Review(props: ReviewProps): JSX.Element {
           </details>
         )}
         <div id="review-files" class="review-files">
+          <SelfRunning changes={changes} />
           <section id="review-strays" class="strays" aria-label="Comments on files that are not listed" hx-morph-skip />
           {files.map((file) => (
             <FileSection file={file} changes={changes} />

@@ -9,6 +9,7 @@ import { ErrorSlot, Field, IconButton, Item, opensDialog, postsPatiently, Submit
 import { withQuery } from "../places.ts";
 import { opensFinish } from "./finish.tsx";
 import { FeedbackButton, PullState } from "./pull-request.tsx";
+import { RefusedHosts, SandboxChoice } from "./sandbox.tsx";
 import { Setup } from "./setup.tsx";
 import { GivenPorts, SummarySlot } from "./summary.tsx";
 import { branchOf, worktreeAddress } from "./task.ts";
@@ -30,6 +31,7 @@ function Row({ project, worktree }: { project: ProjectDetail; worktree: Worktree
       }
       tags={[
         main && "main checkout",
+        worktree.sandboxed && "sandboxed",
         worktree.pushed && !worktree.pullRequest && `pushed to ${worktree.pushed.remote}`,
       ]}
       detail={
@@ -37,6 +39,7 @@ function Row({ project, worktree }: { project: ProjectDetail; worktree: Worktree
           <code data-volatile>{path}</code>
           <SummarySlot at={at} />
           <PullState pull={worktree.pullRequest} />
+          <RefusedHosts at={at} hosts={worktree.refused} />
           {hasSetup && <Setup at={at} worktree={worktree} />}
         </>
       }
@@ -86,6 +89,7 @@ export function Worktrees({ project }: { project: ProjectDetail }): JSX.Element 
         <Field label="Starting from (optional)">
           <TextInput name="from" placeholder="HEAD" />
         </Field>
+        <SandboxChoice project={project} id="worktree-sandbox" />
         <Submit plain>Create worktree</Submit>
         <ErrorSlot />
       </form>

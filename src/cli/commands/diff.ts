@@ -6,7 +6,7 @@ import { integer, recordCommand } from "../flags.ts";
 import { diffLine, type JsonFlag, note, print, printJson, STDOUT, safe, safeLines, write } from "../output.ts";
 import { PROJECT_HELP, type ProjectFlag, projectRef, worktreeRef } from "../place.ts";
 import { type Columns, printTable } from "../table.ts";
-import { lineCounts, remarksOn } from "../worktree-table.ts";
+import { lineCounts, remarksOn, selfRunningLines } from "../worktree-table.ts";
 
 type DiffFlags = JsonFlag & ProjectFlag & { stat?: boolean; path?: string; turn?: number; sinceReview?: boolean };
 
@@ -23,6 +23,7 @@ function printStat(changes: Changes): void {
   const totals = `${changed === 1 ? "1 file" : `${changed} files`}, ${lineCounts(changes)}`;
   const standing = base ? [`${ahead} ahead of ${base}`, `${behind} behind`] : [];
   print(safe([totals, ...standing, ...remarksOn(changes)].join(", ")));
+  for (const line of selfRunningLines(changes)) note(line);
   if (changes.version) note(`Version ${changes.version}`);
   if (changes.leftOut.length > 0) note(`Never committed: ${changes.leftOut.join(", ")}`);
   if (changes.truncated) note("There are more files than yard lists. See them with git in the worktree.");
@@ -62,6 +63,8 @@ async function diff(ref: string | undefined, other: string | undefined, flags: D
     await client.worktrees.markReviewed(project, worktree, { version: answer.version }).catch(() => {});
   if (flags.json) return void printJson(answer);
   printDiff(answer.diff);
+  if (whole && answer.diff)
+    for (const line of selfRunningLines(await client.worktrees.changes(project, worktree))) note(line);
   if (answer.truncated) throw new Exit(EXIT.failed, "The diff is cut short here. Ask for one file with --path.");
   if (!answer.diff) note("No changes.");
 }

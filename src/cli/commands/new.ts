@@ -25,6 +25,7 @@ interface NewFlags extends JsonFlag {
   worktree?: string;
   branch?: string;
   from?: string;
+  sandbox?: boolean;
   trust?: boolean;
   cwd?: string;
   host?: string;
@@ -105,6 +106,7 @@ async function whereOf(client: Client, flags: NewFlags): Promise<Where> {
 
 async function create(name: string | undefined, flags: NewFlags): Promise<void> {
   if (flags.from && !flags.branch) throw new Exit(EXIT.usage, "--from says where a new branch starts: add --branch.");
+  if (flags.sandbox && !flags.branch) throw new Exit(EXIT.usage, "A sandbox belongs to a worktree: add --branch.");
   const client = createClient({ passLogin: true });
   const attaching = flags.attach ? await import("../attach/attach.ts") : undefined;
   const window = await attaching?.describeWindow();
@@ -116,6 +118,7 @@ async function create(name: string | undefined, flags: NewFlags): Promise<void> 
     cols: flags.cols ?? window?.cols,
     rows: flags.rows ?? window?.rows,
     keep: flags.keep,
+    sandbox: flags.sandbox,
     colors: window?.colors,
   };
   const terminal = await client.terminals.create(request, flags);
@@ -162,6 +165,7 @@ export function addNew(program: Command): void {
     .addOption(new Option("-w, --worktree <worktree>", "an existing worktree's id, branch or path").conflicts("branch"))
     .option("-b, --branch <branch>", "this branch's worktree; both are made if they are new")
     .option("--from <ref>", "where a new branch starts")
+    .option("--sandbox", "sandbox the new worktree")
     .option("--trust", "trust the project without a review")
     .option("--cwd <dir>", "relative to the project or worktree if you name one, else to where you are")
     .option("--host <host>", "on another machine")

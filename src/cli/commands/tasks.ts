@@ -23,6 +23,7 @@ interface AddFlags extends JsonFlag, ProjectFlag {
   after?: string;
   model?: string;
   mode?: Mode;
+  sandbox?: boolean;
   idempotencyKey?: string;
 }
 
@@ -40,8 +41,12 @@ function since({ since }: Task): string {
         : `${Math.floor(minutes / 1440)}d`;
 }
 
-function why({ reason, breaksWith, need }: Task): string {
-  return [reason, need !== "together" && breaksWith.length > 0 && `It breaks together with ${breaksWith.join(", ")}.`]
+function why({ reason, breaksWith, need, refused }: Task): string {
+  return [
+    reason,
+    refused?.length && `Its sandbox was refused ${refused.join(", ")}.`,
+    need !== "together" && breaksWith.length > 0 && `It breaks together with ${breaksWith.join(", ")}.`,
+  ]
     .filter(Boolean)
     .join(" ");
 }
@@ -66,11 +71,12 @@ const COLUMNS: Columns<Task> = {
   BRANCH: ({ branch }) => branch,
   STATE: ({ state }) => ({ text: state, style: STYLES[state as keyof typeof STYLES] }),
   FOR: since,
+  SANDBOX: ({ sandboxed }) => (sandboxed ? "yes" : null),
   CHECK: ({ check, state }) => (check.state !== "none" ? check.state : state === "ready" ? "unchecked" : null),
   CHANGES: ({ changes }) => (changes?.changed ? lineCounts(changes) : null),
   PR: ({ pullRequest }) => (pullRequest ? pullLine(pullRequest) : null),
   TITLE: ({ title }) => title,
-  WHY: (task) => (task.state === "ready" && task.breaksWith.length === 0 ? null : why(task)),
+  WHY: (task) => (task.state === "ready" && task.breaksWith.length === 0 && !task.refused?.length ? null : why(task)),
   REPLY: ({ reply }) => reply?.text.trim().replace(/\s+/g, " ").slice(0, REPLY_CHARS).toWellFormed() ?? null,
   NEXT: nextStep,
 };
@@ -82,11 +88,12 @@ function show(task: Task, flags: JsonFlag): void {
     Task: `${title} (${id})`,
     Branch: `${task.branch} of ${task.projectName}`,
     State: `${state} for ${since(task)}. ${why(task)}`,
-    Agent: [provider, task.terminal, parked && "parked"].filter(Boolean).join(", "),
+    Agent: [provider, task.terminal, task.sandboxed && "sandboxed", parked && "parked"].filter(Boolean).join(", "),
     "Started by": task.startedBy,
     Check: check.state === "none" ? null : `${check.state}, in ${check.terminal}`,
     Changes: changes && `${changes.changed} ${changes.changed === 1 ? "file" : "files"}, ${lineCounts(changes)}`,
     "Pull request": task.pullRequest && `${pullLine(task.pullRequest)} ${task.pullRequest.url}`,
+    "To allow": task.refused?.[0] && `yard sandbox allow ${task.refused.at(-1)} --branch ${task.branch}`,
     Next: nextStep(task),
   });
   if (prompt) print(`\nBrief:\n${safeLines(prompt.trimEnd())}`);
@@ -136,6 +143,7 @@ async function add(words: string[], flags: AddFlags): Promise<void> {
           after,
           model,
           mode,
+          sandbox: flags.sandbox,
           startedBy: await client.tasks.ownTerminal(),
         };
         const task = await client.tasks.add(input, {
@@ -212,6 +220,7 @@ export function addTasks(program: Command): void {
     .option("--after <task>", "once that is merged or, with --from its branch, ready and committed")
     .option("--model <model>", "the agent's model")
     .addOption(choice("--mode <mode>", "the agent's own mode", MODES))
+    .option("--sandbox", "in a sandbox, where its agent asks no permission")
     .addOption(keyOption())
     .action(add);
   recordCommand(parent, "show <task>", "Show a task, with its brief and its last reply").action(

@@ -20,10 +20,10 @@ function noteNotCopied({ notCopied }: Worktree): void {
   if (notCopied.length > 0) note(`Not copied: ${notCopied.join(", ")}`);
 }
 
-async function create(branch: string, flags: TaskFlags & { from?: string }): Promise<void> {
+async function create(branch: string, flags: TaskFlags & { from?: string; sandbox?: boolean }): Promise<void> {
   const client = createClient();
   const project = await projectRef(client, flags.project);
-  const made = await client.worktrees.create(project, { branch, from: flags.from });
+  const made = await client.worktrees.create(project, { branch, from: flags.from, sandbox: flags.sandbox });
   noteNotCopied(made);
   if (made.setup === "running") note(`It is being set up. To watch: yard attach ${made.setupTerminal}`);
   reportValue(flags, made, made.path, `To open a terminal in it: yard new -p ${project} --worktree ${made.id}`);
@@ -114,6 +114,7 @@ export function addWorktrees(program: Command): void {
 
   command("new <branch>", "Make a worktree for a new or existing branch, and print its path")
     .option("--from <ref>", "where a new branch starts")
+    .option("--sandbox", "run all that yard starts there in a sandbox")
     .action(create);
   listCommand(parent, "ls [project]", "List a project's worktrees, with what each has changed")
     .option("-p, --project <project>", PROJECT_HELP)

@@ -96,7 +96,7 @@ export async function forward(client: Client, terminal: Terminal, port: number, 
   const running = new Forward({ endpoint: client.endpoint, terminal: terminal.id, port });
   const listen = async (wanted: number): Promise<LocalPort> => {
     // macOS would allow it beside a server on 0.0.0.0, and the forward would then lead to itself.
-    if (wanted === port && isThisMachine(client, terminal.host))
+    if (wanted === port && !terminal.sandboxed && isThisMachine(client, terminal.host))
       throw new PortUnavailable(port, "is the terminal's own");
     return listenLocally(wanted, (socket) => running.accept(socket));
   };

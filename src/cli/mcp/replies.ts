@@ -73,6 +73,7 @@ export function summary(terminal: Terminal): object {
     host,
     project,
     branch,
+    sandboxed: terminal.sandboxed,
     cwd,
   };
   return Object.fromEntries(Object.entries(facts).filter(([, value]) => value !== null && value !== undefined));

@@ -23,6 +23,7 @@ export function addTaskTools(server: McpServer, client: Client): void {
       project: z.string().describe("A project's id or name"),
       prompt: z.string().describe("The whole brief. Its first line is the title"),
       provider: z.string().describe("The agent, such as claude or codex"),
+      sandbox: z.boolean().optional().describe("Run it in a sandbox, where its agent asks no permission"),
       after: task.optional().describe("Start only once this task is merged"),
     },
     run: async (input, options) =>
@@ -37,13 +38,14 @@ export function addTaskTools(server: McpServer, client: Client): void {
     input: { project: z.string().optional().describe("Only this project's") },
     async run({ project }, options) {
       const { items, next } = await client.tasks.list({ project, limit: LISTED_FILES }, options);
-      const tasks = items.map(({ id, title, branch, state, reason, check }) => ({
+      const tasks = items.map(({ id, title, branch, state, reason, check, sandboxed }) => ({
         id,
         title,
         branch,
         state,
         reason,
         check: check.state,
+        sandboxed,
       }));
       return reply({ tasks, more: next !== null });
     },

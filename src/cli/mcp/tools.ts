@@ -30,6 +30,7 @@ const placement = {
   worktree: z.string().optional().describe("An existing worktree's id or branch"),
   branch: z.string().optional().describe("Work in this branch's worktree, made if it is new. Needs `project`"),
   from: z.string().optional().describe("Where a new branch starts"),
+  sandbox: z.boolean().optional().describe("Sandbox the new worktree of `branch`"),
   cwd: z.string().optional(),
 };
 

@@ -42,6 +42,11 @@ function stateDir(env: Record<string, string | undefined>): string {
   return env.LOCALAPPDATA || join(homedir(), "AppData", "Local");
 }
 
+/** Holds the one login that all sandboxes share for this agent. */
+export function loginsFolder(homeDir: string, agent: string): string {
+  return join(homeDir, "sandbox-logins", agent);
+}
+
 export function controlSocket(home: Home, pid: number): string {
   return join(home.control, `${pid}.sock`);
 }

@@ -16,6 +16,7 @@ import {
 } from "../../protocol/limits.ts";
 import { PTY_DRIVERS, type PtyDriverName } from "../../protocol/pty.ts";
 import type { RoleName } from "../../protocol/roles.ts";
+import { HOST_HINT, HOST_PATTERN } from "../../protocol/sandbox.ts";
 import { isLoopback } from "./loopback.ts";
 import { previewOrigins } from "./preview-url.ts";
 import { parseServerUrl } from "./server-url.ts";
@@ -28,6 +29,9 @@ export interface SettingValues {
   park_after: number;
   idle_timeout: number;
   scrollback: number;
+  sandbox_hosts?: string[];
+  sandbox_read?: string[];
+  sandbox_env?: string[];
   pty?: PtyDriverName;
   port: number;
   public_url?: string;
@@ -122,6 +126,9 @@ const TABLE: { [K in SettingKey]-?: Setting<NonNullable<SettingValues[K]>> } = {
   park_after: { ...duration, default: DEFAULT_PARK_AFTER_MS, live: true, about: "end a task's resting agent after this long; 0 for only when its terminal is needed" },
   idle_timeout: { ...duration, default: DEFAULT_IDLE_TIMEOUT_MS, live: true, about: "close a terminal unused for this long; 0 for never" },
   scrollback: { takes: "<lines>", parse: wholeNumber(0, MAX_SCROLLBACK_LINES), default: DEFAULT_SCROLLBACK_LINES, live: true, about: "history kept for each terminal" },
+  sandbox_hosts: { takes: "list", parse: (text) => (HOST_PATTERN.test(text) ? text : refuse(HOST_HINT)), live: true, about: "hosts that every sandbox may reach" },
+  sandbox_read: { takes: "list", parse: path, live: true, about: "folders that every sandbox may read" },
+  sandbox_env: { takes: "list", parse: (text) => (/^[A-Za-z_]\w*$/.test(text) ? text : refuse("a variable's name")), live: true, about: "variables that every sandbox gets" },
   pty: { takes: "<driver>", choices: PTY_DRIVERS, parse: (text) => PTY_DRIVERS.find((name) => name === text) ?? refuse(PTY_DRIVERS.join(" or ")), about: "the PTY driver; libc where it loads" },
   port: { takes: "<port>", parse: wholeNumber(0, 65_535), default: DEFAULT_PORT, only: "server", about: "on 127.0.0.1; 0 picks a free one" },
   preview_url: { takes: "<url>", parse: (text) => previewOrigins(text) && text.trim(), only: "server", about: "where your proxy serves previews, such as https://*.preview.example.com" },

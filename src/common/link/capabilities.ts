@@ -43,6 +43,8 @@ export const CAPABILITIES: Record<
   pulls: "work with pull requests",
   feedback: "work with pull requests",
   pullMerged: "work with pull requests",
+  "createWorktree.sandbox": "build a sandbox",
+  allowHost: "build a sandbox",
   planTask: "run tasks",
   inspectTask: "run tasks",
   park: "park an agent",

@@ -44,6 +44,7 @@ const Message = z.discriminatedUnion("type", [
   z.object({ type: z.literal("terminal"), terminal: LiveTerminal }),
   z.object({ type: z.literal("output"), terminals: z.array(z.string()) }),
   z.object({ type: z.literal("stopping") }),
+  z.object({ type: z.literal("refused"), terminal: z.string() }),
   z.object({
     type: z.literal("audit"),
     terminal: z.string(),
@@ -210,6 +211,7 @@ export class ServerEnd {
       case "terminal":
       case "output":
       case "stopping":
+      case "refused":
       case "audit":
         this.#listener.event(message);
         break;

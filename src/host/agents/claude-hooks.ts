@@ -17,7 +17,7 @@ export function homeOf(env: AgentCommand["env"]): string {
 }
 
 /** Claude Code merges these with the user's and the project's hooks. */
-export async function addHooks({ argv, env, cwd, homeDir, reporter }: AgentCommand): Promise<Additions> {
+export async function addHooks({ argv, env, cwd, homeDir, reporter, enclosure }: AgentCommand): Promise<Additions> {
   // A second --settings would replace the first.
   if (argv.some((word) => /^--settings(=|$)/.test(word))) return {};
   const hook = { type: "command", command: `${quote(...reporter)} 2>/dev/null; exit 0` };
@@ -26,10 +26,9 @@ export async function addHooks({ argv, env, cwd, homeDir, reporter }: AgentComma
     ...ASKING.map((event) => [event, [{ hooks: [{ ...hook, timeout: ASKING_SECONDS }] }]]),
   ]);
   const path = await writeHomeFile(join(homeDir, "agents"), "claude.json", JSON.stringify({ hooks }, null, 2));
-  const own = [
-    join(homeOf(env), "settings.json"),
-    ...["", ".local"].map((kind) => `${cwd}/.claude/settings${kind}.json`),
-  ];
+  const own = enclosure
+    ? []
+    : [join(homeOf(env), "settings.json"), ...["", ".local"].map((kind) => `${cwd}/.claude/settings${kind}.json`)];
   const texts = await Promise.all(own.map((file) => readFile(file, "utf8").catch(() => "")));
   return { args: ["--settings", path], reports: true, contested: texts.some((text) => text.includes(ASKING[0])) };
 }

@@ -1,5 +1,6 @@
 import { addHooks, decide, homeOf, report } from "./claude-hooks.ts";
 import { blockText, inputOf, type MenuStyle, messageAt, readMenu, readNotice } from "./drawing.ts";
+import { packClaude } from "./packing.ts";
 import {
   type AgentScreen,
   type AgentView,
@@ -26,7 +27,7 @@ export const claude: Provider = {
   model: [`--model=${MODEL_SLOT}`],
   mode: (mode) => ({ args: [`--permission-mode=${{ plan: "plan", edits: "acceptEdits" }[mode]}`] }),
   resume: [`--resume=${SESSION_SLOT}`],
-  hasSession: (session, { env }) => holdsFile(homeOf(env), `projects/*/${session}.jsonl*`),
+  hasSession: (session, { env, enclosure }) => holdsFile(homeOf(env), `projects/*/${session}.jsonl*`, !enclosure),
   titles: { busy: BUSY_TITLE },
   screen: { recognises, view, exchange },
   // Measured: about 300 ms. That also keeps a message's Enter from a dialog that has only just opened.
@@ -35,6 +36,7 @@ export const claude: Provider = {
   clearKey: "C-c",
   keySettings: "~/.claude/keybindings.json",
   announces: true,
+  pack: packClaude,
   prepare: addHooks,
   report,
   decide,

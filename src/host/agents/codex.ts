@@ -5,6 +5,7 @@ import { z } from "zod";
 import { quote } from "../../common/programs/find.ts";
 import { blockText, dialogText, inputOf, type MenuStyle, messageAt, readMenu, readNotice } from "./drawing.ts";
 import { offersFlag } from "./help.ts";
+import { packCodex } from "./packing.ts";
 import {
   type Additions,
   type AgentCommand,
@@ -40,10 +41,10 @@ export const codex: Provider = {
   // Only its /plan command enters its plan mode.
   mode: (mode) => (mode === "edits" ? { args: ["--sandbox=workspace-write"] } : null),
   resume: ["resume", "--", SESSION_SLOT],
-  hasSession: async (session, { argv, env }) =>
+  hasSession: async (session, { argv, env, enclosure }) =>
     argv.some((word) => /^--(remote|cloud)\b/.test(word))
       ? null
-      : holdsFile(homeOf(env), `{sessions,archived_sessions}/**/*${session}*`),
+      : holdsFile(homeOf(env), `{sessions,archived_sessions}/**/*${session}*`, !enclosure),
   sessionFile(path) {
     const [, lock, session] = THREAD_FILE.exec(path) ?? [];
     return session ? { session, empty: lock !== undefined } : null;
@@ -55,6 +56,7 @@ export const codex: Provider = {
   clearKey: "C-c",
   keySettings: "[tui.keymap] in ~/.codex/config.toml",
   isSharedServer: (argv) => argv.includes("app-server") && argv.includes("--managed-daemon"),
+  pack: packCodex,
   async prepare(command): Promise<Additions> {
     const [daemon, notify] = await Promise.all([withoutDaemon(command), withNotify(command)]);
     return { args: [...daemon, ...notify], reports: notify.length > 0 };
@@ -80,7 +82,7 @@ async function withoutDaemon(command: AgentCommand): Promise<string[]> {
  * place of the user's, and then runs it with the same last argument.
  */
 async function withNotify(command: AgentCommand): Promise<string[]> {
-  const own = await ownNotify(command).catch(() => null);
+  const own = command.enclosure ? [] : await ownNotify(command).catch(() => null);
   // Where yard cannot tell what the user's is, theirs stays and replies come from the screen.
   if (!own) return [];
   const script = `for last; do :; done; printf %s "$last" | ${quote(...command.reporter)} & ${own.length ? 'exec "$@"' : "wait"}`;

@@ -6,6 +6,7 @@
  * - With `--session-id` it refuses to start again when it restarts itself, as it does after a change of settings.
  */
 import { blockText, type MenuStyle, messageAt, readMenu } from "./drawing.ts";
+import { packGemini } from "./packing.ts";
 import {
   type AgentScreen,
   type AgentView,
@@ -37,6 +38,7 @@ export const gemini: Provider = {
   titles: { busy: BUSY_TITLE, asking: ASKING_TITLE },
   screen: { recognises, view, exchange },
   guardsPastes: true,
+  pack: packGemini,
 };
 
 function recognises({ lines, title }: AgentScreen): boolean {

@@ -9,10 +9,14 @@ const HELP_DEADLINE_MS = 20_000;
 const helps = new Map<string, string>();
 
 /** Whether the installed version has this flag. The others would refuse to start with it. */
-export async function offersFlag({ argv: [program = ""], env }: AgentCommand, flag: string): Promise<boolean> {
+export async function offersFlag(
+  { argv: [program = ""], env, enclosure }: AgentCommand,
+  flag: string,
+): Promise<boolean> {
   const version = `${program}\0${(await stat(program)).ctimeMs}`;
   if (!helps.has(version)) {
-    const { stdout } = await runChild([program, "--help"], { cwd: "/", env, deadlineMs: HELP_DEADLINE_MS });
+    const [argv, options] = [[program, "--help"], { cwd: "/", env, deadlineMs: HELP_DEADLINE_MS }];
+    const { stdout } = await (enclosure ? enclosure.run(argv, options) : runChild(argv, options));
     helps.set(version, stdout);
   }
   return helps.get(version)?.includes(flag) === true;

@@ -6,6 +6,7 @@ import type { Choice } from "../../protocol/agent.ts";
 import { offersFlag } from "./help.ts";
 import plugin from "./opencode-plugin.js" with { type: "text" };
 import { opencodeScreen } from "./opencode-screen.ts";
+import { packOpenCode } from "./packing.ts";
 import {
   type Additions,
   type AgentCommand,
@@ -45,6 +46,7 @@ export const opencode: Provider = {
   resume: [`--session=${SESSION_SLOT}`],
   screen: opencodeScreen,
   isSharedServer: ([program = "", ...args]) => /opencode[^/]*$/.test(program) && args.includes("--service"),
+  pack: packOpenCode,
   prepare,
   announces: true,
   report,

@@ -1,6 +1,7 @@
 import type { Env } from "../../common/programs/run.ts";
 import type { Choice, Question, Turn, Values } from "../../protocol/agent.ts";
 import type { Mode } from "../../protocol/words.ts";
+import type { Enclosure, Luggage } from "../sandbox/enclosure.ts";
 
 /** Stands for the first prompt in a list of arguments. */
 export const PROMPT_SLOT = "{prompt}";
@@ -16,7 +17,23 @@ export interface AgentCommand {
   /** A command that passes its standard input to the provider's `report`, and prints what `decide` gives. It never fails. */
   reporter: string[];
   model?: string;
+  /** Set in a sandbox, whose program must not be run outside, nor its settings read. */
+  enclosure?: Enclosure;
 }
+
+/** An agent's way into a sandbox. */
+export interface Trip {
+  /** The user's environment outside. */
+  login: Env;
+  /** Those that it must trust without asking. */
+  folders: string[];
+  /** Where `yard sandbox login` keeps its login. */
+  logins: string;
+  mode: Mode | undefined;
+}
+
+/** `args` turn its own prompts off. */
+export type Packed = Luggage & { args?: string[] };
 
 export interface Additions {
   args?: string[];
@@ -165,7 +182,7 @@ export interface Provider {
   /** The arguments that continue the conversation with the `session` of its reports. They come after all others. */
   resume?: string[];
   /** Whether it still has that conversation. Null where yard cannot tell, which leaves it to the agent to say. */
-  hasSession?(session: string, command: Pick<AgentCommand, "argv" | "env">): Promise<boolean | null>;
+  hasSession?(session: string, command: Pick<AgentCommand, "argv" | "env" | "enclosure">): Promise<boolean | null>;
   /** For an agent that reports its session late: what the path of a file that it holds open gives away. */
   sessionFile?(path: string): SessionFile | null;
   /** How its title begins while it works, and while it asks. */
@@ -191,6 +208,8 @@ export interface Provider {
   keySettings?: string;
   /** Whether this command line is a background server that its sessions share, so that no terminal may end it. */
   isSharedServer?(argv: string[]): boolean;
+  /** The user's model settings and instructions, for a sandbox. Throws if it would have no login there. */
+  pack(trip: Trip): Promise<Packed>;
   /** What this one launch adds. */
   prepare?(command: AgentCommand): Promise<Additions>;
   /** Reads what a hook gave to `reporter`. Null for what says nothing about the conversation on the screen. */

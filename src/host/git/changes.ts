@@ -3,9 +3,10 @@ import { YardError } from "../../protocol/errors.ts";
 import { LARGE_FILE_BYTES, MAX_CHANGED_FILES, MAX_DIFF_BYTES } from "../../protocol/limits.ts";
 import type { ChangedFile, Changes, Diff, DiffQuery, FileBytes, FileQuery } from "../../protocol/task.ts";
 import { endsOfCheckpoint } from "./checkpoints.ts";
-import { type Git, type RawPath, shownPath } from "./git.ts";
+import { type Git, type RawPath, shownPath, staysInside } from "./git.ts";
 import { explainMissingObjects } from "./partial-clone.ts";
 import type { Checkout, Repository } from "./repository.ts";
+import { selfRunning } from "./self-running.ts";
 import { type Snapshot, STAND_IN, VERSION_SUBJECT, Viewpoint } from "./snapshot.ts";
 import { snapshotStore } from "./snapshot-store.ts";
 import { trialApply } from "./trial.ts";
@@ -49,6 +50,7 @@ export function readChanges(look: Looking): Promise<OwnChanges> {
       added: files.reduce((sum, { added }) => sum + added, 0),
       removed: files.reduce((sum, { removed }) => sum + removed, 0),
       files: files.slice(0, MAX_CHANGED_FILES),
+      selfRunning: (await selfRunning(git, files)).slice(0, MAX_CHANGED_FILES),
       leftOut: snapshot.leftOut.slice(0, MAX_LEFT_OUT).map(shownPath),
       truncated: files.length > MAX_CHANGED_FILES,
     };
@@ -174,7 +176,7 @@ async function addSizes(git: Git, files: ChangedFile[]): Promise<void> {
 }
 
 function requireInside(path: string): void {
-  if (/^\/|(^|\/)\.\.(\/|$)/.test(path)) {
+  if (!staysInside(path)) {
     throw new YardError("invalid_request", `Give a path from the repository's top, such as src/app.ts, not "${path}".`);
   }
 }

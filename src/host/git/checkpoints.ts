@@ -115,7 +115,7 @@ async function takenBack(git: Git, kept: Kept<Note>, present: FilesAndHead): Pro
 /** Takes back the last checkpoint, or goes back to checkpoint `to`, of which 0 is the state before the first. */
 export async function undo(repository: Repository, checkout: Checkout, to: number | undefined): Promise<Checkpoint> {
   const git = repository.gitIn(checkout);
-  await settledBranch(git, checkout);
+  await settledBranch(repository, checkout);
   const kept = await find(git, checkout, to === 0 ? 1 : to);
   const before = await capture(repository, checkout, false);
   const target =

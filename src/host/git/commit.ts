@@ -17,8 +17,8 @@ export interface Work {
 }
 
 /** The branch of a checkout that is fit to be merged or pushed. */
-export async function settledBranch(git: Git, checkout: Checkout): Promise<string> {
-  const operation = await unfinishedOperation(git, checkout);
+export async function settledBranch(repository: Repository, checkout: Checkout): Promise<string> {
+  const operation = await unfinishedOperation(repository.gitIn(checkout), checkout, repository.sandboxOf(checkout));
   if (operation) throw new YardError("conflict", operation);
   if (checkout.branch) return checkout.branch;
   throw new YardError("conflict", `${checkout.top} is on no branch. Run \`git switch -c NAME\` there first.`);
@@ -36,7 +36,7 @@ export async function workOf(
   { expect, message }: { expect?: string; message?: string },
 ): Promise<Work> {
   const git = repository.gitIn(checkout);
-  const branch = await settledBranch(git, checkout);
+  const branch = await settledBranch(repository, checkout);
   await using viewpoint = await Viewpoint.open(repository, checkout);
   const snapshot = await viewpoint.snapshot();
   const { version, uncommitted, repositories, unmerged, standing } = snapshot;

@@ -1,7 +1,7 @@
 /** Keeping a worktree's work when it is thrown away, and bringing it back. */
 import { cp, mkdir, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { exists } from "../../common/home/real-paths.ts";
+import { exists, realPath } from "../../common/home/real-paths.ts";
 import { YardError } from "../../protocol/errors.ts";
 import { DISCARDED_KEPT_MS } from "../../protocol/limits.ts";
 import { shownPath } from "./git.ts";
@@ -35,20 +35,30 @@ export async function keepDiscarded(repository: Repository, checkout: Checkout):
   const note = {
     at: Date.now(),
     branch: checkout.branch ?? checkout.id,
-    notes: { base, madeAt, fork, under, worked, landed, copied },
+    notes: { base, madeAt, fork, under, worked, landed, copied, sandbox: checkout.sandboxed },
   };
   for (const path of [...(await editedCopies(repository, checkout)), ...snapshot.repositories.map(shownPath)]) {
+    if ((await realPath(join(checkout.top, path))) !== join(checkout.top, path)) continue;
     const copy = join(folderOf(repository, note.at), path);
     await mkdir(dirname(copy), { recursive: true, mode: 0o700 });
     await cp(join(checkout.top, path), copy, { recursive: true, verbatimSymlinks: true });
   }
   // In the middle of a rebase, the branch has commits that HEAD lacks.
   const tip = checkout.branch ? await git.commitOf(`refs/heads/${checkout.branch}`) : null;
+  const sandbox = repository.sandboxOf(checkout);
+  const strays: string[] = [];
+  for (const commit of (await sandbox?.strayCommits()) ?? []) {
+    // One that git refuses as malformed must not keep the worktree for good.
+    await sandbox?.bringOut(commit, undefined, head).then(
+      () => strays.push(commit),
+      () => {},
+    );
+  }
   await keep(
     git,
     `discarded/${note.at}`,
     tree,
-    [tip ?? head, head, ...(await stagedCommits(repository, checkout, head))],
+    [tip ?? head, head, ...(await stagedCommits(repository, checkout, head)), ...strays],
     note,
   );
 }
@@ -77,9 +87,13 @@ export async function restoreDiscarded(
       `There is another branch called ${branch} by now. Rename it with \`git branch -m\`, then restore this one.`,
     );
   }
-  const checkout = await createWorktree(repository, branch, present ? undefined : head);
+  const checkout = await createWorktree(repository, branch, present ? undefined : head, kept.note.notes.sandbox);
   const folder = folderOf(repository, kept.note.at);
-  if (await exists(folder)) await cp(folder, checkout.top, { recursive: true, verbatimSymlinks: true });
+  if (await exists(folder)) {
+    // Where the branch has a symlink in a folder's place, the copy would land elsewhere.
+    const filter = async (_: string, to: string): Promise<boolean> => (await realPath(to)) === to;
+    await cp(folder, checkout.top, { recursive: true, verbatimSymlinks: true, filter });
+  }
   await addNotes(checkout, kept.note.notes);
   await furnish(checkout);
   await moveFiles(repository, checkout, await treeOf(git, head), kept.tree);

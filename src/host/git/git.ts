@@ -3,6 +3,7 @@ import { lstat } from "node:fs/promises";
 import { findProgram } from "../../common/programs/find.ts";
 import { type ChildOptions, type ChildResult, causeOf, type Env, runChild } from "../../common/programs/run.ts";
 import { YardError } from "../../protocol/errors.ts";
+import { sandboxAround } from "../sandbox/folder.ts";
 
 /** Reading every file of a large repository from a cold disk. */
 const QUERY_DEADLINE_MS = 60_000;
@@ -43,36 +44,79 @@ export function someOf(names: string[]): string {
   return names.slice(0, FILES_SHOWN).join(", ") + more;
 }
 
+export interface GitCall {
+  cwd: string;
+  env: Env;
+  /** The whole command line. */
+  argv: string[];
+  /** From the command's name on. */
+  args: string[];
+  options: Omit<ChildOptions, "cwd" | "env">;
+}
+
+type Runner = (call: GitCall) => Promise<ChildResult>;
+
+/** Refuses a sandboxed worktree, so that no caller can run git on its files by mistake. */
+export const runOutside: Runner = async ({ cwd, env, argv, options }) => {
+  const top = sandboxAround(cwd);
+  if (top) throw withinSandbox(top);
+  return runChild(argv, { ...options, cwd, env });
+};
+
+export function withinSandbox(top: string): YardError {
+  return new YardError("launch_denied", `${top} is a sandboxed worktree. Name it as a worktree of its own project.`);
+}
+
+/** False for a path that a forged index could name. */
+export function staysInside(path: RawPath): boolean {
+  return !/^\/|(^|\/)\.\.(\/|$)/.test(path);
+}
+
 /** git in one directory. It asks no questions, and runs no hooks until `withHooks`. */
 export class Git {
   readonly cwd: string;
-  readonly #env: Env;
+  readonly env: Env;
   /** What goes before the command's name. */
   readonly #flags: string[];
+  readonly #runner: Runner;
 
-  constructor(cwd: string, env: Env, flags = NO_HOOKS) {
+  constructor(cwd: string, env: Env, flags = NO_HOOKS, runner = runOutside) {
     this.cwd = cwd;
-    this.#env = { GIT_TERMINAL_PROMPT: "0", GIT_OPTIONAL_LOCKS: "0", ...env };
+    this.env = { GIT_TERMINAL_PROMPT: "0", GIT_OPTIONAL_LOCKS: "0", ...env };
     this.#flags = flags;
+    this.#runner = runner;
+  }
+
+  get program(): string {
+    const program = findProgram("git", this.env);
+    if (program) return program;
+    throw new YardError("launch_failed", "Worktrees need git, which is not installed on this host.");
+  }
+
+  get sandboxed(): boolean {
+    return this.#runner !== runOutside;
+  }
+
+  through(runner: Runner): Git {
+    return new Git(this.cwd, this.env, this.#flags, runner);
   }
 
   in(cwd: string): Git {
-    return new Git(cwd, this.#env, this.#flags);
+    return new Git(cwd, this.env, this.#flags, this.#runner);
   }
 
   with(env: Env, flags: string[] = []): Git {
-    return new Git(this.cwd, { ...this.#env, ...env }, [...this.#flags, ...flags]);
+    return new Git(this.cwd, { ...this.env, ...env }, [...this.#flags, ...flags], this.#runner);
   }
 
   withHooks(): Git {
-    return new Git(this.cwd, this.#env, []);
+    return new Git(this.cwd, this.env, [], this.#runner);
   }
 
   run(args: string[], options: GitOptions = {}): Promise<ChildResult> {
-    const program = findProgram("git", this.#env);
-    if (!program) throw new YardError("launch_failed", "Worktrees need git, which is not installed on this host.");
-    const defaults = { cwd: this.cwd, env: this.#env, deadlineMs: QUERY_DEADLINE_MS, maxChars: MAX_ANSWER_CHARS };
-    return runChild([program, "--no-pager", ...this.#flags, ...args], { ...defaults, ...options });
+    const argv = [this.program, "--no-pager", ...this.#flags, ...args];
+    const defaults = { deadlineMs: QUERY_DEADLINE_MS, maxChars: MAX_ANSWER_CHARS };
+    return this.#runner({ cwd: this.cwd, env: this.env, argv, args, options: { ...defaults, ...options } });
   }
 
   /** What it printed, less the last newline. Throws `conflict` with git's reason. */

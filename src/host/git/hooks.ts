@@ -1,11 +1,12 @@
 /** Making a commit with the user's hooks. It is made in the object store, so no branch moves until its maker moves one. */
-import { readFile, rm, writeFile } from "node:fs/promises";
+import { rm, writeFile } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import { makeTempFolder } from "../../common/home/files.ts";
 import { exists } from "../../common/home/real-paths.ts";
 import { isProgram } from "../../common/programs/find.ts";
 import type { ChildResult } from "../../common/programs/run.ts";
 import { YardError } from "../../protocol/errors.ts";
+import { readPlainFile } from "../sandbox/folder.ts";
 import { CHANGE_DEADLINE_MS, type Git } from "./git.ts";
 import type { Repository } from "./repository.ts";
 
@@ -22,6 +23,7 @@ export const COMMIT_HOOKS = {
 export interface Hooks {
   /** Runs them. */
   git: Git;
+  folder: string;
   has(names: string[]): Promise<boolean>;
 }
 
@@ -30,9 +32,13 @@ export async function hooksOf(repository: Repository, git: Git, plain = git): Pr
   const folderOf = async (where: Git): Promise<string> =>
     resolve(where.cwd, await where.withHooks().read(["rev-parse", "--git-path", "hooks"]));
   const own = await folderOf(plain);
-  const used = (await exists(own)) ? own : await folderOf(plain.in((await repository.own())?.top ?? repository.top));
+  const used = (await exists(own))
+    ? own
+    : await folderOf(repository.git.in((await repository.own())?.top ?? repository.top));
   return {
-    git: git.withHooks().with({}, own === used ? [] : ["-c", `core.hooksPath=${used}`]),
+    folder: used,
+    // A sandbox's own settings could name another folder.
+    git: git.withHooks().with({}, own === used && !git.sandboxed ? [] : ["-c", `core.hooksPath=${used}`]),
     async has(names) {
       const configured = (await git.ask(["config", "--get-regexp", "^hook\\..*\\.event$"]))?.split("\n") ?? [];
       const files = await Promise.all(names.map((name) => isProgram(join(used, name))));
@@ -77,7 +83,9 @@ export async function runCommitHooks(
     const result = await hooks.git.with({ GIT_EDITOR: ":" }).run(args, HOOKED);
     if (!result.ok) throw refuse(tailOf(result));
   }
-  return await readFile(file, "utf8");
+  const edited = readPlainFile(file);
+  if (edited === null) throw refuse("It has replaced the message's file.");
+  return edited;
 }
 
 /** In the user's name, and signed if their commits are. */

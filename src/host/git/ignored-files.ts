@@ -12,14 +12,14 @@ const PARALLEL_COPIES = 16;
 
 /**
  * Copies what matches `patterns`, in .gitignore syntax, and is ignored. Nothing is overwritten. `left` are the files
- * that it left out, each with the reason. `git` runs in the folder that they come from.
+ * that it left out, each with the reason. `git` runs in the folder that they come from, and `there` in the one that they go to.
  */
 export async function copyIgnoredFiles(
   git: Git,
   patterns: string[],
-  target: string,
+  there: Git,
 ): Promise<{ copied: string[]; left: string[] }> {
-  const source = git.cwd;
+  const [source, target] = [git.cwd, there.cwd];
   const left: string[] = [];
   const safe: string[] = [];
   await pLimit(PARALLEL_COPIES).map(await ignoredAmong(git, await matching(git, patterns)), async (path) => {
@@ -29,7 +29,7 @@ export async function copyIgnoredFiles(
     } else if (!(await exists(join(target, path)))) safe.push(path);
   });
   // On a branch that does not ignore it, a secret would be committed along with the work.
-  const ignoredThere = new Set(await ignoredAmong(git.in(target), safe));
+  const ignoredThere = new Set(await ignoredAmong(there, safe));
   await pLimit(PARALLEL_COPIES).map(safe, async (path) => {
     if (!ignoredThere.has(path)) return void left.push(`${path} (this branch does not ignore it)`);
     await copy(join(source, path), join(target, path)).catch((error: unknown) => {

@@ -4,18 +4,21 @@ import { join } from "node:path";
 import { exists } from "../../common/home/real-paths.ts";
 import { CHANGE_DEADLINE_MS, type Git } from "./git.ts";
 import { type Checkout, LANDING_REASON, type Repository } from "./repository.ts";
+import { type Staging, stageInSandbox } from "./sandbox-files.ts";
 import { checkOutSubmodules } from "./submodules.ts";
-import { freeFolder, shareKeys } from "./worktrees.ts";
+import { freeFolder, parentFolder, shareKeys } from "./worktrees.ts";
 
 const SLOW = { deadlineMs: CHANGE_DEADLINE_MS };
 
 /** With HEAD at `tip`, and `tree` in its index and its files, as in the middle of a merge. Call it under the landing lock. */
 export async function stageLanding(
   repository: Repository,
-  tip: string,
-  tree: string,
-  merging?: string,
-): Promise<Checkout> {
+  tasks: Checkout[],
+  staging: Staging,
+): Promise<Checkout & AsyncDisposable> {
+  const sandboxed = tasks.filter((task) => task.sandboxed);
+  if (sandboxed.length > 0) return stageInSandbox(repository, await parentFolder(repository), sandboxed, staging);
+  const { tip, tree, merging } = staging;
   const landing = (await repository.landing()) ?? (await addLanding(repository, tip));
   const git = repository.git
     .in(landing.top)
@@ -28,7 +31,7 @@ export async function stageLanding(
   const own = await repository.own();
   if (own) await checkOutSubmodules(git, own.top);
   if (merging) await writeFile(join(landing.gitDir, "MERGE_HEAD"), `${merging}\n`);
-  return landing;
+  return { ...landing, [Symbol.asyncDispose]: async () => {} };
 }
 
 /**
@@ -37,7 +40,7 @@ export async function stageLanding(
  */
 export async function seemingOn(repository: Repository, landing: Checkout, branch: string): Promise<Git> {
   const git = repository.gitIn(landing);
-  if (await exists(join(landing.gitDir, "reftable"))) return git;
+  if (landing.sandboxed || (await exists(join(landing.gitDir, "reftable")))) return git;
   const own = join(landing.gitDir, "seeming");
   await rm(own, { recursive: true, force: true });
   await mkdir(own);

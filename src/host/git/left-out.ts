@@ -2,6 +2,7 @@
 import { copyFile, lstat, mkdir, readFile, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { makeTempFolder } from "../../common/home/files.ts";
+import { realPath } from "../../common/home/real-paths.ts";
 import { foldersOf, type Git, nulSeparated, type RawPath, shownPath } from "./git.ts";
 import { readNotes } from "./notes.ts";
 import type { Checkout, Repository } from "./repository.ts";
@@ -42,7 +43,8 @@ export async function editedCopies(repository: Repository, checkout: Checkout): 
   const [{ copied = {} }, own] = await Promise.all([readNotes(checkout), repository.own()]);
   const edited: string[] = [];
   for (const [path, hash] of Object.entries(copied)) {
-    const now = hash && (await hashOf(join(checkout.top, path)));
+    const file = join(checkout.top, path);
+    const now = hash && (await realPath(file)) === file && (await hashOf(file));
     if (now && now !== hash && now !== (own && (await hashOf(join(own.top, path))))) edited.push(path);
   }
   return edited;

@@ -1,5 +1,8 @@
-/** Telling whether a git-lfs file has changed, without running git-lfs: its pointer holds the size and the hash. */
-import { createReadStream } from "node:fs";
+/** What yard does with git-lfs files without running git-lfs. A pointer holds the size and the hash. */
+import { constants, createReadStream } from "node:fs";
+import { mkdir, open, readdir, rename, rm, writeFile } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import { exists } from "../../common/home/real-paths.ts";
 import type { Git, RawPath } from "./git.ts";
 
 /** As `cat-file --batch` prints one. */
@@ -21,9 +24,35 @@ export async function matchingTheirPointers(git: Git, paths: RawPath[]): Promise
     const [pointer, stats] = [pointers.get(id), await git.stat(path)];
     if (!pointer || !stats?.isFile() || `${stats.size}` !== pointer.size) continue;
     if ((mode === "100755") !== Boolean(stats.mode & 0o100n)) continue;
-    const hasher = new Bun.CryptoHasher("sha256");
-    for await (const chunk of createReadStream(git.fileOf(path))) hasher.update(chunk);
-    if (hasher.digest("hex") === pointer.hash) same.push(path);
+    if ((await sha256Of(git.fileOf(path))) === pointer.hash) same.push(path);
   }
   return same;
+}
+
+async function sha256Of(file: string | Buffer): Promise<string> {
+  const hasher = new Bun.CryptoHasher("sha256");
+  for await (const chunk of createReadStream(file)) hasher.update(chunk);
+  return hasher.digest("hex");
+}
+
+/** From a sandbox's store. A file is taken only if its name is its hash, so no symlink there can bring in another. */
+export async function copyLfsObjects(from: string, to: string): Promise<void> {
+  const below = async (folders: string[], name: RegExp): Promise<string[]> => {
+    const lists = folders.map(async (folder) =>
+      (await readdir(join(from, folder)).catch(() => [])).flatMap((each) =>
+        name.test(each) ? join(folder, each) : [],
+      ),
+    );
+    return (await Promise.all(lists)).flat();
+  };
+  const pair = /^[\da-f]{2}$/;
+  for (const path of await below(await below(await below(["objects"], pair), pair), /^[\da-f]{64}$/)) {
+    const [target, draft] = [join(to, path), join(to, crypto.randomUUID())];
+    if (await exists(target)) continue;
+    await using file = await open(join(from, path), constants.O_RDONLY | constants.O_NONBLOCK);
+    if (!(await file.stat()).isFile()) continue;
+    await mkdir(dirname(target), { recursive: true });
+    await writeFile(draft, file.createReadStream({ autoClose: false }));
+    await (path.endsWith(await sha256Of(draft)) ? rename(draft, target) : rm(draft));
+  }
 }

@@ -15,6 +15,7 @@ import { type Git, shownPath, someOf } from "./git.ts";
 import { COMMIT_HOOKS, HOOKED, hookRefusal, hooksOf, ownCommit, runCommitHooks } from "./hooks.ts";
 import { seemingOn, stageLanding } from "./landing.ts";
 import { addNotes, readNotes } from "./notes.ts";
+import { withoutPrograms } from "./observer.ts";
 import { type Checkout, type Repository, unfinishedOperation } from "./repository.ts";
 import { plainCommit, treeOf, trialApply, trialMerge } from "./trial.ts";
 
@@ -76,7 +77,7 @@ export async function mergeWorktree(
     const commit = await makeCommit(
       repository,
       git,
-      { work, base, head, tree, request, rooted: await holds(git, [base.tip], fork) },
+      { task, work, base, head, tree, request, rooted: await holds(git, [base.tip], fork) },
       steps,
     );
     await requireUnmoved(git, work);
@@ -92,7 +93,7 @@ export async function mergeWorktree(
     };
     await steps.aboutToLand({ ...merged, from, head });
     steps.doing(`moving ${base.name}`);
-    if (await fastForward(repository, base, commit, branch)) {
+    if (await fastForward(repository, base, commit, branch, task.sandboxed)) {
       await finishLanding(repository, task, { ...merged, from, head });
       return merged;
     }
@@ -159,6 +160,7 @@ async function mergedTree(git: Git, { branch, snapshot }: Work, base: Base, head
 }
 
 interface Plan {
+  task: Checkout;
   work: Work;
   base: Base;
   head: string;
@@ -192,7 +194,10 @@ async function makeCommit(repository: Repository, git: Git, plan: Plan, steps: M
     ).includes(true);
   if (hooked || steps.check) {
     steps.doing("making the landing worktree ready");
-    const landing = await stageLanding(repository, base.tip, tree, squash || forwards ? undefined : head);
+    const staging = { branch: base.name, tip: base.tip, tree, merging: squash || forwards ? undefined : head };
+    // A base that is sandboxed holds such work too.
+    const target = await repository.onBranch(base.name);
+    await using landing = await stageLanding(repository, [plan.task, ...(target ? [target] : [])], staging);
     await steps.furnish(landing, tree);
     steps.doing("running the git hooks");
     if (hooked) message = await hookMerge(repository, landing, plan, kind, message);
@@ -234,7 +239,13 @@ async function squashMessage(git: Git, { branch, snapshot }: Work, head: string)
 }
 
 /** False if the base is no longer where the commit was made for. */
-async function fastForward(repository: Repository, base: Base, commit: string, branch: string): Promise<boolean> {
+async function fastForward(
+  repository: Repository,
+  base: Base,
+  commit: string,
+  branch: string,
+  sandboxed = false,
+): Promise<boolean> {
   const ref = `refs/heads/${base.name}`;
   const unmoved = async (): Promise<boolean> => (await repository.git.commitOf(ref)) === base.commit;
   repository.forgetListing();
@@ -248,15 +259,18 @@ async function fastForward(repository: Repository, base: Base, commit: string, b
   const git = repository
     .gitIn(target)
     .with({ GIT_REFLOG_ACTION: `merge ${branch}` }, ["-c", "submodule.recurse=false"]);
-  const [operation, hooks] = await Promise.all([
-    unfinishedOperation(git, target),
-    hooksOf(repository, git),
+  const [operation, mover] = await Promise.all([
+    unfinishedOperation(git, target, repository.sandboxOf(target)),
+    // A post-merge hook or a filter could run the files that have just come in.
+    sandboxed || target.sandboxed
+      ? withoutPrograms(git, "filter.lfs").then(({ env, flags }) => git.with(env, flags))
+      : hooksOf(repository, git).then((hooks) => hooks.git),
     requireRoom(git, base.commit, commit),
   ]);
   if (operation) throw new YardError("conflict", operation);
   if ((await git.ask(["rev-parse", "HEAD", "--symbolic-full-name", "HEAD"])) !== `${base.commit}\n${ref}`) return false;
   const args = ["merge", "--quiet", "--ff-only", "--no-overwrite-ignore", "--no-autostash", "--no-squash", commit];
-  const result = await hooks.git
+  const result = await mover
     .with({}, ["-c", "submodule.recurse=false"])
     .run(args, HOOKED)
     .catch((error: Error) => error);

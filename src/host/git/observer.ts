@@ -8,7 +8,7 @@ import { makeTempFolder } from "../../common/home/files.ts";
 import type { Env } from "../../common/programs/run.ts";
 import { YardError } from "../../protocol/errors.ts";
 import { LARGE_FILE_BYTES } from "../../protocol/limits.ts";
-import { type Git, nulSeparated, OFFLINE, type RawPath } from "./git.ts";
+import { type Git, nulSeparated, OFFLINE, type RawPath, staysInside } from "./git.ts";
 import { matchingTheirPointers } from "./lfs.ts";
 
 /** What each setting that names a program becomes, by its last word. */
@@ -27,6 +27,8 @@ const FLAGS = ["-c", "core.splitIndex=false", "-c", "core.safecrlf=false", "-c",
 const STREAM_LARGE_FILES = ["-c", `core.bigFileThreshold=${LARGE_FILE_BYTES}`];
 /** A submodule's own status would run its own filters. */
 const STATUS = ["status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules=dirty"];
+/** The only part of its folder that a sandbox can write to. */
+const INDEXES = "indexes";
 /** As `ls-files -z --debug` prints it. */
 const INDEX_ENTRY = /([^\0]+)\0 {2}ctime: (\d+):(\d+)\n(?: {2}.*\n?){4}/g;
 
@@ -58,7 +60,7 @@ export class Observer implements AsyncDisposable {
     const { env, flags } = runFilters ? { env: {}, flags: [] } : await withoutPrograms(git);
     const folder = await makeTempFolder("yard-git-");
     const own = {
-      GIT_INDEX_FILE: join(folder, "index"),
+      GIT_INDEX_FILE: join(folder, INDEXES, "index"),
       GIT_OBJECT_DIRECTORY: join(folder, "objects"),
       // Quoted, because a colon would split it.
       GIT_ALTERNATE_OBJECT_DIRECTORIES: JSON.stringify(join(commonDir, "objects")),
@@ -69,7 +71,8 @@ export class Observer implements AsyncDisposable {
       flags.length > 0,
     );
     try {
-      await Promise.all([mkdir(own.GIT_OBJECT_DIRECTORY), copyIndex(join(gitDir, "index"), own.GIT_INDEX_FILE)]);
+      await Promise.all([mkdir(own.GIT_OBJECT_DIRECTORY), mkdir(join(folder, INDEXES))]);
+      await copyIndex(observer.git, join(gitDir, "index"), own.GIT_INDEX_FILE);
     } catch (error) {
       await observer[Symbol.asyncDispose]();
       throw error;
@@ -79,12 +82,14 @@ export class Observer implements AsyncDisposable {
 
   async uncommitted(): Promise<Uncommitted> {
     const pathOf = (entry: string): RawPath => entry.slice(3);
-    let entries = await this.git.fields(STATUS);
+    const status = async (): Promise<string[]> =>
+      (await this.git.fields(STATUS)).filter((entry) => staysInside(pathOf(entry)));
+    let entries = await status();
     const modified = entries.filter((entry) => entry[1] === "M").map(pathOf);
     const untouched = this.#filtersOff ? await this.#untouchedFilteredFiles(modified) : [];
     if (untouched.length > 0) {
       await this.git.read(["update-index", "--assume-unchanged", "-z", "--stdin"], nulSeparated(untouched));
-      entries = await this.git.fields(STATUS);
+      entries = await status();
     }
     const having = (letters: RegExp): RawPath[] => entries.filter((entry) => letters.test(entry)).map(pathOf);
     return {
@@ -114,11 +119,11 @@ export class Observer implements AsyncDisposable {
   }
 
   get indexFile(): string {
-    return join(this.#folder, "index");
+    return join(this.#folder, INDEXES, "index");
   }
 
   newIndexFile(): string {
-    return join(this.#folder, crypto.randomUUID());
+    return join(this.#folder, INDEXES, crypto.randomUUID());
   }
 
   [Symbol.asyncDispose](): Promise<void> {
@@ -146,8 +151,8 @@ export class Observer implements AsyncDisposable {
   }
 }
 
-/** Overrides every filter, merge driver and hook that is configured. `-c` could not name one whose name holds "=". */
-async function withoutPrograms(git: Git): Promise<{ env: Env; flags: string[] }> {
+/** Overrides every filter, merge driver and hook that is configured, but for the section `spared`. `-c` could not name one whose name holds "=". */
+export async function withoutPrograms(git: Git, spared?: string): Promise<{ env: Env; flags: string[] }> {
   const keys = (await git.ask(["config", "-z", "--name-only", "--get-regexp", NAMES_PROGRAM]))?.split("\0") ?? [];
   if (keys.some((key) => key.includes("\ufffd"))) {
     throw new YardError("conflict", `${git.cwd} has a filter or merge driver whose name is not UTF-8. Rename it.`);
@@ -155,14 +160,16 @@ async function withoutPrograms(git: Git): Promise<{ env: Env; flags: string[] }>
   return {
     env: Object.fromEntries(Object.entries(HARMLESS).map(([word, value]) => [`YARD_GIT_${word}`, value])),
     flags: keys
-      .filter(Boolean)
+      .filter((key) => key && !(spared && key.startsWith(`${spared}.`)))
       .map((key) => key.replace(/\.command$/, ".enabled"))
       .map((key) => `--config-env=${key}=YARD_GIT_${key.split(".").at(-1)}`),
   };
 }
 
 /** With its time, by which git tells which files may have changed unnoticed. */
-async function copyIndex(from: string, to: string): Promise<void> {
+async function copyIndex(git: Git, from: string, to: string): Promise<void> {
+  // The sandbox has an index of its own at that path.
+  if (git.sandboxed) return void (await git.with({}, ["-c", "alias.copy-index=!cp -p"]).run(["copy-index", from, to]));
   const stats = await stat(from).catch(() => null);
   if (!stats) return;
   await copyFile(from, to);

@@ -1,7 +1,7 @@
 /** A partial clone fetches a file's contents when they are first needed. Looking may not: that runs git's transport. */
 import { quote } from "../../common/programs/find.ts";
 import { YardError } from "../../protocol/errors.ts";
-import { CHANGE_DEADLINE_MS, type Git } from "./git.ts";
+import type { Git } from "./git.ts";
 import { readNotes } from "./notes.ts";
 import type { Checkout, Repository } from "./repository.ts";
 
@@ -18,13 +18,6 @@ export async function explainMissingObjects(
     "conflict",
     `${error.message} This is a partial clone, and yard fetches nothing when it only looks. To fetch what is missing, run \`${command}\`.`,
   );
-}
-
-/** For a step that may use the network. It does nothing in a full clone. */
-export async function fetchMissingObjects(repository: Repository, checkout: Checkout): Promise<void> {
-  const git = repository.git.in(checkout.top);
-  if (await isPartialClone(git))
-    await git.run(await fetchingCommand(git, repository, checkout), { deadlineMs: CHANGE_DEADLINE_MS });
 }
 
 async function isPartialClone(git: Git): Promise<boolean> {

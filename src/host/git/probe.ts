@@ -14,7 +14,7 @@ const AWKWARD = /^"|[\r\n\ufffd]/;
  * is far cheaper than the worktree's changes, and it needs no index and no filter.
  */
 export async function mayHaveChanged(repository: Repository, checkout: Checkout, paths: string[]): Promise<boolean> {
-  if (paths.some((path) => AWKWARD.test(path))) return true;
+  if (checkout.sandboxed || paths.some((path) => AWKWARD.test(path))) return true;
   const git = repository.git.in(checkout.top).with(OFFLINE);
   const [fork, stats] = await Promise.all([
     roughFork(git, repository, checkout),

@@ -1,11 +1,20 @@
+import { rm, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { makeTempFolder } from "../../common/home/files.ts";
+import { isProgram } from "../../common/programs/find.ts";
 import { causeOf } from "../../common/programs/run.ts";
 import { YardError } from "../../protocol/errors.ts";
 import type { Push, Pushed } from "../../protocol/task.ts";
+import { readPlainFile } from "../sandbox/folder.ts";
 import { adoptCommit, requireUnmoved, workOf } from "./commit.ts";
 import type { Git } from "./git.ts";
-import { HOOKED, hookRefusal, hooksOf, tailOf } from "./hooks.ts";
+import { HOOKED, type Hooks, hookRefusal, hooksOf, tailOf } from "./hooks.ts";
 import { addNotes } from "./notes.ts";
 import type { Checkout, Repository } from "./repository.ts";
+import type { Sandbox } from "./sandbox-branch.ts";
+
+/** As `git lfs install` writes it. */
+const LFS_HOOK = /^#!.*\ncommand -v git-lfs .*\ngit lfs pre-push "\$@"\s*$/;
 
 /** Pushes one version under the branch's own name, and makes the branch track the remote's. */
 export async function pushWorktree(repository: Repository, checkout: Checkout, request: Push): Promise<Pushed> {
@@ -14,12 +23,14 @@ export async function pushWorktree(repository: Repository, checkout: Checkout, r
   const { branch, snapshot } = work;
   const remote = await remoteFor(git, branch, request.remote);
   const ref = `refs/heads/${branch}`;
-  const lease = request.lease ? await leaseOn(git, remote, branch) : [];
+  const sandbox = repository.sandboxOf(checkout);
+  const lease = request.lease ? await leaseOn(sandbox ? repository.git : git, remote, branch) : [];
   const commit = await work.commit();
   await requireUnmoved(git, work);
   const hooks = await hooksOf(repository, git);
-  const args = ["push", "--porcelain", ...lease, "--", remote, `${commit}:${ref}`];
-  const result = await hooks.git.run(args, HOOKED);
+  if (sandbox) await prePushInSandbox(sandbox, hooks, { remote, branch, commit });
+  const args = ["push", "--porcelain", ...(sandbox ? ["--no-verify"] : []), ...lease, "--", remote, `${commit}:${ref}`];
+  const result = await (sandbox ? repository.git : hooks.git).run(args, HOOKED);
   // A line for the ref means that the hook let it through.
   const refused = /^!\t.*\t(.*)$/m.exec(result.stdout)?.[1];
   if (refused)
@@ -27,7 +38,7 @@ export async function pushWorktree(repository: Repository, checkout: Checkout, r
       "conflict",
       whyRefused(refused, `${remote}/${branch}`) ?? `${remote} refused ${branch}: ${causeOf(result)}.`,
     );
-  if (result.exitCode === 1 && (await hooks.has(["pre-push"]))) {
+  if (result.exitCode === 1 && !sandbox && (await hooks.has(["pre-push"]))) {
     throw hookRefusal(`the push of ${branch}`, tailOf(result).replace(/\n?error: failed to push some refs.*$/, ""));
   }
   if (!result.ok) throw git.failure(args, result);
@@ -45,6 +56,31 @@ export async function pushWorktree(repository: Repository, checkout: Checkout, r
     version: snapshot.version,
     url: link && URL.canParse(link) ? link : null,
   };
+}
+
+/** The hook runs inside, where the remote cannot be reached. So git-lfs, whose hook uploads, is called from outside instead. */
+async function prePushInSandbox(
+  sandbox: Sandbox,
+  hooks: Hooks,
+  { remote, branch, commit }: { remote: string; branch: string; commit: string },
+): Promise<void> {
+  if (!(await hooks.has(["pre-push"]))) return;
+  const { plain } = sandbox;
+  const hook = join(hooks.folder, "pre-push");
+  if (LFS_HOOK.test(readPlainFile(hook) ?? "")) return void (await plain.read(["lfs", "push", remote, commit], HOOKED));
+  const folder = await makeTempFolder("yard-git-");
+  await using _ = { [Symbol.asyncDispose]: () => rm(folder, { recursive: true, force: true }) };
+  const theirs = (await plain.commitOf(`refs/remotes/${remote}/${branch}`)) ?? "0".repeat(commit.length);
+  const input = join(folder, "refs");
+  await writeFile(input, `refs/heads/${branch} ${commit} refs/heads/${branch} ${theirs}\n`);
+  // `hook run` can give a hook its input from git 2.40, and hooks that are no files came later.
+  const result = (await isProgram(hook))
+    ? await sandbox.runHook(["/bin/sh", "-c", 'exec "$@" <"$0"', input, hook, remote, remote], hooks.folder, {
+        env: {},
+        options: HOOKED,
+      })
+    : await hooks.git.run(["hook", "run", "--to-stdin", input, "pre-push", "--", remote, remote], HOOKED);
+  if (!result.ok) throw hookRefusal(`the push of ${branch}`, tailOf(result));
 }
 
 function whyRefused(summary: string, theirs: string): string | null {

@@ -4,6 +4,7 @@ import { join, resolve } from "node:path";
 import { exists, isWithin } from "../../common/home/real-paths.ts";
 import { YardError } from "../../protocol/errors.ts";
 import type { RemovalFacts } from "../../protocol/task.ts";
+import { makeDeletable } from "../sandbox/folder.ts";
 import { dropCheckpoints } from "./checkpoints.ts";
 import { keepDiscarded } from "./discard.ts";
 import { CHANGE_DEADLINE_MS, type Git, OFFLINE, shownPath, someOf } from "./git.ts";
@@ -27,12 +28,17 @@ export async function lossesOf(repository: Repository, checkout: Checkout, runFi
     return {
       obstacle: null,
       discardable: true,
-      unmerged: await whyBranchStays(repository, checkout, repository.git.in(checkout.top)),
+      unmerged: await whyBranchStays(repository, checkout, repository.gitIn(checkout)),
       ignored: [],
       ignoredCount: 0,
     };
-  const { top, gitDir } = checkout;
-  await using observer = await Observer.open(repository.git.in(top), gitDir, repository.commonDir, runFilters);
+  await repository.sandboxOf(checkout)?.carry();
+  await using observer = await Observer.open(
+    repository.gitIn(checkout),
+    checkout.gitDir,
+    repository.commonDir,
+    runFilters,
+  );
   const listed = await observer.git.fields(["ls-files", "-z", "-oi", "--exclude-standard", "--directory"]);
   const lasting = await obstacleTo(repository, checkout, observer, runFilters);
   return {
@@ -62,6 +68,8 @@ export async function removeWorktree(
 ): Promise<void> {
   const { git } = repository;
   const { top, branch, gitDir } = checkout;
+  const sandbox = repository.sandboxOf(checkout);
+  if (!checkout.unfilled) await sandbox?.carry();
   const tip = branch && (await git.commitOf(`refs/heads/${branch}`));
   const { obstacle, discardable, unmerged } = await lossesOf(repository, checkout, true);
   const refusal = fate === "discard" ? !discardable && obstacle : (obstacle ?? (fate === "delete" && unmerged));
@@ -75,9 +83,11 @@ export async function removeWorktree(
   const plain =
     fate !== "discard" &&
     !checkout.unfilled &&
+    !sandbox &&
     !(await exists(join(gitDir, "modules"))) &&
     (await populatedSubmodules(git.in(top))).length === 0 &&
     !(await git.in(top).ask(["ls-files", "-o", "--exclude-standard"]));
+  if (sandbox) await makeDeletable(top, sandbox.folder);
   const args = ["worktree", "remove", ...(plain ? [] : ["--force", "--force"]), "--", top];
   const result = await git.run(args, { deadlineMs: CHANGE_DEADLINE_MS });
   if (await exists(gitDir)) throw git.failure(args, result);
@@ -99,7 +109,8 @@ export async function finishRemoval(repository: Repository, checkout: Checkout, 
 /** What a discard would keep. */
 async function unsavedWork(repository: Repository, checkout: Checkout, observer: Observer): Promise<string | null> {
   const { top, gitDir } = checkout;
-  const operation = await unfinishedOperation(observer.git, checkout);
+  const sandbox = repository.sandboxOf(checkout);
+  const operation = await unfinishedOperation(observer.git, checkout, sandbox);
   if (operation) return operation;
   const { paths, added } = await observer.uncommitted();
   const stats = await Promise.all(added.slice(0, IGNORED_SHOWN).map((path) => observer.git.stat(path)));
@@ -114,6 +125,8 @@ async function unsavedWork(repository: Repository, checkout: Checkout, observer:
     ...(await editedCopies(repository, checkout)),
   ];
   if (unsaved.length > 0) return `${top} has uncommitted work (${someOf(unsaved)}). Commit it first, or add --discard.`;
+  if ((await sandbox?.strayCommits())?.length)
+    return `${top} has a stash or another branch that only its sandbox holds. Merge or drop that there, or add --discard.`;
   const loose = await observer.git.ask(["rev-list", "-1", "HEAD", "--not", ...SHARED_REFS]);
   return loose ? `${top} has commits that no branch holds. Run \`git switch -c NAME\` there first.` : null;
 }
@@ -136,9 +149,12 @@ async function obstacleTo(
   if (await observer.git.ask(["rev-list", "-1", "--glob=refs/worktree", "--not", ...SHARED_REFS])) {
     return `${top} has commits that no branch holds. Run \`git switch -c NAME\` there first.`;
   }
-  const git = repository.git.in(top);
+  const git = repository.gitIn(checkout);
   const own = await repository.own();
-  return (await workInSubmodules(git, own?.top ?? repository.top, runFilters)) ?? commitsInIgnoredClones(git);
+  return (
+    (await workInSubmodules(git, repository.git.in(own?.top ?? repository.top), runFilters)) ??
+    commitsInIgnoredClones(git)
+  );
 }
 
 /** Only their branches count: package managers leave clones that are detached, or that hold built files. */
@@ -160,18 +176,19 @@ async function uncommittedWork(observer: Observer): Promise<string | null> {
 }
 
 /** A submodule's repository is deleted with the worktree. `original` is the same checkout in the project's own. */
-async function workInSubmodules(parent: Git, original: string, runFilters: boolean): Promise<string | null> {
+async function workInSubmodules(parent: Git, original: Git, runFilters: boolean): Promise<string | null> {
   for (const path of await populatedSubmodules(parent)) {
     const git = parent.in(join(parent.cwd, path));
+    const same = original.in(join(original.cwd, path));
     const gitDir = await git.read(["rev-parse", "--absolute-git-dir"]);
     await using observer = await Observer.open(git, gitDir, gitDir, runFilters);
     const unsaved =
       (await unfinishedOperation(git, { gitDir, top: git.cwd })) ??
       (await uncommittedWork(observer)) ??
-      (await workInSubmodules(git, join(original, path), runFilters));
+      (await workInSubmodules(git, same, runFilters));
     if (unsaved) return unsaved;
     const unpushed = await observer.git.read(["rev-list", "--all", "--not", "--remotes"]);
-    if (unpushed && !(await holdsAll(parent.in(join(original, path)), unpushed))) {
+    if (unpushed && !(await holdsAll(same, unpushed))) {
       return `The submodule ${git.cwd} has commits that exist nowhere else. Push them first.`;
     }
   }

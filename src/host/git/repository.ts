@@ -7,8 +7,10 @@ import { causeOf, type Env } from "../../common/programs/run.ts";
 import { slices } from "../../common/slices/slices.ts";
 import { NotFound, YardError } from "../../protocol/errors.ts";
 import type { WorktreeIdentity } from "../../protocol/project.ts";
+import { sandboxFolder } from "../sandbox/folder.ts";
 import { Git } from "./git.ts";
 import { gitDirAbove, worktreeId } from "./head.ts";
+import { Sandbox } from "./sandbox-branch.ts";
 
 /** By the repository's common directory. */
 const lock = new AsyncLock();
@@ -104,8 +106,12 @@ export class Repository {
     });
   }
 
-  gitIn({ top }: Pick<Checkout, "top">): Git {
-    return this.git.in(top);
+  gitIn(checkout: Checkout): Git {
+    return this.sandboxOf(checkout)?.git ?? this.git.in(checkout.top);
+  }
+
+  sandboxOf(checkout: Checkout): Sandbox | undefined {
+    return checkout.sandboxed ? new Sandbox(this.git, this.commonDir, checkout) : undefined;
   }
 
   /**
@@ -133,7 +139,7 @@ export class Repository {
   /** The project's own checkout. In a bare repository, the one that is on its HEAD's branch. */
   async own(): Promise<Checkout | undefined> {
     if (this.bare) return (await this.matching(({ main }) => main))[0];
-    return { ...this.#describe(this.top, await this.ownBranch()), main: true, locked: false, gitDir: this.#gitDir };
+    return { ...this.describe(this.top, await this.ownBranch()), main: true, locked: false, gitDir: this.#gitDir };
   }
 
   /** The project's own checkout comes first. */
@@ -216,14 +222,14 @@ export class Repository {
       this.git.read(["worktree", "list", "--porcelain"]),
       this.ownBranch(),
     ]);
-    const listed: Listed[] = this.bare ? [] : [{ ...this.#describe(this.top, ownBranch), main: true, locked: false }];
+    const listed: Listed[] = this.bare ? [] : [{ ...this.describe(this.top, ownBranch), main: true, locked: false }];
     await slices.each("worktrees", records.split("\n\n"), (record) => {
       const top = record.match(/^worktree (.+)/)?.[1];
       // A bare repository's first record, and a submodule's, names its git directory.
       if (!top || /^bare$/m.test(record) || [this.top, this.commonDir].includes(resolve(top))) return;
       const branch = record.match(/^branch refs\/heads\/(.+)$/m)?.[1] ?? null;
       const main = this.bare && branch !== null && branch === ownBranch;
-      const each = { ...this.#describe(resolve(top), branch), main, ...lockOf(/^locked\b ?"?(.*)/m.exec(record)?.[1]) };
+      const each = { ...this.describe(resolve(top), branch), main, ...lockOf(/^locked\b ?"?(.*)/m.exec(record)?.[1]) };
       if (record.includes(`\nlocked ${LANDING_REASON}`)) {
         this.#landing = each;
         return;
@@ -245,7 +251,9 @@ export class Repository {
       if (each.top === this.top) return [{ ...each, gitDir: this.#gitDir }];
       const top = await realPath(each.top);
       const gitDir = top === this.top ? null : await this.#gitDirOf(top);
-      return gitDir ? [{ ...each, ...this.#describe(top, each.branch ?? (await rebasedBranch(gitDir))), gitDir }] : [];
+      if (!gitDir) return [];
+      const branch = each.branch ?? (await rebasedBranch(gitDir));
+      return [{ ...each, ...this.describe(top, branch), gitDir, ...(await sandboxMark(gitDir)) }];
     });
     return verified.flat();
   }
@@ -258,15 +266,15 @@ export class Repository {
     if (gitDir === this.commonDir) return (await this.matching((listed) => listed.top === top))[0];
     const named = await readFile(join(gitDir, "gitdir"), "utf8").catch(() => null);
     if (!named || (await realPath(dirname(resolve(gitDir, named.trimEnd())))) !== top) return undefined;
-    const branch = await branchOf(this.git.in(top), gitDir);
+    const branch = await branchOf(this.git.with({ GIT_DIR: gitDir }), gitDir);
     const main = this.bare && branch !== null && branch === (await this.ownBranch());
     const reason = await readFile(join(gitDir, "locked"), "utf8").catch(() => undefined);
     return reason?.startsWith(LANDING_REASON)
       ? undefined
-      : { ...this.#describe(top, branch), main, ...lockOf(reason), gitDir };
+      : { ...this.describe(top, branch), main, ...lockOf(reason), gitDir, ...(await sandboxMark(gitDir)) };
   }
 
-  #describe(top: string, branch: string | null): Omit<Listed, "main" | "locked"> {
+  describe(top: string, branch: string | null): Omit<Listed, "main" | "locked"> {
     const path = join(top, relative(this.top, this.project));
     return { id: worktreeId(path), branch, path, top };
   }
@@ -284,6 +292,10 @@ export class Repository {
   }
 }
 
+async function sandboxMark(gitDir: string): Promise<Pick<Checkout, "sandboxed">> {
+  return (await exists(sandboxFolder(gitDir))) ? { sandboxed: true } : {};
+}
+
 function lockOf(reason: string | undefined): Pick<Checkout, "locked" | "unfilled"> {
   return reason?.startsWith(UNFILLED_REASON) ? { locked: false, unfilled: true } : { locked: reason !== undefined };
 }
@@ -299,14 +311,16 @@ export function noSuchWorktree(ref: string): YardError {
 export async function unfinishedOperation(
   git: Git,
   { gitDir, top }: Pick<Checkout, "gitDir" | "top">,
+  sandbox?: Sandbox,
 ): Promise<string | null> {
   const reftable = await exists(join(gitDir, "reftable"));
   for (const [file, operation] of Object.entries(OPERATIONS)) {
     const inTable = reftable && file.endsWith("_HEAD") && (await git.commitOf(file));
-    if (inTable || (await exists(join(gitDir, file))))
+    const inside = sandbox && (await exists(join(sandbox.innerDir, file)));
+    if (inTable || inside || (await exists(join(gitDir, file))))
       return `A ${operation} is under way in ${top}. Finish or abort it first.`;
   }
-  return null;
+  return sandbox?.disagreement() ?? null;
 }
 
 async function branchOf(git: Git, gitDir: string): Promise<string | null> {

@@ -69,7 +69,8 @@ export class Viewpoint implements AsyncDisposable {
         "busy",
         `The files of ${checkout.top} have not all been checked out. \`yard worktree setup\` completes it.`,
       );
-    const observer = await Observer.open(repository.git.in(checkout.top), checkout.gitDir, repository.commonDir);
+    await repository.sandboxOf(checkout)?.carry();
+    const observer = await Observer.open(repository.gitIn(checkout), checkout.gitDir, repository.commonDir);
     return new Viewpoint(observer, repository, checkout, store);
   }
 

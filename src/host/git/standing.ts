@@ -171,8 +171,8 @@ async function isMerged(repository: Repository, branch: string, below: string[],
   const notes = checkout
     ? await readNotes(checkout)
     : { base: below[0], under: below.slice(1), fork: null, worked: true };
-  const { top = repository.top, gitDir = repository.commonDir } = checkout ?? {};
-  await using observer = await Observer.open(repository.git.in(top), gitDir, repository.commonDir);
+  const git = checkout ? repository.gitIn(checkout) : repository.git;
+  await using observer = await Observer.open(git, checkout?.gitDir ?? repository.commonDir, repository.commonDir);
   return (await measure(observer.git, repository, { branch, head, notes, checkout }, depth)).merged;
 }
 

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { exists, realPath } from "../../common/home/real-paths.ts";
-import { CHANGE_DEADLINE_MS, type Git, shownPath } from "./git.ts";
+import { CHANGE_DEADLINE_MS, type Git, shownPath, staysInside } from "./git.ts";
 
 const GITLINK_MODE = "160000";
 
@@ -19,7 +19,8 @@ export async function checkOutSubmodules(git: Git, source: string): Promise<void
     const cloned = await git.with({}, local).run(update, slow);
     const copy = git.in(join(git.cwd, path));
     if (!(await isPopulated(copy.cwd))) throw git.failure(update, cloned);
-    const url = await git.in(original).ask(["remote", "get-url", "origin"]);
+    // The address may hold a token.
+    const url = !git.sandboxed && (await git.in(original).ask(["remote", "get-url", "origin"]));
     if (url) await copy.read(["config", "remote.origin.url", url]);
     // The branch wants a commit that the original lacks, which only the submodule's own remote can give.
     if (!cloned.ok) await git.read(update, slow);
@@ -34,11 +35,17 @@ export async function populatedSubmodules(git: Git): Promise<string[]> {
   return paths.filter((_, index) => populated[index]);
 }
 
+/** The folders that a sandbox's git must read to clone the submodules of the checkout that `git` runs in. */
+export async function submoduleSources(git: Git, commonDir: string): Promise<string[]> {
+  return [join(commonDir, "modules"), ...(await populatedSubmodules(git)).map((path) => join(git.cwd, path))];
+}
+
 async function gitlinks(git: Git): Promise<string[]> {
   const entries = await git.fields(["ls-files", "--stage", "-z"]);
   return entries
     .filter((entry) => entry.startsWith(GITLINK_MODE))
-    .map((entry) => shownPath(entry.slice(entry.indexOf("\t") + 1)));
+    .map((entry) => shownPath(entry.slice(entry.indexOf("\t") + 1)))
+    .filter(staysInside);
 }
 
 async function isPopulated(folder: string): Promise<boolean> {

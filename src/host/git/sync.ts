@@ -16,7 +16,7 @@ const SLOW = { deadlineMs: CHANGE_DEADLINE_MS };
 export async function syncWorktree(repository: Repository, checkout: Checkout, fetch: boolean): Promise<Synced> {
   if (checkout.main) throw new YardError("conflict", "This is the project's own checkout, which yard leaves to you.");
   const git = repository.gitIn(checkout);
-  const branch = await settledBranch(git, checkout);
+  const branch = await settledBranch(repository, checkout);
   const name = fetch && (await standingOf(git, repository, checkout)).base?.name;
   const remote =
     name &&

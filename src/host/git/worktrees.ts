@@ -1,12 +1,14 @@
 /** Making a branch's worktree. */
-import { readFile, rename, rm, rmdir, symlink } from "node:fs/promises";
+import { cp, readFile, rename, rm, rmdir, symlink } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { exists, isWithin, realPath } from "../../common/home/real-paths.ts";
+import { tryBubblewrap } from "../../common/programs/bubblewrap.ts";
 import { causeOf } from "../../common/programs/run.ts";
 import { YardError } from "../../protocol/errors.ts";
 import { CHANGE_DEADLINE_MS, type Git } from "./git.ts";
-import { addNotes } from "./notes.ts";
+import { addNotes, type WorktreeNotes } from "./notes.ts";
 import { type Checkout, type Repository, UNFILLED_REASON } from "./repository.ts";
+import { fillSandbox } from "./sandbox-files.ts";
 import { originNotes } from "./standing.ts";
 import { checkOutSubmodules } from "./submodules.ts";
 
@@ -31,10 +33,17 @@ export async function findWorktree(repository: Repository, name: string): Promis
  * Checks out a local branch, tracks a remote one, or starts a new one at `from` (else the project's HEAD). git notes the
  * worktree and its lock in one step, and the lock's reason holds the notes. So `fillWorktree` can go on after a crash.
  */
-export async function createWorktree(repository: Repository, name: string, from?: string): Promise<Checkout> {
+export async function createWorktree(
+  repository: Repository,
+  name: string,
+  from?: string,
+  sandboxed = false,
+): Promise<Checkout> {
   const { git } = repository;
   const { branch, remote } = await splitRemote(git, name);
   await checkBranchName(git, branch);
+  const sandbox = sandboxed || (await holdsSandboxedWork(git, branch, from));
+  if (sandbox) await tryBubblewrap(git.env);
   const [start, top] = await repository.locked("list", async () => {
     const taken = await repository.onBranch(branch);
     if (taken) throw new YardError("conflict", `${branch} is already checked out in ${taken.top}. Use that worktree.`);
@@ -47,7 +56,7 @@ export async function createWorktree(repository: Repository, name: string, from?
       start?.tracks ? undefined : start?.commit,
       start?.commit,
     );
-    const notes = { ...origin, madeAt: start?.commit, unready: true };
+    const notes = { ...origin, madeAt: start?.commit, unready: true, sandbox: sandbox || undefined };
     const top = await freeFolder(repository, branch);
     // Only this branch's record is dropped: another missing folder may be on a disk that is not mounted.
     const deleted = await repository.deletedFolderOf(branch);
@@ -116,8 +125,46 @@ export async function fillWorktree(repository: Repository, checkout: Checkout): 
   const lock = join(checkout.gitDir, "locked");
   const reason = await readFile(lock, "utf8").catch(() => "");
   if (!reason.startsWith(UNFILLED_REASON)) return { ...checkout, unfilled: undefined };
+  const notes: WorktreeNotes = JSON.parse(reason.slice(UNFILLED_REASON.length));
+  await addNotes(checkout, notes);
+  await (notes.sandbox ? checkOutInSandbox(repository, checkout, notes) : checkOut(repository, checkout));
+  await rm(lock);
+  repository.forgetListing();
+  return { ...checkout, unfilled: undefined, sandboxed: notes.sandbox };
+}
+
+/** A branch stays sandboxed when its worktree is removed, and so is any that starts from it. */
+export async function holdsSandboxedWork(git: Git, branch: string, from?: string): Promise<boolean> {
+  const names = [branch, ...(from ? [(await splitRemote(git, from)).branch] : [])];
+  return (await Promise.all(names.map((name) => git.ask(["config", "--bool", sandboxKey(name)])))).includes("true");
+}
+
+function sandboxKey(branch: string): string {
+  return `branch.${branch}.yardSandbox`;
+}
+
+async function checkOutInSandbox(
+  repository: Repository,
+  checkout: Checkout,
+  { base, under = [] }: WorktreeNotes,
+): Promise<void> {
+  const branch = checkout.branch as string;
+  const commit = await repository.git.read(["rev-parse", "--verify", `refs/heads/${branch}`]);
+  const bases = [...new Set([base, ...under, await repository.ownBranch()])].flatMap((name) =>
+    name && name !== branch ? name : [],
+  );
+  const sandbox = await fillSandbox(repository, checkout, { branch, commit, bases }, commit);
+  await repository.locked("list", () => repository.git.read(["config", sandboxKey(branch), "true"]));
+  await sandbox.outer.read(["read-tree", "HEAD"]);
+  await sandbox.carry();
+  // For an editor outside.
+  const modules = join(sandbox.innerDir, "modules");
+  if (await exists(modules))
+    await cp(modules, join(checkout.gitDir, "modules"), { recursive: true, verbatimSymlinks: true });
+}
+
+async function checkOut(repository: Repository, checkout: Checkout): Promise<void> {
   const git = repository.git.in(checkout.top);
-  await addNotes(checkout, JSON.parse(reason.slice(UNFILLED_REASON.length)));
   await shareKeys(repository, checkout);
   // A git that an earlier host started may still hold its index's lock.
   const index = join(checkout.gitDir, `index-${crypto.randomUUID()}`);
@@ -130,9 +177,6 @@ export async function fillWorktree(repository: Repository, checkout: Checkout): 
   await rename(index, join(checkout.gitDir, "index"));
   const own = await repository.own();
   if (own) await checkOutSubmodules(git, own.top);
-  await rm(lock);
-  repository.forgetListing();
-  return { ...checkout, unfilled: undefined };
 }
 
 /** git-crypt looks for its keys in each worktree's own git directory. */
@@ -155,7 +199,7 @@ export async function removeEmptyParent(repository: Repository, top: string): Pr
 }
 
 /** Beside the repository, where editors find it and the project's own tools do not trip over it; or beside `.bare`. */
-function parentFolder({ top, bare, commonDir }: Repository): Promise<string> {
+export function parentFolder({ top, bare, commonDir }: Repository): Promise<string> {
   return realPath(bare && !isWithin(commonDir, top) ? top : `${top}.worktrees`);
 }
 

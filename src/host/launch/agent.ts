@@ -1,3 +1,4 @@
+import { loginsFolder } from "../../common/home/paths.ts";
 import { programName } from "../../common/programs/find.ts";
 import type { Env } from "../../common/programs/run.ts";
 import { SessionId } from "../../protocol/agent.ts";
@@ -5,6 +6,7 @@ import { YardError } from "../../protocol/errors.ts";
 import { type Mode, REPORT_COMMAND } from "../../protocol/words.ts";
 import { type AgentCommand, MODEL_SLOT, PROMPT_SLOT, type Provider, SESSION_SLOT } from "../agents/provider.ts";
 import { providerNamed } from "../agents/providers.ts";
+import type { Enclosure } from "../sandbox/enclosure.ts";
 import { ownCommandPath } from "./environment.ts";
 import type { Plan } from "./plan.ts";
 
@@ -28,15 +30,28 @@ export interface AgentRequest {
   env: Env;
   cwd: string;
   homeDir: string;
+  enclosure?: Enclosure;
 }
 
 /** Adds reporting, the model, and the first prompt or the conversation to continue, to an agent's bare command. */
 export async function equipAgent(plan: Plan, request: AgentRequest): Promise<Plan> {
-  const { prompt, template, env, homeDir } = request;
+  const { prompt, template, env, homeDir, enclosure } = request;
   const [program = "", ...own] = plan.argv;
   const provider = providerNamed(programName(program));
   const model = modelArguments(request.model, request.modelTemplate ?? provider?.model);
-  const mode = modeAdditions(request, provider, { ...env, ...plan.env });
+  const packed =
+    enclosure &&
+    (await provider?.pack({
+      login: { ...enclosure.login, ...plan.env },
+      folders: [enclosure.top, plan.cwd ?? request.cwd],
+      logins: loginsFolder(homeDir, provider.name),
+      mode: request.mode,
+    }));
+  if (packed) enclosure.bring(packed);
+  // An agent whose prompts are off has its mode in those arguments.
+  const chosen =
+    packed?.args && !request.modes ? {} : modeAdditions(request, provider, { ...env, ...packed?.env, ...plan.env });
+  const mode = { args: chosen.args, env: { ...packed?.env, ...chosen.env } };
   const posix = process.platform !== "win32";
   // Without its hooks, on a full disk for instance, an agent still works.
   const reporter = [ownCommandPath(homeDir), REPORT_COMMAND, provider?.name ?? ""];
@@ -47,6 +62,7 @@ export async function equipAgent(plan: Plan, request: AgentRequest): Promise<Pla
     homeDir,
     reporter,
     model: request.model,
+    enclosure,
   };
   const resume = await resumeArguments(request, provider, setting);
   const added = posix ? await provider?.prepare?.(setting).catch(() => undefined) : undefined;
@@ -60,6 +76,7 @@ export async function equipAgent(plan: Plan, request: AgentRequest): Promise<Pla
       ...(posix ? NOTE_TTY : []),
       program,
       ...(added?.args ?? []),
+      ...(packed?.args ?? []),
       ...own,
       ...(added?.setsModel ? [] : model),
       ...(mode.args ?? []),

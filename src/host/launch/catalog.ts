@@ -5,6 +5,7 @@ import type { WorktreeScript } from "../../protocol/host.ts";
 import type { LaunchOption } from "../../protocol/project.ts";
 import type { Launch } from "../../protocol/terminal.ts";
 import { PROVIDERS, providerNamed } from "../agents/providers.ts";
+import type { Enclosure } from "../sandbox/enclosure.ts";
 import { equipAgent } from "./agent.ts";
 import { describeCommand, planCommand, requireInteractive } from "./commands.ts";
 import { BEST_SHELL, Compose } from "./compose.ts";
@@ -40,7 +41,12 @@ export class Catalog {
     return new Catalog(place, place.project ? await readDefinition(place.project, env) : NO_DEFINITION, env);
   }
 
-  async plan(launch: Exclude<Launch, { kind: "shell" }>, homeDir: string, session?: string): Promise<Plan> {
+  async plan(
+    launch: Exclude<Launch, { kind: "shell" }>,
+    homeDir: string,
+    session?: string,
+    enclosure?: Enclosure,
+  ): Promise<Plan> {
     switch (launch.kind) {
       case "service":
         return this.#service(launch.service, launch.shell);
@@ -62,6 +68,7 @@ export class Catalog {
           env: this.#env,
           cwd: this.#place.cwd,
           homeDir,
+          enclosure,
         });
       }
     }
@@ -79,7 +86,10 @@ export class Catalog {
     const { databases, actions } = this.#definition.manifest;
     const agents = this.#declaredAgents();
     const declared = [...this.#definition.compose.services];
-    const services = this.#isTrusted() ? await this.#compose.services().catch(() => declared) : declared;
+    const services =
+      this.#isTrusted() && !this.#place.worktree?.sandboxed
+        ? await this.#compose.services().catch(() => declared)
+        : declared;
     const exec = (service: string, command: string[]): string =>
       quote("docker", "compose", "exec", service, ...command);
     return Promise.all([
@@ -114,12 +124,17 @@ export class Catalog {
 
   async #service(name: string, shell?: string): Promise<Plan> {
     this.#requireTrust();
-    return this.#compose.exec(name, shell ? [shell] : BEST_SHELL);
+    return this.#inContainer(name, shell ? [shell] : BEST_SHELL);
+  }
+
+  #inContainer(service: string, command: string[]): Promise<Plan> {
+    if (!this.#place.worktree?.sandboxed) return this.#compose.exec(service, command);
+    throw new YardError("launch_denied", "A sandbox has no container engine. Open this in the project's own checkout.");
   }
 
   async #database(name: string): Promise<Plan> {
     const { client, service, args } = this.#entry("database", this.#definition.manifest.databases, name);
-    if (service) return this.#compose.exec(service, [client, ...args]);
+    if (service) return this.#inContainer(service, [client, ...args]);
     // A file among the arguments is relative to the project, wherever the request points.
     return { argv: [requireProgram(client, this.#env), ...args], cwd: this.#place.root };
   }

@@ -22,6 +22,7 @@ export async function inspectProject(account: Account, params: HostParams["inspe
         setup: line(worktree.setup),
         teardown: line(worktree.teardown),
         check: line(worktree.check),
+        sandbox: worktree.sandbox,
       }
     : null;
   return { path, name, manifestHash: hash, files: params.brief ? [] : files, error, git, worktreeSteps };

@@ -8,6 +8,7 @@ import type { HostParams, Place } from "../../protocol/host.ts";
 import type { LaunchOption } from "../../protocol/project.ts";
 import { providerNamed } from "../agents/providers.ts";
 import type { Checkout } from "../git/repository.ts";
+import type { Enclosure } from "../sandbox/enclosure.ts";
 import type { Account } from "./account.ts";
 import { withEnvrc } from "./direnv.ts";
 import { terminalEnvironment } from "./environment.ts";
@@ -23,6 +24,8 @@ export interface ResolvedLaunch extends Plan {
   /** The project's own directory. */
   project: string | null;
   worktree: Checkout | null;
+  /** Set in a sandboxed worktree. `argv` and `env` are then what runs inside. */
+  enclosure?: Enclosure;
 }
 
 export async function resolveLaunch(
@@ -36,6 +39,15 @@ export async function resolveLaunch(
   const inWorktree =
     place.worktree?.main === false &&
     (await (await import("./worktree-settings.ts")).worktreeVariables(account, place));
+  const loginEnv = (): Promise<Env> => account.loginEnv(loginAge, loginVariables);
+  const enclosure = place.worktree?.sandboxed
+    ? await (await import("./sandbox-settings.ts")).enclosureOf(
+        account,
+        place,
+        place.worktree,
+        await (launch.kind === "shell" ? account.loginEnv("recent", loginVariables) : loginEnv()),
+      )
+    : undefined;
   const environment = (inherited: Env, cwd: string): Env => ({
     ...terminalEnvironment(inherited, id, cwd, account.homeDir),
     ...inWorktree,
@@ -49,21 +61,29 @@ export async function resolveLaunch(
       shell,
       project: place.project,
       worktree: place.worktree,
+      enclosure,
     };
     return process.platform === "win32" ? { ...launched, ...withoutBatchFile(launched) } : launched;
   };
   if (launch.kind === "shell") {
     const path = await account.shell(launch.shell);
-    return finish({ argv: shellArgv(path), env: { SHELL: path } }, environment(base, place.cwd), programName(path));
+    return finish(
+      { argv: shellArgv(path), env: { SHELL: path } },
+      environment(enclosure?.env ?? base, place.cwd),
+      programName(path),
+    );
   }
-  const [{ Catalog }, login] = await Promise.all([import("./catalog.ts"), account.loginEnv(loginAge, loginVariables)]);
+  const [{ Catalog }, login] = await Promise.all([import("./catalog.ts"), enclosure?.env ?? loginEnv()]);
+  // direnv would run the sandbox's files.
+  const environmentIn = async (cwd: string): Promise<Env> =>
+    enclosure ? environment(login, cwd) : withEnvrc(environment(login, cwd), cwd);
   // Planning finds programs on the PATH that an .envrc may extend, and only then tells where they start.
   const likely = launch.kind === "agent" ? place.cwd : place.root;
-  const env = await withEnvrc(environment(login, likely), likely);
+  const env = await environmentIn(likely);
   const catalog = await Catalog.read(place, env);
-  const plan = await (script ? catalog.planScript(script) : catalog.plan(launch, account.homeDir, session));
+  const plan = await (script ? catalog.planScript(script) : catalog.plan(launch, account.homeDir, session, enclosure));
   const { cwd = place.cwd } = plan;
-  return finish(plan, cwd === likely ? env : await withEnvrc(environment(login, cwd), cwd), null);
+  return finish(plan, cwd === likely ? env : await environmentIn(cwd), null);
 }
 
 /** Throws what starting it would. A program or container that the project declares may yet come from its set-up. */

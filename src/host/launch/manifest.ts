@@ -2,6 +2,7 @@ import { z } from "zod";
 import { CommandWords, checkToml, expecting, Scalar, Text, table, Words } from "../../common/home/toml.ts";
 import { Name } from "../../protocol/common.ts";
 import { DURATION_HINT, parseDuration } from "../../protocol/duration.ts";
+import { HOST_HINT, HOST_PATTERN } from "../../protocol/sandbox.ts";
 import { MODEL_SLOT, PROMPT_SLOT, SESSION_SLOT } from "../agents/provider.ts";
 
 export const MANIFEST_FILE = "yard.toml";
@@ -53,6 +54,7 @@ const ManifestWorktree = table({
   setup: runnable.command.optional(),
   teardown: runnable.command.optional(),
   check: runnable.command.optional(),
+  sandbox: z.boolean(expecting("true or false")).optional(),
   check_timeout: Text.transform(parseDuration)
     .pipe(z.number(`must be ${DURATION_HINT}`).min(1, "must not be 0").max(MAX_CHECK_MS, "may be at most 24h"))
     .optional(),
@@ -73,12 +75,31 @@ const ManifestWorktree = table({
 });
 export type ManifestWorktree = z.infer<typeof ManifestWorktree>;
 
+const ManifestSandbox = table({
+  hosts: z
+    .array(Text.regex(HOST_PATTERN, `must be ${HOST_HINT}`), expecting('a list, such as ["packages.example.com"]'))
+    .default([]),
+  read: z
+    .array(
+      Text.regex(/^(\/|~(\/|$))/, "must be a full path, or begin with ~/"),
+      expecting('a list, such as ["~/.cargo"]'),
+    )
+    .default([]),
+  env: z
+    .array(
+      Text.regex(/^[A-Za-z_]\w*$/, "must be a variable's name"),
+      expecting('a list of names, such as ["RUST_LOG"]'),
+    )
+    .default([]),
+});
+
 const Manifest = table({
   name: Text.pipe(Name).optional(),
   compose: table({
     files: z.array(Text.min(1, "must not be empty"), expecting('a list, such as ["compose.yaml"]')).optional(),
   }).optional(),
   worktree: ManifestWorktree.optional(),
+  sandbox: ManifestSandbox.optional(),
   databases: named(Database),
   actions: named(ManifestAction),
   agents: named(ManifestAgent),

@@ -3,7 +3,9 @@ import { isWithin, realPath, requireDirectory } from "../../common/home/real-pat
 import type { Env } from "../../common/programs/run.ts";
 import { YardError } from "../../protocol/errors.ts";
 import type { Place } from "../../protocol/host.ts";
+import { withinSandbox } from "../git/git.ts";
 import { type Checkout, noSuchWorktree, Repository } from "../git/repository.ts";
+import { sandboxAround } from "../sandbox/folder.ts";
 
 /** A Place, found on disk. Every path has its symlinks resolved. */
 export interface ResolvedPlace {
@@ -15,7 +17,15 @@ export interface ResolvedPlace {
   worktree: Checkout | null;
 }
 
+/** A place within a sandboxed worktree is refused unless it has that worktree. */
 export async function resolvePlace(place: Place, workspace: string, env: Env): Promise<ResolvedPlace> {
+  const found = await findPlace(place, workspace, env);
+  const top = sandboxAround(found.cwd);
+  if (top && !(found.worktree?.sandboxed && found.worktree.top === top)) throw withinSandbox(top);
+  return found;
+}
+
+async function findPlace(place: Place, workspace: string, env: Env): Promise<ResolvedPlace> {
   if (!place.project) {
     if (place.worktree)
       throw new YardError("invalid_request", "A worktree belongs to a project. Name the project too.");

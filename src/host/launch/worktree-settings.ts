@@ -38,16 +38,18 @@ export async function furnish(
   afresh = false,
 ): Promise<void> {
   const own = await repository.own();
-  const notCopied: string[] = [];
-  const { copied = {} } = await readNotes(checkout);
+  const { copied = {}, unready, notCopied: earlier } = await readNotes(checkout);
+  // A program in the sandbox could put a symlink in a folder's place while files are copied.
+  const copies = !checkout.sandboxed || unready || afresh;
+  const notCopied = copies ? [] : (earlier ?? []);
   for (const path of afresh ? Object.keys(copied) : [])
     if (!path.endsWith("/")) await rm(join(checkout.top, path), { force: true });
-  for (const folder of own ? new Set([own.top, own.path]) : []) {
+  for (const folder of own && copies ? new Set([own.top, own.path]) : []) {
     const isProject = folder === own?.path;
     const patterns = [...(await readIncludes(folder)), ...(isProject ? (settings?.copy ?? []) : [])];
     if (!patterns.some((pattern) => pattern.trim())) continue;
     const target = isProject ? checkout.path : checkout.top;
-    const result = await copyIgnoredFiles(repository.git.in(folder), patterns, target);
+    const result = await copyIgnoredFiles(repository.git.in(folder), patterns, repository.gitIn(checkout).in(target));
     notCopied.push(...result.left);
     for (const path of summarised(result.copied)) {
       copied[join(relative(checkout.top, target), path)] = await hashOf(join(target, path));

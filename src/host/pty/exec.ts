@@ -1,8 +1,9 @@
 /** Replacing this process's program while it keeps its pid, its children and chosen descriptors. Linux and glibc only. */
 import { dlopen } from "bun:ffi";
-import { readdirSync, readFileSync, statSync } from "node:fs";
+import { readdirSync, statSync } from "node:fs";
 import { checked, cString, cStrings, reap } from "./glibc.ts";
 import { C_LIBRARY } from "./posix.ts";
+import { childrenOf } from "./processes.ts";
 
 const F_SETFD = 2;
 const F_SETLK = 6;
@@ -61,18 +62,10 @@ export function lockAgain(fd: number): void {
 
 /** Collects, as they end, the children that an earlier program started for other things than terminals. */
 export function reapOtherChildren(terminals: number[]): void {
-  const others = new Set(children().filter((pid) => !terminals.includes(pid)));
+  const others = new Set(childrenOf(process.pid).filter((pid) => !terminals.includes(pid)));
   const collect = (): void => {
     for (const pid of others) if (reap(pid)) others.delete(pid);
   };
   process.on("SIGCHLD", collect);
   collect();
-}
-
-function children(): number[] {
-  try {
-    return readFileSync(`/proc/self/task/${process.pid}/children`, "latin1").split(" ").map(Number).filter(Boolean);
-  } catch {
-    return [];
-  }
 }

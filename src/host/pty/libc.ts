@@ -23,7 +23,6 @@ import * as glibc from "./glibc.ts";
 import { PtyWriter } from "./input.ts";
 import { OUTPUT_SIGNAL, PtyReader } from "./output.ts";
 import * as posix from "./posix.ts";
-import { directoryOf } from "./processes.ts";
 import { ProcessTree } from "./tree.ts";
 
 const unreaped = new Set<LibcPty>();
@@ -133,7 +132,7 @@ class LibcPty implements Pty {
   }
 
   hasForegroundJob(): boolean | null {
-    return this.#open ? posix.hasForegroundJob(this.#master, this.pid) : null;
+    return this.#open ? posix.hasForegroundJob(this.#master, this.#tree.line) : null;
   }
 
   foreground(): RunningProgram[] {
@@ -153,7 +152,7 @@ class LibcPty implements Pty {
   }
 
   cwd(): string | null {
-    return this.#open ? directoryOf(this.pid) : null;
+    return this.#open ? this.#tree.cwd() : null;
   }
 
   close(): Promise<void> {

@@ -19,7 +19,7 @@ import { BunPty } from "./bun-pty.ts";
 import { checkOptions, launchFailure } from "./failure.ts";
 import { PtyWriter } from "./input.ts";
 import * as posix from "./posix.ts";
-import { directoryOf, startingVariables } from "./processes.ts";
+import { startingVariables } from "./processes.ts";
 import { ProcessTree } from "./tree.ts";
 
 const WINDOWS = process.platform === "win32";
@@ -158,7 +158,7 @@ class PortablePty implements Pty {
   }
 
   hasForegroundJob(): boolean | null {
-    return this.#device && posix.hasForegroundJob(this.#device.master, this.pid);
+    return this.#device && posix.hasForegroundJob(this.#device.master, this.#tree.line);
   }
 
   foreground(): RunningProgram[] {
@@ -178,7 +178,7 @@ class PortablePty implements Pty {
   }
 
   cwd(): string | null {
-    return this.#open ? directoryOf(this.pid) : null;
+    return this.#open ? this.#tree.cwd() : null;
   }
 
   close(): Promise<void> {

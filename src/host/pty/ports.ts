@@ -21,7 +21,9 @@ const LSOF_DEADLINE_MS = 10_000;
 let lastScan: Promise<unknown> = Promise.resolve();
 let nextScan: { asked: Members[]; answers: Promise<Listening[]> } | null = null;
 
-export async function findListening(members: Members): Promise<Listening> {
+/** A sandbox, which is `apart`, has a table of sockets of its own. */
+export async function findListening(members: Members, apart = false): Promise<Listening> {
+  if (apart) return ((await scan([members], true)) as [Listening])[0];
   if (!nextScan) {
     const asked: Members[] = [];
     const answers = lastScan.then(() => {
@@ -35,13 +37,13 @@ export async function findListening(members: Members): Promise<Listening> {
   return (await nextScan.answers)[index] as Listening;
 }
 
-async function scan(asked: Members[]): Promise<Listening[]> {
+async function scan(asked: Members[], apart = false): Promise<Listening[]> {
   if (process.platform === "win32") throw new YardError("conflict", "yard cannot list a terminal's ports on Windows.");
   try {
     const table = await readProcessesInSlices();
     const trees = asked.map((members) => new Set(members(table)));
     const pids = [...new Set(trees.flatMap((tree) => [...tree]))];
-    const found = await (process.platform === "linux" ? portsByProc(pids) : portsByLsof(pids));
+    const found = await (process.platform === "linux" ? portsByProc(pids, apart) : portsByLsof(pids));
     return trees.map((tree) => ({ ports: distinct(found.filter(({ pid }) => tree.has(pid))), processes: tree.size }));
   } catch (error) {
     throw new YardError("busy", `The host could not list its ports (${messageOf(error)}). Try again.`);
@@ -54,7 +56,7 @@ function distinct(found: ListeningPort[]): ListeningPort[] {
   return sorted.filter(({ port, address }, at) => sorted[at - 1]?.port !== port || sorted[at - 1]?.address !== address);
 }
 
-export async function portsByProc(pids: number[]): Promise<ListeningPort[]> {
+export async function portsByProc(pids: number[], apart = false): Promise<ListeningPort[]> {
   const sockets: { pid: number; inode: string }[] = [];
   for (const pid of pids) {
     // A process may have ended, or belong to another user.
@@ -64,8 +66,11 @@ export async function portsByProc(pids: number[]): Promise<ListeningPort[]> {
     });
   }
   if (sockets.length === 0) return [];
-  // A kernel without IPv6 has no tcp6.
-  const tables = [readFile("/proc/net/tcp", "latin1"), readFile("/proc/net/tcp6", "latin1").catch(() => "")];
+  // A kernel without IPv6 has no tcp6, and a process may have ended.
+  const net = `/proc/${apart ? sockets[0]?.pid : "self"}/net`;
+  const tables = ["tcp", "tcp6"].map((name) =>
+    readFile(`${net}/${name}`, "latin1").catch((error) => (apart || name === "tcp6" ? "" : Promise.reject(error))),
+  );
   const rows = new Map<string, { port: number; hex: string }>();
   for (const text of await Promise.all(tables)) {
     await slices.each("processes", text.matchAll(LISTENING_ROW), ([, hex = "", port = "", inode = ""]) => {

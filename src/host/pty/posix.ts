@@ -77,9 +77,9 @@ export function lineMode(fd: number): LineMode | null {
   return { canonical: (flags & OS.ICANON) !== 0, echo: (flags & ECHO) !== 0, maxLineBytes: OS.maxLineBytes };
 }
 
-export function hasForegroundJob(master: number, leader: number): boolean | null {
+export function hasForegroundJob(master: number, own: number[]): boolean | null {
   const group = c().tcgetpgrp(master);
-  return group > 0 ? group !== leader : null;
+  return group > 0 ? !own.includes(group) : null;
 }
 
 /** Linux only: ioctl is variadic, and Apple silicon passes such arguments in a way that bun:ffi cannot. */

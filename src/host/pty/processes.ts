@@ -151,6 +151,15 @@ export function openFilesOf(pid: number): string[] {
   }
 }
 
+/** The children of a process's main thread, oldest first. None on systems without /proc. */
+export function childrenOf(pid: number): number[] {
+  try {
+    return readFileSync(`/proc/${pid}/task/${pid}/children`, "latin1").split(" ").map(Number).filter(Boolean);
+  } catch {
+    return [];
+  }
+}
+
 export function directoryOf(pid: number): string | null {
   return linkOf(pid, "cwd");
 }

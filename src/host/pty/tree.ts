@@ -15,6 +15,8 @@ import type { Belonging, Listening, RunningProgram } from "../../protocol/pty.ts
 import type { KnownProcess, SavedPty } from "../../protocol/saved.ts";
 import { findListening } from "./ports.ts";
 import {
+  childrenOf,
+  directoryOf,
   holdsOpen,
   outputPipeOf,
   type Process,
@@ -33,6 +35,8 @@ const GIVE_UP_MS = KILL_GRACE_MS + 3000;
  * `hasJobs` reuses a process table for this many times as long as it took to read, which bounds the time spent reading.
  */
 const REUSE_FACTOR = 10;
+/** The warden, bubblewrap and the init. */
+const WRAPPERS = 3;
 
 type Look = (table: ProcessTable | null) => void;
 
@@ -87,10 +91,32 @@ export class ProcessTree {
   readonly #spares: Belonging["spares"];
   readonly #claims: Belonging["claims"];
 
-  constructor(leader: number, { spares, claims }: Belonging = {}) {
+  readonly #enclosed: boolean;
+  /** From the leader down to the terminal's own program. */
+  #line: number[];
+
+  constructor(leader: number, { spares, claims, enclosed = false }: Belonging = {}) {
+    this.#enclosed = enclosed;
+    this.#line = [leader];
     this.#spares = spares;
     this.#claims = claims;
     this.#leader = leader;
+  }
+
+  /** Those that stand for the terminal's own program, which comes last. No other is a job. */
+  get line(): number[] {
+    while (this.#enclosed && this.#leaderPinned && this.#line.length <= WRAPPERS) {
+      const [child] = childrenOf(this.#line.at(-1) as number);
+      if (!child) break;
+      this.#line.push(child);
+    }
+    return this.#line;
+  }
+
+  /** Null while a sandbox is being built. */
+  cwd(): string | null {
+    const program = this.line[this.#enclosed ? WRAPPERS : 0];
+    return program ? directoryOf(program) : null;
   }
 
   save(): SavedPty["tree"] {
@@ -116,7 +142,7 @@ export class ProcessTree {
     const table = recentTable();
     // An unreadable process table counts as having jobs, so that no terminal is expired or closed on a guess.
     if (!table) return true;
-    const others = this.#find(table).filter(({ pid }) => pid !== this.#leader);
+    const others = this.#find(table).filter(({ pid }) => !this.line.includes(pid));
     const helpers = new Set(others.filter((member) => this.#isHelper(member)));
     // A helper's children and process group are helpers too: gitstatusd's watchdog shares only its group.
     for (const { pid, group } of helpers) {
@@ -133,12 +159,12 @@ export class ProcessTree {
   foreground(): RunningProgram[] {
     const table = readProcesses();
     const group = table?.byPid.get(this.#leader)?.foreground;
-    const members = table ? this.#find(table).filter((member) => member.group === group) : [];
+    const members = table ? this.#own(table).filter((member) => member.group === group) : [];
     return members.flatMap(({ pid }) => programOf(pid) ?? []);
   }
 
   listening(): Promise<Listening> {
-    return findListening((table) => this.#find(table).map(({ pid }) => pid));
+    return findListening((table) => this.#own(table).map(({ pid }) => pid), this.#enclosed);
   }
 
   /** Asks every process to end, kills those that stay, and resolves when they are gone. */
@@ -173,7 +199,12 @@ export class ProcessTree {
   #isHelper({ pid, started }: Process): boolean {
     if (this.#helpers.some((helper) => helper.pid === pid && helper.started === started)) return true;
     const pipe = outputPipeOf(pid);
-    return pipe !== null && holdsOpen(this.#leader, pipe);
+    return pipe !== null && holdsOpen(this.line.at(-1) as number, pipe);
+  }
+
+  #own(table: ProcessTable): Process[] {
+    const wrappers = this.#enclosed ? this.line.slice(0, WRAPPERS) : [];
+    return this.#find(table).filter(({ pid }) => !wrappers.includes(pid));
   }
 
   #groups(table: ProcessTable | null): Set<number> {

@@ -7,6 +7,8 @@ import { readNotes, type WorktreeNotes } from "../git/notes.ts";
 import { type Checkout, FOLDERS_AT_ONCE, type Repository } from "../git/repository.ts";
 import { baseName } from "../git/standing.ts";
 import { readPorts } from "../launch/ports.ts";
+import { sandboxFolder } from "../sandbox/folder.ts";
+import { refusedHosts } from "../sandbox/policy.ts";
 import type { ChangeSurvey } from "./change-survey.ts";
 import type { WorktreeScripts } from "./worktree-scripts.ts";
 
@@ -53,6 +55,8 @@ export class Describer {
         createdAt: (await stat(join(checkout.gitDir, "commondir")).catch(() => null))?.mtime.toISOString(),
         check: await this.#check(repository, checkout, notes, script?.terminal, maxAgeMs),
         pushed: notes.pushed,
+        sandboxed: checkout.sandboxed,
+        refused: checkout.sandboxed ? await refusedHosts(sandboxFolder(checkout.gitDir)).catch(() => []) : undefined,
       };
     });
   }

@@ -17,6 +17,7 @@ import { planCommand } from "../launch/commands.ts";
 import { withEnvrc } from "../launch/direnv.ts";
 import type { ManifestWorktree } from "../launch/manifest.ts";
 import { furnish, worktreeVariables } from "../launch/worktree-settings.ts";
+import { Enclosure } from "../sandbox/enclosure.ts";
 
 /** The files that say what a set-up installs. When one changes, the landing worktree is set up again. */
 const DEPENDENCIES =
@@ -37,14 +38,15 @@ async function runScript(
 ): Promise<string | null> {
   const cwd = landing.path;
   const place = { root: cwd, cwd, project: repository.project, trustedHash, worktree: landing };
-  const env = await withEnvrc(
-    { ...(await account.loginEnv("recent")), ...(await worktreeVariables(account, place)) },
-    cwd,
-  );
+  const [login, variables] = await Promise.all([account.loginEnv("recent"), worktreeVariables(account, place)]);
+  const sandbox = repository.sandboxOf(landing);
+  const enclosure = sandbox && (await Enclosure.open(await sandbox.site(), login));
+  const env = enclosure ? { ...enclosure.env, ...variables } : await withEnvrc({ ...login, ...variables }, cwd);
   const { argv } = await planCommand(`worktree.${script}`, { command: settings?.[script] ?? [], env: {} }, place, env);
   const deadlineMs = script === "setup" ? CHANGE_DEADLINE_MS : (settings?.check_timeout ?? DEFAULT_CHECK_MS);
   try {
-    const result = await runChild(argv, { cwd, env, deadlineMs, lingerMs: 1000 });
+    const options = { cwd, env, deadlineMs, lingerMs: 1000 };
+    const result = await (enclosure ? enclosure.run(argv, options) : runChild(argv, options));
     return result.ok ? null : tailOf(result);
   } catch (error) {
     if (error instanceof ChildError) return error.fault;
@@ -118,7 +120,7 @@ export async function checkTogether(project: TrustedProject, checkouts: Checkout
     commit = await plainCommit(git, tree, [commit]);
   }
   return repository.locked("landing", async () => {
-    const landing = await stageLanding(repository, commit, tree);
+    await using landing = await stageLanding(repository, checkouts, { branch: base.name, tip: commit, tree });
     await furnishLanding(project, landing, tree);
     const output = await runScript(project, landing, "check");
     return { state: output === null ? "passed" : "failed", version, terminal: null, output: output ?? undefined };

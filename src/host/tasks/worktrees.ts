@@ -1,6 +1,7 @@
 /** The host's answers about worktrees: making, reviewing, checking, merging and removing them. */
 
 import { exists, isWithin } from "../../common/home/real-paths.ts";
+import { tryBubblewrap } from "../../common/programs/bubblewrap.ts";
 import { quote } from "../../common/programs/find.ts";
 import { messageOf, YardError } from "../../protocol/errors.ts";
 import type { HostHandlers, HostParams } from "../../protocol/host.ts";
@@ -16,12 +17,15 @@ import { pushWorktree } from "../git/push.ts";
 import { type Doomed, finishRemoval, lossesOf, removeWorktree } from "../git/removal.ts";
 import { type Checkout, Repository } from "../git/repository.ts";
 import { syncWorktree } from "../git/sync.ts";
-import { createWorktree, fillWorktree, findWorktree, planBranch } from "../git/worktrees.ts";
+import { createWorktree, fillWorktree, findWorktree, holdsSandboxedWork, planBranch } from "../git/worktrees.ts";
 import type { Account } from "../launch/account.ts";
 import { readDefinition } from "../launch/definition.ts";
 import { checkLaunch } from "../launch/launcher.ts";
 import { projectDirectory } from "../launch/place.ts";
+import { grant, sandboxesAll } from "../launch/sandbox-settings.ts";
 import { furnish, trustedSettings } from "../launch/worktree-settings.ts";
+import { sandboxFolder, sweepLodgings } from "../sandbox/folder.ts";
+import { allowHost } from "../sandbox/policy.ts";
 import { ChangeSurvey } from "./change-survey.ts";
 import { Describer } from "./describe.ts";
 import type { Journal, JournalEntry } from "./journal.ts";
@@ -48,6 +52,7 @@ export type WorktreeHandlers = ForgeHandlers &
     | "checkpoints"
     | "undo"
     | "sync"
+    | "allowHost"
     | "merge"
     | "push"
     | "removal"
@@ -180,9 +185,12 @@ export function worktreeHandlers(
       return { items: await describe.all(repository, items), next };
     },
 
-    async createWorktree({ path, branch, from }) {
+    async createWorktree({ path, branch, from, sandbox }) {
       const repository = await open(account, path, "fresh");
-      return describe.one(repository, await createWorktree(repository, branch, from));
+      const sandboxed = sandbox || (await sandboxesAll(account, repository.project));
+      // Before the new one could take the place, and so the home, of one that was removed by hand.
+      await sweepLodgings(homeDir);
+      return describe.one(repository, await createWorktree(repository, branch, from, sandboxed));
     },
 
     async restoreWorktree({ path, trustedHash, branch }) {
@@ -201,6 +209,7 @@ export function worktreeHandlers(
       const checkout = found.unfilled
         ? await repository.locked(found.id, () => fillWorktree(repository, found))
         : found;
+      if (checkout.sandboxed) await grant(account, repository.project, params.trustedHash, checkout);
       await furnish(repository, checkout, settings, homeDir);
       return { worktree: await describe.one(repository, checkout), hasSetup: settings?.setup !== undefined };
     },
@@ -218,14 +227,20 @@ export function worktreeHandlers(
       return Object.fromEntries(summaries.map((summary, index) => [checkouts[index]?.id, summary]));
     },
 
-    async planTask({ place, launch, ...wanted }) {
+    async planTask({ place, launch, sandbox, ...wanted }) {
       const [repository] = await Promise.all([
         open(account, place.project?.path ?? ""),
         launch && checkLaunch(account, { launch, place }),
       ]);
       const { fault } = await readDefinition(repository.project, await account.env());
       if (fault) throw fault;
-      return planBranch(repository, wanted);
+      const planned = await planBranch(repository, wanted);
+      const sandboxed =
+        sandbox ||
+        (await sandboxesAll(account, repository.project)) ||
+        (await holdsSandboxedWork(repository.git, planned.branch, wanted.from));
+      if (sandboxed) await tryBubblewrap(repository.git.env);
+      return { ...planned, sandboxed };
     },
 
     async inspectTask(params) {
@@ -246,6 +261,7 @@ export function worktreeHandlers(
         merged,
         check,
         fixAttempts,
+        refused: described?.refused,
       };
     },
 
@@ -285,6 +301,13 @@ export function worktreeHandlers(
         await addNotes(checkout, { undone: true });
         return { checkpoint, worktree: await describe.one(repository, checkout) };
       }),
+
+    async allowHost(params) {
+      const { repository, checkout } = await look(params);
+      if (!checkout.sandboxed) throw new YardError("conflict", `${checkout.branch ?? checkout.top} has no sandbox.`);
+      await allowHost(sandboxFolder(checkout.gitDir), params.host);
+      return describe.one(repository, checkout);
+    },
 
     sync: (params) =>
       change(params, params.request.force, (repository, checkout) =>
@@ -368,6 +391,7 @@ export function worktreeHandlers(
                 plan: { removal: checkout, doomed } satisfies Plan,
               });
           });
+          if (checkout.sandboxed) await sweepLodgings(homeDir).catch(() => {});
           return result;
         }),
       ),

@@ -1,6 +1,7 @@
 /** Keeps every open task moving: it starts those whose turn it is, parks resting agents, and checks ready work together. */
 import { YardError } from "../../protocol/errors.ts";
 import { MAX_CHECKED_TOGETHER } from "../../protocol/limits.ts";
+import type { Worktree } from "../../protocol/project.ts";
 import { isLive } from "../../protocol/words.ts";
 import type { TaskRow } from "../store/tasks.ts";
 import { Course, needs } from "./course.ts";
@@ -95,6 +96,11 @@ export class Backlog {
     const course = this.#entries.get(id)?.course;
     course?.note({ verdict: { state }, launching: undefined, message: undefined, clash: undefined });
     this.#planSoon();
+  }
+
+  noteRefused(projectId: string, { branch, refused }: Pick<Worktree, "branch" | "refused">): void {
+    for (const course of this.#courses())
+      if (course.task.projectId === projectId && course.task.branch === branch) course.note({ refused });
   }
 
   baseMoved(projectId: string): void {

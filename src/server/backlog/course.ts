@@ -209,9 +209,9 @@ export class Course {
     const { turn } = task.run;
     const seen = await world.inspect(task);
     if (!seen) return this.note({ verdict: needs("start", "Its worktree is gone. Retry makes it again.") });
-    const { worktree, changes, check, merged } = seen;
+    const { worktree, changes, check, merged, refused } = seen;
     const edited = changes.version !== task.run.changes?.version;
-    this.note({ worktree, changes, check, ...(edited && { clash: undefined }) });
+    this.note({ worktree, changes, check, refused, ...(edited && { clash: undefined }) });
     // An agent that has begun another turn meanwhile may be in the middle of an edit.
     const { agent } = this;
     if (agent && isLive(agent.state) && agent.turn && (agent.turn.id !== turn || !agent.turn.ending)) return;

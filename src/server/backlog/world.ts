@@ -21,6 +21,7 @@ export interface Inspected {
   merged: boolean;
   check: WorktreeCheck;
   fixAttempts: number;
+  refused?: string[];
 }
 
 export interface World {

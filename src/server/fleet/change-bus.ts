@@ -12,6 +12,8 @@ export type Change =
   | { type: "host"; row: HostRow; removed: boolean }
   | { type: "project"; row: ProjectRow }
   | { type: "task"; row: TaskRow }
+  /** The terminal's sandbox has been refused another host. */
+  | { type: "refused"; row: TerminalRow }
   /** One of its worktrees has been merged, pushed, removed or otherwise changed by yard. */
   | { type: "step"; row: ProjectRow; what: DoneStep["what"] | "changed"; detail: DoneStep["detail"] };
 

@@ -45,6 +45,8 @@ export class TerminalStates {
       for (const row of this.#store.terminals.live({ hostId })) this.#offer(row);
     } else if (event.type === "terminal") {
       for (const row of own(event.terminal.id)) this.update(row, event.terminal);
+    } else if (event.type === "refused") {
+      for (const row of own(event.terminal)) this.#changes.publish({ type: "refused", row });
     } else {
       for (const row of own(event.terminal))
         record(this.#store, this.#person(event.user), event.action, event.detail, row);

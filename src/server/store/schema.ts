@@ -73,6 +73,8 @@ export interface LaunchRequest {
   inProject: boolean;
   worktree?: string;
   cwd?: string;
+  /** As its host said. */
+  sandboxed?: boolean;
 }
 
 export const terminals = sqliteTable(
@@ -205,7 +207,8 @@ export interface Verdict {
   reason?: string;
 }
 
-export interface TaskPlan extends Pick<AddTask, "from" | "after" | "model" | "mode" | "startedBy" | "issue"> {
+export interface TaskPlan
+  extends Pick<AddTask, "from" | "after" | "model" | "mode" | "startedBy" | "issue" | "sandbox"> {
   /** Its branch was there before it. */
   joined?: boolean;
 }
@@ -234,6 +237,8 @@ export interface TaskRun {
   worktree?: string;
   check?: WorktreeCheck;
   changes?: TaskChanges;
+  /** The hosts that its sandbox may not reach. */
+  refused?: string[];
   /** The tasks with which it fails, and their versions then. */
   clash?: { with: string[]; versions: string[] };
 }

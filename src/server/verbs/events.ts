@@ -54,6 +54,7 @@ function eventsOf(context: CallerContext, change: Change): YardEvent[] {
     case "host":
       return caller.user ? [{ type: "host", host: hostView(context, change.row), removed: change.removed }] : [];
     case "step":
+    case "refused":
       return [];
     case "task":
       return maySee(context, change.row) ? [{ type: "task", id: change.row.id, state: change.row.state }] : [];

@@ -37,7 +37,7 @@ export const launchVerbs = {
 
 async function launch(call: VerbCall<CreateTerminal>): Promise<Terminal> {
   const { input } = call;
-  const { name, branch, from, cols, rows, colors, keep } = input;
+  const { name, branch, from, sandbox, cols, rows, colors, keep } = input;
   await call.fleet.link(findHostPlace(call, input).host.id);
   const { host, project, place } = findHostPlace(asOfNow(call), input);
   const id = call.key === undefined ? undefined : keyedId(call, call.key);
@@ -51,12 +51,13 @@ async function launch(call: VerbCall<CreateTerminal>): Promise<Terminal> {
 
   if (branch === undefined) {
     if (from) throw new YardError("invalid_request", "`from` says where a new branch starts. Give `branch` too.");
+    if (sandbox) throw new YardError("invalid_request", "A sandbox belongs to a worktree. Give `branch` too.");
     return viewOf(await openTerminal(call, request));
   }
   if (!project || input.worktree) {
     throw new YardError("invalid_request", "`branch` goes with `project`, and instead of `worktree`.");
   }
-  return viewOf(await launchOnBranch(call, project, { branch, from }, request));
+  return viewOf(await launchOnBranch(call, project, { branch, from, sandbox }, request));
 }
 
 /** A keyed request's terminal takes its id from the key, so that its record tells a later server that it was opened. */

@@ -14,6 +14,7 @@ import { newId } from "../access/secrets.ts";
 import { requireEnabled } from "../access/terminal-access.ts";
 import { record } from "../audit/trail.ts";
 import type { ProjectRow } from "../store/projects.ts";
+import type { LaunchRequest } from "../store/schema.ts";
 import type { TerminalRow } from "../store/terminals.ts";
 import type { CallerContext, Context } from "./context.ts";
 import { settleEnds } from "./unseen-ends.ts";
@@ -65,7 +66,12 @@ export async function openTerminal(context: CallerContext, request: NewTerminalR
     abandon(context, id, error);
     throw error;
   });
-  const where = { cwd: terminal.cwd, worktreeId: worktree?.id ?? null, branch: worktree?.branch ?? null };
+  const where = {
+    cwd: terminal.cwd,
+    worktreeId: worktree?.id ?? null,
+    branch: worktree?.branch ?? null,
+    request: { ...requestOf(params), sandboxed: worktree?.sandboxed },
+  };
   store.eventually(() => store.terminals.update(id, where));
   const row = { ...reread(context, id), ...where };
   if (fleet.states.of(row).state === "starting") fleet.states.update(row, terminal);
@@ -127,7 +133,7 @@ function abandon(context: CallerContext, id: string, error: unknown): void {
   record(store, caller.user, "launch.refused", { kind: row.kind, host: row.hostId, project: row.projectId, code });
 }
 
-function requestOf({ launch, place, script }: Omit<HostParams["create"], "id">): TerminalRow["request"] {
+function requestOf({ launch, place, script }: Omit<HostParams["create"], "id">): LaunchRequest {
   const shell = "shell" in launch ? launch.shell : undefined;
   const { model, mode } = launch.kind === "agent" ? launch : {};
   return {

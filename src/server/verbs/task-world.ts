@@ -95,7 +95,7 @@ export function taskWorld(contextOf: () => Context, replies: Map<string, Reply>)
       const row = await launchOnBranch(
         call,
         project,
-        { branch, from: exists || stackMerged ? undefined : plan.from },
+        { branch, from: exists || stackMerged ? undefined : plan.from, sandbox: plan.sandbox },
         {
           id: terminalId ?? undefined,
           hostId,
@@ -175,8 +175,20 @@ function gone(error: unknown): null {
 }
 
 /** Passes on what happens to terminals, hosts and worktrees. */
-export function followTasks({ store, changes }: Context, backlog: Backlog): void {
+export function followTasks({ store, changes, fleet }: Context, backlog: Backlog): void {
   for (const task of store.tasks.open()) backlog.add(task);
+  const askRefused = async ({ projectId, hostId, worktreeId }: TerminalRow): Promise<void> => {
+    const project = store.projects.byId(projectId ?? "");
+    if (!project || !worktreeId) return;
+    const { items } = await fleet.call(hostId, "worktreePage", {
+      path: project.path,
+      only: [worktreeId],
+      start: 0,
+      limit: 1,
+    });
+    for (const worktree of items) backlog.noteRefused(project.id, worktree);
+    changes.publish({ type: "project", row: project });
+  };
   changes.listen(
     (change) => {
       if (change.type === "terminal") {
@@ -189,6 +201,7 @@ export function followTasks({ store, changes }: Context, backlog: Backlog): void
           request?.script === "check",
         );
       } else if (change.type === "host") backlog.changed(({ hostId }) => hostId === change.row.id);
+      else if (change.type === "refused") void askRefused(change.row).catch(() => {});
       else if (change.type === "step") {
         const { row, what, detail } = change;
         const own = ({ projectId, branch }: TaskRow): boolean => projectId === row.id && branch === detail.branch;

@@ -162,14 +162,26 @@ async function add(call: VerbCall<AddTask>): Promise<Task> {
   if (input.branch && taken.includes(input.branch))
     throw new YardError("conflict", `Another task has the branch ${input.branch}. Name another, or none.`);
   const from = input.from ?? (byAgent?.projectId === project.id ? (byAgent.branch ?? undefined) : undefined);
-  const { branch, exists } = await call.fleet.call(project.hostId, "planTask", {
+  const { branch, exists, sandboxed } = await call.fleet.call(project.hostId, "planTask", {
     place: placeOf(project),
     branch: input.branch ?? slugOf(title),
     avoid: input.branch ? undefined : taken,
     launch: { kind: "agent", provider, model, mode },
     from: from && !taken.includes(from) ? from : undefined,
+    sandbox:
+      input.sandbox ||
+      backlog.tasks.some((other) => other.projectId === project.id && other.branch === from && other.plan.sandbox),
   });
-  const plan = { from, after: after?.id, model, mode, issue, startedBy: byAgent?.name, joined: exists || undefined };
+  const plan = {
+    from,
+    after: after?.id,
+    model,
+    mode,
+    issue,
+    startedBy: byAgent?.name,
+    joined: exists || undefined,
+    sandbox: sandboxed || undefined,
+  };
   const now = Date.now();
   const run = { verdict: { state: "queued" as const }, hostPid: call.fleet.about(project.hostId)?.pid };
   store.tasks.add({
@@ -285,6 +297,8 @@ function taskView(call: CallerContext, task: TaskRow, whole: boolean, clashes = 
     since: iso(task.stateAt),
     terminal: run.launching ? null : task.terminalId,
     parked: run.parked === true,
+    sandboxed: plan.sandbox,
+    refused: run.refused,
     check: (task.state !== "discarded" && run.check) || { state: "none", version: null, terminal: null },
     changes: run.changes ?? null,
     breaksWith: partners.flatMap((other) => call.backlog.find(other)?.branch ?? []),

@@ -23,6 +23,7 @@ export function terminalView({ fleet, caller, store }: CallerContext, row: Termi
     projectLabel: row.projectLabel,
     worktree: row.worktreeId,
     branch: row.branch,
+    sandboxed: row.request?.sandboxed || undefined,
     ...facts,
     ...(controlRequests && controlAskedOf === actorOf(caller, row).id && { controlRequests }),
     // These come from the screen.

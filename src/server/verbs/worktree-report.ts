@@ -8,7 +8,7 @@ import type { CallerContext } from "./context.ts";
 export function reportWorktree(
   { store, caller, changes }: CallerContext,
   project: ProjectRow,
-  what: "created" | "setup" | "checked" | "synced" | "undone" | "restored" | "removed",
+  what: "created" | "setup" | "checked" | "synced" | "undone" | "restored" | "allowed" | "removed",
   { id, branch }: Pick<Worktree, "id" | "branch">,
   detail: AuditDetail = {},
 ): void {

@@ -45,6 +45,7 @@ export const worktreeVerbs = {
         path: project.path,
         branch: call.input.branch,
       });
+      if (found) requireSandbox(found, call.input);
       if (found?.unready) return complete(call, project, found, (worktree) => setUp(call, project, worktree));
       return withNewWorktree(call, project, call.input, (worktree) => setUp(call, project, worktree));
     });
@@ -62,6 +63,19 @@ export const worktreeVerbs = {
       reportWorktree(call, project, "restored", worktree);
       return setUp(call, project, worktree);
     });
+  },
+
+  async allowHost(call) {
+    const project = findTrustedProject(call, call.id, requireFullScope);
+    const { host } = call.input;
+    const worktree = await call.fleet.call(project.hostId, "allowHost", {
+      path: project.path,
+      worktree: call.item,
+      host,
+    });
+    reportWorktree(call, project, "allowed", worktree, { address: host });
+    call.backlog.noteRefused(project.id, worktree);
+    return worktree;
   },
 
   async setUpWorktree(call) {
@@ -94,11 +108,20 @@ export function launchOnBranch(
   return withBranchLock(project, wanted, async () => {
     const found = await findOnBranch(context, project, wanted.branch);
     if (!found) return withNewWorktree(context, project, wanted, setUpAndLaunch);
+    requireSandbox(found, wanted);
     if (found.unready) return complete(context, project, found, setUpAndLaunch);
     // A shell starts without another try, so that someone can go in and mend the cause.
     if (found.setup === "failed" && request.launch.kind !== "shell") return setUpAndLaunch(found);
     return openTerminal(context, requestIn(found));
   });
+}
+
+function requireSandbox({ branch, sandboxed }: Worktree, { sandbox }: CreateWorktree): void {
+  if (!sandbox || sandboxed) return;
+  throw new YardError(
+    "conflict",
+    `${branch} has a worktree without a sandbox, and only a new one can get one. Remove it, or name another branch.`,
+  );
 }
 
 async function pageOfWorktrees(
@@ -139,8 +162,8 @@ async function withNewWorktree<T>(
 ): Promise<T> {
   const link = await context.fleet.link(project.hostId);
   const { path } = project;
-  const worktree = await link.call("createWorktree", { path, ...wanted });
-  reportWorktree(context, project, "created", worktree);
+  const worktree = await link.call("createWorktree", { path, ...wanted, sandbox: wanted.sandbox || undefined });
+  reportWorktree(context, project, "created", worktree, worktree.sandboxed ? { sandboxed: true } : {});
   try {
     return await use(worktree);
   } catch (error) {

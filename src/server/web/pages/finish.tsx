@@ -146,6 +146,11 @@ export const finishRoutes: PageRoutes = {
   "GET /projects/:id/worktrees/:item/remove": (asked) => askToRemove(asked),
   "POST /projects/:id/worktrees/:item/remove": remove,
 
+  async "POST /projects/:id/worktrees/:item/allow"({ visit, id, item, fields }) {
+    await visit.call("allowHost", { id, item, input: { host: fields.host } });
+    return done();
+  },
+
   async "POST /projects/:id/worktrees/:item/setup"({ visit, id, item }) {
     await visit.call("setUpWorktree", { id, item });
     return done();

@@ -90,7 +90,10 @@ async function start({ request, visit, key, fields }: PageRequest): Promise<Term
   }
   if (!branch) throw new YardError("invalid_request", "Name the new branch.");
   const from = fields.join ? undefined : fields.from?.trim();
-  return visit.call("createTerminal", { key, input: { ...input, branch: branch.trim(), from } });
+  return visit.call("createTerminal", {
+    key,
+    input: { ...input, branch: branch.trim(), from, sandbox: "sandbox" in fields },
+  });
 }
 
 /** An agent with a prompt on a new branch is a task, unless its terminal was given a name. */
@@ -108,6 +111,7 @@ async function addTask({ visit, key, fields }: PageRequest): Promise<boolean> {
     from,
     model,
     mode,
+    sandbox: "sandbox" in fields,
   };
   await visit.call("addTask", { key, input });
   return true;

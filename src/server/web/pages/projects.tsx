@@ -73,7 +73,7 @@ export const projectRoutes: PageRoutes = {
   },
 
   async "POST /projects/:id/worktrees"({ visit, id, fields }) {
-    await visit.call("createWorktree", { id, input: fields });
+    await visit.call("createWorktree", { id, input: { ...fields, sandbox: "sandbox" in fields } });
     return done();
   },
 };
