@@ -18,7 +18,7 @@ const COMMON: Record<string, string[]> = {
   text: [],
   themes: [],
   widths: [],
-  xterm: ["text", "widths"],
+  xterm: ["slices", "text", "widths"],
 };
 
 /**
@@ -29,8 +29,9 @@ const ROOMS: Record<string, string[]> = {
   protocol: [],
   ...Object.fromEntries(Object.entries(COMMON).map(([room, others]) => [`common/${room}`, others])),
 
-  "host/pty": ["slices"],
-  "host/screen": ["themes", "xterm"],
+  "host/pty": ["home", "programs", "slices"],
+  "host/keeper": ["host/pty", "host/screen", "host/terminal", "home", "programs", "slices"],
+  "host/screen": ["slices", "themes", "xterm"],
   "host/sandbox": ["host/pty", "home", "programs"],
   "host/git": ["host/sandbox", "home", "programs", "prompts", "slices"],
   "host/agents": ["host/sandbox", "home", "programs", "text"],
@@ -53,8 +54,10 @@ const ROOMS: Record<string, string[]> = {
     "host/agents",
     "host/conversation",
     "host/git",
+    "host/keeper",
     "host/launch",
     "host/pty",
+    "host/screen",
     "host/sandbox",
     "host/scripting",
     "host/tasks",
@@ -65,7 +68,7 @@ const ROOMS: Record<string, string[]> = {
     "programs",
     "slices",
   ],
-  "host/renewal": ["host", "host/pty", "host/terminal", "home", "link", "programs"],
+  "host/renewal": ["host", "host/keeper", "host/pty", "host/terminal", "home", "link", "programs"],
 
   "server/store": [],
   "server/audit": ["server/store"],
@@ -119,6 +122,7 @@ const ROOMS: Record<string, string[]> = {
 
   roles: [
     "host",
+    "host/keeper",
     "host/renewal",
     "server/fleet",
     "server/store",
@@ -128,7 +132,7 @@ const ROOMS: Record<string, string[]> = {
     "link",
     "programs",
   ],
-  "main.ts": ["cli", "client", "host/sandbox", "roles"],
+  "main.ts": ["cli", "client", "host/keeper", "host/sandbox", "roles"],
 };
 
 /** Libraries that only one room may know. */

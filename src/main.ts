@@ -2,7 +2,15 @@
 import { messageOf } from "./protocol/errors.ts";
 import type { Roles } from "./protocol/roles.ts";
 import { INIT_ROLE, WARDEN_ROLE } from "./protocol/sandbox.ts";
-import { CHECK_RENEWAL_COMMAND, HOST_ROLE, RENEWAL_VARIABLE, REPORT_COMMAND } from "./protocol/words.ts";
+import {
+  CHECK_RENEWAL_COMMAND,
+  HOST_ROLE,
+  KEEPER_ROLE,
+  KEEPER_VARIABLE,
+  RENEWAL_VARIABLE,
+  REPORT_COMMAND,
+  SETTINGS_VARIABLE,
+} from "./protocol/words.ts";
 import { report } from "./roles/process.ts";
 
 const roles: Roles = {
@@ -27,8 +35,13 @@ async function run(argv: string[]): Promise<number> {
     await (await import("./roles/renewed.ts")).checkRenewal();
     return 0;
   }
-  if (process.env[RENEWAL_VARIABLE] && (await (await import("./roles/renewed.ts")).carryOn())) return 0;
+  if (argv[0] === KEEPER_ROLE) return (await import("./host/keeper/keeper.ts")).runKeeper(argv.slice(1));
+  const kept = process.env[KEEPER_VARIABLE]?.startsWith(`{"pid":${process.ppid},`);
+  if ((kept || process.env[RENEWAL_VARIABLE]) && (await (await import("./roles/renewed.ts")).carryOn())) return 0;
   if (argv[0] !== HOST_ROLE) return (await import("./cli/cli.ts")).runCli(argv, roles);
+  // Before the host's code is loaded, which the keeper has no use for.
+  if (!kept && JSON.parse(process.env[SETTINGS_VARIABLE] ?? "{}").pty !== "bun-pty")
+    await (await import("./host/keeper/kept.ts")).becomeKeeper({});
   await (await import("./roles/local-host.ts")).runLocalHost();
   return 0;
 }

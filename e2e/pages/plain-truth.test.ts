@@ -7,7 +7,7 @@ import { OFFLINE_ERRORS, openDevice, REFUSAL_ERRORS } from "../support/browser.t
 import { Island } from "../support/island.ts";
 import { ask, button, driving, showsText, usePages } from "../support/pages.ts";
 import { until } from "../support/poll.ts";
-import { signal } from "../support/processes.ts";
+import { hostUnder, signal } from "../support/processes.ts";
 import { taskProject } from "../support/tasks.ts";
 import { startYard } from "../support/yard.ts";
 
@@ -96,8 +96,8 @@ test("removing a host that cannot be reached does not claim to end its jobs", as
   await using yard = await startYard();
   const host = await yard.addHost("far");
   const shell = await yard.newShell({ host: host.id, name: "build" });
-  signal(host.running.process.pid, "SIGSTOP");
-  using _ = { [Symbol.dispose]: () => signal(host.running.process.pid, "SIGCONT") };
+  signal(hostUnder(host.running.process.pid), "SIGSTOP");
+  using _ = { [Symbol.dispose]: () => signal(hostUnder(host.running.process.pid), "SIGCONT") };
   await until(async () => !(await shell.get()).reachable);
   await using page = await pages.open("/settings/hosts", {}, yard);
   await button(page, "Remove far").click();

@@ -2,8 +2,8 @@
 import { expect, test } from "bun:test";
 import { closeSync, openSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { readState, writeState } from "../../src/host/keeper/state-file.ts";
 import { STATE_FORMAT } from "../../src/host/renewal/handover.ts";
-import { readState, writeState } from "../../src/host/renewal/state-file.ts";
 import { CHECK_PASSED, CHECK_RENEWAL_COMMAND } from "../../src/protocol/words.ts";
 import { OWN_AGENT, ownAgent } from "../support/own-agent.ts";
 import { addTrustedProject } from "../support/projects.ts";

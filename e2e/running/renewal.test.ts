@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { connectMcp } from "../support/mcp.ts";
 import { OWN_AGENT, ownAgent } from "../support/own-agent.ts";
 import { until } from "../support/poll.ts";
-import { alive } from "../support/processes.ts";
+import { alive, hostUnder } from "../support/processes.ts";
 import { addTrustedProject } from "../support/projects.ts";
 import { otherBuild, renew, tryRenewal } from "../support/renewal.ts";
 import { BINARY, startYard, type Yard } from "../support/yard.ts";
@@ -217,7 +217,7 @@ describe("one host, renewed again and again", () => {
     await renew(machine, other);
     writeFileSync(join(machine.workspace, "go"), "");
 
-    expect(programOf(running.process.pid)).toBe(other);
+    expect(programOf(hostUnder(running.process.pid))).toBe(other);
     expect((await executed).output).toBe("one\ntwo\n");
     expect((await yard.client.hosts.list({})).items.find(({ name }) => name === "far")?.renewal).toContain(
       "yard restart",

@@ -1,8 +1,8 @@
 import { expect, test } from "bun:test";
 import { soak } from "../support/soak.ts";
 
-test("viewers see every line once, or are told of a resync, while the server is killed and the host renewed", async () => {
-  const { faults, lines, resumes } = await soak({ seed: 7, terminals: 4, kills: 5, renewals: 5 });
+test("viewers see every line once, or are told of a resync, while server and host are killed and the host renewed", async () => {
+  const { faults, lines, resumes } = await soak({ seed: 7, terminals: 4, kills: 4, crashes: 5, renewals: 3 });
   expect(faults).toEqual([]);
   expect(lines).toBeGreaterThan(1000);
   expect(resumes).toBeGreaterThan(8);

@@ -56,10 +56,10 @@ test("a taken port is named, and leaves no host behind", async () => {
 test("sockets left by a crash of everything do not stop the next start", async () => {
   await using yard = await startYard();
   const shell = await yard.newShell();
-  const host = await yard.hostPid();
+  const pids = await yard.hostProcesses();
   await yard.killServer();
-  process.kill(host, "SIGKILL");
-  await until(() => !alive(host));
+  for (const pid of pids) process.kill(pid, "SIGKILL");
+  await until(() => !pids.some(alive));
   expect((await yard.cli(["status", "--json"])).exitCode).not.toBe(0);
 
   await yard.startServer();

@@ -2,7 +2,7 @@ import { expect, test } from "bun:test";
 import { existsSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { until } from "../support/poll.ts";
-import { alive, signal } from "../support/processes.ts";
+import { alive, hostUnder, signal } from "../support/processes.ts";
 import { Machine, type Shell, startYard, type Yard } from "../support/yard.ts";
 
 function remove(yard: Yard, ...names: string[]): void {
@@ -102,7 +102,7 @@ test.concurrent("a second process with a paused host's token ends nothing, also 
   const { token, running } = await yard.addHost("far");
   const shell = await yard.newShell({ host: "far" });
   await using twin = new Machine();
-  signal(running.process.pid, "SIGSTOP");
+  signal(hostUnder(running.process.pid), "SIGSTOP");
   try {
     await yard.killAndRestartServer();
     const second = twin.start(["host", "join", yard.url], { YARD_HOST_TOKEN: token });
@@ -111,7 +111,7 @@ test.concurrent("a second process with a paused host's token ends nothing, also 
     expect(await shell.get()).toMatchObject({ state: "running", reachable: false });
     await expect(shell.close()).rejects.toMatchObject({ code: "host_unreachable" });
   } finally {
-    signal(running.process.pid, "SIGCONT");
+    signal(hostUnder(running.process.pid), "SIGCONT");
   }
   await yard.hostReachable("far");
   await expectSame(shell);

@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync } from "node:fs";
+import { readdirSync, readFileSync, readlinkSync, statSync } from "node:fs";
 
 /** Signals one process. A missing pid must never turn into "everyone". */
 export function signal(pid: number | null | undefined, name: NodeJS.Signals): void {
@@ -20,6 +20,27 @@ export function stateOf(pid: number): string | null {
   } catch {
     return null;
   }
+}
+
+export function parentOf(pid: number): number {
+  return Number(/^PPid:\s+(\d+)/m.exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1]);
+}
+
+/** The host that a keeper has started, or the process itself if it is no keeper. */
+export function hostUnder(pid: number): number | undefined {
+  if (!readFileSync(`/proc/${pid}/cmdline`, "utf8").includes("--keeper")) return pid;
+  const children = readFileSync(`/proc/${pid}/task/${pid}/children`, "utf8").trim().split(" ").map(Number);
+  return children.find(
+    (child) => child && readFileSync(`/proc/${child}/cmdline`, "utf8").match(/\0(join|--local-host)\0/),
+  );
+}
+
+/** The size of the file in memory that a keeper holds for its hosts. */
+export function keptBytes(keeper: number): number {
+  const files = readdirSync(`/proc/${keeper}/fd`).map((fd) => `/proc/${keeper}/fd/${fd}`);
+  const isState = (path: string): boolean =>
+    statSync(path, { throwIfNoEntry: false })?.isFile() === true && readlinkSync(path).includes("yard-state");
+  return files.filter(isState).reduce((sum, path) => sum + statSync(path).blocks * 512, 0);
 }
 
 /** A zombie counts as gone. */

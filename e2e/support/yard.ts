@@ -1,11 +1,11 @@
 /** Runs the compiled binary as a user would, in a world of its own. */
-import { chownSync, existsSync, mkdirSync, mkdtempSync, realpathSync, rmSync } from "node:fs";
+import { chownSync, existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { type Client, createClient, type Input, type Terminal } from "../../src/client/index.ts";
 import { undisposed } from "./leftovers.ts";
 import { until } from "./poll.ts";
-import { alive, Running, signal } from "./processes.ts";
+import { alive, parentOf, Running, signal } from "./processes.ts";
 import { Viewer, type ViewerOptions } from "./viewer.ts";
 
 export const BINARY = resolve(
@@ -158,18 +158,34 @@ export class Yard extends Machine {
     await until(online, `the host ${name} to be online`);
   }
 
+  /** With its keeper, so that its terminals end. */
   async killHost(): Promise<void> {
+    await killAll(await this.hostProcesses());
+  }
+
+  /** Only the host's own process. Resolves once its keeper has started another. */
+  async crashHost(name: NodeJS.Signals = "SIGKILL"): Promise<void> {
     const pid = await this.hostPid();
-    signal(pid, "SIGKILL");
-    await until(() => !alive(pid));
+    signal(pid, name);
+    const back = async () => {
+      const { hostPid, hostReachable } = await this.client.status();
+      return hostReachable && hostPid !== pid;
+    };
+    await until(back, "another host");
+  }
+
+  /** The keeper first, if there is one. */
+  async hostProcesses(): Promise<number[]> {
+    const pid = await this.hostPid();
+    const parent = parentOf(pid);
+    return readFileSync(`/proc/${parent}/cmdline`, "utf8").includes("--keeper") ? [parent, pid] : [pid];
   }
 
   /** As after a power cut: neither the server nor the host has had a chance to record anything. */
   async crashAndRestart(): Promise<void> {
-    const host = await this.hostPid();
+    const pids = await this.hostProcesses();
     await this.killServer();
-    signal(host, "SIGKILL");
-    await until(() => !alive(host));
+    await killAll(pids);
     await this.startServer();
     await this.hostReachable();
   }
@@ -242,6 +258,11 @@ export class Yard extends Machine {
     await Promise.all(this.remotes.map((machine) => machine[Symbol.asyncDispose]()));
     await super[Symbol.asyncDispose]();
   }
+}
+
+async function killAll(pids: number[]): Promise<void> {
+  for (const pid of pids) signal(pid, "SIGKILL");
+  await until(() => !pids.some(alive));
 }
 
 /** One terminal, driven by its owner. */

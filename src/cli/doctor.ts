@@ -14,7 +14,7 @@ import { LOCAL_HOST, PREVIEW_HEALTH_PATH } from "../protocol/words.ts";
 import { EXIT, Exit } from "./exit.ts";
 import { everything } from "./lists.ts";
 import { type JsonFlag, print, printJson, safe, styled, type TextStyle } from "./output.ts";
-import { ANSWER_MS, DISABLED_ADVICE, hostAdvice, promptly, serverAdvice } from "./server-state.ts";
+import { ANSWER_MS, DISABLED_ADVICE, hostAdvice, NO_KEEPER, promptly, serverAdvice } from "./server-state.ts";
 
 interface Check {
   name: string;
@@ -84,6 +84,7 @@ async function* checkHosts(client: Client, server: ServerStatus): AsyncGenerator
   const local = hosts.find(({ id }) => id === LOCAL_HOST);
   const running = server.hostPid === null ? "not running" : `pid ${server.hostPid}, version ${server.hostVersion}`;
   yield warnIf("host", hostAdvice(server), running);
+  if (server.hostReachable) yield warnIf("keeper", server.keeperPid ? null : NO_KEEPER, `pid ${server.keeperPid}`);
   if (local?.pty) yield warnIf("PTY driver", null, local.pty);
   if (!server.terminalsEnabled) yield warnIf("shell", DISABLED_ADVICE, "");
   else if (local?.canOpen) yield await attempt("shell", () => tryShell(client));

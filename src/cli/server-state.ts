@@ -19,6 +19,9 @@ export function serverAdvice({ version }: ServerStatus): string | null {
   return `The server runs ${version} and this command is ${VERSION}. \`yard restart\` on its machine upgrades it; terminals keep running.`;
 }
 
+export const NO_KEEPER =
+  "none, so terminals would end if the host crashed. On Linux with the libc driver, `yard restart` starts one";
+
 export function hostAdvice({
   hostPid,
   hostReachable,

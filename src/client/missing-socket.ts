@@ -14,7 +14,10 @@ const POLL_MS = 20;
 /** Resolves to true once the server's socket listens, and to false if no server runs. Throws if one runs without it. */
 export async function comesBack(socket: string, signal: AbortSignal | undefined): Promise<boolean> {
   const home = findHome({ YARD_HOME: dirname(socket) });
-  const pid = socket === home.socket ? (lockHolder(home.serverLock, "serve", "any") ?? restartingServer(home)) : null;
+  const pid =
+    socket === home.socket
+      ? (lockHolder(home.serverLock, (argv) => argv.includes("serve"), "any") ?? restartingServer(home))
+      : null;
   if (pid === null) return false;
   for (const giveUpAt = Date.now() + PATIENCE_MS; isRunning(pid); await sleep(POLL_MS, null, { signal })) {
     if (await withPlainPath(socket, listens)) return true;

@@ -12,6 +12,7 @@ import type {
 } from "../protocol/host.ts";
 import type { LiveTerminal } from "../protocol/terminal.ts";
 import { VERSION } from "../protocol/version.ts";
+import type { CrashMemory } from "./crash-memory.ts";
 import { Expiry } from "./expiry.ts";
 import { forward } from "./forwards.ts";
 import { hostHandlers } from "./handlers.ts";
@@ -28,12 +29,15 @@ import { Starter } from "./starter.ts";
 import { WaitingLaunches } from "./tasks/waiting-launches.ts";
 import { WorktreeScripts } from "./tasks/worktree-scripts.ts";
 import { type Clock, continuedClock, systemClock } from "./terminal/clock.ts";
+import type { Sequel } from "./terminal/witness.ts";
 
 export interface HostOptions {
   home: Home;
   /** What terminals inherit, if not this process's environment. */
   env?: Record<string, string | undefined>;
   clock?: Clock;
+  /** Set under a keeper. */
+  memory?: CrashMemory;
 }
 
 /** Wires the parts that hold one machine's terminals, and saves and restores them together. */
@@ -51,21 +55,31 @@ export class TerminalHost implements HostEndpoint {
   readonly #waiting: WaitingLaunches;
   readonly #worktreeScripts = new WorktreeScripts();
   readonly #listeners = new Set<(event: HostEvent) => void>();
+  readonly #firstPid: number;
   #settings: HostSettings;
+  #role: (() => object) | undefined;
+  #remembering: ReturnType<typeof setImmediate> | undefined;
 
   static async start(settings: HostSettings, options: HostOptions): Promise<TerminalHost> {
     return new TerminalHost(settings, options, await loadPtyDriver(settings.pty));
   }
 
-  /** Goes on from this process's last program. If this throws, no terminal has been read or written. */
-  static async restore(saved: SavedHost, options: HostOptions): Promise<TerminalHost> {
+  /** Goes on from this process's last program or, with `sequels`, from a host that crashed. If this throws, no terminal has been read or written. */
+  static async restore(saved: SavedHost, options: HostOptions, sequels?: Map<string, Sequel>): Promise<TerminalHost> {
     const [driver, { adopt }] = await Promise.all([
       loadPtyDriver(saved.settings.pty),
       import("./pty/libc.ts"),
       saved.calls.open.length > 0 && loadPatterns(),
     ]);
-    const host = new TerminalHost(saved.settings, { clock: continuedClock(saved.now), ...options }, driver);
-    for (const resident of saved.terminals) host.#watch(host.#residents.restore(resident, adopt));
+    const host = new TerminalHost(
+      saved.settings,
+      { clock: continuedClock(saved.now), ...options },
+      driver,
+      saved.firstPid,
+    );
+    for (const resident of saved.terminals)
+      host.#watch(host.#residents.restore(resident, adopt, sequels?.get(resident.terminal.options.id)));
+    options.memory?.settle();
     const scripts = host.#worktreeScripts;
     scripts.restore(saved.worktreeScripts, (id) => host.#roster.find(id));
     host.#waiting.restore(saved.launches, (id) => scripts.inTerminal(id), host.#starter.launch);
@@ -76,50 +90,50 @@ export class TerminalHost implements HostEndpoint {
     return host;
   }
 
-  private constructor(settings: HostSettings, options: HostOptions, driver: PtyDriver) {
+  private constructor(settings: HostSettings, options: HostOptions, driver: PtyDriver, firstPid?: number) {
+    this.#firstPid = firstPid ?? options.memory?.keeper.pid ?? process.pid;
     this.#settings = settings;
     this.#options = options;
     this.#clock = options.clock ?? systemClock;
     this.#account = new Account(() => this.#settings, options.home.dir, options.env);
-    this.#reports = new Reports(options.home.dir);
+    this.#reports = new Reports(options.home.dir, this.#firstPid);
     this.#expiry = new Expiry(this.#clock);
     this.#residents = new Residents(
       this.#clock,
       (event) => this.#emit(event),
       () => this.#account.loginEnv("recent"),
+      options.memory,
     );
-    this.#waiting = new WaitingLaunches(this.#clock, (event) => this.#emit(event));
+    this.#waiting = new WaitingLaunches(
+      this.#clock,
+      (event) => this.#emit(event),
+      () => this.#rememberSoon(),
+    );
     const [account, worktreeScripts] = [this.#account, this.#worktreeScripts];
     const roster = new Roster(this.#residents, this.#waiting);
     const started = (resident: Resident): void => this.#watch(resident);
     this.#roster = roster;
     this.#starter = new Starter({ account, roster, reports: this.#reports, worktreeScripts, started }, driver);
     this.#calls = new OpenCalls(this.#clock, roster);
+    options.memory?.serve(this.#calls, this.#clock);
+    this.#worktreeScripts.changed = () => this.#rememberSoon();
     this.handlers = hostHandlers({ account, roster, starter: this.#starter, calls: this.#calls, worktreeScripts });
   }
 
   info(): HostInfo {
-    const {
-      enableShell,
-      workspace,
-      maxTerminals,
-      idleTimeoutMs,
-      maxWorking,
-      parkAfterMs,
-      pty = this.#starter.driver.name,
-    } = this.#settings;
+    const { enableShell, workspace, maxTerminals, idleTimeoutMs, maxWorking, parkAfterMs, pty } = this.#settings;
+    const limits = { maxTerminals, idleTimeoutMs, maxWorking, parkAfterMs };
     const { pid, platform } = process;
+    const keeperPid = this.#options.memory?.keeper.pid ?? undefined;
     return {
       version: VERSION,
       pid,
+      keeperPid,
       platform,
-      pty,
+      pty: pty ?? this.#starter.driver.name,
       enableShell,
       workspace,
-      maxTerminals,
-      idleTimeoutMs,
-      maxWorking,
-      parkAfterMs,
+      ...limits,
     };
   }
 
@@ -130,6 +144,20 @@ export class TerminalHost implements HostEndpoint {
   configure(settings: HostSettings): void {
     this.#settings = settings;
     this.#expiry.change(settings.idleTimeoutMs);
+    this.#rememberSoon();
+  }
+
+  /** From now on, a crash ends no terminal. `role` gives what the next host needs besides them. */
+  remember(role = this.#role): void {
+    this.#role = role;
+    clearImmediate(this.#remembering);
+    if (role) this.#options.memory?.saveOwn(this.#saveOwn(), role());
+  }
+
+  /** Those that the host's next program must inherit. */
+  get keeperDescriptors(): number[] {
+    const keeper = this.#options.memory?.keeper;
+    return keeper?.pid ? [keeper.keeping.socket, keeper.keeping.memory] : [];
   }
 
   setReachable(reachable: boolean): void {
@@ -185,19 +213,13 @@ export class TerminalHost implements HostEndpoint {
 
   /** Complete only while nothing is `unfinished`, and valid only until the event loop's next pass. */
   save(): SavedHost {
-    return {
-      settings: { ...this.#settings },
-      now: this.#clock.now(),
-      terminals: this.#residents.save(),
-      worktreeScripts: this.#worktreeScripts.save(),
-      launches: this.#waiting.save(),
-      calls: this.#calls.save(),
-    };
+    return { ...this.#saveOwn(), terminals: this.#residents.save(), calls: this.#calls.save() };
   }
 
   /** Closes every terminal, and opens no more. */
   async close(): Promise<void> {
     this.#starter.stopping = true;
+    this.#options.memory?.keeper.leaving();
     this.#emit({ type: "stopping" });
     await this.#waiting.cancelAll();
     await Promise.allSettled(this.#residents.terminals().map(({ id }) => this.#roster.close(id)));
@@ -205,9 +227,25 @@ export class TerminalHost implements HostEndpoint {
     this.#reports.close();
   }
 
+  #saveOwn(): Omit<SavedHost, "terminals" | "calls"> {
+    return {
+      settings: { ...this.#settings },
+      now: this.#clock.now(),
+      firstPid: this.#firstPid,
+      worktreeScripts: this.#worktreeScripts.save(),
+      launches: this.#waiting.save(),
+    };
+  }
+
+  #rememberSoon(): void {
+    clearImmediate(this.#remembering);
+    this.#remembering = setImmediate(() => this.remember());
+  }
+
   #watch({ terminal, watchers, address }: Resident): void {
+    const heard = (): void => terminal.changed(true);
     const refused = (): void => this.#emit({ type: "refused", terminal: terminal.id });
-    if (address) this.#reports.admit(address, { watchers, refused }, terminal.ended);
+    if (address) this.#reports.admit(address, { watchers, heard, refused }, terminal.ended);
     this.#expiry.watch(terminal, this.#settings.idleTimeoutMs);
     void terminal.ended.then(() => this.#expiry.forget(terminal));
   }

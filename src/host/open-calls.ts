@@ -4,13 +4,18 @@
  */
 import { z } from "zod";
 import { LINK_DROPPED } from "../common/link/host-end.ts";
-import { Once, SavedOnce } from "../common/link/once.ts";
+import { digestOf, Once, SavedOnce } from "../common/link/once.ts";
 import { PartlyDone, YardError } from "../protocol/errors.ts";
 import { type HostParams, type HostResult, LONG_CALLS, type LongCall } from "../protocol/host.ts";
 import { TICKET_KEPT_MS } from "../protocol/limits.ts";
 import type { Roster } from "./roster.ts";
 import { Progress, SavedProgress } from "./scripting/progress.ts";
 import { Alarm, type Clock } from "./terminal/clock.ts";
+import type { HostedTerminal } from "./terminal/terminal.ts";
+
+/** Of each terminal, so many finished calls outlast a crash, with results up to this size. */
+const KEPT_CALLS = 8;
+const KEPT_RESULT_CHARS = 2048;
 
 type Params = HostParams[LongCall] & { key?: string };
 
@@ -27,7 +32,15 @@ const SavedCall = z.object({
 });
 type SavedCall = z.infer<typeof SavedCall>;
 
-export const SavedCalls = z.object({ open: z.array(SavedCall), keys: SavedOnce, tickets: SavedOnce });
+const Finished = z.object({ terminal: z.string(), id: z.string(), key: z.string().optional() });
+type Finished = z.infer<typeof Finished>;
+
+export const SavedCalls = z.object({
+  open: z.array(SavedCall),
+  keys: SavedOnce,
+  tickets: SavedOnce,
+  recent: z.array(Finished).default([]),
+});
 export type SavedCalls = z.infer<typeof SavedCalls>;
 
 interface Call extends Omit<SavedCall, "progress"> {
@@ -42,11 +55,15 @@ export class OpenCalls {
   readonly #open = new Map<string, Call>();
   readonly #keys = new Once();
   readonly #tickets = new Once(Date.now, TICKET_KEPT_MS);
+  /** Of each terminal: the last calls that have finished there. */
+  readonly #recent = new WeakMap<HostedTerminal, Finished[]>();
+  readonly #roster: Roster;
   readonly #clock: Clock;
   readonly #handlers: LongHandlers;
 
   constructor(clock: Clock, roster: Roster) {
     this.#clock = clock;
+    this.#roster = roster;
     this.#handlers = longHandlers(roster);
   }
 
@@ -74,16 +91,38 @@ export class OpenCalls {
   }
 
   save(): SavedCalls {
-    const open = Array.from(this.#open.values(), ({ method, params, startedAt, progress }) => ({
-      method,
-      params,
-      startedAt,
-      progress: progress.save(),
-    }));
-    return { open, keys: this.#keys.save(), tickets: this.#tickets.save() };
+    return {
+      open: Array.from(this.#open.values(), saveCall),
+      keys: this.#keys.save(),
+      tickets: this.#tickets.save(),
+      recent: this.#roster.residents.terminals().flatMap((terminal) => this.#recent.get(terminal) ?? []),
+    };
   }
 
-  restore({ open, keys, tickets }: SavedCalls): void {
+  /** What a crash must not make it forget of one terminal. */
+  saveOf(terminal: HostedTerminal): SavedCalls {
+    const recent = this.#recent.get(terminal) ?? [];
+    return {
+      open: [
+        ...this.#open
+          .values()
+          .filter(({ params }) => params.terminal === terminal.id)
+          .map(saveCall),
+      ],
+      keys: this.#keys.saveSome(
+        recent.flatMap(({ key }) => key ?? []),
+        KEPT_RESULT_CHARS,
+      ),
+      tickets: this.#tickets.saveSome(
+        recent.map(({ id }) => id),
+        KEPT_RESULT_CHARS,
+      ),
+      recent,
+    };
+  }
+
+  restore({ open, keys, tickets, recent }: SavedCalls): void {
+    for (const call of recent) this.#finished(call);
     this.#keys.restore(keys);
     this.#tickets.restore(tickets);
     for (const call of open) {
@@ -91,6 +130,13 @@ export class OpenCalls {
       this.#start(call, id, false).catch(() => {});
       this.#abandon(id);
     }
+  }
+
+  #finished(call: Finished): void {
+    const terminal = this.#roster.residents.get(call.terminal)?.terminal;
+    if (!terminal) return;
+    this.#recent.set(terminal, [...(this.#recent.get(terminal) ?? []), call].slice(-KEPT_CALLS));
+    terminal.changed();
   }
 
   /** A call with a key is never given up: a retry may want its result for as long as keys are kept. */
@@ -110,15 +156,44 @@ export class OpenCalls {
       const handle = (): Promise<unknown> =>
         this.#handlers[method]({ ...params, request } as never, cancel.signal, progress);
       this.#open.set(id, { method, params, startedAt, progress, cancel, abandoned });
+      this.#roster.residents.get(params.terminal)?.terminal.changed();
       try {
         return await (params.key ? this.#keys.run(params.key, params.request, handle) : handle());
       } finally {
         abandoned.cancel();
         this.#open.delete(id);
+        this.#finished({ terminal: params.terminal, id, key: params.key });
       }
     };
     return unnamed ? work() : this.#tickets.run(id, [method, params.terminal], () => work().catch(keepRefusal));
   }
+}
+
+function saveCall({ method, params, startedAt, progress }: Call): SavedCall {
+  return { method, params, startedAt, progress: progress.save() };
+}
+
+/** The host crashed while a script had the keyboard. Each call that may have been that script fails, and so does its repeat. */
+export function cutOff({ open, keys, tickets, recent }: SavedCalls): SavedCalls {
+  const doubtful = open.filter(({ method, progress }) => method !== "wait" && Object.keys(progress).length === 0);
+  const message =
+    "The host crashed while this may have been typed, whole or in part. Read the screen before you send it again.";
+  const failed = (key: string | undefined, input: unknown): SavedOnce =>
+    key
+      ? [{ key, request: digestOf(input), endedAt: Date.now(), chars: 0, outcome: { code: "conflict", message } }]
+      : [];
+  return {
+    open: open.filter((call) => !doubtful.includes(call)),
+    keys: [...keys, ...doubtful.flatMap(({ params }) => failed(params.key, params.request))],
+    tickets: [
+      ...tickets,
+      ...doubtful.flatMap(({ method, params }) => failed(params.ticket?.id, [method, params.terminal])),
+    ],
+    recent: [
+      ...recent,
+      ...doubtful.map(({ params: { terminal, ticket, key } }) => ({ terminal, id: ticket?.id ?? "", key })),
+    ],
+  };
 }
 
 /** A repeat of a ticket is the same call, so it gets the same refusal. `Once` would run it again. */

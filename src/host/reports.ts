@@ -17,6 +17,8 @@ import type { Watchers } from "./conversation/watchers.ts";
 
 interface Recipient {
   watchers: Watchers;
+  /** Called once a report has been taken in, and before its sender is answered. */
+  heard(): void;
   /** Its sandbox has been refused another host. */
   refused(): void;
 }
@@ -28,9 +30,9 @@ export class Reports {
   readonly #terminals = new Map<string, Recipient>();
   #server: Bun.Server<undefined> | undefined;
 
-  constructor(homeDir: string) {
+  constructor(homeDir: string, pid: number) {
     this.#dir = join(homeDir, "reports");
-    this.#path = join(this.#dir, `${process.pid}.sock`);
+    this.#path = join(this.#dir, `${pid}.sock`);
   }
 
   /** The value of REPORTS_VARIABLE for a new terminal. Null without a socket: replies then come from the screen. */
@@ -43,7 +45,7 @@ export class Reports {
     }
   }
 
-  /** After a renewal. The path is the one that terminals were given, since the pid is the same. */
+  /** After a renewal. The path is the one that terminals were given, since its pid is saved. */
   listenAgain(): void {
     this.newAddress();
   }
@@ -91,6 +93,7 @@ export class Reports {
     if (source === "refused") return recipient.refused();
     const { watchers } = recipient;
     const payload: unknown = await request.json();
+    using _ = { [Symbol.dispose]: recipient.heard };
     if (source === "notify") return watchers.notice(Notice.parse(payload));
     const provider = providerNamed(source);
     const report = provider?.report?.(payload);

@@ -18,8 +18,10 @@ import { SavedScripts } from "./scripting/progress.ts";
 import { Scripts } from "./scripting/scripts.ts";
 import { SavedRecorder, TurnRecorder } from "./tasks/turn-recorder.ts";
 import { Alarm, type Clock } from "./terminal/clock.ts";
+import type { ScreenAndRing } from "./terminal/output-saver.ts";
 import { SavedTerminal } from "./terminal/saved-terminal.ts";
 import { HostedTerminal, type TerminalOptions } from "./terminal/terminal.ts";
+import type { Sequel, Witness } from "./terminal/witness.ts";
 import { SavedUploads, UploadFolder } from "./uploads.ts";
 
 /** Pages refresh their previews on each `output` event. */
@@ -71,6 +73,13 @@ export interface Resident {
   retired: Promise<void>;
 }
 
+/** Writes terminals down, for a host that would follow a crash. */
+export interface Witnesses {
+  witnessFor(id: string): Witness;
+  follow(resident: Resident, save: (output: ScreenAndRing) => SavedResident): void;
+  forget(id: string): void;
+}
+
 /** `pty/libc.ts`'s, which loads only on Linux. */
 export type Adopt = typeof import("./pty/libc.ts").adopt;
 
@@ -79,6 +88,7 @@ export function assemble(
   options: Omit<TerminalOptions, "watch">,
   agent: AgentLaunch | undefined,
   saved?: Pick<SavedResident, "terminal" | "scripts">,
+  sequel?: Sequel,
 ): Pick<Resident, "terminal" | "watchers" | "scripts"> {
   const terminal = new HostedTerminal({ ...options, watch: (program) => new Watchers(program, agent) });
   const { scriptContext: context, watcher } = terminal;
@@ -89,7 +99,7 @@ export function assemble(
     return messenger;
   });
   if (saved) {
-    terminal.restore(saved.terminal, () => watchers.restore(saved.terminal.watchers));
+    terminal.restore(saved.terminal, () => watchers.restore(saved.terminal.watchers), sequel);
     scripts.restore(saved.scripts);
   }
   messenger?.deliverFirst();
@@ -106,9 +116,11 @@ export class Residents {
   readonly #clock: Clock;
   readonly #emit: (event: HostEvent) => void;
   readonly #gitEnv: () => Promise<Env>;
+  readonly #witnesses: Witnesses | undefined;
   #clearing = 0;
 
-  constructor(clock: Clock, emit: (event: HostEvent) => void, gitEnv: () => Promise<Env>) {
+  constructor(clock: Clock, emit: (event: HostEvent) => void, gitEnv: () => Promise<Env>, witnesses?: Witnesses) {
+    this.#witnesses = witnesses;
     this.#gitEnv = gitEnv;
     this.#clock = clock;
     this.#emit = emit;
@@ -142,16 +154,22 @@ export class Residents {
     { agent, ...options }: Omit<TerminalOptions, "clock" | "emit" | "printed" | "watch"> & { agent?: AgentLaunch },
     { address, ender, sandbox, recorder: recording }: Pick<SavedResident, "address" | "ender" | "sandbox" | "recorder">,
     saved?: SavedResident,
+    sequel?: Sequel,
   ): Resident {
     const printed = (): void => {
       this.#printed.add(options.id);
       if (!this.#outputEvent.armed) this.#outputEvent.within(OUTPUT_EVENT_MS);
     };
+    const witness = this.#witnesses?.witnessFor(options.id);
+    using failed = new DisposableStack();
+    failed.defer(() => this.#witnesses?.forget(options.id));
     const { terminal, watchers, scripts } = assemble(
-      { ...options, clock: this.#clock, emit: this.#emit, printed },
+      { ...options, clock: this.#clock, emit: this.#emit, printed, witness },
       agent,
       saved,
+      sequel,
     );
+    failed.move();
     const recorder = recording && new TurnRecorder(recording, options.id, this.#gitEnv);
     if (recorder) {
       watchers.transcript.listener = (turn) => recorder.turn(turn);
@@ -173,38 +191,23 @@ export class Residents {
     };
     const resident = { ...kept, retired: this.#retire(kept, terminal.live) };
     this.#all.set(terminal.id, resident);
+    this.#witnesses?.follow(resident, (output) => saveResident(resident, output));
     return resident;
   }
 
   /** The ended ones in the order of their ends. */
   save(): SavedResident[] {
     const ids = new Set([...this.#ended, ...this.#all.keys()]);
-    return Array.from(ids, (id) => {
-      const { terminal, watchers, address, ender, sandbox, scripts, uploads, recorder, saveSessions } = this.#all.get(
-        id,
-      ) as Resident;
-      const { provider, reports, contested, resumable } = watchers.launch ?? {};
-      const agent = watchers.launch && { provider: provider?.name, reports, contested, resumable };
-      return {
-        terminal: { ...terminal.save(), agent, watchers: watchers.save() },
-        address,
-        ender,
-        sandbox,
-        scripts: scripts.save(),
-        uploads: uploads.save(),
-        sessions: saveSessions(),
-        recorder: recorder?.saved,
-      };
-    });
+    return Array.from(ids, (id) => saveResident(this.#all.get(id) as Resident));
   }
 
   /** Without `adopt`, no process stands behind it. */
-  restore(saved: SavedResident, adopt?: Adopt): Resident {
+  restore(saved: SavedResident, adopt?: Adopt, sequel?: Sequel): Resident {
     const { options, agent, pid, pty } = saved.terminal;
     const spawn = (events: PtyEvents): Pty =>
       pty && adopt ? adopt(pty, belongingOf(options.id, !!saved.sandbox), events) : absentPty(pid);
     const launch = agent && { ...agent, provider: providerNamed(agent.provider ?? "") };
-    return this.add({ ...options, agent: launch, spawn }, saved, saved);
+    return this.add({ ...options, agent: launch, spawn }, saved, saved, sequel);
   }
 
   /** The server that was sending them has gone. */
@@ -218,11 +221,31 @@ export class Residents {
 
   async #retire({ terminal, uploads, ender }: Omit<Resident, "retired">, clear: boolean): Promise<void> {
     await terminal.ended;
-    if (this.#ended.push(terminal.id) > ENDED_SCREENS_KEPT) this.#all.delete(this.#ended.shift() ?? "");
+    if (this.#ended.push(terminal.id) > ENDED_SCREENS_KEPT) {
+      const oldest = this.#ended.shift() ?? "";
+      this.#all.delete(oldest);
+      this.#witnesses?.forget(oldest);
+    }
     if (!clear) return;
     this.#clearing++;
     const ending = terminal.state !== "exited" && ender && runChild([...ender.argv, terminal.id], ender);
     await Promise.allSettled([uploads.remove(), ending]);
     this.#clearing--;
   }
+}
+
+function saveResident(resident: Resident, output?: ScreenAndRing): SavedResident {
+  const { terminal, watchers, address, ender, sandbox, scripts, uploads, recorder, saveSessions } = resident;
+  const { provider, reports, contested, resumable } = watchers.launch ?? {};
+  const agent = watchers.launch && { provider: provider?.name, reports, contested, resumable };
+  return {
+    terminal: { ...terminal.save(output), agent, watchers: watchers.save() },
+    address,
+    ender,
+    sandbox,
+    scripts: scripts.save(),
+    uploads: uploads.save(),
+    sessions: saveSessions(),
+    recorder: recorder?.saved,
+  };
 }

@@ -19,6 +19,8 @@ export const SavedHost = z.object({
   }),
   /** The reading of the terminals' clock. */
   now: z.number(),
+  /** The pid in the name of the socket on which its terminals report. */
+  firstPid: z.number().optional(),
   terminals: z.array(SavedResident),
   worktreeScripts: SavedWorktreeScripts,
   launches: SavedLaunches,

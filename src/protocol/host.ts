@@ -94,6 +94,8 @@ export interface HostProcess {
 export const HostInfo = z.object({
   version: z.string(),
   pid: z.number(),
+  /** Its keeper's, which stays the same when the host is started again after a crash. */
+  keeperPid: z.number().optional(),
   platform: z.string(),
   pty: z.string(),
   enableShell: z.boolean(),

@@ -33,6 +33,8 @@ export interface PtyExit {
 }
 
 export interface PtyEvents {
+  /** Output is about to be taken from the kernel. `data` follows, with no bytes if there were none. */
+  reading?(): void;
   /** `bytes` is reused after the call. Never called before the spawn has returned. */
   data(bytes: Uint8Array): void;
   /** Once, after the last byte. */

@@ -20,6 +20,10 @@ export const ServerStatus = z.object({
   version: z.string(),
   serverPid: z.number(),
   hostPid: z.number().nullable(),
+  keeperPid: z
+    .number()
+    .nullable()
+    .describe("The process that starts the local host again after a crash. Null if it has none"),
   hostVersion: z.string().nullable(),
   hostReachable: z.boolean(),
   hostObstacle: z.string().nullable().describe("Why the local host runs and cannot be reached, where that is known"),

@@ -89,6 +89,15 @@ export const REPORTS_VARIABLE = "YARD_REPORTS";
 /** The argument that makes the binary the local host. Only the server passes it. */
 export const HOST_ROLE = "--local-host";
 
+/** Carries the first settings to a new local host. */
+export const SETTINGS_VARIABLE = "YARD_HOST_SETTINGS";
+/** Before a host's own arguments, makes the binary that host's keeper. */
+export const KEEPER_ROLE = "--keeper";
+/** Tells a host of its keeper. */
+export const KEEPER_VARIABLE = "YARD_KEEPER";
+/** Begins the last line of a keeper that has given up. */
+export const CRASH_LOOP = "yard: The host has crashed";
+
 /** The hidden command that an agent's hooks run, with the name of its provider. */
 export const REPORT_COMMAND = "__report";
 

@@ -18,6 +18,8 @@ import type { RunningSettings } from "./running-settings.ts";
 export interface ControlOptions {
   home: Home;
   role: RoleName;
+  /** If not this process's own. */
+  pid?: number;
   settings: RunningSettings;
   restart(request: RestartRequest): unknown;
   /** Set for a remote host. */
@@ -31,8 +33,15 @@ export interface ControlSocket extends Disposable {
   mend(): void;
 }
 
-export function openControl({ home, role, settings, restart, renew }: ControlOptions): ControlSocket {
-  const path = controlSocket(home, process.pid);
+export function openControl({
+  home,
+  role,
+  pid = process.pid,
+  settings,
+  restart,
+  renew,
+}: ControlOptions): ControlSocket {
+  const path = controlSocket(home, pid);
   let readyAt: number | null = null;
   const answer = async (request: Request, server: Bun.Server<undefined>): Promise<RunningRole | Started> => {
     const { pathname } = new URL(request.url);
@@ -45,7 +54,7 @@ export function openControl({ home, role, settings, restart, renew }: ControlOpt
       await restart((await request.json()) as RestartRequest);
     }
     settings.reload();
-    return { role, pid: process.pid, readyAt, flags: settings.flags, ...settings.describe() };
+    return { role, pid, readyAt, flags: settings.flags, ...settings.describe() };
   };
   const listen = (): void => {
     mkdirSync(dirname(path), { recursive: true, mode: 0o700 });

@@ -3,13 +3,13 @@ import { lockKeeper, takeLock } from "../common/home/lock.ts";
 import { findHome, type Home } from "../common/home/paths.ts";
 import { serveSocket } from "../common/home/serve-socket.ts";
 import { ACCEPTED_SOCKETS, acceptLink } from "../common/link/accept.ts";
-import { SETTINGS_VARIABLE } from "../common/link/local-host.ts";
 import { answerRenewal } from "../common/link/renew-hosts.ts";
 import { TerminalHost } from "../host/host.ts";
 import type { RenewalOptions } from "../host/renewal/renewal.ts";
 import { messageOf } from "../protocol/errors.ts";
 import type { HostSettings } from "../protocol/host.ts";
-import { linkHost, type TakenOver } from "./hosting.ts";
+import { SETTINGS_VARIABLE } from "../protocol/words.ts";
+import { linkHost, memory, type TakenOver } from "./hosting.ts";
 import { keepHome, whenMissing } from "./keep-home.ts";
 import { report, stopSignal, surviveBugs } from "./process.ts";
 import { STOP_PATH } from "./stop-local-host.ts";
@@ -26,11 +26,17 @@ export async function runLocalHost(): Promise<void> {
   if (!takeLock(home.hostLock)) return;
   writePid(home);
 
-  await serveLocalHost(await TerminalHost.start(settings, { home }), stopped);
+  await serveLocalHost(await TerminalHost.start(settings, { home, memory }), stopped);
 }
 
 export async function serveLocalHost(host: TerminalHost, stopped: Promise<void>, before?: TakenOver): Promise<void> {
   const home = findHome();
+  delete process.env[SETTINGS_VARIABLE];
+  // A process that is new has no lock yet.
+  if (before?.role.kind === "local" && before.role.lock.length === 0) {
+    if (!takeLock(home.hostLock)) throw new Error(`Another process has taken ${home.hostLock}.`);
+    writePid(home);
+  }
   const giveWay = Promise.withResolvers<void>();
   const keepLock = lockKeeper(home.hostLock);
   const role: RenewalOptions["role"] = (exec) => {

@@ -1,7 +1,7 @@
-/** The two ways in which a host starts its next program: as a trial, and then in its own place. */
+/** The ways in which a host comes to be started by another, or by a keeper: as a trial, in its place, and after its crash. */
 import { CHECK_PASSED } from "../protocol/words.ts";
-import { checkState, takeOver } from "./hosting.ts";
-import { rejoin } from "./join.ts";
+import { checkState, recover, takeOver } from "./hosting.ts";
+import { joinAsKept, rejoin } from "./join.ts";
 import { serveLocalHost } from "./local-host.ts";
 import { stopSignal } from "./process.ts";
 import { RunningSettings } from "./running-settings.ts";
@@ -14,8 +14,8 @@ export async function checkRenewal(): Promise<void> {
 
 /** Resolves when the host stops, or at once to false if this process was no host. */
 export async function carryOn(): Promise<boolean> {
-  const before = await takeOver();
-  if (!before) return false;
+  const before = (await takeOver()) ?? (await recover());
+  if (!before) return joinAsKept();
   if (before.role.kind === "remote") await rejoin(before.role, before);
   else await serveLocalHost(before.host, stopSignal(), before);
   return true;

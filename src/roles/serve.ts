@@ -78,7 +78,10 @@ export async function serve(flags: Flags, mode: ServeMode): Promise<void> {
     command: hostCommand(),
     settings: settings.host,
     connect: (socket, closed) => fleet.connect(LOCAL_HOST, socket, closed),
-    gone: () => fleet.localHostGone(),
+    gone(why) {
+      if (why) report(why);
+      fleet.localHostGone(why);
+    },
     failed: (cause) => fleet.localHostFailed(cause),
   });
 
@@ -124,7 +127,7 @@ export async function serve(flags: Flags, mode: ServeMode): Promise<void> {
 }
 
 function requireOnlyServer(home: Home): void {
-  const unlocked = lockHolder(home.serverLock, "serve", "deleted");
+  const unlocked = lockHolder(home.serverLock, (argv) => argv.includes("serve"), "deleted");
   if (unlocked === null && restartingServer(home) === null && takeLock(home.serverLock)) return;
   const which = unlocked === null ? "" : `, as pid ${unlocked}, though its lock was deleted`;
   throw new YardError(

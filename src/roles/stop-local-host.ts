@@ -1,6 +1,6 @@
 import { findHome, type Home } from "../common/home/paths.ts";
 import { postToSocket } from "../common/home/socket-path.ts";
-import { localHostPid } from "../common/link/local-host.ts";
+import { localHostPid, localKeeperPid } from "../common/link/local-host.ts";
 import { YardError } from "../protocol/errors.ts";
 import { KILL_GRACE_MS } from "../protocol/limits.ts";
 
@@ -12,18 +12,20 @@ export const STOP_PATH = "/stop";
 
 /** The host closes its terminals when it is asked to stop. Resolves, once it is gone, to whether one was running. */
 export async function stopLocalHost(home: Home = findHome()): Promise<boolean> {
-  const pid = localHostPid(home);
+  // A keeper passes the signal on, starts no further host, and goes last.
+  const running = (): number | null => localKeeperPid(home) ?? localHostPid(home);
+  const pid = running();
   if (pid === null) return false;
   const asked =
     process.platform === "win32" &&
     (await postToSocket(home.hostSocket, STOP_PATH, {}, AbortSignal.timeout(PATIENCE_MS)).catch(() => null));
-  if (!asked && localHostPid(home) === pid) process.kill(pid, "SIGTERM");
+  if (!asked && running() === pid) process.kill(pid, "SIGTERM");
   const deadline = performance.now() + PATIENCE_MS;
-  while (localHostPid(home) === pid) {
+  while (running() === pid) {
     if (performance.now() > deadline) {
       throw new YardError(
         "host_unreachable",
-        `The local host (pid ${pid}) was asked to stop and has not. It may be suspended.`,
+        `The local host (pid ${localHostPid(home) ?? pid}) was asked to stop and has not. It may be suspended.`,
       );
     }
     await Bun.sleep(POLL_MS);

@@ -8,7 +8,7 @@ import type { Roles } from "../../protocol/roles.ts";
 import { EXIT, Exit } from "../exit.ts";
 import { recordCommand } from "../flags.ts";
 import { type JsonFlag, note, print, printJson, safe } from "../output.ts";
-import { DISABLED_ADVICE, hostAdvice, promptly, serverAdvice } from "../server-state.ts";
+import { DISABLED_ADVICE, hostAdvice, NO_KEEPER, promptly, serverAdvice } from "../server-state.ts";
 import { printFields, relative } from "../table.ts";
 
 const STOP_MS = 30_000;
@@ -23,6 +23,7 @@ async function status(flags: JsonFlag): Promise<void> {
     "Public URL": server.publicUrl,
     Server: `pid ${server.serverPid}, version ${server.version}`,
     Host: server.hostPid === null ? "not running" : host.filter(Boolean).join(", "),
+    Keeper: server.keeperPid ? `pid ${server.keeperPid}` : server.hostReachable ? NO_KEEPER : null,
   });
   const advice = [!server.terminalsEnabled && DISABLED_ADVICE, serverAdvice(server), hostAdvice(server)];
   for (const line of advice) if (line) print(`\n${safe(line)}`);
@@ -46,7 +47,7 @@ async function stop(roles: Roles, all: boolean): Promise<void> {
     const stopped = all && (await roles.stopLocalHost());
     return void print(stopped ? "Stopped the host and closed its terminals." : "No server is running.");
   }
-  const pids = all && server.hostPid ? [server.serverPid, server.hostPid] : [server.serverPid];
+  const pids = all && server.hostPid ? [server.serverPid, server.keeperPid ?? server.hostPid] : [server.serverPid];
   const deadline = Date.now() + STOP_MS;
   while (await isStopping(client, pids)) {
     if (Date.now() > deadline) {

@@ -33,17 +33,17 @@ export function joinedHosts(): number[] | null {
 }
 
 /**
- * The process with this argument that has the lock's file open. The kernel still knows that once the file is deleted,
+ * The process with such arguments that has the lock's file open. The kernel still knows that once the file is deleted,
  * when the lock itself keeps nobody out.
  */
-export function lockHolder(path: string, argument: string, which: "deleted" | "any"): number | null {
+export function lockHolder(path: string, wanted: (argv: string[]) => boolean, which: "deleted" | "any"): number | null {
   const real = resolvedPath(path);
   const names = which === "any" ? [real, `${real} (deleted)`] : [`${real} (deleted)`];
   const holds = (pid: number): boolean =>
     orNone(() => readdirSync(`/proc/${pid}/fd`))
       .flatMap((fd) => orNone(() => [readlinkSync(`/proc/${pid}/fd/${fd}`)]))
       .some((target) => names.includes(target));
-  return processesWith((argv) => argv.includes(argument))?.find(holds) ?? null;
+  return processesWith(wanted)?.find(holds) ?? null;
 }
 
 /** The path with its symlinks resolved, as /proc shows it, even if its folders have been deleted. */

@@ -48,6 +48,8 @@ export class HostLinks {
   renew: ((request: RenewRequest) => Promise<Renewed>) | undefined;
   /** Servers have been told to expect a renewal. */
   announced = false;
+  /** As in `hello`. */
+  crash: string | undefined;
   readonly #instance: string;
   readonly #gate = new CallGate();
   readonly #ends = new Set<HostEnd>();
@@ -105,6 +107,7 @@ export class HostLinks {
     const served = { host: this.#host, local: this.#local, gate: this.#gate, renew: this.renew };
     const end = new HostEnd(socket, served, {
       welcomed: () => {
+        this.crash = undefined;
         for (const event of this.#unsentAudit.splice(0)) end.send(event);
         watcher.welcomed?.();
       },
@@ -120,6 +123,7 @@ export class HostLinks {
       type: "hello",
       protocol: LINK_VERSION,
       instance: this.#instance,
+      crash: this.crash,
       build: BUILD,
       capabilities: Object.keys(CAPABILITIES),
       whereabouts,

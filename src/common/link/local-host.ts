@@ -2,16 +2,13 @@ import { closeSync, existsSync, openSync, readFileSync, rmSync } from "node:fs";
 import { messageOf } from "../../protocol/errors.ts";
 import type { HostSettings } from "../../protocol/host.ts";
 import type { Socket, SocketListener } from "../../protocol/sockets.ts";
-import { HOST_ROLE } from "../../protocol/words.ts";
+import { CRASH_LOOP, HOST_ROLE, KEEPER_ROLE, SETTINGS_VARIABLE } from "../../protocol/words.ts";
 import { isLocked } from "../home/lock.ts";
 import type { Home } from "../home/paths.ts";
 import { prepareHome } from "../home/prepare.ts";
-import { lockHolder } from "../home/processes.ts";
+import { isRunning, lockHolder } from "../home/processes.ts";
 import { withSocketUrl } from "../home/socket-path.ts";
 import { dialLink } from "./dial.ts";
-
-/** Carries the first settings to a new host. */
-export const SETTINGS_VARIABLE = "YARD_HOST_SETTINGS";
 
 const FIRST_RETRY_MS = 10;
 const LAST_RETRY_MS = 1000;
@@ -23,14 +20,14 @@ export interface LocalHostOptions {
   settings: HostSettings;
   /** `closed` is to be called when the link ends. */
   connect(socket: Socket, closed: () => void): SocketListener;
-  /** Called when no host process exists, which means that its terminals have ended. */
-  gone(): void;
+  /** Called when no host process exists, which means that its terminals have ended. `why` is set if its keeper gave up. */
+  gone(why?: string): void;
   failed(cause: string): void;
 }
 
 /**
- * Keeps the server linked to its local host. The host's lock, which the kernel frees when the process ends, is the only
- * proof of death: a host that merely does not answer is dialled again and again, and never replaced.
+ * Keeps the server linked to its local host. The host's lock, which the kernel frees when the process ends, and the
+ * end of its keeper are the only proof of death: a host that merely does not answer is dialled again and again, and never replaced.
  */
 export class LocalHost {
   #stopped = false;
@@ -63,7 +60,7 @@ export class LocalHost {
    */
   async endUnlisted(): Promise<void> {
     const child = this.#child;
-    if (!child || localHostPid(this.#options.home) === child.pid) return;
+    if (!child || localHostPid(this.#options.home) !== null) return;
     child.kill();
     await child.exited;
   }
@@ -81,7 +78,8 @@ export class LocalHost {
     try {
       if (this.#child || hostRuns(this.#options.home)) return;
       prepareHome(this.#options.home);
-      this.#options.gone();
+      const last = lastLine(this.#options.home.hostLog);
+      this.#options.gone(last?.startsWith(CRASH_LOOP) ? last.replace("yard: ", "") : undefined);
       this.#start();
     } catch (error) {
       this.#options.failed(messageOf(error));
@@ -118,14 +116,23 @@ function holdsLock({ hostLock }: Home): boolean {
 
 /** A suspended host does not take a deleted lock again. */
 function hostRuns(home: Home): boolean {
-  return holdsLock(home) || lockHolder(home.hostLock, HOST_ROLE, "deleted") !== null;
+  return holdsLock(home) || (hostHolding(home, "deleted") ?? localKeeperPid(home)) !== null;
+}
+
+function hostHolding({ hostLock }: Home, which: "deleted" | "any"): number | null {
+  return lockHolder(hostLock, (argv) => argv.includes(HOST_ROLE) && !argv.includes(KEEPER_ROLE), which);
+}
+
+/** It runs between two hosts too. */
+export function localKeeperPid({ hostLock }: Home): number | null {
+  return lockHolder(hostLock, (argv) => argv.includes(HOST_ROLE) && argv.includes(KEEPER_ROLE), "any");
 }
 
 /** The pid of the running local host, even of one that does not answer or whose files have been deleted. */
 export function localHostPid(home: Home): number | null {
-  if (!holdsLock(home)) return lockHolder(home.hostLock, HOST_ROLE, "deleted");
+  if (!holdsLock(home)) return hostHolding(home, "deleted");
   const pid = Number(lastLine(home.hostPid));
-  return Number.isInteger(pid) && pid > 1 ? pid : lockHolder(home.hostLock, HOST_ROLE, "any");
+  return Number.isInteger(pid) && pid > 1 && isRunning(pid) ? pid : hostHolding(home, "any");
 }
 
 /** Explains that the host runs and its socket has been deleted. Null if that is not so. */

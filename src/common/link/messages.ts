@@ -18,6 +18,8 @@ export interface Hello {
   protocol: number;
   /** Differs for each process, which tells a host that came back from a second one using its token. */
   instance: string;
+  /** How the host before this one, under the same keeper, ended. Said to one server. */
+  crash?: string;
   build: string;
   /** Keys of `CAPABILITIES`. */
   capabilities: string[];

@@ -61,6 +61,16 @@ export class Once {
     );
   }
 
+  /** Those of these keys that have finished. A result that is longer than `maxChars` is left out. */
+  saveSome(keys: string[], maxChars: number): SavedOnce {
+    return keys.flatMap((key) => {
+      const { request = "", endedAt = null, chars = 0, outcome } = this.#entries.get(key) ?? {};
+      return endedAt === null
+        ? []
+        : { key, request, endedAt, ...(chars > maxChars ? { chars: 0 } : { chars, outcome }) };
+    });
+  }
+
   restore(saved: SavedOnce): void {
     for (const { key, ...entry } of saved) {
       const { outcome } = entry;
@@ -79,7 +89,7 @@ export class Once {
   /** `work` must outlive its caller, whose retry will want the result. A refusal frees the key: nothing was done. */
   run<T>(key: string, input: unknown, work: () => Promise<T>): Promise<T> {
     this.#forgetOld();
-    const request = Bun.SHA256.hash(JSON.stringify(input), "base64");
+    const request = digestOf(input);
     const known = this.#entries.get(key);
     if (known) return repeat(known, request) as Promise<T>;
     if (this.#entries.size >= MAX_KEYS) {
@@ -118,6 +128,10 @@ export class Once {
       this.#chars -= chars;
     }
   }
+}
+
+export function digestOf(input: unknown): string {
+  return Bun.SHA256.hash(JSON.stringify(input), "base64");
 }
 
 function repeat(entry: Entry, request: string): Promise<unknown> {

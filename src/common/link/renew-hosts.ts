@@ -6,7 +6,7 @@ import type { RunningRole } from "../../protocol/roles.ts";
 import { controlSocket, type Home } from "../home/paths.ts";
 import { isRunning } from "../home/processes.ts";
 import { postToSocket } from "../home/socket-path.ts";
-import { localHostPid } from "./local-host.ts";
+import { localHostPid, localKeeperPid } from "./local-host.ts";
 import { HOST_TOO_OLD } from "./messages.ts";
 
 const PATH = "/renew";
@@ -29,9 +29,13 @@ export function answerRenewal(
 export async function renewHosts(home: Home, command: string[], since?: number): Promise<HostRenewal[]> {
   const request = { id: crypto.randomUUID(), command, since };
   const renewals: HostRenewal[] = [];
-  const localPid = localHostPid(home);
+  const localPid = localHostPid(home) ?? localKeeperPid(home);
   if (localPid !== null) {
-    const renewed = await ask(home.hostSocket, request, () => localHostPid(home) === localPid);
+    const renewed = await ask(
+      home.hostSocket,
+      request,
+      () => localHostPid(home) === localPid || localKeeperPid(home) !== null,
+    );
     // An empty host that cannot renew itself exits, and a running server then starts a new one.
     if (renewed !== ENDED || !existsSync(home.socket)) renewals.push({ host: "local", pid: localPid, ...renewed });
   }

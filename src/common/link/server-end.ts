@@ -29,6 +29,7 @@ const Missing = z.object({ noun: z.string(), ref: z.string() });
 const Greeting = z.object({ type: z.literal("hello"), protocol: z.number(), capabilities: z.unknown().optional() });
 const HelloMessage = Greeting.extend({
   instance: z.string(),
+  crash: z.string().max(500).optional(),
   build: z.string(),
   capabilities: z.array(z.string()),
   whereabouts: Whereabouts.optional(),
@@ -94,6 +95,7 @@ export class ServerEnd {
    * server.
    */
   leaving = false;
+  #info: HostInfo | undefined;
   #ended = false;
   #nextId = 1;
   readonly #calls = new Map<number, Call>();
@@ -116,15 +118,24 @@ export class ServerEnd {
     this.#send({ type: "welcome", settings });
   }
 
-  /** A call that a renewal left unanswered is repeated to the host's next program. */
+  /**
+   * A call that a renewal left unanswered is repeated to the host's next program. So is a long one after a crash:
+   * the next host knows what had become of it.
+   */
   async call<M extends HostMethod>(method: M, params: HostParams[M], signal?: AbortSignal): Promise<HostResult<M>> {
     const named = LONG_CALLS.some((name) => name === method);
     if (named && !(params as HostParams["wait"]).ticket) params = { ...params, ticket: { id: crypto.randomUUID() } };
     try {
       return await this.#callOnce(method, params, signal);
     } catch (error) {
-      if (!(error instanceof Unanswered && this.renewing && this.#listener.successor)) throw error;
-      return (await this.#listener.successor()).call(method, params, signal);
+      const mayReturn = this.renewing || (named && this.#info?.keeperPid !== undefined && !this.leaving);
+      if (!(error instanceof Unanswered && mayReturn && this.#listener.successor)) throw error;
+      const next = await this.#listener
+        .successor()
+        .catch((failure: unknown) => Promise.reject(this.renewing ? failure : error));
+      const recovered = next.#info?.keeperPid === this.#info?.keeperPid && next.#info?.pid !== this.#info?.pid;
+      if (!this.renewing && !recovered) throw error;
+      return next.call(method, params, signal);
     }
   }
 
@@ -193,6 +204,7 @@ export class ServerEnd {
     } else {
       const hello = HelloMessage.parse(message);
       this.#capabilities = hello.capabilities;
+      this.#info = hello.info;
       this.#listener.hello(hello);
     }
   }

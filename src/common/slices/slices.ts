@@ -10,7 +10,20 @@ const SLICE_MS = 2;
 const REST_SHARE = 0.5;
 const LONGEST_REST_MS = 20;
 
+/** Work that pauses at each `yield`. */
+export type Steps<T> = Generator<void, T, void>;
+
+/** Takes all the steps that are left at once. */
+export function finish<T>(steps: Steps<T>): T {
+  for (;;) {
+    const next = steps.next();
+    if (next.done) return next.value;
+  }
+}
+
 export class TimeSlices {
+  /** By caller: the end of its last piece of work in steps. */
+  readonly #stepping = new Map<string, Promise<unknown>>();
   /** By caller, next first. */
   readonly #queues = new Map<string, (() => void)[]>();
   #workedMs = 0;
@@ -38,6 +51,22 @@ export class TimeSlices {
       return false;
     };
     while (await this.run(caller, visitSome));
+  }
+
+  /** One caller's pieces of work go one after another, so that only one at a time holds memory. */
+  steps<T>(caller: string, steps: Steps<T>): Promise<T> {
+    const work = async (): Promise<T> => {
+      for (;;) {
+        const next = await this.run(caller, () => steps.next());
+        if (next.done) return next.value;
+      }
+    };
+    const result = this.#stepping.get(caller)?.then(work) ?? work();
+    const over: Promise<unknown> = Promise.allSettled([result]).then(
+      () => this.#stepping.get(caller) === over && this.#stepping.delete(caller),
+    );
+    this.#stepping.set(caller, over);
+    return result;
   }
 
   #work(): void {

@@ -1,5 +1,6 @@
 /** Everything that the host asks of xterm. It is written to synchronously, and never through xterm's own queue. */
 import type { Terminal } from "@xterm/headless";
+import { finish, type Steps } from "../slices/slices.ts";
 import { historyRules } from "./guards.ts";
 import type { HistoryRules } from "./history.ts";
 import { type ColorRequest, type Core, coreOf, type Grid } from "./internals.ts";
@@ -9,6 +10,7 @@ import { answerQueries } from "./queries.ts";
 import { SequenceReader } from "./sequence-reader.ts";
 import { snapshotOf } from "./snapshot.ts";
 
+export { ROWS_PER_STEP } from "./packed-history.ts";
 export type { ColorRequest, Line, SequenceReader };
 
 export interface EmulatorEvents {
@@ -139,9 +141,14 @@ export class HostEmulator {
     return { before, after: at(cursorY)?.translateToString(false, cursorX).trimEnd() ?? "" };
   }
 
-  lines(buffer: "active" | "normal"): Lines {
+  /** With `frozen`, those of the normal buffer stay as they are now. */
+  lines(buffer: "active" | "normal", frozen = false): Lines {
     const grid = buffer === "active" ? this.#active : this.#normal;
-    return new Lines(grid === this.#normal ? this.#history.view(grid) : grid, this.cols, this.rows);
+    return new Lines(
+      grid !== this.#normal ? grid : frozen ? this.#history.frozen(grid, this.rows) : this.#history.view(grid),
+      this.cols,
+      this.rows,
+    );
   }
 
   /** Rewrapping renumbers rows. `labels` is keyed by absolute row, in order, and comes back with the new numbers. */
@@ -172,13 +179,17 @@ export class HostEmulator {
   }
 
   /** `marks` holds sequences to send at the start of rows of the normal buffer, counted from the oldest kept. */
-  snapshot(marks: Map<number, string>, historyChars: number): string {
-    return snapshotOf(this.#terminal, this.#history.view(this.#normal), marks, historyChars) + this.reader.unfinished;
+  *snapshot(marks: Map<number, string>, historyChars: number): Steps<string> {
+    const { unfinished } = this.reader;
+    return (
+      (yield* snapshotOf(this.#terminal, this.#history.frozen(this.#normal, this.rows), marks, historyChars)) +
+      unfinished
+    );
   }
 
   /** A snapshot that leaves out the history. */
   preview(): string {
-    return snapshotOf(this.#terminal, this.#normal, new Map(), 0);
+    return finish(snapshotOf(this.#terminal, this.#normal, new Map(), 0));
   }
 
   compress(): void {

@@ -1,8 +1,9 @@
 /** The screen as text. A line is what a program printed: one row, or several that soft wraps join. */
 import { MATCH_CONTEXT_CHARS, MAX_TEXT_BYTES } from "../../protocol/limits.ts";
+import type { Steps } from "../slices/slices.ts";
 import { utf8From } from "../text/tail.ts";
 import { CELL_WORDS, CODE_POINT, COMBINED, HAS_TEXT, type Row } from "./internals.ts";
-import type { RowsView } from "./packed-history.ts";
+import { ROWS_PER_STEP, type RowsView } from "./packed-history.ts";
 import { leftGap } from "./rewrap.ts";
 import { endOfStyle, PLAIN, sgr, styleOfCell } from "./style.ts";
 
@@ -53,12 +54,13 @@ export class Lines {
   }
 
   /** The last `count` lines, not counting blank ones at the end. */
-  tail(count: number, format: "text" | "ansi"): { text: string; truncated: boolean } {
+  *tail(count: number, format: "text" | "ansi"): Steps<{ text: string; truncated: boolean }> {
     const lines: string[] = [];
     let room = MAX_TEXT_BYTES + 1;
     let truncated = false;
     for (const [first, end] of this.#backwards()) {
       if (lines.length === count) break;
+      if (end < this.#grid.ybase && lines.length % ROWS_PER_STEP === ROWS_PER_STEP - 1) yield;
       const text = format === "ansi" ? this.#styled(first, end) : this.#plain(first, end);
       if (text === "" && lines.length === 0) continue;
       room -= Buffer.byteLength(text) + 1;

@@ -20,6 +20,9 @@ const MAX_LINE_CELLS = 1024 * 1024;
 /** Cutting a line means packing it again, so it is left to grow this far past its limit first. */
 const LINE_OVERRUN = 1.5;
 
+/** Reading or painting this many rows takes about a millisecond. */
+export const ROWS_PER_STEP = 128;
+
 interface Block {
   /** The width of its packed rows. */
   cols: number;
@@ -114,7 +117,16 @@ export class PackedHistory implements History {
     }
   }
 
-  view(grid: Grid): RowsView {
+  /** As `view`, but it stays as it is now whatever is written. */
+  frozen(grid: Grid, screenRows: number): RowsView {
+    const copy = new PackedHistory(this.#core);
+    copy.rows = this.rows;
+    copy.#blocks = this.#blocks.map((block) => ({ ...block, contents: block.contents ?? this.#packer.packed }));
+    const screen = Array.from({ length: screenRows }, (_, y) => grid.lines.get(y).clone());
+    return copy.view({ lines: { get: (y) => screen[y] as Row } });
+  }
+
+  view(grid: Pick<RowsView, "lines">): RowsView {
     // Readers mostly go up from the bottom, and look at a row's neighbours.
     let index = this.#blocks.length;
     let start = this.rows;

@@ -1,4 +1,5 @@
 /** Writes the sequences that redraw rows cell for cell, in a terminal with default modes. */
+import type { Steps } from "../slices/slices.ts";
 import {
   BG_PROTECTED,
   BLANK,
@@ -10,7 +11,7 @@ import {
   WIDTH_SHIFT,
 } from "./internals.ts";
 import { textOfCells } from "./lines.ts";
-import type { RowsView } from "./packed-history.ts";
+import { ROWS_PER_STEP, type RowsView } from "./packed-history.ts";
 import { endOfStyle, PLAIN, type Style, sameLook, sgr, styleOfCell } from "./style.ts";
 
 /** A snapshot leaves out older links beyond this: two long ones in alternate cells would fill any memory. */
@@ -33,11 +34,12 @@ export class SnapshotPainter {
   }
 
   /** History and screen, from the top left corner of an empty screen. Starts and ends in the plain style. */
-  grid(grid: RowsView, marks?: Map<number, string>, historyChars = 0): string {
+  *grid(grid: RowsView, marks?: Map<number, string>, historyChars = 0): Steps<string> {
     const painted: string[] = [];
     let chars = 0;
     // From the bottom up, so that the limits spare what is newest.
     for (let y = grid.ybase + this.#rows - 1; ; y--) {
+      if (y < grid.ybase && (grid.ybase - y) % ROWS_PER_STEP === 0) yield;
       const row = grid.lines.get(y);
       const isFirst = y === 0 || (y <= grid.ybase && chars > historyChars);
       const mark = marks?.get(y) ?? "";

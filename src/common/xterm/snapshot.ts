@@ -11,6 +11,7 @@
  * Screen puts changed colours before it, and HostEmulator a half-received sequence after it.
  */
 
+import { finish, type Steps } from "../slices/slices.ts";
 import { designatorOf } from "./charsets.ts";
 import { historyRules } from "./guards.ts";
 import { type Charset, type Core, coreOf, cursorRow, type Grid, savedRow } from "./internals.ts";
@@ -25,30 +26,32 @@ const INVOKE = ["", "\x0e", "\x1bn", "\x1bo"];
 
 /**
  * `normal` has the rows of the normal buffer, and `marks` sequences to send from the start of some of them.
- * The oldest history is left out beyond `historyChars`.
+ * The oldest history is left out beyond `historyChars`. Only `normal` is read after this has returned.
  */
 export function snapshotOf(
   terminal: object,
   normal: RowsView,
   marks: Map<number, string>,
   historyChars: number,
-): string {
+): Steps<string> {
   const core = coreOf(terminal);
   const { cols, rows } = core._bufferService;
   const painter = new SnapshotPainter(core._oscLinkService, cols, rows);
-  const painted = buffers(core, painter, () => painter.grid(normal, marks, historyChars));
-  const history = historyRules(terminal).sequence(marks.size > 0, painter.leftOut);
-  return [
-    titles(core),
-    history,
-    painted,
-    history,
+  const [before, layout] = [titles(core), buffers(core, painter)];
+  const histories = [false, true].map((leftOut) => historyRules(terminal).sequence(marks.size > 0, leftOut));
+  const after = [
     cursor(core, painter),
     modes(core),
     charsets(core),
     painter.pen(styleOfPen(core._inputHandler._curAttrData)),
     lastCharacter(core),
   ].join("");
+  painter.pen(PLAIN);
+  return (function* () {
+    const painted = yield* painter.grid(normal, marks, historyChars);
+    const history = histories[Number(painter.leftOut)];
+    return [before, history, painted, layout, history, after].join("");
+  })();
 }
 
 function moveTo(x: number, y: number): string {
@@ -60,7 +63,8 @@ function titles({ _inputHandler: { _windowTitle: title, _windowTitleStack: stack
   return title || pushed ? `${pushed}\x1b]2;${title}\x1b\\` : "";
 }
 
-function buffers(core: Core, painter: SnapshotPainter, normalRows: () => string): string {
+/** All that follows the normal buffer's rows. */
+function buffers(core: Core, painter: SnapshotPainter): string {
   const { buffer: active, buffers, cols, rows } = core._bufferService;
   const { normal, alt } = buffers;
 
@@ -80,8 +84,8 @@ function buffers(core: Core, painter: SnapshotPainter, normalRows: () => string)
   };
 
   // The alternate screen is painted first, so that its links are the ones kept if there are too many.
-  const altRows = active === alt ? painter.grid(alt) : "";
-  const out = normalRows() + layout(normal);
+  const altRows = active === alt ? finish(painter.grid(alt)) : "";
+  const out = layout(normal);
   if (active === normal) {
     const altCursor = savedCursor(alt);
     return out + (altCursor && `\x1b[?47h${altCursor}\x1b[?47l`) + savedCursor(normal);

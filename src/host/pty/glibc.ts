@@ -23,6 +23,7 @@ const [EVENT_WORDS, EVENT_DATA] = process.arch === "x64" ? [3, 1] : [4, 2];
 /** Linux's default limit on the number of PTYs. */
 const MAX_EVENTS = 4096;
 const WNOHANG = 1;
+const [P_ALL, P_PID, WEXITED, WNOWAIT, CLD_EXITED] = [0, 1, 4, 0x1000000, 1];
 const SPAWN_SETSIGDEF = 0x04;
 const SPAWN_SETSIGMASK = 0x08;
 const SPAWN_SETSID = 0x80;
@@ -45,6 +46,7 @@ const c = dlopen(C_LIBRARY, {
   epoll_create1: { args: ["i32"], returns: "i32" },
   epoll_ctl: { args: ["i32", "i32", "i32", "ptr"], returns: "i32" },
   epoll_wait: { args: ["i32", "ptr", "i32", "i32"], returns: "i32" },
+  waitid: { args: ["i32", "i32", "ptr", "i32"], returns: "i32" },
   waitpid: { args: ["i32", "ptr", "i32"], returns: "i32" },
   posix_spawn: { args: ["ptr", "ptr", "ptr", "ptr", "ptr", "ptr"], returns: "i32" },
   posix_spawnattr_init: { args: ["ptr"], returns: "i32" },
@@ -106,13 +108,16 @@ c.posix_spawnattr_setflags(attributes, SPAWN_SETSID | SPAWN_SETSIGDEF | SPAWN_SE
 // Not sigfillset: it leaves out glibc's two private signals, which the program would then start with ignored.
 c.posix_spawnattr_setsigdefault(attributes, new Uint8Array(SIGSET_BYTES).fill(0xff));
 
-/** `signal` is what this process is sent when output arrives on a master that is being watched. */
-export function openMaster(signal: number): number {
+export function openMaster(): number {
   const master = checked(c.posix_openpt(O_RDWR | O_NOCTTY | O_NONBLOCK | O_CLOEXEC));
   c.unlockpt(master);
+  return master;
+}
+
+/** `signal` is what this process is sent when output arrives on the master while it is watched. */
+export function claim(master: number, signal: number): void {
   c.fcntl(master, F_SETOWN, process.pid);
   c.fcntl(master, F_SETSIG, signal);
-  return master;
 }
 
 export function openSlave(path: string): number {
@@ -181,6 +186,14 @@ export function readableMasters(): number[] {
 
 export function setSize(fd: number, cols: number, rows: number): void {
   c.ioctl(fd, TIOCSWINSZ, Uint16Array.of(rows, cols, 0, 0));
+}
+
+/** This child, or any, if it has ended. It is left to be collected. Undefined if there is no such child. */
+export function peekExit(pid?: number): { pid: number; exit: PtyExit } | null | undefined {
+  const info = new Int32Array(32);
+  if (c.waitid(pid ? P_PID : P_ALL, pid ?? 0, info, WEXITED | WNOHANG | WNOWAIT) < 0) return undefined;
+  const [, , code, , child, , status = 0] = info;
+  return child ? { pid: child, exit: exitOf(code === CLD_EXITED ? status << 8 : status) } : null;
 }
 
 /** Collects a child that has ended. Null while it runs. */

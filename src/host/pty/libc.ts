@@ -6,6 +6,7 @@
  * the kernel still holds. Jobs that outlive it do not delay that.
  */
 
+import { isRunning } from "../../common/home/processes.ts";
 import type {
   Belonging,
   LineMode,
@@ -29,6 +30,24 @@ const unreaped = new Set<LibcPty>();
 /** Listening for a signal does not keep this process running, but a terminal should. */
 const keepAlive = setInterval(() => {}, 2 ** 30).unref();
 
+/** Holds the PTYs too, and is the parent of the programs that an earlier host started. */
+export interface Custodian {
+  keep(pid: number, descriptors: number[]): void;
+  exited(pid: number, exit: PtyExit): void;
+  drop(pid: number): void;
+  exitOf(pid: number): PtyExit | undefined;
+}
+
+let custodian: Custodian | undefined;
+/** Set once a program is not this process's child. If its parent has died too, nobody tells of its end. */
+let polling: Timer | undefined;
+const POLL_MS = 2000;
+const TELLING_TRIES = 100;
+
+export function entrust(to: Custodian): void {
+  custodian = to;
+}
+
 process.on("SIGCHLD", () => {
   for (const pty of unreaped) queueMicrotask(() => pty.reap());
 });
@@ -51,7 +70,7 @@ function open(options: PtyOptions): Opened {
   checkOptions(options);
   const descriptors = { master: -1, slave: -1 };
   try {
-    descriptors.master = glibc.openMaster(OUTPUT_SIGNAL);
+    descriptors.master = glibc.openMaster();
     const path = posix.slavePath(descriptors.master);
     descriptors.slave = glibc.openSlave(path);
     glibc.setSize(descriptors.master, options.cols, options.rows);
@@ -78,6 +97,8 @@ class LibcPty implements Pty {
   /** Once false, the descriptors' numbers may belong to another terminal. */
   #open: boolean;
   #closing: Promise<void> | null = null;
+  #foreign = false;
+  #missed = 0;
 
   constructor({ pid, descriptors }: Opened, belonging: Belonging, events: PtyEvents) {
     this.pid = pid;
@@ -86,8 +107,10 @@ class LibcPty implements Pty {
     this.#open = descriptors !== null;
     this.#events = events;
     this.#tree = new ProcessTree(pid, belonging);
-    this.#output = new PtyReader(this.#master, (bytes) => events.data(bytes));
+    this.#output = new PtyReader(this.#master, events);
     if (!this.#open) return;
+    glibc.claim(this.#master, OUTPUT_SIGNAL);
+    custodian?.keep(pid, [this.#master, this.#slave]);
     this.#output.start();
     unreaped.add(this);
     keepAlive.ref();
@@ -158,20 +181,43 @@ class LibcPty implements Pty {
   close(): Promise<void> {
     // Output is read again, so that a program that prints while exiting does not block.
     this.resume();
-    this.#closing ??= this.#tree.end().then(() => {
+    this.#closing ??= this.#tree.end().then(async () => {
       this.reap();
+      // The keeper tells of the exit a moment later.
+      for (let tries = 0; this.#foreign && this.#open && tries < TELLING_TRIES; tries++) await Bun.sleep(5);
       this.#end({ exitCode: null, signal: null });
     });
     return this.#closing;
   }
 
   reap(): void {
-    const exit = unreaped.has(this) ? glibc.reap(this.pid) : null;
+    const exit = unreaped.has(this) ? this.#collect() : null;
     if (!exit) return;
     unreaped.delete(this);
     if (unreaped.size === 0) keepAlive.unref();
     this.#tree.leaderReaped();
     this.#end(exit);
+  }
+
+  /** For a program that has gone, and whose exit nobody has told of since the last poll. */
+  poll(): void {
+    if (!this.#foreign) return;
+    this.#missed = isRunning(this.pid) ? 0 : this.#missed + 1;
+    if (this.#missed > 0) this.reap();
+  }
+
+  /** The keeper hears of an exit before it is collected, so that a crash in between cannot lose it. */
+  #collect(): PtyExit | null | undefined {
+    const child = this.#foreign ? undefined : glibc.peekExit(this.pid);
+    if (child) custodian?.exited(this.pid, child.exit);
+    if (child !== undefined) return child && glibc.reap(this.pid);
+    this.#foreign = true;
+    if (!polling) {
+      polling = setInterval(() => {
+        for (const pty of unreaped) pty.poll();
+      }, POLL_MS).unref();
+    }
+    return custodian?.exitOf(this.pid) ?? (this.#missed > 1 ? { exitCode: null, signal: null } : null);
   }
 
   #end(exit: PtyExit): void {
@@ -184,6 +230,7 @@ class LibcPty implements Pty {
       this.#output.stop();
       closeAll(this.#slave, this.#master);
       this.#events.exit(exit);
+      custodian?.drop(this.pid);
     }
   }
 }

@@ -12,6 +12,7 @@
 
 import { constants } from "node:os";
 import { MAX_OUTPUT_FRAME_BYTES } from "../../protocol/limits.ts";
+import type { PtyEvents } from "../../protocol/pty.ts";
 import * as glibc from "./glibc.ts";
 
 /** Used instead of SIGIO, which kills a process that has no handler for it. This signal is ignored by default. */
@@ -47,14 +48,14 @@ function gather(master: number, length: number, until: number): number {
 
 export class PtyReader {
   readonly #master: number;
-  readonly #deliver: (bytes: Uint8Array) => void;
+  readonly #events: PtyEvents;
   #state: "watched" | "flooding" | "stopped" = "stopped";
   #nextRead: ReturnType<typeof setImmediate> | undefined;
   #pacedRead: Timer | undefined;
 
-  constructor(master: number, deliver: (bytes: Uint8Array) => void) {
+  constructor(master: number, events: PtyEvents) {
     this.#master = master;
-    this.#deliver = deliver;
+    this.#events = events;
   }
 
   /** Delivers nothing before it returns. */
@@ -75,14 +76,20 @@ export class PtyReader {
   /** Delivers all that the kernel holds, at once, and stops. */
   drain(): void {
     for (let chunk = 0; chunk < MAX_LAST_CHUNKS; chunk++) {
+      this.#events.reading?.();
       const length = gather(this.#master, 0, Number.POSITIVE_INFINITY);
+      this.#deliver(length);
       if (length === 0) break;
-      this.#deliver(scratch.subarray(0, length));
     }
     this.stop();
   }
 
+  #deliver(length: number): void {
+    if (length > 0 || this.#events.reading) this.#events.data(scratch.subarray(0, length));
+  }
+
   readonly #read = (): void => {
+    this.#events.reading?.();
     let length = glibc.read(this.#master, scratch, 0);
     if (length === 0 && this.#state === "flooding") {
       this.#enter("watched");
@@ -93,7 +100,7 @@ export class PtyReader {
       length = gather(this.#master, length, performance.now() + CHUNK_MS);
       this.#enter("flooding");
     }
-    if (length > 0) this.#deliver(scratch.subarray(0, length));
+    this.#deliver(length);
   };
 
   #enter(state: "watched" | "flooding" | "stopped"): void {

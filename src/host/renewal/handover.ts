@@ -8,8 +8,8 @@ import { SavedLinks } from "../../common/link/host-end.ts";
 import { leaveDeletedDirectory } from "../../common/programs/own-command.ts";
 import { RenewRequest } from "../../protocol/renewal.ts";
 import { RENEWAL_VARIABLE } from "../../protocol/words.ts";
+import { readState, writeState } from "../keeper/state-file.ts";
 import { SavedHost } from "../saved-host.ts";
-import { readState, writeState } from "./state-file.ts";
 
 /** Raised only for a change that an earlier release would misread. */
 export const STATE_FORMAT = 1;
@@ -68,12 +68,8 @@ export function handOver(exec: Execve, state: HostState, descriptors: number[]):
   using opened = new DisposableStack();
   const file = opened.adopt(exec.openMemoryFile(), closeSync);
   writeState(file, state);
-  const [ownPath = "", main = "", ...args] = [process.execPath, ...process.argv.slice(1)];
-  const previous = {
-    descriptor: opened.adopt(openSync("/proc/self/exe", "r"), closeSync),
-    path: ownPath,
-    argv: Bun.isStandaloneExecutable ? [ownPath, ...args] : [ownPath, main, ...args],
-  };
+  const args = process.argv.slice(2);
+  const previous = { ...exec.ownProgram(args), descriptor: opened.adopt(openSync("/proc/self/exe", "r"), closeSync) };
   const { command } = state.request;
   leaveDeletedDirectory();
   return execute(exec, command[0] ?? "", [...command, ...args], {

@@ -14,8 +14,8 @@ import { RENEWAL_CHECK_MS } from "../../protocol/limits.ts";
 import type { Renewed, RenewRequest } from "../../protocol/renewal.ts";
 import { CHECK_PASSED, CHECK_RENEWAL_COMMAND, isLive } from "../../protocol/words.ts";
 import type { TerminalHost } from "../host.ts";
+import { writeState } from "../keeper/state-file.ts";
 import { type Execve, type HostRole, type HostState, handOver, loadExecve, STATE_FORMAT } from "./handover.ts";
-import { writeState } from "./state-file.ts";
 
 /** Calls are held this long at most, and this often. They are let through in between, since one may be a Ctrl-C. */
 const HOLD_MS = 2000;
@@ -39,6 +39,8 @@ export interface RenewalOptions {
   last?: { request: RenewRequest; failure?: string };
   /** Ends the host, where a server would start another. */
   stop?(): void;
+  /** Notes the request for a host that would follow a crash of the next program. */
+  beforeHandOver(request: RenewRequest | undefined): void;
   report(line: string): void;
 }
 
@@ -166,9 +168,12 @@ export class Renewal {
     const state = this.#state(exec, request);
     const lock = state.role.kind === "local" ? state.role.lock : [];
     const ptys = state.host.terminals.flatMap(({ terminal }) => Object.values(terminal.pty?.descriptors ?? {}));
+    const { host, beforeHandOver } = this.#options;
     try {
-      return handOver(exec, state, [...lock, ...ptys]);
+      beforeHandOver(request);
+      return handOver(exec, state, [...lock, ...ptys, ...host.keeperDescriptors]);
     } catch (error) {
+      beforeHandOver(undefined);
       throw new Error(`could not be started: ${messageOf(error)}`);
     }
   }

@@ -82,6 +82,10 @@ export class DeferredOutput {
     return this.#end === 0;
   }
 
+  get bytes(): number {
+    return this.#end - this.#start;
+  }
+
   /** Line feeds after which nothing that came before them is left on the screen or in history. */
   get #lines(): number {
     // One screenful may go to reaching the bottom row, over old text, before rows begin to scroll.

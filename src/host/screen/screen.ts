@@ -6,8 +6,9 @@
  *                                └──► xterm's parser (everything else, a whole sequence at a time)
  */
 
+import { finish, type Steps } from "../../common/slices/slices.ts";
 import { createEmulator, type ScreenSize } from "../../common/xterm/emulator.ts";
-import { HostEmulator, type Line, type Modes } from "../../common/xterm/host-emulator.ts";
+import { HostEmulator, type Line, type Modes, ROWS_PER_STEP } from "../../common/xterm/host-emulator.ts";
 import type { Colors } from "../../protocol/colors.ts";
 import type { ScreenQuery, ScreenText } from "../../protocol/scripting.ts";
 import { DeferredOutput } from "./deferred-output.ts";
@@ -35,6 +36,9 @@ const SLICE_BYTES = 32 * 1024;
 const MAX_SNAPSHOT_HISTORY_CHARS = 6_000_000;
 /** A snapshot with less history than this fits in the first packets of a connection. */
 const MIN_PREVIEW_ROWS = 100;
+const QUICK_ROWS = 4 * ROWS_PER_STEP;
+const STEP_MS = 2;
+const MAX_CATCH_UP_STEPS = 50;
 const NEVER = Number.POSITIVE_INFINITY;
 
 export class Screen {
@@ -90,6 +94,21 @@ export class Screen {
     return this.#drawn().top;
   }
 
+  /** As `top`, leaving out the output that has yet to be drawn. */
+  get topSoFar(): number {
+    return this.#redraw?.saved.top ?? this.#emulator.top;
+  }
+
+  /** Whether a snapshot takes only a few milliseconds. */
+  get quickToPaint(): boolean {
+    return !this.awaitsRedraw && !this.defers && this.#emulator.top - this.#emulator.firstRow < QUICK_ROWS;
+  }
+
+  /** Whether the newest output is a flood of plain text. */
+  get defers(): boolean {
+    return this.#deferred.bytes >= SLICE_BYTES;
+  }
+
   /** Bytes of an unfinished UTF-8 character, which a snapshot cannot hold: it stands at `offset - pendingBytes`. */
   get pendingBytes(): number {
     return this.#drawn().reader.pendingBytes;
@@ -124,18 +143,26 @@ export class Screen {
   }
 
   /** Escape sequences that bring a fresh terminal of this size to this state, with up to so much history. */
-  snapshot(historyChars: number = MAX_SNAPSHOT_HISTORY_CHARS): string {
-    const emulator = this.#drawn();
-    return this.#palette.snapshot() + emulator.snapshot(this.#prompts.sequences(emulator.firstRow), historyChars);
+  snapshot(): string {
+    return finish(this.#painting(MAX_SNAPSHOT_HISTORY_CHARS));
+  }
+
+  /** A snapshot in steps. `began` is called at the moment that it shows. */
+  *snapshotting(began: () => void): Steps<string> {
+    yield* this.#catchingUp();
+    began();
+    return yield* this.#painting(MAX_SNAPSHOT_HISTORY_CHARS);
   }
 
   /** The screen for the host's next program. */
-  save(): SavedScreen {
+  *saving(): Steps<SavedScreen> {
     if (this.#redraw) return this.#redraw.saved;
-    let snapshot = this.snapshot(Number.POSITIVE_INFINITY);
+    yield* this.#catchingUp();
+    const facts = { at: this.offset - this.pendingBytes, top: this.top, modes: this.modes };
     // The snapshot ends with the first half of this mark's terminator.
-    if (this.#mark) snapshot += `]133;${[this.#mark.kind, ...this.#mark.params].join(";")}\x1b`;
-    return { snapshot: pack(snapshot), at: this.offset - this.pendingBytes, top: this.top, modes: this.modes };
+    const mark = this.#mark ? `]133;${[this.#mark.kind, ...this.#mark.params].join(";")}\x1b` : "";
+    const snapshot = (yield* this.#painting(Number.POSITIVE_INFINITY)) + mark;
+    return { snapshot: pack(snapshot), ...facts };
   }
 
   /** For a new screen of the size that was saved. `since` gives the output from `saved.at` up to `offset`. */
@@ -168,10 +195,23 @@ export class Screen {
     return emulator.top - emulator.firstRow < MIN_PREVIEW_ROWS ? null : this.#palette.snapshot() + emulator.preview();
   }
 
-  read({ lines, format }: ScreenQuery): ScreenText {
+  read(query: ScreenQuery): ScreenText {
+    return finish(this.reading(query));
+  }
+
+  /** The text as it is when this is called, however late the steps are taken. */
+  reading({ lines, format }: ScreenQuery): Steps<ScreenText> {
     const { cols, rows, cursor, offset } = this;
-    const { text, truncated } = this.#drawn().lines("active").tail(lines, format);
-    return { text, cursor, cols, rows, altScreen: this.modes.altScreen, offset, truncated };
+    const { altScreen } = this.modes;
+    const tail = this.#drawn()
+      .lines("active", lines >= ROWS_PER_STEP)
+      .tail(lines, format);
+    // The first step takes all that is not frozen.
+    const first = tail.next();
+    return (function* () {
+      const { text, truncated } = first.done ? first.value : yield* tail;
+      return { text, cursor, cols, rows, altScreen, offset, truncated };
+    })();
   }
 
   /** The newest matches, oldest first. `line` counts rows from the oldest kept; an alternate screen's come last. */
@@ -209,6 +249,23 @@ export class Screen {
 
   dispose(): void {
     this.#emulator.dispose();
+  }
+
+  *#painting(historyChars: number): Steps<string> {
+    const emulator = this.#drawn();
+    return (
+      this.#palette.snapshot() + (yield* emulator.snapshot(this.#prompts.sequences(emulator.firstRow), historyChars))
+    );
+  }
+
+  /** Draws what is waiting. Against a flood it gives up, and the caller draws the rest at once. */
+  *#catchingUp(): Steps<void> {
+    const drawSome = (): boolean => {
+      const deadline = performance.now() + STEP_MS;
+      return this.redraw(deadline) && this.#deferred.drain(deadline);
+    };
+    if (!this.awaitsRedraw && this.#deferred.bytes < SLICE_BYTES) return;
+    for (let step = 0; step < MAX_CATCH_UP_STEPS && !drawSome(); step++) yield;
   }
 
   get #heard(): Partial<ScreenEvents> {

@@ -1,3 +1,4 @@
+import { finish, slices } from "../../common/slices/slices.ts";
 import type { Reply } from "../../protocol/agent.ts";
 import { messageOf, PartlyDone, YardError } from "../../protocol/errors.ts";
 import type { Actor } from "../../protocol/host.ts";
@@ -141,9 +142,14 @@ export class Scripts {
     return this.#executor.run(actor, request, signal, progress);
   }
 
-  read(query: ScreenQuery): Promise<ScreenText> {
+  async read(query: ScreenQuery): Promise<ScreenText> {
     const { output } = this.#context;
-    return output.betweenUpdates(() => this.#remember(output.screen.read(query)));
+    const { screen } = output;
+    const steps = await output.betweenUpdates(() => {
+      this.#remember(screen);
+      return screen.reading(query);
+    });
+    return query.lines <= screen.rows || screen.quickToPaint ? finish(steps) : slices.steps("long reads", steps);
   }
 
   /** Types text for the controller, as a paste where the program knows them. */

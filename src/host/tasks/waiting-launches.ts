@@ -32,9 +32,12 @@ export class WaitingLaunches {
   /** Those that ended without starting are kept, as ended terminals are. */
   readonly #launches = new Map<string, WaitingLaunch>();
   readonly #clock: Clock;
+  /** Called when `save` would give something else. */
+  readonly #changed: () => void;
   readonly #emit: (event: HostEvent) => void;
 
-  constructor(clock: Clock, emit: (event: HostEvent) => void) {
+  constructor(clock: Clock, emit: (event: HostEvent) => void, changed = (): void => {}) {
+    this.#changed = changed;
     this.#clock = clock;
     this.#emit = emit;
   }
@@ -104,6 +107,8 @@ export class WaitingLaunches {
       })
       .catch((error: unknown) => this.#end(facts, cancel.signal.aborted ? undefined : messageOf(error)));
     this.#launches.set(id, { facts, params, cancel, settled });
+    this.#changed();
+    void settled.then(this.#changed);
   }
 
   async cancelAll(): Promise<void> {

@@ -39,6 +39,8 @@ export interface StartedTerminal {
 
 /** The set-ups, checks and teardowns that are running, one at most in each worktree. */
 export class WorktreeScripts {
+  /** Called when `save` would give something else. */
+  changed = (): void => {};
   /** By the worktree's id. */
   readonly #running = new Map<string, Entry>();
   /** The latest, running or not, by their terminals' ids. */
@@ -106,12 +108,14 @@ export class WorktreeScripts {
       .then((each) => {
         entry.started = each.terminal;
         saved.checkout = each.worktree;
+        this.changed();
         return script === "check" ? followCheck(each) : follow(each, script === "setup");
       })
       .catch(messageOf)
       .then((cause) => {
         this.#running.delete(id);
         saved.failure = cause;
+        this.changed();
         return cause;
       });
     const entry: Entry = { script, terminal, failure, saved };

@@ -10,6 +10,7 @@ import type { Pty } from "../../protocol/pty.ts";
 import { SavedTime } from "../../protocol/saved.ts";
 import { type Clock, NEVER } from "./clock.ts";
 import { Draft, PASTE_END, SavedDraft } from "./draft.ts";
+import type { Witness } from "./witness.ts";
 
 /** Input that the program has not read yet, beyond which more is refused. */
 const MAX_PENDING_BYTES = 4 * MAX_SEND_BYTES;
@@ -59,7 +60,10 @@ export class InputQueue {
   #pendingBytes = 0;
   #replyBytes = 0;
 
-  constructor(pty: Pty, clock: Clock, written: (stroke: Stroke | null) => void) {
+  readonly #witness: Witness | undefined;
+
+  constructor(pty: Pty, clock: Clock, written: (stroke: Stroke | null) => void, witness?: Witness) {
+    this.#witness = witness;
     this.#pty = pty;
     this.#clock = clock;
     this.#written = written;
@@ -136,6 +140,7 @@ export class InputQueue {
     try {
       if (this.#taken) await this.#awaitKeyboard(signal);
       this.#taken = true;
+      this.#witness?.changed(true);
       return await script(write).finally(() => this.#passKeyboard());
     } catch (error) {
       if (error !== signal?.reason || !(error instanceof YardError)) throw error;
@@ -166,6 +171,7 @@ export class InputQueue {
 
   #passKeyboard(): void {
     this.#taken = false;
+    this.#witness?.changed();
     while (!this.#taken && this.#queue.length) this.#queue.shift()?.();
   }
 

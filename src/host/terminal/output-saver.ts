@@ -1,9 +1,10 @@
+import { finish } from "../../common/slices/slices.ts";
 import type { SavedScreen } from "../screen/saved-screen.ts";
 import type { TerminalOutput } from "./output.ts";
 import type { SavedRing } from "./ring.ts";
 import type { Sizes } from "./viewers/sizes.ts";
 
-interface ScreenAndRing {
+export interface ScreenAndRing {
   screen: SavedScreen;
   ring: SavedRing;
 }
@@ -23,7 +24,7 @@ export class OutputSaver {
     const { screen, ring } = this.#output;
     const earlier = this.#earlier;
     if (earlier?.resizes !== this.#sizes.next || earlier.screen.at < ring.start) {
-      const whole = { screen: screen.save(), ring: ring.save() };
+      const whole = { screen: finish(screen.saving()), ring: ring.save() };
       this.#earlier = { ...whole, resizes: this.#sizes.next };
       return whole;
     }

@@ -89,6 +89,19 @@ export class TerminalOutput {
     this.#awaitRest();
   }
 
+  /** After a crash: draws at once what the last host had drawn since its state was saved. The rest is taken as new. */
+  catchUp(drawn: Uint8Array, undrawn: Uint8Array): void {
+    for (let at = 0; at < drawn.length; at += SLICE_BYTES) {
+      const slice = drawn.subarray(at, at + SLICE_BYTES);
+      this.screen.write(slice);
+      this.ring.append(slice);
+      this.lastAt = this.clock.now();
+      this.#notify();
+    }
+    if (undrawn.length) this.#pending.push(undrawn);
+    this.#nextSlice.within(0);
+  }
+
   /** Copies only what has to wait: a flood that allocated as it went would keep the garbage collector busy. */
   push(bytes: Uint8Array): void {
     if (this.#closing && this.#pending.length >= CLOSING_READS) return;

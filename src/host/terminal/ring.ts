@@ -7,6 +7,8 @@ const FIRST_BYTES = 1024;
 const EMPTY = new Uint8Array(0);
 
 export const SavedRing = z.object({
+  /** Set if the bytes before this offset were lost in a crash. */
+  start: z.number().optional(),
   end: z.number(),
   /** Oldest first: what the ring held a moment ago, compressed with zstd, and then what has come since. */
   packed: SavedBytes,
@@ -25,10 +27,11 @@ export class Ring {
   #saved: SavedRing | null = null;
   /** The offset of the next byte. */
   end = 0;
+  #floor = 0;
 
   /** The offset of the oldest byte kept. */
   get start(): number {
-    return Math.max(0, this.end - RING_BYTES);
+    return Math.max(this.#floor, this.end - RING_BYTES);
   }
 
   /** `bytes` is at most RING_BYTES long. */
@@ -65,17 +68,18 @@ export class Ring {
   /** Takes milliseconds, unless it can build on an `earlier` result whose end is still in the ring. */
   save(earlier?: SavedRing): SavedRing {
     if (this.#saved) return this.#saved;
-    const { end } = this;
-    if (earlier) return { end, packed: earlier.packed, since: [...earlier.since, ...this.views(earlier.end)] };
+    const { start, end } = this;
+    if (earlier) return { start, end, packed: earlier.packed, since: [...earlier.since, ...this.views(earlier.end)] };
     const rested = this.#compressed;
     const packed = pack(Buffer.concat(this.views(this.start)));
     if (rested) this.compress();
-    return { end, packed, since: [] };
+    return { start, end, packed, since: [] };
   }
 
   restore(saved: SavedRing): void {
     this.#saved = saved;
     this.end = saved.end;
+    this.#floor = saved.start ?? 0;
   }
 
   /** Until it is next used, which then takes about a millisecond longer. */

@@ -11,7 +11,7 @@ import { Heading } from "./heading.ts";
 import { InputQueue, type Stroke } from "./input.ts";
 import { News } from "./news.ts";
 import { TerminalOutput } from "./output.ts";
-import { OutputSaver } from "./output-saver.ts";
+import { OutputSaver, type ScreenAndRing } from "./output-saver.ts";
 import { FIRST_PROMPT_MS, type Marks, Prompt } from "./prompt.ts";
 import type { SavedTerminal } from "./saved-terminal.ts";
 import type { StatusTracker } from "./status.ts";
@@ -19,6 +19,7 @@ import { ViewerCommands } from "./viewers/commands.ts";
 import type { Control } from "./viewers/control.ts";
 import { Viewers } from "./viewers/viewers.ts";
 import type { WatchedProgram, Watcher } from "./watcher.ts";
+import type { Sequel, Witness } from "./witness.ts";
 
 export interface TerminalOptions {
   id: string;
@@ -39,6 +40,7 @@ export interface TerminalOptions {
   emit(event: HostEvent): void;
   /** Called for every slice of output. */
   printed(): void;
+  witness?: Witness;
 }
 
 /** What scripts work on. */
@@ -84,9 +86,11 @@ export class HostedTerminal {
   #ptyExit: PtyExit | null = null;
   #usedAt: number;
   #controlWasAsked = false;
+  /** The queries in the output that is being drawn have been answered by an earlier host. */
+  #answered = false;
 
   constructor(options: TerminalOptions) {
-    const { id, clock, cols, rows, scrollback, marks } = options;
+    const { id, clock, cols, rows, scrollback, marks, witness } = options;
     this.id = id;
     this.kind = options.kind;
     this.#options = options;
@@ -94,7 +98,14 @@ export class HostedTerminal {
     this.#keep = options.keep;
     this.#batch = options.batch;
     this.#usedAt = clock.now();
-    this.#news = new News(clock, () => this.describe(), options.emit);
+    this.#news = new News(
+      clock,
+      () => this.describe(),
+      (event) => {
+        witness?.changed();
+        options.emit(event);
+      },
+    );
     this.#heading = new Heading(options.cwd, clock, {
       systemCwd: () => (this.live ? this.#pty.cwd() : null),
       retitled: (title) => this.watcher.title(title),
@@ -103,7 +114,7 @@ export class HostedTerminal {
     this.screen = new Screen(
       { cols, rows, scrollback },
       {
-        reply: (text) => this.#input.reply(text),
+        reply: (text) => this.#answered || this.#input.reply(text),
         title: (title) => this.#heading.retitle(title),
         cwd: (path) => this.#heading.reportCwd(path),
         mark: (mark) => this.#mark(mark),
@@ -112,10 +123,11 @@ export class HostedTerminal {
     );
     this.screen.colors = options.colors;
     this.#pty = options.spawn({
-      data: (bytes) => this.#output.push(bytes),
+      reading: witness && (() => witness.reading()),
+      data: (bytes) => this.#read(bytes),
       exit: (exit) => this.#finish(exit),
     });
-    this.#input = new InputQueue(this.#pty, clock, (stroke) => this.#written(stroke));
+    this.#input = new InputQueue(this.#pty, clock, (stroke) => this.#written(stroke), witness);
     this.#output = new TerminalOutput(this.screen, this.#pty, clock);
     this.#prompt = marks && new Prompt(marks, this.screen, this.#pty, clock);
     this.#viewers = new Viewers(
@@ -143,6 +155,7 @@ export class HostedTerminal {
     });
     this.#output.listen(() => {
       if (this.#output.ended) return;
+      if (!this.#answered) witness?.drawn(this.#output.ring.end);
       this.#viewers.offer();
       this.watcher.output(this.#output.lastAt);
       this.#heading.printed();
@@ -216,7 +229,7 @@ export class HostedTerminal {
     return this.#input.taken ? "is being typed into by a script" : null;
   }
 
-  save(): SavedTerminal {
+  save(output: ScreenAndRing = this.outputSaver.save()): SavedTerminal {
     const { id, kind, cwd, shell, marks, scrollback } = this.#options;
     const { cols, rows, colors } = this.screen;
     return {
@@ -228,7 +241,7 @@ export class HostedTerminal {
       endedAt: this.#endedAt,
       usedAt: this.#usedAt,
       ...this.#heading.save(),
-      ...this.outputSaver.save(),
+      ...output,
       output: this.#output.save(),
       input: this.#input.save(),
       prompt: this.#prompt?.save() ?? null,
@@ -237,7 +250,7 @@ export class HostedTerminal {
   }
 
   /** For a new terminal that was made with `saved.options`. */
-  restore(saved: SavedTerminal, restoreWatcher: () => void): void {
+  restore(saved: SavedTerminal, restoreWatcher: () => void, sequel?: Sequel): void {
     ({ state: this.state, endedAt: this.#endedAt, usedAt: this.#usedAt } = saved);
     this.#ptyExit = saved.exit;
     this.#heading.restore(saved);
@@ -249,8 +262,14 @@ export class HostedTerminal {
     if (saved.prompt) this.#prompt?.restore(saved.prompt);
     this.#viewers.restore(saved.viewers);
     restoreWatcher();
+    if (sequel) this.#catchUp(sequel);
     if (saved.exit && this.live) this.#finish(saved.exit);
     else if (saved.exit) this.#retire(saved.exit);
+  }
+
+  /** Its state has changed in a way that nothing here has heard of. */
+  changed(now = false): void {
+    this.#options.witness?.changed(now);
   }
 
   listening(): Promise<Listening> {
@@ -313,6 +332,7 @@ export class HostedTerminal {
       },
       resize: (cols, rows) => this.#resize(cols, rows),
       left: () => this.markUsed(),
+      witness: this.#options.witness,
     });
   }
 
@@ -361,8 +381,22 @@ export class HostedTerminal {
     this.#controlWasAsked = asked;
   }
 
+  #catchUp({ drawn, undrawn, size: { cols, rows }, notice }: Sequel): void {
+    this.#answered = true;
+    this.#output.catchUp(drawn, undrawn);
+    this.#answered = false;
+    this.#resize(cols, rows);
+    if (notice) this.#read(new TextEncoder().encode(notice));
+  }
+
+  #read(bytes: Uint8Array): void {
+    this.#options.witness?.read(bytes);
+    if (bytes.length > 0) this.#output.push(bytes);
+  }
+
   #resize(cols: number, rows: number): void {
     if (cols === this.screen.cols && rows === this.screen.rows) return;
+    this.#options.witness?.resized(cols, rows);
     this.screen.resize(cols, rows);
     this.#pty.resize(cols, rows);
     this.watcher.touched("resize");
@@ -390,6 +424,7 @@ export class HostedTerminal {
 
   #finish(exit: PtyExit): void {
     this.#ptyExit = exit;
+    this.changed(true);
     this.#output.finish(() => this.#end(exit));
   }
 

@@ -7,7 +7,7 @@ import type { TaskRun } from "../store/schema.ts";
 import type { TaskRow } from "../store/tasks.ts";
 
 export interface HostRoom {
-  /** Stays the same through a renewal. */
+  /** Stays the same through a renewal, and through a crash that its terminals outlive. */
   pid: number;
   maxWorking: number;
   parkAfterMs: number;

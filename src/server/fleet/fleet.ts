@@ -157,7 +157,8 @@ export class Fleet {
   }
 
   /** The local host's process has ended, and a new one is on its way. */
-  localHostGone(): void {
+  localHostGone(why?: string): void {
+    if (why) this.#guarded(() => record(this.#store, null, "host.failed", { host: LOCAL_HOST, cause: why }));
     const presence = this.#presence(LOCAL_HOST);
     if (presence.gap) this.#lose(LOCAL_HOST, presence);
     presence.refusal = undefined;
@@ -210,7 +211,8 @@ export class Fleet {
     this.states.reconcile(host, hello.terminals);
     if (host.joinedAt === null) this.#store.eventually(() => this.#store.hosts.markJoined(hostId));
     const { pid, version } = hello.info;
-    if (renewed) record(this.#store, null, "host.renewed", { host: hostId, pid, version, build: hello.build });
+    if (hello.crash) record(this.#store, null, "host.recovered", { host: hostId, pid, cause: hello.crash });
+    else if (renewed) record(this.#store, null, "host.renewed", { host: hostId, pid, version, build: hello.build });
     else if (hostId !== LOCAL_HOST) record(this.#store, null, "host.connected", { host: hostId, pid });
     end.welcome(hostId === LOCAL_HOST ? this.#localSettings : undefined);
     for (const { id, ownerId } of this.#store.terminals.live({ hostId })) {
@@ -243,7 +245,7 @@ export class Fleet {
       const obstacle = successionObstacle(host.process, whereabouts, hungUp);
       if (obstacle) return obstacle;
     }
-    const process = { instance, pid: info.pid, machine: whereabouts?.machine };
+    const process = { instance, pid: info.keeperPid ?? info.pid, machine: whereabouts?.machine };
     this.#store.eventually(() => this.#store.hosts.setProcess(host.id, process));
     return null;
   }

@@ -48,6 +48,7 @@ function statusOf({ fleet, server }: Context): ServerStatus {
     version: VERSION,
     serverPid: process.pid,
     hostPid: hostReachable && host ? host.pid : server.localHostPid(),
+    keeperPid: (hostReachable && host?.keeperPid) || null,
     hostVersion: host?.version ?? null,
     hostReachable,
     hostObstacle: hostReachable ? null : fleet.obstacle(LOCAL_HOST),

@@ -60,9 +60,15 @@ export function taskWorld(contextOf: () => Context, replies: Map<string, Reply>)
       const { fleet, store } = contextOf();
       const about = fleet.online(id) && fleet.about(id);
       if (!about) return null;
-      const { pid, maxTerminals, maxWorking = DEFAULT_MAX_WORKING, parkAfterMs = DEFAULT_PARK_AFTER_MS } = about;
-      return {
+      const {
+        keeperPid,
         pid,
+        maxTerminals,
+        maxWorking = DEFAULT_MAX_WORKING,
+        parkAfterMs = DEFAULT_PARK_AFTER_MS,
+      } = about;
+      return {
+        pid: keeperPid ?? pid,
         maxWorking,
         parkAfterMs,
         get free() {

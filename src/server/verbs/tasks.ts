@@ -183,7 +183,8 @@ async function add(call: VerbCall<AddTask>): Promise<Task> {
     sandbox: sandboxed || undefined,
   };
   const now = Date.now();
-  const run = { verdict: { state: "queued" as const }, hostPid: call.fleet.about(project.hostId)?.pid };
+  const about = call.fleet.about(project.hostId);
+  const run = { verdict: { state: "queued" as const }, hostPid: about?.keeperPid ?? about?.pid };
   store.tasks.add({
     id,
     name: title,

@@ -3,6 +3,7 @@ import { expect, test } from "bun:test";
 import { Terminal as StockTerminal } from "@xterm/headless/lib-headless/xterm-headless.mjs";
 import * as fc from "fast-check";
 import { seeded } from "../../../e2e/support/random.ts";
+import { finish } from "../../../src/common/slices/slices.ts";
 import { historyRules } from "../../../src/common/xterm/guards.ts";
 import { coreOf } from "../../../src/common/xterm/internals.ts";
 import { Lines } from "../../../src/common/xterm/lines.ts";
@@ -54,11 +55,11 @@ test("packed history reads, searches and snapshots the same as rows of cells, th
     }).toEqual({
       seed,
       state: stateOf(cells),
-      text: lines.tail(ALL, "text").text,
-      ansi: lines.tail(ALL, "ansi").text,
+      text: finish(lines.tail(ALL, "text")).text,
+      ansi: finish(lines.tail(ALL, "ansi")).text,
       found: lines.search(word, ALL).map(({ row, text }) => ({ line: row, text })),
       redrawn: redrawn(
-        snapshotOf(cells.terminal, coreOf(cells.terminal)._bufferService.buffers.normal, new Map(), Infinity),
+        finish(snapshotOf(cells.terminal, coreOf(cells.terminal)._bufferService.buffers.normal, new Map(), Infinity)),
       ),
     });
   }
@@ -78,7 +79,7 @@ test("any sequence of resizes keeps the text of a full history, in the host and 
     for (let step = 0; step < 8; step++) {
       const grid = [2 + int(80), 2 + int(30)];
       for (const side of [host, browser]) side.resize(...grid);
-      const now = { host: textOf(host), browser: linesOf(browser).tail(ALL, "text").text };
+      const now = { host: textOf(host), browser: finish(linesOf(browser).tail(ALL, "text")).text };
       expect({ seed, step, ...now }).toEqual({ seed, step, host: text, browser: text });
     }
   }
@@ -107,7 +108,7 @@ test("a line without end keeps its newest part in the host, and a viewer has at 
   for (const side of [host, browser]) side.write(output);
   expect(textOf(host).length).toBeWithin(5000, 10_000);
   expect(textOf(host)).toEndWith(",9998,9999");
-  expect(linesOf(browser).tail(ALL, "text").text).toEndWith(textOf(host));
+  expect(finish(linesOf(browser).tail(ALL, "text")).text).toEndWith(textOf(host));
 });
 
 test.each([
@@ -205,5 +206,5 @@ test.each([
     side.write(Buffer.from(`\r\x1b[${promptRows}A\x1b[J${prompt}`));
   }
   const whole = (output + prompt).replaceAll("\r", "").trimEnd();
-  expect([textOf(host), linesOf(late).tail(ALL, "text").text]).toEqual([whole, whole]);
+  expect([textOf(host), finish(linesOf(late).tail(ALL, "text")).text]).toEqual([whole, whole]);
 });

@@ -1,6 +1,7 @@
 import type { ClientFrame } from "../../../protocol/frames.ts";
 import type { ViewerHandle } from "../../../protocol/host.ts";
 import type { InputQueue } from "../input.ts";
+import type { Witness } from "../witness.ts";
 import type { Viewer } from "./viewer.ts";
 import type { Viewers } from "./viewers.ts";
 
@@ -11,6 +12,7 @@ interface ViewedTerminal {
   readsSecret(): boolean;
   resize(cols: number, rows: number): void;
   left(): void;
+  witness: Witness | undefined;
 }
 
 /** Carries out what one viewer sends, as far as its role allows. */
@@ -29,11 +31,14 @@ export class ViewerCommands implements ViewerHandle {
 
   input(bytes: Uint8Array): void {
     const viewer = this.#viewer;
+    const { witness } = this.#terminal;
     const done = (): void => {
+      witness?.sent();
       if (this.#viewers.has(viewer)) viewer.port.inputDone(bytes.length);
     };
     if (!this.#viewers.has(viewer)) return;
     viewer.typist.typed += bytes.length;
+    witness?.counted(viewer.typist);
     if (!this.#controls()) {
       done();
     } else if (this.#input.type(bytes, done)) {

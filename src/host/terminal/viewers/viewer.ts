@@ -35,6 +35,8 @@ export class Viewer {
   visible: boolean;
   /** Whether it takes output at full speed. A hidden page does not. */
   draws = true;
+  /** It has been sent neither a snapshot nor `resume` yet. */
+  fresh = true;
   colors: Colors | undefined;
   /** Since when it has had output to take and has taken none. Null while it keeps up. */
   blockedAt: number | null = null;
@@ -70,7 +72,7 @@ export class Viewer {
   }
 
   get lost(): boolean {
-    return this.#sent < this.#ring.start || this.#nextResize < this.#sizes.first;
+    return this.fresh || this.#sent < this.#ring.start || this.#nextResize < this.#sizes.first;
   }
 
   /** How many bytes it takes now. */
@@ -87,8 +89,9 @@ export class Viewer {
     this.port.frame({ type: "resume", offset });
   }
 
-  resync(snapshot: SnapshotFrame): void {
-    this.#start(snapshot.offset, this.#sizes.next);
+  /** `nextResize` is the number of the first resize that came after the snapshot. */
+  resync(snapshot: SnapshotFrame, nextResize: number): void {
+    this.#start(snapshot.offset, nextResize);
     this.port.frame(snapshot);
   }
 
@@ -126,6 +129,7 @@ export class Viewer {
   }
 
   #start(offset: number, nextResize: number): void {
+    this.fresh = false;
     this.#sent = offset;
     this.#acked = offset;
     this.#window?.forget();

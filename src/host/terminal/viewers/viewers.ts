@@ -18,8 +18,9 @@ import type { Brake, TerminalOutput } from "../output.ts";
 import { Announcer } from "./announcer.ts";
 import { Control, type ControlEvents, SavedControl } from "./control.ts";
 import { SavedSizes, Sizes } from "./sizes.ts";
+import { Snapshots } from "./snapshots.ts";
 import { SavedTypists, Typists } from "./typists.ts";
-import { type SnapshotFrame, Viewer } from "./viewer.ts";
+import { Viewer } from "./viewer.ts";
 
 /** Output this soon after the last belongs to a burst, and its tail waits this long. Well under a display frame. */
 const BURST_MS = 2;
@@ -32,8 +33,6 @@ const CROWD_MS = 25;
 const CROWD_BYTES = RING_BYTES / 8;
 /** How far the controller may be behind before the program waits. Ctrl-C has to wait for this much. */
 const BRAKE_BYTES = 2 * MAX_OUTPUT_FRAME_BYTES;
-/** Snapshots for lost viewers take at most one part in this many of the host's time. */
-const RESYNC_SHARE = 20;
 
 export interface ViewersEvents extends ControlEvents {
   /** Whether a person has typed into the program's line and not entered it. */
@@ -60,6 +59,7 @@ export class Viewers implements Brake {
   readonly #events: ViewersEvents;
   readonly #scrollback: number;
   readonly #announcer: Announcer;
+  readonly #snapshots: Snapshots;
   readonly #tail: Alarm;
   readonly #crowd: Alarm;
   /** The timer for a stalled controller, a slow consumer and the next rationed snapshot. */
@@ -69,8 +69,6 @@ export class Viewers implements Brake {
   #outputAt = NEVER;
   #crowdAt = NEVER;
   #crowdOffset = 0;
-  #resyncAt = NEVER;
-  #snapshot: WeakRef<SnapshotFrame> | null = null;
   #exit: ExitFrame | null = null;
 
   constructor(output: TerminalOutput, size: ScreenSize, events: ViewersEvents) {
@@ -81,6 +79,11 @@ export class Viewers implements Brake {
     this.sizes = new Sizes(size);
     this.control = new Control(this.#clock, { ...events, changed: () => this.#announce() });
     this.#announcer = new Announcer(this.#viewers, this.control, this.#clock, () => events.halfTyped());
+    this.#snapshots = new Snapshots(output, this.sizes, ({ frame, nextResize }) => {
+      for (const viewer of this.#viewers)
+        if (viewer.fresh || (viewer.lost && viewer.room > 0)) viewer.resync(frame, nextResize);
+      this.#recheck.within(0);
+    });
     this.#tail = new Alarm(this.#clock, () => this.#serveDirectly(false));
     this.#crowd = new Alarm(this.#clock, () => this.#serveAll());
     this.#recheck = new Alarm(this.#clock, () => this.#serveAll());
@@ -148,7 +151,7 @@ export class Viewers implements Brake {
     });
     const preview = resize === null && options.preview && this.#output.screen.preview();
     if (preview) port.frame({ type: "preview", cols, rows, data: preview });
-    if (resize === null) viewer.resync(this.#sharedSnapshot() ?? this.#takeSnapshot());
+    if (resize === null) this.#resync(viewer);
     else viewer.resume(offset, resize);
     this.#announce();
     this.serve(viewer);
@@ -170,8 +173,8 @@ export class Viewers implements Brake {
 
   /** There is new output in the ring. */
   offer(): void {
-    this.#snapshot = null;
     if (this.empty) return;
+    this.#snapshots.keepUp();
     const now = this.#output.lastAt;
     const burst = this.#eager-- <= 0 && now - this.#outputAt < BURST_MS;
     this.#outputAt = now;
@@ -184,7 +187,6 @@ export class Viewers implements Brake {
 
   resize(size: GridSize): void {
     this.sizes.add({ ...size, offset: this.#output.ring.end });
-    this.#snapshot = null;
     this.#serveAll();
   }
 
@@ -246,25 +248,11 @@ export class Viewers implements Brake {
   }
 
   #resync(viewer: Viewer): void {
-    const early = this.#resyncAt - this.#clock.now();
-    const snapshot = this.#sharedSnapshot() ?? (early > 0 && !this.#exit ? null : this.#takeSnapshot());
-    if (snapshot) viewer.resync(snapshot);
+    const { current, rationedUntil } = this.#snapshots;
+    const early = rationedUntil - this.#clock.now();
+    if (current) viewer.resync(current.frame, current.nextResize);
+    else if (early <= 0 || viewer.fresh || this.#exit) this.#snapshots.paint(viewer.actor.id);
     else this.#recheck.within(early);
-  }
-
-  #sharedSnapshot(): SnapshotFrame | null {
-    return this.#snapshot?.deref() ?? null;
-  }
-
-  #takeSnapshot(): SnapshotFrame {
-    const { screen } = this.#output;
-    const { cols, rows } = this.sizes.current;
-    const began = this.#clock.now();
-    const data = screen.snapshot();
-    const snapshot: SnapshotFrame = { type: "snapshot", offset: screen.offset - screen.pendingBytes, cols, rows, data };
-    this.#resyncAt = began + (this.#clock.now() - began) * RESYNC_SHARE;
-    this.#snapshot = new WeakRef(snapshot);
-    return snapshot;
   }
 
   #announce(): void {

@@ -10,10 +10,13 @@ import { fstatSync, readSync, writeSync } from "node:fs";
 
 const LENGTH_BYTES = 4;
 
-export function writeState(fd: number, state: object): void {
+/** From `base` on, and in at most `room` bytes. Returns how many it took. */
+export function writeState(fd: number, state: object, base = 0, room = Number.POSITIVE_INFINITY): number {
   let end = 0;
   const append = (bytes: Uint8Array): [number, number] => {
-    for (let done = 0; done < bytes.length; ) done += writeSync(fd, bytes, done, bytes.length - done, end + done);
+    if (end + bytes.length > room) throw new RangeError("The state is too large.");
+    for (let done = 0; done < bytes.length; )
+      done += writeSync(fd, bytes, done, bytes.length - done, base + end + done);
     end += bytes.length;
     return [end - bytes.length, bytes.length];
   };
@@ -21,18 +24,19 @@ export function writeState(fd: number, state: object): void {
     if (value instanceof Uint8Array) return { $bytes: append(value) };
     return value instanceof RegExp ? { $regexp: [value.source, value.flags] } : value;
   });
-  const length = Buffer.alloc(LENGTH_BYTES);
-  length.writeUInt32BE(append(Buffer.from(json))[1]);
-  append(length);
+  const last = Buffer.from(json + " ".repeat(LENGTH_BYTES));
+  last.writeUInt32BE(last.length - LENGTH_BYTES, last.length - LENGTH_BYTES);
+  append(last);
+  return end;
 }
 
-export function readState(fd: number): unknown {
+export function readState(fd: number, base = 0, size = fstatSync(fd).size): unknown {
   const read = (offset: number, length: number): Uint8Array => {
     const bytes = new Uint8Array(length);
-    if (readSync(fd, bytes, 0, length, offset) < length) throw new RangeError("The state is cut short.");
+    if (readSync(fd, bytes, 0, length, base + offset) < length) throw new RangeError("The state is cut short.");
     return bytes;
   };
-  const end = fstatSync(fd).size - LENGTH_BYTES;
+  const end = size - LENGTH_BYTES;
   const length = Buffer.from(read(end, LENGTH_BYTES)).readUInt32BE();
   const json = new TextDecoder().decode(read(end - length, length));
   // Several times quicker than a reviver, and this is part of the pause.

@@ -1,0 +1,174 @@
+/** What outlives a crash of the host. */
+import { expect, test } from "bun:test";
+import { chmodSync, readFileSync, readlinkSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { startAgentWorld, TURN_OVER } from "../support/agent-world.ts";
+import { describeNeeding } from "../support/needs.ts";
+import { until } from "../support/poll.ts";
+import { alive, hostUnder, signal } from "../support/processes.ts";
+import { otherBuild, renew, tryRenewal } from "../support/renewal.ts";
+import { startYard } from "../support/yard.ts";
+
+/** Ends a process as a fault of its own would, and leaves no core. */
+const FAULT = "SIGALRM";
+
+test("a shell keeps its pid, screen, size, marks and offsets, and a viewer's keys are typed once", async () => {
+  await using yard = await startYard();
+  const shell = await yard.newShell();
+  const { keeperPid } = await yard.client.status();
+  await shell.exec("seq -f 'line %g of a long history' 3000; cd /tmp");
+  using viewer = await shell.attach({ typist: "one" });
+  viewer.send({ type: "resize", cols: 90, rows: 20 });
+  viewer.type("echo half");
+  const before = await shell.shows("echo half").then(() => shell.screen({ lines: 4000 }));
+
+  await yard.crashHost();
+
+  expect(await shell.screen({ lines: 4000 })).toBe(before);
+  expect(await shell.get()).toMatchObject({ state: "running", pid: shell.pid, cols: 90, rows: 20, cwd: "/tmp" });
+  using again = await shell.attach({ typist: "one", offset: viewer.offset });
+  expect(again.frames.slice(0, 2)).toMatchObject([{ type: "ready", typed: 9, role: "controller" }, { type: "resume" }]);
+  again.type("-done\r");
+  await shell.shows(/^half-done$/m);
+  expect(await shell.exec("echo $$; (exit 3)", { force: true })).toMatchObject({
+    output: `${shell.pid}\n`,
+    exitCode: 3,
+  });
+  expect(await yard.client.status()).toMatchObject({ keeperPid });
+  expect((await yard.client.audit.list({})).items.map(({ action }) => action)).toContain("host.recovered");
+  expect(await shell.close()).toMatchObject({ state: "terminated" });
+  expect(alive(shell.pid)).toBe(false);
+});
+
+test("calls under way go on, an exit meanwhile keeps its code, and a key is not carried out again", async () => {
+  await using yard = await startYard();
+  const [running, exiting, keyed] = [await yard.newShell(), await yard.newShell(), await yard.newShell()];
+  const host = await yard.hostPid();
+  const once = () => yard.client.terminals.exec(keyed.id, { command: "echo ran >> count" }, { idempotencyKey: "k" });
+  await once();
+  const outlives = `echo armed$?; while kill -0 ${host} 2>/dev/null; do sleep 0.01; done`;
+  const executed = running.exec(`${outlives}; echo after; (exit 4)`);
+  const exited = exiting.send(`${outlives}; echo bye; exit 7`, { wait: { exit: true } });
+  await Promise.all([running.shows("armed0"), exiting.shows("armed0")]);
+
+  await yard.crashHost();
+
+  expect(await executed).toMatchObject({ output: "armed0\nafter\n", exitCode: 4 });
+  expect(await exited).toMatchObject({ reason: "exit", text: expect.stringContaining("bye") });
+  await yard.killAndRestartServer();
+  await yard.crashHost();
+  await once();
+  expect(readFileSync(join(yard.workspace, "count"), "utf8")).toBe("ran\n");
+  expect(await exiting.get()).toMatchObject({ state: "exited", exitCode: 7 });
+  expect(await exiting.screen()).toContain("bye");
+});
+
+test("a send that is cut off in mid-typing says so, and is not typed again", async () => {
+  await using yard = await startYard();
+  const shell = await yard.newShell();
+  await shell.send("stty raw -echo; echo deaf$?; head -c 1 >/dev/null; echo begun$?; sleep 600");
+  await shell.shows("deaf0");
+  const sent = shell.send("x".repeat(900_000), { force: true }).catch((error) => error);
+  await shell.shows("begun0");
+  await yard.crashHost();
+  expect((await sent).message).toContain("may have been typed, whole or in part");
+});
+
+test("a screen that cannot be had whole says what is lost", async () => {
+  await using yard = await startYard();
+  const shell = await yard.newShell();
+  await shell.exec("echo first; seq -f %0500.0f 4000");
+  await yard.crashHost();
+  const { items } = await yard.client.search({ q: "the host crashed" });
+  const whole = (await yard.client.search({ q: "first" })).items.length > 0;
+  // The screen is saved again two seconds after a flood, which a slow machine may have let pass.
+  expect(items.length).toBe(whole ? 0 : 1);
+  expect(await shell.screen()).toContain("0004000");
+});
+
+test("an upgrade that crashes, at once or soon after, falls back to the executable before it", async () => {
+  await using yard = await startYard();
+  const shell = await yard.newShell();
+  const running = async () => readlinkSync(`/proc/${await yard.hostPid()}/exe`);
+  const broken = join(yard.dir, "broken");
+  writeFileSync(broken, `#!/bin/sh\n[ "$1" = --check-renewal ] && exec '${yard.binary}' "$@"\nexit 9\n`);
+  chmodSync(broken, 0o755);
+  expect(await tryRenewal(yard, broken)).toMatchObject({
+    outcome: "refused",
+    reason: expect.stringContaining("exited with code 9"),
+  });
+  await yard.hostReachable();
+
+  await renew(yard, await otherBuild());
+  await until(async () => (await yard.client.status()).hostOutdated);
+  await yard.crashHost(FAULT);
+  expect(await running()).toBe(yard.binary);
+  expect((await shell.exec("echo $$")).output).toBe(`${shell.pid}\n`);
+});
+
+test("a crash loop stops, and says why", async () => {
+  await using yard = await startYard();
+  const shell = await yard.newShell();
+  const [keeper] = await yard.hostProcesses();
+  for (let strikes = 0; alive(keeper); strikes++) {
+    expect(strikes).toBeLessThan(5);
+    await yard.crashHost(FAULT);
+  }
+  expect(await shell.get()).toMatchObject({ state: "interrupted", offered: true });
+  await yard.server.prints(/crashed 5 times in a row.*SIGALRM/);
+  expect((await yard.cli(["audit"])).stdout).toContain("host.failed");
+});
+
+test("a host goes on without its keeper, and gains another as it renews", async () => {
+  await using yard = await startYard();
+  const [adopted, kept] = [await yard.newShell(), await yard.newShell()];
+  await yard.crashHost();
+  const [keeper, host] = await yard.hostProcesses();
+  signal(keeper, "SIGKILL");
+  await adopted.send("exit 3");
+  await until(async () => (await adopted.get()).state === "exited");
+
+  await renew(yard);
+  await until(async () => (await yard.client.status()).keeperPid === host);
+  await yard.crashHost();
+  expect((await kept.exec("echo $$")).output).toBe(`${kept.pid}\n`);
+});
+
+test("a remote host comes back as itself", async () => {
+  await using yard = await startYard();
+  const { running } = await yard.addHost("far");
+  const shell = await yard.newShell({ host: "far" });
+  await shell.exec("echo before");
+  const host = hostUnder(running.process.pid);
+  signal(host, "SIGKILL");
+  await running.prints(/killed by SIGKILL/);
+  await until(() => shell.screen().catch(() => null));
+  expect(await shell.screen()).toContain("before");
+  expect((await shell.exec("echo $$")).output).toBe(`${shell.pid}\n`);
+  await running.end();
+  expect([running.process.exitCode, alive(shell.pid)]).toEqual([0, false]);
+});
+
+describeNeeding("network namespaces", "agents under a host that crashes", () => {
+  test.each(["claude", "codex"])("%s keeps its turn, its question and its conversation", async (provider) => {
+    await using world = await startAgentWorld([provider]);
+    const { yard } = world;
+    const agent = await world.start(provider);
+    await world.ask(agent, "say first");
+    world.hold();
+    const held = agent.send("slowly say second", { wait: TURN_OVER });
+    await until(() => world.heard().includes("slowly say second"));
+    await yard.crashHost();
+    expect(await agent.get()).toMatchObject({ status: "working", pid: agent.pid });
+    world.release();
+    expect(await held).toMatchObject({ ending: "replied", reply: { text: "answer-second", source: "agent" } });
+
+    const { question } = await world.ask(agent, "run `echo once >> ran`");
+    await yard.crashHost();
+    expect((await agent.get()).question).toEqual(question);
+    expect(await world.answer(agent, question, "allow")).toMatchObject({ reply: { text: "answer-ran" } });
+    expect(readFileSync(join(world.project.path, "ran"), "utf8")).toBe("once\n");
+    const { items } = await yard.client.terminals.conversation(agent.id);
+    expect(items.map(({ reply }) => reply.text)).toEqual(["answer-first", "answer-second", "answer-ran"]);
+  });
+});
