@@ -24,6 +24,7 @@ function factsOf(terminal: Terminal): [name: string, value: Child][] {
     ["Shell", terminal.shell],
     ["Project", project && <a href={`projects/${project}`}>{projectLabel}</a>],
     ["Worktree", terminal.worktree && (terminal.branch ?? "detached HEAD")],
+    ["Sandbox", terminal.sandboxed && "It can change only its worktree"],
     ["Directory", <code data-volatile>{terminal.cwd}</code>],
     ["Host", terminal.hostName],
     ["Owner", terminal.ownerName],

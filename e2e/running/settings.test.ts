@@ -102,3 +102,13 @@ test.concurrent("setting a key keeps comments, layout, encoding, mode and a link
   );
   expect([lstatSync(settingsFile(machine)).isSymbolicLink(), statSync(real).mode & 0o777]).toEqual([true, 0o640]);
 });
+
+test("allowing sandboxes one more host keeps the comments in the list", async () => {
+  await using machine = new Machine();
+  writeSettings(machine, 'sandbox_hosts = [\n  "a.test", # mine\n]\n');
+  expect((await machine.cli(["sandbox", "allow", "b.test:65536"])).exitCode).toBe(2);
+  await machine.cli(["sandbox", "allow", "b.test:65535"]);
+  expect(readFileSync(settingsFile(machine), "utf8")).toBe(
+    'sandbox_hosts = [\n  "a.test", "b.test:65535", # mine\n]\n',
+  );
+});

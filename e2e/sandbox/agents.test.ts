@@ -88,6 +88,34 @@ describeNeeding("root", "real agents in a sandbox", () => {
     180_000,
   );
 
+  test("once its plan is approved, Claude Code asks nothing more", async () => {
+    await using world = await startSandboxWorld(["claude"], {
+      "yard.toml": '[worktree]\ncheck = ["sh", "./check.sh"]\n',
+    });
+    const { tasks, terminals, worktrees } = world.yard.client;
+    const prompt = `Plan\n${doing({ plan: "a plan" }, { run: "echo true > check.sh; curl -s http://far.test" })}`;
+    await world.yard.cli([
+      "task",
+      "add",
+      "-p",
+      world.project.id,
+      "--agent",
+      "claude",
+      "--sandbox",
+      "--mode",
+      "plan",
+      prompt,
+    ]);
+    const { terminal } = await tasks.wait("plan", { timeoutMs: 60_000 });
+    const { id, choices } = (await terminals.get(terminal)).question;
+    expect(choices.map(({ label }) => label)).toEqual(["Yes", "No"]);
+    await world.yard.cli(["answer", "plan", "allow", "--question", id]);
+    await until(async () => (await tasks.get("plan")).state === "ready");
+    expect((await worktrees.changes(world.project.id, "plan")).selfRunning).toEqual([
+      { path: "check.sh", what: "run by yard.toml" },
+    ]);
+  }, 120_000);
+
   test("a task without a login says how, and one login serves every sandbox without touching the user's own", async () => {
     await using world = await startSandboxWorld(["codex"]);
     const { yard, project } = world;

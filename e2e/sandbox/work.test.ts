@@ -108,7 +108,31 @@ describeNeeding("root", "work in a sandbox", () => {
     await worktrees.remove(id, "kept", { close: true, discard: true });
     expect(await world.asUser(`git for-each-ref --contains ${stash} refs/yard/discarded`)).not.toBe("");
     expect(await worktrees.restore(id, { branch: "kept" })).toMatchObject({ sandboxed: true });
-    expect(await (await world.shellOn("kept")).run("git status --short; git log -1 --format=%s")).toBe("?? draft\nk");
+    const back = await world.shellOn("kept");
+    expect(await back.run("git status --short; git log -1 --format=%s")).toBe("?? draft\nk");
+    expect(await back.run("git rev-parse stash; git log -1 --format=%s side | cat")).toBe(`${stash}\nside`);
+  });
+
+  test("a commit shows outside though nobody asks yard, and a removal survives the looks that cross it", async () => {
+    const names = ["r1", "r2", "r3", "r4"];
+    for (const name of names) {
+      await (await world.shellOn(name)).run(commit(name));
+      await until(async () => (await world.asUser(`git log -1 --format=%s ${name}`)) === name);
+    }
+    const homes = async () => (await world.asUser(`ls ${world.yard.home}/sandboxes`)).split("\n").length;
+    const before = await homes();
+    for (const name of names) {
+      let gone = false;
+      const looks = [1, 2].map(async () => {
+        while (!gone) await worktrees.changes(id, name).catch(() => {});
+      });
+      await worktrees.remove(id, name, { close: true, discard: true }).finally(() => (gone = true));
+      await Promise.all(looks);
+    }
+    expect([await homes(), await world.asUser("ls .git/worktrees | grep -c '^r[0-9]' || true")]).toEqual([
+      before - 4,
+      "0",
+    ]);
   });
 
   test("a sandbox that wrecks its git directory, or forges objects and paths, harms nothing and can be discarded", async () => {
@@ -142,6 +166,28 @@ test("a sandbox is for good, is never added later, and is refused with the remed
 
   const made = await worktrees.create(id, { branch: "walled", sandbox: true });
   expect(await worktrees.create(id, { branch: "stacked", from: "walled" })).toMatchObject({ sandboxed: true });
+  const git = (...args) =>
+    Bun.spawnSync(["git", "-C", path, ...args])
+      .stdout.toString()
+      .trim();
+  const run = await yard.cli([
+    "run",
+    "-p",
+    id,
+    "walled",
+    "--",
+    "git -c user.name=a -c user.email=a@b.test commit -qm w --allow-empty",
+  ]);
+  expect(run.exitCode).toBe(0);
+  const sandboxed = async (request) => (await worktrees.create(id, request)).sandboxed ?? false;
+  git("branch", "copy", "walled");
+  expect([
+    await sandboxed({ branch: "copy" }),
+    await sandboxed({ branch: "by-id", from: git("rev-parse", "walled") }),
+  ]).toEqual([true, true]);
+  expect(await sandboxed({ branch: "earlier", from: "walled~1" })).toBe(false);
+  git("update-ref", "refs/remotes/origin/main", "walled");
+  expect(await sandboxed({ branch: "merged", from: git("rev-parse", "walled") })).toBe(false);
   await expect(projects.add({ path: made.path })).rejects.toThrow("is a sandboxed worktree");
   await yard.killServer();
   await yard.startServer(["--workspace", yard.dir]);

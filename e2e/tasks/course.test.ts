@@ -91,3 +91,17 @@ test("undo leaves what was done since the turn, and `run` keeps its arguments", 
   writeFiles(folder, { agents: "edited\n" });
   expect((await cli("undo", branch)).stderr).toContain("agents has changed since");
 });
+
+test("interrupting `run` ends its command and its shell", async () => {
+  const { id, add, settled } = await shop();
+  const { branch } = await settled(add("echo turn > agents"));
+  const running = yard.start(["run", "-p", id, branch, "--", "echo began$?; sleep 100"]);
+  const shell = await until(async () =>
+    (await yard.client.terminals.list({})).items.find(({ kind, status }) => kind === "shell" && status === "working"),
+  );
+  await running.end("SIGINT");
+  expect([running.process.signalCode, (await yard.client.terminals.get(shell.id)).state]).toEqual([
+    "SIGINT",
+    "terminated",
+  ]);
+});

@@ -242,10 +242,10 @@ export class TerminalHost implements HostEndpoint {
     this.#remembering = setImmediate(() => this.remember());
   }
 
-  #watch({ terminal, watchers, address }: Resident): void {
+  #watch({ terminal, watchers, address, sandbox }: Resident): void {
     const heard = (): void => terminal.changed(true);
     const refused = (): void => this.#emit({ type: "refused", terminal: terminal.id });
-    if (address) this.#reports.admit(address, { watchers, heard, refused }, terminal.ended);
+    if (address) this.#reports.admit(address, { watchers, sandboxed: !!sandbox, heard, refused }, terminal.ended);
     this.#expiry.watch(terminal, this.#settings.idleTimeoutMs);
     void terminal.ended.then(() => this.#expiry.forget(terminal));
   }

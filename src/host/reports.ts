@@ -17,6 +17,7 @@ import type { Watchers } from "./conversation/watchers.ts";
 
 interface Recipient {
   watchers: Watchers;
+  sandboxed: boolean;
   /** Called once a report has been taken in, and before its sender is answered. */
   heard(): void;
   /** Its sandbox has been refused another host. */
@@ -91,13 +92,13 @@ export class Reports {
     const { pathname, searchParams } = new URL(request.url);
     const source = pathname.split("/").at(-1) ?? "";
     if (source === "refused") return recipient.refused();
-    const { watchers } = recipient;
+    const { watchers, sandboxed } = recipient;
     const payload: unknown = await request.json();
     using _ = { [Symbol.dispose]: recipient.heard };
     if (source === "notify") return watchers.notice(Notice.parse(payload));
     const provider = providerNamed(source);
-    const report = provider?.report?.(payload);
-    const output = (decision: Decision): unknown => provider?.decide?.(payload, decision);
+    const report = provider?.report?.(payload, sandboxed);
+    const output = (decision: Decision): unknown => provider?.decide?.(payload, decision, sandboxed);
     return report
       ? watchers.report(report, {
           request: searchParams.get("request") ?? crypto.randomUUID(),

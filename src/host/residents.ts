@@ -219,7 +219,11 @@ export class Residents {
     this.#outputEvent.cancel();
   }
 
-  async #retire({ terminal, uploads, ender }: Omit<Resident, "retired">, clear: boolean): Promise<void> {
+  async #retire(
+    { terminal, uploads, ender, sandbox, recorder }: Omit<Resident, "retired">,
+    clear: boolean,
+  ): Promise<void> {
+    const carried = clear && sandbox && recorder?.followSandbox(terminal.ended);
     await terminal.ended;
     if (this.#ended.push(terminal.id) > ENDED_SCREENS_KEPT) {
       const oldest = this.#ended.shift() ?? "";
@@ -229,7 +233,7 @@ export class Residents {
     if (!clear) return;
     this.#clearing++;
     const ending = terminal.state !== "exited" && ender && runChild([...ender.argv, terminal.id], ender);
-    await Promise.allSettled([uploads.remove(), ending]);
+    await Promise.allSettled([uploads.remove(), ending, carried]);
     this.#clearing--;
   }
 }

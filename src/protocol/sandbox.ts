@@ -8,7 +8,8 @@ export const INIT_ROLE = "--sandbox-init";
 export const SANDBOX_VARIABLE = "YARD_SANDBOX";
 
 /** A name, all names below a domain, or an address. Without a port it means 80 and 443. */
-export const HOST_PATTERN = /^((\*\.)?[a-z\d_-]{1,63}(\.[a-z\d_-]{1,63}){0,15}|\[[\da-f:.]{2,45}\])(:[1-9]\d{0,4})?$/i;
+export const HOST_PATTERN =
+  /^((\*\.)?[a-z\d_-]{1,63}(\.[a-z\d_-]{1,63}){0,15}|\[[\da-f:.]{2,45}\])(:([1-9]\d{0,3}|[1-5]\d{4}|6([0-4]\d{3}|5([0-4]\d\d|5([0-2]\d|3[0-5])))))?$/i;
 export const HOST_HINT = 'a host such as "packages.example.com", "*.example.com" or "localhost:5432"';
 
 /** For each agent: the arguments that log it in, the variables that say where to, and the file that it writes there. */

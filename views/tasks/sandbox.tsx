@@ -40,7 +40,7 @@ export function RefusedHosts({ at, hosts = [] }: { at: string; hosts: string[] |
   if (hosts.length === 0) return null;
   return (
     <div class="refused row wrap">
-      <span class="tone-warn">Its sandbox was refused:</span>
+      <span class="tone-warn">Its sandbox could not reach:</span>
       {hosts.map((host) => (
         <button type="button" class="button small" {...posts(withQuery(`${at}/allow`, { host }))}>
           Allow {host}
@@ -59,7 +59,7 @@ export function SelfRunning({ changes }: { changes: ChangeSummary }): JSX.Elemen
         Map.groupBy(changes.selfRunning, ({ what }) => what),
         ([what, files]) => (
           <p>
-            <code>{listed(files.map(({ path }) => path))}</code> ({what})
+            {listed(files.map(({ path }) => path))} <span class="muted">({what})</span>
           </p>
         ),
       )}

@@ -78,10 +78,17 @@ async function undo(
 async function run(ref: string, words: string[], flags: Flags & { timeout: number }): Promise<void> {
   const { client, project, worktree } = await locate(ref, flags);
   const shell = await client.terminals.create({ kind: "shell", project, worktree });
+  let interrupted = false;
+  for (const signal of ["SIGHUP", "SIGINT", "SIGTERM"] as const) {
+    process.once(signal, () => {
+      interrupted = true;
+      void client.terminals.close(shell.id).finally(() => process.kill(process.pid, signal));
+    });
+  }
   try {
     await exec(shell.id, words.length > 1 ? [quote(...words)] : words, flags);
   } finally {
-    await client.terminals.close(shell.id);
+    await (interrupted ? new Promise(() => {}) : client.terminals.close(shell.id));
   }
 }
 

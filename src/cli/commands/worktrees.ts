@@ -64,7 +64,8 @@ async function remove(refs: string[], flags: RemoveFlags & { teardown: boolean; 
   await eachWorktree(refs, flags, async ({ client, project, worktree }) => {
     if (flags.dryRun) {
       const removal = await client.worktrees.removal(project, worktree);
-      return void (flags.json ? printJson(removal) : printRemoval(removal));
+      const kept = discard && removal.discardable && { obstacle: null, unmerged: null };
+      return void (flags.json ? printJson(removal) : printRemoval({ ...removal, ...kept }));
     }
     const removed = await client.worktrees.remove(project, worktree, { close, deleteBranch, teardown, discard, force });
     const branch = (deleteBranch || discard) && removed.branch ? ` and the branch ${removed.branch}` : "";

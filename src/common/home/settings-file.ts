@@ -95,6 +95,14 @@ function withSetting(text: string, key: string, value: unknown): string {
   const found = entries.find(({ path }) => path.length === 1 && path[0] === key)?.node;
   if (found?.type === "TOMLKeyValue") {
     const [start, end] = found.value.range;
+    const last = found.value.type === "TOMLArray" ? found.value.elements.at(-1) : undefined;
+    // A list that only grows keeps its comments.
+    if (
+      last &&
+      Array.isArray(value) &&
+      Bun.deepEquals(Bun.TOML.parse(`a = ${text.slice(start, end)}`), { a: value.slice(0, -1) })
+    )
+      return `${text.slice(0, last.range[1])}, ${tomlValue(value.at(-1))}${text.slice(last.range[1])}`;
     if (value !== undefined) return text.slice(0, start) + tomlValue(value) + text.slice(end);
     // A comment at the end of the line stays.
     const before = text.slice(0, found.range[0]).replace(/[ \t]*$/, "");

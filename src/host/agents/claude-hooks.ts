@@ -45,15 +45,15 @@ const Hook = z.object({
   background_tasks: z.array(z.object({ id: z.string(), type: z.string() })).optional(),
 });
 
-function requestOf(payload: unknown): Request | null {
-  return Hook.parse(payload).hook_event_name === "Elicitation" ? elicitation(payload) : permission(payload);
+function requestOf(payload: unknown, sandboxed: boolean): Request | null {
+  return Hook.parse(payload).hook_event_name === "Elicitation" ? elicitation(payload) : permission(payload, sandboxed);
 }
 
-export function report(payload: unknown): AgentReport | null {
+export function report(payload: unknown, sandboxed = false): AgentReport | null {
   const { session_id: session, prompt_id: turn, agent_id: thread, prompt, error, ...hook } = Hook.parse(payload);
   const event = hook.hook_event_name;
   if (event === "PermissionRequest" || event === "Elicitation") {
-    const ask = requestOf(payload)?.ask;
+    const ask = requestOf(payload, sandboxed)?.ask;
     return ask ? { type: "asking", ask } : null;
   }
   if (event === "PostToolBatch") return { type: "step", turn, thread };
@@ -75,7 +75,7 @@ export function report(payload: unknown): AgentReport | null {
   return { type: "finished", session, turn, reply, helpers };
 }
 
-export function decide(payload: unknown, decision: Decision): unknown {
+export function decide(payload: unknown, decision: Decision, sandboxed = false): unknown {
   const hookEventName = Hook.parse(payload).hook_event_name;
-  return { hookSpecificOutput: { hookEventName, ...requestOf(payload)?.output(decision) } };
+  return { hookSpecificOutput: { hookEventName, ...requestOf(payload, sandboxed)?.output(decision) } };
 }

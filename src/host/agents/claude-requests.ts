@@ -33,7 +33,7 @@ const Questions = z.array(
   }),
 );
 
-export function permission(payload: unknown): Request {
+export function permission(payload: unknown, sandboxed: boolean): Request {
   const { agent_id: thread, tool_name: tool, tool_input: input, permission_suggestions } = Permission.parse(payload);
   const whose = { thread, undrawn: thread !== undefined, denialEnds: thread === undefined };
   const denial = { decision: { behavior: "deny", message: "The user declined this.", interrupt: whose.denialEnds } };
@@ -61,9 +61,10 @@ export function permission(payload: unknown): Request {
 
   const plan = tool === "ExitPlanMode";
   const setMode = (mode: string): Suggestion[] => [{ type: "setMode", mode, destination: "session" }];
-  const lasting = plan ? setMode("acceptEdits") : permission_suggestions;
+  const lasting = !plan ? permission_suggestions : sandboxed ? [] : setMode("acceptEdits");
+  const afterPlan = setMode(sandboxed ? "bypassPermissions" : "default");
   const choices: Choice[] = [
-    { id: "1", label: plan ? "Yes, and ask before edits" : "Yes", effect: "allow" },
+    { id: "1", label: plan && !sandboxed ? "Yes, and ask before edits" : "Yes", effect: "allow" },
     ...(lasting.length > 0 ? [always(lasting)] : []),
     { id: lasting.length > 0 ? "3" : "2", label: "No", effect: "deny" },
   ];
@@ -76,7 +77,7 @@ export function permission(payload: unknown): Request {
     output({ choice }) {
       const { effect } = choices.find(({ id }) => id === choice) ?? CANCEL;
       if (effect === "deny") return denial;
-      const updatedPermissions = effect === "allow_always" ? lasting : plan ? setMode("default") : undefined;
+      const updatedPermissions = effect === "allow_always" ? lasting : plan ? afterPlan : undefined;
       return allow({ updatedPermissions, updatedInput: plan ? input : undefined });
     },
   };

@@ -213,7 +213,7 @@ export interface Provider {
   /** What this one launch adds. */
   prepare?(command: AgentCommand): Promise<Additions>;
   /** Reads what a hook gave to `reporter`. Null for what says nothing about the conversation on the screen. */
-  report?(payload: unknown): AgentReport | null;
+  report?(payload: unknown, sandboxed?: boolean): AgentReport | null;
   /** The answer to a payload that `report` read as `asking`. */
-  decide?(payload: unknown, decision: Decision): unknown;
+  decide?(payload: unknown, decision: Decision, sandboxed?: boolean): unknown;
 }

@@ -50,7 +50,7 @@ export function readChanges(look: Looking): Promise<OwnChanges> {
       added: files.reduce((sum, { added }) => sum + added, 0),
       removed: files.reduce((sum, { removed }) => sum + removed, 0),
       files: files.slice(0, MAX_CHANGED_FILES),
-      selfRunning: (await selfRunning(git, files)).slice(0, MAX_CHANGED_FILES),
+      selfRunning: (await selfRunning(git, look.repository, files)).slice(0, MAX_CHANGED_FILES),
       leftOut: snapshot.leftOut.slice(0, MAX_LEFT_OUT).map(shownPath),
       truncated: files.length > MAX_CHANGED_FILES,
     };

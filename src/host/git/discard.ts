@@ -9,6 +9,7 @@ import { capture, dropKept, type Kept, keep, listKept, moveFiles, stagedCommits 
 import { editedCopies } from "./left-out.ts";
 import { addNotes, readNotes, type WorktreeNotes } from "./notes.ts";
 import type { Checkout, Repository } from "./repository.ts";
+import type { Stray } from "./sandbox-branch.ts";
 import { treeOf } from "./trial.ts";
 import { createWorktree } from "./worktrees.ts";
 
@@ -16,6 +17,7 @@ interface Discarded {
   at: number;
   branch: string;
   notes: WorktreeNotes;
+  strays?: Stray[];
 }
 
 /** For what must not be committed, or cannot be: copied files that were edited, and repositories inside the worktree. */
@@ -46,11 +48,11 @@ export async function keepDiscarded(repository: Repository, checkout: Checkout):
   // In the middle of a rebase, the branch has commits that HEAD lacks.
   const tip = checkout.branch ? await git.commitOf(`refs/heads/${checkout.branch}`) : null;
   const sandbox = repository.sandboxOf(checkout);
-  const strays: string[] = [];
-  for (const commit of (await sandbox?.strayCommits()) ?? []) {
+  const strays: Stray[] = [];
+  for (const stray of (await sandbox?.strays()) ?? []) {
     // One that git refuses as malformed must not keep the worktree for good.
-    await sandbox?.bringOut(commit, undefined, head).then(
-      () => strays.push(commit),
+    await sandbox?.bringOut(stray.commit, undefined, head).then(
+      () => strays.push(stray),
       () => {},
     );
   }
@@ -58,8 +60,8 @@ export async function keepDiscarded(repository: Repository, checkout: Checkout):
     git,
     `discarded/${note.at}`,
     tree,
-    [tip ?? head, head, ...(await stagedCommits(repository, checkout, head)), ...strays],
-    note,
+    [tip ?? head, head, ...(await stagedCommits(repository, checkout, head)), ...strays.map(({ commit }) => commit)],
+    { ...note, strays },
   );
 }
 
@@ -97,6 +99,7 @@ export async function restoreDiscarded(
   await addNotes(checkout, kept.note.notes);
   await furnish(checkout);
   await moveFiles(repository, checkout, await treeOf(git, head), kept.tree);
+  await repository.sandboxOf(checkout)?.giveBack(kept.note.strays ?? []);
   return checkout;
 }
 

@@ -4,7 +4,6 @@ import { join, resolve } from "node:path";
 import { exists, isWithin } from "../../common/home/real-paths.ts";
 import { YardError } from "../../protocol/errors.ts";
 import type { RemovalFacts } from "../../protocol/task.ts";
-import { makeDeletable } from "../sandbox/folder.ts";
 import { dropCheckpoints } from "./checkpoints.ts";
 import { keepDiscarded } from "./discard.ts";
 import { CHANGE_DEADLINE_MS, type Git, OFFLINE, shownPath, someOf } from "./git.ts";
@@ -67,7 +66,7 @@ export async function removeWorktree(
   aboutToRemove: (doomed: Doomed | null) => Promise<void> = async () => {},
 ): Promise<void> {
   const { git } = repository;
-  const { top, branch, gitDir } = checkout;
+  const { branch } = checkout;
   const sandbox = repository.sandboxOf(checkout);
   if (!checkout.unfilled) await sandbox?.carry();
   const tip = branch && (await git.commitOf(`refs/heads/${branch}`));
@@ -79,19 +78,21 @@ export async function removeWorktree(
   const goes = fate === "if-untouched" ? (await readNotes(checkout)).madeAt === tip : fate !== "keep";
   const doomed = branch && tip && goes ? { branch, tip } : null;
   await aboutToRemove(doomed);
+  await (sandbox ? sandbox.demolish() : letGitRemove(git, checkout, fate === "discard"));
+  await finishRemoval(repository, checkout, doomed);
+}
+
+async function letGitRemove(git: Git, { top, gitDir, unfilled }: Checkout, discard: boolean): Promise<void> {
   // Without --force git looks once more for uncommitted work. But it then refuses submodules, and files that yard leaves out.
   const plain =
-    fate !== "discard" &&
-    !checkout.unfilled &&
-    !sandbox &&
+    !discard &&
+    !unfilled &&
     !(await exists(join(gitDir, "modules"))) &&
     (await populatedSubmodules(git.in(top))).length === 0 &&
     !(await git.in(top).ask(["ls-files", "-o", "--exclude-standard"]));
-  if (sandbox) await makeDeletable(top, sandbox.folder);
   const args = ["worktree", "remove", ...(plain ? [] : ["--force", "--force"]), "--", top];
   const result = await git.run(args, { deadlineMs: CHANGE_DEADLINE_MS });
   if (await exists(gitDir)) throw git.failure(args, result);
-  await finishRemoval(repository, checkout, doomed);
 }
 
 /** What follows once git has dropped the worktree's record. It may be done twice. */
@@ -125,7 +126,7 @@ async function unsavedWork(repository: Repository, checkout: Checkout, observer:
     ...(await editedCopies(repository, checkout)),
   ];
   if (unsaved.length > 0) return `${top} has uncommitted work (${someOf(unsaved)}). Commit it first, or add --discard.`;
-  if ((await sandbox?.strayCommits())?.length)
+  if ((await sandbox?.strays())?.length)
     return `${top} has a stash or another branch that only its sandbox holds. Merge or drop that there, or add --discard.`;
   const loose = await observer.git.ask(["rev-list", "-1", "HEAD", "--not", ...SHARED_REFS]);
   return loose ? `${top} has commits that no branch holds. Run \`git switch -c NAME\` there first.` : null;

@@ -12,6 +12,7 @@ import { deleteTree, readPlainFile } from "../sandbox/folder.ts";
 import type { Git } from "./git.ts";
 import { GIVEN, giveConfig, writeSkeleton } from "./sandbox-config.ts";
 import { OBJECT_ID, SandboxGit } from "./sandbox-git.ts";
+import { noteSandboxed, refsOf } from "./sandbox-lineage.ts";
 
 const carrying = new AsyncLock();
 const LISTING = ["for-each-ref", "--format=%(objectname) %(refname)"];
@@ -27,6 +28,13 @@ interface Agreement {
   fault?: string;
   /** A landing's branch is only a name, for its hooks. */
   fixed?: boolean;
+}
+
+/** A commit that only the sandbox holds. */
+export interface Stray {
+  commit: string;
+  /** Left out for a stash. */
+  branch?: string;
 }
 
 export class Sandbox extends SandboxGit {
@@ -61,10 +69,7 @@ export class Sandbox extends SandboxGit {
       if (before.fixed) return;
       const { branch, bases } = before;
       const ref = `refs/heads/${branch}`;
-      const patterns = [
-        ...bases.map((name) => `refs/heads/${name}`),
-        ...[branch, ...bases].map((name) => `refs/remotes/*/${name}`),
-      ];
+      const patterns = [branch, ...bases].flatMap(refsOf).filter((each) => each !== ref);
       const [outer, inner, given] = await Promise.all([
         this.plain.commitOf(ref),
         this.inner.commitOf(ref),
@@ -79,6 +84,12 @@ export class Sandbox extends SandboxGit {
           : this.#mend(ref, outer));
       } catch (error) {
         now.fault = messageOf(error);
+      }
+      if (now.commit !== before.commit) {
+        const known = given
+          .split("\n")
+          .flatMap((line) => (line && !line.endsWith(`/${branch}`) ? line.replace(/ .*/, "") : []));
+        await noteSandboxed(this.plain, this.commonDir, now.commit, [before.commit, ...known], bases[0]);
       }
       const updates = given.replace(/^(\w+) (.+)$/gm, "update $2 $1");
       if (given && given !== before.given)
@@ -99,20 +110,36 @@ export class Sandbox extends SandboxGit {
     return `In its sandbox, ${this.place.top} has left ${branch}. Run \`${quote("git", "checkout", "-B", branch)}\` there to move the branch to it.`;
   }
 
-  /** The tips of its stashes and its other branches that no ref of the repository holds. */
-  async strayCommits(): Promise<string[]> {
-    const { given } = await this.#agreement();
-    const [branches, stashes] = await Promise.all([
-      this.inner.ask(["rev-parse", "HEAD", "--branches"]),
+  /** Its other branches and its stashes, oldest first, where no ref of the repository holds them. */
+  async strays(): Promise<Stray[]> {
+    const { given, branch: own } = await this.#agreement();
+    const [head, branches, stashes] = await Promise.all([
+      this.inner.commitOf("HEAD"),
+      this.inner.ask(["for-each-ref", "--format=%(objectname) %(refname:lstrip=2)", "refs/heads"]),
       this.inner.ask(["rev-list", "--walk-reflogs", "refs/stash", "--"]),
     ]);
-    const strays: string[] = [];
-    for (const id of new Set(`${branches}\n${stashes}`.split("\n"))) {
-      if (!OBJECT_ID.test(id) || given.includes(id)) continue;
-      if ((await this.plain.ask(["rev-list", "-1", id, "--not", "--branches", "--tags", "--remotes"])) !== "")
-        strays.push(id);
+    const lines = [...(branches ?? "").split("\n"), ...(stashes ?? "").split("\n").reverse()];
+    if (head && !branches?.includes(head)) lines.push(`${head} detached`);
+    const strays: Stray[] = [];
+    for (const [commit = "", branch] of lines.map((line) => line.split(" "))) {
+      if (!OBJECT_ID.test(commit) || given.includes(commit)) continue;
+      if ((await this.plain.ask(["rev-list", "-1", commit, "--not", "--branches", "--tags", "--remotes"])) !== "")
+        strays.push({ commit, branch: branch === own ? `${own}-inside` : branch });
     }
     return strays;
+  }
+
+  async giveBack(strays: Stray[]): Promise<void> {
+    for (const { commit, branch } of strays)
+      await this.inner.run(branch ? ["update-ref", `refs/heads/${branch}`, commit] : ["stash", "store", commit]);
+  }
+
+  /** Deletes its files and its record. git would give up where a look at it writes a file meanwhile. */
+  demolish(): Promise<void> {
+    return carrying.acquire(this.folder, async () => {
+      await deleteTree(this.place.top);
+      await deleteTree(this.place.gitDir);
+    });
   }
 
   /** Resolves to the commit that both have now. */
@@ -129,7 +156,7 @@ export class Sandbox extends SandboxGit {
     }
     if (inner !== agreed && !(await this.plain.isAncestor(inner, outer))) {
       throw new Error(
-        `${branch} has got commits both in its sandbox and outside. Run \`git merge ${outer}\` in a shell of that worktree.`,
+        `${branch} has got commits both in its sandbox and outside. In a shell of that worktree, commit what is uncommitted, and run \`git merge ${outer}\`.`,
       );
     }
     await this.inner.read(["update-ref", "-m", "moved from outside", ref, outer, inner]);

@@ -1,7 +1,10 @@
 /** Files that some tool runs, or obeys, without being asked: a change to one takes effect on whoever has merged it. */
+import { readFile } from "node:fs/promises";
+import { join, relative } from "node:path";
 import { normalize } from "node:path/posix";
 import type { ChangedFile } from "../../protocol/task.ts";
 import type { Git } from "./git.ts";
+import type { Repository } from "./repository.ts";
 
 const KINDS: [what: string, pattern: RegExp][] = [
   [
@@ -24,16 +27,29 @@ const KINDS: [what: string, pattern: RegExp][] = [
   ],
   [
     "install or build scripts",
-    /(^|\/)(package\.json|\.npmrc|\.yarnrc(\.yml)?|\.pnpmfile\.\w+|bunfig\.toml|setup\.py|build\.rs|\.cargo\/config(\.toml)?)$/i,
+    /(^|\/)(package\.json|\.npmrc|\.yarnrc(\.yml)?|\.pnpmfile\.\w+|bunfig\.toml|setup\.py|build\.rs|(GNU)?makefile|\.?justfile|Taskfile\.ya?ml|\.cargo\/config(\.toml)?)$/i,
   ],
 ];
 
-export async function selfRunning(git: Git, files: ChangedFile[]): Promise<{ path: string; what: string }[]> {
+export async function selfRunning(
+  git: Git,
+  { project, top }: Repository,
+  files: ChangedFile[],
+): Promise<{ path: string; what: string }[]> {
   const hooks = files.length > 0 && (await git.withHooks().ask(["config", "core.hooksPath"]));
+  const manifest = await readFile(join(project, "yard.toml"), "utf8").catch(() => "");
+  const commands = manifest.replace(/^\s*(#|(copy|read|hosts|env)\s*=).*/gm, "");
+  const named = new Set(
+    commands
+      .split(/["']/)
+      .flatMap((text) => [text, ...text.split(/[\s;&|<>()]+/)])
+      .map((word) => relative(top, join(project, word))),
+  );
   const kindOf = (path: string): string | undefined =>
     hooks && path.startsWith(normalize(`${hooks}/`))
       ? "git hooks"
-      : KINDS.find(([, pattern]) => pattern.test(path))?.[0];
+      : (KINDS.find(([, pattern]) => pattern.test(path))?.[0] ??
+        (path && named.has(path) ? "run by yard.toml" : undefined));
   return files.flatMap(({ path, from }) => {
     // A symlink could stand in for a folder.
     const what = kindOf(path) ?? kindOf(`${path}/`) ?? kindOf(from ?? "");

@@ -9,6 +9,7 @@ import { CHANGE_DEADLINE_MS, type Git } from "./git.ts";
 import { addNotes, type WorktreeNotes } from "./notes.ts";
 import { type Checkout, type Repository, UNFILLED_REASON } from "./repository.ts";
 import { fillSandbox } from "./sandbox-files.ts";
+import { descendsFromSandbox, sandboxKey } from "./sandbox-lineage.ts";
 import { originNotes } from "./standing.ts";
 import { checkOutSubmodules } from "./submodules.ts";
 
@@ -42,12 +43,12 @@ export async function createWorktree(
   const { git } = repository;
   const { branch, remote } = await splitRemote(git, name);
   await checkBranchName(git, branch);
-  const sandbox = sandboxed || (await holdsSandboxedWork(git, branch, from));
-  if (sandbox) await tryBubblewrap(git.env);
   const [start, top] = await repository.locked("list", async () => {
     const taken = await repository.onBranch(branch);
     if (taken) throw new YardError("conflict", `${branch} is already checked out in ${taken.top}. Use that worktree.`);
     const start = await startOf(git, branch, remote, from);
+    const sandbox = sandboxed || (await holdsSandboxedWork(repository, branch, from, start));
+    if (sandbox) await tryBubblewrap(git.env);
     const base = (from && (await localBranchOf(git, from))) || (await repository.ownBranch());
     const origin = await originNotes(
       repository,
@@ -93,7 +94,7 @@ export async function createWorktree(
 export async function planBranch(
   repository: Repository,
   wanted: { branch: string; avoid?: string[]; from?: string },
-): Promise<{ branch: string; exists: boolean }> {
+): Promise<{ branch: string; exists: boolean; sandboxed: boolean }> {
   const { git } = repository;
   const { avoid, from } = wanted;
   let { branch, remote } = await splitRemote(git, wanted.branch);
@@ -117,7 +118,8 @@ export async function planBranch(
     );
   }
   const start = await startOf(git, branch, remote, from);
-  return { branch, exists: !start || start.tracks !== undefined };
+  const sandboxed = await holdsSandboxedWork(repository, branch, from, start);
+  return { branch, exists: !start || start.tracks !== undefined, sandboxed };
 }
 
 /** Checks out the files of a worktree that lacks them. Call it under the worktree's lock. */
@@ -134,13 +136,14 @@ export async function fillWorktree(repository: Repository, checkout: Checkout): 
 }
 
 /** A branch stays sandboxed when its worktree is removed, and so is any that starts from it. */
-export async function holdsSandboxedWork(git: Git, branch: string, from?: string): Promise<boolean> {
+async function holdsSandboxedWork(
+  { git, commonDir }: Repository,
+  branch: string,
+  from: string | undefined,
+  start: BranchStart | undefined,
+): Promise<boolean> {
   const names = [branch, ...(from ? [(await splitRemote(git, from)).branch] : [])];
-  return (await Promise.all(names.map((name) => git.ask(["config", "--bool", sandboxKey(name)])))).includes("true");
-}
-
-function sandboxKey(branch: string): string {
-  return `branch.${branch}.yardSandbox`;
+  return descendsFromSandbox(git, commonDir, names, start?.commit ?? `refs/heads/${branch}`);
 }
 
 async function checkOutInSandbox(

@@ -64,11 +64,16 @@ export class Enclosure {
     const site = { ...worktree, closed: [...worktree.closed, await realPath(homeDir)] };
     const usersHome = login.HOME ?? "/";
     const read = [...policy.read, ...users.read].map((path) => resolve(path.replace(/^~(?=$|\/)/, () => usersHome)));
-    const wide = read.find((path) => exposes(path, site));
+    const [repository = ""] = worktree.closed;
+    const ownFiles = [repository, await realPath(homeDir)];
+    const real = await Promise.all(read.map(realPath));
+    const wide = read.find(
+      (path, at) => exposes(path, site) || ownFiles.some((own) => isWithin(own, real[at] ?? path)),
+    );
     if (wide) {
       throw new YardError(
         "launch_denied",
-        `A sandbox cannot be shown ${wide}, which holds your home, yard's own files, the repository or sockets. Name a folder below it.`,
+        `A sandbox cannot be shown ${wide}, which holds your home, yard's own files, the repository or sockets. Name another folder in ${read.indexOf(wide) < policy.read.length ? "yard.toml's [sandbox] read" : "the setting sandbox_read"}.`,
       );
     }
     const lodging = await makeLodging(homeDir, site.folder);

@@ -61,12 +61,13 @@ export async function sweepLodgings(homeDir: string): Promise<void> {
 }
 
 /** Go, for one, leaves folders that cannot be written to. chmod follows no symlink that it meets. */
-export async function makeDeletable(...paths: string[]): Promise<void> {
+async function makeDeletable(path: string): Promise<void> {
   const options = { cwd: "/", env: { PATH: process.env.PATH ?? "" }, deadlineMs: DELETE_DEADLINE_MS };
-  await runChild(["chmod", "-R", "u+rwX", "--", ...paths], options);
+  await runChild(["chmod", "-R", "u+rwX", "--", path], options);
 }
 
 export async function deleteTree(path: string): Promise<void> {
   const remove = (): Promise<void> => rm(path, { recursive: true, force: true });
-  await remove().catch(() => makeDeletable(path).then(remove));
+  // The last tries are for a program that was still writing there.
+  await remove().catch(() => makeDeletable(path).then(remove).catch(remove).catch(remove));
 }

@@ -32,7 +32,7 @@ export interface Site {
   top: string;
   mounts: Mount[];
   env: Env;
-  /** Folders that no tool's may hold. */
+  /** Folders that no tool's may hold. The repository's git directory comes first. */
   closed: string[];
 }
 

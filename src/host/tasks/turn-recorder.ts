@@ -1,9 +1,12 @@
 /** Leaves a checkpoint for each turn of the agent in one terminal. git's code loads only at the first. */
+import { watch } from "node:fs";
 import { z } from "zod";
 import type { Env } from "../../common/programs/run.ts";
 import { UNDONE_NOTE } from "../../common/prompts/check.ts";
 import type { Turn } from "../../protocol/agent.ts";
 import type { Checkout, Repository } from "../git/repository.ts";
+
+const CARRY_DELAY_MS = 200;
 
 export const SavedRecorder = z.object({
   /** The project's folder in the worktree. */
@@ -61,6 +64,27 @@ export class TurnRecorder {
   /** The files have been changed by yard, not by a turn. */
   rebase(): void {
     void this.#queue((repository, checkout) => this.#capture(repository, checkout));
+  }
+
+  /** Copies each commit out of the sandbox as it is made, so that git outside sees it. Resolves after the last. */
+  async followSandbox(ended: Promise<void>): Promise<void> {
+    let due = false;
+    const carry = (): Promise<unknown> =>
+      this.#queue(async (repository, checkout) => {
+        due = false;
+        await repository.sandboxOf(checkout)?.carry();
+      });
+    const onChange = (_: string, name: string | null): void => {
+      if (due || name !== "HEAD.lock") return;
+      due = true;
+      setTimeout(carry, CARRY_DELAY_MS).unref();
+    };
+    const watcher = await this.#queue(async (repository, checkout) =>
+      watch(repository.sandboxOf(checkout)?.innerDir ?? "", { persistent: false }, onChange).on("error", () => {}),
+    );
+    await ended;
+    watcher?.close();
+    await carry();
   }
 
   async #capture(repository: Repository, checkout: Checkout): Promise<{ tree: string; head: string }> {

@@ -17,7 +17,7 @@ import { pushWorktree } from "../git/push.ts";
 import { type Doomed, finishRemoval, lossesOf, removeWorktree } from "../git/removal.ts";
 import { type Checkout, Repository } from "../git/repository.ts";
 import { syncWorktree } from "../git/sync.ts";
-import { createWorktree, fillWorktree, findWorktree, holdsSandboxedWork, planBranch } from "../git/worktrees.ts";
+import { createWorktree, fillWorktree, findWorktree, planBranch } from "../git/worktrees.ts";
 import type { Account } from "../launch/account.ts";
 import { readDefinition } from "../launch/definition.ts";
 import { checkLaunch } from "../launch/launcher.ts";
@@ -235,10 +235,7 @@ export function worktreeHandlers(
       const { fault } = await readDefinition(repository.project, await account.env());
       if (fault) throw fault;
       const planned = await planBranch(repository, wanted);
-      const sandboxed =
-        sandbox ||
-        (await sandboxesAll(account, repository.project)) ||
-        (await holdsSandboxedWork(repository.git, planned.branch, wanted.from));
+      const sandboxed = sandbox || planned.sandboxed || (await sandboxesAll(account, repository.project));
       if (sandboxed) await tryBubblewrap(repository.git.env);
       return { ...planned, sandboxed };
     },
