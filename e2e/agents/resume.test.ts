@@ -48,7 +48,8 @@ describeNeeding("network namespaces", "resuming the real agents", () => {
       async () => {
         const prompt = `slowly say ${provider}-unfinished`;
         const agent = await world.start(provider, { name: `${provider}-b`, prompt, model: "mock-large" });
-        await until(async () => world.heard().includes(prompt) && (await hasConversation(agent)), prompt, 60_000);
+        await until(() => world.heard().includes(prompt), `the model to hear "${prompt}"`, 60_000);
+        await until(() => hasConversation(agent), `the session of "${prompt}"`);
         // Claude Code saves a message a moment after it has sent it.
         await until(
           async () =>

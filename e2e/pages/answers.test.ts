@@ -34,7 +34,11 @@ const cardOf = (page, { id }) => page.locator(`#waiting-${id}`);
 const hears = (agent, count: number) => until(async () => (await agent.heard()).length >= count).then(agent.heard);
 
 /** Stops the page from learning of changes, as a slow line would. */
-const freeze = (page) => page.route("**/", (route) => route.abort());
+async function freeze(page) {
+  await page.route("**/", (route) => (route.request().isNavigationRequest() ? route.continue() : route.abort()));
+  // A refresh may have left before that.
+  await page.reload();
+}
 
 test("a double tap on the first of two questions answers that one, once", async () => {
   const [first, second] = [await agentCalled("first"), await agentCalled("second")];

@@ -30,8 +30,13 @@ describeNeeding("network namespaces", `yard restart from release ${LAST_RELEASE.
     expect(await yard.cli(["restart"])).toMatchObject({ exitCode: 0, stdout: expect.stringContaining("is renewed") });
 
     const { serverPid, hostPid } = before;
-    expect(await yard.client.status()).toMatchObject({ serverPid, hostPid, hostVersion: VERSION, hostOutdated: false });
-    expect([serverPid, hostPid].map(programOf)).toEqual([BINARY, BINARY]);
+    expect(await yard.client.status()).toMatchObject({
+      serverPid,
+      keeperPid: hostPid,
+      hostVersion: VERSION,
+      hostOutdated: false,
+    });
+    expect([serverPid, hostPid, await yard.hostPid()].map(programOf)).toEqual([BINARY, BINARY, BINARY]);
 
     await Bun.write(join(yard.workspace, "go"), "");
     expect(await running).toMatchObject({ output: "begun\nended\n", exitCode: 0 });

@@ -35,14 +35,22 @@ export interface Contender extends AsyncDisposable {
 export class YardContender implements Contender {
   readonly yard: Yard;
 
-  private constructor(yard: Yard) {
+  readonly #place: object;
+
+  private constructor(yard: Yard, place = {}) {
     this.yard = yard;
+    this.#place = place;
   }
 
-  static async start(driver: "libc" | "bun-pty" = "libc"): Promise<YardContender> {
-    const yard = await startYard({ args: ["--pty", driver, "--max-terminals", "1000"] });
+  static async start(driver: "libc" | "bun-pty" = "libc", binary?: string): Promise<YardContender> {
+    const yard = await startYard({ binary, args: ["--pty", driver, "--max-terminals", "1000"] });
     writeFileSync(join(yard.userHome, ".bash_profile"), PROFILE);
     return new YardContender(yard);
+  }
+
+  /** The same yard, opening its terminals in this worktree. */
+  at(place: { project: string; branch: string }): YardContender {
+    return new YardContender(this.yard, place);
   }
 
   async addHost(name: string, url: string): Promise<void> {
@@ -52,7 +60,14 @@ export class YardContender implements Contender {
 
   async open(host?: string): Promise<Terminal & { id: string }> {
     const { yard } = this;
-    const { id } = await yard.client.terminals.create({ kind: "shell", shell: "bash", host, cols: COLS, rows: ROWS });
+    const { id } = await yard.client.terminals.create({
+      kind: "shell",
+      shell: "bash",
+      host,
+      cols: COLS,
+      rows: ROWS,
+      ...this.#place,
+    });
     return {
       id,
       address: { url: `ws://127.0.0.1:${yard.port}/api/v1/terminals/${id}/attach`, token: yard.token },
@@ -62,7 +77,7 @@ export class YardContender implements Contender {
   }
 
   async pids(): Promise<number[]> {
-    return [(await this.yard.client.status()).serverPid, await this.yard.hostPid()];
+    return [(await this.yard.client.status()).serverPid, ...(await this.yard.hostProcesses())];
   }
 
   [Symbol.asyncDispose](): Promise<void> {

@@ -53,7 +53,7 @@ export async function echo(field: Field): Promise<Row[]> {
   const toTmux = median(samples.yard) / median(samples.tmux);
   const toTtyd = median(samples.yard) / median(samples.ttyd);
   const result = `${times(toTmux)} ttyd + tmux, ${times(toTtyd)} ttyd`;
-  const goal = { target: "≤ 1.25× ttyd + tmux", result, met: toTmux <= 1.25 };
+  const goal = { target: "≤ 1.1× ttyd + tmux", result, met: toTmux <= 1.1 };
   return [{ measure: "Keystroke echo", ...spreads(samples, "ms"), goal }];
 }
 

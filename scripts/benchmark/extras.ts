@@ -1,13 +1,15 @@
-/** Figures that have no target. */
-
+/** Single calls, memory at rest, and the two PTY drivers. */
+import { copyFileSync } from "node:fs";
+import { join } from "node:path";
+import { BINARY } from "../../e2e/support/yard.ts";
 import { type Field, interleave, RIVALS, TtydContender, YardContender } from "./contenders.ts";
 import { startTypist } from "./echo.ts";
-import { figure, type Row, repeat, residentMb, spread, timed } from "./figures.ts";
+import { figure, ownMb, type Row, repeat, spread, timed } from "./figures.ts";
 import { Session } from "./session.ts";
 import { cat, DONE, yardSpeed } from "./throughput.ts";
 import { workFile } from "./work.ts";
 
-const REST_MS = 3000;
+const REST_MS = 15_000;
 
 export async function calls(field: Field): Promise<Row[]> {
   const { yard } = field.yard;
@@ -40,17 +42,22 @@ export async function calls(field: Field): Promise<Row[]> {
   ];
 }
 
-export async function rest(): Promise<Row[]> {
+/** From a copy of the executable, whose pages it then shares with no other yard. */
+export async function rest({ dir }: Field): Promise<Row[]> {
   await using stack = new AsyncDisposableStack();
+  const binary = join(dir, "yard");
+  copyFileSync(BINARY, binary);
   const fresh = {
-    yard: stack.use(await YardContender.start()),
+    yard: stack.use(await YardContender.start("libc", binary)),
     ttyd: stack.use(await TtydContender.start(false)),
     tmux: stack.use(await TtydContender.start(true)),
   };
   for (const name of RIVALS) stack.use(await Session.open((await fresh[name].open()).address));
   await Bun.sleep(REST_MS);
-  const row: Row = { measure: "Resident memory at rest, one terminal" };
-  for (const name of RIVALS) row[name] = `${figure(residentMb(await fresh[name].pids()))} MB`;
+  const mb = ownMb(await fresh.yard.pids());
+  const goal = { target: "≤ 75 MB", result: `${figure(mb)} MB`, met: mb <= 75 };
+  const row: Row = { measure: "Memory at rest, one terminal", goal };
+  for (const name of RIVALS) row[name] = `${figure(ownMb(await fresh[name].pids()))} MB`;
   return [row];
 }
 

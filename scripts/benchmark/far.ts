@@ -55,8 +55,11 @@ async function visit(browser: Browser, contender: Contender): Promise<Visit> {
     await context.request.post(new URL("../login", url).href, { form: { link: url }, maxRedirects: 0 });
   await context.addInitScript(INSTRUMENTS);
   const page = await context.newPage();
+  const began = Date.now();
   await page.goto(line.url + pathname + search, { waitUntil: "commit" });
-  const promptMs = await awaited(page, "prompted");
+  // yard first answers with a page that asks again under the browser's key.
+  if (urls.length > 0) await page.waitForURL(/\/~/, { waitUntil: "commit" });
+  const promptMs = (await awaited(page, "prompted.then((at) => performance.timeOrigin + at)")) - began;
   await page.evaluate(`${XTERM}.focus()`);
   const held = stack.move();
   return { page, promptMs, [Symbol.asyncDispose]: () => held.disposeAsync() };

@@ -60,6 +60,13 @@ export function residentMb(pids: number[]): number {
   return sum(pids.map(residentBytes)) / MB;
 }
 
+/** Proportional set sizes, added up: a page that several processes share counts once among all of them. */
+export function ownMb(pids: number[]): number {
+  const kilobytesOf = (pid: number): number =>
+    Number(/^Pss:\s+(\d+)/m.exec(readFileSync(`/proc/${pid}/smaps_rollup`, "utf8"))?.[1]);
+  return (sum(pids.map(kilobytesOf)) * 1024) / MB;
+}
+
 /** User and system time so far, which /proc counts in hundredths of a second. */
 export function cpuMs(pids: number[]): number {
   const fieldsOf = (pid: number): string[] =>

@@ -12,7 +12,9 @@ import { figure, median, type Row, residentMb, timed } from "./figures.ts";
 import { type SteadyTypist, startSteadyTypist } from "./steady-typist.ts";
 import { workFile } from "./work.ts";
 
-const ALLOWED_MS = 100;
+const ALLOWED_MS = 30;
+const ATTACHED_MB = 400;
+const GIVEN_BACK_MS = 60_000;
 const REST_MS = 500;
 /** Work that a load leaves behind, such as telling a crowd who has left, counts too. */
 const AFTERMATH_MS = 200;
@@ -22,6 +24,7 @@ interface Stage {
   contender: YardContender;
   yard: Yard;
   field: Field;
+  rows: Row[];
   /** A terminal with a full history. */
   full: string;
   /** Times `work` beside the typist, and adds its row. */
@@ -41,7 +44,7 @@ async function fill({ yard, field }: Pick<Stage, "yard" | "field">, id: string):
 
 /** Resolves once each has its snapshot or was refused, and then closes them. */
 async function crowd(viewers: Viewer[]): Promise<void> {
-  const joined = await Promise.allSettled(viewers.map((viewer) => viewer.frame("control")));
+  const joined = await Promise.allSettled(viewers.map((viewer) => viewer.frame("snapshot")));
   for (const viewer of viewers) viewer[Symbol.dispose]();
   if (joined.every(({ status }) => status === "rejected")) throw new Error("No viewer could join.");
 }
@@ -86,7 +89,21 @@ async function sockets(stage: Stage): Promise<void> {
   const count = field.size(200, 40);
   while (ids.length < count)
     ids.push(...(await Promise.all(many(4, async () => fill(stage, (await contender.open()).id)))));
+  const held = async (): Promise<number> => residentMb(await contender.pids());
+  const before = await held();
   await run(`attaching to ${count} full terminals`, () => crowd(ids.map((id) => yard.dial(id))));
+  const after = await held();
+  await Bun.sleep(field.size(GIVEN_BACK_MS, GIVEN_BACK_MS / 4));
+  const later = await held();
+  stage.rows.push({
+    measure: `Resident memory around attaching to ${count} full terminals`,
+    yard: `${figure(before)} MB before, ${figure(after)} MB after`,
+    goal: {
+      target: `≤ ${ATTACHED_MB} MB, and given back within a minute`,
+      result: `${figure(later)} MB a minute later`,
+      met: after <= ATTACHED_MB && later <= before,
+    },
+  });
 }
 
 async function thinLink(stage: Stage): Promise<void> {
@@ -149,7 +166,7 @@ export async function load(field: Field): Promise<Row[]> {
       },
     });
   };
-  const stage = { contender, yard, field, run, full: await fill({ yard, field }, (await contender.open()).id) };
+  const stage = { contender, yard, field, rows, run, full: await fill({ yard, field }, (await contender.open()).id) };
   for (const part of [requests, thinLink, projects, sockets]) await part(stage);
   return rows;
 }

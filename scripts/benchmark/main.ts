@@ -16,7 +16,9 @@ import { history } from "./history.ts";
 import { interrupt } from "./interrupt.ts";
 import { load } from "./load.ts";
 import { reading } from "./reading.ts";
+import { releases } from "./releases.ts";
 import { renewal } from "./renewal.ts";
+import { sandbox } from "./sandbox.ts";
 import { idle, scale } from "./scale.ts";
 import { logs, redraws } from "./throughput.ts";
 
@@ -44,6 +46,8 @@ const MEASURES: Record<string, (field: Field) => Promise<Row[]>> = {
   calls,
   rest,
   drivers,
+  sandbox,
+  releases,
 };
 const NAMES = Object.keys(MEASURES);
 const PAGE = join(import.meta.dir, "../../docs/performance.md");
@@ -75,7 +79,10 @@ async function measure(names: string[], quick: boolean): Promise<Row[]> {
   for (const [name, run] of Object.entries(MEASURES)) {
     if (!names.includes(name)) continue;
     console.error(`${Math.round(performance.now() / 1000)} s: ${name}`);
-    rows.push(...(await run(field)));
+    const measured = await run(field);
+    // So that a later failure does not cost these.
+    console.error(tables(measured));
+    rows.push(...measured);
   }
   return rows;
 }

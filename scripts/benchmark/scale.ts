@@ -74,7 +74,7 @@ export async function idle(field: Field): Promise<Row[]> {
       yard: `${figure(percent)}% of a core, ${figure(each)} MB each`,
       goal: { target: "< 1%, < 0.5 MB", result, met: percent < 1 && each < 0.5 },
     },
-    growth(`Opening ${few} → ${many} terminals`, small, large),
+    growth(`Opening ${few} → ${many} terminals`, small, large, 11),
     growth(`A page of ${few} → ${many} terminals`, smallList, largeList, SAME_SPEED),
   ];
 }

@@ -93,9 +93,9 @@ export async function logs(field: Field): Promise<Row[]> {
   const toTtyd = median(samples.yard) / median(samples.ttyd);
   const toTmux = median(samples.yard) / median(samples.tmux);
   const goal = {
-    target: "≥ 1.2× ttyd, ≥ 5× ttyd + tmux",
+    target: "≥ 1.5× ttyd, ≥ 5× ttyd + tmux",
     result: `${times(toTtyd)} ttyd, ${times(toTmux)} ttyd + tmux`,
-    met: toTtyd >= 1.2 && toTmux >= 5,
+    met: toTtyd >= 1.5 && toTmux >= 5,
   };
   return [{ measure: `${megabytes} MB of coloured logs`, ...spreads(samples, "MB/s"), goal }];
 }

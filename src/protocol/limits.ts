@@ -129,6 +129,8 @@ export const CONNECTION_WINDOW_BYTES = 256 * KiB;
 
 /** Output that a returning viewer can resume from. */
 export const RING_BYTES = MiB;
+/** The same, while much of it is on its way to a far viewer. */
+export const WIDE_RING_BYTES = 4 * MiB;
 export const MAX_OUTPUT_FRAME_BYTES = 32 * KiB;
 export const MAX_INPUT_FRAME_BYTES = 64 * KiB;
 export const MAX_CONTROL_FRAME_BYTES = KiB;
@@ -139,10 +141,11 @@ export const INPUT_WINDOW_BYTES = 256 * KiB;
 /** Output sent but not yet drawn, for viewers that ack: it is what Ctrl-C has to wait for. */
 export const ACK_WINDOW_BYTES = 128 * KiB;
 /**
- * With high latency both output windows grow, up to this. It is small enough that output lost with a socket is still in
+ * With high latency both output windows grow, up to these. Each is small enough that output lost with a socket is still in
  * the ring.
  */
 export const MAX_OUTPUT_WINDOW_BYTES = (RING_BYTES * 3) / 4;
+export const MAX_ACK_WINDOW_BYTES = (WIDE_RING_BYTES * 3) / 4;
 /** With a shorter round trip than this, windows stay as they are. */
 export const NEAR_MS = 10;
 /** A controller that takes nothing for this long stops holding the program back. */

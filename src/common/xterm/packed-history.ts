@@ -117,16 +117,17 @@ export class PackedHistory implements History {
     }
   }
 
-  /** As `view`, but it stays as it is now whatever is written. */
+  /** As `view`, but it stays as it is now whatever is written. A row is valid only while its neighbours are being read. */
   frozen(grid: Grid, screenRows: number): RowsView {
     const copy = new PackedHistory(this.#core);
     copy.rows = this.rows;
     copy.#blocks = this.#blocks.map((block) => ({ ...block, contents: block.contents ?? this.#packer.packed }));
     const screen = Array.from({ length: screenRows }, (_, y) => grid.lines.get(y).clone());
-    return copy.view({ lines: { get: (y) => screen[y] as Row } });
+    return copy.view({ lines: { get: (y) => screen[y] as Row } }, []);
   }
 
-  view(grid: Pick<RowsView, "lines">): RowsView {
+  /** With `spare`, rows are used again: a whole history's would be 7 MB of garbage. */
+  view(grid: Pick<RowsView, "lines">, spare?: Row[]): RowsView {
     // Readers mostly go up from the bottom, and look at a row's neighbours.
     let index = this.#blocks.length;
     let start = this.rows;
@@ -139,8 +140,15 @@ export class PackedHistory implements History {
     const get = (row: number): Row => {
       if (row >= this.rows) return grid.lines.get(row - this.rows);
       const block = seek(row);
-      if (unpacked.size > 1 && !unpacked.has(block)) unpacked.delete(unpacked.keys().next().value as Block);
-      return unpacked.getOrInsertComputed(block, () => this.#linesOf(block).flat())[row - start] as Row;
+      let rows = unpacked.get(block);
+      if (!rows) {
+        const [oldest] = unpacked.size > 1 ? unpacked : [];
+        if (oldest && unpacked.delete(oldest[0]) && spare?.length === 0)
+          spare.push(...oldest[1].slice(0, 2 * BLOCK_LINES));
+        rows = this.#linesOf(block, spare).flat();
+        unpacked.set(block, rows);
+      }
+      return rows[row - start] as Row;
     };
     const skipUnmatched = (from: number, pattern: RegExp): number => {
       let row = from;
@@ -271,13 +279,13 @@ export class PackedHistory implements History {
     return typeof text === "string" ? text : Bun.zstdDecompressSync(text).toString();
   }
 
-  #linesOf(block: Block): Row[][] {
+  #linesOf(block: Block, spare?: Row[]): Row[][] {
     const { contents, cols, narrowest, laidOutAt } = block;
     const stored = (contents ?? this.#packer.packed).words;
     const words =
       stored instanceof Uint32Array ? stored : new Uint32Array(new Uint8Array(Bun.zstdDecompressSync(stored)).buffer);
     const { extended } = this.#core._inputHandler._curAttrData;
-    const rows = unpackRows({ text: this.#textOf(block), words }, blankRow(this.#core, cols), extended);
+    const rows = unpackRows({ text: this.#textOf(block), words }, blankRow(this.#core, cols), extended, spare);
     const lines = splitLines(rows).slice(block.dropped);
     if (narrowest === null) return lines;
     const [narrow, blank] = [blankRow(this.#core, narrowest), blankRow(this.#core, laidOutAt)];

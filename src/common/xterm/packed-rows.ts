@@ -153,13 +153,13 @@ function sameStyle({ _data: cells, _extendedAttrs: extended }: Row, one: number,
 }
 
 /** `blank` is an empty row of the width at which they were packed, and `plain` any of xterm's extended attributes. */
-export function unpackRows({ text, words }: PackedRows, blank: Row, plain: Extended): Row[] {
+export function unpackRows({ text, words }: PackedRows, blank: Row, plain: Extended, spare: Row[] = []): Row[] {
   const rows: Row[] = [];
   let unit = 0;
   let word = 0;
   const next = (): number => words[word++] as number;
   while (word < words.length) {
-    const row = blank.clone();
+    const row = blanked(spare.pop(), blank);
     const cells = row._data;
     const head = next();
     row.isWrapped = (head & 1) === 1;
@@ -191,4 +191,12 @@ export function unpackRows({ text, words }: PackedRows, blank: Row, plain: Exten
     rows.push(row);
   }
   return rows;
+}
+
+function blanked(spare: Row | undefined, blank: Row): Row {
+  if (spare?.length !== blank.length) return blank.clone();
+  spare._data.set(blank._data);
+  spare._combined = {};
+  spare._extendedAttrs = {};
+  return spare;
 }

@@ -36,10 +36,15 @@ export class SnapshotPainter {
   /** History and screen, from the top left corner of an empty screen. Starts and ends in the plain style. */
   *grid(grid: RowsView, marks?: Map<number, string>, historyChars = 0): Steps<string> {
     const painted: string[] = [];
+    let joined = 0;
     let chars = 0;
     // From the bottom up, so that the limits spare what is newest.
     for (let y = grid.ybase + this.#rows - 1; ; y--) {
-      if (y < grid.ybase && (grid.ybase - y) % ROWS_PER_STEP === 0) yield;
+      if (y < grid.ybase && (grid.ybase - y) % ROWS_PER_STEP === 0) {
+        // A row is a tree of small strings until it is joined, and ten times as large.
+        painted.push(painted.splice(joined++).reverse().join(""));
+        yield;
+      }
       const row = grid.lines.get(y);
       const isFirst = y === 0 || (y <= grid.ybase && chars > historyChars);
       const mark = marks?.get(y) ?? "";

@@ -81,8 +81,18 @@ export function sgrParams({ fg, bg, underline }: Style): string {
   return params + color(fg, 30) + color(bg, 40) + underlineColor(underline);
 }
 
+/** By foreground word, for the styles that have nothing else: nearly all of a coloured log's. */
+const SEQUENCES = new Map<number, string>();
+const MAX_SEQUENCES = 1024;
+
 export function sgr(style: Style): string {
-  return `\x1b[${sgrParams(style)}m`;
+  if (style.bg !== 0 || style.underline !== 0) return `\x1b[${sgrParams(style)}m`;
+  let known = SEQUENCES.get(style.fg);
+  if (known === undefined) {
+    known = ["\x1b[", sgrParams(style), "m"].join("");
+    if (SEQUENCES.size < MAX_SEQUENCES) SEQUENCES.set(style.fg, known);
+  }
+  return known;
 }
 
 function color(word: number, base: number): string {

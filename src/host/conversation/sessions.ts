@@ -11,7 +11,7 @@ import type { HostedTerminal } from "../terminal/terminal.ts";
 import type { Watchers } from "./watchers.ts";
 
 const LOOK_MS = 500;
-/** Finding the agent's process reads the whole process table, so one that shows no such file is given up on. */
+/** Finding the agent's process reads the whole process table, so one that has started and shows no such file is given up on. */
 const MAX_SEARCHES = 60;
 
 export const SavedSessions = z.object({ known: z.array(z.string()).optional() }).optional();
@@ -39,7 +39,8 @@ export function followOpenSessions(
 
   const look = (): void => {
     if (!terminal.live) return;
-    if (holder === undefined && searches++ < MAX_SEARCHES) holder = family(pty.pid).find((pid) => filesOf(pid).length);
+    if (tracker.state !== "starting") searches++;
+    if (holder === undefined && searches <= MAX_SEARCHES) holder = family(pty.pid).find((pid) => filesOf(pid).length);
     if (holder === undefined) return;
     const files = filesOf(holder);
     // The ids sort by age.

@@ -55,8 +55,11 @@ export class Slot {
     return this.header[FIELD[field]] as number;
   }
 
-  /** `bytes` is at most TAIL_BYTES long. */
   append(bytes: Uint8Array): void {
+    if (bytes.length > TAIL_BYTES) {
+      for (let at = 0; at < bytes.length; at += TAIL_BYTES) this.append(bytes.subarray(at, at + TAIL_BYTES));
+      return;
+    }
     const { header } = this;
     const from = header[FIELD.end] as number;
     const at = from % TAIL_BYTES;

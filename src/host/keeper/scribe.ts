@@ -19,6 +19,8 @@ const WORTH_SAVING_BYTES = 32 * 1024;
 /** A program that never rests has its screen saved this far behind, and at most this often. */
 const BEHIND_BYTES = TAIL_BYTES / 4;
 const BUSY_MS = 5000;
+/** Saves that can wait take at most one part in this many of the time. Many open waits make the state large. */
+const SAVING_SHARE = 20;
 /** A turn changes only while it is among the newest. */
 const OPEN_TURNS = 16;
 
@@ -44,6 +46,7 @@ export class Scribe implements Witness {
   #subject: Subject | undefined;
   #typist: Typist | undefined;
   #turns: string | undefined;
+  #rationedUntil = 0;
   #screen = { offset: 0, at: 0, stale: false, saving: false };
 
   constructor(
@@ -125,16 +128,18 @@ export class Scribe implements Witness {
   changed(now = false): void {
     if (!this.#subject) return;
     if (now) this.#saveState(this.#subject);
-    else this.#stateDue.within(0);
+    else this.#stateDue.within(this.#rationedUntil - this.clock.now());
   }
 
   #saveState({ transcript, state }: Subject): void {
     this.#stateDue.cancel();
+    const began = this.clock.now();
     const { items, truncated } = transcript;
     const turns = [items.length, ...items.slice(-OPEN_TURNS).flatMap(({ id, ending }) => [id, ending])].join();
     if (turns !== this.#turns && items.length > 0) this.slot.write("transcript", { items, truncated });
     this.#turns = turns;
     this.slot.write("state", state(this.#typist));
+    this.#rationedUntil = began + (this.clock.now() - began) * SAVING_SHARE;
   }
 
   #considerScreen(): void {

@@ -116,11 +116,17 @@ export class DeferredOutput {
     this.#start = this.#reader.run(this.#bytes, this.#start, this.#end, 0, deadline);
     this.#draining = this.#start < this.#end;
     if (this.#draining) return false;
-    this.#bytes = NO_BYTES;
+    this.#replace(NO_BYTES);
     this.#start = 0;
     this.#end = 0;
     this.#state = TEXT;
     return true;
+  }
+
+  /** Frees the old buffer now: the garbage collector would let hundreds of megabytes of them gather. */
+  #replace(bytes: Uint8Array<ArrayBuffer>): void {
+    if (this.#bytes !== NO_BYTES) this.#bytes.buffer.transfer(0);
+    this.#bytes = bytes;
   }
 
   #makeRoom(count: number): boolean {
@@ -132,7 +138,7 @@ export class DeferredOutput {
     if (this.#bytes.length < this.#capacity) {
       const grown = new Uint8Array(Math.min(this.#capacity, (this.#end + count) * GROWTH));
       grown.set(this.#bytes.subarray(this.#start, this.#end));
-      this.#bytes = grown;
+      this.#replace(grown);
     } else this.#bytes.copyWithin(0, this.#start, this.#end);
     this.#end -= this.#start;
     this.#start = 0;

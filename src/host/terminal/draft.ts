@@ -36,6 +36,13 @@ export class Draft {
   }
 
   note(bytes: Uint8Array, by: "person" | "script"): void {
+    const [first = 0] = bytes;
+    // Nearly every key, whose echo would otherwise wait for the patterns.
+    if (bytes.length === 1 && first >= 0x20 && first < 0x7f) {
+      if (by === "person") this.#personalChars++;
+      this.touched = true;
+      return;
+    }
     for (const [token] of Buffer.from(bytes).toString().matchAll(TOKENS)) {
       if (token === PASTE_START || token === PASTE_END) this.pasting = token === PASTE_START;
       else if (this.pasting || /^\P{Cc}/u.test(token)) this.#personalChars += by === "person" ? [...token].length : 0;

@@ -91,11 +91,13 @@ export class InputQueue {
     if (stroke) this.typedAt = this.#clock.now();
     this.#pendingBytes += bytes.length;
     const write = (): void => {
-      if (stroke) this.draft.note(bytes, "person");
-      void this.#write(bytes, stroke).then(() => {
+      // First, so that the program is already at work on it during the rest.
+      void this.#pty.write(bytes).then(() => {
         this.#pendingBytes -= bytes.length;
         done();
       });
+      if (stroke) this.draft.note(bytes, "person");
+      this.#written(stroke);
     };
     if (this.#taken) this.#queue.push(write);
     else write();
@@ -126,7 +128,9 @@ export class InputQueue {
     const write: Write = async (text) => {
       signal?.throwIfAborted();
       const bytes = Buffer.from(text);
-      const dropped = await this.#write(bytes, strokeOf(bytes), signal);
+      const written = this.#pty.write(bytes, signal);
+      this.#written(strokeOf(bytes));
+      const dropped = await written;
       const taken = bytes.subarray(0, bytes.length - dropped);
       typed += taken.length;
       this.draft.note(taken, "script");
@@ -179,11 +183,5 @@ export class InputQueue {
     const bytes = Buffer.from(PASTE_END);
     this.draft.note(bytes, "script");
     void this.#pty.write(bytes);
-  }
-
-  #write(bytes: Uint8Array, stroke: Stroke | null, signal?: AbortSignal): Promise<number> {
-    const written = this.#pty.write(bytes, signal);
-    this.#written(stroke);
-    return written;
   }
 }

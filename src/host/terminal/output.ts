@@ -26,6 +26,9 @@ const CLOSING_WORK_MS = 500;
 const CLOSING_READS = 256;
 /** After this long without output, the history and the ring are compressed. */
 const REST_MS = 10_000;
+/** Each terminal that has yet to be compressed holds a few megabytes. Past this many, a short pause is enough. */
+const MANY_WARM = 16;
+const SHORT_REST_MS = 500;
 /** Less than this is not worth it. */
 const MIN_RESTING_BYTES = 32 * 1024;
 /** While output waits for a restored screen to be drawn, listeners hear this often that the program is not silent. */
@@ -41,6 +44,8 @@ export type SavedOutput = z.infer<typeof SavedOutput>;
 
 /** Restored screens are drawn one after another: side by side, fifty would keep typing waiting. */
 let redraws: Promise<void> = Promise.resolve();
+
+const warm = new Set<TerminalOutput>();
 
 /** A reader that must lose nothing. It calls `Output.pump` when it may have let go. */
 export interface Brake {
@@ -241,11 +246,13 @@ export class TerminalOutput {
   }
 
   #awaitRest(): void {
-    if (!this.#rest.armed && this.ring.end > MIN_RESTING_BYTES) this.#rest.within(REST_MS);
+    if (this.#rest.armed || this.ring.end <= MIN_RESTING_BYTES) return;
+    warm.add(this);
+    this.#rest.within(restMs());
   }
 
   #compressAtRest(): void {
-    const early = this.lastAt + REST_MS - this.clock.now();
+    const early = this.lastAt + restMs() - this.clock.now();
     if (early > 0) this.#rest.within(early);
     else void slices.run("rest", () => this.#compress());
   }
@@ -253,6 +260,7 @@ export class TerminalOutput {
   #compress(): void {
     this.screen.compress();
     this.ring.compress();
+    warm.delete(this);
   }
 
   /** While `betweenUpdates` waits, a slice ends where the update does: the next update may begin at once. */
@@ -271,4 +279,8 @@ export class TerminalOutput {
   #notify(): void {
     for (const listener of this.#listeners) listener();
   }
+}
+
+function restMs(): number {
+  return warm.size > MANY_WARM ? SHORT_REST_MS : REST_MS;
 }

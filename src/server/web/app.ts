@@ -1,7 +1,5 @@
-import { setImmediate } from "node:timers/promises";
 import type { Server } from "bun";
 import { Elysia } from "elysia";
-import pLimit from "p-limit";
 import { serveSocket } from "../../common/home/serve-socket.ts";
 import { ACCEPTED_SOCKETS, type SocketHandler } from "../../common/link/accept.ts";
 import { keyOf } from "../../common/pages/browser-key.ts";
@@ -16,6 +14,7 @@ import { Web } from "./context.ts";
 import { CookieJar } from "./cookies.ts";
 import { entrance } from "./entrance.ts";
 import { FailedLogins } from "./failed-logins.ts";
+import { Gate } from "./gate.ts";
 import { guard, harden, LOCAL_SOURCE, subPathOf } from "./guards.ts";
 import { loginRoutes } from "./login.ts";
 import { errorPage } from "./pages/error.tsx";
@@ -40,8 +39,7 @@ export interface AppOptions {
 export class App {
   readonly #web: Web;
   readonly #routes = new Elysia();
-  /** Hundreds of sockets can arrive in one read. Each begins in a pass of the event loop of its own, so typing goes on. */
-  readonly #upgrades = pLimit(1);
+  readonly #gate = new Gate();
   /** Requests that a restart would cut short. */
   #underWay = 0;
 
@@ -97,12 +95,12 @@ export class App {
   }
 
   async #answer(original: Request, server: Server<SocketHandler>, local: boolean): Promise<Response> {
-    if (original.headers.has("upgrade")) await this.#upgrades(() => setImmediate());
     // A call with a ticket goes on through the next server, and a wait may take hours.
     const counted = Number(!original.headers.has(TICKET_HEADER) && !/\/wait(\?|$)/.test(original.url));
     let response: Response;
     this.#underWay += counted;
     try {
+      if (this.#gate.shut) await this.#gate.pass();
       const request = this.#admit(original, server, local);
       response = entrance(request, this.#web.base(request)) ?? (await this.#routes.fetch(request));
       // A shared cache may keep an asset, and with it any cookie that came along.

@@ -5,10 +5,11 @@ import { Ring } from "../../../src/host/terminal/ring.ts";
 import {
   ACK_WINDOW_BYTES,
   CONTROLLER_STALL_MS,
+  MAX_ACK_WINDOW_BYTES,
   MAX_OUTPUT_FRAME_BYTES,
-  MAX_OUTPUT_WINDOW_BYTES,
   RING_BYTES,
   SLOW_CONSUMER_MS,
+  WIDE_RING_BYTES,
 } from "../../../src/protocol/limits.ts";
 import { GUEST, OWNER, rig } from "./rig.ts";
 
@@ -26,6 +27,24 @@ test("the ring returns its last megabyte exactly, across growing, wrapping and c
     const kept = Buffer.concat([head, ring.view(ring.start + head.length, RING_BYTES)]);
     expect(kept.equals(stream.subarray(Math.max(0, ring.end - RING_BYTES), ring.end))).toBe(true);
   }
+});
+
+test("a widened ring keeps more, also when it is saved, until it rests", () => {
+  const stream = Uint8Array.from({ length: 8 * RING_BYTES }, (_, index) => index % 251);
+  const held = (ring) =>
+    Buffer.concat(ring.views(ring.start)).equals(stream.subarray(ring.start, ring.end)) && ring.end - ring.start;
+  const [ring, restored] = [new Ring(), new Ring()];
+  const fillTo = (end) => {
+    while (ring.end < end) ring.append(stream.subarray(ring.end, Math.min(end, ring.end + 90_001)));
+  };
+  fillTo(1.5 * RING_BYTES);
+  ring.widen();
+  expect(held(ring)).toBe(RING_BYTES);
+  fillTo(stream.length - 5);
+  restored.restore(ring.save());
+  expect([held(ring), held(restored)]).toEqual([WIDE_RING_BYTES, WIDE_RING_BYTES]);
+  ring.compress();
+  expect(held(ring)).toBe(RING_BYTES);
 });
 
 test("a viewer resumes with exactly the bytes it missed, or else gets a snapshot", async () => {
@@ -300,15 +319,15 @@ test("a far viewer that keeps up is sent more in each round trip, and all of it 
   const t = rig();
   const viewer = t.attach(OWNER, { ack: true });
   const rounds = [];
-  for (let acked = 0; rounds.length < 7; ) {
+  for (let acked = 0; rounds.length < 10; ) {
     await t.clock.advance();
-    await t.flood(CHUNK, 2 * RING_CHUNKS);
+    await t.flood(CHUNK, 4 * RING_CHUNKS);
     await t.clock.advance(150);
     const offset = viewer.chunks().reduce((total, { length }) => total + length, 0);
     rounds.push(offset - acked);
-    if (rounds.length === 7) expect(t.attach(GUEST, { offset: acked }).frames("resume")).toHaveLength(1);
+    if (rounds.length === 10) expect(t.attach(GUEST, { offset: acked }).frames("resume")).toHaveLength(1);
     viewer.say({ type: "ack", offset });
     acked = offset;
   }
-  expect([rounds[0], rounds.at(-1)]).toEqual([ACK_WINDOW_BYTES, MAX_OUTPUT_WINDOW_BYTES]);
+  expect([rounds[0], rounds.at(-1)]).toEqual([ACK_WINDOW_BYTES, MAX_ACK_WINDOW_BYTES]);
 });

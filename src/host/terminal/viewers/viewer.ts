@@ -13,16 +13,17 @@ import type { ServerFrame, ViewerInfo } from "../../../protocol/frames.ts";
 import type { Actor, AttachOptions, ViewerPort } from "../../../protocol/host.ts";
 import {
   ACK_WINDOW_BYTES,
+  MAX_ACK_WINDOW_BYTES,
   MAX_OUTPUT_FRAME_BYTES,
-  MAX_OUTPUT_WINDOW_BYTES,
   NEAR_MS,
+  RING_BYTES,
 } from "../../../protocol/limits.ts";
 import type { Clock } from "../clock.ts";
 import type { Ring } from "../ring.ts";
 import type { Sizes } from "./sizes.ts";
 import type { Typist } from "./typists.ts";
 
-const ACK_WINDOW = { leastBytes: ACK_WINDOW_BYTES, mostBytes: MAX_OUTPUT_WINDOW_BYTES, nearMs: NEAR_MS };
+const ACK_WINDOW = { leastBytes: ACK_WINDOW_BYTES, mostBytes: MAX_ACK_WINDOW_BYTES, nearMs: NEAR_MS };
 
 export type SnapshotFrame = Extract<ServerFrame, { type: "snapshot" }>;
 
@@ -120,6 +121,7 @@ export class Viewer {
       if (wholeFrames && !resize && ready < MAX_OUTPUT_FRAME_BYTES) return;
       const most = Math.min(ready, this.room, MAX_OUTPUT_FRAME_BYTES);
       if (most <= 0) return;
+      if (this.#window && this.#sent - this.#acked > RING_BYTES / 2) this.#ring.widen();
       const bytes = this.#ring.view(this.#sent, most);
       this.#sent += bytes.length;
       this.#window?.send(bytes.length);
