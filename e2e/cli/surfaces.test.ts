@@ -162,7 +162,7 @@ test.concurrent("MCP keeps the end of a long answer, and refuses an argument it 
 });
 
 test.concurrent("the scripting guide's examples print what it says", async () => {
-  const guide = readFileSync(join(ROOT, "docs/scripting.md"), "utf8");
+  const guide = readFileSync(join(ROOT, "docs/guides/scripting.md"), "utf8");
   const examples = [...guide.matchAll(/```(sh|js)\n(.*?)```\n```text\n(.*?)```/gs)];
   // The one example that needs real agents is run by agents/guide.test.ts.
   expect(examples.length * 4 + 2).toBe(guide.match(/```/g)?.length as number);

@@ -116,7 +116,7 @@ test.concurrent("the documented upgrade command replaces a running server and ho
   await yard.cli(["start", "--enable-shell", "--port", "0"]);
   const shell = await yard.newShell();
   const before = await yard.client.status();
-  const [command] = /^cp dist.*$/m.exec(readFileSync(join(import.meta.dir, "../../docs/running.md"), "utf8"));
+  const [command] = /^cp dist.*$/m.exec(readFileSync(join(import.meta.dir, "../../docs/reference/running.md"), "utf8"));
 
   await shell.send(`${command}; echo "code $?" > result`);
 

@@ -52,7 +52,7 @@ export const SETTINGS: Record<string, (project: string, ownHook?: string) => Rec
       privacy: { usageStatisticsEnabled: false },
       model: { name: "mock" },
       hooks: {
-        // As docs/agents.md has it.
+        // As docs/reference/agents.md has it.
         BeforeAgent: [
           { hooks: [{ type: "command", command: 'yard notify working --session "$GEMINI_SESSION_ID" || true' }] },
         ],

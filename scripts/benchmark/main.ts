@@ -50,7 +50,7 @@ const MEASURES: Record<string, (field: Field) => Promise<Row[]>> = {
   releases,
 };
 const NAMES = Object.keys(MEASURES);
-const PAGE = join(import.meta.dir, "../../docs/performance.md");
+const PAGE = join(import.meta.dir, "../../docs/reference/performance.md");
 const FIGURES = /(?<=<!-- figures -->\n).*(?=<!-- end of figures -->)/s;
 
 function conditions(load: number): string {
@@ -96,7 +96,7 @@ const command = new Command("scripts/bench")
   .description("Measure dist/yard (or YARD_BINARY) beside ttyd and ttyd + tmux, and print Markdown tables.")
   .argument("[measures...]", `only these: ${NAMES.join(", ")}`, addName)
   .option("--quick", "less work and fewer rounds: a rough idea, not a figure to quote")
-  .option("--write", "also put the tables into docs/performance.md")
+  .option("--write", "also put the tables into docs/reference/performance.md")
   .parse();
 const { quick = false, write = false } = command.opts();
 if (write && (quick || command.args.length > 0)) command.error("--write needs a full run of every measure.");

@@ -4,7 +4,8 @@ import { buildProgram } from "../../src/cli/cli.ts";
 import type { Roles } from "../../src/protocol/roles.ts";
 
 const program = buildProgram({} as Roles);
-const reference = await Bun.file(new URL("../../docs/cli.md", import.meta.url)).text();
+const pageOf = (name: string) => Bun.file(new URL(`../../docs/reference/${name}.md`, import.meta.url)).text();
+const reference = (await pageOf("cli")) + (await pageOf("settings"));
 
 function below(command: Command): Command[] {
   return command

@@ -3,7 +3,9 @@ import { existsSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { ROOT } from "./files.ts";
 
-const PAGES = ["README.md", ...new Bun.Glob("docs/*.md").scanSync(ROOT)].map((page) => join(ROOT, page));
+const PAGES = ["README.md", "CHANGELOG.md", ...new Bun.Glob("docs/**/*.md").scanSync(ROOT)].map((page) =>
+  join(ROOT, page),
+);
 const html = (page) => Bun.markdown.html(readFileSync(page, "utf8"), { headings: { ids: true } });
 const linksOf = (page) => [...html(page).matchAll(/ (?:href|src)="(?!https:)([^"]*)"/g)].map(([, link]) => link);
 

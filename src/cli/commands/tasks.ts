@@ -44,7 +44,7 @@ function since({ since }: Task): string {
 function why({ reason, breaksWith, need, refused }: Task): string {
   return [
     reason,
-    refused?.length && `Its sandbox was refused ${refused.join(", ")}.`,
+    refused?.length && `Its sandbox could not reach ${refused.join(", ")}.`,
     need !== "together" && breaksWith.length > 0 && `It breaks together with ${breaksWith.join(", ")}.`,
   ]
     .filter(Boolean)

@@ -1,4 +1,4 @@
-/** Runs on Linux and on macOS. What only Linux promises is in docs/pty.md. */
+/** Runs on Linux and on macOS. What only Linux promises is in docs/contributing/pty.md. */
 import { afterAll, describe, expect, test } from "bun:test";
 import {
   existsSync,
