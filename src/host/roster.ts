@@ -5,7 +5,7 @@ import type { LiveTerminal } from "../protocol/terminal.ts";
 import type { Resident, Residents } from "./residents.ts";
 import type { Scripts } from "./scripting/scripts.ts";
 import type { WaitingLaunches } from "./tasks/waiting-launches.ts";
-import type { LiveUse } from "./tasks/worktrees.ts";
+import type { LiveUse } from "./tasks/workshop.ts";
 import type { HostedTerminal } from "./terminal/terminal.ts";
 
 export class Roster {

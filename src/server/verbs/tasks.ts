@@ -156,8 +156,8 @@ async function add(call: VerbCall<AddTask>): Promise<Task> {
   const starter = input.startedBy === undefined ? undefined : findTerminal(call, input.startedBy, "drive");
   const byAgent = starter?.kind === "agent" ? starter : undefined;
 
-  const prompt = await briefOf(call, project);
-  const title = titleOf(prompt);
+  const prompt = (await briefOf(call, project)).replace(/\r\n?/g, "\n");
+  const title = titleOf(Bun.stripANSI(prompt));
   const taken = backlog.tasks.flatMap(({ projectId, branch }) => (projectId === project.id ? branch : []));
   if (input.branch && taken.includes(input.branch))
     throw new YardError("conflict", `Another task has the branch ${input.branch}. Name another, or none.`);
