@@ -16,7 +16,9 @@ describeNeeding("root", "the guide to a backlog overnight", () => {
       "backlog/pad.md": `Pad the prices\n${doing({ run: "npm install --no-package-lock left-pad" })}`,
       "backlog/logo.md": `Try a new logo\n${doing({ run: "curl -s far.test > logo" })}`,
     });
-    await world.asUser("cd ~/code/shop; git init -qb main; git add .; git commit -qm start");
+    await world.asUser(
+      `cd ~/code/shop; git init -qb main; git add .; git commit -qm start; ${yard.binary} project add`,
+    );
 
     const printed = await world.asUser(
       `exec 2>&1; PATH=${dirname(yard.binary)}:$PATH\n${blocksOf("overnight").join("")}`,

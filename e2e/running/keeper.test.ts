@@ -1,11 +1,14 @@
 /** What outlives a crash of the host. */
 import { expect, test } from "bun:test";
-import { chmodSync, readFileSync, readlinkSync, writeFileSync } from "node:fs";
+import { chmodSync, existsSync, readFileSync, readlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { GITCONFIG } from "../../test/host/git/task.ts";
+import { writeFiles } from "../../test/host/launch/files.ts";
 import { startAgentWorld, TURN_OVER } from "../support/agent-world.ts";
 import { describeNeeding } from "../support/needs.ts";
 import { until } from "../support/poll.ts";
 import { alive, hostUnder, signal } from "../support/processes.ts";
+import { addTrustedProject } from "../support/projects.ts";
 import { otherBuild, renew, tryRenewal } from "../support/renewal.ts";
 import { startYard } from "../support/yard.ts";
 
@@ -119,14 +122,54 @@ test("a crash loop stops, and says why", async () => {
   expect((await yard.cli(["audit"])).stdout).toContain("host.failed");
 });
 
+/** A job that only SIGKILL ends. */
+async function stubbornJob(shell) {
+  const { output } = await shell.exec("(trap '' HUP TERM; exec sleep 600) & echo job $!");
+  return Number(/job (\d+)/.exec(output)[1]);
+}
+
+test("a close or a stop that meets a crash still ends every job, and removes the uploads", async () => {
+  await using yard = await startYard();
+  const [closed, stopped] = [await yard.newShell(), await yard.newShell()];
+  const jobs = [await stubbornJob(closed), await stubbornJob(stopped)];
+  const { path } = (await yard.api("POST", `/terminals/${stopped.id}/uploads?name=a&insert=0`, "text")).body;
+  expect(existsSync(path)).toBe(true);
+
+  const closing = closed.close();
+  await until(() => !alive(closed.pid));
+  await yard.crashHost();
+  await closing;
+  expect(jobs.map(alive)).toEqual([false, true]);
+
+  signal(await yard.hostPid(), "SIGKILL");
+  expect((await yard.cli(["stop", "--all"])).exitCode).toBe(0);
+  expect([alive(jobs[1]), existsSync(path)]).toEqual([false, false]);
+});
+
+test("a merge that meets a crash in its check is made once, and that check is ended", async () => {
+  await using yard = await startYard();
+  writeFiles(yard.userHome, { ".gitconfig": GITCONFIG });
+  const check = ["sh", "-c", "test -e ~/first || { echo $$ > ~/first; sleep 600; }"];
+  const { id } = await addTrustedProject(yard, "shop", { "yard.toml": Bun.TOML.stringify({ worktree: { check } }) });
+  writeFiles((await yard.client.worktrees.create(id, { branch: "w" })).path, { a: "a" });
+  const merging = yard.client.worktrees.merge(id, "w", { message: "m" });
+  const first = await until(() => Number(readFileSync(join(yard.userHome, "first"), "utf8")));
+
+  await yard.crashHost();
+
+  expect(await merging).toMatchObject({ branch: "w", base: "main" });
+  await until(() => !alive(first));
+});
+
 test("a host goes on without its keeper, and gains another as it renews", async () => {
   await using yard = await startYard();
   const [adopted, kept] = [await yard.newShell(), await yard.newShell()];
   await yard.crashHost();
   const [keeper, host] = await yard.hostProcesses();
   signal(keeper, "SIGKILL");
-  await adopted.send("exit 3");
-  await until(async () => (await adopted.get()).state === "exited");
+  await until(async () => (await yard.client.status()).keeperPid === null);
+  // Nobody is left who could collect its exit code.
+  expect((await yard.cli(["send", adopted.id, "exit 3", "--exit", "--check"])).exitCode).toBe(1);
 
   await renew(yard);
   await until(async () => (await yard.client.status()).keeperPid === host);

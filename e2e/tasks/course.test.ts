@@ -6,6 +6,7 @@ import { GITCONFIG } from "../../test/host/git/task.ts";
 import { git, writeFiles } from "../../test/host/launch/files.ts";
 import { until } from "../support/poll.ts";
 import { addTrustedProject } from "../support/projects.ts";
+import { writeSettings } from "../support/settings.ts";
 import { startYard, type Yard } from "../support/yard.ts";
 
 const turn = 'yard notify working; sh -c "$line"; echo Done. | yard notify done --reply -';
@@ -40,11 +41,14 @@ test("a check that hangs is ended, and says so", async () => {
 });
 
 test("what cannot be queued is refused when it is added", async () => {
-  const { add } = await shop();
+  const { add, path } = await shop();
   await expect(add("x".repeat(2 ** 20 + 1))).rejects.toMatchObject({ code: "too_large" });
   await expect(add("x", { after: "nothing" })).rejects.toMatchObject({ code: "not_found" });
   await expect(add("x", { branch: "self", after: "self" })).rejects.toThrow("itself");
   await expect(add("x", { provider: "nobody" })).rejects.toThrow("nobody");
+  writeFiles(path, { "yard.toml": '[worktree]\ncheck = ["false"]\n' });
+  writeSettings(yard, '[agents.own]\ncommand = ["cat"]\n');
+  await expect(add("x", { provider: "own" })).rejects.toMatchObject({ code: "untrusted_project" });
   expect((await yard.client.tasks.list()).items).toEqual([]);
 });
 
@@ -104,4 +108,13 @@ test("interrupting `run` ends its command and its shell", async () => {
     "SIGINT",
     "terminated",
   ]);
+});
+
+test("a brief with colours and any line ends gets a plain title and plain line ends", async () => {
+  const { add } = await shop();
+  const { id } = await add("\x1b[32mMend it\x1b[0m\r\n\rnow\r\n");
+  expect(await yard.client.tasks.get(id)).toMatchObject({
+    title: "Mend it",
+    prompt: expect.stringContaining("\n\nnow\n"),
+  });
 });

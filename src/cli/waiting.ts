@@ -103,6 +103,8 @@ export async function finishWait(
   if (waited.reason === "exit" && !flags.exit) {
     throw new Exit(EXIT.ended, `The terminal ended first${waited.outcome === "failed" ? ", with a failure" : ""}.`);
   }
+  if (flags.check && reason === "exit" && outcome !== "ok")
+    throw new Exit(EXIT.failed, "It has ended, and not with the exit code 0.");
   if (flags.check && outcome !== "ok" && (await showsAgent(client, ref))) {
     throw new Exit(EXIT.failed, waited.question ? "It asks, and has not replied yet." : "It has not replied.");
   }

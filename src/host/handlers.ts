@@ -105,7 +105,7 @@ function withTheRest<Own extends object, Rest extends object>(own: Own, load: ()
 
 async function upload(roster: Roster, params: HostParams["upload"]): Promise<HostResult<"upload">> {
   const { terminal: id, actor, upload, name, data, step, insert } = params;
-  const { uploads } = roster.resident(id);
+  const { uploads, terminal } = roster.resident(id);
   if (step === "abort") {
     await uploads.abort(upload);
     return null;
@@ -116,8 +116,9 @@ async function upload(roster: Roster, params: HostParams["upload"]): Promise<Hos
     throw new YardError("controlled", "Only the controller can add a file to a terminal. Take control first.");
   }
   const path = await uploads.append(upload, name, Buffer.from(data, "base64"));
+  if (step !== "more") uploads.finish(upload);
+  terminal.changed(true);
   if (step === "more") return null;
-  uploads.finish(upload);
   const quoted = quotePath(path);
   if (insert !== false) await roster.scriptsOf(id).insert(`${quoted} `);
   return { path, quoted };

@@ -189,7 +189,7 @@ export class Residents {
       recorder,
       saveSessions,
     };
-    const resident = { ...kept, retired: this.#retire(kept, terminal.live) };
+    const resident = { ...kept, retired: this.#retire(kept, terminal.live, !!saved) };
     this.#all.set(terminal.id, resident);
     this.#witnesses?.follow(resident, (output) => saveResident(resident, output));
     return resident;
@@ -222,8 +222,9 @@ export class Residents {
   async #retire(
     { terminal, uploads, ender, sandbox, recorder }: Omit<Resident, "retired">,
     clear: boolean,
+    restored: boolean,
   ): Promise<void> {
-    const carried = clear && sandbox && recorder?.followSandbox(terminal.ended);
+    const carried = clear && sandbox && recorder?.followSandbox(terminal.ended, restored);
     await terminal.ended;
     if (this.#ended.push(terminal.id) > ENDED_SCREENS_KEPT) {
       const oldest = this.#ended.shift() ?? "";

@@ -4,7 +4,7 @@ import { lockKeeper, takeLock } from "../common/home/lock.ts";
 import { findHome, type Home } from "../common/home/paths.ts";
 import { prepareHome } from "../common/home/prepare.ts";
 import { previewOrigins } from "../common/home/preview-url.ts";
-import { lockHolder, restartingServer } from "../common/home/processes.ts";
+import { isRunning, lockHolder, restartingServer } from "../common/home/processes.ts";
 import { COULD_START } from "../common/home/serve-command.ts";
 import { LocalHost, localHostPid, lostSocket } from "../common/link/local-host.ts";
 import { messageOf, YardError } from "../protocol/errors.ts";
@@ -59,6 +59,7 @@ export async function serve(flags: Flags, mode: ServeMode): Promise<void> {
       return values.push_services ?? [];
     },
     localHostPid: () => localHostPid(home),
+    isRunning,
     async stop(all: boolean): Promise<void> {
       localHost.stop();
       try {

@@ -12,7 +12,7 @@ export const STOP_PATH = "/stop";
 
 /** The host closes its terminals when it is asked to stop. Resolves, once it is gone, to whether one was running. */
 export async function stopLocalHost(home: Home = findHome()): Promise<boolean> {
-  // A keeper passes the signal on, starts no further host, and goes last.
+  // A keeper passes the signal on, and goes last.
   const running = (): number | null => localKeeperPid(home) ?? localHostPid(home);
   const pid = running();
   if (pid === null) return false;

@@ -119,8 +119,8 @@ export class ServerEnd {
   }
 
   /**
-   * A call that a renewal left unanswered is repeated to the host's next program. So is a long one after a crash:
-   * the next host knows what had become of it.
+   * A call that a renewal left unanswered is repeated to the host's next program. After a crash, so is a long one or a
+   * step, since the next host knows what had become of those, and a close, which can be done twice.
    */
   async call<M extends HostMethod>(method: M, params: HostParams[M], signal?: AbortSignal): Promise<HostResult<M>> {
     const named = LONG_CALLS.some((name) => name === method);
@@ -128,7 +128,8 @@ export class ServerEnd {
     try {
       return await this.#callOnce(method, params, signal);
     } catch (error) {
-      const mayReturn = this.renewing || (named && this.#info?.keeperPid !== undefined && !this.leaving);
+      const repeatable = named || method === "close" || ("step" in params && typeof params.step === "object");
+      const mayReturn = this.renewing || (repeatable && this.#info?.keeperPid !== undefined && !this.leaving);
       if (!(error instanceof Unanswered && mayReturn && this.#listener.successor)) throw error;
       const next = await this.#listener
         .successor()
@@ -263,7 +264,7 @@ class Unanswered extends YardError {}
 function unreachable(): YardError {
   return new Unanswered(
     "host_unreachable",
-    "The link to the host dropped before it answered. Check the terminal, then try again.",
+    "The link to the host dropped before it answered. See what was done before you try again.",
   );
 }
 

@@ -18,6 +18,8 @@ export interface ChildOptions {
   encoding?: "utf8" | "latin1";
   /** A child that prints more is ended, and its result is `cut`. */
   maxChars?: number;
+  /** Ends it, with its process group, if this process dies. Not on Windows. */
+  tied?: boolean;
 }
 
 export interface ChildResult {
@@ -31,6 +33,8 @@ export interface ChildResult {
 /** Far more than git or Compose say about one project. */
 const MAX_OUTPUT_CHARS = 4 * 1024 * 1024;
 const MAX_CAUSE_CHARS = 500;
+const TETHER =
+  '( (while kill -0 $$; do kill -0 $PPID || kill -KILL -$$; sleep 0.2; done) & ) >/dev/null 2>&1; exec "$@"';
 
 /** The program could not be started, or did not finish in time. */
 export class ChildError extends YardError {
@@ -51,7 +55,8 @@ export async function runChild(argv: string[], options: ChildOptions): Promise<C
   try {
     // On Windows a detached program has no console, so each one that it starts would open a window.
     const detached = process.platform !== "win32";
-    child = Bun.spawn(argv, { cwd, env, stdio: [input, "pipe", "pipe"], detached, windowsHide: true });
+    const command = options.tied && detached ? ["/bin/sh", "-c", TETHER, "sh", ...argv] : argv;
+    child = Bun.spawn(command, { cwd, env, stdio: [input, "pipe", "pipe"], detached, windowsHide: true });
   } catch (error) {
     throw new ChildError(`Could not run ${name}: ${messageOf(error)}`);
   }

@@ -38,7 +38,10 @@ class Keeper {
   #renewal: FromRenewal | undefined;
   #host = { pid: 0, socket: -1, startedAt: 0, ready: false };
   #everReady = false;
+  /** The host has begun to close its terminals. */
   #leaving = false;
+  /** For a host that is still recovering, and would die of it with its terminals unclosed. */
+  #stopSignal: NodeJS.Signals | undefined;
   #strikes = 0;
 
   constructor(args: string[]) {
@@ -51,8 +54,9 @@ class Keeper {
     for (const signal of ["SIGCHLD", "SIGURG"]) process.on(signal, () => this.#look());
     for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"] as const) {
       process.on(signal, () => {
-        this.#leaving ||= signal !== "SIGHUP";
-        if (this.#host.pid > 1) process.kill(this.#host.pid, signal);
+        const { pid, ready } = this.#host;
+        if (signal !== "SIGHUP" || !ready) this.#stopSignal = signal;
+        if (pid > 1 && (ready || !(this.#everReady || this.#renewal))) process.kill(pid, signal);
       });
     }
     this.#renewal?.descriptors.forEach(unlock);
@@ -85,6 +89,7 @@ class Keeper {
     if (!pid) return;
     // First, so that all that a dead host has said is read.
     const exit = reap(pid);
+    if (exit) this.#host.pid = 0;
     for (const [message, descriptors] of received<ToKeeper>(socket)) this.#take(message, descriptors);
     if (exit) this.#died(exit);
     else if (this.#host.ready) this.#collect();
@@ -111,6 +116,7 @@ class Keeper {
       this.#host.ready = true;
       this.#everReady = true;
       for (const each of this.#ptys.values()) each.told = false;
+      if (this.#stopSignal && this.#host.pid > 1) process.kill(this.#host.pid, this.#stopSignal);
     }
     for (const descriptor of descriptors) closeSync(descriptor);
   }
@@ -151,12 +157,15 @@ class Keeper {
     if (loops) {
       console.error(`${CRASH_LOOP} ${MAX_STRIKES} times in a row, so its terminals have ended. The last one ${cause}.`);
     }
-    if (loops || this.#leaving || !this.#everReady) {
+    const done = this.#leaving && (!signal || this.#ptys.size === 0);
+    if (this.#leaving) this.#stopSignal ??= "SIGTERM";
+    if (loops || done || !this.#everReady) {
       this.ended.resolve(loops ? 1 : (exitCode ?? 1));
       return;
     }
     const fellBack = this.#executables.length > 1 && !lasted && !killed;
     if (fellBack) closeSync((this.#executables.shift() as Executable).descriptor);
+    this.#leaving = false;
     this.#start({ cause, strikes: this.#strikes, fellBack });
   }
 }

@@ -45,7 +45,8 @@ async function runScript(
   const { argv } = await planCommand(`worktree.${script}`, { command: settings?.[script] ?? [], env: {} }, place, env);
   const deadlineMs = script === "setup" ? CHANGE_DEADLINE_MS : (settings?.check_timeout ?? DEFAULT_CHECK_MS);
   try {
-    const options = { cwd, env, deadlineMs, lingerMs: 1000 };
+    // After a crash, the next merge would otherwise run beside it.
+    const options = { cwd, env, deadlineMs, lingerMs: 1000, tied: true };
     const result = await (enclosure ? enclosure.run(argv, options) : runChild(argv, options));
     return result.ok ? null : tailOf(result);
   } catch (error) {

@@ -67,7 +67,7 @@ export class TurnRecorder {
   }
 
   /** Copies each commit out of the sandbox as it is made, so that git outside sees it. Resolves after the last. */
-  async followSandbox(ended: Promise<void>): Promise<void> {
+  async followSandbox(ended: Promise<void>, restored: boolean): Promise<void> {
     let due = false;
     const carry = (): Promise<unknown> =>
       this.#queue(async (repository, checkout) => {
@@ -82,6 +82,7 @@ export class TurnRecorder {
     const watcher = await this.#queue(async (repository, checkout) =>
       watch(repository.sandboxOf(checkout)?.innerDir ?? "", { persistent: false }, onChange).on("error", () => {}),
     );
+    if (restored) void carry();
     await ended;
     watcher?.close();
     await carry();

@@ -103,6 +103,7 @@ export function worktreeHandlers(
       ]);
       const { fault } = await readDefinition(repository.project, await account.env());
       if (fault) throw fault;
+      await trustedSettings(account, repository.project, place.project?.trustedHash ?? null);
       const planned = await planBranch(repository, wanted);
       const sandboxed = sandbox || planned.sandboxed || (await sandboxesAll(account, repository.project));
       if (sandboxed) await tryBubblewrap(repository.git.env);

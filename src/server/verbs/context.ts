@@ -19,6 +19,8 @@ export interface ServerProcess extends NotifierSettings {
   previewUrl: string | null;
   readonly enableShell: boolean;
   localHostPid(): number | null;
+  /** Of a process on this machine. */
+  isRunning(pid: number): boolean;
   /** Stops starting the local host and, with `all`, ends it. The server then exits, after answering. */
   stop(all: boolean): Promise<void>;
 }

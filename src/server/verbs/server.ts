@@ -1,4 +1,5 @@
 /** The server's account of itself: its status and who is calling. */
+
 import type { Me, ServerStatus } from "../../protocol/server.ts";
 import { VERSION } from "../../protocol/version.ts";
 import { LOCAL_HOST, SCOPES } from "../../protocol/words.ts";
@@ -48,7 +49,7 @@ function statusOf({ fleet, server }: Context): ServerStatus {
     version: VERSION,
     serverPid: process.pid,
     hostPid: hostReachable && host ? host.pid : server.localHostPid(),
-    keeperPid: (hostReachable && host?.keeperPid) || null,
+    keeperPid: hostReachable && host?.keeperPid && server.isRunning(host.keeperPid) ? host.keeperPid : null,
     hostVersion: host?.version ?? null,
     hostReachable,
     hostObstacle: hostReachable ? null : fleet.obstacle(LOCAL_HOST),
