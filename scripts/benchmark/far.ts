@@ -18,6 +18,7 @@ const SETTLE_MS = 500;
 const WARM_UP_KEYS = 3;
 /** What yard has drawn ahead of the echo. */
 const PREDICTED = `(document.querySelector(".island-guess")?.textContent ?? "")`;
+const COMMIT = { waitUntil: "commit" } as const;
 const END = "END";
 const AT_END = `${AT_PROMPT} && ${lineAbove(1)} === "${END}"`;
 
@@ -55,14 +56,18 @@ async function visit(browser: Browser, contender: Contender): Promise<Visit> {
     await context.request.post(new URL("../login", url).href, { form: { link: url }, maxRedirects: 0 });
   await context.addInitScript(INSTRUMENTS);
   const page = await context.newPage();
-  const began = Date.now();
-  await page.goto(line.url + pathname + search, { waitUntil: "commit" });
-  // yard first answers with a page that asks again under the browser's key.
-  if (urls.length > 0) await page.waitForURL(/\/~/, { waitUntil: "commit" });
-  const promptMs = (await awaited(page, "prompted.then((at) => performance.timeOrigin + at)")) - began;
+  const promptMs = await loadMs(page, () => page.goto(line.url + pathname + search, COMMIT), "prompted");
   await page.evaluate(`${XTERM}.focus()`);
   const held = stack.move();
   return { page, promptMs, [Symbol.asyncDispose]: () => held.disposeAsync() };
+}
+
+/** From `load` until the moment that `promise` gives. yard first answers with a page that asks again, and that counts too. */
+async function loadMs(page: Page, load: () => Promise<unknown>, promise: string): Promise<number> {
+  const began = Date.now();
+  await load();
+  const moment = (): Promise<number> => awaited(page, `${promise}.then((at) => performance.timeOrigin + at)`);
+  return (await moment().catch(moment)) - began;
 }
 
 async function awaited(page: Page, promise: string): Promise<number> {
@@ -140,8 +145,7 @@ export function farReload(field: Field): Promise<Row[]> {
       requestAnimationFrame(() => resolve(firstFrame(() => ${AT_END}))))`);
     return repeat(field.size(5, 2), async () => {
       await Bun.sleep(SETTLE_MS);
-      await page.reload({ waitUntil: "commit" });
-      return awaited(page, "restored");
+      return loadMs(page, () => page.reload(COMMIT), "restored");
     });
   });
 }
