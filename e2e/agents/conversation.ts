@@ -10,6 +10,7 @@ import { signal } from "../support/processes.ts";
 import { addTrustedProject } from "../support/projects.ts";
 import { seeded } from "../support/random.ts";
 import { renew } from "../support/renewal.ts";
+import { THOROUGH } from "../support/thorough.ts";
 import type { Shell } from "../support/yard.ts";
 
 const WORDS = "stop please no yes proceed always don't approve do not that 1 2 3 y p a n esc why? wait, never".split(
@@ -28,7 +29,7 @@ interface Options {
   /** Names its recordings. */
   name?: string;
   bin?: string;
-  /** Only status, reply and approval are tried, on one launch, unless ALL_AGENT_TESTS or RECORD is set. */
+  /** Only status, reply and approval are tried, on one launch, unless THOROUGH or RECORD is set. */
   brief?: boolean;
   /** A value for `model`, and what the mock is then asked for. */
   model: [given: string, asked: string];
@@ -47,9 +48,9 @@ interface Options {
 
 export function describeAgent(provider: string, options: Options) {
   const { name = provider, bin, brief, screenOnly } = options;
-  const rounds = brief ? 1 : 20;
+  const rounds = brief ? 1 : THOROUGH ? 20 : 4;
   const times = brief ? "once" : `${rounds} times`;
-  const thorough = !brief || process.env.ALL_AGENT_TESTS || process.env.RECORD;
+  const thorough = !brief || THOROUGH || process.env.RECORD;
   const slow = thorough ? test : () => {};
   const source = screenOnly ? "screen" : "agent";
   describeNeeding("network namespaces", `the real ${name} CLI`, () => {

@@ -10,8 +10,9 @@ import { describeNeeding } from "../support/needs.ts";
 import { until } from "../support/poll.ts";
 import { seeded } from "../support/random.ts";
 import { renew } from "../support/renewal.ts";
+import { THOROUGH } from "../support/thorough.ts";
 
-const TURNS = Number(process.env.TURNS ?? 14);
+const TURNS = Number(process.env.TURNS ?? (THOROUGH ? 14 : 8));
 const steps = (...list) => `do ${JSON.stringify(list)}`;
 
 async function mix(provider) {

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { until } from "../support/poll.ts";
 import { alive } from "../support/processes.ts";
 import { Relay } from "../support/relay.ts";
+import { THOROUGH } from "../support/thorough.ts";
 import type { Viewer } from "../support/viewer.ts";
 import { Machine, startYard, type Yard } from "../support/yard.ts";
 
@@ -42,7 +43,7 @@ function fakeHost(yard: Yard, token: string, hello: object) {
   return { socket, welcomed, closed: new Promise<CloseEvent>((resolve) => socket.addEventListener("close", resolve)) };
 }
 
-test.concurrent("through 20 cuts, black holes and server kills, a viewer sees every number once", async () => {
+test.concurrent("through cuts, black holes and server kills, a viewer sees every number once", async () => {
   await using yard = await startYard();
   using relay = await Relay.start(yard.port);
   await yard.addHost("far", { url: relay.url });
@@ -68,7 +69,9 @@ test.concurrent("through 20 cuts, black holes and server kills, a viewer sees ev
     kill: () => yard.killAndRestartServer(),
   };
   // A black hole takes the heartbeat's full patience to notice, so there are fewer of them.
-  const plan = Array.from({ length: 20 }, (_, round) => (round % 7 === 3 ? "blackHole" : round % 2 ? "cut" : "kill"));
+  const plan = Array.from({ length: THOROUGH ? 20 : 7 }, (_, round) =>
+    round % 7 === 3 ? "blackHole" : round % 2 ? "cut" : "kill",
+  );
   for (const fault of plan) {
     await viewer.sees(/#\d+#/);
     await faults[fault]();

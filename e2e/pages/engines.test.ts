@@ -9,6 +9,7 @@ import { MARKUP } from "../support/pages.ts";
 import { until } from "../support/poll.ts";
 import { addTrustedProject } from "../support/projects.ts";
 import { taskProject } from "../support/tasks.ts";
+import { THOROUGH } from "../support/thorough.ts";
 import { startYard, type Yard } from "../support/yard.ts";
 
 describe.each(ENGINE_NAMES)("in %s", (name) => {
@@ -116,32 +117,35 @@ describe.each(ENGINE_NAMES)("in %s", (name) => {
     expect(await agent.heard()).toEqual(["n"]);
   });
 
-  describe.each(["laptop", "phone"] as const)("with a %s's width", (layout) => {
-    beforeAll(() => engine.resize(layout));
+  describe.each((THOROUGH ? ["laptop", "phone"] : ["phone"]) as ("laptop" | "phone")[])(
+    "with a %s's width",
+    (layout) => {
+      beforeAll(() => engine.resize(layout));
 
-    test("a comment on the Changes page reaches the agent, and the task is merged", async () => {
-      const project = await taskProject(yard, { "cart.ts": "const one = 1;\nconst sum = 2;\n" });
-      const task = await project.task(layout, {
-        "cart.ts": `const one = 1;\nconst sum = ${"total + ".repeat(30)}2;\n`,
+      test("a comment on the Changes page reaches the agent, and the task is merged", async () => {
+        const project = await taskProject(yard, { "cart.ts": "const one = 1;\nconst sum = 2;\n" });
+        const task = await project.task(layout, {
+          "cart.ts": `const one = 1;\nconst sum = ${"total + ".repeat(30)}2;\n`,
+        });
+        const agent = await project.agent(layout, `writer-${layout}`);
+        await engine.open(yard.url + task.changes);
+        await engine.find(".line.added .hljs-keyword", "const");
+        await engine.press("Comment on line 2");
+        await engine.type("Too long.");
+        expect(await scrollsSideways()).toBe(false);
+        await engine.press("Send", "#review-comments");
+        await until(async () => /cart\.ts:2\n.*Too long\./s.test(await agent.heard()));
+
+        await yard.client.terminals.close(agent.id);
+        await engine.press(`Finish ${layout}`);
+        await engine.find("dialog[open] :focus");
+        await engine.type("Add up");
+        await engine.press("Merge into main", "dialog[open]");
+        await engine.find("dialog[open]", `Merged ${layout} into main`);
+        expect(git(project.path, "show", "main:cart.ts")).toContain("total");
       });
-      const agent = await project.agent(layout, `writer-${layout}`);
-      await engine.open(yard.url + task.changes);
-      await engine.find(".line.added .hljs-keyword", "const");
-      await engine.press("Comment on line 2");
-      await engine.type("Too long.");
-      expect(await scrollsSideways()).toBe(false);
-      await engine.press("Send", "#review-comments");
-      await until(async () => /cart\.ts:2\n.*Too long\./s.test(await agent.heard()));
-
-      await yard.client.terminals.close(agent.id);
-      await engine.press(`Finish ${layout}`);
-      await engine.find("dialog[open] :focus");
-      await engine.type("Add up");
-      await engine.press("Merge into main", "dialog[open]");
-      await engine.find("dialog[open]", `Merged ${layout} into main`);
-      expect(git(project.path, "show", "main:cart.ts")).toContain("total");
-    });
-  });
+    },
+  );
 
   test("in the phone layout the drawer leads to a terminal, and the reply box and key row drive it", async () => {
     await engine.resize("phone");

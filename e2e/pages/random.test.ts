@@ -9,9 +9,10 @@ import { button, doubleTap, driving, gone, liveIds, pointOf, settled, tapAt, use
 import { until } from "../support/poll.ts";
 import { addTrustedProject } from "../support/projects.ts";
 import { seeded } from "../support/random.ts";
+import { THOROUGH } from "../support/thorough.ts";
 
 const SEED = Number(process.env.SEED ?? 1);
-const ROUNDS = 3;
+const ROUNDS = THOROUGH ? 3 : 1;
 
 const pages = usePages();
 

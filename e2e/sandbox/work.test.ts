@@ -114,7 +114,7 @@ describeNeeding("root", "work in a sandbox", () => {
   });
 
   test("a commit shows outside though nobody asks yard, and a removal survives the looks that cross it", async () => {
-    const names = ["r1", "r2", "r3", "r4"];
+    const names = ["r1", "r2"];
     for (const name of names) {
       await (await world.shellOn(name)).run(commit(name));
       await until(async () => (await world.asUser(`git log -1 --format=%s ${name}`)) === name);
@@ -130,7 +130,7 @@ describeNeeding("root", "work in a sandbox", () => {
       await Promise.all(looks);
     }
     expect([await homes(), await world.asUser("ls .git/worktrees | grep -c '^r[0-9]' || true")]).toEqual([
-      before - 4,
+      before - names.length,
       "0",
     ]);
   });

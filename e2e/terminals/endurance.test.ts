@@ -1,5 +1,6 @@
 import { afterAll, beforeAll, expect, test } from "bun:test";
 import { residentBytes } from "../support/processes.ts";
+import { THOROUGH } from "../support/thorough.ts";
 import { type Shell, startYard, type Yard } from "../support/yard.ts";
 
 const MB = 1_000_000;
@@ -37,9 +38,9 @@ async function endure(command: string, bytes: number) {
   expect(await yard.hostPid()).toBe(host);
 }
 
-test("100 MB of random bytes leave the host and other terminals working", async () => {
+test("megabytes of random bytes leave the host and other terminals working", async () => {
   // A cipher's key stream: random, and the same every time.
-  await endure("openssl enc -aes-128-ctr -K 00 -iv 00 -in /dev/zero 2>&-", 100 * MB);
+  await endure("openssl enc -aes-128-ctr -K 00 -iv 00 -in /dev/zero 2>&-", (THOROUGH ? 100 : 20) * MB);
 }, 180_000);
 
 test.each([
@@ -47,7 +48,7 @@ test.each([
   ["OSC clipboard", "\\e]52;c;"],
   ["DCS", "\\eP$q"],
 ])("an endless %s string leaves the host and other terminals working", (_, opening) =>
-  endure(`printf '${opening}'; tr '\\0' A </dev/zero`, 60 * MB),
+  endure(`printf '${opening}'; tr '\\0' A </dev/zero`, (THOROUGH ? 60 : 30) * MB),
 );
 
 test("an endless list of parameters leaves the host and other terminals working", () =>

@@ -2,6 +2,7 @@ import { afterAll, expect, test } from "bun:test";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { until } from "../support/poll.ts";
+import { THOROUGH } from "../support/thorough.ts";
 import { startYard } from "../support/yard.ts";
 
 const yard = await startYard();
@@ -130,10 +131,10 @@ test.concurrent("exec's time-out names the program that has the keyboard, and th
   ]);
 });
 
-test.concurrent("1,000 execs in a row each return their own output and code", async () => {
+test.concurrent("hundreds of execs in a row each return their own output and code", async () => {
   const shell = await yard.newShell();
   await shell.exec("answer() { echo $1; return $2; }");
-  for (let n = 0; n < 1000; n++) {
+  for (let n = 0; n < (THOROUGH ? 1000 : 256); n++) {
     const { output, exitCode } = await shell.exec(`answer ${n} ${n % 256}`);
     expect([output, exitCode]).toEqual([`${n}\n`, n % 256]);
   }

@@ -9,9 +9,10 @@ import * as fc from "fast-check";
 import { git, writeFiles } from "../../test/host/launch/files.ts";
 import { until } from "../support/poll.ts";
 import { addTrustedProject } from "../support/projects.ts";
+import { THOROUGH } from "../support/thorough.ts";
 import { startYard } from "../support/yard.ts";
 
-const RUNS = Number(process.env.RUNS ?? 8);
+const RUNS = Number(process.env.RUNS ?? (THOROUGH ? 8 : 5));
 const BRANCHES = ["a", "b"];
 const branch = fc.constantFrom(...BRANCHES);
 const people = fc.oneof(
