@@ -136,6 +136,8 @@ export function describeAgent(provider: string, options: Options) {
       ].slice(0, thorough ? undefined : 1),
     )("takes %s as one message", async (_, message, word) => {
       const before = world.heard().length;
+      // An agent may report its last reply before it has drawn it.
+      await agent.wait({ quietMs: 500, timeoutMs: 3000 });
       const { reply, text } = await world.ask(agent, message);
       expect(reply.text).toBe(`answer-${word}`);
       expect(text).not.toContain("answer-ran");

@@ -19,7 +19,8 @@ const WORTH_SAVING_BYTES = 32 * 1024;
 /** A program that never rests has its screen saved this far behind, and at most this often. */
 const BEHIND_BYTES = TAIL_BYTES / 4;
 const BUSY_MS = 5000;
-/** Saves that can wait take at most one part in this many of the time. Many open waits make the state large. */
+/** Many open waits make the state this large. Saves that can wait then take at most one part in SAVING_SHARE of the time. */
+const LARGE_STATE_BYTES = 64 * 1024;
 const SAVING_SHARE = 20;
 /** A turn changes only while it is among the newest. */
 const OPEN_TURNS = 16;
@@ -139,7 +140,9 @@ export class Scribe implements Witness {
     if (turns !== this.#turns && items.length > 0) this.slot.write("transcript", { items, truncated });
     this.#turns = turns;
     this.slot.write("state", state(this.#typist));
-    this.#rationedUntil = began + (this.clock.now() - began) * SAVING_SHARE;
+    // The header has twice its length.
+    const large = this.slot.get("state") > 2 * LARGE_STATE_BYTES;
+    this.#rationedUntil = large ? began + (this.clock.now() - began) * SAVING_SHARE : 0;
   }
 
   #considerScreen(): void {
