@@ -59,7 +59,8 @@ test.concurrent.each([
 
 test.concurrent("keys drive vim, arrows included", async () => {
   const shell = await yard.newShell();
-  await shell.send("vim -u NONE -N keys.txt", { wait: { match: "keys.txt.*New" } });
+  // To an xterm, vim puts questions whose answers reach the shell if it quits this soon.
+  await shell.send("TERM=vt100 vim -u NONE -N keys.txt", { wait: { match: "keys.txt.*New" } });
   await shell.send(["i", "x", "z", "Left", "y", "Escape", ":", "w", "q", "Enter"], { wait: { status: "done" } });
   expect((await shell.exec("cat keys.txt")).output).toBe("xyz\n");
 });

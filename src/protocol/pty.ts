@@ -81,6 +81,8 @@ export interface Pty {
   hasForegroundJob(): boolean | null;
   /** The process group that holds the terminal, oldest first. Empty if unknown. */
   foreground(): RunningProgram[];
+  /** The oldest of that group and its forebears in the terminal, without forks that run their parent's program. */
+  lineage(): RunningProgram[];
   /** Whether any other process lives in the terminal, in the background too, apart from a shell's own helpers. */
   hasJobs(): boolean;
   /**

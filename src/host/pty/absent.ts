@@ -12,6 +12,7 @@ export function absentPty(pid: number): Pty {
     unreadInput: () => null,
     hasForegroundJob: () => null,
     foreground: () => [],
+    lineage: () => [],
     hasJobs: () => false,
     excuseHelpers() {},
     listening: async () => ({ ports: [], processes: 0 }),

@@ -158,6 +158,10 @@ class LibcPty implements Pty {
     return this.#open ? posix.hasForegroundJob(this.#master, this.#tree.line) : null;
   }
 
+  lineage(): RunningProgram[] {
+    return this.#open ? this.#tree.lineage() : [];
+  }
+
   foreground(): RunningProgram[] {
     return this.#open ? this.#tree.foreground() : [];
   }

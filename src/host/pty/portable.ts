@@ -161,6 +161,10 @@ class PortablePty implements Pty {
     return this.#device && posix.hasForegroundJob(this.#device.master, this.#tree.line);
   }
 
+  lineage(): RunningProgram[] {
+    return this.#open ? this.#tree.lineage() : [];
+  }
+
   foreground(): RunningProgram[] {
     return this.#open ? this.#tree.foreground() : [];
   }

@@ -117,6 +117,12 @@ export function programOf(pid: number): RunningProgram | null {
   }
 }
 
+/** Whether a process runs the very program that its parent does, as a subshell does. */
+export function isFork(pid: number, parent: number): boolean {
+  const [own, parents] = [pid, parent].map((each) => programOf(each)?.image.slice(`${each}`.length));
+  return own === parents;
+}
+
 /** A process's variables as it was started. None for one that is gone, or is another user's. */
 function variablesOf(pid: number): string[] {
   try {

@@ -18,6 +18,7 @@ import {
   childrenOf,
   directoryOf,
   holdsOpen,
+  isFork,
   outputPipeOf,
   type Process,
   type ProcessTable,
@@ -158,9 +159,16 @@ export class ProcessTree {
 
   foreground(): RunningProgram[] {
     const table = readProcesses();
-    const group = table?.byPid.get(this.#leader)?.foreground;
-    const members = table ? this.#own(table).filter((member) => member.group === group) : [];
-    return members.flatMap(({ pid }) => programOf(pid) ?? []);
+    return table ? this.#holders(table).flatMap(({ pid }) => programOf(pid) ?? []) : [];
+  }
+
+  lineage(): RunningProgram[] {
+    const table = readProcesses();
+    if (!table) return [];
+    const own = new Map(this.#own(table).map((member) => [member.pid, member]));
+    const line: Process[] = [];
+    for (let each = this.#holders(table)[0]; each; each = own.get(each.parent)) line.push(each);
+    return line.flatMap(({ pid, parent }) => (isFork(pid, parent) ? [] : (programOf(pid) ?? [])));
   }
 
   listening(): Promise<Listening> {
@@ -200,6 +208,11 @@ export class ProcessTree {
     if (this.#helpers.some((helper) => helper.pid === pid && helper.started === started)) return true;
     const pipe = outputPipeOf(pid);
     return pipe !== null && holdsOpen(this.line.at(-1) as number, pipe);
+  }
+
+  #holders(table: ProcessTable): Process[] {
+    const group = table.byPid.get(this.#leader)?.foreground;
+    return this.#own(table).filter((member) => member.group === group);
   }
 
   #own(table: ProcessTable): Process[] {

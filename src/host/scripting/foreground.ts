@@ -23,10 +23,14 @@ export function nameOf({ argv }: RunningProgram): string {
   return basename(argv[0] ?? "").replace(/^-/, "");
 }
 
+export function isInteractiveShell(program: RunningProgram): boolean {
+  return SHELLS.test(nameOf(program)) && takesNoScript(program);
+}
+
 /** The shell in the foreground, if it was started for typing at and is running no other program. */
 export function foregroundShell(pty: Pty): RunningProgram | null {
   const [first, ...others] = pty.foreground();
-  if (!first || !SHELLS.test(nameOf(first)) || !takesNoScript(first)) return null;
+  if (!first || !isInteractiveShell(first)) return null;
   return others.every(({ argv }) => Bun.deepEquals(argv, first.argv)) ? first : null;
 }
 

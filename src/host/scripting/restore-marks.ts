@@ -7,7 +7,7 @@ import { MARKED_SHELLS, type MarkedShell } from "../terminal/prompt.ts";
 import type { ScriptContext } from "../terminal/terminal.ts";
 import { MEND_KEY } from "./command-line.ts";
 import { bracketPaste } from "./context.ts";
-import { foregroundShell, nameOf } from "./foreground.ts";
+import { foregroundShell, isInteractiveShell, nameOf } from "./foreground.ts";
 
 /** A line that was entered this recently may be about to start a program. */
 const ENTERED_MS = 150;
@@ -48,7 +48,7 @@ export async function awaitStart(context: ScriptContext, ms: number, signal: Abo
 /** If a command has just started another shell, waits for that one's first prompt. */
 export async function awaitNestedStart(context: ScriptContext, signal: AbortSignal): Promise<void> {
   const running = (): boolean => context.prompt?.phase === "running";
-  if (!running() || context.input.draft.touched || !lacksMarks(context)) return;
+  if (!running() || context.input.draft.touched || !(lacksMarks(context) || runsStartUpFiles(context))) return;
   await lookUntil(context, () => !running() || mayBeAtPrompt(context), NESTED_START_MS, signal);
 }
 
@@ -94,6 +94,14 @@ async function lookUntil(
 function lacksMarks(context: ScriptContext): boolean {
   const shell = candidate(context);
   return shell !== null && !context.prompt?.images.has(shell.image);
+}
+
+/** The foreground program was started by a shell that could have the marks, and to which nothing has been typed. */
+function runsStartUpFiles({ prompt, pty }: ScriptContext): boolean {
+  if (!prompt || prompt.spans.at(-1)?.typedInto) return false;
+  const shell = pty.lineage().find(isInteractiveShell);
+  if (!shell || prompt.images.has(shell.image) || prompt.unmarkable.has(shell.image)) return false;
+  return MARKED_SHELLS.some((name) => name === nameOf(shell));
 }
 
 /** The foreground shell, if it may be without its marks. */

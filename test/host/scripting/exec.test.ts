@@ -105,7 +105,7 @@ describe.each(CASES)("exec in %s with %s", (name, setup) => {
     const shell = await h.open(name);
     const level = async () => Number((await shell.exec("echo $SHLVL")).output);
     const outer = await level();
-    await shell.send({ text: name });
+    await shell.send({ text: name, wait: { match: "own:" } });
     expect(await level()).toBe(outer + 1);
     expect(await shell.exec("exit 4")).toMatchObject({ exitCode: 4 });
     expect(await level()).toBe(outer);

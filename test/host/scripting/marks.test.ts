@@ -108,6 +108,20 @@ test.concurrent.each([
   expect((await shell.exec("echo $name")).output).toBe("Ada\n");
 });
 
+test.concurrent.each(SHELLS)("exec waits for a nested %s whose start-up files run a slow program", async (name) => {
+  const slow = `sh -c '[ -z "$NESTED" ] || { echo loading; sleep 1; }'`;
+  await using own = await startHost({ files: startUpFiles({ [name]: slow }) });
+  const shell = await own.open("bash");
+  await shell.send({ text: `NESTED=yes ${name}`, wait: { match: "loading" } });
+  expect((await shell.exec("echo $NESTED")).output).toBe("yes\n");
+});
+
+test.concurrent("a subshell is not waited for as if it were starting", async () => {
+  const shell = await h.open("bash");
+  await shell.send({ text: "(echo begun; sleep 4; true)", wait: { match: "^begun" } });
+  await expect(shell.exec("true")).rejects.toMatchObject({ code: "busy" });
+});
+
 test.concurrent("a nested shell's half-typed line is left alone", async () => {
   const shell = await h.open("bash");
   await shell.send({ text: "bash", wait: { match: "own:" } });

@@ -76,6 +76,7 @@ export function rig({
     unreadInput: () => pty.unread,
     hasForegroundJob: () => false,
     foreground: () => [],
+    lineage: () => [],
     hasJobs: () => false,
     excuseHelpers() {},
     listening: async () => ({ ports: [], processes: 1 }),
