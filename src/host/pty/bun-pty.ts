@@ -3,6 +3,7 @@
  *
  * Left alone, the library decodes output as UTF-8 and reads in a loop of its own, which polls every 8 ms and does not
  * yield while output keeps coming. Here its decoder hands over the bytes instead, and the loop runs only inside `read`.
+ * Its thread queues output without limit. A patch in `patches/` lets one read take megabytes of that, not 4 KiB.
  */
 
 import { type IPty, spawn } from "bun-pty";
@@ -22,8 +23,7 @@ export class BunPty {
   /** Set by the `read` that finds the end of the output. Negative if unknown, and 1 for death by any signal. */
   exitCode: number | null = null;
   readonly #pty: IPty & Internals;
-  #pieces: Uint8Array[] = [];
-  #length = 0;
+  #backlog = new Uint8Array();
 
   constructor({ argv: [program = "", ...args], cwd, env, cols, rows }: PtyOptions) {
     this.#pty = spawn(program, args, { name: env.TERM ?? "", cwd, env, cols, rows }) as IPty & Internals;
@@ -35,14 +35,20 @@ export class BunPty {
     });
   }
 
-  /** What has arrived, up to about MAX_OUTPUT_FRAME_BYTES. Call it only from a later task than the constructor's. */
+  /** How many bytes are known to be waiting. */
+  get backlog(): number {
+    return this.#backlog.length;
+  }
+
+  /** What has arrived, up to MAX_OUTPUT_FRAME_BYTES. Call it only from a later task than the constructor's. */
   read(): Uint8Array {
-    this.#pty._readLoop = false;
-    void this.#pty._startReadLoop();
-    this.#pty._readLoop = false;
-    const bytes = Buffer.concat(this.#pieces, this.#length);
-    this.#pieces = [];
-    this.#length = 0;
+    if (this.backlog === 0) {
+      this.#pty._readLoop = false;
+      void this.#pty._startReadLoop();
+      this.#pty._readLoop = false;
+    }
+    const bytes = this.#backlog.subarray(0, MAX_OUTPUT_FRAME_BYTES);
+    this.#backlog = bytes.length < this.backlog ? this.#backlog.subarray(bytes.length) : new Uint8Array();
     return bytes;
   }
 
@@ -65,9 +71,8 @@ export class BunPty {
 
   #collect(bytes: Uint8Array | undefined): string {
     if (bytes) {
-      this.#pieces.push(new Uint8Array(bytes));
-      this.#length += bytes.length;
-      if (this.#length >= MAX_OUTPUT_FRAME_BYTES) this.#pty._readLoop = false;
+      this.#backlog = new Uint8Array(bytes);
+      this.#pty._readLoop = false;
     }
     return "";
   }

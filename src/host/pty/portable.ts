@@ -30,6 +30,8 @@ const SLOWEST_POLL_MS = 100;
 const EXIT_REPORT_MS = 1000;
 /** Input goes to the library's unbounded queue in pieces of this size, and only while the program keeps up. */
 const INPUT_PIECE_BYTES = 2048;
+/** A program that is this far ahead of the host is stopped until all its output has been read. */
+const MAX_BACKLOG_BYTES = 512 * 1024;
 /** The master, the slave and the library's copies of them. */
 const DESCRIPTORS_TO_START = 8;
 
@@ -114,6 +116,7 @@ class PortablePty implements Pty {
   #device: Device | null;
   #open = true;
   #paused = false;
+  #ahead = false;
   #lastActive = performance.now();
   #cancelPoll = (): void => {};
   #closing: Promise<void> | null = null;
@@ -199,7 +202,7 @@ class PortablePty implements Pty {
   #setPaused(paused: boolean): void {
     if (!this.#device || paused === this.#paused) return;
     this.#paused = paused;
-    posix.stopOutput(this.#device.slave, paused);
+    posix.stopOutput(this.#device.slave, paused || this.#ahead);
     this.#pollSoon();
   }
 
@@ -229,10 +232,9 @@ class PortablePty implements Pty {
   }
 
   readonly #poll = (): void => {
-    // On macOS any key starts the output again, as a program can anywhere, and the library would queue it without limit.
-    if (this.#paused && this.#device) posix.stopOutput(this.#device.slave, true);
     // The last bytes and the exit are not held back by a pause.
     const bytes = this.#paused && exists(this.pid) ? null : this.#pty.read();
+    this.#pace();
     if (bytes?.length) {
       this.#pollSoon();
       this.#events.data(bytes);
@@ -244,6 +246,14 @@ class PortablePty implements Pty {
     }
     if (this.#pty.exitCode !== null) this.#end();
   };
+
+  #pace(): void {
+    const wasAhead = this.#ahead;
+    this.#ahead = this.#pty.backlog > (wasAhead ? 0 : MAX_BACKLOG_BYTES);
+    const stopped = this.#paused || this.#ahead;
+    // Stopped anew each time: on macOS any key starts the output again, as a program can anywhere.
+    if (this.#device && (stopped || wasAhead)) posix.stopOutput(this.#device.slave, stopped);
+  }
 
   #exit(): PtyExit {
     const exact = this.#device?.pidfd ? posix.exitByPidfd(this.#device.pidfd) : null;

@@ -29,6 +29,7 @@ const EVERY_BYTE = Buffer.from(Array.from({ length: 256 }, (_, byte) => byte));
 const pidfdKeepsStatus = LINUX && Bun.semver.satisfies(/^\d+\.\d+\.\d+/.exec(release())[0], ">=6.15");
 const bytesWrittenBy = (pid) => Number(/wchar: (\d+)/.exec(readFileSync(`/proc/${pid}/io`, "utf8"))[1]);
 
+const MiB = 2 ** 20;
 const LINES = 1000;
 /** Linux ignores keys while output is stopped, so this program does for them what macOS would. It then prints for 5 s. */
 const RESTARTS_OUTPUT = `
@@ -159,6 +160,23 @@ describe.each(LINUX ? PTY_DRIVERS : ["bun-pty"])("the %s PTY driver", async (nam
     await until(() => program.bytes().length > 0);
     await program.type("\r");
     expect(await program.exited).toEqual({ exitCode: 3, signal: null });
+  });
+
+  // Not concurrent, since its reader holds the thread.
+  (LINUX ? test : () => {})("holds a flood back to the pace of a slow reader", async () => {
+    let read = 0;
+    const caughtUp = Promise.withResolvers();
+    const data = ({ length }) => {
+      if (Bun.peek.status(caughtUp.promise) !== "pending") return;
+      read += length;
+      Bun.sleepSync(length / 4096);
+      const ahead = bytesWrittenBy(pty.pid) - read;
+      if (ahead > 256 * MiB) caughtUp.resolve(false);
+      if (ahead < MiB && read > 2 * MiB) caughtUp.resolve(true);
+    };
+    const options = { argv: ["/usr/bin/yes", "y".repeat(4000)], cwd: dir, env: {}, cols: 80, rows: 24 };
+    const pty = driver.spawn(options, { data, exit() {} });
+    expect(await caughtUp.promise.finally(() => pty.close())).toBe(true);
   });
 
   it("keeps reading after a program has closed its standard streams", async () => {
