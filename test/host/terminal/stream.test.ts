@@ -1,4 +1,5 @@
 import { expect, test } from "bun:test";
+import { until } from "../../../e2e/support/poll.ts";
 import { seeded } from "../../../e2e/support/random.ts";
 import { Screen } from "../../../src/host/screen/screen.ts";
 import { Ring } from "../../../src/host/terminal/ring.ts";
@@ -16,6 +17,8 @@ import { GUEST, OWNER, rig } from "./rig.ts";
 const CHUNK = `${"x".repeat(62)}\r\n`.repeat(512);
 const RING_CHUNKS = RING_BYTES / CHUNK.length;
 const story = (viewer) => viewer.got.filter(({ type }) => type !== "control").map((item) => item.type ?? item);
+/** After a flood, a snapshot is painted in steps. */
+const painted = (viewer) => until(() => viewer.frames("snapshot").length > 0 && viewer);
 
 test("the ring returns its last megabyte exactly, across growing, wrapping and compressing", () => {
   const ring = new Ring();
@@ -53,7 +56,7 @@ test("a viewer resumes with exactly the bytes it missed, or else gets a snapshot
   expect(story(t.attach(OWNER, { offset: 5 }))).toEqual(["ready", "resume", "missed"]);
   expect(story(t.attach(OWNER, { offset: 999 }))).toEqual(["ready", "snapshot"]);
   await t.flood(CHUNK, RING_CHUNKS + 1);
-  expect(story(t.attach(OWNER, { offset: 5 }))).toEqual(["ready", "snapshot"]);
+  expect(story(await painted(t.attach(OWNER, { offset: 5 })))).toEqual(["ready", "snapshot"]);
 });
 
 test("the screen comes ahead of a long history, for a viewer that asks", async () => {
@@ -61,7 +64,7 @@ test("the screen comes ahead of a long history, for a viewer that asks", async (
   await t.print("short");
   expect(story(t.attach(OWNER, { preview: true }))).toEqual(["ready", "snapshot"]);
   await t.print(`${CHUNK}last`);
-  const viewer = t.attach(OWNER, { preview: true });
+  const viewer = await painted(t.attach(OWNER, { preview: true }));
   expect(story(viewer)).toEqual(["ready", "preview", "snapshot"]);
   expect(viewer.frames("preview")[0].data).toContain("last");
   expect(viewer.frames("preview")[0].data.length).toBeLessThan(viewer.frames("snapshot")[0].data.length / 4);
@@ -71,11 +74,11 @@ test("the screen comes ahead of a long history, for a viewer that asks", async (
 test("a terminal that has come to rest still resumes, snapshots and prints exactly", async () => {
   const t = rig();
   await t.flood(CHUNK, 3);
-  const before = t.attach(GUEST).frames("snapshot")[0].data;
+  const before = (await painted(t.attach(GUEST))).frames("snapshot")[0].data;
   await t.clock.advance(60_000);
   expect(t.clock.timers.size).toBe(0);
   await t.print("\r");
-  expect(t.attach(GUEST).frames("snapshot")[0].data).toBe(before);
+  expect((await painted(t.attach(GUEST))).frames("snapshot")[0].data).toBe(before);
   const resumed = t.attach(GUEST, { offset: 2 * CHUNK.length });
   expect(resumed.output()).toBe(`${CHUNK}\r`);
 });
