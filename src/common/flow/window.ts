@@ -3,7 +3,7 @@
  * on it, and whatever follows them, such as the answer to a Ctrl-C, waits in that queue.
  *
  * So the size is the receiver's recent speed times the shortest round trip, plus a little queue. While the line has
- * room, that grows by half with each round trip. Once bytes queue, round trips lengthen and the size stays.
+ * room, that doubles with each round trip. Once bytes queue, round trips lengthen and the size stays.
  */
 
 export interface WindowLimits {
@@ -62,7 +62,8 @@ export class Window {
 
     const { leastBytes, mostBytes, nearMs } = this.#limits;
     const queueMs = clamp(this.#quickestMs / 2, SHORTEST_QUEUE_MS, LONGEST_QUEUE_MS);
-    const fills = this.#quickestMs < nearMs ? 0 : this.#best.bytesPerMs * (this.#quickestMs + queueMs);
+    const spareMs = tookMs < this.#quickestMs + queueMs / 2 ? Math.max(queueMs, this.#quickestMs) : queueMs;
+    const fills = this.#quickestMs < nearMs ? 0 : this.#best.bytesPerMs * (this.#quickestMs + spareMs);
     this.#size = clamp(Math.round(fills), leastBytes, mostBytes);
   }
 

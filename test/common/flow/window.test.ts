@@ -42,6 +42,11 @@ test.each([
   expect(queueMs).toBeLessThan(Math.min(roundTripMs / 2, 100) + 25);
 });
 
+test("a long line is filled within four round trips", () => {
+  expect(line(150).flood(4000, 8 * 150).used).toBeGreaterThan(0.95);
+  expect(line(150).flood(4000, 8 * 150).queueMs).toBeLessThan(150);
+});
+
 test("a receiver that is near keeps the least window, however quick it is", () => {
   const { window, flood } = line(1);
   flood(100_000, 200);
