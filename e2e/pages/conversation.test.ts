@@ -47,6 +47,11 @@ test("beside its terminal, a reply full of markup stays text, and a message need
   await phone.locator(`main a[data-terminal="${agent.id}"]`).first().tap();
   await phone.locator("#conversation table").waitFor();
   expect((await agent.get()).cols).toBe(cols);
+
+  await chat.getByRole("textbox").fill("a draft");
+  await page.reload();
+  await chat.locator("table").waitFor();
+  await until(async () => (await chat.getByRole("textbox").inputValue()) === "a draft");
 });
 
 describeNeeding("network namespaces", "a phone behind nginx", () => {

@@ -10,6 +10,9 @@ import { NARROW } from "./review/beside.ts";
 const ALLOWED =
   "allow-scripts allow-same-origin allow-forms allow-popups allow-popups-to-escape-sandbox allow-modals allow-downloads";
 
+/** The address of the page that was left with a conversation beside it. */
+const CHAT_KEY = "yard.chat";
+
 function show(id: string, label: string, page: string, content: HTMLElement): void {
   document.querySelector(".aside")?.remove();
   const link = h(
@@ -41,6 +44,11 @@ async function loadChat(): Promise<void> {
     target.querySelector(".turn:last-child")?.scrollIntoView({ block: "start" });
 }
 
+function openChat(link: HTMLAnchorElement): void {
+  show("chat", "Conversation", link.href, h("div", {}));
+  void loadChat();
+}
+
 export function startAsides(): void {
   const opensBeside = (event: MouseEvent): boolean => {
     if (matchMedia(NARROW).matches || event.ctrlKey || event.metaKey || event.shiftKey) return false;
@@ -67,8 +75,12 @@ export function startAsides(): void {
   on("click", "#to-conversation", (link: HTMLAnchorElement, event) => {
     if (!opensBeside(event)) return;
     if (document.getElementById("chat")) return document.getElementById("chat")?.remove();
-    show("chat", "Conversation", link.href, h("div", {}));
-    void loadChat();
+    openChat(link);
   });
+  addEventListener("pagehide", () =>
+    sessionStorage.setItem(CHAT_KEY, document.getElementById("chat") ? location.pathname : ""),
+  );
+  const link = document.querySelector<HTMLAnchorElement>("#to-conversation");
+  if (link && sessionStorage.getItem(CHAT_KEY) === location.pathname && !matchMedia(NARROW).matches) openChat(link);
   document.addEventListener(REFRESHED_EVENT, loadChat);
 }
