@@ -7,6 +7,7 @@ import { startAgentWorld } from "../support/agent-world.ts";
 import { describeNeeding } from "../support/needs.ts";
 import { until } from "../support/poll.ts";
 import { renew } from "../support/renewal.ts";
+import { Window } from "../support/window.ts";
 
 const testOf = (body) => `require("node:test")("it", () => require("node:assert").ok(${body}));`;
 const FILES = {
@@ -138,9 +139,14 @@ describeNeeding("network namespaces", "a backlog", () => {
         reply: { text: "Added." },
       });
       const folder = (await cli("worktree", "path", task.branch)).stdout.trim();
-      await yard.cli(["config", "park_after", "1s"]);
-      await until(async () => (await yard.client.terminals.get(task.terminal)).parked);
-      await yard.cli(["config", "park_after", "10m"]);
+      const parked = async () => (await yard.client.tasks.get(task.id)).parked;
+      const park = async () => {
+        await yard.cli(["config", "park_after", "1s"]);
+        const { terminal } = await yard.client.tasks.get(task.id);
+        await until(async () => (await yard.client.terminals.get(terminal)).parked);
+        await yard.cli(["config", "park_after", "10m"]);
+      };
+      await park();
 
       const second = brief(
         "More",
@@ -165,6 +171,11 @@ describeNeeding("network namespaces", "a backlog", () => {
       expect(state()).toEqual(["two", "1", true]);
       await cli("send", task.branch, "--wait", "say fine");
       expect(world.heard().at(-1)).toMatch(/^\[From yard: .*earlier state.*say fine$/s);
+
+      await park();
+      await using window = new Window(yard, ["yard", "attach", task.branch], { rows: 60, cwd: project.path });
+      await window.shows("say fine");
+      await until(async () => !(await parked()));
     },
     180_000,
   );
