@@ -192,10 +192,12 @@ function view(screen: AgentScreen): AgentView {
   const lastBlock = history.findLast((line) => /^\S|^ {2}Worked for /.test(line)) ?? "";
   // While it starts, Codex shows a box with no status line. Its question about the folder may yet take that box's place.
   const footer = lines.slice(end).filter((line) => line && !RULE.test(line));
-  const bare = footer.every((line) => line.trim() === "? for shortcuts");
+  const input = lines[first]?.startsWith("!") ? "draft" : inputOf(screen, first, end, 2);
+  // Text in the box hides the hints, and the status line may be switched off or lost under a warning on stderr.
+  const bare = footer.length > 0 ? footer.every((line) => line.trim() === "? for shortcuts") : input === "empty";
   if (bare && !history.some((line) => /^[›•■]/.test(line))) return { input: null, starting: true, busy, dialog: null };
   return {
-    input: lines[first]?.startsWith("!") ? "draft" : inputOf(screen, first, end, 2),
+    input,
     draft: lines[first]?.slice(2),
     busy: busy || STATUS_LINE.test(lastBlock),
     dialog: null,

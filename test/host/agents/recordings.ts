@@ -9,8 +9,11 @@ export function recording(name) {
 }
 
 /** What a provider's reader makes of one. */
-export function readRecording({ screen: reader }, name) {
-  const { cols, rows, title, data } = recording(name);
+export function readRecording(provider, name) {
+  return readScreen(provider, recording(name));
+}
+
+export function readScreen({ screen: reader }, { cols = 120, rows = 32, title = "", data }) {
   const screen = new Screen({ cols, rows, scrollback: 100 });
   screen.write(Buffer.from(data));
   const shown = agentScreen(screen, title);

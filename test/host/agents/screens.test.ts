@@ -5,7 +5,7 @@ import { effectOf } from "../../../src/host/agents/drawing.ts";
 import { gemini } from "../../../src/host/agents/gemini.ts";
 import { opencode } from "../../../src/host/agents/opencode.ts";
 import { PROVIDERS } from "../../../src/host/agents/providers.ts";
-import { readRecording } from "./recordings.ts";
+import { readRecording, readScreen } from "./recordings.ts";
 
 const effects = ({ dialog }) => dialog.choices.map(({ effect }) => effect);
 
@@ -70,6 +70,13 @@ test("Claude Code's first-run menu has every theme, and its notice one choice", 
   );
   expect(readRecording(claude, "claude-notes").dialog.choices).toMatchObject([{ label: "Continue", keys: ["Enter"] }]);
   expect(effects(readRecording(claude, "claude-own-question"))).toEqual(["other", "other", "deny"]);
+});
+
+test("Codex has started once its box shows a first message, though a warning has run into its status line", () => {
+  const warned = `\x1b[2;3H>_ OpenAI Codex\x1b[32;3H? for shortcuts\x1b[30;1H› ${"backfill is running; ".repeat(6)}`;
+  expect(readScreen(codex, { data: `${warned}\x1b[30;3H` })).toMatchObject({ starting: true });
+  const typed = `${warned}\x1b[30;1H${" ".repeat(26)}\x1b[31;1H  mock default · /shop\x1b[J\x1b[29;1H› say x`;
+  expect(readScreen(codex, { data: typed })).toMatchObject({ input: "draft", draft: "say x" });
 });
 
 test.each(["opencode1", "opencode2"])(
