@@ -16,6 +16,7 @@ import {
   stopTimersAt,
   TAP_GAPS_MS,
   tapAt,
+  turnNotificationsOn,
   usePages,
 } from "../support/pages.ts";
 import { until } from "../support/poll.ts";
@@ -232,7 +233,7 @@ test("a failed turn, a failed command and an agent's exit each need you, as fail
     await pages.yard.newShell({ project: project.id }),
   ];
   await using page = await pages.openNotified("/settings");
-  await page.getByLabel("Notify me").check();
+  await turnNotificationsOn(page);
   await page.goto(`${pages.yard.url}/terminals/${viewed.id}`);
   await page.evaluate(() => {
     window.shown = [];

@@ -1,6 +1,16 @@
 import { afterEach, expect, test } from "bun:test";
 import { OFFLINE_ERRORS, openDevice, PHONE, REFUSAL_ERRORS } from "../support/browser.ts";
-import { ask, button, driving, gone, MARKUP, opened, showsText, usePages } from "../support/pages.ts";
+import {
+  ask,
+  button,
+  driving,
+  gone,
+  MARKUP,
+  opened,
+  showsText,
+  turnNotificationsOn,
+  usePages,
+} from "../support/pages.ts";
 import { until } from "../support/poll.ts";
 import { startYard } from "../support/yard.ts";
 
@@ -150,7 +160,7 @@ test("notifications are opt-in, and open the right terminal", async () => {
   await page.goto(`${pages.yard.url}/settings`);
   await ask(before);
   await until(async () => (await page.title()).startsWith("(1)"));
-  await page.getByLabel("Notify me").check();
+  await turnNotificationsOn(page);
   await ask(after);
   await until(async () => (await page.title()).startsWith("(2)"));
   expect(await page.evaluate(() => window.shown.map(({ title }) => title))).toEqual(["build needs input"]);
@@ -263,11 +273,18 @@ test("keys pressed in quick succession on a card all arrive, in order", async ()
 test("on a phone, where a page may not notify, a service worker shows the notification", async () => {
   const shell = await pages.yard.newShell({ name: "build" });
   await using page = await pages.openNotified("/settings");
-  await page.getByLabel("Notify me").check();
+  await turnNotificationsOn(page);
   await page.evaluate(() => {
     window.Notification = new Proxy(Notification, { construct: () => null });
+    // Chromium may forget a notification if it is asked for its list while it puts that one up.
+    const show = ServiceWorkerRegistration.prototype.showNotification;
+    ServiceWorkerRegistration.prototype.showNotification = async function (...args) {
+      await show.apply(this, args);
+      window.shown = true;
+    };
   });
   await ask(shell);
+  await until(() => page.evaluate(() => window.shown));
   const target = await until(() =>
     page.evaluate(async () => {
       const registration = await navigator.serviceWorker.getRegistration("/static/");

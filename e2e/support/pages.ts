@@ -66,6 +66,11 @@ export async function askAs(page: Page, path: string, form?: Record<string, stri
   return page.request.fetch(url.href, { method: form ? "POST" : "GET", form, headers: { origin: url.origin } });
 }
 
+export async function turnNotificationsOn(page: Page) {
+  await page.getByLabel("Notify me").check();
+  await until(() => page.evaluate(() => localStorage["yard.notifications"] === "on"));
+}
+
 export function button(scope: Page | Locator, name: string | RegExp) {
   return scope.getByRole("button", { name, exact: true });
 }
