@@ -1,6 +1,6 @@
 /** The Windows build's main job, in order, with one server. Its name keeps it out of scripts/test. */
 import { afterAll, expect, test } from "bun:test";
-import { existsSync, linkSync, readFileSync } from "node:fs";
+import { appendFileSync, existsSync, linkSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import cmdShim from "cmd-shim";
 import { type Client, createClient } from "../../src/client/index.ts";
@@ -14,6 +14,7 @@ import * as wine from "./wine.ts";
 
 const { onLinux, PROFILE, PROGRAMS, writeOnWindows, YARD } = wine;
 const STATE = `${PROFILE}\\AppData\\Local\\yard`;
+const SETTINGS = `${PROFILE}\\AppData\\Roaming\\yard\\config.toml`;
 const PORT = 7420;
 const URL = `http://127.0.0.1:${PORT}`;
 const PROMPT = `${PROFILE}>`;
@@ -39,7 +40,7 @@ const runs = async (pid: number) => new RegExp(` ${pid} `).test(await processes(
 
 test("yard starts, with its settings and its state where Windows keeps them", async () => {
   await cli("config", "enable_shell", "true");
-  expect(readFileSync(onLinux(`${PROFILE}\\AppData\\Roaming\\yard\\config.toml`), "utf8")).toContain("enable_shell");
+  expect(readFileSync(onLinux(SETTINGS), "utf8")).toContain("enable_shell");
   expect(await yard("status")).toMatchObject({ output: expect.stringContaining("No yard server is running") });
   expect(await cli("start", "--port", String(PORT), "--max-terminals", "20")).toContain("one-time link");
   expect(existsSync(onLinux(`${STATE}\\yard.db`))).toBe(true);
@@ -173,6 +174,14 @@ test("agents are found as .exe and .cmd, and a prompt stays one argument", async
 
   const line = 'Fix "a & b" | echo x > C:\\ran & 100% of %OS% !OS! ^ (é 漢) \\"it\'s\\" C:\\dir\\';
   const lines = `${line}\r\n\nand more`;
+  expect(await argumentsOf("claude", lines)).toEqual(["--model=small"]);
+
+  const agents = {
+    claude: { command: ["claude"], prompt: ["--", "{prompt}"] },
+    codex: { command: ["codex"], prompt: ["--", "{prompt}"] },
+    gemini: { command: ["gemini"], prompt: ["--prompt-interactive={prompt}"] },
+  };
+  appendFileSync(onLinux(SETTINGS), `\n${Bun.TOML.stringify({ agents })}`);
   expect(await argumentsOf("claude", lines)).toEqual(["--model=small", "--", lines]);
   expect(await argumentsOf("codex", lines)).toEqual([script, "--model=small", "--", lines]);
   expect(await argumentsOf("gemini", line)).toEqual(["--model=small", `--prompt-interactive=${line}`]);
