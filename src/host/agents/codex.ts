@@ -191,7 +191,7 @@ function view(screen: AgentScreen): AgentView {
   const history = lines.slice(0, first).filter((line) => !RULE.test(line));
   const lastBlock = history.findLast((line) => /^\S|^ {2}Worked for /.test(line)) ?? "";
   // While it starts, Codex shows a box with no status line. Its question about the folder may yet take that box's place.
-  const footer = lines.slice(end).filter((line) => line && !RULE.test(line));
+  const footer = lines.slice(first + 1).filter((line) => line && !RULE.test(line));
   const input = lines[first]?.startsWith("!") ? "draft" : inputOf(screen, first, end, 2);
   // Text in the box hides the hints, and the status line may be switched off or lost under a warning on stderr.
   const bare = footer.length > 0 ? footer.every((line) => line.trim() === "? for shortcuts") : input === "empty";

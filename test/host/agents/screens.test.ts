@@ -74,7 +74,8 @@ test("Claude Code's first-run menu has every theme, and its notice one choice", 
 
 test("Codex has started once its box shows a first message, though a warning has run into its status line", () => {
   const warned = `\x1b[2;3H>_ OpenAI Codex\x1b[32;3H? for shortcuts\x1b[30;1H› ${"backfill is running; ".repeat(6)}`;
-  expect(readScreen(codex, { data: `${warned}\x1b[30;3H` })).toMatchObject({ starting: true });
+  for (const cursor of ["\n", "\x1b[30;3H"])
+    expect(readScreen(codex, { data: warned + cursor })).toMatchObject({ starting: true });
   const typed = `${warned}\x1b[30;1H${" ".repeat(26)}\x1b[31;1H  mock default · /shop\x1b[J\x1b[29;1H› say x`;
   expect(readScreen(codex, { data: typed })).toMatchObject({ input: "draft", draft: "say x" });
 });
