@@ -106,6 +106,20 @@ test.concurrent("restarts that overlap keep the server's pid, and sends and uplo
   expect((await typed.exec("echo $n")).output).toBe(`${count}\n`);
 });
 
+test.concurrent("a client that a server has answered waits for it through a slow restart", async () => {
+  await using yard = await startYard();
+  const shell = await yard.newShell();
+  const { terminals } = createClient({ url: yard.url, token: yard.token });
+  await terminals.exec(shell.id, { command: "n=7" });
+  await yard.killServer();
+  const stranger = createClient({ url: yard.url, token: yard.token });
+  await Bun.sleep(100);
+  const waiting = terminals.exec(shell.id, { command: "echo $n" }).catch((error) => error);
+  await expect(stranger.terminals.exec(shell.id, { command: "true" })).rejects.toThrow("connection refused");
+  await yard.startServer();
+  expect(await waiting).toMatchObject({ output: "7\n" });
+});
+
 test.concurrent("the documented upgrade command replaces a running server and host, also from inside a terminal", async () => {
   await using yard = new Yard();
   const installed = join(yard.userHome, ".local/bin/yard");

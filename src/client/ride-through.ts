@@ -11,6 +11,9 @@ const UNDER_WAY_MS = 1000;
 /** A port that refuses connections may be a restarting server's for about this long. Otherwise nothing runs there. */
 const REFUSED_PATIENCE_MS = 4000;
 
+/** Where a server has answered since the last wait in vain. A refusal there is most likely a restart. */
+const served = new WeakSet<Endpoint>();
+
 /** For a send, answer, command or wait. The host goes on with it, and does nothing twice. */
 export function rideThrough(endpoint: Endpoint, outgoing: Outgoing): Promise<unknown> {
   const ticket = crypto.randomUUID();
@@ -43,12 +46,15 @@ async function repeating(
   for (;;) {
     const sentAt = performance.now();
     try {
-      return await send(giveUpAt !== undefined);
+      const answer = await send(giveUpAt !== undefined);
+      served.add(endpoint);
+      return answer;
     } catch (error) {
       const lasted = performance.now() - sentAt > UNDER_WAY_MS;
       const cut = error instanceof HungUpError || (error instanceof GatewayError && lasted);
       const refused = error instanceof RefusedError || error instanceof GatewayError;
-      if (cut && (lasted || !giveUpAt)) giveUpAt = performance.now() + RESTART_PATIENCE_MS;
+      const restarting = error instanceof RefusedError && served.has(endpoint);
+      if (restarting || (cut && (lasted || !giveUpAt))) giveUpAt = performance.now() + RESTART_PATIENCE_MS;
       else if (refused) giveUpAt ??= performance.now() + REFUSED_PATIENCE_MS;
       // A remote host takes a few seconds to find the new server.
       const early = error instanceof YardError && error.code === "host_unreachable";
@@ -63,7 +69,10 @@ async function comesBack(endpoint: Endpoint, giveUpAt: number, caller?: AbortSig
     const signal = AbortSignal.any([AbortSignal.timeout(RESTART_PATIENCE_MS), ...(caller ? [caller] : [])]);
     const health = await requestJson(endpoint, { method: "GET", path: "/health", signal }).catch(() => null);
     caller?.throwIfAborted();
-    if (health) return true;
+    if (!health) continue;
+    served.add(endpoint);
+    return true;
   }
+  served.delete(endpoint);
   return false;
 }
