@@ -1,6 +1,6 @@
 /** A task's turns of fate, with an agent that runs each message as a shell command. */
 import { afterEach, beforeEach, expect, test } from "bun:test";
-import { existsSync, readdirSync } from "node:fs";
+import { chmodSync, existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { GITCONFIG } from "../../test/host/git/task.ts";
 import { git, writeFiles } from "../../test/host/launch/files.ts";
@@ -94,6 +94,19 @@ test("undo leaves what was done since the turn, and `run` keeps its arguments", 
   await cli("undo", branch);
   writeFiles(folder, { agents: "edited\n" });
   expect((await cli("undo", branch)).stderr).toContain("agents has changed since");
+});
+
+test("a first turn that is quicker than git has its checkpoint, as has the next", async () => {
+  writeFiles(yard.userHome, {
+    ".profile": 'PATH="$HOME/slow:$PATH"',
+    "slow/git": `#!/bin/sh\nsleep 0.05; exec '${Bun.which("git")}' "$@"`,
+  });
+  chmodSync(join(yard.userHome, "slow/git"), 0o755);
+  await yard.cli(["restart"]);
+  const { id, add, settled, cli } = await shop({});
+  const { branch } = await settled(add("echo turn > first"));
+  await cli("send", branch, "--wait", "echo turn > second");
+  expect((await yard.client.worktrees.checkpoints(id, branch)).items).toMatchObject([{ changed: 1 }, { changed: 1 }]);
 });
 
 test("interrupting `run` ends its command and its shell", async () => {

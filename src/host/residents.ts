@@ -175,7 +175,11 @@ export class Residents {
       watchers.transcript.listener = (turn) => recorder.turn(turn);
       watchers.beforeMessage = () => recorder.beforeMessage();
       // An agent may begin before yard has typed anything.
-      if (!saved && agent && !watchers.firstPrompt) recorder.rebase();
+      if (!saved && agent && !agent.prompt) void recorder.rebase();
+      if (!saved && agent?.prompt?.inArguments) {
+        recording.open = watchers.transcript.items.map(({ id }) => id);
+        recording.fresh = recording.open.length === 0;
+      }
     }
     const saveSessions = followOpenSessions(terminal, watchers, this.#clock, saved?.sessions);
     const kept = {

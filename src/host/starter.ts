@@ -11,6 +11,7 @@ import { loadPtyDriver, type PtyDriver } from "./pty/driver.ts";
 import type { Reports } from "./reports.ts";
 import type { Resident } from "./residents.ts";
 import type { Roster } from "./roster.ts";
+import { TurnRecorder } from "./tasks/turn-recorder.ts";
 import type { StartLaunch } from "./tasks/waiting-launches.ts";
 import type { StartedTerminal, WorktreeScripts } from "./tasks/worktree-scripts.ts";
 
@@ -65,16 +66,21 @@ export class Starter {
     const { id, launch, cols, rows, colors, keep } = params;
     const { scrollback, pty } = account.settings();
     const resolved = await resolveLaunch(account, params);
+    const { cwd, shell, project, worktree, provider, reports, contested, resumable, prompt, session, ender } = resolved;
+    const recorder =
+      project && worktree?.main === false && !params.script ? { project, path: worktree.path, open: [] } : undefined;
+    // Such an agent begins its turn as it starts, so the files are recorded first.
+    if (recorder && prompt?.inArguments)
+      await new TurnRecorder(recorder, id, () => account.loginEnv("recent")).rebase();
     const { marks, ...marked } = await addMarks(resolved, account.homeDir);
     const address = reportSocket.newAddress();
     if (address) marked.env[REPORTS_VARIABLE] = address;
-    const enclosed = await resolved.enclosure?.enclose(marked.argv, { cwd: resolved.cwd, env: marked.env });
+    const enclosed = await resolved.enclosure?.enclose(marked.argv, { cwd, env: marked.env });
     const { argv, env } = enclosed ?? marked;
     this.driver = await loadPtyDriver(pty);
     signal.throwIfAborted();
     if (this.stopping) throw new YardError("host_unreachable", "This host is stopping.");
 
-    const { cwd, shell, project, worktree, provider, reports, contested, resumable, prompt, session, ender } = resolved;
     const resident = roster.residents.add(
       {
         id,
@@ -98,15 +104,7 @@ export class Starter {
             events,
           ),
       },
-      {
-        address,
-        ender,
-        sandbox: enclosed?.run,
-        recorder:
-          project && worktree?.main === false && !params.script
-            ? { project, path: worktree.path, open: [] }
-            : undefined,
-      },
+      { address, ender, sandbox: enclosed?.run, recorder },
     );
     resident.watchers.tracker.noteSession(session);
     const earlier = roster.residents.get(params.continues ?? "")?.watchers.transcript;

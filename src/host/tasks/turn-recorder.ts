@@ -61,9 +61,9 @@ export class TurnRecorder {
     });
   }
 
-  /** The files have been changed by yard, not by a turn. */
-  rebase(): void {
-    void this.#queue((repository, checkout) => this.#capture(repository, checkout));
+  /** The files as they are now are no turn's doing. */
+  rebase(): Promise<unknown> {
+    return this.#queue((repository, checkout) => this.#capture(repository, checkout));
   }
 
   /** Copies each commit out of the sandbox as it is made, so that git outside sees it. Resolves after the last. */

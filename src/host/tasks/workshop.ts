@@ -78,7 +78,7 @@ export function openWorkshop(account: Account, scripts: WorktreeScripts, live: (
       } finally {
         describe.doing.delete(id);
         survey.forget();
-        for (const { recorder, inTurn } of users) if (recorder?.saved.base && !inTurn) recorder.rebase();
+        for (const { recorder, inTurn } of users) if (recorder?.saved.base && !inTurn) void recorder.rebase();
       }
     });
   }
