@@ -14,9 +14,10 @@ test.concurrent.each(["bash", "sh"])("a wait in %s matches the output, not the e
 
 test.concurrent("a wait that follows its send, or counts from its offset, skips the echo too", async () => {
   const shell = await yard.newShell();
-  const { offset } = await shell.send("sleep 2; echo DONE");
+  const { offset } = await shell.send("while sleep 1; do echo DONE; done");
   const waits = await Promise.all([shell.wait({ match: "DONE" }), shell.wait({ match: "DONE", since: offset })]);
   expect(waits.map(({ text }) => text.split("\n")[0])).toEqual(["DONE", "DONE"]);
+  await shell.close();
 });
 
 test.concurrent("a wait on an endless spinner, or with a pattern that backtracks, times out", async () => {
