@@ -54,6 +54,24 @@ test("beside its terminal, a reply full of markup stays text, and a message need
   await until(async () => (await chat.getByRole("textbox").inputValue()) === "a draft");
 });
 
+test("a message that is sent before the page's scripts have come stays in its box, and out of the address", async () => {
+  const manifest = Bun.TOML.stringify({ agents: { cat: { command: ["sh", "-c", "yard notify idle; cat"] } } });
+  const project = await addTrustedProject(pages.yard, "early", { "yard.toml": manifest });
+  const agent = await pages.yard.newShell({ kind: "agent", provider: "cat", project: project.id });
+  await using page = await pages.open("/", PHONE);
+  const scripts = Promise.withResolvers();
+  await page.route(/\/app[^/]*\.js/, (route) => scripts.promise.then(() => route.continue()));
+  await page.goto(`${pages.yard.url}/terminals/${agent.id}/conversation`, { waitUntil: "commit" });
+  await page.locator("#composer textarea").fill("too early");
+  await button(page, "Send").tap();
+  scripts.resolve();
+  await page.waitForLoadState();
+  expect([new URL(page.url()).search, await page.locator("#composer textarea").inputValue()]).toEqual([
+    "",
+    "too early",
+  ]);
+});
+
 describeNeeding("network namespaces", "a phone behind nginx", () => {
   test("goes from a notification to a form, a long reply, the preview, a comment and the merge", async () => {
     const args = ["--public-url", "https://localhost:8443/yard", "--preview-url", "https://localhost:8444-8445"];
@@ -108,10 +126,15 @@ describeNeeding("network namespaces", "a phone behind nginx", () => {
     };
     await page.goto(await until(() => JSON.parse(readFileSync(told, "utf8").split("\n")[0]).url, "a notice", 60_000));
     await page.getByRole("link", { name: "Chat" }).tap();
+    await page.waitForURL(/conversation$/);
     await page.locator("#conversation").getByLabel("Blue").tap();
     await look("form");
     await button(page, "Submit").tap();
-    await page.getByRole("link", { name: "the plan" }).waitFor();
+    const [plan, ignored] = [page.getByRole("link", { name: "the plan" }), page.getByText("and press again")];
+    // A refresh may move the button just as it is tapped.
+    await plan.or(ignored).first().waitFor();
+    if (!(await plan.isVisible())) await button(page, "Submit").tap();
+    await plan.waitFor();
     expect(JSON.stringify(world.results())).toContain("Blue");
     await look("reply");
 

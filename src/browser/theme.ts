@@ -1,4 +1,4 @@
-/** Runs before the first paint, so a chosen theme never flashes, and before any script reads the address. */
+/** Runs before the first paint, so a chosen theme never flashes, and before any other script or any press. */
 import { withoutKey } from "../common/pages/browser-key.ts";
 import { type BrowserSettings, onSettings, readSettings } from "./island/settings.ts";
 
@@ -14,3 +14,8 @@ addEventListener("change", () => apply(readSettings()));
 
 // An address that is copied or seen must not give this browser's key away.
 history.replaceState(null, "", location.href.replace(document.baseURI, withoutKey(document.baseURI)));
+
+// Until htmx has come, a browser would send such a form by itself: its text would go into the address, and be lost.
+addEventListener("submit", (event) => {
+  if (event.target instanceof Element && event.target.matches("[hx-post]")) event.preventDefault();
+});
