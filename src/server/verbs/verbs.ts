@@ -20,7 +20,7 @@ import type { Store } from "../store/store.ts";
 import type { UserRow } from "../store/users.ts";
 import { CallerVerbs } from "./caller-verbs.ts";
 import type { Context, ServerProcess } from "./context.ts";
-import { followPulls, pullWorld } from "./pull-requests.ts";
+import { followPulls, pullWorld } from "./pull-world.ts";
 import { auditLeftSteps } from "./steps.ts";
 import { followTasks, taskWorld } from "./task-world.ts";
 
