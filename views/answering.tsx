@@ -202,6 +202,7 @@ export function ReplyBox({ terminal, shown, attaches }: AnsweringProps & { attac
           placeholder={denies ? "What to do instead…" : "Reply…"}
           data-draft={id}
           data-keep={`message ${id}`}
+          data-kept-as={terminal.resumedFrom ? `message ${terminal.resumedFrom}` : undefined}
         />
         <button type="submit" class="button" name={denies ? "deny" : undefined} value="on">
           {denies ? "Deny and say why" : "Send"}

@@ -10,6 +10,7 @@ import { defaultHost, HostNotice, HostProblem, isUsable, opensShell } from "./av
 import { BacklogList } from "./backlog.tsx";
 import { Card, WaitingCard, type WaitingContent } from "./card.tsx";
 import { Icon } from "./icon.tsx";
+import { newTaskAddress } from "./launcher.tsx";
 import { Empty, ErrorSlot, IconButton, Item, opensDialog, opensTerminal, PageHead, Time } from "./parts.tsx";
 import { canRead, describePlace, fullNameOf, type PlaceGroup, placeOf, withQuery } from "./places.ts";
 import { Interrupted } from "./resume.tsx";
@@ -107,7 +108,7 @@ export function Overview(props: OverviewProps): JSX.Element {
           ))}
         </div>
       </div>
-      {empty && <NothingRunning hosts={hosts} />}
+      {empty && <NothingRunning hosts={hosts} projects={projects} />}
       {ended.length > 0 && <Ended terminals={ended} shares={shares} />}
     </div>
   );
@@ -159,7 +160,7 @@ function More({ count, group }: { count: number; group: string }): JSX.Element |
   );
 }
 
-function NothingRunning({ hosts }: { hosts: Host[] }): JSX.Element {
+function NothingRunning({ hosts, projects: [project] }: Pick<OverviewProps, "hosts" | "projects">): JSX.Element {
   const host = defaultHost(hosts);
   if (host) {
     return (
@@ -167,9 +168,16 @@ function NothingRunning({ hosts }: { hosts: Host[] }): JSX.Element {
         <p>A terminal keeps running when you close this page, and is there again on any device.</p>
         <Starters host={host} />
         <ErrorSlot />
-        <p class="hint">
-          To put agents on their own branches, <a href="projects">add a project</a>.
-        </p>
+        {project ? (
+          <button type="button" class="button" {...opensDialog(newTaskAddress(project.id))}>
+            <Icon name="agent" />
+            New task…
+          </button>
+        ) : (
+          <p class="hint">
+            To put agents on their own branches, <a href="projects">add a project</a>.
+          </p>
+        )}
       </Empty>
     );
   }

@@ -2,6 +2,7 @@ import { afterEach, expect, test } from "bun:test";
 import { REFUSAL_ERRORS } from "../support/browser.ts";
 import { ask, button, gone, opened, showsText, usePages } from "../support/pages.ts";
 import { until } from "../support/poll.ts";
+import { taskProject } from "../support/tasks.ts";
 
 const pages = usePages();
 afterEach(() => pages.closeTerminals());
@@ -67,4 +68,13 @@ test("Esc in Launch keeps what was typed, until it starts something or its write
   await button(page, "Log out").click();
   await showsText(page, "not logged in");
   expect(await kept(page)).toEqual([]);
+});
+
+test("a message that is being written goes along when its agent is resumed", async () => {
+  const agent = await (await taskProject(pages.yard)).agent("resumed", "resumed");
+  await using page = await pages.open(`/terminals/${agent.id}/conversation`);
+  await page.getByPlaceholder("Reply…").fill(TEXT);
+  await agent.close();
+  const { id } = await pages.yard.client.terminals.resume(agent.id, {});
+  await until(async () => (await page.locator(`#draft-${id}`).inputValue()) === TEXT);
 });

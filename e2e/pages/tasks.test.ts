@@ -4,9 +4,11 @@ import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { commit, stateOf } from "../../test/host/git/task.ts";
 import { git, writeFiles } from "../../test/host/launch/files.ts";
+import { PHONE } from "../support/browser.ts";
 import { button, MARKUP, showsText, usePages } from "../support/pages.ts";
 import { until } from "../support/poll.ts";
 import { taskProject } from "../support/tasks.ts";
+import { startYard } from "../support/yard.ts";
 
 const pages = usePages();
 afterEach(pages.closeTerminals);
@@ -155,4 +157,25 @@ test("Finish hands a hook's refusal to the agent, pushes, squashes, and removes 
   await page.waitForURL(`**/projects/${project.id}`);
   expect([existsSync(task.path), git(project.path, "branch", "--format=%(refname:short)")]).toEqual([false, "main"]);
   expect((await agent.get()).state).toBe("terminated");
+});
+
+test("on a phone, the overview offers a first task, and a refusal in the tall dialog comes into view", async () => {
+  await using yard = await startYard();
+  await taskProject(yard);
+  await using page = await pages.open("/", PHONE, yard);
+  const dialog = page.getByRole("dialog");
+  await button(page, "New task…").tap();
+  await dialog.getByLabel("listener").check();
+  await dialog.getByLabel("Branch", { exact: true }).fill("fix");
+  await dialog.getByLabel("Starting from").fill("nowhere");
+  await dialog.getByLabel("listener").scrollIntoViewIfNeeded();
+  await dialog.locator("form").evaluate((form) => form.requestSubmit());
+  const alert = dialog.getByRole("alert");
+  await showsText(alert, "nowhere");
+  await until(() =>
+    alert.evaluate((element) => {
+      const { x, y, width, height } = element.getBoundingClientRect();
+      return element.contains(document.elementFromPoint(x + width / 2, y + height / 2));
+    }),
+  );
 });

@@ -221,3 +221,95 @@ test("the pages open a pull request, show a comment as text, hand it over and pu
   await until(() => git(forge.bare, "show", "tidy-up:work") === "turn\nturn");
   expect([heard().includes(MARKUP), heard().includes("Unseen")]).toEqual([true, false]);
 });
+
+test("commits of the base that are not pushed are not published by a pull request, new or open", async () => {
+  await using world = await shop();
+  const { forge, cli, project } = world;
+  const propose = (branch) => cli("worktree", "push", branch, "--pr", "-m", "Work");
+  await world.branch("earlier");
+  await propose("earlier");
+  git(writeFiles(project.path, { private: "notes" }), "add", ".");
+  git(project.path, "commit", "-m", "Private");
+  await world.branch("later");
+  await cli("worktree", "sync", "earlier");
+  for (const branch of ["earlier", "later"]) expect((await propose(branch)).stderr).toContain("Push main first");
+  expect(git(forge.bare, "log", "--all", "--format=%s")).not.toContain("Private");
+  git(project.path, "push");
+  expect((await propose("later")).stdout).toContain("/pull/2");
+});
+
+/** As "Commit suggestion" does. */
+function suggest({ yard, forge }, branch, files) {
+  const clone = join(yard.dir, `reviewer-${branch}`);
+  git(yard.dir, "clone", "--branch", branch, forge.bare, clone);
+  git(writeFiles(clone, files), "add", ".");
+  git(clone, "commit", "-m", "Suggested");
+  git(clone, "push");
+}
+
+test("a reviewer's commit comes in with sync, and a squash counts as merged without it too", async () => {
+  await using world = await shop();
+  const { forge, cli, yard, project } = world;
+  const [path] = [await world.branch("one"), await world.branch("two")];
+  for (const branch of ["one", "two"]) {
+    await cli("worktree", "push", branch, "--pr", "-m", "Work");
+    suggest(world, branch, { [branch]: "better\n" });
+  }
+  forge.merge(forge.pulls[1], "squash");
+  await cli("worktree", "pr", "two");
+  expect((await yard.client.worktrees.changes(project.id, "two")).merged).toBe(true);
+
+  writeFiles(path, { more: "work\n" });
+  expect((await cli("worktree", "push", "one", "--pr", "-m", "More")).stderr).toContain("yard worktree sync one");
+  expect((await cli("worktree", "sync", "one")).stdout).toBe("Brought origin/one and origin/main into one.\n");
+  await cli("worktree", "push", "one", "--pr", "-m", "More");
+  expect(git(forge.bare, "show", "one:one", "one:more")).toBe("better\nwork");
+});
+
+test("a push that follows a squash at once opens no second pull request", async () => {
+  await using world = await shop();
+  const { forge, cli } = world;
+  const path = await world.branch("feature");
+  await cli("worktree", "push", "feature", "--pr", "-m", "Work");
+  forge.merge(forge.pulls[0], "squash");
+  writeFiles(path, { more: "work\n" });
+  const { stderr } = await cli("worktree", "push", "feature", "--pr", "-m", "More");
+  expect([stderr, forge.pulls.length]).toEqual([expect.stringContaining("yard worktree sync feature"), 1]);
+});
+
+test("a push that the host's crash cuts off is finished, with one commit", async () => {
+  await using world = await shop();
+  const { forge, cli, yard } = world;
+  const [reached, second] = [join(yard.dir, "reached"), join(yard.dir, "second")];
+  // The first push goes on once the next has begun, and gets there first.
+  writeFiles(forge.bare, {
+    "hooks/pre-receive": `#!/bin/sh
+if mkdir '${reached}'; then until [ -e '${second}' ]; do sleep 0.05; done
+else touch '${second}'; until git show-ref -q feature; do sleep 0.05; done; fi`,
+  });
+  const path = await world.branch("feature");
+  const pushing = cli("worktree", "push", "feature", "--pr", "-m", "Work");
+  await until(() => existsSync(reached));
+  // A commit that is made again in another second is another commit.
+  await Bun.sleep(1000);
+  process.kill(await yard.hostPid(), "SIGKILL");
+  expect(await pushing).toMatchObject({ exitCode: 0, stdout: expect.stringContaining("/pull/1") });
+  expect([git(forge.bare, "rev-parse", "feature"), git(path, "status", "--short")]).toEqual([
+    git(path, "rev-parse", "HEAD"),
+    "",
+  ]);
+});
+
+test("a comment that was edited after it was read is not given to the agent", async () => {
+  await using world = await shop();
+  const { forge, cli, yard, project, heard } = world;
+  const { id, branch } = await yard.client.tasks.add({ project: project.id, provider: "worker", prompt: "Tidy up" });
+  await yard.client.tasks.wait(id, { timeoutMs: 30_000 });
+  await cli("worktree", "push", branch, "--pr", "-m", "Tidy");
+  const comment = forge.comment(forge.pulls[0], "work", 1, "Harmless");
+  const { items } = await yard.client.worktrees.feedback(project.id, branch);
+  comment.body = "Edited";
+  const handing = yard.client.worktrees.handOver(project.id, branch, { items: [items[0].id] });
+  await expect(handing).rejects.toThrow("has changed");
+  expect(heard()).not.toContain("Edited");
+});

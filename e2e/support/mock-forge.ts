@@ -64,6 +64,7 @@ export function startForge(dir, home, project, { host = "github.com", fork = "" 
     comment(pull, path, line, body, isResolved = false) {
       const said = { id: `comment${pull.threads.length}`, body, author: { __typename: "User", login: "reviewer" } };
       pull.threads.push({ isResolved, path, line, comments: connection(() => [said]) });
+      return said;
     },
     /** `way` is merge, squash or rebase. The base has moved on meanwhile, and the branch is deleted. */
     merge(pull, way) {
@@ -76,7 +77,7 @@ export function startForge(dir, home, project, { host = "github.com", fork = "" 
       if (way === "rebase") git(work, "cherry-pick", `HEAD..${head}`);
       else git(work, "merge", way === "squash" ? "--squash" : "--no-ff", "--no-commit", head);
       if (way !== "rebase") git(work, "commit", "-m", pull.title);
-      git(work, "push");
+      git(work, "push", "origin", "HEAD", `${head}:refs/pull/${pull.number}/head`);
       git(pull.bare, "branch", "-D", pull.branch);
       Object.assign(pull, {
         state: "MERGED",

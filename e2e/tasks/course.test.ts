@@ -96,13 +96,31 @@ test("undo leaves what was done since the turn, and `run` keeps its arguments", 
   expect((await cli("undo", branch)).stderr).toContain("agents has changed since");
 });
 
-test("a first turn that is quicker than git has its checkpoint, as has the next", async () => {
+/** Has the host run this shell code before each git command. */
+async function beforeGit(code) {
   writeFiles(yard.userHome, {
     ".profile": 'PATH="$HOME/slow:$PATH"',
-    "slow/git": `#!/bin/sh\nsleep 0.05; exec '${Bun.which("git")}' "$@"`,
+    "slow/git": `#!/bin/sh\n${code}; exec '${Bun.which("git")}' "$@"`,
   });
   chmodSync(join(yard.userHome, "slow/git"), 0o755);
   await yard.cli(["restart"]);
+}
+
+test("a launch that the server's death cuts off is made again, once", async () => {
+  // The host records the files just before it starts this agent.
+  const [reached, gate, log] = ["reached", "gate", "log"].map((name) => join(yard.dir, name));
+  await beforeGit(`case "$*" in *write-tree*) touch ${reached}; until [ -e ${gate} ]; do sleep 0.05; done; esac`);
+  const { add, settled } = await shop();
+  const task = await add(`touch a; echo ran >> ${log}`);
+  await until(() => existsSync(reached));
+  await yard.killAndRestartServer();
+  writeFiles(yard.dir, { gate: "" });
+  expect([(await settled(task)).state, await Bun.file(log).text()]).toEqual(["ready", "ran\n"]);
+  expect((await yard.client.terminals.resumeAll({})).items).toEqual([]);
+});
+
+test("a first turn that is quicker than git has its checkpoint, as has the next", async () => {
+  await beforeGit("sleep 0.05");
   const { id, add, settled, cli } = await shop({});
   const { branch } = await settled(add("echo turn > first"));
   await cli("send", branch, "--wait", "echo turn > second");
@@ -130,4 +148,23 @@ test("a brief with colours and any line ends gets a plain title and plain line e
     title: "Mend it",
     prompt: expect.stringContaining("\n\nnow\n"),
   });
+});
+
+test("an agent that has rested long is not parked again before it has taken the message that wakes it", async () => {
+  await beforeGit("sleep 0.05");
+  const { add, settled, cli } = await shop();
+  const { branch, terminal } = await settled(add("touch a"));
+  await cli("config", "park_after", "1s");
+  await until(async () => (await yard.client.terminals.get(terminal)).parked);
+  // By then the queue may try to park it again.
+  await Bun.sleep(3000);
+  await yard.client.terminals.send(terminal, { text: "touch woken" });
+  await until(async () => (await yard.client.tasks.get(branch)).changes.changed === 2);
+});
+
+test("a task keeps its last reply through a restart of the server", async () => {
+  const { add, settled } = await shop();
+  const { id } = await settled(add("touch a"));
+  await yard.killAndRestartServer();
+  await until(async () => (await yard.client.tasks.get(id)).reply?.text.trim() === "Done.");
 });

@@ -1,6 +1,7 @@
 /**
  * Keeps what is being written. A text field with `data-keep="NAME"` gets its text back whenever it appears again in
  * this browser, after a reload, Back or a closed dialog. The text is dropped once its form has been sent, and at logout.
+ * `data-kept-as` names an earlier field whose text it takes over.
  */
 import type { HtmxRequestCtx } from "htmx.org";
 import { ASKS_AGAIN_HEADER, ERROR_HEADER } from "../common/pages/headers.ts";
@@ -73,6 +74,11 @@ export function restoreDrafts(): void {
     // A morph may hand one element to another terminal, whose draft this text is not.
     const reused = restored.has(field);
     restored.set(field, name);
+    const { keptAs } = field.dataset;
+    if (keptAs && !readDraft(name)) {
+      saveDraft(name, readDraft(keptAs));
+      dropDraft(keptAs);
+    }
     if (reused || field.value === field.defaultValue) fill(field, readDraft(name) || field.defaultValue);
   }
 }

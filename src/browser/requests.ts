@@ -32,6 +32,8 @@ function finish({ sourceElement: source, request, response }: HtmxRequestCtx): v
   const accepted = response.status < 300 && !response.headers.has(ERROR_HEADER);
   if (source instanceof HTMLFormElement && source.hasAttribute("data-revert")) settleChoices(source, accepted);
   else if (response.status === 204 && source.closest("#dialog, #switcher")) closeDialog();
+  // In a tall dialog the slot may lie below the screen, and the button would seem dead.
+  if (!accepted && source.closest("dialog")) errorSlot(source).scrollIntoView({ block: "nearest" });
   const warning = response.headers.get(WARNING_HEADER);
   if (warning) showToastHereOrNext(decodeURIComponent(warning));
   if (accepted && source instanceof HTMLFormElement && source.hasAttribute("data-reset")) {

@@ -70,12 +70,12 @@ export class Roster {
 
   /** Null unless the agent can be ended with nothing lost. */
   async park(id: string): Promise<LiveTerminal | null> {
-    const { terminal, watchers, recorder } = this.resident(id);
+    const { terminal, watchers, recorder, scripts } = this.resident(id);
     await recorder?.settled;
     const { tracker, launch, agent } = watchers;
     const resumable = launch?.resumable && tracker.session !== null && !tracker.sessionEmpty;
-    const busy =
-      !tracker.atRest || terminal.inUse || agent?.state.view.input === "draft" || terminal.scriptContext.pty.hasJobs();
+    const used = terminal.inUse || scripts.sending > 0 || agent?.state.view.input === "draft";
+    const busy = !tracker.atRest || used || terminal.scriptContext.pty.hasJobs();
     return resumable && !busy ? this.close(id) : null;
   }
 

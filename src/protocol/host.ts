@@ -266,7 +266,8 @@ export interface HostParams {
   issue: { path: string; number: number };
   pullText: InWorktree;
   /** Throws unless a new pull request would show the changes that yard shows. */
-  checkProposal: InWorktree;
+  /** `open` is whether it has an open pull request. */
+  checkProposal: InWorktree & { open: boolean };
   openPull: InWorktree & {
     remote: string;
     given: Pick<Push, "title" | "body" | "draft">;

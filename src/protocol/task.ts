@@ -182,6 +182,7 @@ export const Synced = z.object({
   base: z.string().describe("The base, or its upstream if the base is merely behind that"),
   commit: z.string(),
   moved: z.boolean().describe("False if the branch had it all already"),
+  brought: z.array(z.string()).describe("The base, and the remote's branch if others have pushed to that"),
 });
 export type Synced = z.infer<typeof Synced>;
 

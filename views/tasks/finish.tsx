@@ -212,7 +212,7 @@ export function PushedSheet(props: Pushed): JSX.Element {
       {pullRequestError && (
         <Notice>
           <p role="alert">
-            No pull request was opened or updated. <Prose text={pullRequestError} />
+            The pull request is not confirmed. <Prose text={pullRequestError} />
           </p>
         </Notice>
       )}

@@ -91,7 +91,7 @@ async function push(ref: string, flags: PushFlags): Promise<void> {
   const url = pushed.pullRequest?.url ?? pushed.url;
   report(flags, pushed, `Pushed ${pushed.branch} to ${pushed.remote}.${url ? ` ${url}` : ""}`);
   if (!pushed.pullRequestError) return;
-  note(`yard: No pull request was opened or updated. ${pushed.pullRequestError}`);
+  note(`yard: The pull request is not confirmed. ${pushed.pullRequestError}`);
   throw new Exit(EXIT.failed);
 }
 
@@ -132,7 +132,9 @@ async function sync(refs: string[], flags: FinishFlags & { all?: boolean; fetch:
     report(
       flags,
       synced,
-      synced.moved ? `Brought ${synced.base} into ${synced.branch}.` : `${synced.branch} has all of ${synced.base}.`,
+      synced.moved
+        ? `Brought ${synced.brought.join(" and ")} into ${synced.branch}.`
+        : `${synced.branch} has all of ${synced.base}.`,
     );
   });
 }

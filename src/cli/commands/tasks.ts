@@ -57,6 +57,8 @@ function nextStep({ state, need, branch, changes, check, breaksWith, pullRequest
     return pullRequest.version === changes?.version
       ? null
       : `yard worktree push ${branch} --pr${changes?.dirty ? " -m TEXT" : ""}`;
+  if (state === "ready" && pullRequest?.state === "closed")
+    return `yard task discard ${branch}, or yard worktree push ${branch} --pr`;
   if (state === "ready")
     return `yard diff ${branch}, then yard worktree merge ${branch}${changes?.dirty ? " -m TEXT" : ""}`;
   if (need === "question") return `yard answer ${branch}`;

@@ -29,8 +29,10 @@ const FORM_HEADING = /^ {2}(Question|Field) \d+\/\d+( \(.*\))?$/;
 const STATUS_LINE = /^[•◦] (.*\(\d.* to interrupt|Queued follow-up|Messages to be submitted)/;
 /** Codex also runs `notify` for threads of its own, which write the title and a summary. */
 const HIDDEN_THREAD = /^(Generate a concise, single-line task title|Write a brief catch-up|Write a concise, faithful)/;
-/** It locks a thread as it opens it, and starts the thread's rollout with the first message. */
-const THREAD_FILE = /\/(?:(thread-writer-locks)\/|rollout-[\dT-]{19}-)([\da-f-]{36})\.(?:lock|jsonl)$/;
+/** It locks a thread as it opens it. */
+const THREAD_LOCK = /\/thread-writer-locks\/([\da-f-]{36})\.lock$/;
+/** Begun with a thread's first message. It also reads the rollouts of threads that are not its own, as after /clear. */
+const ROLLOUT = /\/rollout-[\dT-]{19}-([\da-f-]{36})\.jsonl$/;
 
 export const codex: Provider = {
   name: "codex",
@@ -45,9 +47,10 @@ export const codex: Provider = {
     argv.some((word) => /^--(remote|cloud)\b/.test(word))
       ? null
       : holdsFile(homeOf(env), `{sessions,archived_sessions}/**/*${session}*`, !enclosure),
-  sessionFile(path) {
-    const [, lock, session] = THREAD_FILE.exec(path) ?? [];
-    return session ? { session, empty: lock !== undefined } : null;
+  openSessions(paths) {
+    const written = paths.map((path) => ROLLOUT.exec(path)?.[1]);
+    const locked = paths.flatMap((path) => THREAD_LOCK.exec(path)?.[1] ?? []);
+    return locked.map((session) => ({ session, empty: !written.includes(session) }));
   },
   titles: { busy: BUSY_TITLE, asking: ASKING_TITLE },
   screen: { recognises, view, exchange },

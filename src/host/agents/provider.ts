@@ -89,10 +89,9 @@ export type AgentReport = { session?: string } & (
   | Finished
 );
 
-/** What a file that an agent holds open says of a conversation. */
-export interface SessionFile {
+export interface OpenSession {
   session: string;
-  /** The file is there before anything has been said. */
+  /** Nothing has been said in it yet. */
   empty: boolean;
 }
 
@@ -183,8 +182,8 @@ export interface Provider {
   resume?: string[];
   /** Whether it still has that conversation. Null where yard cannot tell, which leaves it to the agent to say. */
   hasSession?(session: string, command: Pick<AgentCommand, "argv" | "env" | "enclosure">): Promise<boolean | null>;
-  /** For an agent that reports its session late: what the path of a file that it holds open gives away. */
-  sessionFile?(path: string): SessionFile | null;
+  /** For an agent that reports its session late: the conversations that it is in, by the paths of its open files. */
+  openSessions?(paths: string[]): OpenSession[];
   /** How its title begins while it works, and while it asks. */
   titles?: { busy: RegExp; asking?: RegExp };
   screen: ScreenReader;

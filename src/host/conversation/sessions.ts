@@ -4,7 +4,7 @@
  * The same files show its subagents, of which it reports only the ends.
  */
 import { z } from "zod";
-import type { SessionFile } from "../agents/provider.ts";
+import type { OpenSession } from "../agents/provider.ts";
 import { openFilesOf, readProcesses } from "../pty/processes.ts";
 import { Alarm, type Clock } from "../terminal/clock.ts";
 import type { HostedTerminal } from "../terminal/terminal.ts";
@@ -24,10 +24,10 @@ export function followOpenSessions(
   clock: Clock,
   saved?: SavedSessions,
 ): () => SavedSessions {
-  const { sessionFile } = watchers.launch?.provider ?? {};
-  if (!sessionFile || process.platform !== "linux") return () => undefined;
+  const { openSessions } = watchers.launch?.provider ?? {};
+  if (!openSessions || process.platform !== "linux") return () => undefined;
   const { pty, output, tracker } = terminal.scriptContext;
-  const filesOf = (pid: number): SessionFile[] => openFilesOf(pid).flatMap((path) => sessionFile(path) ?? []);
+  const sessionsOf = (pid: number): OpenSession[] => openSessions(openFilesOf(pid));
   let holder: number | undefined;
   let searches = 0;
   let known = saved?.known && new Set(saved.known);
@@ -40,17 +40,18 @@ export function followOpenSessions(
   const look = (): void => {
     if (!terminal.live) return;
     if (tracker.state !== "starting") searches++;
-    if (holder === undefined && searches <= MAX_SEARCHES) holder = family(pty.pid).find((pid) => filesOf(pid).length);
+    if (holder === undefined && searches <= MAX_SEARCHES)
+      holder = family(pty.pid).find((pid) => sessionsOf(pid).length);
     if (holder === undefined) return;
-    const files = filesOf(holder);
+    const open = sessionsOf(holder);
     // The ids sort by age.
-    const ids = files.map(({ session }) => session).sort();
+    const ids = open.map(({ session }) => session).sort();
     const opened = tracker.session === null || (known && !inTurn()) ? ids.find((id) => !known?.has(id)) : undefined;
     const session = opened ?? tracker.session;
-    const used = files.some((file) => file.session === session && !file.empty);
+    const used = open.some((each) => each.session === session && !each.empty);
     if (session && (opened || used)) tracker.noteSession(session, !used);
     known = new Set(ids);
-    const now = new Set(files.filter(({ empty }) => !empty).map(({ session }) => session));
+    const now = new Set(open.filter(({ empty }) => !empty).map(({ session }) => session));
     for (const id of now.symmetricDifference(written ?? now)) {
       if (id !== tracker.session) watchers.agent?.note({ type: "helper", id, running: now.has(id) });
     }

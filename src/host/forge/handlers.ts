@@ -2,6 +2,7 @@
 import type { Env } from "../../common/programs/run.ts";
 import { YardError } from "../../protocol/errors.ts";
 import type { HostHandlers, HostParams } from "../../protocol/host.ts";
+import { holds } from "../git/base.ts";
 import { CHANGE_DEADLINE_MS, type Git } from "../git/git.ts";
 import { capture } from "../git/keep.ts";
 import { addNotes, readNotes } from "../git/notes.ts";
@@ -59,15 +60,22 @@ export function forgeHandlers(open: (path: string) => Promise<Repository>, env: 
       const { repository, checkout } = await look(params);
       const { branch } = checkout;
       const { tree, snapshot } = await capture(repository, checkout, false);
-      const { base, fork, rooted } = snapshot.standing;
+      const { base, fork, rooted, head } = snapshot.standing;
       const refuse = (why: string): never => {
         throw new YardError("conflict", `${why} Nothing was pushed.`);
       };
+      const { git } = repository;
+      if (
+        base?.upstream &&
+        !(await holds(git, [base.upstream.commit], await git.read(["merge-base", head, base.commit])))
+      )
+        refuse(`${branch} has commits of ${base.name} that are not on ${base.upstream.name}. Push ${base.name} first.`);
+      if (params.open) return null;
       if (!base) return refuse(`${branch} has no base to open a pull request against.`);
-      if (tree === (await treeOf(repository.git, fork))) refuse(`${branch} has nothing that ${base.name} lacks.`);
-      if (!(await repository.git.read(["for-each-ref", `refs/remotes/*/${base.name}`])))
+      if (tree === (await treeOf(git, fork))) refuse(`${branch} has nothing that ${base.name} lacks.`);
+      if (!(await git.read(["for-each-ref", `refs/remotes/*/${base.name}`])))
         refuse(`Its base, ${base.name}, is on no remote. Push that first.`);
-      if (!rooted)
+      if (!rooted && !(base.upstream && (await holds(git, [base.upstream.commit], fork))))
         refuse(
           `${branch} builds on commits that ${base.name} lacks, which the forge would show as its own. Run \`yard worktree sync ${branch}\` first.`,
         );
@@ -94,8 +102,11 @@ export function forgeHandlers(open: (path: string) => Promise<Repository>, env: 
       const { repository, checkout, notes, base } = await look(where);
       const { git } = repository;
       const remote = (await git.ask(["config", `branch.${base}.remote`])) ?? notes.pushed?.remote ?? "origin";
-      await git.read(["fetch", "--quiet", "--no-recurse-submodules", "--", remote], { deadlineMs: CHANGE_DEADLINE_MS });
-      // Others may have added to it there.
+      const fetch = ["fetch", "--quiet", "--no-recurse-submodules", "--", remote];
+      await git.read(fetch, { deadlineMs: CHANGE_DEADLINE_MS });
+      // Others may have added to it there, on a branch that is deleted by now.
+      if (/^[0-9a-f]+$/.test(head) && !(await git.commitOf(head)))
+        await git.run([...fetch, head], { deadlineMs: CHANGE_DEADLINE_MS });
       const own = (await git.commitOf(head)) && (await git.isAncestor(head, `refs/heads/${checkout.branch}`));
       const landed = own
         ? head

@@ -26,6 +26,8 @@ const WorktreeNotes = z
     /** Its commits up to `head` are in the base since `commit`. `version` is what yard merged. */
     landed: z.object({ head: Commit, commit: Commit, version: Commit.optional(), base: z.string().optional() }),
     pushed: z.object({ remote: z.string(), commit: Commit }),
+    /** The commit of its uncommitted work that was last sent to a remote, which may have it though the branch does not. */
+    pushing: Commit,
     /** It is to be sandboxed. What proves that it is, is the sandbox's folder. */
     sandbox: z.boolean(),
     /** Its files are checked out, and the copying or the set-up has yet to begin. */

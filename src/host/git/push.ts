@@ -9,7 +9,7 @@ import { readPlainFile } from "../sandbox/folder.ts";
 import { adoptCommit, requireUnmoved, workOf } from "./commit.ts";
 import type { Git } from "./git.ts";
 import { HOOKED, type Hooks, hookRefusal, hooksOf, tailOf } from "./hooks.ts";
-import { addNotes } from "./notes.ts";
+import { addNotes, readNotes } from "./notes.ts";
 import type { Checkout, Repository } from "./repository.ts";
 import type { Sandbox } from "./sandbox-branch.ts";
 
@@ -24,24 +24,28 @@ export async function pushWorktree(repository: Repository, checkout: Checkout, r
   const remote = await remoteFor(git, branch, request.remote);
   const ref = `refs/heads/${branch}`;
   const sandbox = repository.sandboxOf(checkout);
-  const lease = request.lease ? await leaseOn(sandbox ? repository.git : git, remote, branch) : [];
-  const commit = await work.commit();
+  const outside = sandbox ? repository.git : git;
+  const { pushing } = await readNotes(checkout);
+  const sent = pushing && (await outside.commitOf(pushing));
+  const lease = request.lease ? await leaseOn(outside, remote, branch, sent) : [];
+  const made = await work.commit();
+  // A push that outlives its host may still arrive, so the next try sends the same commit.
+  const commit = sent && (await sayTheSame(git, sent, made)) ? sent : made;
   await requireUnmoved(git, work);
+  if (!checkout.main && commit !== snapshot.standing.head) await addNotes(checkout, { pushing: commit });
   const hooks = await hooksOf(repository, git);
   if (sandbox) await prePushInSandbox(sandbox, hooks, { remote, branch, commit });
   const args = ["push", "--porcelain", ...(sandbox ? ["--no-verify"] : []), ...lease, "--", remote, `${commit}:${ref}`];
   const result = await (sandbox ? repository.git : hooks.git).run(args, HOOKED);
   // A line for the ref means that the hook let it through.
   const refused = /^!\t.*\t(.*)$/m.exec(result.stdout)?.[1];
-  if (refused)
-    throw new YardError(
-      "conflict",
-      whyRefused(refused, `${remote}/${branch}`) ?? `${remote} refused ${branch}: ${causeOf(result)}.`,
-    );
-  if (result.exitCode === 1 && !sandbox && (await hooks.has(["pre-push"]))) {
+  if (refused) {
+    const why = whyRefused(refused, remote, branch) ?? `${remote} refused ${branch}: ${causeOf(result)}.`;
+    const theirs = await outside.ask(["ls-remote", "--", remote, ref]);
+    if (!theirs?.startsWith(commit)) throw new YardError("conflict", why);
+  } else if (result.exitCode === 1 && !sandbox && (await hooks.has(["pre-push"]))) {
     throw hookRefusal(`the push of ${branch}`, tailOf(result).replace(/\n?error: failed to push some refs.*$/, ""));
-  }
-  if (!result.ok) throw git.failure(args, result);
+  } else if (!result.ok) throw git.failure(args, result);
 
   await adoptCommit(repository, checkout, snapshot.standing.head, commit);
   for (const [key, value] of Object.entries({ remote, merge: ref }))
@@ -83,25 +87,39 @@ async function prePushInSandbox(
   if (!result.ok) throw hookRefusal(`the push of ${branch}`, tailOf(result));
 }
 
-function whyRefused(summary: string, theirs: string): string | null {
+/** Whether two commits differ in nothing but their times. */
+async function sayTheSame(git: Git, ...commits: [string, string]): Promise<boolean> {
+  const [one, other] = await Promise.all(
+    commits.map((commit) => git.ask(["log", "-1", "--no-show-signature", "--format=%T %P %B", commit, "--"])),
+  );
+  return one === other;
+}
+
+function whyRefused(summary: string, remote: string, branch: string): string | null {
+  const theirs = `${remote}/${branch}`;
   if (summary.includes("non-fast-forward")) {
     return `${theirs} has commits that the branch lacks, so nothing was pushed. After a rebase or an amend, push with --lease. Otherwise pull them first.`;
   }
   return /fetch first|stale info/.test(summary)
-    ? `Someone else has pushed to ${theirs}, so nothing was pushed. Pull their commits first.`
+    ? `Someone else has pushed to ${theirs}, so nothing was pushed. Bring their commits in with \`yard worktree sync ${branch}\`, or pull them.`
     : null;
 }
 
-/** git's own lease trusts whatever was last fetched. This one holds only for commits that the branch itself has had. */
-async function leaseOn(git: Git, remote: string, branch: string): Promise<string[]> {
+/** git's own lease trusts whatever was last fetched. This one holds only for commits that the branch has had, and the one `sent` for it. */
+async function leaseOn(git: Git, remote: string, branch: string, sent?: string | null): Promise<string[]> {
   const theirs = await git.commitOf(`refs/remotes/${remote}/${branch}`);
   // A forge deletes a branch once it is merged.
   if (!theirs || (await git.ask(["ls-remote", "--", remote, `refs/heads/${branch}`])) === "") return [];
+  if (await hasHad(git, branch, theirs, sent)) return [`--force-with-lease=refs/heads/${branch}:${theirs}`];
+  throw new YardError("conflict", whyRefused("stale info", remote, branch) as string);
+}
+
+/** Whether all of `commit`'s history is in the branch, has been there as far as its reflog knows, or is `sent`'s. */
+export async function hasHad(git: Git, branch: string, commit: string, sent?: string | null): Promise<boolean> {
   const had = await git.read(["rev-list", "--walk-reflogs", `refs/heads/${branch}`, "--"]);
-  const input = Buffer.from(`${theirs}\n^refs/heads/${branch}\n${had.replace(/^(?=.)/gm, "^")}\n`);
-  if (!(await git.read(["rev-list", "-1", "--stdin"], { input })))
-    return [`--force-with-lease=refs/heads/${branch}:${theirs}`];
-  throw new YardError("conflict", whyRefused("stale info", `${remote}/${branch}`) as string);
+  const own = [`refs/heads/${branch}`, sent, ...had.split("\n")].filter(Boolean);
+  const input = Buffer.from(`${commit}\n${own.map((each) => `^${each}\n`).join("")}`);
+  return !(await git.read(["rev-list", "-1", "--stdin"], { input }));
 }
 
 /** Only a remote's name is taken: an address could name any program as its transport. */

@@ -52,6 +52,8 @@ export class Scripts {
   readonly #executor: Executor;
   /** What the open waits read. */
   readonly #reading = new Set<OutputReader>();
+  /** How many sends are under way. */
+  sending = 0;
 
   constructor(context: ScriptContext, messenger: (baselines: Baselines, plain: Sender) => Messenger) {
     const { output, tracker, prompt } = context;
@@ -82,6 +84,8 @@ export class Scripts {
     if (wait && earlier.wait) {
       return { ...(await this.#waitOn(wait, earlier.wait, signal, progress)), pasted: earlier.pasted ?? false };
     }
+    this.sending++;
+    held.defer(() => void this.sending--);
     const after = await this.#waitAfterInput(wait, held, progress);
     const deadline = held.use(new Deadline(this.#context.output.clock, wait?.timeoutMs ?? DELIVERY_MS, signal));
     const { pasted, turn } = await this.#messenger.send({ actor, request, delivery: after, deadline });

@@ -218,7 +218,7 @@ export class Backlog {
     }
     const parkable = this.#resting(hostId).filter(({ parkTriedAt }) => now - parkTriedAt >= AGAIN_MS);
     const rested = parkable.filter(
-      ({ course }) => host.parkAfterMs > 0 && now - course.task.stateAt >= host.parkAfterMs,
+      ({ course }) => host.parkAfterMs > 0 && now - Math.max(course.task.stateAt, course.wokenAt) >= host.parkAfterMs,
     );
     const parking = [...this.#entries.values()].some(
       ({ course, running }) => running && course.task.run.parked && course.task.hostId === hostId,
@@ -253,6 +253,8 @@ export class Backlog {
       return (
         task.hostId === hostId &&
         !running &&
+        // The message for which it was woken is on its way.
+        this.world.now() - course.wokenAt >= AGAIN_MS &&
         !atWork(course) &&
         agent?.state === "running" &&
         (agent.status === "idle" || agent.status === "done")

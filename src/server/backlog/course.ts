@@ -45,6 +45,8 @@ export const HALTED = needs("host", "Its host has restarted. One retry sets all 
 export class Course {
   /** It has a step left that could not be taken just now. */
   delayed: string | null = null;
+  /** When someone last brought its agent back. */
+  wokenAt = Number.NEGATIVE_INFINITY;
 
   constructor(
     readonly task: TaskRow,
@@ -126,6 +128,11 @@ export class Course {
   async #step(inspect: boolean): Promise<void> {
     const { task, world } = this;
     if (this.final) return;
+    // The record of a launch that was cut off before its host had started anything.
+    if (task.run.launching && this.agent?.state === "interrupted" && this.agent.pid === null) {
+      world.dismiss(this.agent.id);
+      this.note({}, world.newTerminalId());
+    }
     if (task.run.launching && !this.agent && task.run.hostPid !== world.host(task.hostId)?.pid)
       return this.note({ launching: undefined, verdict: HALTED }, null);
     if (task.run.launching) {
@@ -133,7 +140,10 @@ export class Course {
       this.note({ launching: undefined });
     }
     const { agent } = this;
-    if (agent && agent.id !== task.terminalId) this.note({ parked: undefined, ...this.#resumedVerdict() }, agent.id);
+    if (agent && agent.id !== task.terminalId) {
+      this.wokenAt = world.now();
+      this.note({ parked: undefined, ...this.#resumedVerdict() }, agent.id);
+    }
     if (agent?.turn && !agent.turn.untyped) this.note({ taken: true });
     const live = agent !== undefined && isLive(agent.state);
     // An agent that does one job and exits has no turn to report.

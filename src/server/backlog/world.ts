@@ -33,6 +33,8 @@ export interface World {
   host(id: string): HostRoom | null;
   /** The terminal, or the one that has taken its place. Undefined if it was never opened. */
   terminal(id: string): LiveTerminal | undefined;
+  /** Takes back the offer to resume this terminal. */
+  dismiss(id: string): void;
   save(task: TaskRow): void;
   /** Tells the task's owner that it is ready or stuck. */
   tell(task: TaskRow): void;

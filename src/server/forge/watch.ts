@@ -69,17 +69,17 @@ export class PullWatch {
     this.#rows.delete(`${projectId} ${worktree}`);
   }
 
-  /** Asks now, unless the forge has said to wait. A closed one may have been opened again. */
+  /** Asks now, unless the forge has said to wait. */
   refresh(row: PullRow): Promise<void> {
     const source = sourceOf(row);
     const limited = this.world.now() < (this.#schedules.get(source)?.limitedUntil ?? 0);
     return limited || row.run.facts.state === "merged" ? Promise.resolve() : this.#ask(source, row);
   }
 
+  /** Closed ones cause no request, but go along in one, since they may have been opened again. */
   #open(source: string, also?: PullRow): PullRow[] {
-    return [...this.#rows.values()].filter(
-      (row) => sourceOf(row) === source && (row.run.facts.state === "open" || row === also),
-    );
+    const rows = [...this.#rows.values()].filter((row) => sourceOf(row) === source && row.run.facts.state !== "merged");
+    return rows.some((row) => row.run.facts.state === "open" || row === also) ? rows : [];
   }
 
   #plan(source: string, pauseMs: number): void {

@@ -25,8 +25,13 @@ export const pullVerbs = {
     const given = { title, body, draft };
     if (!pr && Object.values(given).some((value) => value !== undefined))
       throw new YardError("invalid_request", "A title, a body and a draft are a pull request's. Add --pr.");
-    if (pr && (await standing(call, project, call.item)).row?.run.facts.state !== "open")
-      await call.fleet.call(project.hostId, "checkProposal", { path: project.path, worktree: call.item });
+    if (pr) {
+      const { row } = await standing(call, project, call.item);
+      // It may have been merged since the forge was last asked.
+      if (row) await call.pulls.refresh(row);
+      const open = row?.run.facts.state === "open";
+      await call.fleet.call(project.hostId, "checkProposal", { path: project.path, worktree: call.item, open });
+    }
     const params = { path: project.path, worktree: call.item, request: { ...request, lease: request.lease ?? pr } };
     const pushed = await asStep(call, project, (step) => call.fleet.call(project.hostId, "push", { ...params, step }));
     const known = call.pulls.find(project.id, pushed.worktree);
@@ -65,10 +70,17 @@ export const pullVerbs = {
     const project = findTrustedProject(call, call.id, requireFullScope);
     const row = await requirePull(call, project, call.item);
     return lock.acquire(`${project.id} ${row.worktree}`, async () => {
-      const items = (await feedbackOf(call, project, row)).filter(({ id }) => call.input.items?.includes(id) ?? true);
+      const all = await feedbackOf(call, project, row);
+      const { items: seen = all.map(({ id }) => id) } = call.input;
+      const items = all.filter(({ id }) => seen.includes(id));
+      if (all.some(({ id }) => !seen.includes(id) && seen.map(forgeId).includes(forgeId(id))))
+        throw new YardError(
+          "conflict",
+          "The feedback has changed since you read it, so nothing was sent. Read it again.",
+        );
       if (items.length === 0) throw new YardError("conflict", "It has no new feedback.");
       const terminal = agentOf(call, row);
-      const ids = items.map(({ id }) => id);
+      const ids = items.map(({ id }) => forgeId(id));
       // With this key, a repeat after a crash types nothing again.
       const key = `feedback ${Bun.hash(ids.join())}`;
       await scriptingVerbs.send({
@@ -111,13 +123,15 @@ async function requirePull(call: CallerContext, project: ProjectRow, ref: string
   throw new YardError("conflict", `${ref} has no pull request. Open one with \`yard worktree push ${ref} --pr\`.`);
 }
 
-function feedbackOf({ fleet }: Context, { hostId, path }: ProjectRow, { run }: PullRow): Promise<FeedbackItem[]> {
-  return fleet.call(hostId, "feedback", {
-    path,
-    repository: run.repository,
-    number: run.facts.number,
-    given: run.given,
-  });
+/** A comment keeps the forge's id when it is edited, so the id that callers get names its text too. */
+async function feedbackOf({ fleet }: Context, { hostId, path }: ProjectRow, { run }: PullRow): Promise<FeedbackItem[]> {
+  const { repository, facts, given } = run;
+  const items = await fleet.call(hostId, "feedback", { path, repository, number: facts.number, given });
+  return items.map((item) => ({ ...item, id: `${item.id}:${Bun.SHA256.hash(item.text, "hex").slice(0, 24)}` }));
+}
+
+function forgeId(id: string): string {
+  return id.replace(/:[^:]*$/, "");
 }
 
 async function open(

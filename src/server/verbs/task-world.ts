@@ -83,6 +83,12 @@ export function taskWorld(contextOf: () => Context, replies: Map<string, Reply>)
       return row && context.fleet.states.of(row);
     },
 
+    dismiss(id) {
+      const context = contextOf();
+      context.store.terminals.update(id, { offered: false });
+      context.changes.publish({ type: "terminal", row: reread(context, id) });
+    },
+
     save(task) {
       const { store, changes } = contextOf();
       store.tasks.save(task);
@@ -181,7 +187,7 @@ function gone(error: unknown): null {
 }
 
 /** Passes on what happens to terminals, hosts and worktrees. */
-export function followTasks({ store, changes, fleet }: Context, backlog: Backlog): void {
+export function followTasks({ store, changes, fleet, replies }: Context, backlog: Backlog): void {
   for (const task of store.tasks.open()) backlog.add(task);
   const askRefused = async ({ projectId, hostId, worktreeId }: TerminalRow): Promise<void> => {
     const project = store.projects.byId(projectId ?? "");
@@ -195,6 +201,15 @@ export function followTasks({ store, changes, fleet }: Context, backlog: Backlog
     for (const worktree of items) backlog.noteRefused(project.id, worktree);
     changes.publish({ type: "project", row: project });
   };
+  /** Replies are never stored, so a new server has to ask for them. */
+  const askReply = async ({ id, hostId, terminalId, run }: TaskRow): Promise<void> => {
+    if (!terminalId || !run.turn || replies.has(id) || !fleet.online(hostId)) return;
+    const reply = await fleet.call(hostId, "reply", { terminal: terminalId });
+    const task = backlog.find(id);
+    if (!reply || !task || task.run.turn !== run.turn) return;
+    replies.set(id, reply);
+    changes.publish({ type: "task", row: task });
+  };
   changes.listen(
     (change) => {
       if (change.type === "terminal") {
@@ -206,8 +221,11 @@ export function followTasks({ store, changes, fleet }: Context, backlog: Backlog
             (request?.script === "check" && run.worktree === worktreeId),
           request?.script === "check",
         );
-      } else if (change.type === "host") backlog.changed(({ hostId }) => hostId === change.row.id);
-      else if (change.type === "refused") void askRefused(change.row).catch(() => {});
+      } else if (change.type === "host") {
+        const own = ({ hostId }: TaskRow): boolean => hostId === change.row.id;
+        backlog.changed(own);
+        for (const task of backlog.tasks.filter(own)) void askReply(task).catch(() => {});
+      } else if (change.type === "refused") void askRefused(change.row).catch(() => {});
       else if (change.type === "step") {
         const { row, what, detail } = change;
         const own = ({ projectId, branch }: TaskRow): boolean => projectId === row.id && branch === detail.branch;
