@@ -292,7 +292,7 @@ else touch '${second}'; until git show-ref -q feature; do sleep 0.05; done; fi`,
   await until(() => existsSync(reached));
   // A commit that is made again in another second is another commit.
   await Bun.sleep(1000);
-  process.kill(await yard.hostPid(), "SIGKILL");
+  await yard.crashHost();
   expect(await pushing).toMatchObject({ exitCode: 0, stdout: expect.stringContaining("/pull/1") });
   expect([git(forge.bare, "rev-parse", "feature"), git(path, "status", "--short")]).toEqual([
     git(path, "rev-parse", "HEAD"),

@@ -3,7 +3,7 @@ import { expect, test } from "bun:test";
 import { chmodSync, existsSync, readFileSync, readlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { GITCONFIG } from "../../test/host/git/task.ts";
-import { writeFiles } from "../../test/host/launch/files.ts";
+import { git, writeFiles } from "../../test/host/launch/files.ts";
 import { startAgentWorld, TURN_OVER } from "../support/agent-world.ts";
 import { describeNeeding } from "../support/needs.ts";
 import { until } from "../support/poll.ts";
@@ -159,6 +159,23 @@ test("a merge that meets a crash in its check is made once, and that check is en
 
   expect(await merging).toMatchObject({ branch: "w", base: "main" });
   await until(() => !alive(first));
+});
+
+test("a merge whose git outlives the host is waited for, and made once", async () => {
+  await using yard = await startYard();
+  writeFiles(yard.userHome, { ".gitconfig": GITCONFIG });
+  const { id, path } = await addTrustedProject(yard, "shop", { "yard.toml": "" });
+  writeFiles((await yard.client.worktrees.create(id, { branch: "w" })).path, { a: "a" });
+  const reached = join(yard.dir, "reached");
+  const hook = `#!/bin/sh\n[ "$1" = prepared ] && grep -q refs/heads/main && mkdir '${reached}' 2>&- && sleep 4; exit 0`;
+  writeFiles(path, { ".git/hooks/reference-transaction": hook });
+  const merging = yard.client.worktrees.merge(id, "w", { message: "m" });
+  await until(() => existsSync(reached));
+
+  await yard.crashHost();
+
+  expect((await merging).commit).toBe(git(path, "rev-parse", "main"));
+  expect(await yard.client.worktrees.changes(id, "w")).toMatchObject({ merged: true });
 });
 
 test("a host goes on without its keeper, and gains another as it renews", async () => {

@@ -6,6 +6,7 @@ import { git, writeFiles } from "../../test/host/launch/files.ts";
 import { startAgentWorld } from "../support/agent-world.ts";
 import { describeNeeding } from "../support/needs.ts";
 import { until } from "../support/poll.ts";
+import { signal } from "../support/processes.ts";
 import { renew } from "../support/renewal.ts";
 import { Window } from "../support/window.ts";
 
@@ -121,6 +122,25 @@ describeNeeding("network namespaces", "a backlog", () => {
     await tasks.discard(broken.id);
     expect((await Bun.$`grep -rlaF -D skip -e base64 -e "tests pass" ${yard.home}`.nothrow().quiet()).text()).toBe("");
   }, 420_000);
+
+  test.each(["claude", "codex"])(
+    "a brief that the host's crash leaves in %s's input box is sent again by a retry",
+    async (provider) => {
+      await using world = await backlogWorld();
+      const { yard, add, settled } = world;
+      const host = await yard.hostPid();
+      const prompt = brief("Add a note", writes({ note: "one" }), { say: "Added." });
+      const task = await add(provider, prompt);
+      const terminal = await until(async () => (await yard.client.tasks.get(task.id)).terminal);
+      while (!/Pasted|Add a note/.test((await yard.client.terminals.read(terminal, {})).text));
+      signal(host, "SIGKILL");
+      // On a busy machine, the kill may come after the Enter.
+      if ((await settled(task)).state === "needs_you") await yard.client.tasks.retry(task.id);
+      expect(await settled(task)).toMatchObject({ state: "ready", reply: { text: "Added." } });
+      expect(world.heard().filter((message) => message.includes("Add a note"))).toHaveLength(1);
+    },
+    180_000,
+  );
 
   test.each(["claude", "codex"])(
     "a parked %s comes back in its own conversation, and its turns can be undone",

@@ -168,3 +168,25 @@ test("a task keeps its last reply through a restart of the server", async () => 
   await yard.killAndRestartServer();
   await until(async () => (await yard.client.tasks.get(id)).reply?.text.trim() === "Done.");
 });
+
+test("of two tasks that were discarded under one name, the earlier can be restored too", async () => {
+  const { add, settled, cli } = await shop();
+  for (const file of ["first", "second"]) {
+    await settled(add(`touch ${file}`, { branch: "twice" }));
+    await cli("task", "discard", "twice");
+  }
+  const restore = async (name) => {
+    await cli("worktree", "restore", name);
+    return readdirSync((await cli("worktree", "path", name)).stdout.trim());
+  };
+  expect(await restore("twice")).toContain("second");
+  const [earlier] = /twice-\d+/.exec((await cli("worktree", "restore", "twice")).stderr);
+  expect(await restore(earlier)).toContain("first");
+});
+
+test("discarding a task says so if it leaves a branch that was there before", async () => {
+  const { add, settled, cli, path } = await shop();
+  git(path, "branch", "old");
+  await settled(add("touch a", { branch: "old" }));
+  expect((await cli("task", "discard", "old")).stdout).toContain("its worktree stay");
+});

@@ -258,7 +258,7 @@ export const RemoveWorktree = z.object({
   deleteBranch: Flag.default(false).describe("Delete its branch too; nothing at all is done if that is unmerged"),
   teardown: Flag.default(true).describe("Run the project's teardown"),
   discard: Flag.optional().describe(
-    "Also with unmerged or uncommitted work, and with its branch. All is kept for 30 days",
+    "Also with unmerged or uncommitted work, and with its branch. That work is kept for 30 days",
   ),
   force: Flag.optional().describe("Close an agent that is in mid-turn too"),
 });

@@ -245,7 +245,7 @@ export function addTasks(program: Command): void {
   ).action(async (refs: string[], flags: JsonFlag) => {
     for (const ref of refs) {
       const task = await createClient().tasks.discard(ref);
-      report(flags, task, `Discarded ${task.branch}.`);
+      report(flags, task, `Discarded ${task.branch}. ${task.reason ?? ""}`.trim());
     }
   });
 }

@@ -135,7 +135,7 @@ export function addWorktrees(program: Command): void {
   command("restore <branch>", "Bring back a worktree that was discarded").action(restore);
   removing("remove <worktrees...>", "Tear down and remove worktrees that hold no unsaved work")
     .alias("rm")
-    .option("--discard", "also unmerged or uncommitted work, and the branch; all is kept for 30 days")
+    .option("--discard", "also unmerged or uncommitted work, and the branch; that work is kept for 30 days")
     .option("--no-teardown", "without running the project's teardown")
     .action(remove);
   removing("prune", "Remove every worktree that is merged")

@@ -77,7 +77,9 @@ function verdictOn(step: Step, turn: OpenTurn): Result | "none" | false {
       likely && traits.reports && !announces(state) ? REPORT_MS : LOCAL_MS,
       likely && !traits.reports ? fromScreen(likely, "unknown") : unreplied("not_taken"),
     );
-  if (announces(state) && !announced) return after(ANNOUNCE_MS, unreplied("not_taken"));
+  // Work on the screen may have been this turn's, with its reports lost.
+  if ((announces(state) || (turn.cutOff && !likely)) && !announced)
+    return after(ANNOUNCE_MS, unreplied(turn.worked ? "unknown" : "not_taken"));
   if (likely && !isDrawn({ message: turn.before?.message ?? null }, likely.message ?? ""))
     return after(REPORT_MS, fromScreen(likely, "unknown"));
   return (turn.passed || (announced && view.input !== null)) && after(REPORT_MS, unreplied("unknown"));

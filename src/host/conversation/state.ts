@@ -23,6 +23,8 @@ export interface Result extends Pick<Turn, "cause"> {
 export interface OpenTurn extends Pick<Turn, "id" | "message" | "from"> {
   /** When yard submitted it, or first saw it. Null for a first prompt that has yet to be typed. */
   sentAt: number | null;
+  /** The host crashed while it typed this message, which may or may not have been submitted. */
+  cutOff?: boolean;
   /** Set if yard submitted it to an agent at rest. True until another Enter: the next turn that begins is this one. */
   next?: boolean;
   /** The agent's own id for it. Empty where the agent has announced it without one. */

@@ -140,6 +140,8 @@ export class Watchers implements Watcher {
     const provider = providerNamed(saved.agent?.provider ?? "");
     const state = provider && savedState(saved, this.#traits(provider), newPrefix());
     const { open, question = open?.question } = saved.tracker;
+    const untyped = saved.firstPrompt === undefined && state?.turns.find(({ sentAt }) => sentAt === null);
+    if (untyped) Object.assign(untyped, { sentAt: this.#watched.clock.now(), next: true, cutOff: true });
     this.#unfollow();
     if (state) this.#follow(provider, state);
     if (this.agent) this.agent.recognised = saved.agent?.recognised === true;

@@ -65,17 +65,26 @@ export async function keepDiscarded(repository: Repository, checkout: Checkout):
   );
 }
 
-/** The last that was discarded under this name, with its uncommitted work uncommitted again. */
+/** The last that was discarded under a branch's name has that name, and the earlier ones their time as well. */
+function byName(all: Kept<Discarded>[]): Map<string, Kept<Discarded>> {
+  const latest = new Map(all.map((kept) => [kept.note.branch, kept]));
+  const timed = ({ note }: Kept<Discarded>): string =>
+    `${note.branch}-${new Date(note.at).toISOString().replace(/\D/g, "")}`;
+  const earlier = all.filter((kept) => latest.get(kept.note.branch) !== kept);
+  return new Map([...earlier.map((kept) => [timed(kept), kept] as const), ...latest]);
+}
+
+/** With its uncommitted work uncommitted again. */
 export async function restoreDiscarded(
   repository: Repository,
   branch: string,
   furnish: (checkout: Checkout) => Promise<void>,
 ): Promise<Checkout> {
   const { git } = repository;
-  const all = await listKept<Discarded>(git, "discarded");
-  const kept = all.findLast(({ note }) => note.branch === branch);
+  const all = byName(await listKept<Discarded>(git, "discarded"));
+  const kept = all.get(branch);
   if (!kept) {
-    const names = [...new Set(all.map(({ note }) => note.branch))].join(", ");
+    const names = [...all.keys()].join(", ");
     throw new YardError(
       "not_found",
       `No discarded worktree is called ${branch}. ${names ? `These are kept: ${names}.` : "Each is kept for 30 days."}`,
@@ -83,10 +92,12 @@ export async function restoreDiscarded(
   }
   const [head = ""] = kept.parents;
   const present = await git.commitOf(`refs/heads/${branch}`);
-  if (present && present !== head) {
+  if (present && (present !== head || (await repository.onBranch(branch)))) {
+    const earlier = [...all].flatMap(([name, { note }]) => (note.branch === branch && name !== branch ? name : []));
     throw new YardError(
       "conflict",
-      `There is another branch called ${branch} by now. Rename it with \`git branch -m\`, then restore this one.`,
+      `There is another branch called ${branch} by now. Rename it with \`git branch -m\`, then restore this one.` +
+        (earlier.length > 0 ? ` Earlier ones are kept as ${earlier.join(", ")}.` : ""),
     );
   }
   const checkout = await createWorktree(repository, branch, present ? undefined : head, kept.note.notes.sandbox);

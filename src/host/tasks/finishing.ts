@@ -1,4 +1,5 @@
 /** The host's answers that move a branch or remove a worktree, and finishing those that a crash cut off. */
+import { isRunning, processesWith } from "../../common/home/processes.ts";
 import { exists } from "../../common/home/real-paths.ts";
 import { quote } from "../../common/programs/find.ts";
 import { messageOf, YardError } from "../../protocol/errors.ts";
@@ -19,6 +20,9 @@ type Plan = { landing: Landing } | { removal: Checkout; doomed: Doomed | null };
 
 export type FinishingHandlers = Pick<HostHandlers, "sync" | "merge" | "push" | "removal" | "removeWorktree">;
 
+/** How long a new host waits for the git of the one before it. */
+const MOVER_MS = 60_000;
+
 /** Finishes a step that a crash cut off. Resolves to whether it has happened. */
 export async function finishStep(account: Account, { path, plan }: JournalEntry): Promise<boolean> {
   const repository = await open(account, path);
@@ -29,7 +33,12 @@ export async function finishStep(account: Account, { path, plan }: JournalEntry)
     return true;
   }
   const { landing } = noted;
-  if (!(await repository.git.isAncestor(landing.commit, `refs/heads/${landing.base}`))) return false;
+  const landed = (): Promise<boolean> => repository.git.isAncestor(landing.commit, `refs/heads/${landing.base}`);
+  // The git that was moving the base outlives its host.
+  const movers = processesWith((argv) => argv.includes(landing.commit)) ?? [];
+  const deadline = Date.now() + MOVER_MS;
+  while (movers.some(isRunning) && Date.now() < deadline && !(await landed())) await Bun.sleep(100);
+  if (!(await landed())) return false;
   const task = await repository.checkout(landing.worktree).catch(() => null);
   if (task) await finishLanding(repository, task, landing);
   return true;

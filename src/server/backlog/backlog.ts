@@ -92,9 +92,9 @@ export class Backlog {
   }
 
   /** The task is over, by a merge or a removal. */
-  finish(id: string, state: "merged" | "discarded"): void {
+  finish(id: string, state: "merged" | "discarded", reason?: string): void {
     const course = this.#entries.get(id)?.course;
-    course?.note({ verdict: { state }, launching: undefined, message: undefined, clash: undefined });
+    course?.note({ verdict: { state, reason }, launching: undefined, message: undefined, clash: undefined });
     this.#planSoon();
   }
 

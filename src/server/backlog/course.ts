@@ -103,7 +103,10 @@ export class Course {
   begin(): void {
     const { run } = this.task;
     if (run.message) this.note({ verdict: { state: "working" }, retryAt: undefined });
-    else this.note({ verdict: { state: "working" }, launching: true, parked: undefined }, this.world.newTerminalId());
+    else {
+      const fresh = { launching: true, parked: undefined, turn: undefined, unheard: undefined };
+      this.note({ verdict: { state: "working" }, ...fresh }, this.world.newTerminalId());
+    }
   }
 
   /** Takes whatever step is due. With `inspect`, it also looks whether the files have changed. */
@@ -151,7 +154,8 @@ export class Course {
     const turn = done ? { id: agent.id, ending: "replied" as const } : agent?.turn;
     if (turn?.ending && turn.id !== task.run.turn && (live || agent?.state === "exited")) {
       await world.collect(task);
-      this.note({ turn: turn.id, message: undefined, ...this.#afterTurn({ ...turn, ending: turn.ending }) });
+      const unheard = (turn.ending === "not_taken" && (task.run.turn === undefined || task.run.unheard)) || undefined;
+      this.note({ turn: turn.id, message: undefined, unheard, ...this.#afterTurn({ ...turn, ending: turn.ending }) });
     }
     if (live && (agent.status === "needs_input" || agent.turn?.ending === null)) return;
 

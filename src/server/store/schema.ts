@@ -223,6 +223,8 @@ export interface TaskRun {
   launching?: boolean;
   /** Its agent has had the brief. */
   taken?: boolean;
+  /** Its agent did not take the brief after all, so a retry sends that again. */
+  unheard?: boolean;
   parked?: boolean;
   /** The last turn that has been dealt with. */
   turn?: string;

@@ -44,8 +44,11 @@ export function taskWorld(contextOf: () => Context, replies: Map<string, Reply>)
     return { call, project: findTrustedProject(call, task.projectId, requireFullScope) };
   }
 
-  async function wording({ hostId, run }: TaskRow, kind: "retry" | "check" | "base"): Promise<string> {
-    if (kind === "retry") return RETRY_PROMPT;
+  /** After a space, a brief that begins with a path is no command. */
+  const briefOf = (id: string): string => (contextOf().store.tasks.brief(id) ?? "").replace(/^\//, " /");
+
+  async function wording({ id, hostId, run }: TaskRow, kind: "retry" | "check" | "base"): Promise<string> {
+    if (kind === "retry") return run.unheard ? briefOf(id) : RETRY_PROMPT;
     if (kind === "base") return checkPrompt("", run.changes?.base ?? "its base");
     const params = { terminal: run.check?.terminal ?? "", lines: OUTPUT.lines, format: "text" as const };
     const screen = await contextOf().fleet.call(hostId, "screen", params).catch(gone);
@@ -100,7 +103,6 @@ export function taskWorld(contextOf: () => Context, replies: Map<string, Reply>)
     async launch(task) {
       const { call, project } = asOwner(task);
       const { id, branch, provider, plan, terminalId, hostId, run } = task;
-      const brief = call.store.tasks.brief(id) ?? "";
       const earlier = plan.after ? call.backlog.find(plan.after) : undefined;
       const stackMerged = earlier?.state === "merged" && earlier.branch === plan.from;
       const { exists } = await call.fleet.call(hostId, "planTask", { place: placeOf(project), branch });
@@ -113,8 +115,7 @@ export function taskWorld(contextOf: () => Context, replies: Map<string, Reply>)
           hostId,
           project,
           name: [...branch].slice(0, MAX_NAME_CHARS).join(""),
-          // After a space, a brief that begins with a path is no command.
-          launch: { kind: "agent", provider, model: plan.model, mode: plan.mode, prompt: brief.replace(/^\//, " /") },
+          launch: { kind: "agent", provider, model: plan.model, mode: plan.mode, prompt: briefOf(id) },
           place: placeOf(project),
           cols: DEFAULT_COLS,
           rows: DEFAULT_ROWS,

@@ -124,7 +124,12 @@ export const taskVerbs = {
             request,
           ).catch(unlessMissing);
       }
-      backlog.finish(task.id, "discarded");
+      const stays = task.plan.joined && task.run.worktree;
+      backlog.finish(
+        task.id,
+        "discarded",
+        stays ? "Its branch was there before it, so that and its worktree stay." : undefined,
+      );
     });
     record(store, caller.user, "task.discarded", { task: task.id, branch: task.branch, project: task.projectId });
     return taskView(call, findTask(call, task.id), true);
