@@ -70,13 +70,15 @@ test("after a reboot the queue waits for one press, and a ready task's agent wak
 });
 
 test("two attempts at one brief are both ready, and a true pair must be merged in order", async () => {
-  const { id, add, settled } = await shop();
+  const { id, add, settled, cli } = await shop();
   const attempts = [await settled(add("echo $$ > a")), await settled(add("echo $$ > a", { provider: "rival" }))];
   const other = await add("echo other > a");
   await until(async () => (await yard.client.tasks.get(other.id)).need === "together");
   for (const task of attempts) expect((await yard.client.tasks.get(task.id)).state).toBe("ready");
   await expect(yard.client.tasks.retry(other.id)).rejects.toThrow(`Merge ${attempts[0].branch} first`);
   await yard.client.worktrees.merge(id, attempts[0].branch, { message: "first" });
+  await until(async () => !(await yard.client.tasks.get(other.id)).reason.includes("Merge that first"));
+  expect((await cli("task", "show", other.branch)).stdout).toMatch(/Next:? +yard task retry/);
   await until(() => yard.client.tasks.retry(other.id));
 });
 

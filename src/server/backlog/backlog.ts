@@ -3,6 +3,7 @@ import { YardError } from "../../protocol/errors.ts";
 import { MAX_CHECKED_TOGETHER } from "../../protocol/limits.ts";
 import type { Worktree } from "../../protocol/project.ts";
 import { isLive } from "../../protocol/words.ts";
+import type { Verdict } from "../store/schema.ts";
 import type { TaskRow } from "../store/tasks.ts";
 import { Course, needs } from "./course.ts";
 import { atWork, pairOf, planQueue } from "./queue.ts";
@@ -288,6 +289,8 @@ export class Backlog {
           (other.state !== "merged" && versionOf(other) !== clash?.versions[at]),
       );
       if (moot && need === "together") course.note({ clash: undefined, verdict: { state: "checking" } });
+      else if (need === "together" && others.length > 0 && others.every((other) => other?.state === "merged"))
+        course.note({ verdict: breaksWithBase(course.task) });
     }
     const ready = courses.filter(({ task }) => task.state === "ready" && task.run.check?.state === "passed");
     const group = ready
@@ -318,17 +321,21 @@ export class Backlog {
     )
       return;
     const others = clash.others.map(({ task }) => task);
-    const partner =
-      others.length > 0
-        ? others.map(({ branch }) => branch).join(" and ")
-        : `the present ${clash.task.task.run.changes?.base}`;
-    const verdict = needs(
-      "together",
-      `It passes alone, but not together with ${partner}.${others.length > 0 ? " Merge that first, then retry this." : " Retry has its agent mend that."}`,
-    );
+    const partners = others.map(({ branch }) => branch).join(" and ");
+    const verdict = partners
+      ? needs("together", `It passes alone, but not together with ${partners}. Merge that first, then retry this.`)
+      : breaksWithBase(clash.task.task);
     clash.task.note({
       verdict,
       clash: { with: others.map(({ id }) => id), versions: clash.others.map((course) => versions.get(course) ?? "") },
     });
   }
+}
+
+function breaksWithBase({ run }: TaskRow): Verdict {
+  const base = run.changes?.base;
+  return needs(
+    "together",
+    `It passes alone, but not together with the present ${base}. Retry has its agent mend that.`,
+  );
 }

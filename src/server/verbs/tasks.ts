@@ -307,7 +307,9 @@ function taskView(call: CallerContext, task: TaskRow, whole: boolean, clashes = 
     refused: run.refused,
     check: (task.state !== "discarded" && run.check) || { state: "none", version: null, terminal: null },
     changes: run.changes ?? null,
-    breaksWith: partners.flatMap((other) => call.backlog.find(other)?.branch ?? []),
+    breaksWith: partners
+      .flatMap((other) => call.backlog.find(other) ?? [])
+      .flatMap(({ state, branch }) => (state === "merged" ? [] : branch)),
     after: plan.after ?? null,
     startedBy: plan.startedBy ?? null,
     ownerName: task.ownerName,
