@@ -107,7 +107,7 @@ async function live(yard, name, history) {
     const [cwd, ref] = what === "push" ? [remote, branch] : [folder, base];
     expect(tries(cwd, "merge-base", "--is-ancestor", result.commit, ref).success).toBe(true);
     expect(linesAt(cwd, ref)).toEqual(expect.arrayContaining(seen));
-    if (what !== "push" && !result.already) merges.push(result.commit);
+    if (what !== "push" && !result.already) merges.push(`${result.base} ${result.commit}`);
   }
 
   const merges = [];
@@ -179,7 +179,8 @@ async function live(yard, name, history) {
   const audited = async () =>
     (await yard.client.audit.list({ limit: 200 })).items
       .filter(({ action, detail }) => action === "worktree.merged" && detail.project === id)
-      .map(({ detail }) => detail.commit);
+      // The same work, squashed into two bases within one second, makes one commit.
+      .map(({ detail }) => `${detail.base} ${detail.commit}`);
   await until(async () => merges.every(Set.prototype.has, new Set(await audited())));
   const entries = await audited();
   expect(entries).toEqual([...new Set(entries)]);
