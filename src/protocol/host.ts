@@ -265,8 +265,7 @@ export interface HostParams {
   push: InWorktree & { request: Omit<Push, "pr" | "title" | "body" | "draft">; step: StepOrder };
   issue: { path: string; number: number };
   pullText: InWorktree;
-  /** Throws unless a new pull request would show the changes that yard shows. */
-  /** `open` is whether it has an open pull request. */
+  /** Throws unless its pull request would show the changes that yard shows. `open` is whether it has one already. */
   checkProposal: InWorktree & { open: boolean };
   openPull: InWorktree & {
     remote: string;

@@ -114,8 +114,20 @@ async function leaseOn(git: Git, remote: string, branch: string, sent?: string |
   throw new YardError("conflict", whyRefused("stale info", remote, branch) as string);
 }
 
+/** The tip of the remote's branch as last fetched, if others have added to what was `pushed`, as a reviewer may. */
+export async function addedByOthers(
+  git: Git,
+  branch: string,
+  pushed: { remote: string; commit: string },
+  pushing: string | undefined,
+): Promise<string | null> {
+  const theirs = await git.commitOf(`refs/remotes/${pushed.remote}/${branch}`);
+  if (!theirs || !(await git.isAncestor(pushed.commit, theirs))) return null;
+  return (await hasHad(git, branch, theirs, pushing && (await git.commitOf(pushing)))) ? null : theirs;
+}
+
 /** Whether all of `commit`'s history is in the branch, has been there as far as its reflog knows, or is `sent`'s. */
-export async function hasHad(git: Git, branch: string, commit: string, sent?: string | null): Promise<boolean> {
+async function hasHad(git: Git, branch: string, commit: string, sent?: string | null): Promise<boolean> {
   const had = await git.read(["rev-list", "--walk-reflogs", `refs/heads/${branch}`, "--"]);
   const own = [`refs/heads/${branch}`, sent, ...had.split("\n")].filter(Boolean);
   const input = Buffer.from(`${commit}\n${own.map((each) => `^${each}\n`).join("")}`);

@@ -8,7 +8,7 @@ import { ownCommit } from "./hooks.ts";
 import { capture, keep, moveFiles, moveHead, stagedCommits } from "./keep.ts";
 import { conflictError, tipName } from "./merge.ts";
 import { readNotes } from "./notes.ts";
-import { hasHad } from "./push.ts";
+import { addedByOthers } from "./push.ts";
 import type { Checkout, Repository } from "./repository.ts";
 import { standingOf } from "./standing.ts";
 import { plainCommit, trialApply, trialMerge } from "./trial.ts";
@@ -31,12 +31,10 @@ export async function syncWorktree(repository: Repository, checkout: Checkout, f
   const { tree, head, snapshot } = await capture(repository, checkout, false);
   const { base, fork, rooted, landed } = snapshot.standing;
   if (!base) throw new YardError("conflict", `${branch} has no base to bring in.`);
-  const cleanOf =
-    (source: string) =>
-    ({ tree, conflicts }: { tree: string; conflicts: string[] }): string => {
-      if (conflicts.length > 0) throw conflictError(branch, source, conflicts);
-      return tree;
-    };
+  const clean = (source: string, { tree, conflicts }: { tree: string; conflicts: string[] }): string => {
+    if (conflicts.length > 0) throw conflictError(branch, source, conflicts);
+    return tree;
+  };
   const brought: string[] = [];
   let commit = head;
   const bringIn = async (source: string, tip: string, ownFork?: string): Promise<void> => {
@@ -44,36 +42,29 @@ export async function syncWorktree(repository: Repository, checkout: Checkout, f
     brought.push(source);
     const merged = async (): Promise<string> => {
       const plain = await trialMerge(git, commit, tip);
-      return cleanOf(source)(
-        ownFork && plain.conflicts.length > 0 ? await trialApply(git, tip, ownFork, commit) : plain,
-      );
+      return clean(source, ownFork && plain.conflicts.length > 0 ? await trialApply(git, tip, ownFork, commit) : plain);
     };
     commit = (await git.isAncestor(commit, tip))
       ? tip
       : await ownCommit(git, await merged(), [commit, tip], `Merge ${source} into ${branch}`);
   };
-  // Such as a reviewer's suggestion. What was pushed before a merge on the forge is of the past.
-  const theirs =
-    pushed &&
-    landed?.head !== pushed.commit &&
-    (await repository.git.commitOf(`refs/remotes/${pushed.remote}/${branch}`));
-  const added = theirs && (await git.isAncestor(pushed.commit, theirs));
-  const sent = pushing && (await repository.git.commitOf(pushing));
-  if (added && !(await hasHad(repository.git, branch, theirs, sent)))
-    await bringIn(`${pushed.remote}/${branch}`, theirs);
+  // What was pushed before a merge on the forge is of the past.
+  if (pushed && landed?.head !== pushed.commit) {
+    const theirs = await addedByOthers(repository.git, branch, pushed, pushing);
+    if (theirs) await bringIn(`${pushed.remote}/${branch}`, theirs);
+  }
   // Only where its own work builds on commits that were squashed does the fork point differ from git's own.
   await bringIn(tipName(base), base.tip, rooted ? undefined : fork);
   const synced = { worktree: checkout.id, branch, base: tipName(base), commit, moved: commit !== head, brought };
   if (!synced.moved) return synced;
-  const clean = cleanOf(brought.at(-1) ?? "");
 
   const args = ["merge", "--quiet", "--ff-only", "--no-overwrite-ignore", "--no-autostash", "--no-squash", commit];
   const result = await git.run(args, SLOW);
   if (result.ok) return synced;
   // Uncommitted work is in the way. It is merged too, and stays uncommitted.
-  const files = clean(await trialApply(git, commit, head, await plainCommit(git, tree, [head])));
-  const fresh = await git.fields(["diff-tree", "-r", "--name-only", "--diff-filter=A", "-z", tree, files]);
-  if ((await Promise.all(fresh.map((path) => git.stat(path)))).some(Boolean)) throw git.failure(args, result);
+  const files = clean(brought.at(-1) ?? "", await trialApply(git, commit, head, await plainCommit(git, tree, [head])));
+  const added = await git.fields(["diff-tree", "-r", "--name-only", "--diff-filter=A", "-z", tree, files]);
+  if ((await Promise.all(added.map((path) => git.stat(path)))).some(Boolean)) throw git.failure(args, result);
   await keep(
     git,
     `checkpoints/${checkout.id}-synced/${Date.now()}`,

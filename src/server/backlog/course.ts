@@ -103,10 +103,11 @@ export class Course {
   begin(): void {
     const { run } = this.task;
     if (run.message) this.note({ verdict: { state: "working" }, retryAt: undefined });
-    else {
-      const fresh = { launching: true, parked: undefined, turn: undefined, unheard: undefined };
-      this.note({ verdict: { state: "working" }, ...fresh }, this.world.newTerminalId());
-    }
+    else
+      this.note(
+        { verdict: { state: "working" }, launching: true, parked: undefined, turn: undefined, unheard: undefined },
+        this.world.newTerminalId(),
+      );
   }
 
   /** Takes whatever step is due. With `inspect`, it also looks whether the files have changed. */

@@ -73,7 +73,8 @@ export const pullVerbs = {
       const all = await feedbackOf(call, project, row);
       const { items: seen = all.map(({ id }) => id) } = call.input;
       const items = all.filter(({ id }) => seen.includes(id));
-      if (all.some(({ id }) => !seen.includes(id) && seen.map(forgeId).includes(forgeId(id))))
+      const seenOnForge = new Set(seen.map(forgeId));
+      if (all.some(({ id }) => !seen.includes(id) && seenOnForge.has(forgeId(id))))
         throw new YardError(
           "conflict",
           "The feedback has changed since you read it, so nothing was sent. Read it again.",

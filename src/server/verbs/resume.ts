@@ -11,7 +11,7 @@ import { findHostPlace, findOwnHost } from "../access/places.ts";
 import { findTerminal, requireEnabled, visibleTo } from "../access/terminal-access.ts";
 import { record } from "../audit/trail.ts";
 import type { TerminalRow } from "../store/terminals.ts";
-import type { CallerContext, VerbTable } from "./context.ts";
+import type { CallerContext, Context, VerbTable } from "./context.ts";
 import { terminalNameWarning } from "./name-warnings.ts";
 import { openTerminal, reread } from "./open-terminal.ts";
 import { terminalView } from "./terminal-view.ts";
@@ -43,16 +43,25 @@ export const resumeVerbs = {
   },
 
   dismissOffers(call) {
-    const { store, changes } = call;
     const rows = call.input.terminals?.map((ref) => findEnded(call, ref)) ?? offeredTo(call);
-    store.transaction(() => {
-      for (const { id } of rows) store.terminals.update(id, { offered: false });
-    });
-    const dismissed = rows.map(({ id }) => reread(call, id));
-    for (const row of dismissed) changes.publish({ type: "terminal", row });
+    const dismissed = dismiss(
+      call,
+      rows.map(({ id }) => id),
+    );
     return { items: dismissed.map((row) => terminalView(call, row)) };
   },
 } satisfies Partial<VerbTable>;
+
+/** Takes back the offers to resume these terminals. */
+export function dismiss(context: Context, ids: string[]): TerminalRow[] {
+  const { store, changes } = context;
+  store.transaction(() => {
+    for (const id of ids) store.terminals.update(id, { offered: false });
+  });
+  const rows = ids.map((id) => reread(context, id));
+  for (const row of rows) changes.publish({ type: "terminal", row });
+  return rows;
+}
 
 /** The caller's own, newest first. */
 function offeredTo({ store, caller }: CallerContext, name?: string): TerminalRow[] {

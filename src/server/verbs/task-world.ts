@@ -22,7 +22,7 @@ import type { TerminalRow } from "../store/terminals.ts";
 import type { CallerContext, Context } from "./context.ts";
 import { reread } from "./open-terminal.ts";
 import { realTime } from "./real-time.ts";
-import { resume } from "./resume.ts";
+import { dismiss, resume } from "./resume.ts";
 import { startCheck } from "./worktree-changes.ts";
 import { launchOnBranch } from "./worktrees.ts";
 
@@ -86,11 +86,7 @@ export function taskWorld(contextOf: () => Context, replies: Map<string, Reply>)
       return row && context.fleet.states.of(row);
     },
 
-    dismiss(id) {
-      const context = contextOf();
-      context.store.terminals.update(id, { offered: false });
-      context.changes.publish({ type: "terminal", row: reread(context, id) });
-    },
+    dismiss: (id) => void dismiss(contextOf(), [id]),
 
     save(task) {
       const { store, changes } = contextOf();
