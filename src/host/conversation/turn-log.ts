@@ -2,6 +2,7 @@
 import type { Conversation, Turn } from "../../protocol/agent.ts";
 import { MAX_CONVERSATION_CHARS, MAX_CONVERSATION_TURNS } from "../../protocol/limits.ts";
 import type { LineMatch } from "../../protocol/scripting.ts";
+import type { TurnResult } from "../terminal/status.ts";
 
 /** A match in a long line is given with this much on either side. */
 const CONTEXT_CHARS = 200;
@@ -29,6 +30,23 @@ export class TurnLog implements Conversation {
     }
   }
 
+  /** For a user's own agent, whose turns have no ids: each message ends the turn before it. */
+  begin({ message, from }: Pick<Turn, "message" | "from">): void {
+    this.abandon();
+    this.note({ id: `m_${newPrefix()}`, message, from, reply: null, ending: null });
+  }
+
+  /** A reply that no message asked for is a turn of its own. */
+  end({ ending, reply }: TurnResult): void {
+    const open = this.items.findLast((turn) => turn.ending === null);
+    if (ending && (open || reply)) this.note({ id: `m_${newPrefix()}`, message: null, ...open, reply, ending });
+  }
+
+  abandon(): void {
+    const open = this.items.at(-1);
+    if (open?.ending === null) this.note({ ...open, ending: "unknown" });
+  }
+
   /** The lines that hold this text, whatever its case, oldest first. */
   search(text: string): Omit<LineMatch, "terminal">[] {
     const sought = text.toLowerCase();
@@ -41,4 +59,9 @@ export class TurnLog implements Conversation {
       }),
     );
   }
+}
+
+/** Starts the ids that yard makes up for turns. */
+export function newPrefix(): string {
+  return crypto.randomUUID().slice(-10);
 }

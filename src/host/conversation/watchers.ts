@@ -3,24 +3,24 @@
  * whether yard started it or someone typed its name into a shell, and the ProgramWatcher at all other times.
  */
 
-import { utf8Tail } from "../../common/text/tail.ts";
-import { type Notice, type Reply, SessionId, type Turn } from "../../protocol/agent.ts";
-import { MAX_TEXT_BYTES } from "../../protocol/limits.ts";
+import { type Notice, SessionId, type Turn } from "../../protocol/agent.ts";
 import type { LiveTerminal } from "../../protocol/terminal.ts";
 import type { AgentReport, AgentView, Decision, Provider } from "../agents/provider.ts";
 import { PROVIDERS, providerNamed } from "../agents/providers.ts";
 import type { Alert } from "../screen/screen.ts";
-import { Alarm, NEVER } from "../terminal/clock.ts";
+import { Alarm, type Clock, NEVER } from "../terminal/clock.ts";
 import type { Stroke } from "../terminal/input.ts";
-import { StatusTracker, type TurnResult } from "../terminal/status.ts";
+import { StatusTracker } from "../terminal/status.ts";
+import { until } from "../terminal/until.ts";
 import type { WatchedProgram, Watcher } from "../terminal/watcher.ts";
 import { agentScreen, Follower } from "./follower.ts";
 import { initialState } from "./machine.ts";
 import { ProgramWatcher } from "./program-watcher.ts";
+import { fromHook, fromNotice } from "./reports.ts";
 import { Requests } from "./requests.ts";
 import { type SavedWatchers, savedState } from "./saved.ts";
 import type { AgentState, Effect, Posed, Traits } from "./state.ts";
-import { TurnLog } from "./turn-log.ts";
+import { newPrefix, TurnLog } from "./turn-log.ts";
 
 /** How soon after output a screen is checked for being an agent's. */
 const RECOGNISE_MS = 100;
@@ -54,7 +54,9 @@ export class Watchers implements Watcher {
   readonly program: ProgramWatcher;
   readonly requests: Requests;
   readonly transcript = new TurnLog();
+  readonly clock: Clock;
   agent: Follower | null = null;
+  ended = false;
   /** The prompt that it was started with, until that has been typed. */
   firstPrompt: string | undefined;
   /** Called before a report of a turn's end is read. */
@@ -68,7 +70,6 @@ export class Watchers implements Watcher {
   #known: Provider | undefined;
   #title = "";
   #outputAt = NEVER;
-  #stopped = false;
 
   constructor(
     watched: WatchedProgram,
@@ -76,6 +77,7 @@ export class Watchers implements Watcher {
   ) {
     const { provider, prompt } = launch ?? {};
     this.#watched = watched;
+    this.clock = watched.clock;
     this.#known = provider;
     this.tracker = new StatusTracker(launch ? "starting" : "ready", {
       watched: watched.watched,
@@ -85,7 +87,7 @@ export class Watchers implements Watcher {
       },
     });
     this.program = new ProgramWatcher(watched, this.tracker, prompt !== undefined, (result) =>
-      this.#programEnded(result),
+      this.transcript.end(result),
     );
     this.requests = new Requests(watched.clock, (request) => this.agent?.note({ type: "withdrawn", request }));
     this.#review = new Alarm(watched.clock, () => this.#reviewCharge());
@@ -141,7 +143,7 @@ export class Watchers implements Watcher {
     const state = provider && savedState(saved, this.#traits(provider), newPrefix());
     const { open, question = open?.question } = saved.tracker;
     const untyped = saved.firstPrompt === undefined && state?.turns.find(({ sentAt }) => sentAt === null);
-    if (untyped) Object.assign(untyped, { sentAt: this.#watched.clock.now(), next: true, cutOff: true });
+    if (untyped) Object.assign(untyped, { sentAt: this.clock.now(), next: true, cutOff: true });
     this.#unfollow();
     if (state) this.#follow(provider, state);
     if (this.agent) this.agent.recognised = saved.agent?.recognised === true;
@@ -156,21 +158,14 @@ export class Watchers implements Watcher {
     ({ title: this.#title, outputAt: this.#outputAt } = saved);
   }
 
-  /** Resolves to whether `test` passed in time. It is tried again whenever anything is learnt of the program. */
+  /** `test` is tried again whenever anything is learnt of the program. */
   until(test: () => boolean, ms: number, signal?: AbortSignal): Promise<boolean> {
-    if (test() || this.#stopped || ms <= 0 || signal?.aborted) return Promise.resolve(test());
-    return new Promise((resolve) => {
-      const settle = (): void => {
-        this.#waiting.delete(retry);
-        signal?.removeEventListener("abort", settle);
-        cancel?.();
-        resolve(test());
-      };
-      const retry = (): void => void ((this.#stopped || test()) && settle());
-      const cancel = Number.isFinite(ms) ? this.#watched.clock.after(ms, settle) : null;
-      this.#waiting.add(retry);
-      signal?.addEventListener("abort", settle);
-    });
+    return until(this, test, ms, signal);
+  }
+
+  listen(listener: () => void): () => void {
+    this.#waiting.add(listener);
+    return () => this.#waiting.delete(listener);
   }
 
   wake(): void {
@@ -189,17 +184,7 @@ export class Watchers implements Watcher {
     if (first) this.firstPrompt = undefined;
     this.#watched.changed();
     if (this.agent) this.agent.note({ type: "submitted", ...sent });
-    else if (this.#watched.agent) {
-      const open = this.transcript.items.at(-1);
-      if (open?.ending === null) this.transcript.note({ ...open, ending: "unknown" });
-      this.transcript.note({
-        id: `m_${newPrefix()}`,
-        message: sent.message,
-        from: sent.from,
-        reply: null,
-        ending: null,
-      });
-    }
+    else if (this.#watched.agent) this.transcript.begin(sent);
   }
 
   output(now: number): void {
@@ -254,19 +239,15 @@ export class Watchers implements Watcher {
   }
 
   /** From `yard notify`. */
-  notice({ status, reply, failed, session, question }: Notice): void {
+  notice(notice: Notice): void {
+    const { reply, failed, session } = notice;
     this.tracker.noteSession(session);
     if (this.agent?.recognised) {
       if (reply !== undefined || failed) this.#noteReply(this.agent, reply ?? "", failed);
       return;
     }
     this.#unfollow();
-    const choices = question?.choices.map((choice) => ({
-      ...choice,
-      keys: [...choice.id, ...(question.enter ? ["Enter"] : [])],
-    }));
-    const dialog = question && choices && { text: question.text, choices, accepts: choices.length ? undefined : /./s };
-    this.program.report({ status, failed, dialog, reply: reply === undefined ? undefined : replyOf(reply) });
+    this.program.report(fromNotice(notice));
   }
 
   /** From the hooks of the agent that yard started. For a question, it resolves to the hook's output. */
@@ -275,16 +256,8 @@ export class Watchers implements Watcher {
     if (!agent) {
       if (report.type === "finished" && report.doubtful) return;
       this.#noteSession(report.session, report.type === "session" && report.empty);
-      if (report.type === "asking")
-        program.report({ status: "needs_input", dialog: { text: report.ask.text, choices: [] } });
-      if (report.type === "began") program.report({ status: "working" });
-      if (report.type === "interrupted") program.report({ status: "idle" });
-      if (report.type !== "finished") return;
-      program.report({
-        status: report.helpers?.length ? "working" : "done",
-        reply: replyOf(report.reply),
-        failed: report.failed,
-      });
+      const said = fromHook(report);
+      if (said) program.report(said);
       return;
     }
     agent.look();
@@ -298,12 +271,11 @@ export class Watchers implements Watcher {
   }
 
   stop(): void {
-    this.#stopped = true;
+    this.ended = true;
     this.#unfollow();
     this.#review.cancel();
     this.program.reset();
-    const open = this.transcript.items.at(-1);
-    if (open?.ending === null) this.transcript.note({ ...open, ending: "unknown" });
+    this.transcript.abandon();
     this.wake();
   }
 
@@ -318,12 +290,6 @@ export class Watchers implements Watcher {
 
   #noteSession(session: string | undefined, empty: boolean | undefined): void {
     this.tracker.noteSession(SessionId.safeParse(session).data, empty);
-  }
-
-  #programEnded({ ending, reply }: TurnResult): void {
-    const open = this.transcript.items.findLast((turn) => turn.ending === null);
-    if (ending && (open || reply))
-      this.transcript.note({ id: `m_${newPrefix()}`, message: null, ...open, reply, ending });
   }
 
   #carryOut(effects: Effect[]): void {
@@ -409,12 +375,4 @@ export class Watchers implements Watcher {
     this.#known = undefined;
     this.#title = "";
   }
-}
-
-function replyOf(text: string): Reply {
-  return { ...utf8Tail(text, MAX_TEXT_BYTES), source: "agent" };
-}
-
-function newPrefix(): string {
-  return crypto.randomUUID().slice(-10);
 }

@@ -14,6 +14,7 @@ import { SavedBytes, SavedTime } from "../../protocol/saved.ts";
 import type { Screen } from "../screen/screen.ts";
 import { Alarm, type Clock, NEVER } from "./clock.ts";
 import { Ring } from "./ring.ts";
+import { until } from "./until.ts";
 
 /** How long one terminal may keep the thread before the others are served. */
 const SLICE_MS = 1;
@@ -161,25 +162,9 @@ export class TerminalOutput {
     };
   }
 
-  /** Resolves to whether `test` passed, now or after some output, before the time, the terminal or the caller ended. */
+  /** `test` is tried again after each slice of output. */
   until(test: () => boolean, ms: number, signal?: AbortSignal): Promise<boolean> {
-    if (test()) return Promise.resolve(true);
-    if (this.ended || ms <= 0 || signal?.aborted) return Promise.resolve(false);
-    return new Promise((resolve) => {
-      const settle = (passed: boolean): void => {
-        stopListening();
-        cancel();
-        signal?.removeEventListener("abort", giveUp);
-        resolve(passed);
-      };
-      const giveUp = (): void => settle(false);
-      const cancel = this.clock.after(ms, giveUp);
-      const stopListening = this.listen(() => {
-        if (test()) settle(true);
-        else if (this.ended) giveUp();
-      });
-      signal?.addEventListener("abort", giveUp);
-    });
+    return until(this, test, ms, signal);
   }
 
   /** Runs `read` between two synchronized updates (mode 2026), never in the middle of one. */
