@@ -64,7 +64,7 @@ async function remove(refs: string[], flags: RemoveFlags & { teardown: boolean; 
   await eachWorktree(refs, flags, async ({ client, project, worktree }) => {
     if (flags.dryRun) {
       const removal = await client.worktrees.removal(project, worktree);
-      const kept = discard && removal.discardable && { obstacle: null, unmerged: null };
+      const kept = discard && { obstacle: removal.discardable ? null : removal.obstacle, unmerged: null };
       return void (flags.json ? printJson(removal) : printRemoval({ ...removal, ...kept }));
     }
     const removed = await client.worktrees.remove(project, worktree, { close, deleteBranch, teardown, discard, force });

@@ -5,7 +5,7 @@ import { exists, realPath } from "../../common/home/real-paths.ts";
 import { YardError } from "../../protocol/errors.ts";
 import { DISCARDED_KEPT_MS } from "../../protocol/limits.ts";
 import { shownPath } from "./git.ts";
-import { capture, dropKept, type Kept, keep, listKept, moveFiles, stagedCommits } from "./keep.ts";
+import { capture, dropKept, type Kept, keep, listKept, moveFiles, stage, stagedCommits } from "./keep.ts";
 import { editedCopies } from "./left-out.ts";
 import { addNotes, readNotes, type WorktreeNotes } from "./notes.ts";
 import type { Checkout, Repository } from "./repository.ts";
@@ -18,6 +18,8 @@ interface Discarded {
   branch: string;
   notes: WorktreeNotes;
   strays?: Stray[];
+  /** A commit of what was staged. */
+  staged?: string;
 }
 
 /** For what must not be committed, or cannot be: copied files that were edited, and repositories inside the worktree. */
@@ -56,12 +58,13 @@ export async function keepDiscarded(repository: Repository, checkout: Checkout):
       () => {},
     );
   }
+  const staged = await stagedCommits(repository, checkout, head);
   await keep(
     git,
     `discarded/${note.at}`,
     tree,
-    [tip ?? head, head, ...(await stagedCommits(repository, checkout, head)), ...strays.map(({ commit }) => commit)],
-    { ...note, strays },
+    [tip ?? head, head, ...staged, ...strays.map(({ commit }) => commit)],
+    { ...note, strays, staged: staged[0] },
   );
 }
 
@@ -110,6 +113,7 @@ export async function restoreDiscarded(
   await addNotes(checkout, kept.note.notes);
   await furnish(checkout);
   await moveFiles(repository, checkout, await treeOf(git, head), kept.tree);
+  if (kept.note.staged) await stage(repository.gitIn(checkout), kept.note.staged);
   await repository.sandboxOf(checkout)?.giveBack(kept.note.strays ?? []);
   return checkout;
 }

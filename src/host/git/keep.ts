@@ -75,3 +75,8 @@ export async function moveHead(git: Git, from: string, to: string, why: string):
   await git.read(["update-ref", "-m", why, "HEAD", to, from]);
   await git.read(["reset", "--quiet", "--mixed", to]);
 }
+
+/** Makes the index hold this commit's or tree's files. No file changes. */
+export async function stage(git: Git, what: string): Promise<void> {
+  await git.read(["reset", "--quiet", what, "--", ":/"]);
+}

@@ -5,7 +5,7 @@ import { readBase } from "./base.ts";
 import { settledBranch } from "./commit.ts";
 import { CHANGE_DEADLINE_MS } from "./git.ts";
 import { ownCommit } from "./hooks.ts";
-import { capture, keep, moveFiles, moveHead, stagedCommits } from "./keep.ts";
+import { capture, keep, moveFiles, moveHead, stage, stagedCommits } from "./keep.ts";
 import { conflictError, tipName } from "./merge.ts";
 import { readNotes } from "./notes.ts";
 import { addedByOthers } from "./push.ts";
@@ -61,18 +61,17 @@ export async function syncWorktree(repository: Repository, checkout: Checkout, f
   const args = ["merge", "--quiet", "--ff-only", "--no-overwrite-ignore", "--no-autostash", "--no-squash", commit];
   const result = await git.run(args, SLOW);
   if (result.ok) return synced;
-  // Uncommitted work is in the way. It is merged too, and stays uncommitted.
-  const files = clean(brought.at(-1) ?? "", await trialApply(git, commit, head, await plainCommit(git, tree, [head])));
+  // Uncommitted work is in the way. It is merged too, and stays as it was: staged or not.
+  const carried = async (work: string): Promise<string> =>
+    clean(brought.at(-1) ?? "", await trialApply(git, commit, head, work));
+  const files = await carried(await plainCommit(git, tree, [head]));
+  const staged = await stagedCommits(repository, checkout, head);
+  const index = staged[0] && (await carried(staged[0]));
   const added = await git.fields(["diff-tree", "-r", "--name-only", "--diff-filter=A", "-z", tree, files]);
   if ((await Promise.all(added.map((path) => git.stat(path)))).some(Boolean)) throw git.failure(args, result);
-  await keep(
-    git,
-    `checkpoints/${checkout.id}-synced/${Date.now()}`,
-    tree,
-    [head, ...(await stagedCommits(repository, checkout, head))],
-    {},
-  );
+  await keep(git, `checkpoints/${checkout.id}-synced/${Date.now()}`, tree, [head, ...staged], {});
   await moveFiles(repository, checkout, tree, files);
   await moveHead(git, head, commit, `merge ${synced.base}: by yard`);
+  if (index) await stage(git, index);
   return synced;
 }

@@ -212,6 +212,26 @@ test("sync fetches, merges and keeps uncommitted work, also in a file that the b
   expect(read(task, "a")).toBe(lines("theirs", "mine"));
 });
 
+test("what is staged stays staged through a sync that meets it, and through a discard and its restore", async () => {
+  const lines = (first, last) => `${first}\n2\n3\n4\n5\n${last}`;
+  using host = await shop({ a: lines(1, 6), old: "" });
+  const task = await host.branch("task");
+  commit(task, { own: "" });
+  writeFiles(task, { a: lines(1, "staged"), added: "" });
+  git(task, "add", "a", "added");
+  git(task, "rm", "--quiet", "old");
+  writeFiles(task, { a: lines(1, "edited"), loose: "" });
+  commit(host.path, { a: lines("theirs", 6) });
+  const state = () => [git(task, "status", "--short"), git(task, "show", ":a"), read(task, "a")];
+  const expected = [git(task, "status", "--short"), lines("theirs", "staged"), lines("theirs", "edited")];
+
+  await host.call("sync", { worktree: "task", request: { fetch: false } });
+  expect(state()).toEqual(expected);
+  await host.call("removeWorktree", { worktree: "task", branch: "discard" });
+  await host.call("restoreWorktree", { branch: "task" });
+  expect(state()).toEqual(expected);
+});
+
 test("after an amend a push names the lease, which replaces only the branch's own commits", async () => {
   using host = await shop({ a: "" });
   const teammate = withRemote(host);
