@@ -59,13 +59,11 @@ export async function keepDiscarded(repository: Repository, checkout: Checkout):
     );
   }
   const staged = await stagedCommits(repository, checkout, head);
-  await keep(
-    git,
-    `discarded/${note.at}`,
-    tree,
-    [tip ?? head, head, ...staged, ...strays.map(({ commit }) => commit)],
-    { ...note, strays, staged: staged[0] },
-  );
+  await keep(git, `discarded/${note.at}`, tree, [tip ?? head, head, ...staged, ...strays.map(({ commit }) => commit)], {
+    ...note,
+    strays,
+    staged: staged[0],
+  });
 }
 
 /** The last that was discarded under a branch's name has that name, and the earlier ones their time as well. */

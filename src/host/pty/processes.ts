@@ -77,15 +77,19 @@ function listBySysctl(): Process[] {
     .filter(({ pid, session }) => pid > 0 && session > 0);
 }
 
-function listByProc(): Process[] {
-  return readdirSync("/proc").map(Number).filter(Boolean).flatMap(fromProc);
+function listByProc(skips?: (session: number) => boolean): Process[] {
+  const pids = readdirSync("/proc").map(Number).filter(Boolean);
+  return (skips ? pids.filter((pid) => !skips(sessionOf(pid))) : pids).flatMap(fromProc);
 }
 
-/** Null when the table cannot be read, as when this process is out of descriptors. */
-export function readProcesses(): ProcessTable | null {
+/**
+ * Null when the table cannot be read, as when this process is out of descriptors. The sessions that `skips` names may be
+ * left out: asking for a process's session costs a fraction of reading its entry.
+ */
+export function readProcesses(skips?: (session: number) => boolean): ProcessTable | null {
   if (process.platform === "win32") return null;
   try {
-    return new ProcessTable(process.platform === "linux" ? listByProc() : listBySysctl());
+    return new ProcessTable(process.platform === "linux" ? listByProc(skips) : listBySysctl());
   } catch {
     return null;
   }

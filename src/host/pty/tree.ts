@@ -41,6 +41,8 @@ const WRAPPERS = 3;
 
 type Look = (table: ProcessTable | null) => void;
 
+/** The unreaped leaders of this host's terminals. Each one's session belongs to its tree alone. */
+const leaders = new Set<number>();
 let waiting: Look[] = [];
 let nextLook: { at: number; timer: Timer } | null = null;
 let recent: { table: ProcessTable | null; until: number } | null = null;
@@ -102,6 +104,7 @@ export class ProcessTree {
     this.#spares = spares;
     this.#claims = claims;
     this.#leader = leader;
+    leaders.add(leader);
   }
 
   /** Those that stand for the terminal's own program, which comes last. No other is a job. */
@@ -128,10 +131,12 @@ export class ProcessTree {
     this.#members = members;
     this.#helpers = helpers;
     this.#leaderPinned = leaderPinned;
+    if (!leaderPinned) leaders.delete(this.#leader);
   }
 
   /** Lists the members by the leader's pid one last time, before another process can be given that pid. */
   leaderReaped(): void {
+    leaders.delete(this.#leader);
     if (process.platform === "win32") this.#leaderPinned = false;
     void freshTable(0).then((table) => {
       if (table && !table.byPid.has(this.#leader)) this.#members = this.#find(table);
@@ -153,17 +158,17 @@ export class ProcessTree {
   }
 
   excuseHelpers(): void {
-    const table = readProcesses();
+    const table = this.#readTable();
     this.#helpers = table ? this.#find(table) : [];
   }
 
   foreground(): RunningProgram[] {
-    const table = readProcesses();
+    const table = this.#readTable();
     return table ? this.#holders(table).flatMap(({ pid }) => programOf(pid) ?? []) : [];
   }
 
   lineage(): RunningProgram[] {
-    const table = readProcesses();
+    const table = this.#readTable();
     if (!table) return [];
     const own = new Map(this.#own(table).map((member) => [member.pid, member]));
     const line: Process[] = [];
@@ -208,6 +213,11 @@ export class ProcessTree {
     if (this.#helpers.some((helper) => helper.pid === pid && helper.started === started)) return true;
     const pipe = outputPipeOf(pid);
     return pipe !== null && holdsOpen(this.line.at(-1) as number, pipe);
+  }
+
+  /** Without the other terminals, so that it takes no longer among hundreds. */
+  #readTable(): ProcessTable | null {
+    return readProcesses((session) => session !== this.#leader && leaders.has(session));
   }
 
   #holders(table: ProcessTable): Process[] {
