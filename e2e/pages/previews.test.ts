@@ -6,7 +6,7 @@ import { openDevice } from "../support/browser.ts";
 import { button, showsText, usePages } from "../support/pages.ts";
 import { until } from "../support/poll.ts";
 import { portOf, serveVite, viteApp } from "../support/vite.ts";
-import { Machine } from "../support/yard.ts";
+import { Machine, startYard } from "../support/yard.ts";
 
 const pages = usePages();
 afterEach(pages.closeTerminals);
@@ -18,8 +18,8 @@ async function inTab(page, link) {
 }
 
 /** It answers with what it was sent, and tries to set a cookie of yard's. */
-async function echoing(input = {}) {
-  const shell = await pages.yard.newShell(input);
+async function echoing(input = {}, yard = pages.yard) {
+  const shell = await yard.newShell(input);
   const server = `Bun.serve({ hostname: "127.0.0.1", port: 0, async fetch(r) {
     const headers = [["set-cookie", "own=1; Domain=localhost"], ["set-cookie", "yard_12345678_login=x"], ["x-frame-options", "DENY"]];
     return new Response("got " + r.headers.get("cookie") + " " + (await r.text()).length, { headers }) } })`;
@@ -28,7 +28,7 @@ async function echoing(input = {}) {
       `${process.execPath} -e '${server.replaceAll("\n", "").replace("port: 0", `port: ${shell.port ?? 0}`)}'`,
     );
   await start();
-  return Object.assign(shell, { port: await portOf(pages.yard, shell), start });
+  return Object.assign(shell, { port: await portOf(yard, shell), start });
 }
 
 test("two Vite apps, one on a remote host, keep their own cookies and reload hot, in tabs and beside a terminal", async () => {
@@ -146,6 +146,28 @@ test("a preview needs the right to drive, ends with it, and is audited", async (
     ["forward.ended", member.id],
     ["forward.started", member.id],
   ]);
+});
+
+test("with a wildcard preview_url, each preview has a name of its own, which no other preview's cookie opens", async () => {
+  const args = ["--public-url", "https://yard.example", "--preview-url", "https://*.preview.example"];
+  await using yard = await startYard({ args });
+  const get = (url, headers = {}) => {
+    const { host, pathname, search } = new URL(url);
+    return fetch(yard.url + pathname + search, { redirect: "manual", headers: { host, ...headers } });
+  };
+  const open = async () => {
+    const { id, port } = await echoing({}, yard);
+    const asked = await get(`https://yard.example/terminals/${id}/preview/${port}`, {
+      authorization: `Bearer ${yard.token}`,
+    });
+    const link = asked.headers.get("location");
+    return { origin: new URL(link).origin, cookie: (await get(link)).headers.getSetCookie()[0].split(";")[0] };
+  };
+  const [one, other] = [await open(), await open()];
+
+  expect(one.origin).toMatch(/^https:\/\/\d+-\w+\.preview\.example$/);
+  expect(await (await get(one.origin, { cookie: one.cookie })).text()).toStartWith("got");
+  expect((await get(other.origin, { cookie: one.cookie })).status).toBe(401);
 });
 
 test.each([

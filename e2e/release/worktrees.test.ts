@@ -85,6 +85,16 @@ describe(`the worktrees of release ${LAST_RELEASE.name} under today's binary`, (
     expect(existsSync(before.untouched.path)).toBe(true);
   });
 
+  test("one whose copied file was edited is removed only by a discard, which keeps the edit", async () => {
+    const file = join(before.untouched.path, ".env");
+    writeFiles(before.untouched.path, { ".env": "SECRET=edited\n" });
+
+    await expect(yard.client.worktrees.remove(project.id, "untouched")).rejects.toThrow("uncommitted work (.env)");
+    await yard.client.worktrees.remove(project.id, "untouched", { discard: true });
+    await yard.client.worktrees.restore(project.id, { branch: "untouched" });
+    expect(readFileSync(file, "utf8")).toBe("SECRET=edited\n");
+  });
+
   test("unfinished work merges into the base that it was made from, without the copied file", async () => {
     await yard.client.worktrees.merge(project.id, "open", { message: "Finish it" });
 

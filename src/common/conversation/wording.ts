@@ -11,7 +11,7 @@ export const ENDING_NOTES: Record<Exclude<Ending, "replied">, string> = {
 
 export const CUT_QUESTION = "This is not the whole question. Read it in the terminal before you answer.";
 export const DROPPED_TURNS = "Earlier turns are no longer kept.";
-export const UNKNOWN_MESSAGE = "Typed in the terminal";
+export const UNKNOWN_MESSAGE = "yard has no copy of this message";
 
 export function notesOn({ ending, reply }: Pick<Turn, "ending" | "reply">): string[] {
   return [

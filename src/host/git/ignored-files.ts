@@ -22,7 +22,7 @@ export async function copyIgnoredFiles(
   const [source, target] = [git.cwd, there.cwd];
   const left: string[] = [];
   const safe: string[] = [];
-  await pLimit(PARALLEL_COPIES).map(await ignoredAmong(git, await matching(git, patterns)), async (path) => {
+  await pLimit(PARALLEL_COPIES).map(await copyable(git, patterns), async (path) => {
     const folder = dirname(join(target, path));
     if (!isWithin(source, await realPath(join(source, path))) || (await realPath(folder)) !== folder) {
       left.push(`${path} (a symlink leads elsewhere)`);
@@ -39,6 +39,10 @@ export async function copyIgnoredFiles(
   return { copied: safe.filter((path) => ignoredThere.has(path)), left: left.sort() };
 }
 
+export async function copyable(git: Git, patterns: string[]): Promise<string[]> {
+  return ignoredAmong(git, await matching(git, patterns));
+}
+
 /** git is told that the folder is a repository's top and has no index, so that patterns start from there. */
 async function matching(git: Git, patterns: string[]): Promise<string[]> {
   const folder = await makeTempFolder("yard-git-");
@@ -53,7 +57,7 @@ async function matching(git: Git, patterns: string[]): Promise<string[]> {
   return listed.split("\0").filter(Boolean);
 }
 
-async function ignoredAmong(git: Git, paths: string[]): Promise<string[]> {
+export async function ignoredAmong(git: Git, paths: string[]): Promise<string[]> {
   if (paths.length === 0) return [];
   const args = ["check-ignore", "-z", "--stdin"];
   // "./" keeps a name that begins with a colon from being read as a pathspec's magic.

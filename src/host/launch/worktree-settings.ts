@@ -3,7 +3,7 @@
 import { rm } from "node:fs/promises";
 import { dirname, join, relative } from "node:path";
 import type { Env } from "../../common/programs/run.ts";
-import { copyIgnoredFiles } from "../git/ignored-files.ts";
+import { copyable, copyIgnoredFiles, ignoredAmong } from "../git/ignored-files.ts";
 import { hashOf } from "../git/left-out.ts";
 import { addNotes, readNotes } from "../git/notes.ts";
 import type { Checkout, Repository } from "../git/repository.ts";
@@ -37,18 +37,14 @@ export async function furnish(
   homeDir: string,
   afresh = false,
 ): Promise<void> {
-  const own = await repository.own();
+  await noteEarlierCopies(repository, checkout, settings);
   const { copied = {}, unready, notCopied: earlier } = await readNotes(checkout);
   // A program in the sandbox could put a symlink in a folder's place while files are copied.
   const copies = !checkout.sandboxed || unready || afresh;
   const notCopied = copies ? [] : (earlier ?? []);
   for (const path of afresh ? Object.keys(copied) : [])
     if (!path.endsWith("/")) await rm(join(checkout.top, path), { force: true });
-  for (const folder of own && copies ? new Set([own.top, own.path]) : []) {
-    const isProject = folder === own?.path;
-    const patterns = [...(await readIncludes(folder)), ...(isProject ? (settings?.copy ?? []) : [])];
-    if (!patterns.some((pattern) => pattern.trim())) continue;
-    const target = isProject ? checkout.path : checkout.top;
+  for (const { folder, patterns, target } of copies ? await copyRules(repository, checkout, settings) : []) {
     const result = await copyIgnoredFiles(repository.git.in(folder), patterns, repository.gitIn(checkout).in(target));
     notCopied.push(...result.left);
     for (const path of summarised(result.copied)) {
@@ -62,6 +58,38 @@ export async function furnish(
     ...(!settings?.setup && { setup: undefined, unready: undefined }),
   });
   await assignPorts(homeDir, checkout.path, settings?.ports ?? []);
+}
+
+/** What is copied from the top of the project's own checkout, and from the project's folder in it. */
+async function copyRules(
+  repository: Repository,
+  checkout: Checkout,
+  settings: ManifestWorktree | undefined,
+): Promise<{ folder: string; patterns: string[]; target: string }[]> {
+  const own = await repository.own();
+  const rules = [...new Set(own ? [own.top, own.path] : [])].map(async (folder) => {
+    const isProject = folder === own?.path;
+    const patterns = [...(await readIncludes(folder)), ...(isProject ? (settings?.copy ?? []) : [])];
+    return { folder, patterns, target: isProject ? checkout.path : checkout.top };
+  });
+  return (await Promise.all(rules)).filter(({ patterns }) => patterns.some((pattern) => pattern.trim()));
+}
+
+/** Release 893edfd did not note what it copied. Each copy is taken to have been as its original is now. */
+export async function noteEarlierCopies(
+  repository: Repository,
+  checkout: Checkout,
+  settings: ManifestWorktree | undefined,
+): Promise<void> {
+  const notes = await readNotes(checkout);
+  if (notes.copied || !notes.notCopied) return;
+  const copied: Record<string, string> = {};
+  for (const { folder, patterns, target } of await copyRules(repository, checkout, settings)) {
+    const there = repository.gitIn(checkout).in(target);
+    for (const path of summarised(await ignoredAmong(there, await copyable(repository.git.in(folder), patterns))))
+      copied[join(relative(checkout.top, target), path)] = await hashOf(join(folder, path));
+  }
+  await addNotes(checkout, { copied });
 }
 
 /** Where there are very many, as in node_modules, the deepest are named by their folders. */

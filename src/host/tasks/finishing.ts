@@ -10,7 +10,8 @@ import { type Doomed, finishRemoval, lossesOf, removeWorktree } from "../git/rem
 import type { Checkout } from "../git/repository.ts";
 import { syncWorktree } from "../git/sync.ts";
 import type { Account } from "../launch/account.ts";
-import { trustedSettings } from "../launch/worktree-settings.ts";
+import { readDefinition } from "../launch/definition.ts";
+import { noteEarlierCopies, trustedSettings } from "../launch/worktree-settings.ts";
 import { sweepLodgings } from "../sandbox/folder.ts";
 import type { Journal, JournalEntry } from "./journal.ts";
 import { landingSteps } from "./landing-steps.ts";
@@ -89,6 +90,8 @@ export function finishingHandlers(workshop: Workshop, journal: Journal): Finishi
 
     async removal({ trustedHash, intent, ...where }) {
       const { repository, checkout } = await look(where);
+      const { manifest, fault } = await readDefinition(repository.project, await account.env());
+      if (!fault) await noteEarlierCopies(repository, checkout, manifest.worktree);
       const losses = await lossesOf(repository, checkout, intent !== "look");
       const settings = await trustedSettings(account, repository.project, trustedHash).catch((error: unknown) => {
         if (intent === "remove") throw error;
