@@ -30,6 +30,30 @@ test("when the owner takes control in a member's line and presses Enter, its sta
   expect(existsSync(join(pages.yard.workspace, "half"))).toBe(false);
 });
 
+test.each(["reloaded", "left"])("a member who has %s in mid-line is not finished by another's Enter", async (how) => {
+  const shell = await pages.yard.newShell();
+  await shell.exec("true");
+  await pages.yard.client.terminals.update(shell.id, { sharing: "drive" });
+  const { token } = await pages.yard.addUser(how);
+  {
+    using member = await shell.attach({ token });
+    await member.until(() => member.role === "controller");
+    member.type(`touch half-${how}`);
+    await shell.shows("touch half");
+  }
+  using back = how === "reloaded" ? await shell.attach({ token }) : null;
+  await back?.until(() => back.role === "controller");
+  const audited = async () =>
+    (await pages.yard.client.audit.list({ terminal: shell.id })).items.map(({ action }) => action);
+  if (!back) await until(async () => (await audited()).includes("control.released"));
+  using owner = await shell.attach();
+  owner.send({ type: "control", action: "request" });
+  await owner.until(() => owner.role === "controller");
+  owner.type(`\rtouch whole-${how}\r`);
+  await until(() => existsSync(join(pages.yard.workspace, `whole-${how}`)));
+  expect(existsSync(join(pages.yard.workspace, `half-${how}`))).toBe(false);
+});
+
 test("a line typed for a new tab that the limit refuses does not run in the old one", async () => {
   await using yard = await startYard({ args: ["--max-terminals", "1"] });
   const shell = await yard.newShell();
@@ -38,14 +62,15 @@ test("a line typed for a new tab that the limit refuses does not run in the old 
   await page.locator("#new").click();
   await page.keyboard.type("echo");
   await showsText(page, "1 of 1 terminals");
-  await page.keyboard.type("; touch tail\n");
+  await page.keyboard.type("; cd elsewhere\ntouch tail\n", { delay: 20 });
+  await showsText(page, "What you typed for it was not sent");
   await driving(page, shell.id);
   await page.keyboard.type("touch later\n");
   await until(() => readdirSync(yard.workspace).includes("later"));
   expect(await shell.screen()).not.toMatch(/echo|tail/);
 });
 
-test("keys that were kept while offline are said to be lost after a reload", async () => {
+test("keys that were kept while offline are said to be lost, in whichever tab shows the terminal next", async () => {
   await using yard = await startYard();
   const shell = await yard.newShell();
   await using page = await pages.open(`/terminals/${shell.id}`, { expectedErrors: OFFLINE_ERRORS }, yard);
@@ -56,8 +81,9 @@ test("keys that were kept while offline are said to be lost after a reload", asy
   await page.keyboard.type("kept");
   await page.goto("about:blank");
   await yard.startServer();
-  await page.goto(`${yard.url}/terminals/${shell.id}`);
-  await island.says("What you typed while offline was not sent");
+  const next = await page.context().newPage();
+  await next.goto(`${yard.url}/terminals/${shell.id}`);
+  await new Island(next, shell.id).says("What you typed while offline was not sent");
 });
 
 test("Find goes through each match in wrapped lines of Japanese", async () => {

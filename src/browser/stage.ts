@@ -6,12 +6,12 @@
 import htmx from "htmx.org";
 import { CLOSED_EVENT, OPENED_EVENT } from "../common/pages/headers.ts";
 import { closeDialog, openDialog } from "./dialog.ts";
-import { absolute, all, on, onAction, plainAddress } from "./dom.ts";
+import { absolute, all, errorSlot, on, onAction, plainAddress } from "./dom.ts";
 import { acceptDrops } from "./drops.ts";
 import type { YardTerminal } from "./island/element.ts";
 import { REFRESHED_EVENT, refresh } from "./live.ts";
 import { openSwitcher } from "./switcher.ts";
-import { endTypeahead, lineOver, startTypeahead } from "./typeahead.ts";
+import { endTypeahead, startTypeahead, typingOver } from "./typeahead.ts";
 
 interface Layout {
   active: string;
@@ -107,12 +107,12 @@ function holdKeys(): void {
 
 /** The next terminal did not come, and neither may what was typed for it. */
 async function dropHeldKeys(): Promise<void> {
-  const own = lineOver();
+  const own = typingOver();
   dropping = own;
   await own;
   if (dropping !== own) return;
   dropping = undefined;
-  endTypeahead();
+  if (endTypeahead()) errorSlot().append(" What you typed for it was not sent.");
   if (document.activeElement === document.body) await focusActive();
 }
 

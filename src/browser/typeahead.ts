@@ -39,22 +39,23 @@ export function startTypeahead(): void {
   document.addEventListener("paste", collectPaste);
 }
 
-/** Stops collecting, and types what was collected into `term`. Without one it is dropped. */
-export function endTypeahead(term?: Terminal): void {
+/** Stops collecting, and types what was collected into `term`. Without one it is dropped. Returns whether there was any. */
+export function endTypeahead(term?: Terminal): boolean {
   document.removeEventListener("keydown", collectKey);
   document.removeEventListener("paste", collectPaste);
   const pending = typed;
   typed = [];
   if (term) for (const type of pending) type(term);
+  return pending.length > 0;
 }
 
-/** Resolves when the line ends, the typing pauses or something is pressed. */
-export async function lineOver(): Promise<void> {
+/** Resolves at a pause, Esc or a press. Not at Enter: the next line may rely on the last, as one after `cd` does. */
+export async function typingOver(): Promise<void> {
   const over = new AbortController();
   let pause = setTimeout(() => over.abort(), PAUSE_MS);
   const pressed = ({ key }: KeyboardEvent): void => {
     clearTimeout(pause);
-    pause = setTimeout(() => over.abort(), key === "Enter" || key === "Escape" ? 0 : PAUSE_MS);
+    pause = setTimeout(() => over.abort(), key === "Escape" ? 0 : PAUSE_MS);
   };
   addEventListener("keydown", pressed, { signal: over.signal });
   addEventListener("pointerdown", () => over.abort(), { signal: over.signal });

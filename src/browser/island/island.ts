@@ -18,7 +18,7 @@ import { Layout } from "./layout.ts";
 import { enableLinks, openUrl, webUrl } from "./links.ts";
 import { Notices } from "./notices.ts";
 import { Pan } from "./pan.ts";
-import { saveStanding, takeStanding } from "./reload.ts";
+import { noteLostKeys, saveStanding, takeLostKeys, takeStanding } from "./reload.ts";
 import { Renderer } from "./renderer.ts";
 import { Search } from "./search.ts";
 import { onSettings, readSettings } from "./settings.ts";
@@ -245,11 +245,12 @@ export class Island {
     const standing = takeStanding(id);
     if (standing) control.restore(standing);
     this.#fitted = standing?.fitted ?? false;
-    if (standing?.lostKeys)
+    if (takeLostKeys(id))
       this.#notices.show("unsent", { text: "What you typed while offline was not sent.", stay: "sticky" });
     const save = (): void => {
       const { memory } = control;
-      if (memory) saveStanding(id, { ...memory, fitted: this.#fitted, lostKeys: this.#view.owesKeys });
+      if (memory) saveStanding(id, { ...memory, fitted: this.#fitted });
+      if (this.#view.owesKeys) noteLostKeys(id);
     };
     addEventListener("pagehide", save, { signal });
   }

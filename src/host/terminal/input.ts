@@ -29,7 +29,8 @@ const CTRL_C = 0x03;
 /** What a write means to the program, as far as its bytes tell. */
 export type Stroke = "text" | "navigation" | "enter" | "lines" | "interrupt";
 
-function strokeOf(bytes: Uint8Array): Stroke | null {
+/** Null for what nobody typed. */
+export function strokeOf(bytes: Uint8Array): Stroke | null {
   if (bytes[0] === ESC && bytes.length > 1) {
     if (REPORTS.test(Buffer.from(bytes).toString("latin1"))) return null;
     // A paste or a function key, and then Enter.

@@ -43,7 +43,7 @@ export function requireFullScope(caller: Caller): void {
   if (caller.scopes.includes("agents")) {
     throw new YardError(
       "forbidden",
-      "The scope agents reaches agent terminals only. Use a token with the scope full, or `yard mcp --allow-shells`.",
+      "The scope agents only starts agents and talks to them. Use a token with the scope full, or `yard mcp --allow-shells`.",
     );
   }
 }

@@ -1,6 +1,6 @@
 import type { ClientFrame } from "../../../protocol/frames.ts";
 import type { ViewerHandle } from "../../../protocol/host.ts";
-import type { InputQueue } from "../input.ts";
+import { type InputQueue, strokeOf } from "../input.ts";
 import type { Witness } from "../witness.ts";
 import type { Viewer } from "./viewer.ts";
 import type { Viewers } from "./viewers.ts";
@@ -41,7 +41,10 @@ export class ViewerCommands implements ViewerHandle {
     witness?.counted(viewer.typist);
     if (!this.#controls()) {
       done();
-    } else if (this.#input.type(bytes, done)) {
+      return;
+    }
+    if (strokeOf(bytes)) this.#viewers.control.claimLine();
+    if (this.#input.type(bytes, done)) {
       this.#viewers.control.typed(bytes);
     } else {
       viewer.refuse("busy", "The program is not reading its input, so this input was dropped.");

@@ -11,7 +11,7 @@ import type { Viewer } from "./viewer.ts";
 export interface ControlEvents {
   /** The controller or the requests have changed, and viewers must be told. */
   changed(): void;
-  /** Control has been taken from another person, who was the last to type. */
+  /** Someone is about to type after another person, who did not hand over to them. */
   displaced(): void;
   audit(action: string, user: string | null, detail: AuditDetail): void;
 }
@@ -20,6 +20,7 @@ export const SavedControl = z.object({
   controller: z.object({ id: z.string(), user: z.string(), name: z.string(), canDrive: z.boolean() }).nullable(),
   /** Null while the controller is connected. */
   grace: SavedAlarm,
+  author: z.string().optional(),
 });
 export type SavedControl = z.infer<typeof SavedControl>;
 
@@ -30,6 +31,8 @@ export class Control {
   requests: Viewer[] = [];
   /** The viewer that typed last. */
   lastTypist: Typist | undefined;
+  /** The user who typed last, unless they have handed over since. */
+  #author: string | undefined;
   /** The holder that disconnected, while its grace period runs. */
   #absent: ViewerInfo | null = null;
   readonly #grace: Alarm;
@@ -63,11 +66,12 @@ export class Control {
   }
 
   save(): SavedControl {
-    return { controller: this.controller, grace: this.#grace.save() };
+    return { controller: this.controller, grace: this.#grace.save(), author: this.#author };
   }
 
   /** A renewal closes every socket, so the controller is away until it has reconnected. */
-  restore({ controller, grace }: SavedControl): void {
+  restore({ controller, grace, author }: SavedControl): void {
+    this.#author = author;
     this.#absent = controller;
     this.#grace.restore(grace);
     if (controller) this.#grace.within(CONTROL_GRACE_MS);
@@ -91,6 +95,12 @@ export class Control {
     this.holder = null;
     this.#absent = viewer.info;
     this.#grace.within(CONTROL_GRACE_MS);
+  }
+
+  /** Call before each keystroke of the holder. */
+  claimLine(): void {
+    this.#cutOthersLine();
+    this.#author = this.holder?.info.user;
   }
 
   /** Call with each input of the holder. */
@@ -121,9 +131,8 @@ export class Control {
         this.#lineOver.within(waitMs);
         return;
       }
-      if (this.holder && this.holder.info.user !== user && this.lastTypist === this.holder.typist)
-        this.#events.displaced();
       this.#giveTo(viewer);
+      this.#cutOthersLine();
       this.#events.audit("control.taken", user, { viewer: id, from: controller?.user ?? null });
     } else if (!this.requests.includes(viewer)) {
       this.requests.push(viewer);
@@ -152,6 +161,7 @@ export class Control {
       return;
     }
     if (granted) {
+      this.#handOver();
       this.#giveTo(asker);
     } else {
       this.#withdraw(asker);
@@ -170,11 +180,23 @@ export class Control {
 
   /** Vacant control goes to whoever has asked longest. */
   #vacate(reason: "released" | "disconnected"): void {
+    if (reason === "released") this.#handOver();
     this.#events.audit("control.released", this.controller?.user ?? null, { reason });
     const next = this.requests[0] ?? null;
     this.#giveTo(next);
     if (next) this.#events.audit("control.taken", next.info.user, { viewer: next.info.id });
     this.#events.changed();
+  }
+
+  #cutOthersLine(): void {
+    if (this.#author === undefined || this.#author === this.holder?.info.user) return;
+    this.#author = undefined;
+    this.#events.displaced();
+  }
+
+  /** The holder lets the next one finish their line. */
+  #handOver(): void {
+    if (this.#author === this.holder?.info.user) this.#author = undefined;
   }
 
   #giveTo(viewer: Viewer | null): void {
