@@ -14,6 +14,9 @@ import { startYard } from "../support/yard.ts";
 
 /** Ends a process as a fault of its own would, and leaves no core. */
 const FAULT = "SIGALRM";
+/** Prints how many bytes wait in a terminal's input. */
+const UNREAD = `import fcntl, os, sys, termios
+print(int.from_bytes(fcntl.ioctl(os.open(sys.argv[1], os.O_NOCTTY), termios.FIONREAD, bytes(4)), sys.byteorder))`;
 
 test("a shell keeps its pid, screen, size, marks and offsets, and a viewer's keys are typed once", async () => {
   await using yard = await startYard();
@@ -178,6 +181,38 @@ test("a merge whose git outlives the host is waited for, and made once", async (
   expect(await yard.client.worktrees.changes(id, "w")).toMatchObject({ merged: true });
 });
 
+test.each(["a stop", "a power cut"])("a merge that is writing the base's files at %s is finished", async (what) => {
+  await using yard = await startYard();
+  writeFiles(yard.userHome, { ".gitconfig": GITCONFIG });
+  const files = { "yard.toml": "", ".gitattributes": "m filter=slow", a: "old", gone: "", own: "" };
+  const { id, path } = await addTrustedProject(yard, "shop", files);
+  const task = await yard.client.worktrees.create(id, { branch: "w" });
+  writeFiles(task.path, { a: "new", m: "m", z: "z" });
+  git(task.path, "rm", "gone");
+  writeFiles(path, { own: "staged" });
+  git(path, "add", "own");
+  const [reached, go] = [join(yard.dir, "reached"), join(yard.dir, "go")];
+  const waits = `echo $PPID > '${reached}'; until test -e '${go}'; do sleep 0.05; done; echo downloaded >&2`;
+  git(path, "config", "filter.slow.smudge", `${waits}; cat`);
+  git(path, "config", "filter.slow.clean", "cat");
+  git(path, "config", "filter.slow.required", "true");
+  void yard.client.worktrees.merge(id, "w", { message: "m" }).catch(() => {});
+  const mover = await until(() => Number(readFileSync(reached, "utf8")));
+
+  const processes = await yard.hostProcesses();
+  await yard.killServer();
+  for (const pid of what === "a stop" ? processes : [...processes, mover]) signal(pid, "SIGKILL");
+  await until(() => !processes.some(alive));
+  writeFileSync(go, "");
+  await until(() => !alive(mover));
+  if (what === "a power cut") await yard.startServer();
+
+  await until(() => git(path, "log", "-1", "--format=%s") === "m");
+  expect(git(path, "status", "--short")).toBe("M  own");
+  if (what === "a stop") await yard.startServer();
+  await until(async () => (await yard.client.audit.list()).items.some(({ action }) => action === "worktree.merged"));
+});
+
 test("a host goes on without its keeper, and gains another as it renews", async () => {
   await using yard = await startYard();
   const [adopted, kept] = [await yard.newShell(), await yard.newShell()];
@@ -210,6 +245,24 @@ test("a remote host comes back as itself", async () => {
 });
 
 describeNeeding("network namespaces", "agents under a host that crashes", () => {
+  test.each(["claude", "codex"])("a message that was cut off in %s's box gives way to the next", async (provider) => {
+    await using world = await startAgentWorld([provider]);
+    const agent = await world.start(provider);
+    await world.ask(agent, "say first");
+    // Stopped, it shows nothing of the paste, and so yard holds back its Enter.
+    const group = (await Bun.$`pgrep -g ${agent.pid}`.text()).trim().split("\n").map(Number);
+    for (const pid of group) signal(pid, "SIGSTOP");
+    const cut = agent.send("say cut").catch((error) => error.message);
+    await until(async () => (await Bun.$`python3 -c ${UNREAD} /proc/${agent.pid}/fd/0`.text()).trim() !== "0");
+    await world.yard.crashHost();
+    for (const pid of group) signal(pid, "SIGCONT");
+    expect(await cut).toContain("may have been typed");
+    await agent.shows("say cut");
+
+    expect(await world.ask(agent, "say next")).toMatchObject({ reply: { text: "answer-next" } });
+    expect(world.heard()).toEqual(["say first", "say next"]);
+  });
+
   test.each(["claude", "codex"])("%s keeps its turn, its question and its conversation", async (provider) => {
     await using world = await startAgentWorld([provider]);
     const { yard } = world;

@@ -168,8 +168,11 @@ function rebuild(slot: Slot, record: StateRecord, careful: boolean): { resident:
   Object.assign(terminal.screen, { snapshot: screen.snapshot, at: screen.at });
   terminal.ring = { start, end: state, packed: pack(NOTHING), since: [slot.output(start, state)] };
   terminal.watchers.transcript = slot.read("transcript") as SavedResident["terminal"]["watchers"]["transcript"];
-  // It may have been typed, and must not be again.
-  if (record.typing) terminal.watchers.firstPrompt = undefined;
+  if (record.typing) {
+    // It may have been typed, and must not be again.
+    terminal.watchers.firstPrompt = undefined;
+    resident.scripts.agentSender.cutAt = record.now;
+  }
   const [, typist] = terminal.viewers.typists[record.counted] ?? [];
   if (typist) typist.typed = Math.max(typist.typed, slot.get("typed"));
 

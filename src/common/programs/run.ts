@@ -1,4 +1,6 @@
-import { basename } from "node:path";
+import { type FileHandle, open, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { basename, join } from "node:path";
 import { StringDecoder } from "node:string_decoder";
 import { messageOf, YardError } from "../../protocol/errors.ts";
 
@@ -20,6 +22,8 @@ export interface ChildOptions {
   maxChars?: number;
   /** Ends it, with its process group, if this process dies. Not on Windows. */
   tied?: boolean;
+  /** It is to finish even if this process dies. So its errors go to a file: writing to a pipe that nobody reads would kill it. */
+  outlives?: boolean;
 }
 
 export interface ChildResult {
@@ -32,6 +36,7 @@ export interface ChildResult {
 
 /** Far more than git or Compose say about one project. */
 const MAX_OUTPUT_CHARS = 4 * 1024 * 1024;
+const MAX_ERROR_BYTES = 64 * 1024;
 const MAX_CAUSE_CHARS = 500;
 const TETHER =
   '( (while kill -0 $$; do kill -0 $PPID || kill -KILL -$$; sleep 0.2; done) & ) >/dev/null 2>&1; exec "$@"';
@@ -51,12 +56,13 @@ export class ChildError extends YardError {
 export async function runChild(argv: string[], options: ChildOptions): Promise<ChildResult> {
   const { cwd, env, deadlineMs, until, lingerMs, input = "ignore", encoding, maxChars } = options;
   const name = basename(argv[0] ?? "");
-  let child: Bun.Subprocess<"ignore" | Uint8Array | number, "pipe", "pipe">;
+  await using errors = options.outlives ? await namelessFile() : null;
+  let child: Bun.Subprocess<"ignore" | Uint8Array | number, "pipe", "pipe" | number>;
   try {
     // On Windows a detached program has no console, so each one that it starts would open a window.
     const detached = process.platform !== "win32";
     const command = options.tied && detached ? ["/bin/sh", "-c", TETHER, "sh", ...argv] : argv;
-    child = Bun.spawn(command, { cwd, env, stdio: [input, "pipe", "pipe"], detached, windowsHide: true });
+    child = Bun.spawn(command, { cwd, env, stdio: [input, "pipe", errors?.fd ?? "pipe"], detached, windowsHide: true });
   } catch (error) {
     throw new ChildError(`Could not run ${name}: ${messageOf(error)}`);
   }
@@ -70,12 +76,13 @@ export async function runChild(argv: string[], options: ChildOptions): Promise<C
   const finish = async (): Promise<ChildResult> => {
     const isTooLong = (text: string): boolean => maxChars !== undefined && text.length > maxChars;
     const isEnough = (text: string): boolean => isTooLong(text) || (until !== undefined && text.includes(until));
-    const stderr = collect(child.stderr, stop.signal);
+    const piped = child.stderr instanceof ReadableStream && collect(child.stderr, stop.signal);
     const stdout = await collect(child.stdout, stop.signal, { isEnough, encoding, maxChars });
     const cut = isTooLong(stdout);
     if (cut) killGroup(child);
     const exitCode = await child.exited;
-    return { ok: exitCode === 0 && !cut, exitCode, cut, stdout, stderr: until ? "" : await stderr };
+    const stderr = until ? "" : await (piped || readAll(errors));
+    return { ok: exitCode === 0 && !cut, exitCode, cut, stdout, stderr };
   };
   try {
     return await Promise.race([finish(), late.promise]);
@@ -109,6 +116,16 @@ async function collect(
     if (options.maxChars === undefined && text.length > 2 * MAX_OUTPUT_CHARS) text = text.slice(-MAX_OUTPUT_CHARS);
   }
   return text;
+}
+
+async function namelessFile(): Promise<FileHandle> {
+  const path = join(tmpdir(), `yard-errors-${crypto.randomUUID()}`);
+  return open(path, "ax+", 0o600).finally(() => rm(path).catch(() => {}));
+}
+
+async function readAll(file: FileHandle | null): Promise<string> {
+  const read = await file?.read({ buffer: Buffer.alloc(MAX_ERROR_BYTES), position: 0 });
+  return read?.buffer.toString("utf8", 0, read.bytesRead) ?? "";
 }
 
 function killGroup(child: Bun.Subprocess): void {

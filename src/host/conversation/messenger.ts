@@ -53,6 +53,8 @@ export class AgentMessenger implements Messenger {
   #draftedAt = NEVER;
   /** When a script last pressed keys, which may have cleared that box. */
   #pressedAt = NEVER;
+  /** When a crash cut a message off, whose text may still be in that box. */
+  #cutAt = NEVER;
   #clearedAt = NEVER;
   #submitted = false;
 
@@ -64,11 +66,11 @@ export class AgentMessenger implements Messenger {
   ) {}
 
   save(): SavedMessenger {
-    return { draftedAt: this.#draftedAt, pressedAt: this.#pressedAt };
+    return { draftedAt: this.#draftedAt, pressedAt: this.#pressedAt, cutAt: this.#cutAt };
   }
 
   restore(saved: SavedMessenger): void {
-    ({ draftedAt: this.#draftedAt, pressedAt: this.#pressedAt } = saved);
+    ({ draftedAt: this.#draftedAt, pressedAt: this.#pressedAt, cutAt: this.#cutAt = NEVER } = saved);
     this.#submitted = this.watchers.firstPrompt === undefined;
   }
 
@@ -225,6 +227,7 @@ export class AgentMessenger implements Messenger {
     await watchers.settledView(agent);
     if (watchers.agent !== agent || this.#obstacle(message)) return null;
     await this.#claimBox(agent, write, message);
+    this.#cutAt = NEVER;
 
     const before = agent.state.view.input;
     const baseline = this.baselines.take();
@@ -280,20 +283,14 @@ export class AgentMessenger implements Messenger {
     return { pasted, turn };
   }
 
-  /** Throws if the input box holds a person's text. A message that the agent has put back there is cleared away. */
+  /** Throws if the input box holds a person's text. A message that was cut off, or that the agent has put back, is cleared away. */
   async #claimBox(agent: Follower, write: Write, message: Message): Promise<void> {
     const { input, output } = this.context;
     const { view, last } = agent.state;
     const { clearKey } = agent.provider;
     if (view.input !== "draft" || this.#draftedAt > input.typedAt) return;
-    if (
-      clearKey &&
-      !view.busy &&
-      !input.draft.personal &&
-      last &&
-      last.ending !== "replied" &&
-      holds(view.draft, last.message)
-    ) {
+    const stale = this.#cutAt > input.typedAt || (last && last.ending !== "replied" && holds(view.draft, last.message));
+    if (clearKey && !view.busy && !input.draft.personal && stale) {
       await pause(output.clock, this.#clearedAt + CLEAR_GAP_MS - output.clock.now());
       this.#clearedAt = output.clock.now();
       await write(encodeKey(clearKey, false));

@@ -19,7 +19,9 @@ const FILES_SHOWN = 5;
 /** Keeps a partial clone from fetching what it lacks, which would run its transport. */
 export const OFFLINE = { GIT_ALLOW_PROTOCOL: "none", GIT_NO_LAZY_FETCH: "1" };
 
-export type GitOptions = Partial<Pick<ChildOptions, "input" | "encoding" | "deadlineMs" | "maxChars" | "lingerMs">>;
+export type GitOptions = Partial<
+  Pick<ChildOptions, "input" | "encoding" | "deadlineMs" | "maxChars" | "lingerMs" | "outlives">
+>;
 
 /** A file's name with one character for each byte, so that one which is not UTF-8 can be handed back to git. */
 export type RawPath = string;

@@ -3,29 +3,25 @@
  * the landing worktree. The base then moves by fast-forward, which git refuses if anything is in the way. So there is
  * nothing to undo, and "merged" means that the base holds that very commit.
  */
-import { statfs } from "node:fs/promises";
-import { causeOf } from "../../common/programs/run.ts";
 import { conflictPrompt } from "../../common/prompts/conflict.ts";
 import { YardError } from "../../protocol/errors.ts";
 import { MAX_CHANGED_FILES } from "../../protocol/limits.ts";
 import type { Merge, Merged } from "../../protocol/task.ts";
 import { type Base, commitsOf, holds, readBase } from "./base.ts";
 import { adoptCommit, requireUnmoved, type Work, workOf } from "./commit.ts";
+import { fastForward, type Move } from "./fast-forward.ts";
 import { type Git, shownPath, someOf } from "./git.ts";
-import { COMMIT_HOOKS, HOOKED, hookRefusal, hooksOf, ownCommit, runCommitHooks } from "./hooks.ts";
+import { COMMIT_HOOKS, hookRefusal, hooksOf, ownCommit, runCommitHooks } from "./hooks.ts";
 import { seemingOn, stageLanding } from "./landing.ts";
 import { addNotes, readNotes } from "./notes.ts";
-import { withoutPrograms } from "./observer.ts";
-import { type Checkout, type Repository, unfinishedOperation } from "./repository.ts";
+import type { Checkout, Repository } from "./repository.ts";
 import { plainCommit, treeOf, trialApply, trialMerge } from "./trial.ts";
 
 /** How often a merge is made again because the base moved while its hooks ran. */
 const MAX_ROUNDS = 5;
-/** With less room than this on the disk, the files are measured before git begins to write them. */
-const AMPLE_BYTES = 2 ** 30;
 
 /** A merge whose commit exists, and is about to go into the base. */
-export interface Landing extends Merged {
+export interface Landing extends Merged, Move {
   /** The branch's commit before and after its uncommitted work was committed. */
   from: string;
   head: string;
@@ -37,7 +33,7 @@ export interface MergeSteps {
   /** Throws unless the project's check passes there. Left out if there is none to run. */
   check?(landing: Checkout, branch: string, base: string): Promise<void>;
   /** Resolves once this will be remembered after a crash. */
-  aboutToLand(landing: Landing): Promise<void>;
+  aboutToLand(landing: Landing, result: Merged): Promise<void>;
   doing(what: string): void;
 }
 
@@ -91,10 +87,11 @@ export async function mergeWorktree(
       already: false,
       forwardedTo,
     };
-    await steps.aboutToLand({ ...merged, from, head });
+    const landing = { ...merged, from, head, onto: base.commit, sandboxed: task.sandboxed === true };
+    await steps.aboutToLand(landing, merged);
     steps.doing(`moving ${base.name}`);
-    if (await fastForward(repository, base, commit, branch, task.sandboxed)) {
-      await finishLanding(repository, task, { ...merged, from, head });
+    if (await fastForward(repository, landing)) {
+      await finishLanding(repository, task, landing);
       return merged;
     }
     base = await readBase(git, base.name);
@@ -236,66 +233,4 @@ async function squashMessage(git: Git, { branch, snapshot }: Work, head: string)
   const messages = log.split("\0").flatMap((each) => each.trim() || []);
   const subjects = messages.map((each) => `- ${each.split("\n")[0]}`).join("\n");
   return messages.length === 1 ? (messages[0] as string) : `Squash branch '${branch}'\n\n${subjects}`;
-}
-
-/** False if the base is no longer where the commit was made for. */
-async function fastForward(
-  repository: Repository,
-  base: Base,
-  commit: string,
-  branch: string,
-  sandboxed = false,
-): Promise<boolean> {
-  const ref = `refs/heads/${base.name}`;
-  const unmoved = async (): Promise<boolean> => (await repository.git.commitOf(ref)) === base.commit;
-  repository.forgetListing();
-  const target = await repository.onBranch(base.name);
-  if (!target) {
-    const args = ["update-ref", "-m", `merge ${branch}: by yard`, ref, commit, base.commit];
-    const result = await repository.git.run(args);
-    if (result.ok || !(await unmoved())) return result.ok;
-    throw repository.git.failure(args, result);
-  }
-  const git = repository
-    .gitIn(target)
-    .with({ GIT_REFLOG_ACTION: `merge ${branch}` }, ["-c", "submodule.recurse=false"]);
-  const [operation, mover] = await Promise.all([
-    unfinishedOperation(git, target, repository.sandboxOf(target)),
-    // A post-merge hook or a filter could run the files that have just come in.
-    sandboxed || target.sandboxed
-      ? withoutPrograms(git, "filter.lfs").then(({ env, flags }) => git.with(env, flags))
-      : hooksOf(repository, git).then((hooks) => hooks.git),
-    requireRoom(git, base.commit, commit),
-  ]);
-  if (operation) throw new YardError("conflict", operation);
-  if ((await git.ask(["rev-parse", "HEAD", "--symbolic-full-name", "HEAD"])) !== `${base.commit}\n${ref}`) return false;
-  const args = ["merge", "--quiet", "--ff-only", "--no-overwrite-ignore", "--no-autostash", "--no-squash", commit];
-  const result = await mover
-    .with({}, ["-c", "submodule.recurse=false"])
-    .run(args, HOOKED)
-    .catch((error: Error) => error);
-  if (await git.isAncestor(commit, ref)) return true;
-  if (result instanceof Error) throw result;
-  if (!(await unmoved())) return false;
-  const files = Array.from(result.stderr.matchAll(/^\t(.+)$/gm), ([, file]) => file as string);
-  throw new YardError(
-    "conflict",
-    files.length > 0
-      ? `Merging ${branch} would overwrite uncommitted work in ${git.cwd} (${someOf(files)}), so nothing was changed. Commit, stash or move it first.`
-      : `git would not move ${base.name} in ${git.cwd}: ${causeOf(result)}.`,
-  );
-}
-
-/** On a full disk, git would stop with half of the files written. */
-async function requireRoom(git: Git, from: string, to: string): Promise<void> {
-  const { bavail, bsize } = await statfs(git.cwd);
-  if (bavail * bsize > AMPLE_BYTES) return;
-  const entries = await git.fields(["diff-tree", "-r", "--diff-filter=d", "-z", from, to]);
-  const input = Buffer.from(entries.flatMap((entry, at) => (at % 2 ? [] : `${entry.split(" ")[3]}\n`)).join(""));
-  const sizes = (await git.read(["cat-file", "--batch-check=%(objectsize)"], { input })).split("\n");
-  // The index is written twice over.
-  const index = 2 * Bun.file(await git.read(["rev-parse", "--path-format=absolute", "--git-path", "index"])).size;
-  const needed = sizes.reduce((sum, size) => sum + (Number(size) || 0) + bsize, index + 16 * bsize);
-  if (needed > bavail * bsize)
-    throw new YardError("conflict", `The disk of ${git.cwd} has no room for the merged files, so nothing was changed.`);
 }

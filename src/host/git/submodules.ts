@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { exists, realPath } from "../../common/home/real-paths.ts";
 import { CHANGE_DEADLINE_MS, type Git, shownPath, staysInside } from "./git.ts";
 
-const GITLINK_MODE = "160000";
+export const GITLINK_MODE = "160000";
 
 /** Checks out the submodules that the checkout at `source` has. They are cloned from there, not over the network. */
 export async function checkOutSubmodules(git: Git, source: string): Promise<void> {
@@ -48,6 +48,6 @@ async function gitlinks(git: Git): Promise<string[]> {
     .filter(staysInside);
 }
 
-async function isPopulated(folder: string): Promise<boolean> {
+export async function isPopulated(folder: string): Promise<boolean> {
   return (await realPath(folder)) === folder && exists(join(folder, ".git"));
 }

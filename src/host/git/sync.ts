@@ -3,6 +3,7 @@ import { YardError } from "../../protocol/errors.ts";
 import type { Synced } from "../../protocol/task.ts";
 import { readBase } from "./base.ts";
 import { settledBranch } from "./commit.ts";
+import { forwardArguments, spareSubmodules } from "./fast-forward.ts";
 import { CHANGE_DEADLINE_MS } from "./git.ts";
 import { ownCommit } from "./hooks.ts";
 import { capture, keep, moveFiles, moveHead, stage, stagedCommits } from "./keep.ts";
@@ -58,8 +59,9 @@ export async function syncWorktree(repository: Repository, checkout: Checkout, f
   const synced = { worktree: checkout.id, branch, base: tipName(base), commit, moved: commit !== head, brought };
   if (!synced.moved) return synced;
 
-  const args = ["merge", "--quiet", "--ff-only", "--no-overwrite-ignore", "--no-autostash", "--no-squash", commit];
-  const result = await git.run(args, SLOW);
+  await spareSubmodules(git, head, commit);
+  const args = forwardArguments(commit);
+  const result = await git.run(args, { ...SLOW, outlives: true });
   if (result.ok) return synced;
   // Uncommitted work is in the way. It is merged too, and stays as it was: staged or not.
   const carried = async (work: string): Promise<string> =>

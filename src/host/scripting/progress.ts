@@ -32,7 +32,7 @@ export const SavedScripts = z.object({
     claimedAt: SavedTime,
     enter: z.object({ at: SavedTime, startsCommand: z.boolean() }),
   }),
-  agentSender: z.object({ draftedAt: SavedTime, pressedAt: SavedTime }),
+  agentSender: z.object({ draftedAt: SavedTime, pressedAt: SavedTime, cutAt: SavedTime.optional() }),
 });
 export type SavedScripts = z.infer<typeof SavedScripts>;
 

@@ -4,6 +4,8 @@ import { exists } from "../../common/home/real-paths.ts";
 import { quote } from "../../common/programs/find.ts";
 import { messageOf, YardError } from "../../protocol/errors.ts";
 import type { HostHandlers } from "../../protocol/host.ts";
+import type { Merged } from "../../protocol/task.ts";
+import { resumeMove } from "../git/fast-forward.ts";
 import { finishLanding, type Landing, mergeWorktree } from "../git/merge.ts";
 import { pushWorktree } from "../git/push.ts";
 import { type Doomed, finishRemoval, lossesOf, removeWorktree } from "../git/removal.ts";
@@ -25,7 +27,7 @@ export type FinishingHandlers = Pick<HostHandlers, "sync" | "merge" | "push" | "
 const MOVER_MS = 60_000;
 
 /** Finishes a step that a crash cut off. Resolves to whether it has happened. */
-export async function finishStep(account: Account, { path, plan }: JournalEntry): Promise<boolean> {
+export async function finishStep(account: Account, { path, plan, at }: JournalEntry): Promise<boolean> {
   const repository = await open(account, path);
   const noted = plan as Plan;
   if ("removal" in noted) {
@@ -39,6 +41,7 @@ export async function finishStep(account: Account, { path, plan }: JournalEntry)
   const movers = processesWith((argv) => argv.includes(landing.commit)) ?? [];
   const deadline = Date.now() + MOVER_MS;
   while (movers.some(isRunning) && Date.now() < deadline && !(await landed())) await Bun.sleep(100);
+  if (!movers.some(isRunning)) await resumeMove(repository, landing, at);
   if (!(await landed())) return false;
   const task = await repository.checkout(landing.worktree).catch(() => null);
   if (task) await finishLanding(repository, task, landing);
@@ -58,8 +61,7 @@ export function finishingHandlers(workshop: Workshop, journal: Journal): Finishi
       journal.run(step, (intend) =>
         change(where, request.force, async (repository, task, doing) => {
           const steps = landingSteps(await trusted(repository, trustedHash), request.check !== false, doing);
-          const aboutToLand = (landing: Landing): Promise<void> => {
-            const { from: _from, head: _head, ...result } = landing;
+          const aboutToLand = (landing: Landing, result: Merged): Promise<void> => {
             const { worktree, branch, base, commit } = result;
             const detail = { worktree, branch, base, commit, squash: request.squash };
             return intend({ what: "merged", detail, path: where.path, result, plan: { landing } satisfies Plan });

@@ -163,6 +163,25 @@ test("a discard keeps commits and uncommitted work, and restoring brings both ba
   expect(await host.changes("task")).toEqual(before);
 });
 
+test("a submodule's uncommitted work survives a task that puts a file in its place", async () => {
+  using host = await shop({ a: "" });
+  const library = join(host.home, "library");
+  git(host.home, "init", library);
+  commit(library, { code: "" });
+  git(host.path, "-c", "protocol.file.allow=always", "submodule", "add", library, "lib");
+  git(host.path, "commit", "-m", "library");
+  const task = await host.branch("task");
+  git(task, "rm", "-f", "lib");
+  commit(task, { lib: "a file" });
+  writeFiles(host.path, { "lib/code": "mine" });
+
+  await expect(host.merge("task")).rejects.toThrow("git submodule deinit");
+  expect(read(host.path, "lib/code")).toBe("mine");
+  git(host.path, "submodule", "deinit", "--force", "lib");
+  await host.merge("task");
+  expect(read(host.path, "lib")).toBe("a file");
+});
+
 test("a new file outside a sparse cone is merged", async () => {
   using host = await shop({ "in/a": "", "out/b": "" });
   const task = await host.branch("task");

@@ -1,0 +1,140 @@
+/** Moving a checkout forward to a commit: the one step of a merge that touches the user's files. */
+import { readlink, rm, stat, statfs } from "node:fs/promises";
+import { join } from "node:path";
+import { causeOf } from "../../common/programs/run.ts";
+import { YardError } from "../../protocol/errors.ts";
+import { type Git, nulSeparated, type RawPath, shownPath, someOf } from "./git.ts";
+import { HOOKED, hooksOf } from "./hooks.ts";
+import { withoutPrograms } from "./observer.ts";
+import { type Checkout, type Repository, unfinishedOperation } from "./repository.ts";
+import { GITLINK_MODE, isPopulated } from "./submodules.ts";
+
+/** With less room than this on the disk, the files are measured before git begins to write them. */
+const AMPLE_BYTES = 2 ** 30;
+/** git has locked the index by this long after a move was noted. */
+const LOCKING_MS = 60_000;
+
+/** `base` goes from `onto` to `commit`, which brings in the work of `branch`. */
+export interface Move {
+  base: string;
+  onto: string;
+  commit: string;
+  branch: string;
+  /** The work was done in a sandbox. */
+  sandboxed: boolean;
+}
+
+interface Change {
+  path: RawPath;
+  oldMode: string;
+  object: string;
+}
+
+export function forwardArguments(commit: string): string[] {
+  return ["merge", "--quiet", "--ff-only", "--no-overwrite-ignore", "--no-autostash", "--no-squash", commit];
+}
+
+/** False if the base is no longer where the commit was made for. */
+export async function fastForward(repository: Repository, move: Move): Promise<boolean> {
+  const { base, onto, commit, branch } = move;
+  const ref = `refs/heads/${base}`;
+  const unmoved = async (): Promise<boolean> => (await repository.git.commitOf(ref)) === onto;
+  repository.forgetListing();
+  const target = await repository.onBranch(base);
+  if (!target) {
+    const args = ["update-ref", "-m", `merge ${branch}: by yard`, ref, commit, onto];
+    const result = await repository.git.run(args);
+    if (result.ok || !(await unmoved())) return result.ok;
+    throw repository.git.failure(args, result);
+  }
+  const git = repository.gitIn(target).with({ GIT_REFLOG_ACTION: `merge ${branch}` });
+  const [operation, mover] = await Promise.all([
+    unfinishedOperation(git, target, repository.sandboxOf(target)),
+    moverIn(repository, git, target, move),
+    requireRoom(git, onto, commit),
+    spareSubmodules(git, onto, commit),
+  ]);
+  if (operation) throw new YardError("conflict", operation);
+  if ((await git.ask(["rev-parse", "HEAD", "--symbolic-full-name", "HEAD"])) !== `${onto}\n${ref}`) return false;
+  const result = await mover
+    .run(forwardArguments(commit), { ...HOOKED, outlives: true })
+    .catch((error: Error) => error);
+  if (await git.isAncestor(commit, ref)) return true;
+  if (result instanceof Error) throw result;
+  if (!(await unmoved())) return false;
+  const files = Array.from(result.stderr.matchAll(/^\t(.+)$/gm), ([, file]) => file as string);
+  throw new YardError(
+    "conflict",
+    files.length > 0
+      ? `Merging ${branch} would overwrite uncommitted work in ${git.cwd} (${someOf(files)}), so nothing was changed. Commit, stash or move it first.`
+      : `git would not move ${base} in ${git.cwd}: ${causeOf(result)}.`,
+  );
+}
+
+/**
+ * Completes a move whose git was killed while it wrote the files, as by a power cut. Those that it had written are staged,
+ * so that git takes them for its own. Call it once that git is gone. `notedAt` is from just before it began.
+ */
+export async function resumeMove(repository: Repository, move: Move, notedAt: number): Promise<void> {
+  const target = await repository.onBranch(move.base);
+  if (!target || (await repository.git.commitOf(`refs/heads/${move.base}`)) !== move.onto) return;
+  const git = repository.gitIn(target);
+  const lock = await git.read(["rev-parse", "--path-format=absolute", "--git-path", "index.lock"]);
+  const locked = await stat(lock).catch(() => null);
+  if (!locked || locked.size > 0 || locked.mtimeMs < notedAt - 1000 || locked.mtimeMs > notedAt + LOCKING_MS) return;
+  await rm(lock);
+  const mover = await moverIn(repository, git, target, move);
+  const written: RawPath[] = [];
+  for (const { path, object } of await changesBetween(git, move.onto, move.commit, "d")) {
+    const stats = await git.stat(path);
+    const ours = stats?.isSymbolicLink()
+      ? (await readlink(git.fileOf(path))) === (await git.ask(["cat-file", "blob", object]))
+      : stats?.isFile() && object === (await mover.ask(["hash-object", "--", shownPath(path)]));
+    if (ours) written.push(path);
+  }
+  await mover.read(["update-index", "--add", "--replace", "-z", "--stdin"], { ...HOOKED, ...nulSeparated(written) });
+  await fastForward(repository, move);
+}
+
+/** A post-merge hook or a filter could run the files that have just come out of a sandbox. */
+async function moverIn(repository: Repository, git: Git, target: Checkout, { sandboxed }: Move): Promise<Git> {
+  const mover =
+    sandboxed || target.sandboxed
+      ? await withoutPrograms(git, "filter.lfs").then(({ env, flags }) => git.with(env, flags))
+      : (await hooksOf(repository, git)).git;
+  return mover.with({}, ["-c", "submodule.recurse=false"]);
+}
+
+/** `kinds` is as for --diff-filter. */
+async function changesBetween(git: Git, from: string, to: string, kinds: string): Promise<Change[]> {
+  const fields = await git.fields(["diff-tree", "-r", `--diff-filter=${kinds}`, "-z", from, to]);
+  return fields.flatMap((field, at) => {
+    const [oldMode = "", , , object = ""] = field.slice(1).split(" ");
+    return at % 2 ? [] : { path: fields[at + 1] ?? "", oldMode, object };
+  });
+}
+
+/** To put a file in a submodule's place, git deletes its folder with all that is in it. */
+export async function spareSubmodules(git: Git, from: string, to: string): Promise<void> {
+  for (const { path, oldMode } of await changesBetween(git, from, to, "T")) {
+    const name = shownPath(path);
+    if (oldMode !== GITLINK_MODE || !(await isPopulated(join(git.cwd, name)))) continue;
+    throw new YardError(
+      "conflict",
+      `A file would replace the submodule ${name} and any work in it, so nothing was changed. Run \`git submodule deinit\` on it in ${git.cwd} first.`,
+    );
+  }
+}
+
+/** On a full disk, git would stop with half of the files written. */
+async function requireRoom(git: Git, from: string, to: string): Promise<void> {
+  const { bavail, bsize } = await statfs(git.cwd);
+  if (bavail * bsize > AMPLE_BYTES) return;
+  const input = Buffer.from((await changesBetween(git, from, to, "d")).map(({ object }) => `${object}\n`).join(""));
+  const sizes = (await git.read(["cat-file", "--batch-check=%(objectsize)"], { input })).split("\n");
+  // The index is written twice over.
+  const index = 2 * Bun.file(await git.read(["rev-parse", "--path-format=absolute", "--git-path", "index"])).size;
+  const needed = sizes.reduce((sum, size) => sum + (Number(size) || 0) + bsize, index + 16 * bsize);
+  if (needed > bavail * bsize)
+    throw new YardError("conflict", `The disk of ${git.cwd} has no room for the merged files, so nothing was changed.`);
+}
