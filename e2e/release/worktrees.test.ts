@@ -89,7 +89,7 @@ describe(`the worktrees of release ${LAST_RELEASE.name} under today's binary`, (
     const file = join(before.untouched.path, ".env");
     writeFiles(before.untouched.path, { ".env": "SECRET=edited\n" });
 
-    await expect(yard.client.worktrees.remove(project.id, "untouched")).rejects.toThrow("uncommitted work (.env)");
+    await expect(yard.client.worktrees.remove(project.id, "untouched")).rejects.toThrow("copied in (.env)");
     await yard.client.worktrees.remove(project.id, "untouched", { discard: true });
     await yard.client.worktrees.restore(project.id, { branch: "untouched" });
     expect(readFileSync(file, "utf8")).toBe("SECRET=edited\n");

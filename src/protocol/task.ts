@@ -136,6 +136,7 @@ export const Merged = z.object({
   version: Version.nullable().default(null).describe("The version that was merged"),
   already: z.boolean().default(false).describe("It had been merged before, so nothing was done"),
   forwardedTo: z.string().nullable().default(null).describe("The upstream that the base was first brought up to"),
+  commitsLeftOut: z.number().default(0).describe("Commits that the branch started from, which the base still lacks"),
 });
 export type Merged = z.infer<typeof Merged>;
 

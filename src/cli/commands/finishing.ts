@@ -70,7 +70,11 @@ async function merge(refs: string[], flags: FinishFlags & { squash?: boolean; ch
       flags,
       named.client.worktrees.merge(named.project, named.worktree, request),
     );
-    const { branch, base, commit, already, forwardedTo } = merged;
+    const { branch, base, commit, already, forwardedTo, commitsLeftOut } = merged;
+    if (commitsLeftOut && !flags.json)
+      note(
+        `Left out: commits that ${branch} started from and ${base} lacks (${commitsLeftOut}). To take them too: git merge ${branch}`,
+      );
     if (forwardedTo && !flags.json) note(`${base} was behind ${forwardedTo}, and was brought up to it first.`);
     report(
       flags,

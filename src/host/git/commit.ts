@@ -1,10 +1,11 @@
 /** What merging and pushing share: one version of a worktree's work, as a commit. */
 import { YardError } from "../../protocol/errors.ts";
-import { type Git, shownPath, someOf } from "./git.ts";
+import { type Git, nulSeparated, shownPath, someOf } from "./git.ts";
 import { COMMIT_HOOKS, HOOKED, hookRefusal, hooksOf, ownCommit, runCommitHooks } from "./hooks.ts";
 import { copiedAmong } from "./left-out.ts";
 import { type Checkout, type Repository, unfinishedOperation } from "./repository.ts";
 import { type Snapshot, Viewpoint } from "./snapshot.ts";
+import { undeclaredLinks } from "./submodules.ts";
 import { treeOf } from "./trial.ts";
 
 export interface Work {
@@ -74,6 +75,12 @@ export async function workOf(
   }
   const tree = await viewpoint.storedTree(snapshot);
   if (!tree) throw changedSince(branch, "changed while it was being read");
+  const links = await undeclaredLinks(git, standing.fork, tree);
+  if (links.length > 0) {
+    throw refuse(
+      `has a git repository of its own (${named(links)}) as an empty link. Make it a submodule, or delete its .git folder and run \`git rm --cached\` on it.`,
+    );
+  }
 
   async function commit(): Promise<string> {
     if (!tree || tree === (await treeOf(git, standing.head))) return standing.head;
@@ -83,6 +90,10 @@ export async function workOf(
     const staged = hooks.git.with({ GIT_INDEX_FILE: await staging.indexOf(tree) });
     const refusal = (output: string): YardError => hookRefusal(`the commit of ${branch}`, output);
     const text = await runCommitHooks({ ...hooks, git: staged }, "commit", message ?? "", refusal);
+    const added = await staged.fields(["diff-index", "--cached", "--name-only", "--diff-filter=A", "-z", tree]);
+    const unwanted = [...snapshot.leftOut, ...(await copiedAmong(repository, checkout, added))];
+    if (added.length > 0)
+      await staged.read(["update-index", "--force-remove", "-z", "--stdin"], nulSeparated(unwanted));
     const hooked = await staged.read(["write-tree"]);
     if (hooked !== tree && expect !== undefined) throw changedSince(branch, "was changed by a git hook");
     return ownCommit(git, hooked, [standing.head], text);

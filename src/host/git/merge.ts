@@ -3,6 +3,7 @@
  * the landing worktree. The base then moves by fast-forward, which git refuses if anything is in the way. So there is
  * nothing to undo, and "merged" means that the base holds that very commit.
  */
+
 import { conflictPrompt } from "../../common/prompts/conflict.ts";
 import { YardError } from "../../protocol/errors.ts";
 import { MAX_CHANGED_FILES } from "../../protocol/limits.ts";
@@ -13,6 +14,7 @@ import { fastForward, type Move } from "./fast-forward.ts";
 import { type Git, shownPath, someOf } from "./git.ts";
 import { COMMIT_HOOKS, hookRefusal, hooksOf, ownCommit, runCommitHooks } from "./hooks.ts";
 import { seemingOn, stageLanding } from "./landing.ts";
+import { commitsLeftBehind } from "./left-behind.ts";
 import { addNotes, readNotes } from "./notes.ts";
 import type { Checkout, Repository } from "./repository.ts";
 import { plainCommit, treeOf, trialApply, trialMerge } from "./trial.ts";
@@ -62,6 +64,13 @@ export async function mergeWorktree(
   if (contained && work.tree === (await treeOf(git, from))) {
     throw new YardError("conflict", `There is nothing to merge: ${base.name} has all that is on ${branch}.`);
   }
+  const commitsLeftOut = await commitsLeftBehind(git, task, snapshot.standing);
+  if (commitsLeftOut > 0 && work.tree === (await treeOf(git, fork))) {
+    throw new YardError(
+      "conflict",
+      `${branch} has no work of its own. It started from commits that ${base.name} lacks, which \`git merge ${branch}\` would bring in.`,
+    );
+  }
   // Before any hook runs. The commit is as good as the one that they will make.
   const draft = snapshot.uncommitted.length > 0 ? await plainCommit(git, work.tree, [from]) : from;
   let tree = await mergedTree(git, work, base, draft);
@@ -86,6 +95,7 @@ export async function mergeWorktree(
       version: snapshot.version,
       already: false,
       forwardedTo,
+      commitsLeftOut,
     };
     const landing = { ...merged, from, head, onto: base.commit, sandboxed: task.sandboxed === true };
     await steps.aboutToLand(landing, merged);
@@ -125,6 +135,7 @@ async function mergedBefore(git: Git, task: Checkout, version: string | undefine
     version,
     already: true,
     forwardedTo: null,
+    commitsLeftOut: 0,
   };
 }
 

@@ -7,6 +7,7 @@ import type { RemovalFacts } from "../../protocol/task.ts";
 import { dropCheckpoints } from "./checkpoints.ts";
 import { keepDiscarded } from "./discard.ts";
 import { CHANGE_DEADLINE_MS, type Git, OFFLINE, shownPath, someOf } from "./git.ts";
+import { commitsLeftBehind } from "./left-behind.ts";
 import { copiedAmong, editedCopies, linksToIgnoredFolders } from "./left-out.ts";
 import { readNotes } from "./notes.ts";
 import { Observer } from "./observer.ts";
@@ -121,11 +122,11 @@ async function unsavedWork(repository: Repository, checkout: Checkout, observer:
     added.filter((_, at) => stats[at]?.isSymbolicLink()),
   );
   const leftOut = new Set([...links, ...(await copiedAmong(repository, checkout, added))]);
-  const unsaved = [
-    ...paths.filter((path) => !leftOut.has(path)).map(shownPath),
-    ...(await editedCopies(repository, checkout)),
-  ];
+  const unsaved = paths.filter((path) => !leftOut.has(path)).map(shownPath);
   if (unsaved.length > 0) return `${top} has uncommitted work (${someOf(unsaved)}). Commit it first, or add --discard.`;
+  const copies = await editedCopies(repository, checkout);
+  if (copies.length > 0)
+    return `${top} has edits to files that yard copied in (${someOf(copies)}). Copy them to the project's own checkout, or add --discard.`;
   if ((await sandbox?.strays())?.length)
     return `${top} has a stash or another branch that only its sandbox holds. Merge or drop that there, or add --discard.`;
   const loose = await observer.git.ask(["rev-list", "-1", "HEAD", "--not", ...SHARED_REFS]);
@@ -207,7 +208,10 @@ async function whyBranchStays(repository: Repository, checkout: Checkout, git: G
   const { branch } = checkout;
   if (!branch) return null;
   const standing = await standingOf(git, repository, checkout).catch(() => null);
-  if (standing?.contained) return null;
+  if (standing?.contained) {
+    if ((await commitsLeftBehind(git, checkout, standing, true)) === 0) return null;
+    return `${branch} started from commits that ${standing.base?.name} lacks, and no other branch holds. Keep the branch, or add --discard.`;
+  }
   const cause = standing?.base
     ? `has ${standing.ahead === 1 ? "a commit" : `${standing.ahead} commits`} that ${standing.base.name} lacks`
     : "has no base that holds its commits";

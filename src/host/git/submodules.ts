@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { exists, realPath } from "../../common/home/real-paths.ts";
-import { CHANGE_DEADLINE_MS, type Git, shownPath, staysInside } from "./git.ts";
+import { CHANGE_DEADLINE_MS, type Git, type RawPath, shownPath, staysInside } from "./git.ts";
 
 export const GITLINK_MODE = "160000";
 
@@ -38,6 +38,15 @@ export async function populatedSubmodules(git: Git): Promise<string[]> {
 /** The folders that a sandbox's git must read to clone the submodules of the checkout that `git` runs in. */
 export async function submoduleSources(git: Git, commonDir: string): Promise<string[]> {
   return [join(commonDir, "modules"), ...(await populatedSubmodules(git)).map((path) => join(git.cwd, path))];
+}
+
+/** The links to repositories that `tree` adds, and that its .gitmodules does not name. Nobody could check those out. */
+export async function undeclaredLinks(git: Git, from: string, tree: string): Promise<RawPath[]> {
+  const fields = await git.fields(["diff-tree", "-r", "--diff-filter=AT", "-z", from, tree]);
+  const links = fields.filter((_, at) => at % 2 && fields[at - 1]?.split(" ")[1] === GITLINK_MODE);
+  if (links.length === 0) return [];
+  const declared = await git.ask(["config", "-z", "--blob", `${tree}:.gitmodules`, "--get-regexp", "\\.path$"]);
+  return links.filter((path) => !declared?.includes(`\n${shownPath(path)}\0`));
 }
 
 async function gitlinks(git: Git): Promise<string[]> {

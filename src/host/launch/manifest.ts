@@ -74,6 +74,7 @@ const ManifestWorktree = table({
     .default([]),
 });
 export type ManifestWorktree = z.infer<typeof ManifestWorktree>;
+export const WORKTREE_KEYS = Object.keys(ManifestWorktree.shape);
 
 const ManifestSandbox = table({
   hosts: z

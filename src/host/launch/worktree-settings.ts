@@ -9,12 +9,14 @@ import { addNotes, readNotes } from "../git/notes.ts";
 import type { Checkout, Repository } from "../git/repository.ts";
 import type { Account } from "./account.ts";
 import { readDefinition, readIncludes } from "./definition.ts";
-import { MANIFEST_FILE, type ManifestWorktree } from "./manifest.ts";
+import { MANIFEST_FILE, type ManifestWorktree, WORKTREE_KEYS } from "./manifest.ts";
 import { changedSinceTrusted, composeProjectName, type ResolvedPlace } from "./place.ts";
 import { assignPorts, readPorts } from "./ports.ts";
 
 const MAX_NOT_COPIED = 100;
 const MAX_NOTED_COPIES = 200;
+/** Under whatever heading its keys stand, which may be misspelt or missing. */
+const MEANS_WORKTREE = new RegExp(`^[^#\\n]*worktree|^\\s*(${WORKTREE_KEYS.join("|")})\\s*=`, "im");
 
 /** yard.toml's [worktree], if it has one. Throws if that cannot be obeyed, since leaving it out would go unnoticed. */
 export async function trustedSettings(
@@ -24,7 +26,7 @@ export async function trustedSettings(
 ): Promise<ManifestWorktree | undefined> {
   const { hash, files, manifest, fault } = await readDefinition(project, await account.env());
   const text = files.find(({ path }) => path === MANIFEST_FILE)?.text ?? "";
-  if (fault && /^[^#\n]*worktree/im.test(text)) throw fault;
+  if (fault && MEANS_WORKTREE.test(text)) throw fault;
   if (manifest.worktree && hash !== trustedHash) throw changedSinceTrusted();
   return manifest.worktree;
 }

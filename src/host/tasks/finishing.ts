@@ -67,9 +67,10 @@ export function finishingHandlers(workshop: Workshop, journal: Journal): Finishi
             return intend({ what: "merged", detail, path: where.path, result, plan: { landing } satisfies Plan });
           };
           doing("waiting for another merge");
-          return repository.locked("landing", () =>
-            mergeWorktree(repository, task, request, { ...steps, aboutToLand, doing }),
-          );
+          return repository.locked("landing", () => {
+            doing("reading its work");
+            return mergeWorktree(repository, task, request, { ...steps, aboutToLand, doing });
+          });
         }),
       ),
 

@@ -127,6 +127,8 @@ test("a repository inside the worktree is shown, refused, and kept by a discard"
   await host.call("removeWorktree", { worktree: "task", branch: "discard" });
   await host.call("restoreWorktree", { branch: "task" });
   expect(git(app, "ls-files")).toBe("x");
+  commit(join(app, ".."), {});
+  await expect(host.merge("task")).rejects.toThrow("git rm --cached");
 });
 
 test("copied files and links to ignored folders are never committed, and an edited copy is not lost", async () => {
@@ -148,6 +150,33 @@ test("copied files and links to ignored folders are never committed, and an edit
   expect(read(task, ".env")).toBe("SECRET=2");
   commit(task, {});
   await expect(host.merge("task")).rejects.toThrow("files that yard copied in (.env)");
+});
+
+test("a hook that adds every file does not get a copied one committed", async () => {
+  using host = await shop({ ".gitignore": ".env\n", ...manifest({ copy: [".env"] }) });
+  writeFiles(host.path, { ".env": "SECRET=1" });
+  withRemote(host);
+  const task = await host.branch("task");
+  await host.call("prepareWorktree", { worktree: "task" });
+  writeFiles(task, { ".gitignore": "" });
+  writeFiles(host.path, { ".git/hooks/pre-commit": "#!/bin/sh\ngit add --all\n" });
+  await host.call("push", { worktree: "task", request: { message: "work" } });
+  expect(filesOf(host.path, "origin/task")).toEqual([".gitignore", "yard.toml"]);
+});
+
+test("a commit that a branch started from, and that main has dropped since, is named and not deleted", async () => {
+  using host = await shop({ a: "" });
+  commit(host.path, { precious: "" });
+  const task = await host.branch("task");
+  git(host.path, "reset", "--hard", "HEAD~");
+  await expect(host.merge("task")).rejects.toThrow("no work of its own");
+  commit(task, { more: "" });
+
+  expect(await host.merge("task")).toMatchObject({ commitsLeftOut: 1 });
+  const remove = () => host.call("removeWorktree", { worktree: "task", branch: "delete" });
+  await expect(remove()).rejects.toThrow("no other branch");
+  git(host.path, "branch", "kept", "task~");
+  await remove();
 });
 
 test("a discard keeps commits and uncommitted work, and restoring brings both back", async () => {
@@ -278,14 +307,17 @@ test("a slow push holds up no new worktree", async () => {
   await pushing;
 });
 
-test.each(["[Worktree]\ncopy = ['.env']", "[worktrees]\ncopy = ['.env']", 'worktree.copy = ".env"'])(
-  "the manifest %j makes no worktree ready",
-  async (text) => {
-    using host = await shop({ "yard.toml": text });
-    await host.branch("task");
-    await expect(host.call("prepareWorktree", { worktree: "task" })).rejects.toThrow("yard.toml");
-  },
-);
+test.each([
+  "[Worktree]\ncopy = ['.env']",
+  "[worktrees]\ncopy = ['.env']",
+  'worktree.copy = ".env"',
+  "[wroktree]\ncopy = ['.env']",
+  "setup = 'make'",
+])("the manifest %j makes no worktree ready", async (text) => {
+  using host = await shop({ "yard.toml": text });
+  await host.branch("task");
+  await expect(host.call("prepareWorktree", { worktree: "task" })).rejects.toThrow("yard.toml");
+});
 
 test("a repository that cannot be read is an error, not an empty list", async () => {
   using host = await shop({ a: "" });

@@ -78,7 +78,7 @@ async function push({ visit, id, item, fields }: PageRequest, message?: string):
 async function merge(asked: PageRequest, message?: string): Promise<Response> {
   const { visit, id, item, fields } = asked;
   const squash = fields.method === "squash";
-  const { branch, base, commit } = await visit.call("merge", {
+  const { branch, base, commit, commitsLeftOut } = await visit.call("merge", {
     id,
     item,
     input: { message, squash, ...proofOf(fields) },
@@ -86,6 +86,7 @@ async function merge(asked: PageRequest, message?: string): Promise<Response> {
   const outcome = (
     <Outcome>
       {squash ? "Squashed" : "Merged"} {branch} into {base} as <code>{commit.slice(0, 9)}</code>.
+      {commitsLeftOut > 0 && ` Left out: commits that it started from and ${base} lacks (${commitsLeftOut}).`}
     </Outcome>
   );
   // The merge has happened, and must not be reported as the failure of what follows it.
