@@ -14,6 +14,8 @@ firefox-esr firefox-esr
 fish fish
 flock util-linux
 git git
+git-crypt git-crypt
+git-lfs git-lfs
 htop htop
 jq jq
 less less

@@ -1,9 +1,9 @@
 /** Moving a checkout forward to a commit: the one step of a merge that touches the user's files. */
-import { readlink, rm, stat, statfs } from "node:fs/promises";
+import { readlink, rm, rmdir, stat, statfs } from "node:fs/promises";
 import { join } from "node:path";
 import { causeOf } from "../../common/programs/run.ts";
 import { YardError } from "../../protocol/errors.ts";
-import { type Git, nulSeparated, type RawPath, shownPath, someOf } from "./git.ts";
+import { foldersOf, type Git, nulSeparated, type RawPath, shownPath, someOf } from "./git.ts";
 import { HOOKED, hooksOf } from "./hooks.ts";
 import { withoutPrograms } from "./observer.ts";
 import { type Checkout, type Repository, unfinishedOperation } from "./repository.ts";
@@ -13,6 +13,9 @@ import { GITLINK_MODE, isPopulated } from "./submodules.ts";
 const AMPLE_BYTES = 2 ** 30;
 /** git has locked the index by this long after a move was noted. */
 const LOCKING_MS = 60_000;
+/** A file's times lag the clock by up to this. */
+const CLOCK_TICK_MS = 20;
+const NO_MODE = "000000";
 
 /** `base` goes from `onto` to `commit`, which brings in the work of `branch`. */
 export interface Move {
@@ -48,27 +51,81 @@ export async function fastForward(repository: Repository, move: Move): Promise<b
     throw repository.git.failure(args, result);
   }
   const git = repository.gitIn(target).with({ GIT_REFLOG_ACTION: `merge ${branch}` });
-  const [operation, mover] = await Promise.all([
+  const [operation, mover, staged] = await Promise.all([
     unfinishedOperation(git, target, repository.sandboxOf(target)),
     moverIn(repository, git, target, move),
+    stagedPaths(git, onto),
     requireRoom(git, onto, commit),
     spareSubmodules(git, onto, commit),
   ]);
   if (operation) throw new YardError("conflict", operation);
   if ((await git.ask(["rev-parse", "HEAD", "--symbolic-full-name", "HEAD"])) !== `${onto}\n${ref}`) return false;
+  const began = Date.now();
   const result = await mover
     .run(forwardArguments(commit), { ...HOOKED, outlives: true })
     .catch((error: Error) => error);
   if (await git.isAncestor(commit, ref)) return true;
-  if (result instanceof Error) throw result;
-  if (!(await unmoved())) return false;
-  const files = Array.from(result.stderr.matchAll(/^\t(.+)$/gm), ([, file]) => file as string);
-  throw new YardError(
-    "conflict",
-    files.length > 0
-      ? `Merging ${branch} would overwrite uncommitted work in ${git.cwd} (${someOf(files)}), so nothing was changed. Commit, stash or move it first.`
-      : `git would not move ${base} in ${git.cwd}: ${causeOf(result)}.`,
-  );
+  const stands = await unmoved();
+  if (!(result instanceof Error)) {
+    if (!stands) return false;
+    const files = Array.from(result.stderr.matchAll(/^\t(.+)$/gm), ([, file]) => file as string);
+    if (files.length > 0) {
+      throw new YardError(
+        "conflict",
+        `Merging ${branch} would overwrite uncommitted work in ${git.cwd} (${someOf(files)}), so nothing was changed. Commit, stash or move it first.`,
+      );
+    }
+  }
+  const left = stands ? await takeBack(mover, move, new Set(staged), began) : [];
+  const cause = result instanceof Error ? result.message : `${causeOf(result)}.`;
+  const rest = left.length > 0 ? ` It may have left a part of the merge in ${someOf(left.map(shownPath))}.` : "";
+  throw new YardError("conflict", `git would not move ${base} in ${git.cwd}: ${cause}${rest}`);
+}
+
+/**
+ * git writes the files first and moves the branch last, and a filter, a hook or a lock can stop it in between. This puts
+ * back each file that it has written or deleted since `began`. It resolves to those that it could not, as after an edit.
+ */
+async function takeBack(git: Git, { onto, commit }: Move, staged: Set<RawPath>, began: number): Promise<RawPath[]> {
+  // git leaves a file alone that the user had staged.
+  const changes = (await changesBetween(git, onto, commit)).filter(({ path }) => !staged.has(path));
+  const paths = new Set(changes.map(({ path }) => path));
+  const indexed = (await stagedPaths(git, onto)).filter((path) => paths.has(path));
+  if (indexed.length > 0) {
+    const reset = ["reset", "--quiet", "--no-refresh", onto, "--pathspec-from-file=-", "--pathspec-file-nul"];
+    if (!(await git.with({ GIT_LITERAL_PATHSPECS: "1" }).run(reset, nulSeparated(indexed))).ok) return indexed;
+  }
+  const edited: RawPath[] = [];
+  const wanted: RawPath[] = [];
+  for (const change of changes) {
+    const { path, oldMode } = change;
+    const stats = await git.stat(path);
+    const touched = stats && !stats.isDirectory() && stats.ctimeMs > began - CLOCK_TICK_MS;
+    if (touched && !(await isWritten(git, change))) edited.push(path);
+    else if (touched) await removeWithFolders(git, path);
+    if (oldMode !== NO_MODE && oldMode !== GITLINK_MODE) wanted.push(path);
+  }
+  // It writes only files that are missing.
+  await git.run(["checkout-index", "--quiet", "--index", "-z", "--stdin"], { ...HOOKED, ...nulSeparated(wanted) });
+  const missing = await git.fields(["ls-files", "--deleted", "-z"]);
+  return [...edited, ...missing.filter((path) => paths.has(path))];
+}
+
+async function removeWithFolders(git: Git, path: RawPath): Promise<void> {
+  await rm(git.fileOf(path));
+  for (const folder of foldersOf(path).reverse()) await rmdir(git.fileOf(folder)).catch(() => {});
+}
+
+function stagedPaths(git: Git, commit: string): Promise<RawPath[]> {
+  return git.fields(["diff-index", "--cached", "--name-only", "-z", commit, "--"]);
+}
+
+/** Whether the file is as the move leaves it. */
+async function isWritten(git: Git, { path, object }: Change): Promise<boolean> {
+  const stats = await git.stat(path);
+  if (stats?.isSymbolicLink())
+    return (await readlink(git.fileOf(path))) === (await git.ask(["cat-file", "blob", object]));
+  return stats?.isFile() === true && object === (await git.ask(["hash-object", "--", shownPath(path)]));
 }
 
 /**
@@ -85,13 +142,8 @@ export async function resumeMove(repository: Repository, move: Move, notedAt: nu
   await rm(lock);
   const mover = await moverIn(repository, git, target, move);
   const written: RawPath[] = [];
-  for (const { path, object } of await changesBetween(git, move.onto, move.commit, "d")) {
-    const stats = await git.stat(path);
-    const ours = stats?.isSymbolicLink()
-      ? (await readlink(git.fileOf(path))) === (await git.ask(["cat-file", "blob", object]))
-      : stats?.isFile() && object === (await mover.ask(["hash-object", "--", shownPath(path)]));
-    if (ours) written.push(path);
-  }
+  for (const change of await changesBetween(git, move.onto, move.commit, "d"))
+    if (await isWritten(mover, change)) written.push(change.path);
   await mover.read(["update-index", "--add", "--replace", "-z", "--stdin"], { ...HOOKED, ...nulSeparated(written) });
   await fastForward(repository, move);
 }
@@ -106,7 +158,7 @@ async function moverIn(repository: Repository, git: Git, target: Checkout, { san
 }
 
 /** `kinds` is as for --diff-filter. */
-async function changesBetween(git: Git, from: string, to: string, kinds: string): Promise<Change[]> {
+async function changesBetween(git: Git, from: string, to: string, kinds = "ADMT"): Promise<Change[]> {
   const fields = await git.fields(["diff-tree", "-r", `--diff-filter=${kinds}`, "-z", from, to]);
   return fields.flatMap((field, at) => {
     const [oldMode = "", , , object = ""] = field.slice(1).split(" ");

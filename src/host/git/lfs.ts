@@ -1,5 +1,5 @@
 /** What yard does with git-lfs files without running git-lfs. A pointer holds the size and the hash. */
-import { constants, createReadStream } from "node:fs";
+import { constants } from "node:fs";
 import { mkdir, open, readdir, rename, rm, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { exists } from "../../common/home/real-paths.ts";
@@ -31,7 +31,9 @@ export async function matchingTheirPointers(git: Git, paths: RawPath[]): Promise
 
 async function sha256Of(file: string | Buffer): Promise<string> {
   const hasher = new Bun.CryptoHasher("sha256");
-  for await (const chunk of createReadStream(file)) hasher.update(chunk);
+  // Bun's createReadStream takes no name that is given as bytes.
+  await using opened = await open(file);
+  for await (const chunk of opened.createReadStream({ autoClose: false })) hasher.update(chunk);
   return hasher.digest("hex");
 }
 

@@ -1,7 +1,7 @@
 /**
  * Merging one version of a worktree into its base. The merge commit is made in the object store, and hooked and checked in
- * the landing worktree. The base then moves by fast-forward, which git refuses if anything is in the way. So there is
- * nothing to undo, and "merged" means that the base holds that very commit.
+ * the landing worktree. The base then moves by fast-forward, which git refuses if anything is in the way. "Merged" means
+ * that the base holds that very commit.
  */
 
 import { conflictPrompt } from "../../common/prompts/conflict.ts";

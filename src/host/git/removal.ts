@@ -8,7 +8,7 @@ import { dropCheckpoints } from "./checkpoints.ts";
 import { keepDiscarded } from "./discard.ts";
 import { CHANGE_DEADLINE_MS, type Git, OFFLINE, shownPath, someOf } from "./git.ts";
 import { commitsLeftBehind } from "./left-behind.ts";
-import { copiedAmong, editedCopies, linksToIgnoredFolders } from "./left-out.ts";
+import { copiedAmong, editedCopies, hashOf, linksToIgnoredFolders } from "./left-out.ts";
 import { readNotes } from "./notes.ts";
 import { Observer } from "./observer.ts";
 import { type Checkout, type Repository, unfinishedOperation } from "./repository.ts";
@@ -153,22 +153,38 @@ async function obstacleTo(
   }
   const git = repository.gitIn(checkout);
   const own = await repository.own();
-  return (
-    (await workInSubmodules(git, repository.git.in(own?.top ?? repository.top), runFilters)) ??
-    commitsInIgnoredClones(git)
-  );
+  const original = repository.git.in(own?.top ?? repository.top);
+  const { copied = {} } = await readNotes(checkout);
+  return (await workInSubmodules(git, original, runFilters)) ?? workInIgnoredClones(git, original, copied);
 }
 
-/** Only their branches count: package managers leave clones that are detached, or that hold built files. */
-async function commitsInIgnoredClones(parent: Git): Promise<string | null> {
+/** Unless yard copied one in, only its branches count: package managers leave clones that are detached, or that hold built files. */
+async function workInIgnoredClones(parent: Git, original: Git, copied: object): Promise<string | null> {
   // Of all that is ignored, only a repository is listed with a slash at its end.
-  for (const path of await parent.fields(["ls-files", "-z", "-oi", "--exclude-standard", "--", "*/"])) {
-    const git = parent.in(resolve(parent.cwd, shownPath(path))).with(OFFLINE);
-    if (await git.ask(["rev-list", "-1", "--branches", "--not", "--remotes"])) {
+  for (const path of (await parent.fields(["ls-files", "-z", "-oi", "--exclude-standard", "--", "*/"])).map(
+    shownPath,
+  )) {
+    const git = parent.in(resolve(parent.cwd, path)).with(OFFLINE);
+    const same = original.in(resolve(original.cwd, path));
+    const unpushed = await git.ask(["rev-list", "--branches", "--not", "--remotes"]);
+    if (unpushed && !(await holdsAll(same, unpushed))) {
       return `The ignored repository ${git.cwd} has commits that exist nowhere else. Push them, or delete that folder.`;
     }
+    const edited = Object.hasOwn(copied, path) ? await editsBeside(git, same.cwd) : [];
+    if (edited.length > 0)
+      return `The copied repository ${git.cwd} has uncommitted work (${someOf(edited)}). Move it elsewhere, or delete that folder.`;
   }
   return null;
+}
+
+/** Its uncommitted files that are not the same in the folder `original`. */
+async function editsBeside(git: Git, original: string): Promise<string[]> {
+  const gitDir = await git.read(["rev-parse", "--absolute-git-dir"]);
+  await using observer = await Observer.open(git, gitDir, gitDir);
+  const edited: string[] = [];
+  for (const path of (await observer.uncommitted()).paths.map(shownPath))
+    if ((await hashOf(join(git.cwd, path))) !== (await hashOf(join(original, path)))) edited.push(path);
+  return edited;
 }
 
 async function uncommittedWork(observer: Observer): Promise<string | null> {
