@@ -1,4 +1,4 @@
-import { closeSync, existsSync, openSync, readFileSync, rmSync } from "node:fs";
+import { closeSync, existsSync, openSync, readFileSync, rmSync, writeSync } from "node:fs";
 import { messageOf } from "../../protocol/errors.ts";
 import type { HostSettings } from "../../protocol/host.ts";
 import type { Socket, SocketListener } from "../../protocol/sockets.ts";
@@ -12,6 +12,9 @@ import { dialLink } from "./dial.ts";
 
 const FIRST_RETRY_MS = 10;
 const LAST_RETRY_MS = 1000;
+/** How much of earlier hosts' log stays: enough for the reports of a whole crash loop. */
+const KEPT_LOG_CHARS = 64 * 1024;
+const NEXT_HOST = "yard: A new host starts.";
 
 export interface LocalHostOptions {
   home: Home;
@@ -90,8 +93,10 @@ export class LocalHost {
     const { home, command, settings, failed } = this.#options;
     // The old pid may belong to another program by now, and must not be signalled.
     rmSync(home.hostPid, { force: true });
+    const earlier = textOf(home.hostLog).slice(-KEPT_LOG_CHARS);
     const log = openSync(home.hostLog, "w", 0o600);
     try {
+      if (earlier) writeSync(log, `${earlier.trimEnd()}\n${NEXT_HOST}\n`);
       this.#child = Bun.spawn(command, {
         cwd: "/",
         env: { ...process.env, YARD_HOME: home.dir, [SETTINGS_VARIABLE]: JSON.stringify(settings) },
@@ -142,10 +147,16 @@ export function lostSocket(home: Home): string | null {
   return `runs as pid ${pid}, but ${home.hostSocket} is missing. It makes that again unless it is suspended (\`kill -CONT ${pid}\`).`;
 }
 
+/** Of a log, only one that the latest host wrote. */
 function lastLine(path: string): string | undefined {
+  const line = textOf(path).trim().split("\n").at(-1);
+  return line && line !== NEXT_HOST ? line : undefined;
+}
+
+function textOf(path: string): string {
   try {
-    return readFileSync(path, "utf8").trim().split("\n").at(-1) || undefined;
+    return readFileSync(path, "utf8");
   } catch {
-    return undefined;
+    return "";
   }
 }

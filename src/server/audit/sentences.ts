@@ -96,7 +96,7 @@ const SENTENCES: Record<string, (words: Words, detail: Entry["detail"], entry: E
   "host.connected": (w) => `${w.host} connected`,
   "host.renewed": (w, d) => `${w.host} was renewed, and runs yard ${d.version}`,
   "host.recovered": (w, d) => `The process of ${w.host} ${d.cause}. Its terminals carry on`,
-  "host.failed": (w, d) => `${w.host}: ${d.cause}`,
+  "host.failed": (w, d) => `${w.host}: ${d.cause}`.replace(/\.$/, ""),
   "host.disconnected": (w) => `${w.host} disconnected`,
   "project.added": (w) => `${w.who} added ${w.project} on ${w.host}`,
   "project.renamed": (w, d) => `${w.who} renamed the project ${d.was} to ${d.name}`,
