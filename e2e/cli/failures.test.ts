@@ -21,6 +21,11 @@ test.each([
   [["close", "nobody"], 4, "not_found"],
   [["ls", "--limit", "many"], 2, "invalid_request"],
   [["resume"], 2, "invalid_request"],
+  [["diff", "--path", "a", "--path", "b"], 2, "invalid_request"],
+  [["new", "one", "--name", "two"], 2, "invalid_request"],
+  [["token", "create", "one", "--name", "two"], 2, "invalid_request"],
+  [["exec", "nobody", "true"], 255, "not_found"],
+  [["task", "add", "--agent", "claude", "--file", "missing"], 2, "invalid_request"],
 ])("with --json, the failure of %j is JSON", async (args, exitCode, code) => {
   const result = await yard.cli([...args, "--json"]);
   expect([result.exitCode, JSON.parse(result.stdout)]).toEqual([
@@ -32,4 +37,5 @@ test.each([
 test("a host that has not joined is listed in words", async () => {
   await yard.client.hosts.create({ name: "far" });
   expect((await yard.cli(["host", "ls"])).stdout).toMatch(/far .* not known yet/);
+  expect((await yard.cli(["new", "--host", "far"])).stderr).toContain("has never joined");
 });

@@ -255,6 +255,7 @@ test.concurrent("a version mismatch says which side to upgrade", async () => {
   expect((await fakeHost(yard, token, { protocol: 99 }).closed).reason).toEndWith("Upgrade the server.");
   expect((await fakeHost(yard, token, { protocol: 0 }).closed).reason).toEndWith("Upgrade the host.");
   expect(await stateOf(yard, "other age")).toBe("never_joined");
+  expect((await yard.cli(["doctor"])).stdout).toMatch(/other age +It was refused.*Upgrade the host/);
 });
 
 test.concurrent("a stalled viewer's flood does not hold up another terminal on the same link", async () => {

@@ -149,6 +149,7 @@ describe(`a host of release ${FIRST_RELEASE.name} is refused with the way out, a
     const shell = await yard.newShell();
     const restart = () => yard.cli(["restart"], { binary: BINARY });
     expect(await restart()).toMatchObject({ exitCode: 1, stderr: expect.stringContaining("`yard stop --all`") });
+    expect((await yard.cli(["status"], { binary: BINARY })).stdout).toContain("or says why it cannot");
 
     await upgradeServer(yard);
 

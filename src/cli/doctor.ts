@@ -70,13 +70,13 @@ async function tryShell(client: Client): Promise<string> {
   }
 }
 
-function checkRemoteHost({ name, state, version, enabled, renewal }: Host): Check {
+function checkRemoteHost({ name, state, version, enabled, renewal, obstacle }: Host): Check {
   const advice = {
     online: enabled ? renewal : "Terminals are off. Both `yard serve` and `yard host join` need --enable-shell.",
     unreachable: "It does not answer. See whether `yard host join` runs there, and what it prints.",
     never_joined: "It has never joined. Run `yard host join` there.",
   }[state];
-  return warnIf(`host ${name}`, advice, `online, version ${version}`);
+  return warnIf(`host ${name}`, obstacle ? `It ${obstacle}` : advice, `online, version ${version}`);
 }
 
 async function* checkHosts(client: Client, server: ServerStatus): AsyncGenerator<Check> {

@@ -3,6 +3,7 @@ import { type Command, InvalidArgumentError, Option } from "commander";
 import { parseServerUrl } from "../common/home/server-url.ts";
 import { DURATION_HINT, formatDuration, parseDuration } from "../protocol/duration.ts";
 import { messageOf } from "../protocol/errors.ts";
+import { EXIT, Exit } from "./exit.ts";
 
 export function integer(min: number, max = Number.MAX_SAFE_INTEGER): (text: string) => number {
   return (text) => {
@@ -38,6 +39,12 @@ export function choice(flags: string, description: string, choices: readonly str
 /** A subcommand that prints a record, and so has --json. */
 export function recordCommand(parent: Command, nameAndArgs: string, description: string): Command {
   return parent.command(nameAndArgs).description(description).option("--json", "print the API's answer as JSON");
+}
+
+/** For a command that takes a name as its argument or by --name. */
+export function oneName(argument: string | undefined, flag: string | undefined): string | undefined {
+  if (argument === undefined || flag === undefined || argument === flag) return argument ?? flag;
+  throw new Exit(EXIT.usage, `Give one name, not both "${argument}" and --name "${flag}".`);
 }
 
 export function keyOption(): Option {

@@ -1,4 +1,4 @@
-import { fstatSync, statSync } from "node:fs";
+import { accessSync, constants, fstatSync, statSync } from "node:fs";
 import { isatty } from "node:tty";
 import { decodeText } from "../common/text/decode.ts";
 import { EXIT, Exit } from "./exit.ts";
@@ -43,8 +43,7 @@ export async function readStdin(maxBytes: number): Promise<string> {
 /** A file's text, or that of stdin for "-". Stops reading as soon as there is too much. */
 export async function readText(path: string, maxBytes: number): Promise<string> {
   const source = path === "-" ? "The input" : path;
-  if (statSync(path, { throwIfNoEntry: false })?.isDirectory())
-    throw new Exit(EXIT.usage, `${path} is a folder. Name the files in it.`);
+  if (path !== "-") requireFile(path);
   const chunks: Uint8Array[] = [];
   let size = 0;
   for await (const chunk of (path === "-" ? Bun.stdin : Bun.file(path)).stream()) {
@@ -56,4 +55,13 @@ export async function readText(path: string, maxBytes: number): Promise<string> 
     }
   }
   return decodeInput(Buffer.concat(chunks), source);
+}
+
+function requireFile(path: string): void {
+  try {
+    accessSync(path, constants.R_OK);
+  } catch (error) {
+    throw new Exit(EXIT.usage, `${path} cannot be read (${(error as NodeJS.ErrnoException).code}).`);
+  }
+  if (statSync(path).isDirectory()) throw new Exit(EXIT.usage, `${path} is a folder. Name the files in it.`);
 }

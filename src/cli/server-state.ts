@@ -16,7 +16,7 @@ export const DISABLED_ADVICE = "Terminals are off. `yard restart --enable-shell`
 
 export function serverAdvice({ version }: ServerStatus): string | null {
   if (version === VERSION) return null;
-  return `The server runs ${version} and this command is ${VERSION}. \`yard restart\` on its machine is the way to upgrade it, and ends no terminal.`;
+  return `The server runs ${version} and this command is ${VERSION}. \`yard restart\` on its machine upgrades it without ending a terminal, or says why it cannot.`;
 }
 
 export const NO_KEEPER =

@@ -97,6 +97,7 @@ export const Host = z.object({
   enabled: z.boolean().describe("Whether terminals are switched on, on the server and on this host"),
   version: z.string().nullable(),
   renewal: z.string().nullable().describe("If it runs another build than the server: why, and how to renew it"),
+  obstacle: z.string().nullable().describe("Why it is not linked, where that is known: words to follow its name"),
   platform: z.string().nullable(),
   pty: z.string().nullable(),
   workspace: z.string().nullable(),

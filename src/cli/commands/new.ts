@@ -4,7 +4,7 @@ import { type Client, createClient, type Input } from "../../client/index.ts";
 import { MAX_COLS, MAX_JSON_BYTES, MAX_ROWS, MIN_COLS, MIN_ROWS } from "../../protocol/limits.ts";
 import { MODES, type Mode, SHELLS, type ShellName } from "../../protocol/words.ts";
 import { EXIT, Exit } from "../exit.ts";
-import { choice, integer, keyOption, recordCommand } from "../flags.ts";
+import { choice, integer, keyOption, oneName, recordCommand } from "../flags.ts";
 import { canAsk, readStdin } from "../input.ts";
 import { type JsonFlag, note, reportValue } from "../output.ts";
 import { checkoutOf, isThisMachine, looksLikePath, placeOf, realDirectory } from "../place.ts";
@@ -104,7 +104,8 @@ async function whereOf(client: Client, flags: NewFlags): Promise<Where> {
   return { ...where, worktree: undefined, branch, from };
 }
 
-async function create(name: string | undefined, flags: NewFlags): Promise<void> {
+async function create(argument: string | undefined, flags: NewFlags): Promise<void> {
+  const name = oneName(argument, flags.name);
   if (flags.from && !flags.branch) throw new Exit(EXIT.usage, "--from says where a new branch starts: add --branch.");
   if (flags.sandbox && !flags.branch) throw new Exit(EXIT.usage, "A sandbox belongs to a worktree: add --branch.");
   const client = createClient({ passLogin: true });
@@ -113,7 +114,7 @@ async function create(name: string | undefined, flags: NewFlags): Promise<void> 
   const request = {
     ...(await launchOf(flags)),
     ...(await whereOf(client, flags)),
-    name: flags.name ?? name,
+    name,
     host: flags.host,
     cols: flags.cols ?? window?.cols,
     rows: flags.rows ?? window?.rows,

@@ -34,7 +34,8 @@ async function resumeAll(flags: ResumeFlags): Promise<void> {
   const causes = result.refused.map(
     ({ name, terminal, message }) => `${name} (${terminal}) was not resumed. ${message}`,
   );
-  throw new Exit(exitCodeOf(new YardError(first.code as ErrorCode, first.message)), causes.join("\nyard: "));
+  const cause = new YardError(first.code as ErrorCode, first.message);
+  throw new Exit(exitCodeOf(cause), causes.join("\nyard: "), cause);
 }
 
 async function dismiss(ref: string | undefined, flags: ResumeFlags): Promise<void> {

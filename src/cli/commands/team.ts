@@ -5,7 +5,7 @@ import { createClient, type Host, type Input, type Share, type Terminal } from "
 import type { Roles } from "../../protocol/roles.ts";
 import { ROLES, type Role, SCOPES, SHARINGS, type Sharing } from "../../protocol/words.ts";
 import { EXIT, Exit } from "../exit.ts";
-import { choice, recordCommand } from "../flags.ts";
+import { choice, oneName, recordCommand } from "../flags.ts";
 import { canAsk, confirm } from "../input.ts";
 import { everything, type ListFlags, listCommand, printList } from "../lists.ts";
 import { type JsonFlag, note, print, printJson, report, reportValue, safe } from "../output.ts";
@@ -46,7 +46,7 @@ function addTokens(token: Command): void {
     .option("--user <user>", "make it for someone else")
     .option("--expires-in <duration>", "such as 12h or 30d (default: never)")
     .action(async (name: string | undefined, { json, ...flags }: JsonFlag & Input<"createToken">) => {
-      const issued = await createClient().tokens.create({ name, ...flags });
+      const issued = await createClient().tokens.create({ ...flags, name: oneName(name, flags.name) });
       reportValue(
         { json },
         issued,

@@ -77,6 +77,7 @@ export function hostView({ fleet, caller, server }: CallerContext, row: HostRow)
     enabled: server.enableShell && (about?.enableShell ?? true),
     version: about?.version ?? null,
     renewal: canOpen ? renewalAdvice(fleet, row.id) : null,
+    obstacle: canOpen && !fleet.online(row.id) ? fleet.obstacle(row.id) : null,
     platform: about?.platform ?? null,
     pty: about?.pty ?? null,
     workspace: canOpen ? (about?.workspace ?? null) : null,
