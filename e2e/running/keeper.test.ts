@@ -122,7 +122,12 @@ test("a crash loop stops, and says why", async () => {
   }
   expect(await shell.get()).toMatchObject({ state: "interrupted", offered: true });
   await yard.server.prints(/crashed 5 times in a row.*SIGALRM/);
-  expect((await yard.cli(["audit"])).stdout).toContain("host.failed");
+  expect((await yard.cli(["audit"])).stdout).toMatch(/host\.failed.*SIGALRM\.$/m);
+  expect(readFileSync(join(yard.home, "host.log"), "utf8")).toMatch(/crashed 5 times in a row.*SIGALRM/);
+
+  await yard.cli(["stop", "--all"]);
+  await yard.startServer();
+  expect((await yard.cli(["audit"])).stdout.match(/host\.failed/g)).toHaveLength(1);
 });
 
 /** A job that only SIGKILL ends. */
@@ -261,6 +266,32 @@ describeNeeding("network namespaces", "agents under a host that crashes", () => 
 
     expect(await world.ask(agent, "say next")).toMatchObject({ reply: { text: "answer-next" } });
     expect(world.heard()).toEqual(["say first", "say next"]);
+  });
+
+  test("a wait and a question outlast a host that its keeper is slow to start", async () => {
+    await using world = await startAgentWorld(["claude"]);
+    const { yard } = world;
+    const [agent, shell] = [await world.start("claude"), await yard.newShell()];
+    const { question } = await world.ask(agent, "run `touch ran`");
+    const waited = shell.send("echo armed$?; read; echo over$?", { wait: { match: "over0" } }).catch((error) => error);
+    await shell.shows("armed0");
+    const [keeper, host] = await yard.hostProcesses();
+    {
+      signal(keeper, "SIGSTOP");
+      using _ = { [Symbol.dispose]: () => signal(keeper, "SIGCONT") };
+      signal(host, "SIGKILL");
+      // The server takes 4 s to say so.
+      await until(async () => !(await yard.client.status()).hostReachable);
+      const stopped = performance.now();
+      await until(() => performance.now() - stopped > 2000);
+    }
+    await yard.hostReachable();
+
+    await shell.send(["Enter"]);
+    expect(await waited).toMatchObject({ reason: "match" });
+    await agent.wait({ exit: true, timeoutMs: 3000 });
+    expect((await agent.get()).question).toEqual(question);
+    expect(await world.answer(agent, question, "allow")).toMatchObject({ reply: { text: "answer-ran" } });
   });
 
   test.each(["claude", "codex"])("%s keeps its turn, its question and its conversation", async (provider) => {

@@ -126,6 +126,42 @@ test("ls lists an end that nobody has seen, and not a result that was waited for
   expect([unseen, collected, agent].map(({ id }) => stdout.includes(id))).toEqual([true, false, true]);
 });
 
+test("a result that a send has printed is seen, and one that it gave up on is not", async () => {
+  const [shell, agent] = [await yard.newShell(), await agentWith("chat-5")];
+  await using mcp = await connectMcp(yard, BINARY);
+  await mcp.call("terminals_send", { terminal: agent.id, text: "chat-5", wait: {} });
+  await yard.cli(["send", shell.id, "sleep 0.2; echo collected", "--status", "done"]);
+  expect([(await shell.get()).status, (await agent.get()).status]).toEqual(["idle", "idle"]);
+
+  await yard.cli(["send", shell.id, "sleep 0.2", "--match", "never", "--timeout", "500ms"]);
+  await until(async () => (await shell.get()).status === "done");
+  await Promise.all([shell.close(), agent.close()]);
+});
+
+test("a failure stays listed after its host has gone, until it is seen, opened or resumed", async () => {
+  const agents = [];
+  for (const session of ["early", "marked", "opened", "resumed"]) agents.push(await agentWith(session));
+  const [early, marked, opened, resumed] = agents;
+  for (const { pid } of agents) signal(pid, "SIGKILL");
+  for (const agent of agents) await agent.wait({ exit: true });
+  await yard.client.terminals.markSeen(early.id);
+  async function listed() {
+    const { stdout } = await yard.cli(["ls"]);
+    return agents.map(({ id }) => stdout.includes(id));
+  }
+
+  await yard.cli(["stop", "--all"]);
+  await yard.startServer();
+  expect(await listed()).toEqual([false, true, true, true]);
+
+  await yard.client.terminals.markSeen(marked.id);
+  using _ = await opened.attach();
+  await (await resume(resumed.id)).close();
+  await yard.killAndRestartServer();
+  expect(await listed()).toEqual([false, false, false, false]);
+  await yard.client.terminals.dismiss({});
+});
+
 test("many requests at once resume a terminal once, and a running one is not resumed", async () => {
   const action = await yard.newShell({ kind: "action", action: "once", project: project.id });
   const shell = await yard.newShell();

@@ -1,12 +1,11 @@
 import { basename } from "node:path";
 import { isRunning } from "../common/home/processes.ts";
 import { YardError } from "../protocol/errors.ts";
+import { RENEWAL_GAP_MS } from "../protocol/limits.ts";
 import { REPORTS_VARIABLE } from "../protocol/words.ts";
 import { resolveEndpoint } from "./endpoint.ts";
 import { HungUpError, requestJson } from "./transport.ts";
 
-/** For how long a host may be away. A hook that waited for good would hold up its agent. */
-const AWAY_MS = 5000;
 const RETRY_MS = 25;
 
 /**
@@ -24,7 +23,8 @@ export async function sendReport(source: string, body: string | Uint8Array): Pro
       // The socket is named after the host's pid. A host that runs and does not answer is being renewed.
       const away = error instanceof YardError && error.code === "server_unreachable";
       refusals = error instanceof HungUpError ? 0 : refusals + 1;
-      if (!away || refusals * RETRY_MS > AWAY_MS || !isRunning(Number.parseInt(basename(socket), 10))) throw error;
+      if (!away || refusals * RETRY_MS > RENEWAL_GAP_MS || !isRunning(Number.parseInt(basename(socket), 10)))
+        throw error;
     }
   }
 }

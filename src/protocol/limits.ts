@@ -164,7 +164,7 @@ export const VIEWER_SILENCE_MS = 15 * SECOND;
 /** How long a new executable may take to try the state. It draws every screen. */
 export const RENEWAL_CHECK_MS = MINUTE;
 export const RENEWAL_ANSWER_MS = 3 * MINUTE;
-/** How long callers wait for a host that is between two programs, before it counts as unreachable. */
+/** How long callers and hooks wait for a host that is being renewed or started again, before it counts as unreachable. */
 export const RENEWAL_GAP_MS = 20 * SECOND;
 /** How long a server that is to restart waits for the requests that are under way, such as uploads. */
 export const RESTART_LULL_MS = 10 * SECOND;

@@ -2,7 +2,7 @@
 import { setTimeout } from "node:timers/promises";
 
 /** Nothing listens while the host is being renewed. */
-const RENEWAL_MS = 10_000;
+const RENEWAL_MS = 20_000;
 const RETRY_MS = 50;
 
 // An OpenCode that this one starts as a tool inherits the plugin, but is not the one on the screen.

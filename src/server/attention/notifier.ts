@@ -111,6 +111,8 @@ export class Notifier {
     clearTimeout(settling?.timer);
     this.#settling.delete(row.id);
     if (!event || event === this.#told(row)) return;
+    // A failure that has outlasted its host has lost its time, and so would pass for a new one.
+    if (row.unseenFailure && !facts.attentionAt) return;
     const timer = setTimeout(() => this.#settled(row.id, event), ATTENTION_SETTLE_MS).unref();
     this.#settling.set(row.id, { event, timer });
   }

@@ -7,6 +7,7 @@ import type { HostInfo, HostMethod, HostParams, HostResult, HostSettings } from 
 import { RENEWAL_GAP_MS } from "../../protocol/limits.ts";
 import type { Renewed } from "../../protocol/renewal.ts";
 import type { Socket, SocketListener } from "../../protocol/sockets.ts";
+import type { LiveTerminal } from "../../protocol/terminal.ts";
 import { BUILD, VERSION } from "../../protocol/version.ts";
 import { isLive, LOCAL_HOST } from "../../protocol/words.ts";
 import { record } from "../audit/trail.ts";
@@ -74,7 +75,8 @@ export class Fleet {
         else if (presence.end === end) this.#lose(hostId, presence);
         closed?.();
       },
-      successor: () => this.link(hostId),
+      // A host that hung up may have crashed, and on a machine that swaps its keeper is slow to start the next.
+      successor: () => this.link(hostId, presence.hungUp && !end.renewing ? RENEWAL_GAP_MS : COMING_BACK_MS),
     });
     return end.wire;
   }
@@ -116,17 +118,19 @@ export class Fleet {
   }
 
   /** Waits a little for a host that has only just gone. */
-  async link(hostId: string): Promise<ServerEnd> {
+  async link(hostId: string, patienceMs = COMING_BACK_MS): Promise<ServerEnd> {
     const presence = this.#presence(hostId);
     while (presence.gap) await presence.gap.promise;
-    const patience = presence.awaySince + COMING_BACK_MS - performance.now();
+    const patience = presence.awaySince + patienceMs - performance.now();
     if (!presence.end && patience > 0) await Promise.race([presence.back.promise, Bun.sleep(patience)]);
     if (presence.end) return presence.end;
-    const name = JSON.stringify(this.#store.hosts.find(hostId)?.name ?? hostId);
-    const cause = presence.failure
-      ? `could not start: ${presence.failure}`
-      : (this.obstacle(hostId) ?? "is not answering. Its terminals may well be running; try again when it is back.");
-    throw new YardError("host_unreachable", `The host ${name} ${cause}`);
+    const host = this.#store.hosts.find(hostId);
+    const silence =
+      host?.joinedAt === null && hostId !== LOCAL_HOST
+        ? "has never joined. Run `yard host join` there."
+        : "is not answering. Its terminals may well be running; try again when it is back.";
+    const cause = presence.failure ? `could not start: ${presence.failure}` : (this.obstacle(hostId) ?? silence);
+    throw new YardError("host_unreachable", `The host ${JSON.stringify(host?.name ?? hostId)} ${cause}`);
   }
 
   /** Why a host that runs is not linked, where that is known. It continues a sentence that begins with the host. */
@@ -143,6 +147,18 @@ export class Fleet {
     signal?: AbortSignal,
   ): Promise<HostResult<M>> {
     return (await this.link(hostId)).call(method, params, signal);
+  }
+
+  /** Turns `done` into `idle`, also for an ended terminal that its host no longer has. */
+  async markSeen(row: TerminalRow): Promise<void> {
+    if (this.states.of(row).status !== "done") return;
+    const forgotten = (error: unknown): LiveTerminal => {
+      const facts = this.states.of(row);
+      const lost = !this.mayHaveScreen(row) || (error instanceof YardError && error.code === "not_found");
+      if (isLive(facts.state) || !lost) throw error;
+      return { ...facts, status: "idle" };
+    };
+    this.states.update(row, await this.call(row.hostId, "seen", { terminal: row.id }).catch(forgotten));
   }
 
   /** A host takes its settings from each welcome. */

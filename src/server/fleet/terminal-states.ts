@@ -1,6 +1,6 @@
 /**
  * What hosts have said of their terminals. A host is the authority on whether a terminal lives; the database follows
- * it, and only for lasting facts. Titles, statuses and live directories stay in this memory.
+ * it, and only for lasting facts. Titles, live statuses and live directories stay in this memory.
  */
 import { SessionId } from "../../protocol/agent.ts";
 import type { HostEvent } from "../../protocol/host.ts";
@@ -29,7 +29,8 @@ export class TerminalStates {
   of(row: TerminalRow): LiveTerminal {
     const { id, state, pid, cwd, shell, cols, rows, exitCode, signal, keep, outputBytes } = row;
     const stored = { id, state, pid, cwd, shell, cols, rows, exitCode, signal, keep, outputBytes };
-    const unknown = { status: "idle", title: "", question: null, agent: null, session: row.session } as const;
+    const status = row.unseenFailure ? "done" : "idle";
+    const unknown = { status, title: "", question: null, agent: null, session: row.session } as const;
     return this.#known.get(id) ?? { ...stored, ...unknown, outcome: outcomeOfEnd(stored), endedAt: iso(row.endedAt) };
   }
 
@@ -69,6 +70,9 @@ export class TerminalStates {
     }
     const turn = row.kind === "agent" ? turnAfter(row, before, facts) : null;
     if (turn !== row.turn) this.#store.eventually(() => this.#store.terminals.update(row.id, { turn }));
+    const unseenFailure = isUnseenFailure(facts);
+    if (unseenFailure !== isUnseenFailure(before))
+      this.#store.eventually(() => this.#store.terminals.update(row.id, { unseenFailure }));
     if (facts.state === "interrupted" && isLive(before.state)) this.#offer(row);
     // Not recorded in `createTerminal`, which never hears the host's answer if the link drops or the server dies first.
     if (before.pid === null && facts.pid !== null) {
@@ -170,6 +174,10 @@ function turnAfter({ turn, resumedFrom }: TerminalRow, before: LiveTerminal, now
   if (!busy(now)) return turn === "cut" ? turn : null;
   const began = resumedFrom ? before.state === "running" && !busy(before) : sessionToResume(now) !== null;
   return began ? "open" : turn;
+}
+
+function isUnseenFailure({ state, status, outcome }: LiveTerminal): boolean {
+  return !isLive(state) && status === "done" && outcome === "failed";
 }
 
 function sessionToResume({ session, sessionEmpty }: LiveTerminal): string | null {

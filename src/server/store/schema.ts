@@ -117,6 +117,8 @@ export const terminals = sqliteTable(
     offered: integer({ mode: "boolean" }).notNull().default(false),
     /** Names the last event of which its owner was told, or which they saw. */
     told: text(),
+    /** It ended with a failure that nobody has seen. That outlasts its host, which holds every other status. */
+    unseenFailure: integer({ mode: "boolean" }).notNull().default(false),
   },
   (table) => [
     index("terminals_name").on(table.name),

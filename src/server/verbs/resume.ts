@@ -115,12 +115,7 @@ export function resume(context: CallerContext, id: string, input: Resume): Promi
     record(store, context.caller.user, "terminal.resumed", { was: old.name, resumedFrom: old.id }, row);
     changes.publish({ type: "terminal", row: reread(context, id) });
     // Its end has been dealt with.
-    if (fleet.states.of(old).status === "done") {
-      await fleet.call(old.hostId, "seen", { terminal: id }).then(
-        (facts) => fleet.states.update(old, facts),
-        () => {},
-      );
-    }
+    await fleet.markSeen(old).catch(() => {});
     const terminal = terminalView(context, row);
     const warnings = [
       !input.fresh && conversationWarning(old, terminal),

@@ -65,9 +65,7 @@ export const terminalVerbs = {
 
   async markSeen(call) {
     const row = findTerminal(call, call.id, "drive");
-    if (call.fleet.states.of(row).status === "done") {
-      call.fleet.states.update(row, await call.fleet.call(row.hostId, "seen", { terminal: row.id }));
-    }
+    await call.fleet.markSeen(row);
     return terminalView(call, row);
   },
 

@@ -13,11 +13,7 @@ export function lastEnded(context: CallerContext): Terminal[] {
 /** What failed in a worktree needs nobody once that has been set up again or removed. */
 export async function settleEnds({ store, fleet }: CallerContext, worktree: string): Promise<void> {
   for (const row of store.terminals.lastEnded(ENDED_SCREENS_KEPT)) {
-    if (row.worktreeId !== worktree || fleet.states.of(row).status !== "done") continue;
-    await fleet.call(row.hostId, "seen", { terminal: row.id }).then(
-      (facts) => fleet.states.update(row, facts),
-      () => {},
-    );
+    if (row.worktreeId === worktree) await fleet.markSeen(row).catch(() => {});
   }
 }
 

@@ -49,6 +49,8 @@ export async function admitViewer(context: CallerContext, ref: string, query: At
       send({ type: "error", code: "host_unreachable", message });
       socket.close(CLOSE.tryAgain, message);
     } else {
+      // Where a host has the screen, it does this itself.
+      if (!link && query.visible !== false) fleet.markSeen(row).catch(() => {});
       send({ type: "ready", terminal: row.id, viewer: "", role: "observer", cols, rows });
       send({ type: "exit", state, exitCode, signal });
       socket.close(CLOSE.normal, "The terminal has ended.");

@@ -60,10 +60,8 @@ export const waitVerbs = {
 /** Whoever has waited for an action's end has its result, so it needs nobody else. */
 async function collected({ caller, fleet }: VerbCall, row: TerminalRow, waited: Waited): Promise<Waited> {
   const drives = ["owner", "drive"].includes(accessTo(caller, row) ?? "");
-  if (waited.reason === "exit" && waited.status === "done" && row.kind === "action" && drives) {
-    const facts = await fleet.call(row.hostId, "seen", { terminal: row.id }).catch(() => null);
-    if (facts) fleet.states.update(row, facts);
-  }
+  if (waited.reason === "exit" && waited.status === "done" && row.kind === "action" && drives)
+    await fleet.markSeen(row).catch(() => {});
   return waited;
 }
 
