@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import { existsSync, mkdirSync, readFileSync, readlinkSync, rmdirSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { createClient } from "../../src/client/index.ts";
+import { allItems, createClient } from "../../src/client/index.ts";
 import { postLink } from "../support/cookies.ts";
 import { until } from "../support/poll.ts";
 import { writeSettings } from "../support/settings.ts";
@@ -174,4 +174,20 @@ test.concurrent("a server and a remote host whose directory was deleted restart,
     expect((await shell.exec("echo $$")).output).toBe(`${shell.pid}\n`);
     expect((await yard.newShell({ host })).created.cwd).toBe(each.userHome);
   }
+});
+
+test("calls that cannot be repeated are made once through restarts, over the socket", async () => {
+  await using yard = await startYard();
+  let restarting = true;
+  let made = 0;
+  const callers = [1, 2, 3].map(async () => {
+    for (; restarting; made++) await yard.client.tokens.create({ name: "busy" });
+  });
+  const failures = Promise.allSettled(callers);
+  for (const _ of [1, 2]) expect((await yard.cli(["restart"])).exitCode).toBe(0);
+  restarting = false;
+
+  expect((await failures).flatMap(({ reason }) => reason?.message ?? [])).toEqual([]);
+  const tokens = await allItems((cursor) => yard.client.tokens.list({ cursor, limit: 1000 }));
+  expect(tokens.filter(({ name }) => name === "busy")).toHaveLength(made);
 });

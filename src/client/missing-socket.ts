@@ -6,8 +6,9 @@ import { findHome } from "../common/home/paths.ts";
 import { isRunning, lockHolder, restartingServer } from "../common/home/processes.ts";
 import { withPlainPath } from "../common/home/socket-path.ts";
 import { YardError } from "../protocol/errors.ts";
+import { RESTART_PATIENCE_MS } from "../protocol/limits.ts";
 
-/** A server makes a deleted socket again within a second, and takes about as long to restart on a busy machine. */
+/** A server makes a deleted socket again within a second. While `yard restart` runs, it gets longer. */
 const PATIENCE_MS = 4000;
 const POLL_MS = 20;
 
@@ -19,7 +20,9 @@ export async function comesBack(socket: string, signal: AbortSignal | undefined)
       ? (lockHolder(home.serverLock, (argv) => argv.includes("serve"), "any") ?? restartingServer(home))
       : null;
   if (pid === null) return false;
-  for (const giveUpAt = Date.now() + PATIENCE_MS; isRunning(pid); await sleep(POLL_MS, null, { signal })) {
+  const restarting = lockHolder(home.restartLock, (argv) => argv.includes("restart"), "any") !== null;
+  const patienceMs = restarting ? RESTART_PATIENCE_MS : PATIENCE_MS;
+  for (const giveUpAt = Date.now() + patienceMs; isRunning(pid); await sleep(POLL_MS, null, { signal })) {
     if (await withPlainPath(socket, listens)) return true;
     if (Date.now() < giveUpAt) continue;
     throw new YardError(

@@ -65,7 +65,8 @@ async function send(endpoint: Endpoint, outgoing: Outgoing, again = false): Prom
     }
     if (!socket || !(unreachable(endpoint, error) instanceof NoServerError)) throw error;
     if (!(await (await import("./missing-socket.ts")).comesBack(socket, outgoing.signal))) throw error;
-    return sendOnce(endpoint, outgoing);
+    // Another restart may have followed at once.
+    return send(endpoint, outgoing, again);
   }
 }
 

@@ -21,7 +21,7 @@ import { openControl } from "./control.ts";
 import { keepHome, whenMissing } from "./keep-home.ts";
 import { embedded, hostCommand, report, stopSignal, surviveBugs } from "./process.ts";
 import { renewLocalHost } from "./renew-local-host.ts";
-import { restartServer } from "./restart.ts";
+import { type Entrance, restartServer } from "./restart.ts";
 import { RunningSettings } from "./running-settings.ts";
 import { stopLocalHost } from "./stop-local-host.ts";
 
@@ -97,16 +97,28 @@ export async function serve(flags: Flags, mode: ServeMode): Promise<void> {
   // The lock shows that no server is behind a socket file that is still there.
   rmSync(home.socket, { force: true });
   const unix = app.listen({ unix: home.socket });
+  const mendSocket = whenMissing(home.socket, () => app.closing || app.listen({ unix: home.socket }));
+  const entrance: Entrance = {
+    lull: (giveUpAt) => app.lull(giveUpAt),
+    close() {
+      app.closing = true;
+      rmSync(home.socket, { force: true });
+    },
+    open() {
+      app.closing = false;
+      mendSocket();
+    },
+  };
   using control = openControl({
     home,
     role: "server",
     settings,
-    restart: (request) => restartServer(request, settings, { lastPort: tcp.port }, () => app.lull()),
+    restart: (request) => restartServer(request, settings, { lastPort: tcp.port }, entrance),
   });
   const keeping = keepHome(home, [
     keepLock,
     whenMissing(home.database, () => store.writeBack()),
-    whenMissing(home.socket, () => app.listen({ unix: home.socket })),
+    mendSocket,
     control.mend,
   ]);
   verbs.tidy(values.audit_retention);

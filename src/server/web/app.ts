@@ -4,7 +4,7 @@ import { serveSocket } from "../../common/home/serve-socket.ts";
 import { ACCEPTED_SOCKETS, type SocketHandler } from "../../common/link/accept.ts";
 import { keyOf } from "../../common/pages/browser-key.ts";
 import { messageOf, YardError } from "../../protocol/errors.ts";
-import { MAX_UPLOAD_BYTES, RESTART_LULL_MS } from "../../protocol/limits.ts";
+import { MAX_UPLOAD_BYTES } from "../../protocol/limits.ts";
 import { TICKET_HEADER } from "../../protocol/words.ts";
 import type { Verbs } from "../verbs/verbs.ts";
 import { apiRoutes } from "./api.ts";
@@ -42,6 +42,8 @@ export class App {
   readonly #gate = new Gate();
   /** Requests that a restart would cut short. */
   #underWay = 0;
+  /** Set just before a restart: a connection that stayed open could bring a request that nobody reads. */
+  closing = false;
 
   static async create(verbs: Verbs, options: AppOptions): Promise<App> {
     return new App(verbs, await assetRoutes(), options);
@@ -86,12 +88,12 @@ export class App {
       : Bun.serve({ ...common, ...address, hostname: "127.0.0.1", reusePort: false });
   }
 
-  /** Resolves at a moment when no request is under way, or when that has taken too long. New ones are served meanwhile. */
-  async lull(): Promise<void> {
-    const giveUpAt = performance.now() + RESTART_LULL_MS;
+  /** Resolves to true at a moment when no request is under way, and to false at `giveUpAt`. New ones are served meanwhile. */
+  async lull(giveUpAt: number): Promise<boolean> {
     // Sleeps at least once, so that the last answer has left.
     do await Bun.sleep(LULL_LOOK_MS);
     while (this.#underWay > 0 && performance.now() < giveUpAt);
+    return this.#underWay === 0;
   }
 
   async #answer(original: Request, server: Server<SocketHandler>, local: boolean): Promise<Response> {
@@ -112,6 +114,7 @@ export class App {
       this.#underWay -= counted;
     }
     harden(response, this.#web.previews.sources);
+    if (this.closing && local) response.headers.set("connection", "close");
     return response.headers.get("content-type")?.startsWith("text/html")
       ? compressedPage(original, response)
       : response;
