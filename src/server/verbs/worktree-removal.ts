@@ -1,7 +1,7 @@
 /** Removing worktrees: close the terminals, tear down, remove. Whatever can be refused is refused before the first step. */
 
 import { messageOf, YardError } from "../../protocol/errors.ts";
-import { TEARDOWN_WAIT_MS } from "../../protocol/limits.ts";
+import { ENDED_SCREENS_KEPT, TEARDOWN_WAIT_MS } from "../../protocol/limits.ts";
 import type { Worktree } from "../../protocol/project.ts";
 import type { PrunedWorktrees, RemovalFacts, RemoveWorktree } from "../../protocol/task.ts";
 import { asOfNow } from "../access/authentication.ts";
@@ -115,10 +115,11 @@ async function finish(
   context: CallerContext,
   project: ProjectRow,
   facts: RemovalFacts,
-  { teardown, deleteBranch, discard }: RemoveWorktree,
+  { teardown, deleteBranch, discard, close: closes }: RemoveWorktree,
 ): Promise<Worktree> {
   await Promise.all(closable(context, facts).map((row) => close(context, row)));
   if (teardown && facts.teardown) await tearDown(context, project, facts.worktree);
+  if (closes) await endLeftJobs(context, facts);
   const branch = discard ? "discard" : deleteBranch ? "delete" : "keep";
   const where = { path: project.path, worktree: facts.worktree.id };
   const removed = await asStep(context, project, (step) =>
@@ -126,6 +127,13 @@ async function finish(
   );
   await settleEnds(context, removed.id);
   return removed;
+}
+
+/** A job that was detached, as with `nohup`, outlives its terminal's program. The teardown may still have needed it. */
+async function endLeftJobs(context: CallerContext, facts: RemovalFacts): Promise<void> {
+  const ended = context.store.terminals.lastEnded(ENDED_SCREENS_KEPT);
+  const terminals = ended.filter(({ worktreeId }) => worktreeId === facts.worktree.id).map(({ id }) => id);
+  await Promise.all(closable(context, { ...facts, terminals }).map((row) => close(context, row)));
 }
 
 async function tearDown(context: CallerContext, project: ProjectRow, worktree: Worktree): Promise<void> {
