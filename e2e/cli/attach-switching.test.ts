@@ -111,9 +111,10 @@ test.concurrent("a doubled Enter answers no question, a crash is shown, and a fu
   const project = await addTrustedProject(yard, "shop", OWN_AGENT);
   const [asker, crasher] = [await ownAgent(yard, project, "asker"), await ownAgent(yard, project, "crasher")];
   const editor = await yard.newShell({ name: "editor" });
-  await asker.pose("Deploy?");
   await crasher.send("exit 9");
   await crasher.wait({ exit: true });
+  // The question is the newer, and still comes first.
+  await asker.pose("Deploy?");
   await using window = attach(yard, "--detach-key ctrl-b");
   await window.shows(/^> \* asker.*\n +\* crasher +exited \(9\)/m);
 

@@ -102,3 +102,12 @@ test.concurrent("without a service manager, install says that it failed, and kee
   expect([exitCode, stderr]).toEqual([1, expect.stringMatching(/systemctl.*not enabled.*yard start/)]);
   expect(readFileSync(`${unitPath(machine)}.bak`, "utf8")).toContain("/mine");
 });
+
+test.concurrent("a job sets XDG_CONFIG_HOME only if its user had it", async () => {
+  await using machine = new Machine({ env: { PATH: "/nowhere" } });
+  const sets = async (env) => {
+    await machine.cli(["service", "install"], { env });
+    return /^Environment=.*XDG_CONFIG_HOME/m.test(readFileSync(unitPath(machine), "utf8"));
+  };
+  expect([await sets({}), await sets({ XDG_CONFIG_HOME: join(machine.userHome, ".config") })]).toEqual([false, true]);
+});

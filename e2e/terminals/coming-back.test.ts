@@ -3,6 +3,7 @@ import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Terminal } from "@xterm/headless";
 import { until } from "../support/poll.ts";
+import { addTrustedProject } from "../support/projects.ts";
 import { startYard } from "../support/yard.ts";
 
 /** What a plain xterm makes of everything that a viewer has received. */
@@ -78,12 +79,15 @@ test.concurrent("after the server is killed, modes, pids and output are intact, 
   ]);
 });
 
-test.concurrent("an unused shell expires and says so, while a kept one lives on", async () => {
+test.concurrent("an unused shell expires and says so, while a kept one and a silent action live on", async () => {
   await using yard = await startYard({ args: ["--idle-timeout", "1s"] });
+  const manifest = Bun.TOML.stringify({ actions: { serve: { command: ["sleep", "600"], risk: "interactive" } } });
+  const project = await addTrustedProject(yard, "shop", { "yard.toml": manifest });
+  const action = await yard.newShell({ kind: "action", action: "serve", project: project.id });
   const kept = await yard.newShell({ keep: true });
   const unused = await yard.newShell();
   await until(async () => (await unused.get()).state === "expired");
   using viewer = await unused.attach();
   expect([(await viewer.frame("exit")).state, (await viewer.closed).code]).toEqual(["expired", 1000]);
-  expect((await kept.get()).state).toBe("running");
+  expect([(await kept.get()).state, (await action.get()).state]).toEqual(["running", "running"]);
 });

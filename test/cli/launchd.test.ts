@@ -16,4 +16,5 @@ test("the launchd job is a property list that keeps odd paths, and leaves the ho
     KeepAlive: { SuccessfulExit: false },
     AbandonProcessGroup: true,
   });
+  expect(text).not.toContain("XDG_CONFIG_HOME");
 });
