@@ -104,7 +104,7 @@ describeAgent("claude", {
       expect(plan).toMatchObject({ text: expect.stringContaining(lines), truncated: false });
       const { question: write } = await answer(agent, plan, "allow");
       expect(write).toMatchObject({
-        text: expect.stringContaining(`steps.txt\n\ncontent:\n${lines}`),
+        text: expect.stringContaining(`steps.txt\n\ncontent:\n│ ${lines.replaceAll("\n", "\n│ ")}`),
         truncated: false,
       });
       await answer(agent, write, "allow");

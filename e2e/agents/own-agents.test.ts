@@ -273,6 +273,16 @@ test("a server that an agent left behind is listed, is not forwarded for an agen
   });
 });
 
+test("closing a resumed agent ends a server that it left before it crashed", async () => {
+  const agent = await start();
+  await agent.send("serve", { wait: { status: "done" } });
+  const server = await until(async () => (await yard.client.terminals.ports(agent.id)).items[0]);
+  await agent.send("crash", { wait: { exit: true } });
+
+  await yard.client.terminals.close((await yard.client.terminals.resume(agent.id)).id);
+  expect(alive(server.pid)).toBe(false);
+});
+
 test("an agent from config.toml starts anywhere, gives way to a project's own, and a fault names its line", async () => {
   const config = join(yard.userHome, ".config/yard/config.toml");
   mkdirSync(join(config, ".."), { recursive: true });

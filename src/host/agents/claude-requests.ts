@@ -9,6 +9,9 @@ export interface Request {
   output(decision: Decision): object;
 }
 
+/** These reorder a line, or show as a new one where a shell sees none. */
+const MISLEADING = /\r(?!\n)|[\u2028-\u202e\u2066-\u2069]/g;
+
 const Suggestion = z.looseObject({
   type: z.string(),
   mode: z.string().optional(),
@@ -86,11 +89,19 @@ export function permission(payload: unknown, sandboxed: boolean): Request {
 /** Every part of the input, so that nothing is approved unseen. A command comes first, and stands alone. */
 function describe({ command, ...rest }: Record<string, unknown>): string {
   const parts = Object.entries(rest).map(([name, value]) => {
-    const text = typeof value === "string" ? value : JSON.stringify(value, null, 2);
-    return `${name}:${text.includes("\n") ? "\n" : " "}${text}`;
+    const text = shown(value);
+    return `${shown(name)}:${text.includes("\n") ? "\n" : " "}${text}`;
   });
-  const lead = command === undefined || typeof command === "string" ? command : JSON.stringify(command);
-  return [...(lead === undefined ? [] : [lead]), ...parts].join("\n\n");
+  return [...(command === undefined ? [] : [shown(command)]), ...parts].join("\n\n");
+}
+
+/** Several lines stand behind a bar, so that a command's later line cannot pass for its description. */
+function shown(value: unknown): string {
+  const text = (typeof value === "string" ? value : JSON.stringify(value, null, 2)).replace(
+    MISLEADING,
+    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  );
+  return text.includes("\n") ? `│ ${text.replaceAll("\n", "\n│ ")}` : text;
 }
 
 function always(suggestions: Suggestion[]): Choice {

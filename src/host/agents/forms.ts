@@ -60,11 +60,18 @@ const Listed = z.object({
   oneOf: Titled,
   anyOf: Titled,
 });
+const Bound = z.number().optional();
 const Property = Listed.extend({
   type: z.enum(["string", "number", "integer", "boolean", "array"]),
   title: z.string().optional(),
   description: z.string().optional(),
   items: Listed.optional(),
+  minimum: Bound,
+  maximum: Bound,
+  minLength: Bound,
+  maxLength: Bound,
+  minItems: Bound,
+  maxItems: Bound,
 });
 type Property = z.infer<typeof Property>;
 const Schema = z.object({ properties: z.record(z.string(), Property), required: z.array(z.string()).default([]) });
@@ -76,6 +83,17 @@ function constantsOf({ type, items, ...own }: Property): { value: unknown; label
   return titled ?? plain.map((value, index) => ({ value, label: enumNames?.[index] ?? value }));
 }
 
+/** Of a number, of a text's length or of how many options are picked. */
+function boundsOf(property: Property): { least: number; most: number; words: string } {
+  const least = property.minimum ?? property.minLength ?? property.minItems;
+  const most = property.maximum ?? property.maxLength ?? property.maxItems;
+  const words = [least !== undefined && `at least ${least}`, most !== undefined && `at most ${most}`]
+    .filter(Boolean)
+    .join(", ");
+  const unit = words && property.type === "string" ? " characters" : "";
+  return { least: least ?? -Infinity, most: most ?? Infinity, words: words + unit };
+}
+
 /** The flat JSON Schema of MCP's elicitation. Null for any other. */
 export function readSchema(given: unknown): { fields: Field[]; content(values: Values): object } | null {
   const { data } = Schema.safeParse(given);
@@ -83,7 +101,8 @@ export function readSchema(given: unknown): { fields: Field[]; content(values: V
   const properties = Object.entries(data.properties);
   const fields = properties.map(([id, property]): Field => {
     const options = numbered(constantsOf(property));
-    const text = [property.title ?? id, property.description].filter(Boolean).join(": ");
+    const { words } = boundsOf(property);
+    const text = [property.title ?? id, property.description].filter(Boolean).join(": ") + (words && ` (${words})`);
     const multiple = property.type === "array";
     return { id, text, multiple, free: options.length === 0, optional: !data.required.includes(id), options };
   });
@@ -97,9 +116,19 @@ export function readSchema(given: unknown): { fields: Field[]; content(values: V
     const wanted = property.type === "integer" ? "a whole number" : "a number";
     throw new YardError("invalid_request", `values.${id}: must be ${wanted}. Nothing was answered.`);
   };
+  const boundedValue = (id: string, property: Property, given: Values[string]): unknown => {
+    const value = typedValue(id, property, given);
+    const size = typeof value === "string" || Array.isArray(value) ? [...value].length : Number(value);
+    const { least, most, words } = boundsOf(property);
+    if (size < least || size > most)
+      throw new YardError("invalid_request", `values.${id}: must be ${words}. Nothing was answered.`);
+    return value;
+  };
   const content = (values: Values): object =>
     Object.fromEntries(
-      properties.flatMap(([id, property]) => (values[id]?.length ? [[id, typedValue(id, property, values[id])]] : [])),
+      properties.flatMap(([id, property]) =>
+        values[id]?.length ? [[id, boundedValue(id, property, values[id])]] : [],
+      ),
     );
   return { fields, content };
 }

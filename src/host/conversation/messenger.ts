@@ -234,7 +234,10 @@ export class AgentMessenger implements Messenger {
     baseline.sent = { text, prompt: baseline.prompt, echo: "program" };
     delivery.begin(baseline);
     const submits = request.submit ?? true;
-    const typed = `${before !== "draft" && HOTKEY.test(text) ? " " : ""}${text}${submits && HOLDS_ENTER.test(text) ? " " : ""}`;
+    // A script may build a message in parts. Other text in the box is a message of its own.
+    const apart = this.#draftedAt <= context.input.typedAt && screen.modes.bracketedPaste ? "\n\n" : "";
+    const lead = before === "draft" ? apart : HOTKEY.test(text) ? " " : "";
+    const typed = `${lead}${text}${submits && HOLDS_ENTER.test(text) ? " " : ""}`;
     // In a paste, no letter is a hotkey, whatever has opened by the time that it arrives.
     const pasted = screen.modes.bracketedPaste;
     await write(pasted ? bracketPaste(typed) : typed);
@@ -314,7 +317,7 @@ export class AgentMessenger implements Messenger {
     if (taken() || this.context.output.ended || (command && wait) || this.turn(id)?.ending === "replied") return;
     const cause = command
       ? "It may have no such command"
-      : `Enter does not submit there: see ${agent.provider.keySettings ?? "its key settings"}`;
+      : `It may refuse this text, or Enter does not submit there: see ${agent.provider.keySettings ?? "its key settings"}`;
     throw new PartlyDone("busy", `The agent did not take the message, which is still in its input box. ${cause}.`);
   }
 }

@@ -27,7 +27,7 @@ export async function gitDirAbove(directory: string): Promise<string | undefined
 }
 
 /** Empty unless it is a small regular file: a FIFO would block, and a device never end. */
-async function textOf(path: string): Promise<string> {
+export async function textOf(path: string): Promise<string> {
   const found = await stat(path).catch(() => null);
   return found?.isFile() && found.size < 8192 ? (await readFile(path, "utf8").catch(() => "")).trimEnd() : "";
 }

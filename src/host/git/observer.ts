@@ -172,6 +172,7 @@ async function copyIndex(git: Git, from: string, to: string): Promise<void> {
   if (git.sandboxed) return void (await git.with({}, ["-c", "alias.copy-index=!cp -p"]).run(["copy-index", from, to]));
   const stats = await stat(from).catch(() => null);
   if (!stats) return;
+  if (!stats.isFile()) throw new YardError("conflict", `${from} is not a regular file.`);
   await copyFile(from, to);
   await utimes(to, stats.mtime, stats.mtime);
 }

@@ -9,7 +9,7 @@ import { NotFound, YardError } from "../../protocol/errors.ts";
 import type { WorktreeIdentity } from "../../protocol/project.ts";
 import { sandboxFolder } from "../sandbox/folder.ts";
 import { Git } from "./git.ts";
-import { gitDirAbove, worktreeId } from "./head.ts";
+import { gitDirAbove, textOf, worktreeId } from "./head.ts";
 import { Sandbox } from "./sandbox-branch.ts";
 
 /** By the repository's common directory. */
@@ -264,11 +264,11 @@ export class Repository {
     const gitDir = await this.#gitDirOf(top);
     if (!gitDir) return undefined;
     if (gitDir === this.commonDir) return (await this.matching((listed) => listed.top === top))[0];
-    const named = await readFile(join(gitDir, "gitdir"), "utf8").catch(() => null);
-    if (!named || (await realPath(dirname(resolve(gitDir, named.trimEnd())))) !== top) return undefined;
+    const named = await textOf(join(gitDir, "gitdir"));
+    if (!named || (await realPath(dirname(resolve(gitDir, named)))) !== top) return undefined;
     const branch = await branchOf(this.git.with({ GIT_DIR: gitDir }), gitDir);
     const main = this.bare && branch !== null && branch === (await this.ownBranch());
-    const reason = await readFile(join(gitDir, "locked"), "utf8").catch(() => undefined);
+    const reason = (await exists(join(gitDir, "locked"))) ? await textOf(join(gitDir, "locked")) : undefined;
     return reason?.startsWith(LANDING_REASON)
       ? undefined
       : { ...this.describe(top, branch), main, ...lockOf(reason), gitDir, ...(await sandboxMark(gitDir)) };
@@ -331,8 +331,8 @@ async function branchOf(git: Git, gitDir: string): Promise<string | null> {
 /** git calls a checkout detached while its branch is being rebased. */
 async function rebasedBranch(gitDir: string): Promise<string | null> {
   for (const folder of ["rebase-merge", "rebase-apply"]) {
-    const ref = await readFile(join(gitDir, folder, "head-name"), "utf8").catch(() => null);
-    if (ref) return branchName(ref.trimEnd());
+    const ref = await textOf(join(gitDir, folder, "head-name"));
+    if (ref) return branchName(ref);
   }
   return null;
 }

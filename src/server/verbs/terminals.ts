@@ -78,7 +78,8 @@ export const terminalVerbs = {
   },
 } satisfies Partial<VerbTable>;
 
-export async function close({ store, fleet, caller }: CallerContext, row: TerminalRow): Promise<void> {
+export async function close(context: CallerContext, row: TerminalRow): Promise<void> {
+  const { store, fleet, caller } = context;
   const live = (): boolean => isLive(fleet.states.of(row).state);
   const link = live() ? await fleet.link(row.hostId) : fleet.online(row.hostId);
   if (link && live()) {
@@ -88,6 +89,9 @@ export async function close({ store, fleet, caller }: CallerContext, row: Termin
     // Jobs may have outlived its program. A host that has forgotten the terminal has nothing left to end.
     await link?.call("close", { terminal: row.id }).catch(() => {});
   }
+  // To its user a resumed agent is the same one, and so are the servers that it started before.
+  const earlier = row.kind === "agent" && row.resumedFrom && store.terminals.get(row.resumedFrom);
+  if (earlier) await close(context, earlier);
 }
 
 function statesOf(state: TerminalQuery["state"]): readonly State[] | undefined {

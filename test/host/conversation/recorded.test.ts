@@ -100,7 +100,7 @@ test("a request that another hook has approved, or whose hook has ended, is no q
   });
   expect(t.facts().question).toBeNull();
   await t.show("approval");
-  expect(t.facts().question.text).toBe("Claude wants to use Write:\n\nfile_path: deploy.sh\n\ncontent:\na\nb");
+  expect(t.facts().question.text).toBe("Claude wants to use Write:\n\nfile_path: deploy.sh\n\ncontent:\n│ a\n│ b");
   write.end();
   expect(t.facts().question).toBeNull();
 });

@@ -322,7 +322,10 @@ test.each([
 test("a repository that cannot be read is an error, not an empty list", async () => {
   using host = await shop({ a: "" });
   const task = await host.branch("task");
-  const notes = join(git(task, "rev-parse", "--absolute-git-dir"), "yard.json");
+  const gitDir = git(task, "rev-parse", "--absolute-git-dir");
+  await Bun.$`rm index && mkfifo index`.cwd(gitDir);
+  await expect(host.changes("task")).rejects.toThrow("not a regular file");
+  const notes = join(gitDir, "yard.json");
   rmSync(notes);
   await Bun.$`mkfifo ${notes}`;
   await expect(host.call("worktrees", {})).rejects.toThrow("not a regular file");
