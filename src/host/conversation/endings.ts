@@ -36,8 +36,9 @@ function verdictOn(step: Step, turn: OpenTurn): Result | "none" | false {
   const { sentAt, result, message } = turn;
   if (sentAt === null) return wait(state, "Its first prompt is typed once it can take one.");
   const { exchange, view, traits } = state;
+  const readAt = result ? sentAt : (state.unreadAt ?? sentAt);
   const after = <T>(ms: number, verdict: T): T | false =>
-    lasted(step, Math.max(state.since, sentAt, state.heardAt ?? sentAt), ms) && verdict;
+    lasted(step, Math.max(state.since, sentAt, readAt, state.heardAt ?? sentAt), ms) && verdict;
   const own = ownExchange(state, turn);
   const unreplied = (ending: Result["ending"]): Result => ({ ending, reply: null });
 

@@ -19,6 +19,7 @@ export interface Followed {
   screen: Screen;
   clock: Clock;
   title(): string;
+  hasUnreadInput(): boolean;
   /** Called after every step. */
   stepped(effects: Effect[]): void;
 }
@@ -88,7 +89,7 @@ export class Follower {
     const lines = deep ? screen.linesFrom(screen.top - REPLY_ROWS).map(({ text }) => text.trimEnd()) : shown.lines;
     const exchange = input ? provider.screen.exchange(lines) : state.exchange;
     const tail = input || dialog ? "" : dialogText(shown.lines.filter(Boolean).slice(-TAIL_LINES));
-    this.note({ type: "screen", view, exchange, tail });
+    this.note({ type: "screen", view, exchange, tail, unread: this.#followed.hasUnreadInput() });
     return view;
   }
 }

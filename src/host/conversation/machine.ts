@@ -91,7 +91,7 @@ function endAll(step: Step): void {
   }
 }
 
-function noteScreen(step: Step, { view, exchange, tail }: Extract<Evidence, { type: "screen" }>): void {
+function noteScreen(step: Step, { view, exchange, tail, unread }: Extract<Evidence, { type: "screen" }>): void {
   const { state, now } = step;
   const { input, busy, dialog, starting, unsettled } = view;
   const resting = unsettled ? "unsettled" : input ? "input" : "other";
@@ -108,7 +108,8 @@ function noteScreen(step: Step, { view, exchange, tail }: Extract<Evidence, { ty
     state.keyed &&= dialog !== null && state.view.dialog?.lingers === true;
     Object.assign(state, { sign, since: now });
   }
-  Object.assign(state, { view, exchange, tail });
+  if (unread || state.unread) state.unreadAt = now;
+  Object.assign(state, { view, exchange, tail, unread });
   if (busy) for (const turn of state.turns) turn.worked ||= turn.sentAt !== null;
   noteShown(state);
 }

@@ -315,6 +315,13 @@ export class AgentMessenger implements Messenger {
     const command = text.startsWith("/");
     // A wait's `ending` says what became of a command.
     if (taken() || this.context.output.ended || (command && wait) || this.turn(id)?.ending === "replied") return;
+    if (open() && !agent.state.view.busy) {
+      if (wait) return;
+      throw new PartlyDone(
+        "busy",
+        "The agent has not reacted to the message yet, and may still take it. Do not send it again.",
+      );
+    }
     const cause = command
       ? "It may have no such command"
       : `It may refuse this text, or Enter does not submit there: see ${agent.provider.keySettings ?? "its key settings"}`;

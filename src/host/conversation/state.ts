@@ -85,6 +85,9 @@ export interface AgentState {
   /** The dialog on the screen may have been answered, and has yet to close. */
   keyed: boolean;
   resizedAt: number | null;
+  /** Keys wait that the agent has not read, so its screen is out of date. `unreadAt` is when that may last have been so. */
+  unread?: boolean;
+  unreadAt?: number;
   exchange: Exchange | null;
   /** The last lines of a screen that has neither an input box nor a dialog. */
   tail: string;
@@ -99,7 +102,7 @@ export interface AgentState {
 }
 
 export type Evidence =
-  | { type: "screen"; view: AgentView; exchange: Exchange | null; tail: string }
+  | { type: "screen"; view: AgentView; exchange: Exchange | null; tail: string; unread?: boolean }
   /** yard has pressed Enter on a message. `id` is that of the first prompt. */
   | { type: "submitted"; message: string; from?: "yard"; id?: string }
   | { type: "key"; stroke: Stroke }

@@ -357,6 +357,7 @@ export class Watchers implements Watcher {
       screen,
       clock,
       title: () => this.#title,
+      hasUnreadInput: this.#watched.hasUnreadInput,
       stepped: (effects) => this.#carryOut(effects),
     });
   }

@@ -17,7 +17,7 @@ import { noteEarlierCopies, trustedSettings } from "../launch/worktree-settings.
 import { sweepLodgings } from "../sandbox/folder.ts";
 import type { Journal, JournalEntry } from "./journal.ts";
 import { landingSteps } from "./landing-steps.ts";
-import { open, type Workshop } from "./workshop.ts";
+import { open, requireRest, type Workshop } from "./workshop.ts";
 
 type Plan = { landing: Landing } | { removal: Checkout; doomed: Doomed | null };
 
@@ -61,7 +61,9 @@ export function finishingHandlers(workshop: Workshop, journal: Journal): Finishi
       journal.run(step, (intend) =>
         change(where, request.force, async (repository, task, doing) => {
           const steps = landingSteps(await trusted(repository, trustedHash), request.check !== false, doing);
-          const aboutToLand = (landing: Landing, result: Merged): Promise<void> => {
+          const aboutToLand = async (landing: Landing, result: Merged): Promise<void> => {
+            const target = !request.force && (await repository.onBranch(landing.base));
+            if (target) requireRest(target, await usersOf(target));
             const { worktree, branch, base, commit } = result;
             const detail = { worktree, branch, base, commit, squash: request.squash };
             return intend({ what: "merged", detail, path: where.path, result, plan: { landing } satisfies Plan });

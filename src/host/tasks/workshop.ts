@@ -29,6 +29,15 @@ export async function open(account: Account, path: string, age: "fresh" | "recen
   return Repository.open(await projectDirectory(path, env), env);
 }
 
+export function requireRest({ branch, top }: Checkout, users: LiveUse[]): void {
+  const agent = users.find(({ inTurn }) => inTurn);
+  if (!agent) return;
+  throw new YardError(
+    "busy",
+    `An agent is in mid-turn in ${branch ?? top}, so nothing was done. Wait for it with \`yard wait ${agent.id}\`, or add --force.`,
+  );
+}
+
 export interface Workshop {
   account: Account;
   scripts: WorktreeScripts;
@@ -65,13 +74,7 @@ export function openWorkshop(account: Account, scripts: WorktreeScripts, live: (
     return repository.locked(id, async () => {
       const checkout = await repository.checkout(id);
       const users = await usersOf(checkout);
-      const agent = !force && users.find(({ inTurn }) => inTurn);
-      if (agent) {
-        throw new YardError(
-          "busy",
-          `An agent is in mid-turn in ${checkout.branch ?? checkout.top}, so nothing was done. Wait for it with \`yard wait ${agent.id}\`, or add --force.`,
-        );
-      }
+      if (!force) requireRest(checkout, users);
       await Promise.all(users.map(({ recorder }) => recorder?.settled));
       try {
         return await work(repository, checkout, (what) => describe.doing.set(id, what));

@@ -149,6 +149,7 @@ export class HostedTerminal {
       atPrompt: () => this.#atPrompt,
       worksSilently: () => this.#worksSilently,
       readsLines: () => this.#pty.lineMode()?.canonical === true,
+      hasUnreadInput: () => Boolean(this.#pty.unreadInput()),
       attended: () => this.#viewers.control.holder?.visible === true,
       watched: () => this.#viewers.watched,
       changed: () => this.#news.next(),

@@ -16,6 +16,7 @@ export interface WatchedProgram extends TrackerEvents {
   worksSilently(): boolean;
   /** Whether the kernel collects input into lines, so that the program gets nothing before Enter. */
   readsLines(): boolean;
+  hasUnreadInput(): boolean;
   /** Whether someone has the keyboard, and is looking. */
   attended(): boolean;
 }

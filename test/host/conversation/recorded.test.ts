@@ -162,6 +162,22 @@ test.each([true, false])("a rest on a message is never done, however long (repor
   expect(t.status()).toBe("working");
 });
 
+test.each([claude, codex])(
+  "a message whose Enter $name has yet to read is not given up as not taken",
+  async (provider) => {
+    const t = play(provider);
+    await t.show("draft");
+    t.pty.unread = 1;
+    t.submit("half typed");
+    await t.clock.advance(59_000);
+    t.pty.unread = 0;
+    await t.clock.advance(2000);
+    expect(t.facts().turn.ending).toBeNull();
+    await t.clock.advance(20_000);
+    expect(t.facts().turn.ending).toBe("not_taken");
+  },
+);
+
 test("the reply to an earlier message, still on the screen, is not that of a message that was not taken", async () => {
   const t = play(claude);
   t.hook("SessionStart");
