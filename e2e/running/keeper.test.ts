@@ -164,6 +164,24 @@ test("a merge that meets a crash in its check is made once, and that check is en
   await until(() => !alive(first));
 });
 
+test("a merge that a power cut stops in its hook is not done, and the audit trail says that it was cut off", async () => {
+  await using yard = await startYard();
+  writeFiles(yard.userHome, { ".gitconfig": GITCONFIG });
+  const { id, path } = await addTrustedProject(yard, "shop", { "yard.toml": "" });
+  writeFiles((await yard.client.worktrees.create(id, { branch: "w" })).path, { a: "a" });
+  writeFiles(path, { ".git/hooks/pre-merge-commit": "#!/bin/sh\necho $$ > ~/hook; exec sleep 600" });
+  void yard.api("POST", `/projects/${id}/worktrees/w/merge`, { message: "m" }).catch(() => {});
+  const hook = await until(() => Number(readFileSync(join(yard.userHome, "hook"), "utf8")));
+
+  await yard.crashAndRestart();
+  if (alive(hook)) signal(hook, "SIGKILL");
+
+  const audited = async () =>
+    (await yard.client.audit.list()).items.find(({ action }) => action === "worktree.cut_off");
+  expect((await until(audited)).detail).toMatchObject({ asked: "merge", worktree: "w" });
+  expect(existsSync(join(path, "a"))).toBe(false);
+});
+
 test("a merge whose git outlives the host is waited for, and made once", async () => {
   await using yard = await startYard();
   writeFiles(yard.userHome, { ".gitconfig": GITCONFIG });

@@ -160,7 +160,7 @@ const StepOrder = z.object({
 export type StepOrder = z.infer<typeof StepOrder>;
 
 const DoneStep = StepOrder.extend({
-  what: z.enum(["merged", "pushed", "removed"]),
+  what: z.enum(["merged", "pushed", "removed", "cut_off"]),
   detail: z.record(z.string(), z.union([z.string(), z.boolean(), z.null()])),
 });
 export type DoneStep = z.infer<typeof DoneStep>;

@@ -12,6 +12,7 @@ import { checkedText, halfTyped } from "../scripting/send.ts";
 import { pause } from "../terminal/clock.ts";
 import type { Write } from "../terminal/input.ts";
 import type { ScriptContext } from "../terminal/terminal.ts";
+import type { Follower } from "./follower.ts";
 import type { Posed } from "./state.ts";
 import type { Watchers } from "./watchers.ts";
 
@@ -93,17 +94,23 @@ async function press(
   const { keys, index } = dialog.choices.find(({ id }) => id === picked.id) ?? {};
 
   // One step at a time, each confirmed by the screen: an arrow that the agent ignores does no harm, where Enter would.
-  for (let steps = 0; agent && !keys && index !== undefined; steps++) {
+  const select = async (agent: Follower, wanted: number, steps = 0): Promise<void> => {
     const { selected = 0, arrows = ["Up", "Down"] } = agent.state.view.dialog ?? dialog;
-    if (selected === index) break;
-    await key(selected > index ? arrows[0] : arrows[1]);
+    if (selected === wanted) return;
+    await key(selected > wanted ? arrows[0] : arrows[1]);
     const moved = await watchers.until(() => agent.state.view.dialog?.selected !== selected, REACTION_MS);
     check();
-    if (moved && steps <= MAX_CHOICES) continue;
+    if (moved && steps <= MAX_CHOICES) return select(agent, wanted, steps + 1);
     throw new YardError(
       "busy",
       "The agent's dialog does not follow the arrow keys, so nothing was picked. Read its screen.",
     );
+  };
+  if (agent && !keys && index !== undefined) {
+    // After an earlier key, a stalled agent may be at its next dialog. Only a reaction shows that its screen is current.
+    const other = dialog.choices.find((choice) => choice.index !== undefined && choice.index !== index)?.index;
+    if (agent.state.keyed && other !== undefined) await select(agent, other);
+    await select(agent, index);
   }
   if (agent) await watchers.settledView(agent);
   check();
@@ -121,6 +128,6 @@ async function press(
   if (!agent || (await watchers.until(closed, REACTION_MS)) || output.ended) return;
   throw new PartlyDone(
     "busy",
-    "The choice was typed once, but the agent shows the same question: it ignored the key, or is asking again. Read its screen.",
+    "The choice was typed once, but the agent shows the same question: it is slow, ignored the key, or is asking again. Read its screen.",
   );
 }

@@ -15,7 +15,7 @@ import { announces, end } from "./turns.ts";
 const DIALOG_MS = 150;
 /** How far apart a request and its dialog may be. A screen that yard cannot read is given as long. */
 const REQUEST_MS = 1500;
-/** A dialog that is still there this long after a key was not answered by it, or is the next one. */
+/** A dialog that is still there this long after a key has been read was not answered by it, or is the next one. */
 const SAME_DIALOG_MS = 3000;
 /** Codex rests while it connects, and then works. After this long, someone should look. */
 const STALL_MS = 60_000;
@@ -87,7 +87,8 @@ function fromScreen(step: Step, guardMs: number): Posed | null {
   let dialog: Dialog | false = false;
   if (view.dialog) {
     const requested = announces(state) && state.turns.some(({ key }) => key !== undefined);
-    dialog = lasted(step, since, keyed ? SAME_DIALOG_MS : requested ? REQUEST_MS : guardMs) && view.dialog;
+    const readAt = keyed ? Math.max(since, state.unreadAt ?? since) : since;
+    dialog = lasted(step, readAt, keyed ? SAME_DIALOG_MS : requested ? REQUEST_MS : guardMs) && view.dialog;
   } else if (sent !== null && !view.busy && !view.starting) {
     const stalled = view.input !== null;
     const unread = stalled

@@ -58,7 +58,7 @@ export function finishingHandlers(workshop: Workshop, journal: Journal): Finishi
       ),
 
     merge: ({ step, request, trustedHash, ...where }) =>
-      journal.run(step, (intend) =>
+      journal.run(step, { asked: "merge", worktree: where.worktree }, (intend) =>
         change(where, request.force, async (repository, task, doing) => {
           const steps = landingSteps(await trusted(repository, trustedHash), request.check !== false, doing);
           const aboutToLand = async (landing: Landing, result: Merged): Promise<void> => {
@@ -77,7 +77,7 @@ export function finishingHandlers(workshop: Workshop, journal: Journal): Finishi
       ),
 
     push: ({ step, request, ...where }) =>
-      journal.run(step, (intend) =>
+      journal.run(step, { asked: "push", worktree: where.worktree }, (intend) =>
         change(where, request.force, async (repository, task, doing) => {
           requirePrograms();
           doing("pushing");
@@ -115,7 +115,7 @@ export function finishingHandlers(workshop: Workshop, journal: Journal): Finishi
       branch: fate = "keep",
       ...where
     }) =>
-      journal.run(step, (intend) =>
+      journal.run(step, { asked: "removal", worktree: where.worktree }, (intend) =>
         change(where, true, async (repository, checkout, doing) => {
           const { length } = await usersOf(checkout);
           const [count, them] = length === 1 ? ["A terminal is", "it"] : [`${length} terminals are`, "them"];

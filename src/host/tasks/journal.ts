@@ -20,6 +20,8 @@ export interface JournalEntry<Plan = unknown> {
   result: unknown;
   /** What a later host needs to tell whether it has happened. Gone once that is known. */
   plan?: Plan;
+  /** The id of the step that is under way. Such an entry is audited only if its host dies first. */
+  during?: string;
   told?: boolean;
   pid: number;
   at: number;
@@ -28,6 +30,11 @@ export interface JournalEntry<Plan = unknown> {
 export type Intend = (
   intent: Pick<JournalEntry, "path" | "result" | "plan"> & Omit<DoneStep, keyof StepOrder>,
 ) => Promise<void>;
+
+interface Asked {
+  asked: "merge" | "push" | "removal";
+  worktree: string;
+}
 
 export class Journal {
   readonly #folder: string;
@@ -41,11 +48,20 @@ export class Journal {
   }
 
   /** `work` calls `intend` before it changes anything that it cannot take back. */
-  run<T>(order: StepOrder, work: (intend: Intend) => Promise<T>): Promise<T> {
+  run<T>(order: StepOrder, asked: Asked, work: (intend: Intend) => Promise<T>): Promise<T> {
     const once = async (): Promise<T> => {
       const earlier = (await this.#settled(order.id)).find(({ step, plan }) => step.id === order.id && !plan);
       if (earlier) return earlier.result as T;
       let entry: JournalEntry | undefined;
+      const cutOff = { ...order, id: `${order.id} cut off`, what: "cut_off" as const, detail: { ...asked } };
+      await this.#write({
+        step: cutOff,
+        path: "",
+        result: null,
+        during: order.id,
+        pid: process.pid,
+        at: Date.now(),
+      }).catch(() => {});
       try {
         const result = await work(({ path, result, plan, ...done }) => {
           entry = { step: { ...order, ...done }, path, result, plan, pid: process.pid, at: Date.now() };
@@ -56,6 +72,8 @@ export class Journal {
       } catch (error) {
         await rm(this.#file(order.id), { force: true });
         throw error;
+      } finally {
+        await rm(this.#file(cutOff.id), { force: true });
       }
     };
     return this.#running.getOrInsertComputed(order.id, () =>
@@ -82,7 +100,10 @@ export class Journal {
       const age = Date.now() - entry.at;
       // A local and a remote host may share a YARD_HOME.
       const alive =
-        entry.pid === process.pid ? id !== own && this.#running.has(id) : isRunning(entry.pid) && age < ORPHAN_MS;
+        entry.pid === process.pid
+          ? id !== own && this.#running.has(entry.during ?? id)
+          : isRunning(entry.pid) && age < ORPHAN_MS;
+      if (entry.during && alive) continue;
       if (entry.plan && !alive && (await this.#finish(entry).catch(() => false))) {
         entry.plan = undefined;
         await this.#write(entry);

@@ -115,6 +115,7 @@ const SENTENCES: Record<string, (words: Words, detail: Entry["detail"], entry: E
   "worktree.allowed": (w, d) => `${w.who} let the sandbox of ${worktree(d)} in ${w.project} reach ${d.address}`,
   "worktree.restored": (w, d) => `${w.who} restored ${worktree(d)} in ${w.project}`,
   "worktree.merged": (w, d) => `${w.who} ${d.squash ? "squashed" : "merged"} ${d.branch} into ${d.base} in ${w.project}`,
+  "worktree.cut_off": (w, d) => `${w.who}'s ${d.asked} of ${d.worktree} in ${w.project} was cut off when its host stopped`,
   "worktree.proposed": (w, d) => `${w.who} opened pull request #${d.number} for ${d.branch} of ${w.project}`,
   "worktree.pushed": (w, d) => `${w.who} pushed ${d.branch} of ${w.project} to ${d.remote}`,
   "worktree.removed": (w, d) => `${w.who} ${d.discarded ? "discarded" : "removed"} ${worktree(d)}${d.branchDeleted ? ", and the branch," : ""} from ${w.project}`,

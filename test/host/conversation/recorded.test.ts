@@ -178,6 +178,25 @@ test.each([claude, codex])(
   },
 );
 
+test("a stalled Codex gets no second Enter for a dialog that it may have closed", async () => {
+  const t = play(codex);
+  await t.show("fresh");
+  await t.show("approval");
+  t.answer({ question: t.facts().question.id, choice: "allow" });
+  await t.clock.advance();
+  t.pty.unread = 1;
+  await t.clock.advance(30_000);
+  expect(t.facts().question).toBeNull();
+
+  // It has read the key, and has not drawn since.
+  t.pty.unread = 0;
+  await t.clock.advance(10_000);
+  const again = t.answer({ question: t.facts().question.id, choice: "allow" });
+  await t.clock.advance(10_000);
+  expect(again.error.message).toContain("nothing was picked");
+  expect(t.written().filter((text) => text === "\r")).toHaveLength(1);
+});
+
 test("the reply to an earlier message, still on the screen, is not that of a message that was not taken", async () => {
   const t = play(claude);
   t.hook("SessionStart");
