@@ -17,7 +17,7 @@ import { noteEarlierCopies, trustedSettings } from "../launch/worktree-settings.
 import { sweepLodgings } from "../sandbox/folder.ts";
 import type { Journal, JournalEntry } from "./journal.ts";
 import { landingSteps } from "./landing-steps.ts";
-import { open, type Workshop } from "./workshop.ts";
+import { open, requireRest, type Workshop } from "./workshop.ts";
 
 type Plan = { landing: Landing } | { removal: Checkout; doomed: Doomed | null };
 
@@ -58,10 +58,12 @@ export function finishingHandlers(workshop: Workshop, journal: Journal): Finishi
       ),
 
     merge: ({ step, request, trustedHash, ...where }) =>
-      journal.run(step, (intend) =>
+      journal.run(step, { asked: "merge", worktree: where.worktree }, (intend) =>
         change(where, request.force, async (repository, task, doing) => {
           const steps = landingSteps(await trusted(repository, trustedHash), request.check !== false, doing);
-          const aboutToLand = (landing: Landing, result: Merged): Promise<void> => {
+          const aboutToLand = async (landing: Landing, result: Merged): Promise<void> => {
+            const target = !request.force && (await repository.onBranch(landing.base));
+            if (target) requireRest(target, await usersOf(target));
             const { worktree, branch, base, commit } = result;
             const detail = { worktree, branch, base, commit, squash: request.squash };
             return intend({ what: "merged", detail, path: where.path, result, plan: { landing } satisfies Plan });
@@ -75,7 +77,7 @@ export function finishingHandlers(workshop: Workshop, journal: Journal): Finishi
       ),
 
     push: ({ step, request, ...where }) =>
-      journal.run(step, (intend) =>
+      journal.run(step, { asked: "push", worktree: where.worktree }, (intend) =>
         change(where, request.force, async (repository, task, doing) => {
           requirePrograms();
           doing("pushing");
@@ -113,7 +115,7 @@ export function finishingHandlers(workshop: Workshop, journal: Journal): Finishi
       branch: fate = "keep",
       ...where
     }) =>
-      journal.run(step, (intend) =>
+      journal.run(step, { asked: "removal", worktree: where.worktree }, (intend) =>
         change(where, true, async (repository, checkout, doing) => {
           const { length } = await usersOf(checkout);
           const [count, them] = length === 1 ? ["A terminal is", "it"] : [`${length} terminals are`, "them"];

@@ -100,7 +100,7 @@ test("a request that another hook has approved, or whose hook has ended, is no q
   });
   expect(t.facts().question).toBeNull();
   await t.show("approval");
-  expect(t.facts().question.text).toBe("Claude wants to use Write:\n\nfile_path: deploy.sh\n\ncontent:\na\nb");
+  expect(t.facts().question.text).toBe("Claude wants to use Write:\n\nfile_path: deploy.sh\n\ncontent:\n│ a\n│ b");
   write.end();
   expect(t.facts().question).toBeNull();
 });
@@ -160,6 +160,41 @@ test.each([true, false])("a rest on a message is never done, however long (repor
   expect(t.facts()).toMatchObject({ status: "needs_input", question: { choices: [] } });
   await t.show("working");
   expect(t.status()).toBe("working");
+});
+
+test.each([claude, codex])(
+  "a message whose Enter $name has yet to read is not given up as not taken",
+  async (provider) => {
+    const t = play(provider);
+    await t.show("draft");
+    t.pty.unread = 1;
+    t.submit("half typed");
+    await t.clock.advance(59_000);
+    t.pty.unread = 0;
+    await t.clock.advance(2000);
+    expect(t.facts().turn.ending).toBeNull();
+    await t.clock.advance(20_000);
+    expect(t.facts().turn.ending).toBe("not_taken");
+  },
+);
+
+test("a stalled Codex gets no second Enter for a dialog that it may have closed", async () => {
+  const t = play(codex);
+  await t.show("fresh");
+  await t.show("approval");
+  t.answer({ question: t.facts().question.id, choice: "allow" });
+  await t.clock.advance();
+  t.pty.unread = 1;
+  await t.clock.advance(30_000);
+  expect(t.facts().question).toBeNull();
+
+  // It has read the key, and has not drawn since.
+  t.pty.unread = 0;
+  await t.clock.advance(10_000);
+  const again = t.answer({ question: t.facts().question.id, choice: "allow" });
+  await t.clock.advance(10_000);
+  expect(again.error.message).toContain("nothing was picked");
+  expect(t.written().filter((text) => text === "\r")).toHaveLength(1);
 });
 
 test("the reply to an earlier message, still on the screen, is not that of a message that was not taken", async () => {
