@@ -39,3 +39,9 @@ test("a host that has not joined is listed in words", async () => {
   expect((await yard.cli(["host", "ls"])).stdout).toMatch(/far .* not known yet/);
   expect((await yard.cli(["new", "--host", "far"])).stderr).toContain("has never joined");
 });
+
+test.each(["Fix the login", "Почини\n"])("the brief %j in UTF-16 without a mark is refused by name", async (text) => {
+  await Bun.write(`${yard.workspace}/brief.md`, Buffer.from(text, "utf16le"));
+  const { exitCode, stderr } = await yard.cli(["task", "add", "--agent", "claude", "--file", "brief.md"]);
+  expect([exitCode, stderr]).toEqual([2, expect.stringContaining("brief.md looks like UTF-16")]);
+});

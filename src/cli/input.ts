@@ -1,6 +1,6 @@
 import { accessSync, constants, fstatSync, statSync } from "node:fs";
 import { isatty } from "node:tty";
-import { decodeText } from "../common/text/decode.ts";
+import { decodeText, isUnmarkedUtf16, UNMARKED_UTF16 } from "../common/text/decode.ts";
 import { EXIT, Exit } from "./exit.ts";
 import { STDERR, STDIN } from "./output.ts";
 
@@ -27,6 +27,7 @@ export async function confirm(question: string): Promise<boolean> {
 }
 
 export function decodeInput(bytes: Uint8Array, source: string): string {
+  if (isUnmarkedUtf16(bytes)) throw new Exit(EXIT.usage, `${source} ${UNMARKED_UTF16}`);
   try {
     return decodeText(bytes);
   } catch {

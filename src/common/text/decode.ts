@@ -8,12 +8,16 @@ export function decodeText(bytes: Uint8Array): string {
   return new TextDecoder((getBOMEncoding(bytes) ?? "utf-8") as Bun.Encoding, { fatal: true }).decode(bytes);
 }
 
+export const UNMARKED_UTF16 = "looks like UTF-16 without a byte-order mark. Save the file as UTF-8.";
+
+/** Such text can be valid UTF-8, with a zero byte beside each ASCII character: its first, or its final newline. */
+export function isUnmarkedUtf16(bytes: Uint8Array): boolean {
+  return !getBOMEncoding(bytes) && (bytes.subarray(0, 2).includes(0) || bytes.subarray(-2).includes(0));
+}
+
 /** A file that begins in ASCII, such as TOML or YAML. Throws an Error that names the line of a bad byte. */
 export function decodeFile(bytes: Uint8Array, name: string): string {
-  // Such a file is valid UTF-8 with a zero byte beside each letter, which a parser would report as a syntax error.
-  if (!getBOMEncoding(bytes) && bytes.subarray(0, 2).includes(0)) {
-    throw new Error(`${name} looks like UTF-16 without a byte-order mark. Save the file as UTF-8.`);
-  }
+  if (isUnmarkedUtf16(bytes)) throw new Error(`${name} ${UNMARKED_UTF16}`);
   try {
     return decodeText(bytes);
   } catch {
