@@ -342,7 +342,7 @@ export function describeAgent(provider: string, options: Options) {
     test("a turn that the model's API breaks off has failed, and the next one is ok", async () => {
       const failed = await world.yard.cli(["send", agent.id, "--check", "break down"]);
       expect(failed).toMatchObject({ exitCode: 1, stdout: expect.stringContaining("The mock broke down") });
-      expect(await agent.get()).toMatchObject({ status: "idle", outcome: "failed" });
+      expect(await agent.get()).toMatchObject({ status: "done", outcome: "failed" });
       await record("failed");
       expect(await world.ask(agent, "say again")).toMatchObject({ outcome: "ok", reply: { text: "answer-again" } });
     });

@@ -19,7 +19,7 @@ describeNeeding("network namespaces", "the real claude CLI", () => {
     const write = { call: { name: "Write", input: { file_path: script, content } } };
     const { question } = await world.ask(agent, doing({ run: "touch ok.txt" }, write));
 
-    expect(question.text).toContain(content);
+    expect(question.text.match(/echo step \d+/g)).toEqual(content.split("\n"));
     expect(question.text).not.toContain("ok.txt");
     await world.answer(agent, question, "deny");
     expect([existsSync(ok), existsSync(script)]).toEqual([true, false]);

@@ -18,15 +18,16 @@ export async function showsAgent(client: Client, terminal: string): Promise<bool
 }
 
 /**
- * A result that its sender has been given needs nobody else. Under an idempotency key it may be a repeat of an earlier
- * turn's, so the present one stays unseen.
+ * A result that its sender has been given needs nobody else, unless it is a failure, which a script may pass over. Under
+ * an idempotency key it may be a repeat of an earlier turn's, so the present one stays unseen.
  */
 export async function markCollected(
   client: Client,
   terminal: string,
-  { status, reason }: Partial<Waited>,
+  { status, reason, outcome, ending = "replied" }: Partial<Waited>,
   idempotencyKey?: string,
 ): Promise<void> {
-  if (status === "done" && reason !== "timeout" && !idempotencyKey)
+  const failed = outcome === "failed" || ending !== "replied";
+  if (status === "done" && reason !== "timeout" && !failed && !idempotencyKey)
     await client.terminals.markSeen(terminal).catch(() => {});
 }
