@@ -2,8 +2,9 @@
 
 import type { JSX } from "hono/jsx/jsx-runtime";
 import type { Task } from "../src/protocol/backlog.ts";
-import { Cancel, ErrorSlot, opensDialog, posts, postsPatiently, Sheet, Time } from "./parts.tsx";
+import { Cancel, ErrorSlot, opensDialog, Prose, posts, postsPatiently, Sheet, Time } from "./parts.tsx";
 import { withQuery } from "./places.ts";
+import { digest } from "./preview.ts";
 import { Badge, type Look } from "./status.tsx";
 import { FeedbackButton, PullState } from "./tasks/pull-request.tsx";
 import { RefusedHosts, SandboxTag } from "./tasks/sandbox.tsx";
@@ -26,6 +27,7 @@ export const CHECK_WORDS = {
   stale: "Check out of date",
 };
 
+const SETUP_LINES = 4;
 const spaced = (text: string): string => `${text} `;
 const WORDS_ONLY = { heading: spaced, paragraph: spaced, listItem: spaced, th: spaced, td: spaced };
 
@@ -68,7 +70,15 @@ function NextStep({ task }: { task: Task }): JSX.Element | null {
   );
 }
 
-function TaskRow({ task, rival }: { task: Task; rival: Task | undefined }): JSX.Element {
+export interface TaskRowProps {
+  task: Task;
+  rival?: Task;
+  /** The last lines of terminals, by id. */
+  previews: Record<string, string>;
+}
+
+export function TaskRow({ task, rival, previews }: TaskRowProps): JSX.Element {
+  const output = digest(previews[task.setupTerminal ?? ""] ?? "", SETUP_LINES);
   const { id, title, state, reason, need, check, changes, reply, terminal, breaksWith, project, worktree } = task;
   return (
     <li id={`task-${id}`} class={`task-row stack ${state}`} data-urgent={state === "needs_you" ? "" : undefined}>
@@ -78,7 +88,12 @@ function TaskRow({ task, rival }: { task: Task; rival: Task | undefined }): JSX.
         <span class="push" />
         <Badge {...LOOKS[state]} />
       </div>
-      {state !== "ready" && reason && <p>{reason}</p>}
+      {state !== "ready" && reason && (
+        <p>
+          <Prose text={reason} />
+        </p>
+      )}
+      {output && <pre class="plain-text setup-output">{output}</pre>}
       {need !== "together" && breaksWith.length > 0 && (
         <p class="clash">It breaks together with {breaksWith.join(", ")}.</p>
       )}
@@ -100,6 +115,7 @@ function TaskRow({ task, rival }: { task: Task; rival: Task | undefined }): JSX.
           ) : (
             state === "ready" && <span>{CHECK_WORDS.none}</span>
           )}
+          {task.setupTerminal && <a href={`terminals/${task.setupTerminal}`}>Set-up output</a>}
           {changes && changes.changed > 0 && worktree && (
             <a href={`${worktreeAddress(project, worktree)}/changes`}>
               +{changes.added} −{changes.removed}
@@ -128,7 +144,11 @@ function TaskRow({ task, rival }: { task: Task; rival: Task | undefined }): JSX.
   );
 }
 
-export function BacklogList({ tasks, more }: { tasks: Task[]; more: boolean }): JSX.Element | null {
+export function BacklogList({
+  tasks,
+  more,
+  previews,
+}: { tasks: Task[]; more: boolean } & Pick<TaskRowProps, "previews">): JSX.Element | null {
   if (tasks.length === 0) return null;
   return (
     <section id="backlog" class="stack" aria-labelledby="backlog-heading">
@@ -139,6 +159,7 @@ export function BacklogList({ tasks, more }: { tasks: Task[]; more: boolean }): 
         {tasks.map((task) => (
           <TaskRow
             task={task}
+            previews={previews}
             rival={tasks.find(
               (other) =>
                 other !== task &&

@@ -8,11 +8,12 @@ import type { Checkpoint } from "../src/protocol/task.ts";
 import type { Terminal } from "../src/protocol/terminal.ts";
 import { isLive } from "../src/protocol/words.ts";
 import { Choices, Keys, QuestionText, ReplyBox } from "./answering.tsx";
-import { CHECK_WORDS } from "./backlog.tsx";
+import { CHECK_WORDS, TaskRow, type TaskRowProps } from "./backlog.tsx";
 import { markdownHtml } from "./markdown.ts";
-import { ErrorSlot, PageHead, posts, Time } from "./parts.tsx";
+import { ErrorSlot, PageHead, Prose, posts, Time } from "./parts.tsx";
 import { canDrive, describePlace, placeOf } from "./places.ts";
 import { PortsSlot } from "./ports.tsx";
+import { ResumePanel } from "./resume.tsx";
 import { Badge, lookOf } from "./status.tsx";
 import { SummarySlot } from "./tasks/summary.tsx";
 
@@ -25,7 +26,7 @@ export function ReplyBody({ reply: { text, source } }: { reply: Reply }): JSX.El
   return <div class="markdown">{raw(markdownHtml(text))}</div>;
 }
 
-function Message({ message, from }: Turn): JSX.Element {
+function Message({ message, from }: Pick<Turn, "message" | "from">): JSX.Element {
   if (message === null) return <p class="message hint">{UNKNOWN_MESSAGE}</p>;
   if (!from && message.length <= MESSAGE_CHARS) return <p class="message plain-text">{message.trim()}</p>;
   return (
@@ -81,6 +82,8 @@ export interface ConversationProps {
   checkpoints: Checkpoint[];
   check: WorktreeCheck | undefined;
   task: string | undefined;
+  /** Its task, while that cannot start. */
+  unstarted: TaskRowProps | undefined;
   shown: string;
   /** Beside its terminal, whose page has the heading and the question already. */
   beside: boolean;
@@ -93,6 +96,7 @@ export function ConversationPage({
   checkpoints,
   check,
   task,
+  unstarted,
   shown,
   beside,
 }: ConversationProps): JSX.Element {
@@ -122,7 +126,18 @@ export function ConversationPage({
       ) : (
         truncated && <p class="hint">{DROPPED_TURNS}</p>
       )}
-      {typeof conversation === "string" ? (
+      {unstarted ? (
+        <div id="unstarted" class="stack">
+          <ul class="tasks">
+            <TaskRow {...unstarted} />
+          </ul>
+          {unstarted.task.prompt && <Message message={unstarted.task.prompt} />}
+        </div>
+      ) : terminal.state === "failed" ? (
+        <p>
+          <Prose text={terminal.failure ?? "It did not start."} />
+        </p>
+      ) : typeof conversation === "string" ? (
         <p class="hint">{conversation}</p>
       ) : (
         items.length === 0 && <p class="hint">Nothing has been said yet.</p>
@@ -173,6 +188,7 @@ export function ConversationPage({
         )}
         <ErrorSlot />
       </div>
+      {!beside && !parked && !unstarted && <ResumePanel terminal={terminal} stay />}
       {writes && !(beside && question) && (
         <div id="composer" class="composer">
           <ReplyBox terminal={terminal} shown={shown} attaches />

@@ -58,7 +58,7 @@ export function Overview(props: OverviewProps): JSX.Element {
         {results}
       </div>
       {(host || !empty) && troubled.map((host) => <HostNotice host={host} />)}
-      <BacklogList tasks={props.tasks.items} more={props.tasks.next !== null} />
+      <BacklogList tasks={props.tasks.items} more={props.tasks.next !== null} previews={previews} />
       {waiting.cards.length > 0 && (
         <section id="waiting" class="stack" aria-labelledby="waiting-title">
           <h2 id="waiting-title" class="section-head row">

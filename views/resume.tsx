@@ -4,7 +4,7 @@ import type { Terminal } from "../src/protocol/terminal.ts";
 import { isLive } from "../src/protocol/words.ts";
 import { Icon } from "./icon.tsx";
 import { ErrorSlot, IconButton, Item, opensTerminal, posts, Time } from "./parts.tsx";
-import { describePlace, placeOf } from "./places.ts";
+import { describePlace, placeOf, withQuery } from "./places.ts";
 
 export function canResume({ access, state, resumedAs }: Terminal): boolean {
   return access === "owner" && !isLive(state) && !resumedAs;
@@ -77,9 +77,11 @@ export function Interrupted({ terminals, more }: { terminals: Terminal[]; more: 
   );
 }
 
-/** On an ended terminal's page. */
-export function ResumePanel({ terminal }: { terminal: Terminal }): JSX.Element | null {
+/** On an ended terminal's page. With `stay`, the page does not go to the new terminal. */
+export function ResumePanel({ terminal, stay }: { terminal: Terminal; stay?: boolean }): JSX.Element | null {
   const { id, access, resumedAs } = terminal;
+  const resumes = (fresh?: "1"): object =>
+    posts(withQuery(`terminals/${id}/resume`, { fresh, stay: stay ? "1" : undefined }));
   if (resumedAs && access === "owner") {
     return (
       <div id={`resumed-${id}`} class="resume-panel row wrap">
@@ -96,11 +98,11 @@ export function ResumePanel({ terminal }: { terminal: Terminal }): JSX.Element |
       <span>This terminal has ended.</span>
       <span class="row push">
         {hasConversation(terminal) && (
-          <button type="button" class="button small" {...posts(`terminals/${id}/resume?fresh=1`)}>
+          <button type="button" class="button small" {...resumes("1")}>
             New conversation
           </button>
         )}
-        <button type="button" class="button small primary" {...posts(`terminals/${id}/resume`)}>
+        <button type="button" class="button small primary" {...resumes()}>
           <Icon name="resume" />
           {resumeVerb(terminal)}
         </button>

@@ -79,6 +79,7 @@ export const Task = z.object({
   need: z.enum(NEEDS).nullable().describe("What it needs you for"),
   since: Timestamp.describe("When it came into that state"),
   terminal: z.string().nullable().describe("Its agent's"),
+  setupTerminal: z.string().optional().describe("That of the set-up which keeps its agent from starting"),
   parked: z.boolean().describe("Its agent has been ended to make room. A message brings it back"),
   sandboxed: z.boolean().optional(),
   refused: RefusedHosts,

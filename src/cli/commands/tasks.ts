@@ -51,7 +51,16 @@ function why({ reason, breaksWith, need, refused }: Task): string {
     .join(" ");
 }
 
-function nextStep({ state, need, branch, changes, check, breaksWith, pullRequest }: Task): string | null {
+function nextStep({
+  state,
+  need,
+  branch,
+  changes,
+  check,
+  breaksWith,
+  setupTerminal,
+  pullRequest,
+}: Task): string | null {
   if (need === "forge") return `yard worktree feedback ${branch}`;
   if (state === "ready" && pullRequest?.state === "open")
     return pullRequest.version === changes?.version
@@ -66,6 +75,7 @@ function nextStep({ state, need, branch, changes, check, breaksWith, pullRequest
   if (need === "together" && breaksWith[0])
     return `yard worktree merge ${breaksWith[0]}, then yard task retry ${branch}`;
   if (need === "check" && check.terminal) return `yard check ${branch}, then yard task retry ${branch}`;
+  if (need === "start" && setupTerminal) return `yard read ${setupTerminal}, then yard task retry ${branch}`;
   return state === "needs_you" ? `yard task retry ${branch}` : null;
 }
 

@@ -126,6 +126,7 @@ export class Notifier {
     // A task says when it is ready or stuck, which is not after each turn.
     const ofTask = this.#fleet.states.of(row).status === "done" && this.#store.tasks.ofTerminal(id)?.state;
     if (!wanted() || (ofTask && ofTask !== "merged" && ofTask !== "discarded")) return;
+    if (row.request?.script === "setup" && this.#store.tasks.open().some(({ run }) => run.setup === id)) return;
     const facts = this.#fleet.states.of(row);
     const { name, projectId: project, projectName, branch, ownerName } = row;
     const { status, outcome } = facts;

@@ -95,7 +95,13 @@ export class Backlog {
   /** The task is over, by a merge or a removal. */
   finish(id: string, state: "merged" | "discarded", reason?: string): void {
     const course = this.#entries.get(id)?.course;
-    course?.note({ verdict: { state, reason }, launching: undefined, message: undefined, clash: undefined });
+    course?.note({
+      verdict: { state, reason },
+      launching: undefined,
+      setup: undefined,
+      message: undefined,
+      clash: undefined,
+    });
     this.#planSoon();
   }
 
@@ -153,6 +159,24 @@ export class Backlog {
       void this.poke(task.id);
     }
     this.#together.delete(own.task.projectId);
+  }
+
+  /** Launches a task whose agent never had the brief, ahead of the queue. Resolves once that has been tried. */
+  async launchNow(id: string): Promise<void> {
+    const course = this.#entries.get(id)?.course;
+    await this.hold(id, async () => {
+      if (!course?.unbriefed) return;
+      course.relaunch();
+      course.begin();
+    });
+    await this.poke(id);
+  }
+
+  /** The task that has yet to give its brief to this terminal's agent, or to one in its place. */
+  owingBrief(terminal: string): TaskRow | undefined {
+    return this.#courses().find(({ task: { terminalId, run }, unbriefed }) =>
+      terminalId === terminal ? unbriefed : run.replaces === terminal && (unbriefed || run.launching),
+    )?.task;
   }
 
   /** Parks the agent that has rested longest. Resolves to whether a terminal has come free. */

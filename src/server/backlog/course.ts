@@ -42,6 +42,8 @@ export function needs(need: TaskNeed, reason: string): Verdict {
 
 export const HALTED = needs("host", "Its host has restarted. One retry sets all its tasks going again.");
 
+const SETTING_UP: Verdict = { state: "working", reason: "Its worktree is being set up." };
+
 export class Course {
   /** It has a step left that could not be taken just now. */
   delayed: string | null = null;
@@ -59,6 +61,13 @@ export class Course {
 
   get final(): boolean {
     return this.task.state === "merged" || this.task.state === "discarded";
+  }
+
+  /** Its agent has ended, or never began, without the brief. To go on is to launch it anew. */
+  get unbriefed(): boolean {
+    const { state, run } = this.task;
+    const waits = state === "queued" || run.setup || ["start", "stopped", "host"].includes(run.need ?? "");
+    return Boolean(waits) && !this.final && !run.taken && !run.message && !isLive(this.agent?.state ?? "exited");
   }
 
   /** Notes these changes, and the state that follows from them. A task that is over stays so. */
@@ -91,7 +100,7 @@ export class Course {
     if (verdict.state === "merged" || verdict.state === "discarded") return verdict;
     if (agent && isLive(agent.state)) {
       if (agent.status === "needs_input") return needs("question", "Its agent asks something.");
-      if (agent.waitsFor) return { state: "working", reason: "Its worktree is being set up." };
+      if (agent.waitsFor) return SETTING_UP;
       // Until its last turn has been dealt with, the verdict is about the one before.
       if (agent.turn && (!agent.turn.ending || agent.turn.id !== run.turn))
         return verdict.state === "working" ? verdict : { state: "working" };
@@ -162,12 +171,38 @@ export class Course {
 
     const { verdict, message } = task.run;
     if (verdict.state === "working" && message) await this.#send(message, live);
+    else if (task.run.setup || (verdict.state === "working" && agent?.failure && !task.run.taken)) this.#followSetup();
     else if (verdict.state === "working" && agent && !live) this.note({ verdict: stopped(agent) });
     else if (
       verdict.state === "checking" ||
       (inspect && task.run.taken && verdict.state !== "queued" && verdict.state !== "working")
     )
       await this.#inspect();
+  }
+
+  /** Its agent waited for a set-up and did not start. However that is run again, the task goes on once it passes. */
+  #followSetup(): void {
+    const { task, world, agent } = this;
+    const setup = world.lastSetup(task);
+    if (setup && setup.exitCode !== 0) this.note({ setup: setup.id, verdict: afterSetup(setup) });
+    else if (!task.run.setup && agent) this.note({ verdict: stopped(agent) });
+    else if (setup) this.relaunch();
+  }
+
+  /** Queues it to start afresh, with its brief. */
+  relaunch(): void {
+    const { task, world, agent } = this;
+    const { taken, replaces, hostPid } = task.run;
+    this.note(
+      {
+        ...queued(),
+        hostPid: world.host(task.hostId)?.pid ?? hostPid,
+        taken: undefined,
+        setup: undefined,
+        replaces: taken ? undefined : (agent?.id ?? replaces),
+      },
+      null,
+    );
   }
 
   /** Someone has resumed an agent that was stopped in mid-turn. It goes on only at a message. */
@@ -289,16 +324,9 @@ export class Course {
   retry(baseMoved: boolean): void {
     const { task } = this;
     const { need, taken, check } = task.run;
-    const queued = (kind?: "retry" | "check" | "base"): Partial<TaskRun> => ({
-      verdict: { state: "queued" },
-      message: kind && this.message(kind),
-      fixes: 0,
-      retries: 0,
-      retryAt: undefined,
-    });
     const live = isLive(this.agent?.state ?? "exited");
     if (need === "after") task.plan = { ...task.plan, after: undefined };
-    if (need === "together" && baseMoved) this.note(queued("base"));
+    if (need === "together" && baseMoved) this.note(queued(this.message("base")));
     // A check may fail by chance, so it runs again before its agent hears of it.
     else if (need === "together" || need === "check")
       this.note({
@@ -308,9 +336,19 @@ export class Course {
         fixes: 0,
         clash: undefined,
       });
-    else if (live || (taken && need !== "start" && this.agent?.session)) this.note(queued("retry"));
-    else this.note({ ...queued(), taken: undefined }, null);
+    else if (live || (taken && need !== "start" && this.agent?.session)) this.note(queued(this.message("retry")));
+    else this.relaunch();
   }
+}
+
+function queued(message?: TaskRun["message"]): Partial<TaskRun> {
+  return { verdict: { state: "queued" }, message, fixes: 0, retries: 0, retryAt: undefined };
+}
+
+function afterSetup({ state, exitCode, signal }: LiveTerminal): Verdict {
+  if (isLive(state)) return SETTING_UP;
+  if (state === "exited") return needs("start", `Its set-up failed with ${signal ?? `exit code ${exitCode}`}.`);
+  return needs("start", state === "failed" ? "Its set-up could not be started." : "Its set-up was stopped.");
 }
 
 function stopped({ state, failure }: LiveTerminal): Verdict {

@@ -33,6 +33,8 @@ export interface World {
   host(id: string): HostRoom | null;
   /** The terminal, or the one that has taken its place. Undefined if it was never opened. */
   terminal(id: string): LiveTerminal | undefined;
+  /** The latest run of its worktree's set-up, whoever began it. */
+  lastSetup(task: TaskRow): LiveTerminal | undefined;
   /** Takes back the offer to resume this terminal. */
   dismiss(id: string): void;
   save(task: TaskRow): void;

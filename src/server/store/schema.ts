@@ -221,6 +221,10 @@ export interface TaskRun {
   hostPid?: number;
   /** Its terminal has an id, and may or may not have been opened. */
   launching?: boolean;
+  /** The ended terminal whose place the next launch takes: its agent never had the brief. */
+  replaces?: string;
+  /** The terminal of the set-up that keeps its agent from starting. */
+  setup?: string;
   /** Its agent has had the brief. */
   taken?: boolean;
   /** Its agent did not take the brief after all, so a retry sends that again. */

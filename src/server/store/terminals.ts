@@ -66,6 +66,14 @@ export class Terminals {
     return this.#select(isNotNull(terminals.endedAt), terminals.endedAt).limit(limit).all();
   }
 
+  /** The latest terminal in which this worktree's set-up was run. */
+  lastSetup(projectId: string, worktreeId: string): TerminalRow | undefined {
+    const own = and(eq(terminals.projectId, projectId), eq(terminals.worktreeId, worktreeId));
+    return this.#select(and(own, sql`${terminals.request} ->> 'script' = 'setup'`))
+      .limit(1)
+      .get();
+  }
+
   liveNames(): Set<string> {
     const rows = this.#db
       .select({ name: terminals.name })

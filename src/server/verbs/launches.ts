@@ -12,9 +12,8 @@ import type { TerminalRow } from "../store/terminals.ts";
 import type { VerbCall, VerbTable } from "./context.ts";
 import { keyed } from "./keyed.ts";
 import { terminalNameWarning } from "./name-warnings.ts";
-import { openTerminal } from "./open-terminal.ts";
 import { terminalView } from "./terminal-view.ts";
-import { launchOnBranch } from "./worktrees.ts";
+import { launchInPlace, launchOnBranch } from "./worktrees.ts";
 
 export const launchVerbs = {
   async createTerminal(call) {
@@ -52,7 +51,7 @@ async function launch(call: VerbCall<CreateTerminal>): Promise<Terminal> {
   if (branch === undefined) {
     if (from) throw new YardError("invalid_request", "`from` says where a new branch starts. Give `branch` too.");
     if (sandbox) throw new YardError("invalid_request", "A sandbox belongs to a worktree. Give `branch` too.");
-    return viewOf(await openTerminal(call, request));
+    return viewOf(await launchInPlace(call, request));
   }
   if (!project || input.worktree) {
     throw new YardError("invalid_request", "`branch` goes with `project`, and instead of `worktree`.");

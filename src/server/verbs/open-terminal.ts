@@ -32,6 +32,7 @@ export async function openTerminal(context: CallerContext, request: NewTerminalR
   const { store, fleet } = context;
   const { id = newId("t"), hostId, project, name, replaces, ...params } = request;
   const link = await fleet.link(hostId);
+  if (params.script === "setup") await settleEnds(context, params.place.worktree ?? "");
   const user = requireUser(asOfNow(context).caller);
 
   // The record comes first: a program must never run without an owner, even if the server dies in between.
@@ -88,7 +89,6 @@ export async function openScriptTerminal(
   id?: string,
 ): Promise<TerminalRow> {
   requireEnabled(context);
-  if (script === "setup") await settleEnds(context, worktree.id);
   return openTerminal(context, {
     id,
     hostId: project.hostId,

@@ -10,11 +10,13 @@ import { requireUser, requireWriting } from "../access/caller.ts";
 import { findHostPlace, findOwnHost } from "../access/places.ts";
 import { findTerminal, requireEnabled, visibleTo } from "../access/terminal-access.ts";
 import { record } from "../audit/trail.ts";
+import type { TaskRow } from "../store/tasks.ts";
 import type { TerminalRow } from "../store/terminals.ts";
 import type { CallerContext, Context, VerbTable } from "./context.ts";
 import { terminalNameWarning } from "./name-warnings.ts";
 import { openTerminal, reread } from "./open-terminal.ts";
 import { terminalView } from "./terminal-view.ts";
+import { launchInPlace } from "./worktrees.ts";
 
 /** By the old terminal's id, so that a second tap finds what the first one started. */
 const resumeLock = new AsyncLock();
@@ -87,6 +89,8 @@ export function resume(context: CallerContext, id: string, input: Resume): Promi
     if (isLive(fleet.states.of(old).state)) {
       throw new YardError("conflict", `${old.name} is running, so there is nothing to resume.`);
     }
+    const task = context.backlog.owingBrief(id);
+    if (task && !old.session) return launchTask(context, old, task);
     const launch = launchOf(old);
     const { host, project, place } = findHostPlace(asOfNow(context), {
       ...placeAsked(old),
@@ -94,7 +98,7 @@ export function resume(context: CallerContext, id: string, input: Resume): Promi
       project: old.projectId ?? undefined,
     });
     const session = input.fresh ? undefined : (old.session ?? undefined);
-    const row = await openTerminal(context, {
+    const row = await (old.pid === null ? launchInPlace : openTerminal)(context, {
       hostId: host.id,
       project,
       launch,
@@ -129,6 +133,16 @@ export function resume(context: CallerContext, id: string, input: Resume): Promi
     ];
     return { ...terminal, warning: warnings.filter(Boolean).join(" ") || undefined };
   });
+}
+
+/** Only the task's own launch brings its set-up and its brief. */
+async function launchTask(context: CallerContext, old: TerminalRow, task: TaskRow): Promise<Terminal> {
+  await context.backlog.launchNow(task.id);
+  const { resumedAs } = reread(context, old.id);
+  if (!resumedAs) throw new YardError("conflict", `${old.name} has not started. ${task.reason ?? ""}`.trim());
+  const row = reread(context, resumedAs);
+  record(context.store, context.caller.user, "terminal.resumed", { was: old.name, resumedFrom: old.id }, row);
+  return terminalView(context, row);
 }
 
 function alreadyResumed(context: CallerContext, old: TerminalRow, successor: TerminalRow): Terminal {

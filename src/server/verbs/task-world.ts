@@ -86,6 +86,12 @@ export function taskWorld(contextOf: () => Context, replies: Map<string, Reply>)
       return row && context.fleet.states.of(row);
     },
 
+    lastSetup({ projectId, run }) {
+      const { store, fleet } = contextOf();
+      const row = store.terminals.lastSetup(projectId, run.worktree ?? "");
+      return row && fleet.states.of(row);
+    },
+
     dismiss: (id) => void dismiss(contextOf(), [id]),
 
     save(task) {
@@ -108,6 +114,7 @@ export function taskWorld(contextOf: () => Context, replies: Map<string, Reply>)
         { branch, from: exists || stackMerged ? undefined : plan.from, sandbox: plan.sandbox },
         {
           id: terminalId ?? undefined,
+          replaces: latestTerminal(call, run.replaces ?? ""),
           hostId,
           project,
           name: [...branch].slice(0, MAX_NAME_CHARS).join(""),
@@ -215,7 +222,7 @@ export function followTasks({ store, changes, fleet, replies }: Context, backlog
           ({ terminalId, run }) =>
             terminalId === id ||
             (terminalId !== null && terminalId === resumedFrom) ||
-            (request?.script === "check" && run.worktree === worktreeId),
+            (request?.script !== undefined && run.worktree === worktreeId),
           request?.script === "check",
         );
       } else if (change.type === "host") {

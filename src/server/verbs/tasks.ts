@@ -302,6 +302,7 @@ function taskView(call: CallerContext, task: TaskRow, whole: boolean, clashes = 
     pullRequest: pullOf(call, task.projectId, run.worktree),
     since: iso(task.stateAt),
     terminal: run.launching ? null : task.terminalId,
+    setupTerminal: run.setup,
     parked: run.parked === true,
     sandboxed: plan.sandbox,
     refused: run.refused,

@@ -81,7 +81,11 @@ export const worktreeVerbs = {
   async setUpWorktree(call) {
     const project = findTrustedProject(call, call.id, requireFullScope);
     const { worktree, hasSetup } = await prepare(call, project, call.item);
-    return hasSetup ? runSetup(call, project, worktree) : worktree;
+    if (hasSetup) return runSetup(call, project, worktree);
+    // The set-up that failed has since been taken out of yard.toml.
+    for (const { id, projectId, run } of call.backlog.tasks)
+      if (run.setup && projectId === project.id && run.worktree === worktree.id) await call.backlog.launchNow(id);
+    return worktree;
   },
 } satisfies Partial<VerbTable>;
 
@@ -114,6 +118,20 @@ export function launchOnBranch(
     if (found.setup === "failed" && request.launch.kind !== "shell") return setUpAndLaunch(found);
     return openTerminal(context, requestIn(found));
   });
+}
+
+/** Starts the terminal where it asks. In a worktree whose set-up failed, it does as a launch on that branch would. */
+export async function launchInPlace(context: CallerContext, request: NewTerminalRequest): Promise<TerminalRow> {
+  const { project, place, launch, script } = request;
+  if (project?.verdict === "trusted" && place.worktree && launch.kind !== "shell" && !script) {
+    const link = await context.fleet.link(project.hostId);
+    const [byId] = (await pageOfWorktrees(link, project.path, { only: place.worktree, limit: 1 })).items;
+    // The launch itself says what is wrong with a name.
+    const found = byId ?? (await findOnBranch(context, project, place.worktree).catch(() => undefined));
+    if (found?.setup === "failed" && found.branch)
+      return launchOnBranch(context, project, { branch: found.branch }, request);
+  }
+  return openTerminal(context, request);
 }
 
 function requireSandbox({ branch, sandboxed }: Worktree, { sandbox }: CreateWorktree): void {

@@ -112,6 +112,7 @@ async function run(plans, killedAt) {
         ...Object.fromEntries(asked),
         now: () => clock.now(),
         after: (ms, run) => clock.after(ms, run),
+        lastSetup: () => undefined,
         newTerminalId: () => `t${ids++}`,
         host: () => ({ pid: 1, parkAfterMs: 600_000, ...LIMITS, free: LIMITS.maxTerminals - live() }),
         terminal: (id) => latest(id) && { ...latest(id) },

@@ -1,13 +1,27 @@
 /** An agent's conversation, and what each of its turns changed. */
+import type { ConversationProps } from "../../../../views/conversation.tsx";
 import type { View } from "../../../../views/document.tsx";
+import { PREVIEW_LINES } from "../../../../views/preview.ts";
 import { taskAddressOf } from "../../../../views/tasks/task.ts";
 import { YardError } from "../../../protocol/errors.ts";
 import type { Project } from "../../../protocol/project.ts";
+import type { Terminal } from "../../../protocol/terminal.ts";
+import { isLive } from "../../../protocol/words.ts";
+import type { Visit } from "../context.ts";
 import { waitingContent } from "./answering.tsx";
-import { done, html, type PageRoutes, page, refusal } from "./responses.tsx";
+import { done, html, listAll, type PageRoutes, page, refusal } from "./responses.tsx";
 import { findTask } from "./task.ts";
 
 const SHOWN_TURNS = 50;
+
+/** The task whose agent this was to be. */
+async function unstartedTask(visit: Visit, { id, project }: Terminal): Promise<ConversationProps["unstarted"]> {
+  const stuck = await listAll(visit, "listTasks", { project: project ?? undefined, state: "needs_you" });
+  const found = stuck.find(({ terminal, need }) => terminal === id && need === "start");
+  if (!found) return undefined;
+  const task = await visit.call("getTask", { id: found.id });
+  return { task, previews: await visit.previews(task.setupTerminal ? [task.setupTerminal] : [], PREVIEW_LINES) };
+}
 
 export const conversationRoutes: PageRoutes = {
   async "GET /terminals/:id/conversation"(asked) {
@@ -29,10 +43,11 @@ export const conversationRoutes: PageRoutes = {
     const view = async (projects: Project[]): Promise<View> => {
       const task = taskAddressOf(terminal, projects);
       const where = task && project && worktree ? { id: project, item: worktree } : undefined;
-      const [checkpoints, worktrees, waiting] = await Promise.all([
+      const [checkpoints, worktrees, waiting, unstarted] = await Promise.all([
         where && visit.call("checkpoints", where).catch(without),
         where && visit.call("listWorktrees", { id: where.id, input: { only: where.item } }).catch(without),
         status === "needs_input" ? waitingContent(visit, terminal, false) : undefined,
+        where && !isLive(terminal.state) ? unstartedTask(visit, terminal).catch(without) : undefined,
       ]);
       const count = typeof whole === "string" ? 0 : whole.items.length;
       const earlier = fields.all ? 0 : Math.max(0, count - SHOWN_TURNS);
@@ -47,6 +62,7 @@ export const conversationRoutes: PageRoutes = {
             checkpoints={checkpoints?.items ?? []}
             check={worktrees?.items[0]?.check}
             task={task}
+            unstarted={unstarted}
             shown={waiting?.shown ?? "none"}
             beside={fields.beside !== undefined}
           />

@@ -48,9 +48,18 @@ function overview(asked: PageRequest): Promise<Response> {
     const gone = await Promise.all(
       [...held].filter((id) => !listed.has(id)).map((id) => visit.call("getTerminal", { id }).catch(refusal)),
     );
+    const tasks = await visit.call("listTasks", {
+      input: { limit: fields.all === "tasks" ? MAX_PAGE_ITEMS : TASK_ROWS },
+    });
+    // A task that could not start says so itself.
+    const toldByTask = new Set(
+      tasks.items.flatMap((task) => (task.need === "start" ? [task.terminal, task.setupTerminal] : [])),
+    );
+    const needsCard = (terminal: Terminal): boolean =>
+      needsYou(terminal) && (isLive(terminal.state) || !toldByTask.has(terminal.id));
     const onTop = new Set(
       [...terminals, ...gone.filter((each) => "state" in each)].filter(
-        (terminal) => needsYou(terminal) || (held.has(terminal.id) && canDrive(terminal)),
+        (terminal) => needsCard(terminal) || (held.has(terminal.id) && canDrive(terminal)),
       ),
     );
     const asking = (terminal: Terminal): number => Number(terminal.status === "needs_input");
@@ -65,8 +74,7 @@ function overview(asked: PageRequest): Promise<Response> {
     const places = groups.map((place) => ({ ...place, ...firstCards(place.terminals, room(place.key, each)) }));
 
     const ids = places.flatMap(({ shown }) => shown.filter(canRead).map(({ id }) => id));
-    const [tasks, cards, hosts, previews, shares, results] = await Promise.all([
-      visit.call("listTasks", { input: { limit: fields.all === "tasks" ? MAX_PAGE_ITEMS : TASK_ROWS } }),
+    const [cards, hosts, previews, shares, results] = await Promise.all([
       Promise.all(
         waiting.shown.map(async (terminal) => ({
           terminal,
@@ -74,7 +82,7 @@ function overview(asked: PageRequest): Promise<Response> {
         })),
       ),
       listAll(visit, "listHosts"),
-      visit.previews(ids, PREVIEW_LINES),
+      visit.previews([...ids, ...tasks.items.flatMap(({ setupTerminal }) => setupTerminal ?? [])], PREVIEW_LINES),
       guestLinks(visit),
       // A refresh leaves the results alone.
       request.headers.has(REFRESH_HEADER)
