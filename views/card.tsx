@@ -1,3 +1,4 @@
+import { raw } from "hono/html";
 import type { PropsWithChildren } from "hono/jsx";
 import type { JSX } from "hono/jsx/jsx-runtime";
 import type { Reply } from "../src/protocol/agent.ts";
@@ -17,12 +18,14 @@ import { CloseButton, Tags } from "./terminal-parts.tsx";
 const CARD_LINES = 7;
 const DONE_LINES = 12;
 /** A page is redrawn often, so the rest of a longer reply is behind a link. */
-const REPLY_CHARS = 20_000;
+export const REPLY_CHARS = 20_000;
 
 /** What a card that needs you shows. */
 export interface WaitingContent {
   screen?: string;
   reply?: Reply;
+  /** As much of the reply as is shown, if that is Markdown. */
+  html?: string;
   /** Stands for the question or prompt on show. */
   shown: string;
   /** A reply is being typed, which must outlast the terminal. */
@@ -83,17 +86,31 @@ export function Card({ terminal, preview, admin, shares, task }: CardProps): JSX
 }
 
 /** Text that may be longer than its box, which then scrolls. */
-function Scrolling({ text, label, from }: { text: string; label: string; from: "start" | "end" }): JSX.Element {
+function Scrolling({
+  text,
+  html,
+  label,
+  from,
+}: {
+  text: string;
+  html?: string;
+  label: string;
+  from: "start" | "end";
+}): JSX.Element {
   return (
     <section class={`reading from-${from}`} tabindex={0} aria-label={label}>
-      <pre>
-        <span>{text}</span>
-      </pre>
+      {html ? (
+        <div class="markdown">{raw(html)}</div>
+      ) : (
+        <pre>
+          <span>{text}</span>
+        </pre>
+      )}
     </section>
   );
 }
 
-function ReplyText({ terminal, reply }: { terminal: Terminal; reply: Reply }): JSX.Element {
+function ReplyText({ terminal, reply, html }: { terminal: Terminal; reply: Reply; html?: string }): JSX.Element {
   const { text, source, truncated } = reply;
   const caveats = [
     source === "screen" && "Read from the screen, so it may differ from the agent's message.",
@@ -103,6 +120,7 @@ function ReplyText({ terminal, reply }: { terminal: Terminal; reply: Reply }): J
   return (
     <>
       <Scrolling
+        html={html}
         text={text.slice(0, REPLY_CHARS).toWellFormed()}
         label={`Reply of ${fullNameOf(terminal)}`}
         from="start"
@@ -123,12 +141,12 @@ function ReplyText({ terminal, reply }: { terminal: Terminal; reply: Reply }): J
 
 function WaitingText({
   terminal,
-  content: { screen, reply },
+  content: { screen, reply, html },
 }: {
   terminal: Terminal;
   content: WaitingContent;
 }): JSX.Element {
-  if (reply) return <ReplyText terminal={terminal} reply={reply} />;
+  if (reply) return <ReplyText terminal={terminal} reply={reply} html={html} />;
   const { status, question } = terminal;
   const asked = question?.text ?? "";
   const all = digest(screen ?? "", status === "needs_input" ? Infinity : DONE_LINES);

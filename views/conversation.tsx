@@ -9,7 +9,7 @@ import type { Terminal } from "../src/protocol/terminal.ts";
 import { isLive } from "../src/protocol/words.ts";
 import { Choices, Keys, QuestionText, ReplyBox } from "./answering.tsx";
 import { CHECK_WORDS, TaskRow, type TaskRowProps } from "./backlog.tsx";
-import { markdownHtml } from "./markdown.ts";
+import { replyHtml } from "./markdown.ts";
 import { ErrorSlot, PageHead, Prose, posts, Time } from "./parts.tsx";
 import { canDrive, describePlace, placeOf } from "./places.ts";
 import { PortsSlot } from "./ports.tsx";
@@ -17,13 +17,12 @@ import { ResumePanel } from "./resume.tsx";
 import { Badge, lookOf } from "./status.tsx";
 import { SummarySlot } from "./tasks/summary.tsx";
 
-/** A longer message is folded, and a longer reply is plain text. */
+/** A longer message is folded. */
 const MESSAGE_CHARS = 1200;
-const MARKDOWN_CHARS = 200_000;
 
-export function ReplyBody({ reply: { text, source } }: { reply: Reply }): JSX.Element {
-  if (source === "screen" || text.length > MARKDOWN_CHARS) return <p class="plain-text">{text}</p>;
-  return <div class="markdown">{raw(markdownHtml(text))}</div>;
+export function ReplyBody({ reply }: { reply: Reply }): JSX.Element {
+  const html = replyHtml(reply);
+  return html ? <div class="markdown">{raw(html)}</div> : <p class="plain-text">{reply.text}</p>;
 }
 
 function Message({ message, from }: Pick<Turn, "message" | "from">): JSX.Element {
@@ -52,8 +51,12 @@ function TurnItem({ turn, checkpoint, task, undoable }: TurnProps): JSX.Element 
   return (
     <li id={`turn-${turn.id}`} class="turn stack">
       <Message {...turn} />
-      {turn.reply && <ReplyBody reply={turn.reply} />}
-      {notesOn(turn).length > 0 && <p class="caveat cut">{notesOn(turn).join(" ")}</p>}
+      {turn.reply?.text && <ReplyBody reply={turn.reply} />}
+      {notesOn(turn).length > 0 && (
+        <p class={turn.ending === "replied" && !turn.reply?.truncated ? "hint" : "caveat cut"}>
+          {notesOn(turn).join(" ")}
+        </p>
+      )}
       <p class="row wrap hint">
         <Time at={turn.at} />
         {checkpoint && task && (
@@ -65,6 +68,17 @@ function TurnItem({ turn, checkpoint, task, undoable }: TurnProps): JSX.Element 
         {undoable && task && (
           <button type="button" class="button small quiet" {...posts(`${task}/undo?last=${checkpoint?.number}`)}>
             Undo this turn
+          </button>
+        )}
+        {turn.reply?.text && (
+          <button
+            type="button"
+            class="button small quiet push"
+            aria-label="Copy the reply"
+            data-action="copy"
+            value={turn.reply.text}
+          >
+            <span>Copy</span>
           </button>
         )}
       </p>

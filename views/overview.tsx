@@ -31,7 +31,7 @@ export interface OverviewProps {
   projects: Project[];
   waiting: { cards: { terminal: Terminal; content: WaitingContent }[]; more: number };
   places: (PlaceGroup & CardList)[];
-  ended: Terminal[];
+  ended: CardList;
   interrupted: { terminals: Terminal[]; more: boolean };
   previews: Record<string, string>;
   shares: Share[];
@@ -51,7 +51,7 @@ export function Overview(props: OverviewProps): JSX.Element {
   return (
     <div id="overview" class="page wide">
       <PageHead title="Overview">
-        {(!empty || ended.length > 0) && <SearchBox query={query} />}
+        {(!empty || ended.shown.length > 0) && <SearchBox query={query} />}
         {host && !empty && <Starters host={host} />}
       </PageHead>
       <div id="results" class="results stack" aria-live="polite" hx-morph-skip>
@@ -109,7 +109,7 @@ export function Overview(props: OverviewProps): JSX.Element {
         </div>
       </div>
       {empty && <NothingRunning hosts={hosts} projects={projects} />}
-      {ended.length > 0 && <Ended terminals={ended} shares={shares} />}
+      {ended.shown.length > 0 && <Ended {...ended} shares={shares} />}
     </div>
   );
 }
@@ -151,11 +151,11 @@ function Starters({ host }: { host: Host }): JSX.Element {
   );
 }
 
-function More({ count, group }: { count: number; group: string }): JSX.Element | null {
+function More({ count, group, at = "" }: { count: number; group: string; at?: string }): JSX.Element | null {
   if (count === 0) return null;
   return (
     <p>
-      <a href={withQuery("./", { all: group })}>Show {count} more</a>
+      <a href={withQuery("./", { all: group }) + at}>Show {count} more</a>
     </p>
   );
 }
@@ -194,12 +194,12 @@ function NothingRunning({ hosts, projects: [project] }: Pick<OverviewProps, "hos
   );
 }
 
-function Ended({ terminals, shares }: { terminals: Terminal[]; shares: Share[] }): JSX.Element {
+function Ended({ shown, more, shares }: CardList & { shares: Share[] }): JSX.Element {
   return (
     <details id="ended" class="ended" open>
       <summary>Recently ended</summary>
       <ul class="records">
-        {terminals.map((terminal) => (
+        {shown.map((terminal) => (
           <Item
             id={terminal.id}
             icon={terminal.kind}
@@ -217,6 +217,7 @@ function Ended({ terminals, shares }: { terminals: Terminal[]; shares: Share[] }
           </Item>
         ))}
       </ul>
+      <More count={more} group="ended" at="#ended" />
     </details>
   );
 }

@@ -6,8 +6,8 @@ import { Icon } from "./icon.tsx";
 import { ErrorSlot, IconButton, Item, opensTerminal, posts, Time } from "./parts.tsx";
 import { describePlace, placeOf, withQuery } from "./places.ts";
 
-export function canResume({ access, state, resumedAs }: Terminal): boolean {
-  return access === "owner" && !isLive(state) && !resumedAs;
+export function canResume({ access, state, resumedAs, hostRemoved }: Terminal): boolean {
+  return access === "owner" && !isLive(state) && !resumedAs && !hostRemoved;
 }
 
 function hasConversation({ kind, session, sessionEmpty }: Terminal): boolean {
@@ -90,6 +90,14 @@ export function ResumePanel({ terminal, stay }: { terminal: Terminal; stay?: boo
           Go to the new terminal
         </a>
       </div>
+    );
+  }
+  if (terminal.hostRemoved) {
+    return (
+      <p id={`removed-${id}`} class="resume-panel">
+        Its host, {terminal.hostName}, was removed.
+        {terminal.state === "interrupted" && " yard cannot tell whether its jobs still run."}
+      </p>
     );
   }
   if (!canResume(terminal)) return null;

@@ -20,7 +20,7 @@ const pages = usePages();
 test("beside its terminal, a reply full of markup stays text, and a message needs no control", async () => {
   const reply = `# Title\n\n${MARKUP}\n\n[bad](javascript:alert(1)) [good](https://example.com/) ![far](https://example.com/x.png)
 
-| a | b |\n|---|---|\n| 1 | 2 |\n\n\`\`\`js\nconst tag = "<script>";\n\`\`\`\n`;
+See [cart.ts](src/cart.ts#L3).\n\n- [x] done\n- [ ] open\n\n| a | b |\n|---|---|\n| 1 | 2 |\n\n\`\`\`js\nconst tag = "<script>";\n\`\`\`\n`;
   const script = "yard notify idle; while read -r _; do yard notify working; yard notify done --reply reply.md; done";
   const manifest = Bun.TOML.stringify({ agents: { parrot: { command: ["sh", "-c", script] } } });
   const project = await addTrustedProject(pages.yard, "shop", { "yard.toml": manifest, "reply.md": reply });
@@ -39,6 +39,14 @@ test("beside its terminal, a reply full of markup stays text, and a message need
     await chat.locator(".markdown a").evaluateAll((links) => links.map(({ protocol }) => protocol)),
   ).toContainEqual("https:");
   expect(await chat.locator('a[href^="javascript"]').count()).toBe(0);
+  await showsText(chat, /^See cart\.ts\.$/);
+  expect(await chat.getByRole("checkbox").evaluateAll((boxes) => boxes.map((box) => box.checked))).toEqual([
+    true,
+    false,
+  ]);
+  await page.context().grantPermissions(["clipboard-read", "clipboard-write"]);
+  await button(chat, "Copy the reply").click();
+  await until(async () => (await page.evaluate(() => navigator.clipboard.readText())) === reply);
   expect(await chat.locator(".hljs-keyword").innerText()).toBe("const");
   if (process.env.SHOTS) await page.screenshot({ path: `${process.env.SHOTS}/beside.png` });
 
@@ -52,6 +60,10 @@ test("beside its terminal, a reply full of markup stays text, and a message need
   await page.reload();
   await chat.locator("table").waitFor();
   await until(async () => (await chat.getByRole("textbox").inputValue()) === "a draft");
+
+  await Promise.all([page.goto(pages.yard.url), phone.goto(pages.yard.url)]);
+  await agent.send("again", { force: true });
+  await phone.locator("#waiting table").waitFor();
 });
 
 test("a message that is sent before the page's scripts have come stays in its box, and out of the address", async () => {

@@ -1,5 +1,5 @@
 import { afterEach, expect, test } from "bun:test";
-import { REFUSAL_ERRORS } from "../support/browser.ts";
+import { OFFLINE_ERRORS, PHONE, REFUSAL_ERRORS } from "../support/browser.ts";
 import { ask, button, gone, opened, showsText, usePages } from "../support/pages.ts";
 import { until } from "../support/poll.ts";
 import { taskProject } from "../support/tasks.ts";
@@ -77,4 +77,42 @@ test("a message that is being written goes along when its agent is resumed", asy
   await agent.close();
   const { id } = await pages.yard.client.terminals.resume(agent.id, {});
   await until(async () => (await page.locator(`#draft-${id}`).inputValue()) === TEXT);
+});
+
+test("on a phone, a message outlives a reload, and is delivered once although its response was lost", async () => {
+  const agent = await (await taskProject(pages.yard)).agent("lost", "lost");
+  await using page = await pages.open("/", { ...PHONE, expectedErrors: OFFLINE_ERRORS });
+  for (const [path, name, text] of [
+    ["/conversation", "Reply to lost", "first"],
+    ["", "Compose", "second"],
+  ]) {
+    await page.goto(`${pages.yard.url}/terminals/${agent.id}${path}`);
+    const box = page.getByRole("textbox", { name });
+    await box.fill(text);
+    await page.route(/\/(reply|send)$/, (route) => route.fetch().then(() => route.abort()), { times: 1 });
+    await Promise.all([
+      page.waitForEvent("requestfailed", (request) => request.method() === "POST"),
+      box.press("Enter"),
+    ]);
+    await page.reload();
+    await until(async () => (await box.inputValue()) === text, `the draft in ${name}`);
+    await box.press("Enter");
+    await until(async () => (await kept(page)).length === 0, "the draft to be dropped");
+  }
+  await agent.send("end", { force: true });
+  await until(async () => (await agent.heard()).endsWith("end\n"));
+  expect(await agent.heard()).toBe("first\nsecond\nend\n");
+});
+
+test("a commit message is not offered to a later worktree of the same name", async () => {
+  const project = await taskProject(pages.yard);
+  await using page = await pages.open((await project.task("fix", { "a.txt": "a" })).changes);
+  const message = page.getByLabel("Commit message");
+  await button(page, "Finish fix").click();
+  await message.fill("old message");
+  await pages.yard.client.worktrees.remove(project.id, "fix", { discard: true });
+
+  await page.goto(pages.yard.url + (await project.task("fix", { "b.txt": "b" })).changes);
+  await button(page, "Finish fix").click();
+  expect(await message.inputValue()).toBe("");
 });

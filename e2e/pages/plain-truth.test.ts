@@ -122,14 +122,21 @@ test("removing a host that cannot be reached does not claim to end its jobs", as
   await using yard = await startYard();
   const host = await yard.addHost("far");
   const shell = await yard.newShell({ host: host.id, name: "build" });
-  signal(hostUnder(host.running.process.pid), "SIGSTOP");
-  using _ = { [Symbol.dispose]: () => signal(hostUnder(host.running.process.pid), "SIGCONT") };
-  await until(async () => !(await shell.get()).reachable);
   await using page = await pages.open("/settings/hosts", {}, yard);
   await button(page, "Remove far").click();
-  const question = await page.getByRole("alertdialog").innerText();
-  expect(question).toMatch(/build.* cannot be reached, and the jobs there run on/);
-  expect(question).not.toContain("kills");
+  const question = page.getByRole("alertdialog");
+  await showsText(question, "kills every job");
+  signal(hostUnder(host.running.process.pid), "SIGSTOP");
+  using _ = { [Symbol.dispose]: () => signal(hostUnder(host.running.process.pid), "SIGCONT") };
+  await showsText(question, /build.* cannot be reached, and the jobs there run on/);
+  expect(await question.innerText()).not.toContain("kills");
+
+  await button(question, "Remove").click();
+  await until(async () => (await shell.get()).state === "interrupted");
+  await page.goto(`${yard.url}/terminals/${shell.id}`);
+  await showsText(page, "Its host, far, was removed. yard cannot tell whether its jobs still run.");
+  await showsText(page, "Interrupted: yard has lost it with its host.");
+  expect(await button(page, /Resume|Start again/).count()).toBe(0);
 });
 
 test("a question rises above the results on an open overview", async () => {
@@ -148,6 +155,11 @@ test("the terminal that ended last is listed, although ten were opened after it"
   await pages.yard.client.terminals.close(first.id);
   await using page = await pages.open();
   expect(await page.locator("main").textContent()).toContain("eldest");
+  await page
+    .locator("#ended")
+    .getByRole("link", { name: /^Show \d+ more$/ })
+    .click();
+  await until(async () => (await page.locator("#ended li").count()) > 10, "the older ones");
 });
 
 test("a failed set-up stops needing you once it is retried, or its worktree removed", async () => {

@@ -128,6 +128,10 @@ test("on a phone, the reader chooses among two agents, and a refused comment is 
   await button(page, "Changes").tap();
   await button(fileOn(page, "cart.ts"), "Comment on line 15").tap();
   await page.keyboard.type("Too long.");
+  // What a keyboard leaves of the screen goes to the code.
+  await page.setViewportSize({ width: 390, height: 508 });
+  await until(async () => (await page.locator("#review-files").boundingBox()).height > 330, "room for the code");
+  await page.setViewportSize(PHONE.viewport);
   // The lines hold still under someone who is writing, yet the message has their new numbers.
   writeFiles(task.path, { "cart.ts": `// moved\n${long}` });
   await page.evaluate(() => dispatchEvent(new Event("focus")));

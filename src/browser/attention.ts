@@ -1,5 +1,6 @@
 /** Counts the terminals that need you in the tab's title and icon, and announces each new one. */
 import { all, byId } from "./dom.ts";
+import { h } from "./island/dom.ts";
 import { REFRESHED_EVENT } from "./live.ts";
 import { notify, withdraw } from "./notifications.ts";
 import { isShown } from "./stage.ts";
@@ -46,7 +47,15 @@ export function startAttention(): void {
     for (const [key, { value: id, dataset, textContent, title }] of now) {
       const card = known.has(key) ? undefined : document.querySelector(`#waiting-${id}[data-urgent]`);
       const { top = 0, bottom = 1 } = card?.getBoundingClientRect() ?? {};
-      if (top > innerHeight || bottom < 0) showToast(`${textContent} ${dataset.need}.`);
+      if (top > innerHeight || bottom < 0) {
+        const link = h("a", {
+          class: "news",
+          href: `${location.pathname}${location.search}#waiting-${id}`,
+          "data-action": "dismiss-toast",
+        });
+        link.append(`${textContent} ${dataset.need}.`);
+        showToast(link);
+      }
       if (known.has(key) || !isLeader() || (document.hasFocus() && isShown(id))) continue;
       void notify(id, `${textContent} ${dataset.need}`, title, "own" in dataset);
     }

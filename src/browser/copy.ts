@@ -3,10 +3,10 @@ import { errorSlot, onAction } from "./dom.ts";
 const COPIED_MS = 2000;
 
 async function copy(button: HTMLElement): Promise<void> {
-  const code = button.previousElementSibling as HTMLElement;
+  const code = button.closest(".turn > p")?.parentElement ?? (button.previousElementSibling as HTMLElement);
   const label = button.lastElementChild as HTMLElement;
   try {
-    await navigator.clipboard.writeText(code.textContent);
+    await navigator.clipboard.writeText(button.getAttribute("value") ?? code.textContent);
     label.textContent = "Copied";
     setTimeout(() => label.replaceChildren("Copy"), COPIED_MS);
   } catch {

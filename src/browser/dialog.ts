@@ -94,7 +94,13 @@ export function startDialogs(): void {
     event.preventDefault();
     const { ctx, issueRequest, dropRequest } = event.detail;
     const source = ctx.sourceElement as HTMLElement;
-    if (await confirm(source.getAttribute("hx-confirm") ?? "", source.dataset.verb ?? "Yes")) issueRequest();
+    const question = (): string => source.getAttribute("hx-confirm") ?? "";
+    // The page behind goes on being refreshed, and what the action would do may change.
+    const follower = new MutationObserver(() => question() && byId("question").replaceChildren(question()));
+    follower.observe(source, { attributeFilter: ["hx-confirm"] });
+    const agreed = await confirm(question(), source.dataset.verb ?? "Yes");
+    follower.disconnect();
+    if (agreed) issueRequest();
     else dropRequest();
   });
 }

@@ -5,7 +5,9 @@
  */
 import type { HtmxRequestCtx } from "htmx.org";
 import { ASKS_AGAIN_HEADER, ERROR_HEADER } from "../common/pages/headers.ts";
+import { KEY_HEADER } from "../protocol/words.ts";
 import { all, on } from "./dom.ts";
+import { UNCERTAIN } from "./repeats.ts";
 
 type Field = HTMLInputElement | HTMLTextAreaElement;
 
@@ -13,6 +15,8 @@ interface Draft {
   text: string;
   /** What its form showed when it was begun. That is what it answers, whatever is on show by now. */
   shown?: string;
+  /** The idempotency key with which this very text was sent, until it is known whether that arrived. */
+  key?: string;
   savedAt: number;
 }
 
@@ -38,9 +42,27 @@ export function readDraft(name: string): string {
   return load(name)?.text ?? "";
 }
 
+function store(name: string, draft: Omit<Draft, "savedAt">): void {
+  if (!draft.text) dropDraft(name);
+  else localStorage.setItem(PREFIX + name, JSON.stringify({ ...draft, savedAt: Date.now() } satisfies Draft));
+}
+
 export function saveDraft(name: string, text: string, shown?: string): void {
-  if (!text) dropDraft(name);
-  else localStorage.setItem(PREFIX + name, JSON.stringify({ text, shown, savedAt: Date.now() } satisfies Draft));
+  const before = load(name);
+  store(name, { text, shown, key: before?.text === text ? before.key : undefined });
+}
+
+/** The key with which to send a message. It is the same again, also after a reload, until `settleDraft`. */
+export function keyOfDraft(name: string, text: string): string {
+  const before = load(name);
+  const key = (before?.text === text && before.key) || crypto.randomUUID();
+  store(name, { ...before, text, key });
+  return key;
+}
+
+/** Its sending has been answered. What remains is a new message, and answers what is on show from now on. */
+export function settleDraft(name: string): void {
+  store(name, { text: readDraft(name) });
 }
 
 /** For a field that a script sends or discards. An htmx form drops its own. */
@@ -76,7 +98,7 @@ export function restoreDrafts(): void {
     restored.set(field, name);
     const { keptAs } = field.dataset;
     if (keptAs && !readDraft(name)) {
-      saveDraft(name, readDraft(keptAs));
+      store(name, { text: readDraft(keptAs), key: load(keptAs)?.key });
       dropDraft(keptAs);
     }
     if (reused || field.value === field.defaultValue) fill(field, readDraft(name) || field.defaultValue);
@@ -90,16 +112,17 @@ function noteCarried(ctx: HtmxRequestCtx): void {
   const sent = fields(source).filter((field) => field.checkVisibility());
   carried.set(ctx, new Map(sent.map((field) => [nameOf(field), field.value])));
   const shown = sent.map((field) => load(nameOf(field))?.shown).find(Boolean);
+  const message = sent.find((field) => field.dataset.draft);
+  if (message) request.headers[KEY_HEADER] = keyOfDraft(nameOf(message), message.value);
   if (shown) (request.body as FormData).set("shown", shown);
 }
 
 function settleCarried(ctx: HtmxRequestCtx): void {
   const refusal = ctx.response?.headers.get(ERROR_HEADER) ?? ctx.response?.headers.get(ASKS_AGAIN_HEADER);
-  if (!ctx.response || refusal === "server_unreachable") return;
+  if (!ctx.response || UNCERTAIN.includes(refusal ?? "")) return;
   for (const [name, sent] of carried.get(ctx) ?? []) {
-    const text = readDraft(name);
-    // What remains has been refused, or was typed since. From now on it answers what is on show.
-    saveDraft(name, !refusal && text === sent ? "" : text);
+    if (!refusal && readDraft(name) === sent) dropDraft(name);
+    else settleDraft(name);
   }
 }
 

@@ -12,7 +12,8 @@ export function startRepeats(): void {
   document.addEventListener("htmx:config:request", ({ detail: { ctx } }) => {
     const { method, action, headers } = ctx.request;
     const before = uncertain.get(ctx.sourceElement);
-    if (method === "POST") headers[KEY_HEADER] = before && before.action === action ? before.key : crypto.randomUUID();
+    if (method === "POST")
+      headers[KEY_HEADER] ??= before && before.action === action ? before.key : crypto.randomUUID();
   });
   document.addEventListener("htmx:finally:request", ({ detail: { ctx } }) => {
     const { action, headers } = ctx.request;

@@ -3,8 +3,8 @@ import { errorSlot, onAction } from "./dom.ts";
 
 const CARRIED_KEY = "yard.toast";
 
-export function showToast(text: string): void {
-  errorSlot().replaceChildren(text);
+export function showToast(content: string | Node): void {
+  errorSlot().replaceChildren(content);
 }
 
 /** For the message of an action that may lead straight to another page. */

@@ -79,7 +79,7 @@ async function connectWithin(terminal: HostedTerminal, port: number, dial: Conne
   const { ports } = await terminal.listening();
   const address = ports.find((each) => each.port === port)?.address;
   if (!address) {
-    throw new Error(`Nothing in the terminal listens on port ${port} now. The forward goes on once something does.`);
+    throw new Error(`Nothing in the terminal listens on port ${port} now. It is reached again once something does.`);
   }
   try {
     return await connectToListener(address, port, dial);

@@ -145,6 +145,7 @@ export const Terminal = LiveTerminal.omit({ controlAskedOf: true }).extend({
   createdAt: Timestamp,
   resumedFrom: z.string().nullable().describe("The ended terminal whose place it took"),
   resumedAs: z.string().nullable().describe("The terminal that took its place"),
+  hostRemoved: z.literal(true).optional().describe("Its host has been removed, so it cannot be resumed"),
   parked: z.literal(true).optional().describe("It is a task's agent, ended to make room. A message resumes it"),
   cutOff: z.literal(true).optional().describe("The agent was stopped in mid-turn, and has begun no turn since"),
   offered: z.boolean().describe("It ended with its host, and has been neither resumed nor dismissed"),

@@ -26,7 +26,7 @@ import { SendToAgent } from "./agent-choice.tsx";
 import { type Proposal, PullFields, PullState } from "./pull-request.tsx";
 import { SelfRunning } from "./sandbox.tsx";
 import { Summary } from "./summary.tsx";
-import { addressOf, branchOf, type OpenWorktree } from "./task.ts";
+import { addressOf, branchOf, identityOf, type OpenWorktree } from "./task.ts";
 
 /** The page's script adds the version that this browser last showed. */
 export function opensFinish(at: string): Record<string, string> {
@@ -168,7 +168,7 @@ export function Finish({ task, changes, problem, proposal, form = {} }: FinishPr
         >
           <textarea
             name="message"
-            data-keep={`commit ${at}`}
+            data-keep={`commit ${identityOf(task)}`}
             rows={3}
             maxlength={MAX_COMMIT_MESSAGE_CHARS}
             required={dirty}
@@ -177,7 +177,7 @@ export function Finish({ task, changes, problem, proposal, form = {} }: FinishPr
             {form.message}
           </textarea>
         </Field>
-        {proposal && base && <PullFields at={at} proposal={proposal} form={form} />}
+        {proposal && base && <PullFields at={at} identity={identityOf(task)} proposal={proposal} form={form} />}
         <ErrorSlot />
         <footer class="row wrap">
           <button type="button" class="button quiet aside" {...opensDialog(`${at}/remove`)}>

@@ -39,10 +39,12 @@ export interface Proposal {
 /** Inside the Finish form. An open pull request's text is left to the forge, where others may have edited it. */
 export function PullFields({
   at,
+  identity,
   proposal: { pullRequest, title, body },
   form,
 }: {
   at: string;
+  identity: string;
   proposal: Proposal;
   form: Record<string, string | undefined>;
 }): JSX.Element {
@@ -64,12 +66,12 @@ export function PullFields({
       <div class="stack">
         <Field label="Title">
           {/* In an input, Enter would submit the form, which merges. */}
-          <textarea name="title" rows={1} maxlength={256} data-keep={`pull title ${at}`}>
+          <textarea name="title" rows={1} maxlength={256} data-keep={`pull title ${identity}`}>
             {form.title ?? title}
           </textarea>
         </Field>
         <Field label="Description">
-          <textarea name="body" rows={5} data-keep={`pull body ${at}`}>
+          <textarea name="body" rows={5} data-keep={`pull body ${identity}`}>
             {form.body ?? body}
           </textarea>
         </Field>

@@ -23,6 +23,11 @@ export function taskAddressOf({ project, worktree }: Terminal, projects: Project
     : undefined;
 }
 
+/** Names a worktree's drafts. Its address alone passes to the next worktree of that name. */
+export function identityOf(task: OpenWorktree): string {
+  return `${addressOf(task)} ${task.worktree.createdAt}`;
+}
+
 export function branchOf({ branch }: Pick<Worktree, "branch">): string {
   return branch ?? "detached HEAD";
 }

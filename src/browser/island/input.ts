@@ -2,6 +2,8 @@
 import type { Terminal } from "@xterm/xterm";
 import { messageOf, YardError } from "../../protocol/errors.ts";
 import { SUBMIT_GAP_MS } from "../../protocol/limits.ts";
+import { keyOfDraft, settleDraft } from "../drafts.ts";
+import { UNCERTAIN } from "../repeats.ts";
 import { sendMessage, showsAgent } from "./api.ts";
 import { HANDHELD } from "./device.ts";
 import { FileSender } from "./file-sender.ts";
@@ -22,8 +24,6 @@ export class IslandInput {
   /** A key from the key row must not come between a reply and its Enter. */
   #queue: Promise<unknown> = Promise.resolve();
   #agent: boolean;
-  /** A message whose fate is not known. */
-  #unconfirmed: { text: string; key: string } | undefined;
 
   constructor(term: Terminal, view: TerminalView, notices: Notices, pan: Pan, agent: boolean, refused: () => void) {
     this.#agent = agent;
@@ -33,7 +33,7 @@ export class IslandInput {
     this.#pan = pan;
     this.#refused = refused;
     this.#files = new FileSender(view.url, notices, (work) => this.#withControl(work));
-    this.keypad = new Keypad(term, {
+    this.keypad = new Keypad(term, `compose ${view.url.pathname.split("/").at(-1)}`, {
       press: (data) => void this.#inOrder(() => term.input(data)),
       reply: (text) => this.#reply(text, false),
       files: (files) => this.#attach(files),
@@ -102,13 +102,12 @@ export class IslandInput {
 
   /** Typed as keys, a message could answer a dialog that opens meanwhile. */
   async #message(text: string, force: boolean): Promise<boolean> {
-    if (this.#unconfirmed?.text !== text) this.#unconfirmed = { text, key: crypto.randomUUID() };
+    const { draftName } = this.keypad;
     try {
-      await sendMessage(this.#view.url, text, this.#unconfirmed.key, force);
-      this.#unconfirmed = undefined;
+      await sendMessage(this.#view.url, text, keyOfDraft(draftName, text), force);
       return true;
     } catch (error) {
-      if (error instanceof YardError) this.#unconfirmed = undefined;
+      if (error instanceof YardError && !UNCERTAIN.includes(error.code)) settleDraft(draftName);
       const anyway = () => void this.keypad.handOver((draft) => this.#reply(draft, true));
       const actions: Record<string, () => void> =
         error instanceof YardError && error.code === "controlled" && !force ? { "Send anyway": anyway } : {};

@@ -1,4 +1,5 @@
 import type { Terminal } from "@xterm/xterm";
+import { saveDraft } from "../drafts.ts";
 import { ignorePresses } from "../presses.ts";
 import { button, h, iconButton } from "./dom.ts";
 import { type ARROWS, arrowKey, withControl } from "./keys.ts";
@@ -30,7 +31,12 @@ export class Keypad {
   /** Resolves, once the files for the draft have been sent, to whether all of them were. */
   #attaching: Promise<boolean> | undefined;
 
-  constructor(term: Terminal, listener: KeypadListener) {
+  constructor(
+    term: Terminal,
+    readonly draftName: string,
+    listener: KeypadListener,
+  ) {
+    this.#box.dataset.keep = draftName;
     this.#listener = listener;
     const key = (face: string, label: string, data: () => string): HTMLElement => {
       const press = (): void => {
@@ -146,6 +152,7 @@ export class Keypad {
 
   #edited(): void {
     const box = this.#box;
+    saveDraft(this.draftName, box.value);
     box.style.height = "";
     if (!box.value) return;
     box.style.height = `${box.scrollHeight + 2}px`;

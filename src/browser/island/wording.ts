@@ -28,7 +28,7 @@ export function describeExit({ state, exitCode, signal }: TerminalExit): string 
     case "expired":
       return "Closed after being idle for too long.";
     case "interrupted":
-      return "Interrupted: its host stopped.";
+      return "Interrupted: yard has lost it with its host.";
     case "failed":
       return `Failed to start${status}.`;
     default:

@@ -63,7 +63,10 @@ export function anchorAt(lines: DiffLine[], [from, to]: Range): Anchor {
   const kept = chosen.filter(({ sign }) => sign !== "-");
   const numbers = (kept.length > 0 ? kept : chosen).map(numberOf);
   return {
-    quote: chosen.map(({ sign, text }) => sign + text),
+    quote: chosen.flatMap(({ sign, text, new: line }, at) => {
+      const skips = line > (chosen[at - 1]?.new ?? line) + 1;
+      return skips ? [" …", sign + text] : sign + text;
+    }),
     first: numbers[0] ?? 0,
     last: numbers.at(-1) ?? 0,
     removed: kept.length === 0,

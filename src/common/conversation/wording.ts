@@ -16,7 +16,10 @@ export const UNKNOWN_MESSAGE = "yard has no copy of this message";
 export function notesOn({ ending, reply }: Pick<Turn, "ending" | "reply">): string[] {
   return [
     ending && ending !== "replied" && ENDING_NOTES[ending],
-    reply?.source === "screen" && "Read from the screen, so it may differ from the agent's message.",
+    reply?.source === "screen" &&
+      (reply.text
+        ? "Read from the screen, so it may differ from the agent's message."
+        : "No reply was found on the screen."),
     reply?.truncated && "Its beginning is cut off.",
   ].filter((note) => typeof note === "string");
 }

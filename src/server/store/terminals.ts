@@ -10,6 +10,7 @@ import { hosts, projects, terminals, users } from "./schema.ts";
 type NewTerminal = typeof terminals.$inferInsert;
 export type TerminalRow = typeof terminals.$inferSelect & {
   hostName: string;
+  hostRemovedAt: number | null;
   ownerName: string;
   projectName: string | null;
   projectLabel: string | null;
@@ -114,6 +115,7 @@ export class Terminals {
       .select({
         ...getTableColumns(terminals),
         hostName: hosts.name,
+        hostRemovedAt: hosts.removedAt,
         ownerName: users.name,
         projectName: projects.name,
         projectLabel,

@@ -17,6 +17,7 @@ export function terminalView({ fleet, caller, store }: CallerContext, row: Termi
     kind: row.kind,
     host: row.hostId,
     hostName: row.hostName,
+    hostRemoved: row.hostRemovedAt !== null || undefined,
     reachable: !isLive(facts.state) || fleet.online(row.hostId) !== undefined,
     project: row.projectId,
     projectName: row.projectName,

@@ -1,6 +1,6 @@
 /** Answering from a card. Each action names what was on show, and reaches the terminal only while that still is. */
 import { AnswerAnyway, CARD_KEYS } from "../../../../views/answering.tsx";
-import type { WaitingContent } from "../../../../views/card.tsx";
+import { REPLY_CHARS, type WaitingContent } from "../../../../views/card.tsx";
 import { ErrorMessage } from "../../../../views/error.tsx";
 import { Once } from "../../../common/link/once.ts";
 import { CLOSED_EVENT, ERROR_HEADER } from "../../../common/pages/headers.ts";
@@ -41,7 +41,11 @@ export async function waitingContent(visit: Visit, terminal: Terminal, drafting:
   const known = reply?.text || (agent && question);
   const screen = known || !reachable ? undefined : await screenOf(visit, id).catch(without);
   const shown = question?.id ?? (status === "needs_input" ? fingerprint(screen ?? "") : NOTHING_ASKED);
-  return { screen, reply: reply?.text ? reply : undefined, shown, drafting };
+  if (!reply?.text) return { screen, shown, drafting };
+  // A server that shows no reply need not load the Markdown library.
+  const { replyHtml } = await import("../../../../views/markdown.ts");
+  const html = replyHtml({ ...reply, text: reply.text.slice(0, REPLY_CHARS).toWellFormed() });
+  return { reply, html, shown, drafting };
 }
 
 async function requireStillShown(
@@ -65,7 +69,8 @@ async function atMostOnce(
   { visit, key, id, item, fields }: PageRequest,
   work: () => Promise<unknown>,
 ): Promise<Response> {
-  await (key ? once.run(`${visit.me.id} ${key}`, [id, item, fields.text], () => work().then(() => true)) : work());
+  // A message goes along with its agent, whose id changes when it is resumed.
+  await (key ? once.run(`${visit.me.id} ${key}`, fields.text ?? [id, item], () => work().then(() => true)) : work());
   return done();
 }
 

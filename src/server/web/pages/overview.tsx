@@ -41,8 +41,7 @@ function overview(asked: PageRequest): Promise<Response> {
     const interrupted = { terminals: offers.items.filter(canResume).reverse(), more: offers.next !== null };
     const ended = visit
       .lastEnded()
-      .filter((terminal) => !terminal.resumedAs && !(terminal.offered && canResume(terminal)))
-      .slice(0, ENDED_ROWS);
+      .filter((terminal) => !terminal.resumedAs && !(terminal.offered && canResume(terminal)));
     // A card in which a reply is being typed stays, even if its terminal has moved on or ended.
     const listed = new Set(terminals.map(({ id }) => id));
     const gone = await Promise.all(
@@ -101,7 +100,7 @@ function overview(asked: PageRequest): Promise<Response> {
           hosts={hosts}
           waiting={{ cards, more: waiting.more }}
           places={places}
-          ended={ended}
+          ended={firstCards(ended, room("ended", ENDED_ROWS))}
           interrupted={interrupted}
           previews={previews}
           shares={shares}

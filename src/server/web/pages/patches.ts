@@ -66,9 +66,12 @@ export function withPatches(files: ChangedFile[], { diff, truncated }: Diff): Fi
   });
 }
 
-function imageOf({ path, from, status, binary, large }: ChangedFile): FileChange["image"] {
+function imageOf({ path, from, status, binary, large, oldBlob, newBlob }: ChangedFile): FileChange["image"] {
   if (!binary || large || !IMAGE_PATH.test(path)) return undefined;
-  return { old: status === "added" ? undefined : (from ?? path), new: status === "deleted" ? undefined : path };
+  return {
+    old: status === "added" || oldBlob === newBlob ? undefined : (from ?? path),
+    new: status === "deleted" ? undefined : path,
+  };
 }
 
 /** What a diff between two versions did to the file that had this path in the earlier one. */
