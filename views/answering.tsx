@@ -62,6 +62,7 @@ function FormField({ question, field, place }: { question: Question; field: Fiel
             type={multiple ? "checkbox" : "radio"}
             name={multiple ? `pick ${place} ${id}` : `pick ${place}`}
             value={id}
+            data-keep={`pick ${question.id} ${place}${multiple ? ` ${id}` : ""}`}
           />
           <span>
             {label} {description && <span class="hint">{description}</span>}

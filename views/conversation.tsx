@@ -154,7 +154,7 @@ export function ConversationPage({
       ) : typeof conversation === "string" ? (
         <p class="hint">{conversation}</p>
       ) : (
-        items.length === 0 && <p class="hint">Nothing has been said yet.</p>
+        items.length === 0 && !truncated && <p class="hint">Nothing has been said yet.</p>
       )}
       <ol id="turns" class="turns">
         {items.map((turn) => {

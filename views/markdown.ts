@@ -17,6 +17,8 @@ const DRAWN_KEPT = 200;
 
 const markdown = new MarkdownIt({
   linkify: true,
+  // As in the terminal: a plain list of lines must not run together.
+  breaks: true,
   highlight: (code, language) =>
     code.length <= MAX_COLOURED_CHARS && hljs.getLanguage(language) ? hljs.highlight(code, { language }).value : "",
 }).disable("image");

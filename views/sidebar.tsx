@@ -92,7 +92,7 @@ export function PlaceName({ place }: { place: PlaceGroup }): JSX.Element {
   return (
     <>
       {ids.project ? (
-        <a class="clip" href={`projects/${ids.project}`}>
+        <a class={branch ? "clip before-branch" : "clip"} href={`projects/${ids.project}`}>
           {name}
         </a>
       ) : (

@@ -212,7 +212,7 @@ test("a finished agent's card shows its reply as text, and says when it is long 
   writeFiles(project.path, { "reply.txt": reply });
   await agent.send("say reply.txt", { wait: { status: "done" } });
   await using page = await pages.open();
-  await showsText(page.getByRole("region", { name: "Reply of writer" }), MARKUP);
+  await showsText(page.getByRole("region", { name: "Reply of writer" }), MARKUP.replace("&amp;", "&"));
   const whole = await page
     .getByRole("link", { name: "Read the whole reply" })
     .evaluate(async ({ href }) => (await fetch(href)).text());

@@ -66,6 +66,20 @@ See [cart.ts](src/cart.ts#L3).\n\n- [x] done\n- [ ] open\n\n| a | b |\n|---|---|
   await phone.locator("#waiting table").waitFor();
 });
 
+test("an agent that has quit is resumed from its conversation, which keeps its turns", async () => {
+  const script =
+    "yard notify idle --session s1; while read -r _; do yard notify working; yard notify done --reply reply.md; done";
+  const manifest = Bun.TOML.stringify({ agents: { keeper: { command: ["sh", "-c", script], resume: ["{session}"] } } });
+  const project = await addTrustedProject(pages.yard, "kept", { "yard.toml": manifest, "reply.md": "Noted." });
+  const agent = await pages.yard.newShell({ kind: "agent", provider: "keeper", project: project.id });
+  await agent.send("remember", { wait: { status: "done" } });
+  await agent.close();
+  await using page = await pages.open(`/terminals/${agent.id}/conversation`, PHONE);
+  await button(page, "Resume").tap();
+  await page.locator("#composer").waitFor();
+  expect(await page.locator("#conversation").innerText()).toMatch(/remember\s+Noted\./);
+});
+
 test("a message that is sent before the page's scripts have come stays in its box, and out of the address", async () => {
   const manifest = Bun.TOML.stringify({ agents: { cat: { command: ["sh", "-c", "yard notify idle; cat"] } } });
   const project = await addTrustedProject(pages.yard, "early", { "yard.toml": manifest });
@@ -140,6 +154,8 @@ describeNeeding("network namespaces", "a phone behind nginx", () => {
     await page.getByRole("link", { name: "Chat" }).tap();
     await page.waitForURL(/conversation$/);
     await page.locator("#conversation").getByLabel("Blue").tap();
+    await page.reload();
+    await until(() => page.locator("#conversation").getByLabel("Blue").isChecked(), "the tick, after a reload", 10_000);
     await look("form");
     await button(page, "Submit").tap();
     const [plan, ignored] = [page.getByRole("link", { name: "the plan" }), page.getByText("and press again")];

@@ -1,7 +1,7 @@
 /**
  * Keeps what is being written. A text field with `data-keep="NAME"` gets its text back whenever it appears again in
  * this browser, after a reload, Back or a closed dialog. The text is dropped once its form has been sent, and at logout.
- * `data-kept-as` names an earlier field whose text it takes over.
+ * A checkbox keeps its tick so, and radio buttons that share a NAME their choice. `data-kept-as` names an earlier field whose text it takes over.
  */
 import type { HtmxRequestCtx } from "htmx.org";
 import { ASKS_AGAIN_HEADER, ERROR_HEADER } from "../common/pages/headers.ts";
@@ -82,6 +82,19 @@ function shownBy({ form }: Field): string | undefined {
   return JSON.parse(form?.getAttribute("hx-vals") ?? "{}").shown;
 }
 
+function isTick(field: Field): field is HTMLInputElement & { type: "checkbox" | "radio" } {
+  return field.type === "checkbox" || field.type === "radio";
+}
+
+function textOf(field: Field): string {
+  return isTick(field) && !field.checked ? "" : field.value;
+}
+
+function show(field: Field, text: string): void {
+  if (isTick(field)) field.checked = field.value === text;
+  else field.value = text;
+}
+
 /** The event lets a field's own script size it, or enable its button. */
 function fill(field: Field, text: string): void {
   if (field.value === text) return;
@@ -101,7 +114,8 @@ export function restoreDrafts(): void {
       store(name, { text: readDraft(keptAs), key: load(keptAs)?.key });
       dropDraft(keptAs);
     }
-    if (reused || field.value === field.defaultValue) fill(field, readDraft(name) || field.defaultValue);
+    if (isTick(field)) show(field, readDraft(name));
+    else if (reused || field.value === field.defaultValue) fill(field, readDraft(name) || field.defaultValue);
   }
 }
 
@@ -109,7 +123,7 @@ export function restoreDrafts(): void {
 function noteCarried(ctx: HtmxRequestCtx): void {
   const { sourceElement: source, request } = ctx;
   if (request.method !== "POST" || !(source instanceof HTMLFormElement)) return;
-  const sent = fields(source).filter((field) => field.checkVisibility());
+  const sent = fields(source).filter((field) => field.checkVisibility() && textOf(field));
   carried.set(ctx, new Map(sent.map((field) => [nameOf(field), field.value])));
   const shown = sent.map((field) => load(nameOf(field))?.shown).find(Boolean);
   const message = sent.find((field) => field.dataset.draft);
@@ -139,7 +153,7 @@ export function startDrafts(): void {
 
   on("input", "[data-keep]", (field: Field) => {
     const name = nameOf(field);
-    saveDraft(name, field.value, load(name)?.shown ?? shownBy(field));
+    saveDraft(name, textOf(field), load(name)?.shown ?? shownBy(field));
   });
   restoreDrafts();
   new MutationObserver(restoreDrafts).observe(document.body, {
@@ -149,7 +163,7 @@ export function startDrafts(): void {
   });
   // Another tab must not go on offering what has been sent.
   addEventListener("storage", ({ key, newValue }) => {
-    for (const field of fields()) if (PREFIX + nameOf(field) === key) field.value = parse(newValue)?.text ?? "";
+    for (const field of fields()) if (PREFIX + nameOf(field) === key) show(field, parse(newValue)?.text ?? "");
   });
   document.addEventListener("htmx:config:request", ({ detail: { ctx } }) => noteCarried(ctx));
   // Before the swap, which may draw the field again.

@@ -83,7 +83,7 @@ export function resume(context: CallerContext, id: string, input: Resume): Promi
   return resumeLock.acquire(id, async () => {
     const { store, fleet, changes } = context;
     // Only its host can say whether it has ended.
-    await fleet.link(findOwnHost(context, reread(context, id).hostId).id);
+    const link = await fleet.link(findOwnHost(context, reread(context, id).hostId).id);
     const old = reread(context, id);
     if (old.resumedAs) return alreadyResumed(context, old, reread(context, old.resumedAs));
     if (isLive(fleet.states.of(old).state)) {
@@ -106,7 +106,7 @@ export function resume(context: CallerContext, id: string, input: Resume): Promi
       session,
       script: old.request?.script,
       replaces: old,
-      continues: session && store.tasks.ofTerminal(old.id) ? old.id : undefined,
+      continues: session && link.can("create.continues") ? old.id : undefined,
       cols: input.cols ?? old.cols,
       rows: input.rows ?? old.rows,
       colors: input.colors,
