@@ -8,24 +8,24 @@ import type { Checkpoint } from "../src/protocol/task.ts";
 import type { Terminal } from "../src/protocol/terminal.ts";
 import { isLive } from "../src/protocol/words.ts";
 import { Choices, Keys, QuestionText, ReplyBox } from "./answering.tsx";
-import { CHECK_WORDS } from "./backlog.tsx";
-import { markdownHtml } from "./markdown.ts";
-import { ErrorSlot, PageHead, posts, Time } from "./parts.tsx";
+import { CHECK_WORDS, TaskRow, type TaskRowProps } from "./backlog.tsx";
+import { replyHtml } from "./markdown.ts";
+import { ErrorSlot, PageHead, Prose, posts, Time } from "./parts.tsx";
 import { canDrive, describePlace, placeOf } from "./places.ts";
 import { PortsSlot } from "./ports.tsx";
+import { ResumePanel } from "./resume.tsx";
 import { Badge, lookOf } from "./status.tsx";
 import { SummarySlot } from "./tasks/summary.tsx";
 
-/** A longer message is folded, and a longer reply is plain text. */
+/** A longer message is folded. */
 const MESSAGE_CHARS = 1200;
-const MARKDOWN_CHARS = 200_000;
 
-export function ReplyBody({ reply: { text, source } }: { reply: Reply }): JSX.Element {
-  if (source === "screen" || text.length > MARKDOWN_CHARS) return <p class="plain-text">{text}</p>;
-  return <div class="markdown">{raw(markdownHtml(text))}</div>;
+export function ReplyBody({ reply }: { reply: Reply }): JSX.Element {
+  const html = replyHtml(reply);
+  return html ? <div class="markdown">{raw(html)}</div> : <p class="plain-text">{reply.text}</p>;
 }
 
-function Message({ message, from }: Turn): JSX.Element {
+function Message({ message, from }: Pick<Turn, "message" | "from">): JSX.Element {
   if (message === null) return <p class="message hint">{UNKNOWN_MESSAGE}</p>;
   if (!from && message.length <= MESSAGE_CHARS) return <p class="message plain-text">{message.trim()}</p>;
   return (
@@ -51,8 +51,12 @@ function TurnItem({ turn, checkpoint, task, undoable }: TurnProps): JSX.Element 
   return (
     <li id={`turn-${turn.id}`} class="turn stack">
       <Message {...turn} />
-      {turn.reply && <ReplyBody reply={turn.reply} />}
-      {notesOn(turn).length > 0 && <p class="caveat cut">{notesOn(turn).join(" ")}</p>}
+      {turn.reply?.text && <ReplyBody reply={turn.reply} />}
+      {notesOn(turn).length > 0 && (
+        <p class={turn.ending === "replied" && !turn.reply?.truncated ? "hint" : "caveat cut"}>
+          {notesOn(turn).join(" ")}
+        </p>
+      )}
       <p class="row wrap hint">
         <Time at={turn.at} />
         {checkpoint && task && (
@@ -64,6 +68,17 @@ function TurnItem({ turn, checkpoint, task, undoable }: TurnProps): JSX.Element 
         {undoable && task && (
           <button type="button" class="button small quiet" {...posts(`${task}/undo?last=${checkpoint?.number}`)}>
             Undo this turn
+          </button>
+        )}
+        {turn.reply?.text && (
+          <button
+            type="button"
+            class="button small quiet push"
+            aria-label="Copy the reply"
+            data-action="copy"
+            value={turn.reply.text}
+          >
+            <span>Copy</span>
           </button>
         )}
       </p>
@@ -81,6 +96,8 @@ export interface ConversationProps {
   checkpoints: Checkpoint[];
   check: WorktreeCheck | undefined;
   task: string | undefined;
+  /** Its task, while that cannot start. */
+  unstarted: TaskRowProps | undefined;
   shown: string;
   /** Beside its terminal, whose page has the heading and the question already. */
   beside: boolean;
@@ -93,6 +110,7 @@ export function ConversationPage({
   checkpoints,
   check,
   task,
+  unstarted,
   shown,
   beside,
 }: ConversationProps): JSX.Element {
@@ -122,10 +140,21 @@ export function ConversationPage({
       ) : (
         truncated && <p class="hint">{DROPPED_TURNS}</p>
       )}
-      {typeof conversation === "string" ? (
+      {unstarted ? (
+        <div id="unstarted" class="stack">
+          <ul class="tasks">
+            <TaskRow {...unstarted} />
+          </ul>
+          {unstarted.task.prompt && <Message message={unstarted.task.prompt} />}
+        </div>
+      ) : terminal.state === "failed" ? (
+        <p>
+          <Prose text={terminal.failure ?? "It did not start."} />
+        </p>
+      ) : typeof conversation === "string" ? (
         <p class="hint">{conversation}</p>
       ) : (
-        items.length === 0 && <p class="hint">Nothing has been said yet.</p>
+        items.length === 0 && !truncated && <p class="hint">Nothing has been said yet.</p>
       )}
       <ol id="turns" class="turns">
         {items.map((turn) => {
@@ -173,6 +202,7 @@ export function ConversationPage({
         )}
         <ErrorSlot />
       </div>
+      {!beside && !parked && !unstarted && <ResumePanel terminal={terminal} stay />}
       {writes && !(beside && question) && (
         <div id="composer" class="composer">
           <ReplyBox terminal={terminal} shown={shown} attaches />

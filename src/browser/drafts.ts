@@ -1,11 +1,13 @@
 /**
  * Keeps what is being written. A text field with `data-keep="NAME"` gets its text back whenever it appears again in
  * this browser, after a reload, Back or a closed dialog. The text is dropped once its form has been sent, and at logout.
- * `data-kept-as` names an earlier field whose text it takes over.
+ * A checkbox keeps its tick so, and radio buttons that share a NAME their choice. `data-kept-as` names an earlier field whose text it takes over.
  */
 import type { HtmxRequestCtx } from "htmx.org";
 import { ASKS_AGAIN_HEADER, ERROR_HEADER } from "../common/pages/headers.ts";
+import { KEY_HEADER } from "../protocol/words.ts";
 import { all, on } from "./dom.ts";
+import { UNCERTAIN } from "./repeats.ts";
 
 type Field = HTMLInputElement | HTMLTextAreaElement;
 
@@ -13,6 +15,8 @@ interface Draft {
   text: string;
   /** What its form showed when it was begun. That is what it answers, whatever is on show by now. */
   shown?: string;
+  /** The idempotency key with which this very text was sent, until it is known whether that arrived. */
+  key?: string;
   savedAt: number;
 }
 
@@ -38,9 +42,27 @@ export function readDraft(name: string): string {
   return load(name)?.text ?? "";
 }
 
+function store(name: string, draft: Omit<Draft, "savedAt">): void {
+  if (!draft.text) dropDraft(name);
+  else localStorage.setItem(PREFIX + name, JSON.stringify({ ...draft, savedAt: Date.now() } satisfies Draft));
+}
+
 export function saveDraft(name: string, text: string, shown?: string): void {
-  if (!text) dropDraft(name);
-  else localStorage.setItem(PREFIX + name, JSON.stringify({ text, shown, savedAt: Date.now() } satisfies Draft));
+  const before = load(name);
+  store(name, { text, shown, key: before?.text === text ? before.key : undefined });
+}
+
+/** The key with which to send a message. It is the same again, also after a reload, until `settleDraft`. */
+export function keyOfDraft(name: string, text: string): string {
+  const before = load(name);
+  const key = (before?.text === text && before.key) || crypto.randomUUID();
+  store(name, { ...before, text, key });
+  return key;
+}
+
+/** Its sending has been answered. What remains is a new message, and answers what is on show from now on. */
+export function settleDraft(name: string): void {
+  store(name, { text: readDraft(name) });
 }
 
 /** For a field that a script sends or discards. An htmx form drops its own. */
@@ -60,6 +82,19 @@ function shownBy({ form }: Field): string | undefined {
   return JSON.parse(form?.getAttribute("hx-vals") ?? "{}").shown;
 }
 
+function isTick(field: Field): field is HTMLInputElement & { type: "checkbox" | "radio" } {
+  return field.type === "checkbox" || field.type === "radio";
+}
+
+function textOf(field: Field): string {
+  return isTick(field) && !field.checked ? "" : field.value;
+}
+
+function show(field: Field, text: string): void {
+  if (isTick(field)) field.checked = field.value === text;
+  else field.value = text;
+}
+
 /** The event lets a field's own script size it, or enable its button. */
 function fill(field: Field, text: string): void {
   if (field.value === text) return;
@@ -76,10 +111,11 @@ export function restoreDrafts(): void {
     restored.set(field, name);
     const { keptAs } = field.dataset;
     if (keptAs && !readDraft(name)) {
-      saveDraft(name, readDraft(keptAs));
+      store(name, { text: readDraft(keptAs), key: load(keptAs)?.key });
       dropDraft(keptAs);
     }
-    if (reused || field.value === field.defaultValue) fill(field, readDraft(name) || field.defaultValue);
+    if (isTick(field)) show(field, readDraft(name));
+    else if (reused || field.value === field.defaultValue) fill(field, readDraft(name) || field.defaultValue);
   }
 }
 
@@ -87,19 +123,20 @@ export function restoreDrafts(): void {
 function noteCarried(ctx: HtmxRequestCtx): void {
   const { sourceElement: source, request } = ctx;
   if (request.method !== "POST" || !(source instanceof HTMLFormElement)) return;
-  const sent = fields(source).filter((field) => field.checkVisibility());
+  const sent = fields(source).filter((field) => field.checkVisibility() && textOf(field));
   carried.set(ctx, new Map(sent.map((field) => [nameOf(field), field.value])));
   const shown = sent.map((field) => load(nameOf(field))?.shown).find(Boolean);
+  const message = sent.find((field) => field.dataset.draft);
+  if (message) request.headers[KEY_HEADER] = keyOfDraft(nameOf(message), message.value);
   if (shown) (request.body as FormData).set("shown", shown);
 }
 
 function settleCarried(ctx: HtmxRequestCtx): void {
   const refusal = ctx.response?.headers.get(ERROR_HEADER) ?? ctx.response?.headers.get(ASKS_AGAIN_HEADER);
-  if (!ctx.response || refusal === "server_unreachable") return;
+  if (!ctx.response || UNCERTAIN.includes(refusal ?? "")) return;
   for (const [name, sent] of carried.get(ctx) ?? []) {
-    const text = readDraft(name);
-    // What remains has been refused, or was typed since. From now on it answers what is on show.
-    saveDraft(name, !refusal && text === sent ? "" : text);
+    if (!refusal && readDraft(name) === sent) dropDraft(name);
+    else settleDraft(name);
   }
 }
 
@@ -116,7 +153,7 @@ export function startDrafts(): void {
 
   on("input", "[data-keep]", (field: Field) => {
     const name = nameOf(field);
-    saveDraft(name, field.value, load(name)?.shown ?? shownBy(field));
+    saveDraft(name, textOf(field), load(name)?.shown ?? shownBy(field));
   });
   restoreDrafts();
   new MutationObserver(restoreDrafts).observe(document.body, {
@@ -126,7 +163,7 @@ export function startDrafts(): void {
   });
   // Another tab must not go on offering what has been sent.
   addEventListener("storage", ({ key, newValue }) => {
-    for (const field of fields()) if (PREFIX + nameOf(field) === key) field.value = parse(newValue)?.text ?? "";
+    for (const field of fields()) if (PREFIX + nameOf(field) === key) show(field, parse(newValue)?.text ?? "");
   });
   document.addEventListener("htmx:config:request", ({ detail: { ctx } }) => noteCarried(ctx));
   // Before the swap, which may draw the field again.

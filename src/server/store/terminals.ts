@@ -10,6 +10,7 @@ import { hosts, projects, terminals, users } from "./schema.ts";
 type NewTerminal = typeof terminals.$inferInsert;
 export type TerminalRow = typeof terminals.$inferSelect & {
   hostName: string;
+  hostRemovedAt: number | null;
   ownerName: string;
   projectName: string | null;
   projectLabel: string | null;
@@ -66,6 +67,14 @@ export class Terminals {
     return this.#select(isNotNull(terminals.endedAt), terminals.endedAt).limit(limit).all();
   }
 
+  /** The latest terminal in which this worktree's set-up was run. */
+  lastSetup(projectId: string, worktreeId: string): TerminalRow | undefined {
+    const own = and(eq(terminals.projectId, projectId), eq(terminals.worktreeId, worktreeId));
+    return this.#select(and(own, sql`${terminals.request} ->> 'script' = 'setup'`))
+      .limit(1)
+      .get();
+  }
+
   liveNames(): Set<string> {
     const rows = this.#db
       .select({ name: terminals.name })
@@ -106,6 +115,7 @@ export class Terminals {
       .select({
         ...getTableColumns(terminals),
         hostName: hosts.name,
+        hostRemovedAt: hosts.removedAt,
         ownerName: users.name,
         projectName: projects.name,
         projectLabel,
