@@ -65,7 +65,7 @@ test("an agent's own reply, session and model reach the CLI, and a reply that it
     stdout: "got hello\n",
     stderr: "",
   });
-  expect(await agent.get()).toMatchObject({ session: `session-${agent.pid}`, outcome: "ok", status: "idle" });
+  expect(await agent.get()).toMatchObject({ session: `session-${agent.pid}`, outcome: "ok", status: "done" });
   expect(await agent.screen()).toContain("started with: --llm=big-1");
   expect(await yard.cli(["send", agent.id, "--wait", "quiet"])).toMatchObject({
     stdout: "printed only\n",

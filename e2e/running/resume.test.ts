@@ -126,18 +126,6 @@ test("ls lists an end that nobody has seen, and not a result that was waited for
   expect([unseen, collected, agent].map(({ id }) => stdout.includes(id))).toEqual([true, false, true]);
 });
 
-test("a result that a send has printed is seen, and one that it gave up on is not", async () => {
-  const [shell, agent] = [await yard.newShell(), await agentWith("chat-5")];
-  await using mcp = await connectMcp(yard, BINARY);
-  await mcp.call("terminals_send", { terminal: agent.id, text: "chat-5", wait: {} });
-  await yard.cli(["send", shell.id, "sleep 0.2; echo collected", "--status", "done"]);
-  expect([(await shell.get()).status, (await agent.get()).status]).toEqual(["idle", "idle"]);
-
-  await yard.cli(["send", shell.id, "sleep 0.2", "--match", "never", "--timeout", "500ms"]);
-  await until(async () => (await shell.get()).status === "done");
-  await Promise.all([shell.close(), agent.close()]);
-});
-
 test("a failure stays listed after its host has gone, until it is seen, opened or resumed", async () => {
   const agents = [];
   for (const session of ["early", "marked", "opened", "resumed"]) agents.push(await agentWith(session));

@@ -1,7 +1,7 @@
 /** Steps of more than one call that the CLI and the MCP server both take. */
 import { ANSWERED_QUIET_MS } from "../protocol/limits.ts";
 import { TURN_OVER } from "../protocol/words.ts";
-import type { Client, Input, Waited } from "./index.ts";
+import type { Client, Input } from "./index.ts";
 
 /**
  * Fills in a wait that names no condition: the end of the turn for an agent, and a pause in output for other programs.
@@ -15,19 +15,4 @@ export async function untilAnswered(client: Client, terminal: string, wait: Inpu
 export async function showsAgent(client: Client, terminal: string): Promise<boolean> {
   const { kind, agent } = await client.terminals.get(terminal);
   return kind === "agent" || Boolean(agent);
-}
-
-/**
- * A result that its sender has been given needs nobody else, unless it is a failure, which a script may pass over. Under
- * an idempotency key it may be a repeat of an earlier turn's, so the present one stays unseen.
- */
-export async function markCollected(
-  client: Client,
-  terminal: string,
-  { status, reason, outcome, ending = "replied" }: Partial<Waited>,
-  idempotencyKey?: string,
-): Promise<void> {
-  const failed = outcome === "failed" || ending !== "replied";
-  if (status === "done" && reason !== "timeout" && !failed && !idempotencyKey)
-    await client.terminals.markSeen(terminal).catch(() => {});
 }

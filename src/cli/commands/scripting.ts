@@ -1,7 +1,7 @@
 import { isatty } from "node:tty";
 import { type Command, Option } from "commander";
 import { type Client, createClient, type Input, type Question } from "../../client/index.ts";
-import { markCollected, untilAnswered } from "../../client/steps.ts";
+import { untilAnswered } from "../../client/steps.ts";
 import { formatDuration } from "../../protocol/duration.ts";
 import { messageOf } from "../../protocol/errors.ts";
 import { DEFAULT_EXEC_MS, DEFAULT_SCREEN_LINES, MAX_SEND_BYTES, MAX_WAIT_MS } from "../../protocol/limits.ts";
@@ -60,9 +60,7 @@ async function send(ref: string, words: string[], flags: SendFlags): Promise<voi
   const client = createClient();
   const { submit, force } = flags;
   const input = { ...(await typed(words, flags)), submit, force, wait: await waitAfterInput(client, ref, flags) };
-  const sent = await client.terminals.send(ref, input, flags);
-  await markCollected(client, ref, sent, flags.idempotencyKey);
-  await finishWait(client, ref, flags, sent);
+  await finishWait(client, ref, flags, await client.terminals.send(ref, input, flags));
 }
 
 /** The open question, if this credential has been given it. Otherwise it is printed, so that a repeat may answer it. */
@@ -89,7 +87,6 @@ async function answer(ref: string, words: string[], flags: AnswerFlags): Promise
   const picked = readAnswer(open?.id === question ? open : null, words, pairs);
   const wait = await waitAfterInput(client, ref, flags);
   const answered = await client.terminals.answer(ref, { question, ...picked, message, force, wait }, flags);
-  await markCollected(client, ref, answered, flags.idempotencyKey);
   if (wait) await finishWait(client, ref, flags, answered);
   else report(flags, answered, picked.values ? "Answered." : `Answered: ${answered.choice.label}`);
 }
@@ -134,7 +131,7 @@ export async function exec(
     note("stdin is not passed on: the command reads from its terminal. Use a file, or `yard send`.");
   const result = await createClient()
     .terminals.exec(ref, { command: words.join(" "), timeoutMs: flags.timeout, force: flags.force }, flags)
-    .catch((error: unknown) => Promise.reject(new Exit(EXIT.execFailed, messageOf(error), error)));
+    .catch((error: unknown) => Promise.reject(new Exit(EXIT.execFailed, messageOf(error))));
   if (flags.json) printJson(result);
   else write(STDOUT, safeLines(result.output));
   if (result.truncated && !flags.json) note(TRUNCATED);

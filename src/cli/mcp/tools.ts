@@ -2,7 +2,7 @@ import { resolve } from "node:path";
 import type { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
 import { z } from "zod";
 import { allItems, type Client, type Input, YardError } from "../../client/index.ts";
-import { markCollected, untilAnswered } from "../../client/steps.ts";
+import { untilAnswered } from "../../client/steps.ts";
 import { transcriptOf } from "../../common/conversation/wording.ts";
 import { Values } from "../../protocol/agent.ts";
 import { DEFAULT_WAIT_MS, MAX_WAIT_MS } from "../../protocol/limits.ts";
@@ -101,9 +101,7 @@ export function addTerminalTools(server: McpServer, client: Client): void {
     async run({ text, keys, submit, wait, idempotencyKey, ...where }, options) {
       const id = await locate(client, where);
       const input = { text, keys, submit, wait: wait && (await untilAnswered(client, id, wait)) };
-      const sent = await client.terminals.send(id, input, { ...options, idempotencyKey });
-      await markCollected(client, id, sent, idempotencyKey);
-      return waited(sent);
+      return waited(await client.terminals.send(id, input, { ...options, idempotencyKey }));
     },
   });
   addTool(server, "terminals_ports", {
@@ -186,9 +184,7 @@ export function addTerminalTools(server: McpServer, client: Client): void {
     async run({ terminal, host, wait, ...answer }, options) {
       const id = await locate(client, { terminal, host });
       const input = { ...answer, wait: wait && (await untilAnswered(client, id, wait)) };
-      const answered = await client.terminals.answer(id, input, options);
-      await markCollected(client, id, answered);
-      return waited(answered);
+      return waited(await client.terminals.answer(id, input, options));
     },
   });
   addTool(server, "terminals_close", {
