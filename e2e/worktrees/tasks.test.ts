@@ -93,6 +93,19 @@ test("a set-up, the launch that waits for it and a message for that all outlast 
   expect(await project.worktree("task")).toMatchObject({ setup: "ok", setupError: null });
 });
 
+test("an agent that a failed set-up kept from starting gets its first prompt when it is started again", async () => {
+  const agents = { own: { command: ["sh", "-c", 'echo "asked: $0"; read -r line'] } };
+  const manifest = Bun.TOML.stringify({ worktree: { setup: ["sh", "-c", "test -e ~/mended"] }, agents });
+  const { id } = await addTrustedProject(yard, "unready", { "yard.toml": manifest });
+  const first = await yard.newShell({ ...agent("own"), project: id, branch: "task", prompt: "Fix the login" });
+  await until(async () => (await first.get()).state === "failed");
+  writeFiles(yard.userHome, { mended: "" });
+
+  const again = await yard.client.terminals.resume(first.id);
+  const waited = await yard.client.terminals.wait(again.id, { match: "asked: .*\\n" });
+  expect(waited.text).toContain("asked: Fix the login");
+});
+
 test("when set-up fails, launches fail with the reason, and the worktree stays for another try", async () => {
   const project = await newProject();
   const first = await project.launch("task", agent("parrot"));

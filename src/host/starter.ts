@@ -41,7 +41,9 @@ export class Starter {
     }
     if (roster.has(params.id)) throw new YardError("conflict", "This host already has a terminal with that id.");
     if (!params.script) this.requireRoom();
-    const launching = this.#launchOrWait(params, signal).finally(() => roster.starting.delete(params.id));
+    const launching = this.#launchOrWait(roster.waiting.carriedOver(params), signal).finally(() =>
+      roster.starting.delete(params.id),
+    );
     roster.starting.set(params.id, launching);
     return launching;
   }

@@ -186,7 +186,7 @@ export interface HostParams {
     loginVariables?: Record<string, string>;
     /** The conversation that an agent is to continue. */
     session?: string;
-    /** The ended terminal whose turns it takes over. */
+    /** The ended terminal whose turns it takes over, or whose first prompt if it never started. */
     continues?: string;
   };
   /** Only a local host takes this from its server. */

@@ -54,6 +54,11 @@ export class WaitingLaunches {
     return this.#launches.has(id);
   }
 
+  /** In the place of one that never started, it is the same launch, first prompt included. */
+  carriedOver(params: HostParams["create"]): HostParams["create"] {
+    return { ...params, launch: this.#launches.get(params.continues ?? "")?.params.launch ?? params.launch };
+  }
+
   add(params: HostParams["create"], cwd: string, setup: RunningScript, start: StartLaunch): LiveTerminal {
     const { id, cols, rows, keep } = params;
     const facts: LiveTerminal = {

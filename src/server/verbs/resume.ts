@@ -106,7 +106,7 @@ export function resume(context: CallerContext, id: string, input: Resume): Promi
       session,
       script: old.request?.script,
       replaces: old,
-      continues: session && link.can("create.continues") ? old.id : undefined,
+      continues: (session || old.pid === null) && link.can("create.continues") ? old.id : undefined,
       cols: input.cols ?? old.cols,
       rows: input.rows ?? old.rows,
       colors: input.colors,
