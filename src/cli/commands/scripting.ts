@@ -131,7 +131,7 @@ export async function exec(
     note("stdin is not passed on: the command reads from its terminal. Use a file, or `yard send`.");
   const result = await createClient()
     .terminals.exec(ref, { command: words.join(" "), timeoutMs: flags.timeout, force: flags.force }, flags)
-    .catch((error: unknown) => Promise.reject(new Exit(EXIT.execFailed, messageOf(error))));
+    .catch((error: unknown) => Promise.reject(new Exit(EXIT.execFailed, messageOf(error), error)));
   if (flags.json) printJson(result);
   else write(STDOUT, safeLines(result.output));
   if (result.truncated && !flags.json) note(TRUNCATED);

@@ -30,6 +30,7 @@ export interface Move {
 interface Change {
   path: RawPath;
   oldMode: string;
+  mode: string;
   object: string;
 }
 
@@ -51,12 +52,16 @@ export async function fastForward(repository: Repository, move: Move): Promise<b
     throw repository.git.failure(args, result);
   }
   const git = repository.gitIn(target).with({ GIT_REFLOG_ACTION: `merge ${branch}` });
-  const [operation, mover, staged] = await Promise.all([
+  const [operation, mover, staged, changes] = await Promise.all([
     unfinishedOperation(git, target, repository.sandboxOf(target)),
     moverIn(repository, git, target, move),
     stagedPaths(git, onto),
-    requireRoom(git, onto, commit),
-    spareSubmodules(git, onto, commit),
+    changesBetween(git, onto, commit),
+  ]);
+  const [present] = await Promise.all([
+    Promise.all(changes.map(({ path }) => git.stat(path))),
+    requireRoom(git, changes),
+    spareSubmodules(git, changes),
   ]);
   if (operation) throw new YardError("conflict", operation);
   if ((await git.ask(["rev-parse", "HEAD", "--symbolic-full-name", "HEAD"])) !== `${onto}\n${ref}`) return false;
@@ -76,7 +81,17 @@ export async function fastForward(repository: Repository, move: Move): Promise<b
       );
     }
   }
-  const left = stands ? await takeBack(mover, move, new Set(staged), began) : [];
+  // git leaves a file alone that the user had staged.
+  const own = new Set(staged);
+  const written = changes.map((change, at) => ({ ...change, existed: present[at] !== null }));
+  const left = stands
+    ? await takeBack(
+        mover,
+        onto,
+        written.filter(({ path }) => !own.has(path)),
+        began,
+      )
+    : [];
   const cause = result instanceof Error ? result.message : `${causeOf(result)}.`;
   const rest = left.length > 0 ? ` It may have left a part of the merge in ${someOf(left.map(shownPath))}.` : "";
   throw new YardError("conflict", `git would not move ${base} in ${git.cwd}: ${cause}${rest}`);
@@ -86,9 +101,12 @@ export async function fastForward(repository: Repository, move: Move): Promise<b
  * git writes the files first and moves the branch last, and a filter, a hook or a lock can stop it in between. This puts
  * back each file that it has written or deleted since `began`. It resolves to those that it could not, as after an edit.
  */
-async function takeBack(git: Git, { onto, commit }: Move, staged: Set<RawPath>, began: number): Promise<RawPath[]> {
-  // git leaves a file alone that the user had staged.
-  const changes = (await changesBetween(git, onto, commit)).filter(({ path }) => !staged.has(path));
+async function takeBack(
+  git: Git,
+  onto: string,
+  changes: (Change & { existed: boolean })[],
+  began: number,
+): Promise<RawPath[]> {
   const paths = new Set(changes.map(({ path }) => path));
   const indexed = (await stagedPaths(git, onto)).filter((path) => paths.has(path));
   if (indexed.length > 0) {
@@ -98,17 +116,17 @@ async function takeBack(git: Git, { onto, commit }: Move, staged: Set<RawPath>, 
   const edited: RawPath[] = [];
   const wanted: RawPath[] = [];
   for (const change of changes) {
-    const { path, oldMode } = change;
+    const { path, oldMode, existed } = change;
     const stats = await git.stat(path);
     const touched = stats && !stats.isDirectory() && stats.ctimeMs > began - CLOCK_TICK_MS;
     if (touched && !(await isWritten(git, change))) edited.push(path);
     else if (touched) await removeWithFolders(git, path);
-    if (oldMode !== NO_MODE && oldMode !== GITLINK_MODE) wanted.push(path);
+    if (existed && oldMode !== NO_MODE && oldMode !== GITLINK_MODE) wanted.push(path);
   }
   // It writes only files that are missing.
   await git.run(["checkout-index", "--quiet", "--index", "-z", "--stdin"], { ...HOOKED, ...nulSeparated(wanted) });
   const missing = await git.fields(["ls-files", "--deleted", "-z"]);
-  return [...edited, ...missing.filter((path) => paths.has(path))];
+  return [...edited, ...missing.filter(Set.prototype.has, new Set(wanted))];
 }
 
 async function removeWithFolders(git: Git, path: RawPath): Promise<void> {
@@ -142,7 +160,7 @@ export async function resumeMove(repository: Repository, move: Move, notedAt: nu
   await rm(lock);
   const mover = await moverIn(repository, git, target, move);
   const written: RawPath[] = [];
-  for (const change of await changesBetween(git, move.onto, move.commit, "d"))
+  for (const change of await changesBetween(git, move.onto, move.commit))
     if (await isWritten(mover, change)) written.push(change.path);
   await mover.read(["update-index", "--add", "--replace", "-z", "--stdin"], { ...HOOKED, ...nulSeparated(written) });
   await fastForward(repository, move);
@@ -157,20 +175,21 @@ async function moverIn(repository: Repository, git: Git, target: Checkout, { san
   return mover.with({}, ["-c", "submodule.recurse=false"]);
 }
 
-/** `kinds` is as for --diff-filter. */
-async function changesBetween(git: Git, from: string, to: string, kinds = "ADMT"): Promise<Change[]> {
-  const fields = await git.fields(["diff-tree", "-r", `--diff-filter=${kinds}`, "-z", from, to]);
+export async function changesBetween(git: Git, from: string, to: string): Promise<Change[]> {
+  const fields = await git.fields(["diff-tree", "-r", "-z", from, to]);
   return fields.flatMap((field, at) => {
-    const [oldMode = "", , , object = ""] = field.slice(1).split(" ");
-    return at % 2 ? [] : { path: fields[at + 1] ?? "", oldMode, object };
+    const [oldMode = "", mode = "", , object = ""] = field.slice(1).split(" ");
+    return at % 2 ? [] : { path: fields[at + 1] ?? "", oldMode, mode, object };
   });
 }
 
-/** To put a file in a submodule's place, git deletes its folder with all that is in it. */
-export async function spareSubmodules(git: Git, from: string, to: string): Promise<void> {
-  for (const { path, oldMode } of await changesBetween(git, from, to, "T")) {
+/** To put a file in the place of a submodule, or of a folder above it, git deletes that folder with all that is in it. */
+export async function spareSubmodules(git: Git, changes: Change[]): Promise<void> {
+  const files = new Set(changes.flatMap(({ path, mode }) => (mode === NO_MODE || mode === GITLINK_MODE ? [] : path)));
+  for (const { path } of changes.filter(({ oldMode }) => oldMode === GITLINK_MODE)) {
     const name = shownPath(path);
-    if (oldMode !== GITLINK_MODE || !(await isPopulated(join(git.cwd, name)))) continue;
+    const replaced = [path, ...foldersOf(path)].some((each) => files.has(each));
+    if (!replaced || !(await isPopulated(join(git.cwd, name)))) continue;
     throw new YardError(
       "conflict",
       `A file would replace the submodule ${name} and any work in it, so nothing was changed. Run \`git submodule deinit\` on it in ${git.cwd} first.`,
@@ -179,10 +198,10 @@ export async function spareSubmodules(git: Git, from: string, to: string): Promi
 }
 
 /** On a full disk, git would stop with half of the files written. */
-async function requireRoom(git: Git, from: string, to: string): Promise<void> {
+async function requireRoom(git: Git, changes: Change[]): Promise<void> {
   const { bavail, bsize } = await statfs(git.cwd);
   if (bavail * bsize > AMPLE_BYTES) return;
-  const input = Buffer.from((await changesBetween(git, from, to, "d")).map(({ object }) => `${object}\n`).join(""));
+  const input = Buffer.from(changes.map(({ object }) => `${object}\n`).join(""));
   const sizes = (await git.read(["cat-file", "--batch-check=%(objectsize)"], { input })).split("\n");
   // The index is written twice over.
   const index = 2 * Bun.file(await git.read(["rev-parse", "--path-format=absolute", "--git-path", "index"])).size;

@@ -228,6 +228,8 @@ async function whyBranchStays(repository: Repository, checkout: Checkout, git: G
     if ((await commitsLeftBehind(git, checkout, standing, true)) === 0) return null;
     return `${branch} started from commits that ${standing.base?.name} lacks, and no other branch holds. Keep the branch, or add --discard.`;
   }
+  if (standing?.base && standing.ahead === 0)
+    return `${branch} started from commits that ${standing.base.name} lacks. Keep the branch, or add --discard.`;
   const cause = standing?.base
     ? `has ${standing.ahead === 1 ? "a commit" : `${standing.ahead} commits`} that ${standing.base.name} lacks`
     : "has no base that holds its commits";

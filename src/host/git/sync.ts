@@ -3,7 +3,7 @@ import { YardError } from "../../protocol/errors.ts";
 import type { Synced } from "../../protocol/task.ts";
 import { readBase } from "./base.ts";
 import { settledBranch } from "./commit.ts";
-import { forwardArguments, spareSubmodules } from "./fast-forward.ts";
+import { changesBetween, forwardArguments, spareSubmodules } from "./fast-forward.ts";
 import { CHANGE_DEADLINE_MS } from "./git.ts";
 import { ownCommit } from "./hooks.ts";
 import { capture, keep, moveFiles, moveHead, stage, stagedCommits } from "./keep.ts";
@@ -59,7 +59,7 @@ export async function syncWorktree(repository: Repository, checkout: Checkout, f
   const synced = { worktree: checkout.id, branch, base: tipName(base), commit, moved: commit !== head, brought };
   if (!synced.moved) return synced;
 
-  await spareSubmodules(git, head, commit);
+  await spareSubmodules(git, await changesBetween(git, head, commit));
   const args = forwardArguments(commit);
   const result = await git.run(args, { ...SLOW, outlives: true });
   if (result.ok) return synced;

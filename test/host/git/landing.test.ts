@@ -192,23 +192,24 @@ test("a discard keeps commits and uncommitted work, and restoring brings both ba
   expect(await host.changes("task")).toEqual(before);
 });
 
-test("a submodule's uncommitted work survives a task that puts a file in its place", async () => {
+test.each(["v/lib", "v"])("a submodule's uncommitted work survives a task that puts a file at %s", async (file) => {
   using host = await shop({ a: "" });
   const library = join(host.home, "library");
   git(host.home, "init", library);
   commit(library, { code: "" });
-  git(host.path, "-c", "protocol.file.allow=always", "submodule", "add", library, "lib");
+  git(host.path, "-c", "protocol.file.allow=always", "submodule", "add", library, "v/lib");
   git(host.path, "commit", "-m", "library");
   const task = await host.branch("task");
-  git(task, "rm", "-f", "lib");
-  commit(task, { lib: "a file" });
-  writeFiles(host.path, { "lib/code": "mine" });
+  git(task, "rm", "-f", "v/lib");
+  rmSync(join(task, "v"), { recursive: true, force: true });
+  commit(task, { [file]: "a file" });
+  writeFiles(host.path, { "v/lib/code": "mine" });
 
   await expect(host.merge("task")).rejects.toThrow("git submodule deinit");
-  expect(read(host.path, "lib/code")).toBe("mine");
-  git(host.path, "submodule", "deinit", "--force", "lib");
+  expect(read(host.path, "v/lib/code")).toBe("mine");
+  git(host.path, "submodule", "deinit", "--force", "v/lib");
   await host.merge("task");
-  expect(read(host.path, "lib")).toBe("a file");
+  expect(read(host.path, file)).toBe("a file");
 });
 
 test("a new file outside a sparse cone is merged", async () => {

@@ -102,6 +102,7 @@ test.each([
     git(host.path, "config", `filter.fails.${key}`, value);
   writeFiles(host.path, { own: "staged", same: "new" });
   git(host.path, "add", "own", "same");
+  rmSync(join(host.path, "z"));
   arrange(host.path);
   const before = stateOf(host.path);
 
