@@ -128,7 +128,7 @@ test("removing a host that cannot be reached does not claim to end its jobs", as
   await showsText(question, "kills every job");
   signal(hostUnder(host.running.process.pid), "SIGSTOP");
   using _ = { [Symbol.dispose]: () => signal(hostUnder(host.running.process.pid), "SIGCONT") };
-  await showsText(question, /build.* cannot be reached, and the jobs there run on/);
+  await showsText(question, /build.* cannot be reached, and run on/);
   expect(await question.innerText()).not.toContain("kills");
 
   await button(question, "Remove").click();

@@ -11,16 +11,18 @@ import { RESTART_PATIENCE_MS } from "../protocol/limits.ts";
 /** A server makes a deleted socket again within a second. While `yard restart` runs, it gets longer. */
 const PATIENCE_MS = 4000;
 const POLL_MS = 20;
+/** While a process changes its program, it has no command line to be known by. */
+const EXEC_MS = 200;
 
 /** Resolves to true once the server's socket listens, and to false if no server runs. Throws if one runs without it. */
 export async function comesBack(socket: string, signal: AbortSignal | undefined): Promise<boolean> {
   const home = findHome({ YARD_HOME: dirname(socket) });
-  const pid =
-    socket === home.socket
-      ? (lockHolder(home.serverLock, (argv) => argv.includes("serve"), "any") ?? restartingServer(home))
-      : null;
-  if (pid === null) return false;
+  if (socket !== home.socket) return false;
+  const server = (): number | null =>
+    lockHolder(home.serverLock, (argv) => argv.includes("serve"), "any") ?? restartingServer(home);
   const restarting = lockHolder(home.restartLock, (argv) => argv.includes("restart"), "any") !== null;
+  const pid = server() ?? (restarting ? await sleep(EXEC_MS).then(server) : null);
+  if (pid === null) return false;
   const patienceMs = restarting ? RESTART_PATIENCE_MS : PATIENCE_MS;
   for (const giveUpAt = Date.now() + patienceMs; isRunning(pid); await sleep(POLL_MS, null, { signal })) {
     if (await withPlainPath(socket, listens)) return true;

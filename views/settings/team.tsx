@@ -20,7 +20,7 @@ interface TeamProps {
 function ending(affected: Terminal[], until: string): string {
   const live = affected.filter(({ state }) => isLive(state));
   const away = live.filter(({ reachable }) => !reachable).map(fullNameOf);
-  const left = away.length > 0 ? ` ${listed(away)} cannot be reached, and the jobs there run on, until ${until}.` : "";
+  const left = away.length > 0 ? ` The jobs in ${listed(away)} cannot be reached, and run on until ${until}.` : "";
   const terminals = live.filter(({ reachable }) => reachable);
   if (terminals.length === 0) return left;
   const [count, them] = terminals.length === 1 ? ["1 terminal", "it"] : [`${terminals.length} terminals`, "them"];

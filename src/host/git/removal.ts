@@ -126,7 +126,7 @@ async function unsavedWork(repository: Repository, checkout: Checkout, observer:
   if (unsaved.length > 0) return `${top} has uncommitted work (${someOf(unsaved)}). Commit it first, or add --discard.`;
   const copies = await editedCopies(repository, checkout);
   if (copies.length > 0)
-    return `${top} has edits to files that yard copied in (${someOf(copies)}). Copy them to the project's own checkout, or add --discard.`;
+    return `${top} has files that yard copied in (${someOf(copies)}), and that now differ from the project's own. Keep what you need of them, then add --discard.`;
   if ((await sandbox?.strays())?.length)
     return `${top} has a stash or another branch that only its sandbox holds. Merge or drop that there, or add --discard.`;
   const loose = await observer.git.ask(["rev-list", "-1", "HEAD", "--not", ...SHARED_REFS]);
