@@ -76,7 +76,8 @@ test("a half-done revert is not committed, also where git keeps its refs in a re
   const path = writeFiles(join(host.home, "table"), {});
   // A git that has no reftables ignores this.
   git(path, "-c", "init.defaultRefFormat=reftable", "init");
-  const call = await within(host, writeRepository(path));
+  commit(path, { first: "" });
+  const call = await within(host, path);
   const task = (await call("createWorktree", { branch: "task" })).path;
   commit(task, { a: "" });
   commit(task, { b: "" });
