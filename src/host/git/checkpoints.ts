@@ -22,6 +22,7 @@ import {
 } from "./keep.ts";
 import type { Checkout, Repository } from "./repository.ts";
 import { Viewpoint } from "./snapshot.ts";
+import { changesBetween } from "./tree-diff.ts";
 import { plainCommit, treeOf, trialApply } from "./trial.ts";
 
 type Note = Omit<Checkpoint, "number"> & { head: string };
@@ -157,13 +158,11 @@ async function withRulesOf(
   target: string,
 ): Promise<string> {
   const git = repository.gitIn(checkout);
-  const fields = await git.fields(["diff-tree", "-r", "-z", tree, target, "--", ":(glob)**/.gitignore"]);
-  if (fields.length === 0) return tree;
+  const rules = await changesBetween(git, tree, target, ":(glob)**/.gitignore");
+  if (rules.length === 0) return tree;
   await using viewpoint = await Viewpoint.open(repository, checkout);
   const own = git.with({ GIT_INDEX_FILE: await viewpoint.indexOf(tree) });
-  const entries = fields.flatMap((field, at) =>
-    at % 2 ? [] : `${field.split(" ")[1]} ${field.split(" ")[3]}\t${fields[at + 1]}`,
-  );
+  const entries = rules.map(({ mode, object, path }) => `${mode} ${object}\t${path}`);
   await own.read(["update-index", "-z", "--index-info"], nulSeparated(entries));
   await moveFiles(repository, checkout, tree, await own.read(["write-tree"]));
   const extra = new Set(await git.fields(["diff-tree", "-r", "--name-only", "--diff-filter=D", "-z", tree, target]));

@@ -8,6 +8,7 @@ import { HOOKED, hooksOf } from "./hooks.ts";
 import { withoutPrograms } from "./observer.ts";
 import { type Checkout, type Repository, unfinishedOperation } from "./repository.ts";
 import { GITLINK_MODE, isPopulated } from "./submodules.ts";
+import { changesBetween, NO_MODE, type TreeChange } from "./tree-diff.ts";
 
 /** With less room than this on the disk, the files are measured before git begins to write them. */
 const AMPLE_BYTES = 2 ** 30;
@@ -15,7 +16,6 @@ const AMPLE_BYTES = 2 ** 30;
 const LOCKING_MS = 60_000;
 /** A file's times lag the clock by up to this. */
 const CLOCK_TICK_MS = 20;
-const NO_MODE = "000000";
 
 /** `base` goes from `onto` to `commit`, which brings in the work of `branch`. */
 export interface Move {
@@ -25,13 +25,6 @@ export interface Move {
   branch: string;
   /** The work was done in a sandbox. */
   sandboxed: boolean;
-}
-
-interface Change {
-  path: RawPath;
-  oldMode: string;
-  mode: string;
-  object: string;
 }
 
 export function forwardArguments(commit: string): string[] {
@@ -104,7 +97,7 @@ export async function fastForward(repository: Repository, move: Move): Promise<b
 async function takeBack(
   git: Git,
   onto: string,
-  changes: (Change & { existed: boolean })[],
+  changes: (TreeChange & { existed: boolean })[],
   began: number,
 ): Promise<RawPath[]> {
   const paths = new Set(changes.map(({ path }) => path));
@@ -139,7 +132,7 @@ function stagedPaths(git: Git, commit: string): Promise<RawPath[]> {
 }
 
 /** Whether the file is as the move leaves it. */
-async function isWritten(git: Git, { path, object }: Change): Promise<boolean> {
+async function isWritten(git: Git, { path, object }: TreeChange): Promise<boolean> {
   const stats = await git.stat(path);
   if (stats?.isSymbolicLink())
     return (await readlink(git.fileOf(path))) === (await git.ask(["cat-file", "blob", object]));
@@ -175,16 +168,8 @@ async function moverIn(repository: Repository, git: Git, target: Checkout, { san
   return mover.with({}, ["-c", "submodule.recurse=false"]);
 }
 
-export async function changesBetween(git: Git, from: string, to: string): Promise<Change[]> {
-  const fields = await git.fields(["diff-tree", "-r", "-z", from, to]);
-  return fields.flatMap((field, at) => {
-    const [oldMode = "", mode = "", , object = ""] = field.slice(1).split(" ");
-    return at % 2 ? [] : { path: fields[at + 1] ?? "", oldMode, mode, object };
-  });
-}
-
 /** To put a file in the place of a submodule, or of a folder above it, git deletes that folder with all that is in it. */
-export async function spareSubmodules(git: Git, changes: Change[]): Promise<void> {
+export async function spareSubmodules(git: Git, changes: TreeChange[]): Promise<void> {
   const files = new Set(changes.flatMap(({ path, mode }) => (mode === NO_MODE || mode === GITLINK_MODE ? [] : path)));
   for (const { path } of changes.filter(({ oldMode }) => oldMode === GITLINK_MODE)) {
     const name = shownPath(path);
@@ -198,7 +183,7 @@ export async function spareSubmodules(git: Git, changes: Change[]): Promise<void
 }
 
 /** On a full disk, git would stop with half of the files written. */
-async function requireRoom(git: Git, changes: Change[]): Promise<void> {
+async function requireRoom(git: Git, changes: TreeChange[]): Promise<void> {
   const { bavail, bsize } = await statfs(git.cwd);
   if (bavail * bsize > AMPLE_BYTES) return;
   const input = Buffer.from(changes.map(({ object }) => `${object}\n`).join(""));

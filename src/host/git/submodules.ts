@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { exists, realPath } from "../../common/home/real-paths.ts";
 import { CHANGE_DEADLINE_MS, type Git, type RawPath, shownPath, staysInside } from "./git.ts";
+import { changesBetween } from "./tree-diff.ts";
 
 export const GITLINK_MODE = "160000";
 
@@ -42,8 +43,9 @@ export async function submoduleSources(git: Git, commonDir: string): Promise<str
 
 /** The links to repositories that `tree` adds, and that its .gitmodules does not name. Nobody could check those out. */
 export async function undeclaredLinks(git: Git, from: string, tree: string): Promise<RawPath[]> {
-  const fields = await git.fields(["diff-tree", "-r", "--diff-filter=AT", "-z", from, tree]);
-  const links = fields.filter((_, at) => at % 2 && fields[at - 1]?.split(" ")[1] === GITLINK_MODE);
+  const links = (await changesBetween(git, from, tree)).flatMap(({ path, oldMode, mode }) =>
+    mode === GITLINK_MODE && oldMode !== GITLINK_MODE ? path : [],
+  );
   if (links.length === 0) return [];
   const declared = await git.ask(["config", "-z", "--blob", `${tree}:.gitmodules`, "--get-regexp", "\\.path$"]);
   return links.filter((path) => !declared?.includes(`\n${shownPath(path)}\0`));

@@ -3,7 +3,7 @@ import { YardError } from "../../protocol/errors.ts";
 import type { Synced } from "../../protocol/task.ts";
 import { readBase } from "./base.ts";
 import { settledBranch } from "./commit.ts";
-import { changesBetween, forwardArguments, spareSubmodules } from "./fast-forward.ts";
+import { forwardArguments, spareSubmodules } from "./fast-forward.ts";
 import { CHANGE_DEADLINE_MS } from "./git.ts";
 import { ownCommit } from "./hooks.ts";
 import { capture, keep, moveFiles, moveHead, stage, stagedCommits } from "./keep.ts";
@@ -12,6 +12,7 @@ import { readNotes } from "./notes.ts";
 import { addedByOthers } from "./push.ts";
 import type { Checkout, Repository } from "./repository.ts";
 import { standingOf } from "./standing.ts";
+import { changesBetween } from "./tree-diff.ts";
 import { plainCommit, trialApply, trialMerge } from "./trial.ts";
 
 const SLOW = { deadlineMs: CHANGE_DEADLINE_MS };
