@@ -150,7 +150,10 @@ describeNeeding("network namespaces", "a phone behind nginx", () => {
       expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(390);
       if (process.env.SHOTS) await page.screenshot({ path: `${process.env.SHOTS}/${name}.png` });
     };
-    await page.goto(await until(() => JSON.parse(readFileSync(told, "utf8").split("\n")[0]).url, "a notice", 60_000));
+    const notice = await until(() => JSON.parse(readFileSync(told, "utf8").split("\n")[0]), "a notice", 60_000);
+    expect((await yard.client.tasks.get(task.id)).reason).toBe("Its agent asks something.");
+    await page.goto(notice.url);
+    await page.waitForURL(/\/terminals\/\w+$/);
     await page.getByRole("link", { name: "Chat" }).tap();
     await page.waitForURL(/conversation$/);
     await page.locator("#conversation").getByLabel("Blue").tap();

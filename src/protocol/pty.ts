@@ -77,6 +77,8 @@ export interface Pty {
   lineMode(): LineMode | null;
   /** Bytes of input that the program has not read yet (whole lines only, in canonical mode). Null if unknown. */
   unreadInput(): number | null;
+  /** Whether the program that reads the terminal is stopped, at work, or waiting for a core or a disk. False if unknown. */
+  isStalled(): boolean;
   /** Whether a process group other than the first program's holds the terminal. Cheap. Null if unknown. */
   hasForegroundJob(): boolean | null;
   /** The process group that holds the terminal, oldest first. Empty if unknown. */

@@ -3,7 +3,7 @@
  * reply below it. The delays here say how long yard waits for a better proof. None of them is a proof.
  */
 import type { Exchange } from "../agents/provider.ts";
-import { type AgentState, lasted, type OpenTurn, type Result, type Step, squeeze } from "./state.ts";
+import { type AgentState, lasted, type OpenTurn, type Result, STALL_MS, type Step, squeeze } from "./state.ts";
 import { announces, end, forget, isDrawn } from "./turns.ts";
 
 /** Between two steps of its work, an agent is at rest for a moment. */
@@ -37,10 +37,15 @@ function verdictOn(step: Step, turn: OpenTurn): Result | "none" | false {
   if (sentAt === null) return wait(state, "Its first prompt is typed once it can take one.");
   const { exchange, view, traits } = state;
   const readAt = result ? sentAt : (state.unreadAt ?? sentAt);
-  const after = <T>(ms: number, verdict: T): T | false =>
-    lasted(step, Math.max(state.since, sentAt, readAt, state.heardAt ?? sentAt), ms) && verdict;
+  const quietSince = Math.max(state.since, sentAt, readAt, state.heardAt ?? sentAt);
+  const after = <T>(ms: number, verdict: T): T | false => lasted(step, quietSince, ms) && verdict;
   const own = ownExchange(state, turn);
   const unreplied = (ending: Result["ending"]): Result => ({ ending, reply: null });
+  /** That nothing has happened says something only of an agent that was free to act. */
+  const afterSilence = (ms: number, ending: Result["ending"]): Result | false =>
+    lasted(step, Math.max(quietSince, state.stalledAt ?? quietSince), ms)
+      ? unreplied(ending)
+      : after(STALL_MS, unreplied("unknown"));
 
   if (result) {
     if (turn.helpers.length > 0) {
@@ -68,22 +73,20 @@ function verdictOn(step: Step, turn: OpenTurn): Result | "none" | false {
   if (message === null && !announced) return after(REST_MS, "none");
 
   const inBox = view.input === "draft" && holds(view.draft, message);
-  if (turn.interrupted) return after(inBox ? REST_MS : LOCAL_MS, unreplied("interrupted"));
-  if (inBox) return after(announced ? REST_MS : command ? LOCAL_MS : REPORT_MS, unreplied("not_taken"));
+  if (turn.interrupted) return afterSilence(inBox ? REST_MS : LOCAL_MS, "interrupted");
+  // A hook that blocks a message puts it back. But Claude Code may also announce one before it has emptied the box.
+  if (inBox) return afterSilence(announced && turn.worked ? REST_MS : command ? LOCAL_MS : REPORT_MS, "not_taken");
   // A reply whose message was never seen may be this turn's.
   const likely =
     turn.worked && exchange?.ending && !Bun.deepEquals(exchange, turn.before) && !turn.passed ? exchange : null;
-  if (command)
-    return after(
-      likely && traits.reports && !announces(state) ? REPORT_MS : LOCAL_MS,
-      likely && !traits.reports ? fromScreen(likely, "unknown") : unreplied("not_taken"),
-    );
+  if (command && likely && !traits.reports) return after(LOCAL_MS, fromScreen(likely, "unknown"));
+  if (command) return afterSilence(likely && !announces(state) ? REPORT_MS : LOCAL_MS, "not_taken");
   // Work on the screen may have been this turn's, with its reports lost.
   if ((announces(state) || (turn.cutOff && !likely)) && !announced)
-    return after(ANNOUNCE_MS, unreplied(turn.worked ? "unknown" : "not_taken"));
+    return afterSilence(ANNOUNCE_MS, turn.worked ? "unknown" : "not_taken");
   if (likely && !isDrawn({ message: turn.before?.message ?? null }, likely.message ?? ""))
     return after(REPORT_MS, fromScreen(likely, "unknown"));
-  return (turn.passed || (announced && view.input !== null)) && after(REPORT_MS, unreplied("unknown"));
+  return (turn.passed || (announced && view.input !== null)) && afterSilence(REPORT_MS, "unknown");
 }
 
 function wait(state: AgentState, reason: string): false {

@@ -12,6 +12,8 @@ const LOOK_MS = 20;
 const REPAINT_MS = 1000;
 /** History in which an agent that does not use the whole screen may have left its reply. */
 const REPLY_ROWS = 5000;
+/** After an alarm this late, output may wait that the host has yet to read. */
+const LATE_MS = 500;
 const TAIL_LINES = 15;
 const TRAIL_KEPT = 30;
 
@@ -20,6 +22,7 @@ export interface Followed {
   clock: Clock;
   title(): string;
   hasUnreadInput(): boolean;
+  isStalled(): boolean;
   /** Called after every step. */
   stepped(effects: Effect[]): void;
 }
@@ -34,6 +37,7 @@ export class Follower {
   readonly #wake: Alarm;
   /** Since when each look has found the screen half drawn. */
   #drawingSince: number | null = null;
+  #wakeAt: number | null = null;
 
   constructor(
     readonly provider: Provider,
@@ -59,12 +63,25 @@ export class Follower {
     this.#look.cancel();
   }
 
+  /** Whether the agent or the host is being held up, as a wait ends that was due at `dueAt`. */
+  isStalled(dueAt: number): boolean {
+    return this.#followed.clock.now() - dueAt > LATE_MS || this.#followed.isStalled();
+  }
+
   note(evidence: Evidence): void {
+    const dueAt = this.#wakeAt;
+    const due = dueAt !== null && dueAt <= this.#followed.clock.now();
+    if (due && this.state.turns.some(({ result }) => !result) && this.isStalled(dueAt)) this.#step({ type: "stalled" });
+    this.#step(evidence);
+  }
+
+  #step(evidence: Evidence): void {
     const now = this.#followed.clock.now();
     const { state, effects, wakeAt } = advance(this.state, evidence, now);
     const what = describe(evidence, state);
     if (what !== this.trail.at(-1)?.what && this.trail.push({ at: now, what }) > TRAIL_KEPT) this.trail.shift();
     this.state = state;
+    this.#wakeAt = wakeAt;
     this.#wake.restore(wakeAt);
     this.#followed.stepped(effects);
   }

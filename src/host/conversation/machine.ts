@@ -73,6 +73,7 @@ function note(step: Step, evidence: Evidence): void {
   else if (evidence.type === "key") noteStroke(step, evidence.stroke);
   else if (evidence.type === "attended") noteKey(step, "navigation");
   else if (evidence.type === "resized") state.resizedAt = now;
+  else if (evidence.type === "stalled") state.stalledAt = now;
   else if (evidence.type === "exited") endAll(step);
   else if (evidence.type !== "tick") noteRequest(step, evidence);
 }

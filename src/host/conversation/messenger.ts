@@ -18,6 +18,7 @@ import type { ScriptContext } from "../terminal/terminal.ts";
 import { answerQuestion } from "./answer.ts";
 import { holds } from "./endings.ts";
 import type { Follower } from "./follower.ts";
+import { STALL_MS } from "./state.ts";
 import { says } from "./turns.ts";
 import type { Watchers } from "./watchers.ts";
 
@@ -242,7 +243,7 @@ export class AgentMessenger implements Messenger {
     const pasted = screen.modes.bracketedPaste;
     await write(pasted ? bracketPaste(typed) : typed);
     const shown = (): boolean => output.ring.end > baseline.offset && (!before || agent.state.view.input !== "empty");
-    if (text.trim() && !(await watchers.until(shown, SHOW_MS))) {
+    if (text.trim() && !(await this.#awaitShown(agent, shown, deadline.signal))) {
       assertLive(context);
       throw new PartlyDone(
         "busy",
@@ -284,6 +285,17 @@ export class AgentMessenger implements Messenger {
     this.plain.last = { ...baseline.sent, echo: "none" };
     await this.#awaitTaken(agent, turn, request);
     return { pasted, turn };
+  }
+
+  /** A stalled agent gets more time, for as long as the sender has any. */
+  async #awaitShown(agent: Follower, shown: () => boolean, signal: AbortSignal): Promise<boolean> {
+    const { clock } = this.context.output;
+    const giveUpAt = clock.now() + STALL_MS;
+    for (let extra: AbortSignal | undefined; ; extra = signal) {
+      const dueAt = clock.now() + SHOW_MS;
+      if (await this.watchers.until(shown, SHOW_MS, extra)) return true;
+      if (signal.aborted || this.watchers.ended || dueAt >= giveUpAt || !agent.isStalled(dueAt)) return false;
+    }
   }
 
   /** Throws if the input box holds a person's text. A message that was cut off, or that the agent has put back, is cleared away. */

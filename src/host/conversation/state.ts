@@ -4,6 +4,9 @@ import type { AgentReport, AgentView, Ask, Dialog, Exchange } from "../agents/pr
 import type { Stroke } from "../terminal/input.ts";
 import type { StatusEvent } from "../terminal/status.ts";
 
+/** For how long yard waits on an agent that is stalled. One that spins for good looks the same. */
+export const STALL_MS = 120_000;
+
 export interface Traits {
   /** It reports each turn that ends in a reply. */
   reports: boolean;
@@ -88,6 +91,8 @@ export interface AgentState {
   /** Keys wait that the agent has not read, so its screen is out of date. `unreadAt` is when that may last have been so. */
   unread?: boolean;
   unreadAt?: number;
+  /** When a wait last ran out while it could not have drawn, or yard could not have read. */
+  stalledAt?: number;
   exchange: Exchange | null;
   /** The last lines of a screen that has neither an input box nor a dialog. */
   tail: string;
@@ -111,6 +116,7 @@ export type Evidence =
   | { type: "attended" }
   | { type: "exited" }
   | { type: "tick" }
+  | { type: "stalled" }
   | { type: "report"; report: Exclude<AgentReport, { type: "asking" }> }
   | { type: "helper"; id: string; running: boolean }
   | { type: "asked"; request: string; ask: Ask }

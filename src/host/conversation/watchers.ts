@@ -19,7 +19,7 @@ import { ProgramWatcher } from "./program-watcher.ts";
 import { fromHook, fromNotice } from "./reports.ts";
 import { Requests } from "./requests.ts";
 import { type SavedWatchers, savedState } from "./saved.ts";
-import type { AgentState, Effect, Posed, Traits } from "./state.ts";
+import { type AgentState, type Effect, type Posed, STALL_MS, type Traits } from "./state.ts";
 import { newPrefix, TurnLog } from "./turn-log.ts";
 
 /** How soon after output a screen is checked for being an agent's. */
@@ -318,6 +318,8 @@ export class Watchers implements Watcher {
     const leftMs = this.#outputAt + (agent.recognised ? RECOGNISE_MS * 5 : UNFAMILIAR_MS) - clock.now();
     if (leftMs > 0) {
       this.#review.within(Math.min(leftMs, RECOGNISE_MS));
+    } else if (!agent.recognised && -leftMs < STALL_MS && this.#watched.isStalled()) {
+      this.#review.within(UNFAMILIAR_MS);
     } else if (screen.read({ lines: 1, format: "text" }).text.trim()) {
       this.#unfollow();
       this.program.output(this.#outputAt);
@@ -358,6 +360,7 @@ export class Watchers implements Watcher {
       clock,
       title: () => this.#title,
       hasUnreadInput: this.#watched.hasUnreadInput,
+      isStalled: this.#watched.isStalled,
       stepped: (effects) => this.#carryOut(effects),
     });
   }

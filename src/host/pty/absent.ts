@@ -10,6 +10,7 @@ export function absentPty(pid: number): Pty {
     resume() {},
     lineMode: () => null,
     unreadInput: () => null,
+    isStalled: () => false,
     hasForegroundJob: () => null,
     foreground: () => [],
     lineage: () => [],

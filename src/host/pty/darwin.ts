@@ -9,6 +9,7 @@ const CTL_KERN = 1;
 const KERN_PROC = 14;
 const KERN_PROC_ALL = 0;
 const KERN_PROCARGS2 = 49;
+const SSTOP = 4;
 const SZOMB = 5;
 /** `struct kinfo_proc`, the same on x64 and arm64: its size, and the offsets of its fields. */
 const ROW_BYTES = 648;
@@ -21,6 +22,7 @@ export interface KernelRow {
   parent: number;
   group: number;
   foreground: number;
+  asleep: boolean;
   started: string;
 }
 
@@ -57,6 +59,7 @@ export function parseKernelRows(table: Buffer): KernelRow[] {
       parent: field("parent"),
       group: field("group"),
       foreground: field("foreground"),
+      asleep: table[at + AT.state] !== SSTOP,
       started,
     });
   }

@@ -154,6 +154,10 @@ class LibcPty implements Pty {
     return this.#open ? posix.unreadInput(this.#slave) : null;
   }
 
+  isStalled(): boolean {
+    return this.#open && this.#tree.isStalled();
+  }
+
   hasForegroundJob(): boolean | null {
     return this.#open ? posix.hasForegroundJob(this.#master, this.#tree.line) : null;
   }

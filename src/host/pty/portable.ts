@@ -160,6 +160,10 @@ class PortablePty implements Pty {
     return this.#device && posix.unreadInput(this.#device.slave);
   }
 
+  isStalled(): boolean {
+    return this.#open && this.#tree.isStalled();
+  }
+
   hasForegroundJob(): boolean | null {
     return this.#device && posix.hasForegroundJob(this.#device.master, this.#tree.line);
   }

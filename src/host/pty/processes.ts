@@ -14,6 +14,8 @@ export interface Process {
   session: number;
   /** The foreground process group of its terminal. */
   foreground: number;
+  /** It waits for something to happen. On macOS, which tells this only of threads, it is not stopped. */
+  asleep: boolean;
   /** With `pid`, tells this process from a later one that is given the same id. */
   started: string;
 }
@@ -67,7 +69,7 @@ function fromProc(pid: number): Process[] {
   const [, parent = 0, group = 0, session = 0, , foreground = 0] = fields.slice(0, 6).map(Number);
   // A program whose main thread has ended shows as a zombie while its other threads run.
   if ((state === "Z" || state === "X") && Number(fields[17]) <= 1) return [];
-  return [{ pid, parent, group, session, foreground, started: fields[19] ?? "" }];
+  return [{ pid, parent, group, session, foreground, asleep: !/[RDTt]/.test(state ?? ""), started: fields[19] ?? "" }];
 }
 
 /** sysctl gives no session ids, so each is asked for. That fails for a process that has just ended. */

@@ -19,6 +19,7 @@ import {
   directoryOf,
   holdsOpen,
   isFork,
+  linkOf,
   outputPipeOf,
   type Process,
   type ProcessTable,
@@ -165,6 +166,13 @@ export class ProcessTree {
   foreground(): RunningProgram[] {
     const table = this.#readTable();
     return table ? this.#holders(table).flatMap(({ pid }) => programOf(pid) ?? []) : [];
+  }
+
+  /** What the program has started for itself, such as an MCP server, is in its group but reads something else. */
+  isStalled(): boolean {
+    const table = this.#readTable();
+    const readsTerminal = (pid: number): boolean => /^\/dev\/(pts|tty)/.test(linkOf(pid, "fd/0") ?? "/dev/tty");
+    return table !== null && this.#holders(table).some(({ pid, asleep }) => !asleep && readsTerminal(pid));
   }
 
   lineage(): RunningProgram[] {

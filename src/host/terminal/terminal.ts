@@ -150,6 +150,7 @@ export class HostedTerminal {
       worksSilently: () => this.#worksSilently,
       readsLines: () => this.#pty.lineMode()?.canonical === true,
       hasUnreadInput: () => Boolean(this.#pty.unreadInput()),
+      isStalled: () => this.#pty.isStalled(),
       attended: () => this.#viewers.control.holder?.visible === true,
       watched: () => this.#viewers.watched,
       changed: () => this.#news.next(),

@@ -17,6 +17,8 @@ export interface WatchedProgram extends TrackerEvents {
   /** Whether the kernel collects input into lines, so that the program gets nothing before Enter. */
   readsLines(): boolean;
   hasUnreadInput(): boolean;
+  /** See `Pty`. It reads the process table. */
+  isStalled(): boolean;
   /** Whether someone has the keyboard, and is looking. */
   attended(): boolean;
 }

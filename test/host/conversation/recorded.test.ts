@@ -178,6 +178,64 @@ test.each([claude, codex])(
   },
 );
 
+test.each([
+  ["Claude Code, which has announced it", claude, true],
+  ["Claude Code", claude, false],
+  ["Codex", codex, false],
+])("a message is not called untaken while %s is kept from drawing", async (_, provider, announced) => {
+  const t = play(provider);
+  await t.show("draft");
+  t.pty.stalled = true;
+  t.submit("half typed");
+  if (announced) t.hook("UserPromptSubmit", { prompt: "half typed" });
+  await t.clock.advance(60_000);
+  expect(t.facts().turn.ending).toBeNull();
+  await t.clock.advance(600_000);
+  expect(t.facts().turn.ending).toBe("unknown");
+});
+
+test("an announced message that has yet to leave the box is not one that a hook has put back", async () => {
+  const t = play(claude);
+  await t.show("draft");
+  t.submit("half typed");
+  t.hook("UserPromptSubmit", { prompt: "half typed" });
+  await t.clock.advance(2000);
+  expect(t.facts().turn.ending).toBeNull();
+  await t.show("working");
+  await t.show("draft");
+  expect(t.facts().turn.ending).toBe("not_taken");
+});
+
+test("a host that was held up judges no message by the screen that it last read", async () => {
+  const t = play(codex);
+  await t.show("draft");
+  t.submit("half typed");
+  t.clock.time += 30_000;
+  await t.clock.advance();
+  expect(t.facts().turn.ending).toBeNull();
+  await t.clock.advance(20_000);
+  expect(t.facts().turn.ending).toBe("not_taken");
+});
+
+test("a first prompt is submitted, though its agent stalls for a minute before it shows it", async () => {
+  const t = play(claude, { prompt: { text: "half typed", inArguments: false } });
+  await t.show("fresh");
+  t.pty.stalled = true;
+  await t.clock.advance(60_000);
+  t.pty.stalled = false;
+  await t.show("draft");
+  expect([t.written().at(-1), t.facts().turn.ending]).toEqual(["\r", null]);
+});
+
+test("an agent that stalls in the middle of its first screen is not taken for one that yard cannot read", async () => {
+  const t = play(claude);
+  t.pty.stalled = true;
+  await t.print("Loading");
+  await t.clock.advance(60_000);
+  expect(t.facts()).toMatchObject({ agent: "claude" });
+  expect(t.watchers.tracker.state).toBe("starting");
+});
+
 test("a stalled Codex gets no second Enter for a dialog that it may have closed", async () => {
   const t = play(codex);
   await t.show("fresh");

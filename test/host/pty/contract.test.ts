@@ -14,7 +14,7 @@ import {
 import { release, tmpdir } from "node:os";
 import { join } from "node:path";
 import { until } from "../../../e2e/support/poll.ts";
-import { alive, descriptors, stateOf } from "../../../e2e/support/processes.ts";
+import { alive, descriptors, signal, stateOf } from "../../../e2e/support/processes.ts";
 import { loadPtyDriver } from "../../../src/host/pty/driver.ts";
 import { programOf, readProcesses } from "../../../src/host/pty/processes.ts";
 import { PTY_DRIVERS } from "../../../src/protocol/pty.ts";
@@ -197,6 +197,19 @@ describe.each(LINUX ? PTY_DRIVERS : ["bun-pty"])("the %s PTY driver", async (nam
     writeFileSync(gate, "");
     await Promise.all([...writes, program.exited]);
     expect(readFileSync(got).equals(Buffer.concat([input, Buffer.from("end")]))).toBe(true);
+  });
+
+  onLinux("tells a program that is stopped or at work from one that waits, whatever its helpers do", async () => {
+    await using program = start("yes </dev/null >/dev/null & printf go; read _; while :; do :; done");
+    await program.sees(/go/);
+    const { pty } = program;
+    await until(() => !pty.isStalled());
+    for (const name of ["SIGSTOP", "SIGCONT"]) {
+      signal(pty.pid, name);
+      await until(() => pty.isStalled() === (name === "SIGSTOP"));
+    }
+    await program.type("\n");
+    await until(() => pty.isStalled());
   });
 
   onLinux("lets go of a write that nobody will read", async () => {

@@ -24,7 +24,7 @@ test("macOS's process rows are read without zombies, and a table of another layo
   const table = Bun.spawnSync(["python3", "-c", KINFO_PROC, JSON.stringify([{ pid: 3, stat: 5 }, own])]).stdout;
 
   expect(parseKernelRows(table)).toEqual([
-    { pid: process.pid, parent: 7, group: 8, foreground: 9, started: "4294967296.5" },
+    { pid: process.pid, parent: 7, group: 8, foreground: 9, asleep: true, started: "4294967296.5" },
   ]);
   expect(() => parseKernelRows(Buffer.concat([table, Buffer.alloc(8)]))).toThrow("unknown layout");
   expect(() => parseKernelRows(table.subarray(0, table.length / 2))).toThrow("unknown layout");

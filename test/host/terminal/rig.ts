@@ -30,7 +30,7 @@ export class FakeClock {
       const [next] = [...this.timers].filter(({ at }) => at <= end).sort((a, b) => a.at - b.at);
       if (!next) break;
       this.timers.delete(next);
-      this.time = next.at;
+      this.time = Math.max(this.time, next.at);
       next.run();
     }
     this.time = end;
@@ -62,6 +62,7 @@ export function rig({
     /** Set to a pending promise for a program that does not read. */
     taken: Promise.resolve(),
     unread: 0,
+    stalled: false,
     mode: { canonical: false, echo: false, maxLineBytes: 4095 },
     writes: [],
     sizes: [],
@@ -74,6 +75,7 @@ export function rig({
     resume: () => Object.assign(pty, { paused: false }),
     lineMode: () => pty.mode,
     unreadInput: () => pty.unread,
+    isStalled: () => pty.stalled,
     hasForegroundJob: () => false,
     foreground: () => [],
     lineage: () => [],
