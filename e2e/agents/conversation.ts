@@ -46,6 +46,11 @@ interface Options {
   more?(context: { world(): AgentWorld; start(input?: object): Promise<Shell> }): void;
 }
 
+const BRIEFS = [
+  "# Cafe\u0301\n\n- [x] a\n* b\n\n1. c\n1. d\n\n```js\n  e + f\n```\n\n![g](h.png) ~~i~~\n\n",
+  `Tall\n\n${Array.from({ length: 80 }, (_, at) => `Line ${at} of the brief\n`).join("")}\n`,
+];
+
 export function describeAgent(provider: string, options: Options) {
   const { name = provider, bin, brief, screenOnly } = options;
   const rounds = brief ? 1 : THOROUGH ? 20 : 4;
@@ -347,6 +352,13 @@ export function describeAgent(provider: string, options: Options) {
       expect(await world.ask(agent, "say again")).toMatchObject({ outcome: "ok", reply: { text: "answer-again" } });
     });
 
+    test("a brief in Markdown, and one that is taller than the screen, end as a plain message does", async () => {
+      for (const brief of BRIEFS) {
+        expect(await world.ask(agent, `${brief}break down`)).toMatchObject({ ending: "failed" });
+      }
+      expect(await world.ask(agent, `${BRIEFS[0]}say read`)).toMatchObject({ outcome: "ok" });
+    });
+
     test("the user's own hook still runs, their settings are unchanged, and YARD_HOME holds nothing that was said", async () => {
       await until(() => world.ownHookRuns() > rounds);
       for (const [file, text] of Object.entries(world.config)) {
@@ -383,6 +395,9 @@ export function describeAgent(provider: string, options: Options) {
           source: "screen",
           truncated: false,
         });
+        for (const brief of BRIEFS) {
+          expect(await world.ask(shell, `${brief}say read`)).toMatchObject({ ending: "replied" });
+        }
         if (!screenOnly) {
           expect((await world.ask(shell, "recite long.md")).reply).toMatchObject({ source: "screen", truncated: true });
         }

@@ -98,7 +98,7 @@ function exchange(lines: string[]): Exchange | null {
     .slice(0, box ? box.first - 1 : undefined)
     .filter((line, index, all) => index < all.length - 1 || !/^ {6}/.test(line));
   const at = history.findLastIndex((line) => /^❯\s/.test(line));
-  const message = messageAt(history, at, /^ {2}[^⎿]/);
+  const asked = messageAt(history, at, /^ {2}[^⎿]/);
   const turn = history.slice(at + 1);
   const summary = turn.findLastIndex((line) => /^✻ /.test(line));
   const shown = summary < 0 ? turn : turn.slice(0, summary);
@@ -109,9 +109,9 @@ function exchange(lines: string[]): Exchange | null {
     summary < 0 &&
     /⎿\s+(Interrupted ·|Rejected |User (rejected|declined))|^● Declined to answer/m.test(turn.join("\n"))
   ) {
-    return { message, ending: "interrupted", reply: start < 0 ? "" : reply, whole: true };
+    return { ...asked, ending: "interrupted", reply: start < 0 ? "" : reply, whole: true };
   }
-  if (at >= 0 && start < 0 && summary < 0) return { message, ending: null, reply: "", whole: true };
+  if (at >= 0 && start < 0 && summary < 0) return { ...asked, ending: null, reply: "", whole: true };
   const failed = shown[start]?.startsWith("∷") && /^API Error|\/login|limit reached/i.test(reply);
-  return { message, ending: failed ? "failed" : "replied", reply, whole: start >= 0 };
+  return { ...asked, ending: failed ? "failed" : "replied", reply, whole: start >= 0 };
 }

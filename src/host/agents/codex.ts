@@ -212,23 +212,23 @@ function exchange(lines: string[]): Exchange | null {
   const history = lines.slice(0, Math.max(0, box)).filter((line) => !RULE.test(line));
   // A message that has scrolled away stays pinned to the top, so only its bullet shows that a reply is whole.
   const at = history.findLastIndex((line) => line.startsWith("› "));
-  const message = messageAt(history, at, /^ {2}\S/);
+  const asked = messageAt(history, at, /^ {2}/);
   const turn = history.slice(at + 1);
   const summary = turn.findLastIndex((line) => /^ {2}Worked for /.test(line));
   const start = turn.findLastIndex((line) => /^[•■] /.test(line));
   if (start < 0 && summary < 0) {
     if (turn.some((line) => BANNER.test(line))) return null;
     if (at >= 0 || turn.every((line) => !line))
-      return at < 0 ? null : { message, ending: null, reply: "", whole: true };
+      return at < 0 ? null : { ...asked, ending: null, reply: "", whole: true };
   }
   const block = turn.slice(Math.max(0, start), summary > start ? summary : undefined);
   const tip = block.findIndex((line) => line.startsWith("  └ Tip: "));
   if (!turn[start]?.startsWith("■")) {
-    return { message, ending: "replied", reply: blockText(tip < 0 ? block : block.slice(0, tip)), whole: start >= 0 };
+    return { ...asked, ending: "replied", reply: blockText(tip < 0 ? block : block.slice(0, tip)), whole: start >= 0 };
   }
   const reply = errorText(block);
   return {
-    message,
+    ...asked,
     ending: /^(Conversation|Model) interrupted/.test(reply) ? "interrupted" : "failed",
     reply,
     whole: true,

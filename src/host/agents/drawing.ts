@@ -1,6 +1,6 @@
 /** Reads the parts that agents draw alike: menus, input boxes and indented replies. */
 import type { Choice } from "../../protocol/agent.ts";
-import type { AgentScreen, Dialog, DialogChoice } from "./provider.ts";
+import type { AgentScreen, Dialog, DialogChoice, Exchange } from "./provider.ts";
 
 const SELECTED = /^(\s*[❯›>●] +)\S/;
 const NUMBER = /^(\d+)\. +/;
@@ -141,9 +141,9 @@ export function blockText(lines: string[]): string {
     .trimEnd();
 }
 
-/** The message whose first line is at `at`, after a mark of two columns, with the lines that `goesOn` matches. */
-export function messageAt(lines: string[], at: number, goesOn: RegExp): string | null {
-  if (at < 0) return null;
-  const end = lines.findIndex((line, index) => index > at && !goesOn.test(line));
-  return blockText(lines.slice(at, end < 0 ? undefined : end));
+/** The message whose first line is at `at`, after a mark of two columns, with the blank lines and those that `goesOn` matches. */
+export function messageAt(lines: string[], at: number, goesOn: RegExp): Pick<Exchange, "message" | "remnant"> {
+  const end = lines.findIndex((line, index) => index > at && line !== "" && !goesOn.test(line));
+  const text = blockText(lines.slice(Math.max(0, at), end < 0 ? undefined : end));
+  return at < 0 ? { message: null, remnant: text } : { message: text };
 }

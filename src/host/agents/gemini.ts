@@ -110,16 +110,16 @@ function exchange(lines: string[]): Exchange | null {
   const box = lines.findLastIndex((line) => MESSAGE.test(line));
   const history = lines.slice(0, chromeTop(lines, Math.max(0, box)));
   const at = history.findLastIndex((line) => MESSAGE.test(line));
-  const message = messageAt(history, at, /^ {3}\S/);
+  const asked = messageAt(history, at, /^ {3}/);
   const turn = history.slice(at + 1);
   const start = turn.findLastIndex((line) => /^([✦✕] |ℹ Request cancelled)/.test(line));
   if (at < 0 && turn.some((line) => BANNER.test(line) || /^Tips for getting/.test(line))) return null;
-  if (at >= 0 && start < 0) return { message, ending: null, reply: "", whole: true };
+  if (at >= 0 && start < 0) return { ...asked, ending: null, reply: "", whole: true };
   const end = turn.findIndex((line, index) => index > start && /^ ?\S/.test(line));
   const reply = blockText(turn.slice(Math.max(0, start), end < 0 ? undefined : end));
   const mark = turn[start]?.[0];
   return {
-    message,
+    ...asked,
     ending: mark === "✕" ? "failed" : mark === "ℹ" ? "interrupted" : "replied",
     reply,
     whole: start >= 0,

@@ -150,6 +150,8 @@ export interface AgentView {
 export interface Exchange {
   /** The message as it is drawn. Null once it has left the screen. */
   message: string | null;
+  /** The text at the top of the screen once the message's beginning has left it. It may be the rest of that message. */
+  remnant?: string;
   /** Null while nothing stands below the message. */
   ending: "replied" | "failed" | "interrupted" | null;
   reply: string;

@@ -4,7 +4,7 @@
  */
 import type { Exchange } from "../agents/provider.ts";
 import { type AgentState, lasted, type OpenTurn, type Result, STALL_MS, type Step, squeeze } from "./state.ts";
-import { announces, end, forget, isDrawn } from "./turns.ts";
+import { announces, end, forget, isDrawn, isNew } from "./turns.ts";
 
 /** Between two steps of its work, an agent is at rest for a moment. */
 const REST_MS = 250;
@@ -77,8 +77,7 @@ function verdictOn(step: Step, turn: OpenTurn): Result | "none" | false {
   // A hook that blocks a message puts it back. But Claude Code may also announce one before it has emptied the box.
   if (inBox) return afterSilence(announced && turn.worked ? REST_MS : command ? LOCAL_MS : REPORT_MS, "not_taken");
   // A reply whose message was never seen may be this turn's.
-  const likely =
-    turn.worked && exchange?.ending && !Bun.deepEquals(exchange, turn.before) && !turn.passed ? exchange : null;
+  const likely = turn.worked && exchange?.ending && isNew(exchange, turn) && !turn.passed ? exchange : null;
   if (command && likely && !traits.reports) return after(LOCAL_MS, fromScreen(likely, "unknown"));
   if (command) return afterSilence(likely && !announces(state) ? REPORT_MS : LOCAL_MS, "not_taken");
   // Work on the screen may have been this turn's, with its reports lost.
@@ -100,7 +99,7 @@ function ownExchange({ exchange, turns, traits, last }: AgentState, turn: OpenTu
   if (turn.message !== null) return turn.shown ? exchange : null;
   // A person's turn, whose message yard has not been told. A spinner may also be the end of the turn before.
   const earlier = traits.reports && last && exchange.ending === "replied" && isDrawn(last, exchange.message ?? "");
-  return turns.length === 1 && !earlier && !Bun.deepEquals(exchange, turn.before) ? exchange : null;
+  return turns.length === 1 && !earlier && isNew(exchange, turn) ? exchange : null;
 }
 
 /** Whether the input box has this message, as after a hook has blocked it. */

@@ -19,7 +19,7 @@ import { answerQuestion } from "./answer.ts";
 import { holds } from "./endings.ts";
 import type { Follower } from "./follower.ts";
 import { STALL_MS } from "./state.ts";
-import { says } from "./turns.ts";
+import { announces, looksLike, says } from "./turns.ts";
 import type { Watchers } from "./watchers.ts";
 
 /** How long an agent may take to show a paste, and then to take the message. */
@@ -209,11 +209,13 @@ export class AgentMessenger implements Messenger {
     // With a wait, the message gets a turn to itself. A report could not tell two messages with the same text apart.
     const running =
       turns.length > 0 && (view.busy || turns.every(({ result, helpers }) => result && helpers.length > 0));
+    // Nor could a screen two that are drawn alike, and an agent that does not announce its turns is read by that too.
+    const alike = announces(agent.state) ? says : looksLike;
     const queues =
       agent.provider.queueKey &&
       !request.wait &&
       running &&
-      !turns.some((turn) => says(turn, text) || turn.interrupted);
+      !turns.some((turn) => alike(turn, text) || turn.interrupted);
     return queues ? null : "The agent is still working";
   }
 

@@ -236,6 +236,16 @@ test("an agent that stalls in the middle of its first screen is not taken for on
   expect(t.watchers.tracker.state).toBe("starting");
 });
 
+test("a message that Codex would draw like the one that it works on is not queued behind it", async () => {
+  const t = play(codex);
+  await t.show("fresh");
+  t.submit("slowly say third");
+  await t.show("working");
+  t.send({ text: "# slowly *say* third" });
+  await t.clock.advance(5000);
+  expect(t.written()).toEqual([]);
+});
+
 test("a stalled Codex gets no second Enter for a dialog that it may have closed", async () => {
   const t = play(codex);
   await t.show("fresh");
