@@ -13,7 +13,10 @@ export const CHANGE_DEADLINE_MS = 15 * 60_000;
 const MAX_ANSWER_CHARS = 32 * 1024 * 1024;
 /** A repository's configuration and hooks can name programs, and nobody has reviewed those. */
 const NO_HOOKS = ["-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null"];
+const FATAL_EXIT_CODE = 128;
 const USAGE_EXIT_CODE = 129;
+const ATTEMPTS = 4;
+const RETRY_MS = 20;
 const FILES_SHOWN = 5;
 
 /** Keeps a partial clone from fetching what it lacks, which would run its transport. */
@@ -74,6 +77,15 @@ export function staysInside(path: RawPath): boolean {
   return !/^\/|(^|\/)\.\.(\/|$)/.test(path);
 }
 
+/**
+ * These commands first read every worktree's record, without a lock, and die if anyone is making, unlocking or removing one
+ * just then. `worktree add` has made its branch by that point, so it cannot be run again.
+ */
+function metChangingRecord([command = "", action]: string[], { exitCode, stderr }: ChildResult): boolean {
+  const repeatable = ["worktree", "branch", "fetch"].includes(command) && action !== "add";
+  return repeatable && exitCode === FATAL_EXIT_CODE && /[ '/]worktrees\//.test(stderr);
+}
+
 /** git in one directory. It asks no questions, and runs no hooks until `withHooks`. */
 export class Git {
   readonly cwd: string;
@@ -115,10 +127,15 @@ export class Git {
     return new Git(this.cwd, this.env, [], this.#runner);
   }
 
-  run(args: string[], options: GitOptions = {}): Promise<ChildResult> {
+  async run(args: string[], options: GitOptions = {}): Promise<ChildResult> {
     const argv = [this.program, "--no-pager", ...this.#flags, ...args];
     const defaults = { deadlineMs: QUERY_DEADLINE_MS, maxChars: MAX_ANSWER_CHARS };
-    return this.#runner({ cwd: this.cwd, env: this.env, argv, args, options: { ...defaults, ...options } });
+    const call = { cwd: this.cwd, env: this.env, argv, args, options: { ...defaults, ...options } };
+    for (let attempt = 1; ; attempt++) {
+      const result = await this.#runner(call);
+      if (attempt === ATTEMPTS || !metChangingRecord(args, result)) return result;
+      await Bun.sleep(attempt * RETRY_MS);
+    }
   }
 
   /** What it printed, less the last newline. Throws `conflict` with git's reason. */

@@ -1,6 +1,6 @@
 /** What other programs and settings do around yard's git: none of it may cost work or give a false answer. */
 import { expect, test } from "bun:test";
-import { existsSync, readFileSync, rmSync } from "node:fs";
+import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { git, writeFiles } from "../launch/files.ts";
 import { commit, shop } from "./task.ts";
@@ -93,6 +93,17 @@ test("the git of the login PATH looks as well as changes", async () => {
   writeFiles(await host.branch("task"), { b: "" });
   expect((await host.call("worktrees", {})).map(({ branch }) => branch)).toEqual(["main", "task"]);
   expect((await host.changes("task")).changed).toBe(1);
+});
+
+test("a listing that meets another worktree's half-written record is made again", async () => {
+  using host = await shop({ a: "" }, { profile: 'PATH="$HOME/late:$PATH"' });
+  const record = join(host.path, ".git/worktrees/other/commondir");
+  writeFiles(host.home, {
+    "late/git": `#!/bin/sh\n'${Bun.which("git")}' "$@" && exit\ncode=$?\ncase "$*" in *"worktree list"*) echo ../.. >'${record}'; esac\nexit $code`,
+  });
+  git(host.path, "worktree", "add", "-b", "other", join(host.home, "other"));
+  writeFileSync(record, "");
+  expect((await host.call("worktrees", {})).map(({ branch }) => branch)).toEqual(["main", "other"]);
 });
 
 test("a notes file that never answers fails its own project's calls alone", async () => {
