@@ -38,7 +38,7 @@ const ROOMS: Record<string, string[]> = {
   "host/launch": ["host/agents", "host/git", "host/sandbox", "home", "programs", "text"],
   "host/terminal": ["host/screen", "flow", "slices", "text"],
   "host/scripting": ["host/screen", "host/terminal", "slices", "text", "widths"],
-  "host/conversation": ["host/agents", "host/pty", "host/screen", "host/scripting", "host/terminal", "text"],
+  "host/conversation": ["host/agents", "host/pty", "host/screen", "host/scripting", "host/terminal", "prompts", "text"],
   "host/forge": ["host/git", "programs"],
   "host/tasks": [
     "host/forge",

@@ -26,6 +26,7 @@ const ASKING_TITLE = /^\[ [!.] \] Action Required/;
 const RULE = /^─{3,}/;
 const BANNER = /^\W{0,4}>_ OpenAI Codex/;
 const FORM_HEADING = /^ {2}(Question|Field) \d+\/\d+( \(.*\))?$/;
+const TALL_ERROR_LINES = 5;
 const STATUS_LINE = /^[•◦] (.*\(\d.* to interrupt|Queued follow-up|Messages to be submitted)/;
 /** Codex also runs `notify` for threads of its own, which write the title and a summary. */
 const HIDDEN_THREAD = /^(Generate a concise, single-line task title|Write a brief catch-up|Write a concise, faithful)/;
@@ -218,6 +219,10 @@ function exchange(lines: string[]): Exchange | null {
   const start = turn.findLastIndex((line) => /^[•■] /.test(line));
   if (start < 0 && summary < 0) {
     if (turn.some((line) => BANNER.test(line))) return null;
+    // Only an error wraps to the first column, so this is one whose mark has left the screen.
+    const error = turn.slice(0, turn.indexOf(""));
+    if (error.length >= TALL_ERROR_LINES && error.every((line) => /^\S/.test(line)))
+      return { ...asked, ending: "failed", reply: error.join(" "), whole: false };
     if (at >= 0 || turn.every((line) => !line))
       return at < 0 ? null : { ...asked, ending: null, reply: "", whole: true };
   }

@@ -37,7 +37,9 @@ export const gemini: Provider = {
   resume: [`--resume=${SESSION_SLOT}`],
   titles: { busy: BUSY_TITLE, asking: ASKING_TITLE },
   screen: { recognises, view, exchange },
+  losesTitle: /^✦\s/,
   guardsPastes: true,
+  dropsFailed: true,
   pack: packGemini,
 };
 

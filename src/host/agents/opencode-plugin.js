@@ -60,10 +60,10 @@ function begin(session) {
   messages.delete(session);
 }
 
-function end(session, { error, replied }) {
+function end(session, { error, status, replied }) {
   const { turn, texts } = turns.get(session) ?? {};
   if (!turns.delete(session)) return;
-  if (error !== undefined) report({ type: "finished", session, turn, reply: error, failed: true });
+  if (error !== undefined) report({ type: "finished", session, turn, reply: error, failed: true, status });
   else if (replied) report({ type: "finished", session, turn, reply: [...texts.values()].join("\n\n") });
   else report({ type: "interrupted", session, turn });
 }
@@ -84,7 +84,7 @@ function version1(client, { type, properties = {} }) {
   else if (!turn) return;
   else if (type === "session.status") end(sessionID, turn);
   else if (type === "session.error" && error?.name !== "MessageAbortedError")
-    turn.error = error?.data?.message ?? error?.name ?? "";
+    Object.assign(turn, { error: error?.data?.message ?? error?.name ?? "", status: error?.data?.statusCode });
   else if (type !== "message.part.updated" || hidden.has(part.messageID)) return;
   else if (part.type === "step-start") turns.set(sessionID, { turn: turn.turn, texts: new Map() });
   else if (part.type === "text" && part.time?.end) turn.texts.set(part.id, part.text);
@@ -110,7 +110,7 @@ function version2(permissions, { type, data = {} }) {
     );
   } else if (type === "permission.replied") asking.get(data.requestID)?.abort();
   else if (type === "session.execution.succeeded") end(sessionID, { replied: true });
-  else if (type === "session.execution.failed") end(sessionID, { error: error?.message ?? "" });
+  else if (type === "session.execution.failed") end(sessionID, { error: error?.message ?? "", status: error?.status });
   else if (type === "session.execution.interrupted") end(sessionID, {});
 }
 

@@ -3,6 +3,7 @@ import { pathToFileURL } from "node:url";
 import { z } from "zod";
 import { writeHomeFile } from "../../common/home/files.ts";
 import type { Choice } from "../../protocol/agent.ts";
+import { passingCause } from "./causes.ts";
 import { offersFlag } from "./help.ts";
 import plugin from "./opencode-plugin.js" with { type: "text" };
 import { opencodeScreen } from "./opencode-screen.ts";
@@ -28,7 +29,13 @@ const Report = z.discriminatedUnion("type", [
     always: z.array(z.string()).default([]),
     thread: text,
   }),
-  z.object({ type: z.literal("finished"), ...ids, reply: z.string(), failed: z.boolean().optional() }),
+  z.object({
+    type: z.literal("finished"),
+    ...ids,
+    reply: z.string(),
+    failed: z.boolean().optional(),
+    status: z.unknown().optional(),
+  }),
 ]);
 
 export const opencode: Provider = {
@@ -55,6 +62,10 @@ export const opencode: Provider = {
 
 function report(payload: unknown): AgentReport | null {
   const said = Report.parse(payload);
+  if (said.type === "finished") {
+    const { status, ...finished } = said;
+    return { ...finished, cause: passingCause(`${status}`) };
+  }
   if (said.type !== "asking") return said;
   const { permission, subject, always, thread } = said;
   if (permission === undefined) return null;

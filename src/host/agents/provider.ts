@@ -198,6 +198,10 @@ export interface Provider {
    * space follows the paste, and Enter waits until that is drawn.
    */
   guardsPastes?: boolean;
+  /** It may leave this title up if its turn ends during a resize. While the title is true, it draws a timer every second. */
+  losesTitle?: RegExp;
+  /** It takes a message whose first request failed out of what its model is shown. */
+  dropsFailed?: boolean;
   /**
    * The key that puts a message into its own queue in mid-turn. Only for an agent that keeps this key from a dialog
    * that opens at the same moment. For any other, yard holds the message until the turn is over.

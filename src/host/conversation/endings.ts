@@ -2,6 +2,7 @@
  * When a turn is over, and how. A turn has `replied` only by the agent's report, or by its own message on the screen with a
  * reply below it. The delays here say how long yard waits for a better proof. None of them is a proof.
  */
+import { passingCause } from "../agents/causes.ts";
 import type { Exchange } from "../agents/provider.ts";
 import { type AgentState, lasted, type OpenTurn, type Result, STALL_MS, type Step, squeeze } from "./state.ts";
 import { announces, end, forget, isDrawn, isNew } from "./turns.ts";
@@ -42,10 +43,9 @@ function verdictOn(step: Step, turn: OpenTurn): Result | "none" | false {
   const own = ownExchange(state, turn);
   const unreplied = (ending: Result["ending"]): Result => ({ ending, reply: null });
   /** That nothing has happened says something only of an agent that was free to act. */
+  const hasIdled = (ms: number): boolean => lasted(step, Math.max(quietSince, state.stalledAt ?? quietSince), ms);
   const afterSilence = (ms: number, ending: Result["ending"]): Result | false =>
-    lasted(step, Math.max(quietSince, state.stalledAt ?? quietSince), ms)
-      ? unreplied(ending)
-      : after(STALL_MS, unreplied("unknown"));
+    hasIdled(ms) ? unreplied(ending) : after(STALL_MS, unreplied("unknown"));
 
   if (result) {
     if (turn.helpers.length > 0) {
@@ -68,7 +68,8 @@ function verdictOn(step: Step, turn: OpenTurn): Result | "none" | false {
   if (own?.ending && !(command && announces(state))) {
     const reported =
       own.ending === "replied" ? traits.reports || !turn.worked : own.ending === "failed" && announces(state);
-    return after(reported ? REPORT_MS : REST_MS, fromScreen(own, own.ending));
+    const shown = fromScreen(own, own.ending);
+    return reported && hasIdled(REPORT_MS) ? shown : after(reported ? STALL_MS : REST_MS, shown);
   }
   if (message === null && !announced) return after(REST_MS, "none");
 
@@ -113,14 +114,9 @@ export function holds(draft: string | undefined, message: string | null): boolea
 
 function fromScreen({ reply: text, whole }: Exchange, ending: Result["ending"]): Result {
   if (ending === "interrupted") return { ending, reply: null };
-  const passing = /\b429\b|rate.?limit|too many requests/i.test(text)
-    ? "rate_limit"
-    : /\b(529|503)\b|overloaded|high demand/i.test(text)
-      ? "overloaded"
-      : undefined;
   return {
     ending,
     reply: { text, source: "screen", truncated: !whole },
-    cause: ending === "failed" ? passing : undefined,
+    cause: ending === "failed" ? passingCause(text) : undefined,
   };
 }

@@ -2,7 +2,7 @@
 import { dialogText } from "../agents/drawing.ts";
 import type { AgentScreen, AgentView, Provider } from "../agents/provider.ts";
 import type { Screen } from "../screen/screen.ts";
-import { Alarm, type Clock } from "../terminal/clock.ts";
+import { Alarm, type Clock, NEVER } from "../terminal/clock.ts";
 import { advance } from "./machine.ts";
 import type { AgentState, Effect, Evidence } from "./state.ts";
 
@@ -14,6 +14,8 @@ const REPAINT_MS = 1000;
 const REPLY_ROWS = 5000;
 /** After an alarm this late, output may wait that the host has yet to read. */
 const LATE_MS = 500;
+/** An agent that draws a timer while it works, and has been silent this long, is at rest. */
+const UNTICKED_MS = 5000;
 const TAIL_LINES = 15;
 const TRAIL_KEPT = 30;
 
@@ -21,6 +23,7 @@ export interface Followed {
   screen: Screen;
   clock: Clock;
   title(): string;
+  forgetTitle(): void;
   hasUnreadInput(): boolean;
   isStalled(): boolean;
   /** Called after every step. */
@@ -38,6 +41,7 @@ export class Follower {
   /** Since when each look has found the screen half drawn. */
   #drawingSince: number | null = null;
   #wakeAt: number | null = null;
+  #outputAt = NEVER;
 
   constructor(
     readonly provider: Provider,
@@ -55,6 +59,7 @@ export class Follower {
   }
 
   output(): void {
+    this.#outputAt = this.#followed.clock.now();
     this.#look.within(LOOK_MS);
   }
 
@@ -90,6 +95,7 @@ export class Follower {
   look(): AgentView {
     const { screen, clock, title } = this.#followed;
     const { state, provider } = this;
+    this.#doubtTitle();
     const shown = agentScreen(screen, title());
     const view = provider.screen.view(shown);
     const { input, dialog, busy, starting } = view;
@@ -108,6 +114,16 @@ export class Follower {
     const tail = input || dialog ? "" : dialogText(shown.lines.filter(Boolean).slice(-TAIL_LINES));
     this.note({ type: "screen", view, exchange, tail, unread: this.#followed.hasUnreadInput() });
     return view;
+  }
+
+  #doubtTitle(): void {
+    const { clock, title, forgetTitle } = this.#followed;
+    const { resizedAt, since } = this.state;
+    if (resizedAt === null || resizedAt < since || !this.provider.losesTitle?.test(title())) return;
+    const dueAt = this.#outputAt + UNTICKED_MS;
+    if (clock.now() < dueAt) this.#look.within(dueAt - clock.now());
+    else if (this.isStalled(dueAt)) this.output();
+    else forgetTitle();
   }
 }
 

@@ -2,6 +2,7 @@
  * Delivers a message to an agent: as prose, only when it can take one, never into a dialog, and with success only once it
  * has. Keys, and text for any other program, go on to the plain Sender.
  */
+import { RETRY_PROMPT } from "../../common/prompts/check.ts";
 import type { Choice, Question, Turn } from "../../protocol/agent.ts";
 import { PartlyDone, YardError } from "../../protocol/errors.ts";
 import type { Actor } from "../../protocol/host.ts";
@@ -138,6 +139,7 @@ export class AgentMessenger implements Messenger {
         // A command is no turn, and a note before it would make it one.
         const note =
           message.request.submit === false || message.text.startsWith("/") ? undefined : await watchers.beforeMessage();
+        if (message.request.from === "yard" && message.text === RETRY_PROMPT) message.text = this.#retry();
         if (note) message.text = `${note}\n\n${message.text}`;
         const { agent } = watchers;
         if (!agent) return await this.#typePlainly({ ...message, request: { ...message.request, text: message.text } });
@@ -150,6 +152,14 @@ export class AgentMessenger implements Messenger {
       this.#line.splice(this.#line.indexOf(message), 1);
       watchers.wake();
     }
+  }
+
+  /** An agent that has dropped the message on which it failed is told that again. */
+  #retry(): string {
+    const { agent, transcript } = this.watchers;
+    const { ending, message } = transcript.items.at(-1) ?? {};
+    if (!agent?.provider.dropsFailed || ending !== "failed" || !message) return RETRY_PROMPT;
+    return message.startsWith(RETRY_PROMPT) ? message : `${RETRY_PROMPT} The last message was:\n\n${message}`;
   }
 
   async #typePlainly({ actor, request, delivery, deadline }: Sending): Promise<Delivered> {

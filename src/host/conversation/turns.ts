@@ -1,6 +1,7 @@
 /** Which turn a report or a screen is about. */
 import { utf8Tail } from "../../common/text/tail.ts";
 import { MAX_TEXT_BYTES } from "../../protocol/limits.ts";
+import { passingCause } from "../agents/causes.ts";
 import type { AgentReport, Exchange, Finished } from "../agents/provider.ts";
 import { type AgentState, type Evidence, newId, type OpenTurn, type Result, type Step, squeeze } from "./state.ts";
 
@@ -29,7 +30,8 @@ export function end(step: Step, turn: OpenTurn, result: Result): void {
   const { state } = step;
   forget(state, turn);
   if (turn.key === undefined && turn.message !== null) noteOver(state, markOf(turn.message));
-  state.last = { ...result, message: turn.message, told: false };
+  // A turn that was passed may end after the later one, whose result is the one to tell.
+  if (!turn.passed || state.last?.told !== false) state.last = { ...result, message: turn.message, told: false };
   record(step, turn, result);
 }
 
@@ -129,7 +131,8 @@ function noteFinished(step: Step, report: Finished): boolean {
   if (owners.length === 0) owners.push(openTurn(step, { message: message ?? null, key }));
 
   const reply = { ...utf8Tail(report.reply, MAX_TEXT_BYTES), source: "agent" as const };
-  for (const turn of owners) turn.result = { ending: failed ? "failed" : "replied", reply, cause };
+  const passing = failed ? passingCause(report.reply) : undefined;
+  for (const turn of owners) turn.result = { ending: failed ? "failed" : "replied", reply, cause: cause ?? passing };
   pass(state, owners[0] as OpenTurn);
   if (!helpers) return true;
   const fresh = helpers.filter((id) => !state.turns.some((turn) => turn.helpers.includes(id)));
@@ -219,6 +222,12 @@ function isEndOf({ message }: OpenTurn, drawn: string): boolean {
   return shown.length >= DRAWN_CHARS && wordsOf(message?.slice(-COMPARED_CHARS) ?? "").endsWith(shown);
 }
 
+/** Whether a screen's first line is this message as Codex pins it to the top: on one line, and cut to fit. */
+function isHeadingOf({ message }: OpenTurn, drawn: string): boolean {
+  const [sent, shown] = [squeeze(message?.slice(0, COMPARED_CHARS) ?? ""), squeeze(drawn.split("\n", 1)[0] ?? "")];
+  return sent !== "" && (shown === sent || (/.…$/.test(shown) && sent.startsWith(shown.slice(0, -1))));
+}
+
 /** Whether a screen could not tell these two messages apart. */
 export function looksLike(turn: OpenTurn, text: string): boolean {
   return isDrawn(turn, text) || isEndOf(turn, wordsOf(text.slice(-COMPARED_CHARS)).slice(-DRAWN_CHARS));
@@ -237,14 +246,15 @@ export function isNew(exchange: Exchange | null, { before }: OpenTurn): boolean 
 
 export function noteShown(state: AgentState): void {
   const { exchange, turns } = state;
-  const { message: drawn, remnant } = exchange ?? {};
+  if (!exchange) return;
+  const { message: drawn, remnant = "", whole, reply } = exchange;
+  // With no mark left in view, a tall message looks like a tall reply.
+  if (!whole && turns.some((turn) => isEndOf(turn, reply))) state.exchange = { ...exchange, ending: null, reply: "" };
+  const matches = (turn: OpenTurn): boolean =>
+    isEndOf(turn, drawn ?? remnant) ||
+    (drawn !== null && (isDrawn(turn, drawn) || ((turn.shown || turns.length === 1) && isHeadingOf(turn, drawn))));
   // The same message may stand there from an earlier turn.
-  const own = turns.find(
-    (turn) =>
-      turn.sentAt !== null &&
-      ((drawn && isDrawn(turn, drawn)) || isEndOf(turn, drawn ?? remnant ?? "")) &&
-      (turn.shown || isNew(exchange, turn)),
-  );
+  const own = turns.find((turn) => turn.sentAt !== null && matches(turn) && (turn.shown || isNew(exchange, turn)));
   if (!own && !drawn) return;
   for (const turn of turns) turn.shown = turn === own;
   if (own && own.behind === undefined) pass(state, own);

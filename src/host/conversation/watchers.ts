@@ -359,6 +359,7 @@ export class Watchers implements Watcher {
       screen,
       clock,
       title: () => this.#title,
+      forgetTitle: () => this.title(""),
       hasUnreadInput: this.#watched.hasUnreadInput,
       isStalled: this.#watched.isStalled,
       stepped: (effects) => this.#carryOut(effects),

@@ -1,8 +1,10 @@
 /** The orders in which reports and screens can come, played with recorded screens and a fake clock. */
 import { expect, test } from "bun:test";
-import { XTERM_RESET } from "../../../src/common/xterm/guards.ts";
+import { RETRY_PROMPT } from "../../../src/common/prompts/check.ts";
 import { claude } from "../../../src/host/agents/claude.ts";
 import { codex } from "../../../src/host/agents/codex.ts";
+import { gemini } from "../../../src/host/agents/gemini.ts";
+import { opencode } from "../../../src/host/agents/opencode.ts";
 import { recording } from "../agents/recordings.ts";
 import { rig } from "../terminal/rig.ts";
 
@@ -12,7 +14,7 @@ function play(provider, options = {}) {
   return Object.assign(t, {
     async show(moment, ms = 1000) {
       const { title, data } = recording(`${provider.name}-${moment}`);
-      await t.print(`${XTERM_RESET}${data}\x1b]0;${title}\x07`);
+      await t.print(`\x1bc${data}\x1b]0;${title}\x07`);
       await t.clock.advance(ms);
     },
     report: (report) => t.watchers.report(report),
@@ -244,6 +246,91 @@ test("a message that Codex would draw like the one that it works on is not queue
   t.send({ text: "# slowly *say* third" });
   await t.clock.advance(5000);
   expect(t.written()).toEqual([]);
+});
+
+/** Codex at rest, with these lines above its input box. */
+async function drawCodex(t, lines) {
+  await t.print(`\x1bc${lines.join("\r\n")}\r\n\r\n\r\n› \x1b7\r\n\r\n  mock default\x1b8`);
+  await t.clock.advance(20_000);
+}
+
+const TALL = Array.from({ length: 20 }, (_, at) => `  step ${at} of the plan`);
+const BRIEF = `# Mend the cart\n\n1. Add an item\n2. Pay\n${TALL.join("\n")}`;
+
+test("the end of a tall message is not taken for the end of a tall reply", async () => {
+  const t = play(codex);
+  await t.show("fresh");
+  t.submit(BRIEF);
+  await drawCodex(t, TALL);
+  expect(t.facts().turn.ending).toBeNull();
+  await drawCodex(t, [...TALL, "", "• Mended."]);
+  expect(t.reply().text).toBe("Mended.");
+});
+
+test.each([
+  ["a rate limit", ["• Ran tests", "", "■ exceeded retry limit, last status: 429"]],
+  ["an error whose mark has left the screen", Array(9).fill("the server said 429 and")],
+])("below the heading that Codex has pinned, %s ends the turn", async (_, lines) => {
+  const t = play(codex);
+  await t.show("fresh");
+  t.submit(BRIEF);
+  await drawCodex(t, ["› # Mend the cart 1. Add an item 2. Pay st…", ...lines]);
+  expect(t.facts().turn).toMatchObject({ ending: "failed", cause: "rate_limit" });
+});
+
+test.each([
+  [
+    claude,
+    {
+      hook_event_name: "StopFailure",
+      session_id: "s",
+      prompt_id: "p1",
+      error: "server_error",
+      last_assistant_message: "API Error: 529",
+    },
+  ],
+  [opencode, { type: "finished", turn: "p1", failed: true, reply: "Overloaded" }],
+  [opencode, { type: "finished", turn: "p1", failed: true, reply: "Sorry", status: 529 }],
+])("an overload is known by its words or its status (%#)", async (provider, payload) => {
+  const t = await claudeAtWork();
+  t.report(provider.report(payload));
+  await t.show("failed");
+  expect(t.facts().turn).toMatchObject({ ending: "failed", cause: "overloaded" });
+});
+
+test("Gemini CLI, which drops a message that failed, gets it again with a retry", async () => {
+  const t = play(gemini);
+  await t.show("fresh", 6000);
+  t.submit("break down");
+  await t.show("failed");
+  t.send({ text: RETRY_PROMPT, from: "yard" });
+  await t.clock.advance(100);
+  expect(t.written().join("")).toMatch(/cut off.*\n\nbreak down/);
+});
+
+test("a title that Gemini CLI has left up after a resize holds no turn open", async () => {
+  const t = play(gemini);
+  await t.show("fresh", 6000);
+  t.submit("break down");
+  await t.show("working");
+  t.watchers.touched("resize");
+  await t.print(`\x1bc${recording("gemini-failed").data}\x1b]0;✦  Working…\x07`);
+  await t.clock.advance(4000);
+  expect(t.status()).toBe("working");
+  await t.clock.advance(4000);
+  expect(t.facts().turn.ending).toBe("failed");
+});
+
+test("a turn that ends after the one queued behind it does not replace that one's result", async () => {
+  const t = play(codex);
+  await t.show("fresh");
+  t.submit("slowly say third");
+  await t.show("working");
+  t.submit("and this");
+  t.notify("and this", "Second.");
+  await t.print("\x1b]0;at rest\x07");
+  await drawCodex(t, ["› and this", "", "• Second."]);
+  expect([t.facts().ending, t.reply()?.text]).toEqual(["replied", "Second."]);
 });
 
 test("a stalled Codex gets no second Enter for a dialog that it may have closed", async () => {
