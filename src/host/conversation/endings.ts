@@ -4,8 +4,9 @@
  */
 import { passingCause } from "../agents/causes.ts";
 import type { Exchange } from "../agents/provider.ts";
+import { isDrawn, isNew } from "./drawn.ts";
 import { type AgentState, lasted, type OpenTurn, type Result, STALL_MS, type Step, squeeze } from "./state.ts";
-import { announces, end, forget, isDrawn, isNew } from "./turns.ts";
+import { announces, end, forget } from "./turns.ts";
 
 /** Between two steps of its work, an agent is at rest for a moment. */
 const REST_MS = 250;

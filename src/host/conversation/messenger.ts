@@ -17,10 +17,11 @@ import { NEVER, pause } from "../terminal/clock.ts";
 import type { Write } from "../terminal/input.ts";
 import type { ScriptContext } from "../terminal/terminal.ts";
 import { answerQuestion } from "./answer.ts";
+import { looksLike } from "./drawn.ts";
 import { holds } from "./endings.ts";
 import type { Follower } from "./follower.ts";
 import { STALL_MS } from "./state.ts";
-import { announces, looksLike, says } from "./turns.ts";
+import { announces, says } from "./turns.ts";
 import type { Watchers } from "./watchers.ts";
 
 /** How long an agent may take to show a paste, and then to take the message. */

@@ -2,14 +2,11 @@
 import { utf8Tail } from "../../common/text/tail.ts";
 import { MAX_TEXT_BYTES } from "../../protocol/limits.ts";
 import { passingCause } from "../agents/causes.ts";
-import type { AgentReport, Exchange, Finished } from "../agents/provider.ts";
+import type { AgentReport, Finished } from "../agents/provider.ts";
+import { isDrawn, isEndOf, isHeadingOf, isNew } from "./drawn.ts";
 import { type AgentState, type Evidence, newId, type OpenTurn, type Result, type Step, squeeze } from "./state.ts";
 
 const OVER_KEPT = 64;
-/** A long message may be drawn only in part. This much of its beginning tells it from another. */
-const DRAWN_CHARS = 60;
-/** No more of a text is compared, since that is done at every look. */
-const COMPARED_CHARS = 4096;
 /** A report's own time is by another clock than yard's. */
 const CLOCK_SLACK_MS = 50;
 
@@ -199,49 +196,6 @@ function pass({ turns }: AgentState, later: OpenTurn): void {
 
 export function says({ message }: { message: string | null }, text: string): boolean {
   return message !== null && squeeze(message) === squeeze(text);
-}
-
-/** Whether a screen's text is this message. */
-export function isDrawn({ message, next }: Pick<OpenTurn, "message" | "next">, drawn: string): boolean {
-  const sent = wordsOf(message?.slice(0, COMPARED_CHARS) ?? "");
-  let shown = "";
-  // A note of the agent's own below a message looks like its next paragraph.
-  return drawn
-    .slice(0, COMPARED_CHARS)
-    .split("\n\n")
-    .some((paragraph) => {
-      shown += wordsOf(paragraph);
-      // What was left in the input box goes before a message.
-      return sent && (sent.slice(0, DRAWN_CHARS) === shown.slice(0, DRAWN_CHARS) || (next && shown.endsWith(sent)));
-    });
-}
-
-/** Whether a screen's text is the end of this message, and enough of it. */
-function isEndOf({ message }: OpenTurn, drawn: string): boolean {
-  const shown = wordsOf(drawn.slice(-COMPARED_CHARS / 2));
-  return shown.length >= DRAWN_CHARS && wordsOf(message?.slice(-COMPARED_CHARS) ?? "").endsWith(shown);
-}
-
-/** Whether a screen's first line is this message as Codex pins it to the top: on one line, and cut to fit. */
-function isHeadingOf({ message }: OpenTurn, drawn: string): boolean {
-  const [sent, shown] = [squeeze(message?.slice(0, COMPARED_CHARS) ?? ""), squeeze(drawn.split("\n", 1)[0] ?? "")];
-  return sent !== "" && (shown === sent || (/.…$/.test(shown) && sent.startsWith(shown.slice(0, -1))));
-}
-
-/** Whether a screen could not tell these two messages apart. */
-export function looksLike(turn: OpenTurn, text: string): boolean {
-  return isDrawn(turn, text) || isEndOf(turn, wordsOf(text.slice(-COMPARED_CHARS)).slice(-DRAWN_CHARS));
-}
-
-/** What stays of a text whether or not an agent draws it as Markdown. */
-function wordsOf(text: string): string {
-  const plain = text.replace(/^\s*(```.*|\d+[.)] |[-+*] \[x\] )|&\w+;/gim, "").replace(/(!\[[^\]\n]*\])\(\S*\)/g, "$1");
-  return plain.normalize().replace(/[^\p{L}\p{N}]/gu, "") || squeeze(text).replace(/[`*_]/g, "");
-}
-
-/** Whether the last exchange is another than when this turn began. A remnant changes with the height of the input box. */
-export function isNew(exchange: Exchange | null, { before }: OpenTurn): boolean {
-  return !Bun.deepEquals({ ...exchange, remnant: undefined }, { ...before, remnant: undefined });
 }
 
 export function noteShown(state: AgentState): void {
