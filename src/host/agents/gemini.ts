@@ -36,8 +36,7 @@ export const gemini: Provider = {
   mode: (mode) => ({ args: [`--approval-mode=${{ plan: "plan", edits: "auto_edit" }[mode]}`] }),
   resume: [`--resume=${SESSION_SLOT}`],
   titles: { busy: BUSY_TITLE, asking: ASKING_TITLE },
-  screen: { recognises, view, exchange },
-  losesTitle: /^✦\s/,
+  screen: { recognises, view, exchange, beliesTitle },
   guardsPastes: true,
   dropsFailed: true,
   pack: packGemini,
@@ -106,6 +105,12 @@ function view(screen: AgentScreen): AgentView {
     busy: busy || /\(esc to cancel, \d|^ {2}Queued \(press/m.test(status),
     dialog: null,
   };
+}
+
+/** At work, its status row has a spinner beside the hint, or is left out of a short window. */
+function beliesTitle({ lines, title }: AgentScreen): boolean {
+  const hint = lines.findIndex((line, index) => /^ *\? for shortcuts$/.test(line) && lines[index + 1]?.startsWith("─"));
+  return title.startsWith("✦") && hint >= 0 && !/^ ?[╭│╰]/.test(lines.findLast((line) => BLOCK.test(line)) ?? "");
 }
 
 function exchange(lines: string[]): Exchange | null {

@@ -166,6 +166,8 @@ export interface ScreenReader {
   view(screen: AgentScreen): AgentView;
   /** `lines` end with those in view. Null before the first turn. */
   exchange(lines: string[]): Exchange | null;
+  /** For an agent that leaves its busy title up if a turn ends during a resize: whether the screen says that it rests. */
+  beliesTitle?(screen: AgentScreen): boolean;
 }
 
 /** All that yard knows about one coding agent. */
@@ -198,8 +200,6 @@ export interface Provider {
    * space follows the paste, and Enter waits until that is drawn.
    */
   guardsPastes?: boolean;
-  /** It may leave this title up if its turn ends during a resize. While the title is true, it draws a timer every second. */
-  losesTitle?: RegExp;
   /** It takes a message whose first request failed out of what its model is shown. */
   dropsFailed?: boolean;
   /**

@@ -14,8 +14,8 @@ const REPAINT_MS = 1000;
 const REPLY_ROWS = 5000;
 /** After an alarm this late, output may wait that the host has yet to read. */
 const LATE_MS = 500;
-/** An agent that draws a timer while it works, and has been silent this long, is at rest. */
-const UNTICKED_MS = 5000;
+/** For how long a screen must stand unchanged against its title. */
+const BELIED_MS = 5000;
 const TAIL_LINES = 15;
 const TRAIL_KEPT = 30;
 
@@ -117,10 +117,11 @@ export class Follower {
   }
 
   #doubtTitle(): void {
-    const { clock, title, forgetTitle } = this.#followed;
+    const { screen, clock, title, forgetTitle } = this.#followed;
     const { resizedAt, since } = this.state;
-    if (resizedAt === null || resizedAt < since || !this.provider.losesTitle?.test(title())) return;
-    const dueAt = this.#outputAt + UNTICKED_MS;
+    if (resizedAt === null || resizedAt < since || !this.provider.screen.beliesTitle?.(agentScreen(screen, title())))
+      return;
+    const dueAt = this.#outputAt + BELIED_MS;
     if (clock.now() < dueAt) this.#look.within(dueAt - clock.now());
     else if (this.isStalled(dueAt)) this.output();
     else forgetTitle();

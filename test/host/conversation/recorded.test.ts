@@ -308,18 +308,31 @@ test("Gemini CLI, which drops a message that failed, gets it again with a retry"
   expect(t.written().join("")).toMatch(/cut off.*\n\nbreak down/);
 });
 
-test("a title that Gemini CLI has left up after a resize holds no turn open", async () => {
-  const t = play(gemini);
-  await t.show("fresh", 6000);
-  t.submit("break down");
-  await t.show("working");
-  t.watchers.touched("resize");
-  await t.print(`\x1bc${recording("gemini-failed").data}\x1b]0;✦  Working…\x07`);
-  await t.clock.advance(4000);
-  expect(t.status()).toBe("working");
-  await t.clock.advance(4000);
-  expect(t.facts().turn.ending).toBe("failed");
-});
+test.each([
+  ["rest", ["", "", "          ? for shortcuts"], "replied"],
+  ["no status row", ["", ""], null],
+  [
+    "a command that waits",
+    ["│ 200 hidden │", "╰────────────╯", "", "", " ! Shell awaiting input (Tab to focus)"],
+    null,
+  ],
+  ["a command with nothing after it", ["│ 200 hidden │", "╰────────────╯", "", "", "          ? for shortcuts"], null],
+])(
+  "after a resize, Gemini CLI's busy title gives way only to a screen that shows rest: %s",
+  async (_, rows, ending) => {
+    const t = play(gemini);
+    await t.show("fresh", 6000);
+    t.submit("slowly say third");
+    await t.show("working");
+    t.watchers.touched("resize");
+    const lines = [" > slowly say third", "", "✦ Let me look.", ...rows, "─────", " >   Type your message"];
+    await t.print(`\x1bc${lines.join("\r\n")}\x1b]0;✦  Working…\x07`);
+    await t.clock.advance(4000);
+    expect(t.status()).toBe("working");
+    await t.clock.advance(60_000);
+    expect(t.facts().turn.ending).toBe(ending);
+  },
+);
 
 test("a turn that ends after the one queued behind it does not replace that one's result", async () => {
   const t = play(codex);
