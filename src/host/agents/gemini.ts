@@ -53,10 +53,13 @@ function findBox({ lines, cursor }: AgentScreen): number {
   return lines.slice(first + 1, cursor.line + 1).every((line) => /^( {3}|$)/.test(line)) ? first : -1;
 }
 
-/** Two blank lines set the conversation apart from what belongs to the box at `first`. */
+/** Two blank lines set the conversation apart from what belongs to the box at `first`. A short window may lack them. */
 function chromeTop(lines: string[], first: number): number {
   const gap = lines.findLastIndex((line, index) => index < first && !line && lines[index - 1] === "");
-  return gap < 0 || first - gap > CHROME_LINES ? first : gap;
+  const block = lines.findLastIndex((line, index) => index < first && (BLOCK.test(line) || MESSAGE.test(line)));
+  if (gap > block && first - gap <= CHROME_LINES) return gap;
+  const row = lines.findIndex((line, index) => index > block && /^ {2}Executing Hooks?: /.test(line));
+  return row >= 0 && row < first && first - row <= CHROME_LINES ? row : first;
 }
 
 const MENU: MenuStyle = {

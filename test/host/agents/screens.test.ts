@@ -100,3 +100,23 @@ test.each([
 ])("the label %j has the effect %s", (label, effect) => {
   expect(effectOf(label)).toBe(effect);
 });
+
+test.each([" Shift+Tab to accept", "  Executing Hook: echo     ? for shortcuts"])(
+  "where a short window has left no gap above %j, Gemini CLI's reply is still its last block",
+  (row) => {
+    const lines = [
+      " > Run it",
+      "✦ Let me look.",
+      "",
+      "",
+      "╭─╮",
+      "╰─╯",
+      "",
+      "✦ Done.",
+      row,
+      "───",
+      " >   Type your message",
+    ];
+    expect(gemini.screen.exchange(lines).reply).toBe("Done.");
+  },
+);
