@@ -95,8 +95,9 @@ export class Follower {
   look(): AgentView {
     const { screen, clock, title } = this.#followed;
     const { state, provider } = this;
-    this.#doubtTitle();
     const shown = agentScreen(screen, title());
+    this.#doubtTitle(shown);
+    shown.title = title();
     const view = provider.screen.view(shown);
     const { input, dialog, busy, starting } = view;
     // Gemini CLI clears the screen to draw it again. The question that nobody has answered keeps its id meanwhile.
@@ -116,11 +117,10 @@ export class Follower {
     return view;
   }
 
-  #doubtTitle(): void {
-    const { screen, clock, title, forgetTitle } = this.#followed;
+  #doubtTitle(shown: AgentScreen): void {
+    const { clock, forgetTitle } = this.#followed;
     const { resizedAt, since } = this.state;
-    if (resizedAt === null || resizedAt < since || !this.provider.screen.beliesTitle?.(agentScreen(screen, title())))
-      return;
+    if (resizedAt === null || resizedAt < since || !this.provider.screen.beliesTitle?.(shown)) return;
     const dueAt = this.#outputAt + BELIED_MS;
     if (clock.now() < dueAt) this.#look.within(dueAt - clock.now());
     else if (this.isStalled(dueAt)) this.output();
