@@ -20,7 +20,7 @@ import { answerQuestion } from "./answer.ts";
 import { looksLike } from "./drawn.ts";
 import { holds } from "./endings.ts";
 import type { Follower } from "./follower.ts";
-import { STALL_MS } from "./state.ts";
+import { type OpenTurn, STALL_MS } from "./state.ts";
 import { announces, says } from "./turns.ts";
 import type { Watchers } from "./watchers.ts";
 
@@ -221,12 +221,9 @@ export class AgentMessenger implements Messenger {
     const running =
       turns.length > 0 && (view.busy || turns.every(({ result, helpers }) => result && helpers.length > 0));
     // Nor could a screen two that are drawn alike, and an agent that does not announce its turns is read by that too.
-    const alike = announces(agent.state) ? says : looksLike;
+    const alike = (turn: OpenTurn): boolean => says(turn, text) || (!announces(agent.state) && looksLike(turn, text));
     const queues =
-      agent.provider.queueKey &&
-      !request.wait &&
-      running &&
-      !turns.some((turn) => alike(turn, text) || turn.interrupted);
+      agent.provider.queueKey && !request.wait && running && !turns.some((turn) => alike(turn) || turn.interrupted);
     return queues ? null : "The agent is still working";
   }
 

@@ -346,6 +346,16 @@ test("a turn that ends after the one queued behind it does not replace that one'
   expect([t.facts().ending, t.reply()?.text]).toEqual(["replied", "Second."]);
 });
 
+test("a message that differs from the one that Codex works on only in its line breaks is not queued either", async () => {
+  const t = play(codex);
+  await t.show("fresh");
+  t.submit("Steps: 1. slowly");
+  await t.show("working");
+  t.send({ text: "Steps:\n1. slowly" });
+  await t.clock.advance(5000);
+  expect(t.written()).toEqual([]);
+});
+
 test("a stalled Codex gets no second Enter for a dialog that it may have closed", async () => {
   const t = play(codex);
   await t.show("fresh");
